@@ -1,0 +1,45 @@
+/** What each folder under provider/ may use, besides itself and common/. */
+const layers = {
+  common: [],
+  oci: [],
+  kube: [],
+  bundle: ["oci"],
+  catalog: ["oci", "kube", "bundle"],
+  resolve: ["catalog/model"],
+  record: ["kube"],
+  checks: ["kube", "record"],
+  apply: ["checks", "kube", "record"],
+  plan: ["catalog", "resolve", "bundle", "checks", "kube", "record", "oci/options"],
+  manifests: [],
+  report: [],
+};
+
+export default {
+  forbidden: [
+    ...Object.entries(layers).map(([layer, allowed]) => ({
+      name: `${layer}-layer`,
+      severity: "error",
+      from: { path: `^provider/${layer}/` },
+      to: { path: "^provider/", pathNot: `^provider/(${[layer, "common", ...allowed].join("|")})[/.]` },
+    })),
+    {
+      name: "pulumi-stays-on-top",
+      severity: "error",
+      from: { pathNot: "^(components|provider/resources)/" },
+      to: { path: "@pulumi/" },
+    },
+    { name: "provider-is-below", severity: "error", from: { path: "^provider/" }, to: { path: "^(components|cli)/" } },
+    { name: "published-code-only", severity: "error", from: {}, to: { path: "^(sandbox|test|examples)/" } },
+    {
+      name: "no-cycles",
+      severity: "error",
+      from: {},
+      to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } },
+    },
+  ],
+  options: {
+    doNotFollow: { path: "node_modules" },
+    tsPreCompilationDeps: true,
+    tsConfig: { fileName: "tsconfig.json" },
+  },
+};

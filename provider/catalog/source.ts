@@ -1,0 +1,26 @@
+import type { RegistryOptions } from "../oci/options.js";
+import type { CatalogIndex } from "./model.js";
+
+export type CatalogLocation =
+  | { readonly image: string }
+  | { readonly directory: string }
+  | { readonly packagesDirectory: string }
+  | { readonly grpc: string }
+  | { readonly catalogSource: { readonly name: string; readonly namespace: string } }
+  | { readonly url: string };
+
+export interface CatalogSpec {
+  readonly name: string;
+  readonly location: CatalogLocation;
+  /** Unset: a CatalogSource's own priority, else 0. */
+  readonly priority?: number;
+  readonly onUnavailable?: "hold" | "useCache" | "skip";
+  readonly registry?: RegistryOptions;
+}
+
+/** What came of trying to read a catalog. */
+export type OpenedCatalog = { readonly spec: CatalogSpec; readonly priority: number } & (
+  | { readonly state: "Ready"; readonly index: CatalogIndex }
+  | { readonly state: "Stale"; readonly index: CatalogIndex; readonly reason: string; readonly readAt: Date }
+  | { readonly state: "Unavailable" | "Skipped"; readonly reason: string }
+);

@@ -1,0 +1,45 @@
+export const FORCE_NAMES = [
+  "dependencies",
+  "clusterRequirements",
+  "upgradeEdges",
+  "crdSafety",
+  "permissions",
+  "readiness",
+] as const;
+
+/** A check that the `force` option can waive. */
+export type ForceName = (typeof FORCE_NAMES)[number];
+
+/** Something to tell the user about one extension. An error stops the run before anything is written. */
+export interface Finding {
+  readonly severity: "error" | "warning" | "info";
+  readonly message: string;
+  /** The `force` name that turns this error into a warning. Whoever shows the finding adds the line to write. */
+  readonly waivedBy?: ForceName;
+  /** Set where a resource that is still to be created could cure the error. */
+  readonly curable?: boolean;
+}
+
+/** A fact about an extension, in the shape of a Kubernetes condition. */
+export interface Condition {
+  readonly type: string;
+  readonly status: "True" | "False";
+  readonly reason: string;
+  readonly message: string;
+}
+
+export function blocker(message: string, waivedBy?: ForceName): Finding {
+  return waivedBy ? { severity: "error", message, waivedBy } : { severity: "error", message };
+}
+
+export function warning(message: string): Finding {
+  return { severity: "warning", message };
+}
+
+export function note(message: string): Finding {
+  return { severity: "info", message };
+}
+
+export function blockersOf(findings: readonly Finding[]): string[] {
+  return findings.filter(({ severity }) => severity === "error").map(({ message }) => message);
+}

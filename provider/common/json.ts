@@ -1,0 +1,50 @@
+import { createHash } from "node:crypto";
+
+export type JsonObject = Record<string, unknown>;
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** The value at a path of keys, or `undefined` where the path leaves the data. */
+export function dig(value: unknown, ...path: readonly (string | number)[]): unknown {
+  let current = value;
+  for (const key of path) {
+    if (typeof current !== "object" || current === null) return undefined;
+    current = (current as JsonObject)[key];
+  }
+  return current;
+}
+
+export function textAt(value: unknown, ...path: readonly (string | number)[]): string | undefined {
+  const found = dig(value, ...path);
+  return typeof found === "string" ? found : undefined;
+}
+
+/** The objects in the list at a path; none where there is no list. */
+export function objectsAt(value: unknown, ...path: readonly (string | number)[]): JsonObject[] {
+  const found = dig(value, ...path);
+  return Array.isArray(found) ? found.filter(isObject) : [];
+}
+
+/** The strings in the list at a path; none where there is no list. */
+export function textsAt(value: unknown, ...path: readonly (string | number)[]): string[] {
+  const found = dig(value, ...path);
+  return Array.isArray(found) ? found.filter((item) => typeof item === "string") : [];
+}
+
+/** JSON with sorted keys, so that equal data gives equal text. */
+export function canonicalJson(value: unknown): string {
+  return JSON.stringify(value, (_key, item: unknown) =>
+    isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => compareText(a, b))) : item,
+  );
+}
+
+/** Orders text the same way in every locale. */
+export function compareText(a: string, b: string): number {
+  return a < b ? -1 : a > b ? 1 : 0;
+}
+
+export function sha256(content: string | Uint8Array): string {
+  return `sha256:${createHash("sha256").update(content).digest("hex")}`;
+}

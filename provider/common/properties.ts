@@ -1,0 +1,8 @@
+/** A typed fact about a bundle, as file-based catalogs spell it: `olm.gvk`, `olm.package.required` and so on. */
+export interface Property {
+  readonly type: string;
+  readonly value: unknown;
+}
+
+/** Where a bundle's files are. `cached` is the content digest of a bundle that its catalog carried inline. */
+export type BundleSource = { readonly image: string } | { readonly directory: string } | { readonly cached: string };

@@ -1,0 +1,24 @@
+export interface RegistryCredentials {
+  readonly username?: string;
+  readonly password?: string;
+  /** A bearer token that the registry accepts as it is. */
+  readonly token?: string;
+}
+
+/** How to reach image registries. Docker's config file and credential helpers fill in what is not given here. */
+export interface RegistryOptions {
+  /** By registry host, such as `quay.io` or `registry.example.com:5000`. */
+  readonly credentials?: Readonly<Record<string, RegistryCredentials>>;
+  /** PEM certificates to trust besides the system's. */
+  readonly ca?: string;
+  /** Hosts that may use plain HTTP or an unverified certificate. Loopback hosts may always use plain HTTP. */
+  readonly insecureHosts?: readonly string[];
+  /** Image prefixes to rewrite before pulling, such as `{ "quay.io": "mirror.example.com/quay" }`. The longest wins. */
+  readonly mirrors?: Readonly<Record<string, string>>;
+}
+
+export interface PullOptions {
+  readonly registry?: RegistryOptions;
+  /** Called now and then during a long download, with one line to show. */
+  readonly onProgress?: (line: string) => void;
+}

@@ -1,0 +1,83 @@
+import type { CatalogBundle, CatalogIndex } from "../catalog/model.js";
+import type { Condition, Finding, ForceName } from "../common/findings.js";
+import type { Gvk } from "../common/objects.js";
+import type { Property } from "../common/properties.js";
+
+export interface RankedCatalog {
+  readonly name: string;
+  readonly priority: number;
+  readonly index: CatalogIndex;
+}
+
+/** A bundle known without a catalog: from a cluster record, a lock or the `bundle` option. */
+export interface KnownBundle {
+  readonly package: string;
+  readonly name: string;
+  readonly version: string;
+  readonly release?: string;
+  readonly properties: readonly Property[];
+  readonly channel?: string;
+  readonly catalog?: string;
+}
+
+export interface Policy {
+  /** For the package and for its dependencies. */
+  readonly catalogs: readonly RankedCatalog[];
+  readonly updatePolicy: "manual" | "automatic";
+  /** Packages or `group/version/Kind`s that something else supplies. */
+  readonly provided: readonly string[];
+  /** Whether `force` waives a check when this version is the target. */
+  readonly forces: (check: ForceName, version: string) => boolean;
+}
+
+export interface PackageRequest extends Policy {
+  readonly package: string;
+  readonly channel?: string;
+  readonly version?: string;
+  /** Exactly this bundle: only its dependencies are resolved. */
+  readonly fixed?: KnownBundle;
+}
+
+export interface InstalledPackage extends KnownBundle {
+  /** The bundle that an unfinished upgrade was heading for. It is offered again while it satisfies the request. */
+  readonly unfinishedTarget?: string;
+  /** The resolving set brought it in earlier: it is a member again if something needs it, else it leaves. */
+  readonly ownDependency?: boolean;
+  /** Requirements that it met through `provided`, which bind nobody else. */
+  readonly provided?: readonly string[];
+}
+
+export interface ResolutionInput {
+  readonly requests: readonly PackageRequest[];
+  /** Extensions on the cluster, and those in `dependsOn` at their planned versions. Unrequested ones can't move. */
+  readonly installed: readonly InstalledPackage[];
+  /** What Succeeded CSVs of a live OLM supply. */
+  readonly external: readonly KnownBundle[];
+  /** Set: missing dependencies are added, under this policy and their dependent's catalogs. Unset: they are errors. */
+  readonly dependencyPolicy?: Omit<Policy, "catalogs">;
+  /** As the API server reports it, suffix and all. */
+  readonly kubeVersion?: string;
+  /** `minKubeVersion`s learnt from bundles whose catalog doesn't state them, by bundle name. */
+  readonly minKubeVersions?: ReadonlyMap<string, string>;
+  /** Whether the cluster serves an API. It satisfies nothing, but lets an error offer `provided`. */
+  readonly serves?: (api: Gvk) => boolean;
+}
+
+export interface ResolvedPackage {
+  readonly package: string;
+  readonly catalog?: string;
+  readonly channel?: string;
+  /** The bundles to install, in order. Empty: the installed or fixed bundle is the answer. */
+  readonly path: readonly CatalogBundle[];
+  /** The catalog's entry for the final bundle, where it has one. */
+  readonly entry?: CatalogBundle;
+  /** The channel's head. */
+  readonly latestVersion?: string;
+  /** Why a dependency is there, in plain words. Empty for a requested package. */
+  readonly reasons: readonly string[];
+  /** The members that must be installed first. Cycles are already broken. */
+  readonly after: readonly string[];
+  /** `Deprecated` and `RemovedFromCatalog`, where true. */
+  readonly conditions: readonly Condition[];
+  readonly findings: readonly Finding[];
+}
