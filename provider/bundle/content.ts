@@ -1,0 +1,115 @@
+import { OlmError, problemsOf } from "../common/errors.js";
+import { canonicalJson, compareText, isObject, objectsAt, sha256, textAt, type JsonObject } from "../common/json.js";
+import { decodeText, parseYamlDocuments } from "../common/yaml.js";
+
+export type BundleFiles = ReadonlyMap<string, Uint8Array>;
+
+/** A bundle's files, parsed and otherwise untouched. Lock files hold its digest: changing this shape breaks them. */
+export interface BundleContent {
+  readonly manifests: readonly JsonObject[];
+  readonly annotations: JsonObject;
+  readonly dependencies: readonly JsonObject[];
+  readonly properties: readonly JsonObject[];
+}
+
+export type ParseFile = (text: string, path: string) => unknown[];
+
+export const ANNOTATION_PREFIX = "operators.operatorframework.io.bundle.";
+
+const MIB = 1024 * 1024;
+export const BUNDLE_LIMITS = { fileBytes: 32 * MIB, totalBytes: 128 * MIB } as const;
+
+/** Throws where a file, or the bundle up to and including it, is too large. */
+export function checkSize(path: string, bytes: number, totalBytes: number): void {
+  if (bytes > BUNDLE_LIMITS.fileBytes)
+    throw new OlmError(`${path} is larger than ${BUNDLE_LIMITS.fileBytes / MIB} MiB, the limit for a bundle's file.`);
+  if (totalBytes > BUNDLE_LIMITS.totalBytes)
+    throw new OlmError(`Its files are larger than ${BUNDLE_LIMITS.totalBytes / MIB} MiB, the limit for a bundle.`);
+}
+
+/** Leaves out hidden files and editors' backups, and what `metadata/` holds besides YAML and JSON. */
+export function isBundleFile(path: string): boolean {
+  if (/(^|\/)\.|~$/.test(path)) return false;
+  return path.startsWith("manifests/") || /^metadata\/[^/]+\.(ya?ml|json)$/i.test(path);
+}
+
+function manifestsIn(document: unknown, path: string): JsonObject[] {
+  const kind = textAt(document, "kind");
+  if (!isObject(document) || !kind)
+    throw new OlmError(
+      `${path} holds something that is not a Kubernetes object: it has no kind. Remove it or add one.`,
+    );
+  if (kind.endsWith("List") && Array.isArray(document.items))
+    return document.items.flatMap((item) => manifestsIn(item, path));
+  if (!textAt(document, "metadata", "name")) throw new OlmError(`${path}: the ${kind} has no metadata.name.`);
+  return [document];
+}
+
+function entriesIn(document: unknown, list: "dependencies" | "properties", path: string): JsonObject[] {
+  const entries = isObject(document) ? (document[list] ?? []) : [];
+  if (
+    !Array.isArray(entries) ||
+    !entries.every((entry) => textAt(entry, "type") && (entry as JsonObject).value !== undefined)
+  )
+    throw new OlmError(`${path}: "${list}" must be a list whose entries each have a type and a value.`);
+  return objectsAt(entries);
+}
+
+/** Metadata files count by what they hold, not by their names, as with opm. */
+export function parseContent(files: BundleFiles, parse: ParseFile = parseYamlDocuments): BundleContent {
+  const manifests: JsonObject[] = [];
+  const dependencies: JsonObject[] = [];
+  const properties: JsonObject[] = [];
+  let annotations: JsonObject = {};
+  const problems: string[] = [];
+  let totalBytes = 0;
+  for (const [path, bytes] of [...files].sort(([a], [b]) => compareText(a, b))) {
+    if (!isBundleFile(path)) continue;
+    checkSize(path, bytes.length, (totalBytes += bytes.length));
+    try {
+      if (path.split("/").length > 2)
+        throw new OlmError(`${path} is in a subfolder, which OLM doesn't read. Move it into manifests/.`);
+      for (const document of parse(decodeText(bytes), path)) {
+        if (path.startsWith("manifests/")) {
+          manifests.push(...manifestsIn(document, path));
+          continue;
+        }
+        if (isObject(document) && isObject(document.annotations))
+          annotations = { ...document.annotations, ...annotations };
+        dependencies.push(...entriesIn(document, "dependencies", path));
+        properties.push(...entriesIn(document, "properties", path));
+      }
+    } catch (error) {
+      problems.push(...problemsOf(error));
+    }
+  }
+  if (problems.length > 0) throw new OlmError(problems);
+  const order = (manifest: JsonObject): string => `${textAt(manifest, "kind")} ${textAt(manifest, "metadata", "name")}`;
+  manifests.sort((a, b) => compareText(order(a), order(b)));
+  return { manifests, annotations, dependencies, properties };
+}
+
+export function digestOf(content: BundleContent): string {
+  return sha256(canonicalJson(content));
+}
+
+/** Parses only what a catalog needs of a bundle: its metadata, its CSV, and its CRDs without their bulky schemas. */
+export const skimFile: ParseFile = (text, path) => {
+  if (path.startsWith("metadata/") || /kind["']?\s*:\s*["']?ClusterServiceVersion/.test(text))
+    return parseYamlDocuments(text, path);
+  if (!text.includes("CustomResourceDefinition")) return [];
+  const kept: string[] = [];
+  let schemaIndent = Infinity;
+  for (const line of text.split("\n")) {
+    const indent = line.search(/\S/);
+    if (indent > schemaIndent || (indent < 0 && schemaIndent !== Infinity)) continue;
+    schemaIndent = line.startsWith("openAPIV3Schema:", indent) ? indent : Infinity;
+    kept.push(line);
+  }
+  try {
+    return parseYamlDocuments(kept.join("\n"), path);
+  } catch {
+    // An anchor inside a schema, or quoted text indented less than its key.
+    return parseYamlDocuments(text, path);
+  }
+};

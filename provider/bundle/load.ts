@@ -1,0 +1,169 @@
+import { readdir, readFile, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { cachePath, writeAtomically } from "../common/cache.js";
+import { messageOf, OlmError, UnavailableError } from "../common/errors.js";
+import { compareText, sha256 } from "../common/json.js";
+import type { BundleSource, Property } from "../common/properties.js";
+import type { PullOptions } from "../oci/options.js";
+import {
+  ANNOTATION_PREFIX,
+  checkSize,
+  digestOf,
+  isBundleFile,
+  parseContent,
+  skimFile,
+  type BundleContent,
+  type BundleFiles,
+} from "./content.js";
+import type { Bundle, LoadedBundle } from "./model.js";
+import { toBundle, toSummary, type BundleSummary } from "./read.js";
+
+export type { BundleSummary };
+
+const DIGEST = /^sha256:[0-9a-f]{64}$/;
+
+/** `content` holds parsed bundles. `image` and `files` hold the content digest of what was read before. */
+function entryPath(shelf: "content" | "image" | "files", digest: string): string {
+  return cachePath("bundles-v1", shelf, digest.replace(":", "-"));
+}
+
+async function readEntry(...entry: Parameters<typeof entryPath>): Promise<string | undefined> {
+  return DIGEST.test(entry[1]) ? readFile(entryPath(...entry), "utf8").catch(() => undefined) : undefined;
+}
+
+/** The bundle with this content digest, if the cache holds it undamaged. */
+export async function cachedBundle(digest: string): Promise<Bundle | undefined> {
+  const entry = (await readEntry("content", digest)) ?? "";
+  const json = entry.slice(entry.indexOf("\n") + 1);
+  return entry.startsWith(`${digest} ${sha256(json)}\n`)
+    ? toBundle(JSON.parse(json) as BundleContent, digest)
+    : undefined;
+}
+
+/** Reads a bundle once: `key` is a digest of where it comes from. */
+async function throughCache(
+  shelf: "image" | "files",
+  key: string,
+  read: () => Promise<BundleContent> | BundleContent,
+): Promise<Bundle> {
+  const known = await cachedBundle((await readEntry(shelf, key)) ?? "");
+  if (known) return known;
+  const content = await read();
+  const bundle = toBundle(content, digestOf(content));
+  const json = JSON.stringify(content);
+  await writeAtomically(entryPath("content", bundle.digest), `${bundle.digest} ${sha256(json)}\n${json}`);
+  await writeAtomically(entryPath(shelf, key), bundle.digest);
+  return bundle;
+}
+
+function readFiles(files: BundleFiles): Promise<Bundle> {
+  const hashes = [...files].map(([path, bytes]) => `${sha256(bytes)} ${path}`).sort(compareText);
+  return throughCache("files", sha256(hashes.join("\n")), () => parseContent(files));
+}
+
+async function naming<T>(bundle: string, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!(error instanceof OlmError) || error instanceof UnavailableError) throw error;
+    throw new OlmError(
+      error.problems.map((problem) => `Bundle ${bundle}: ${problem}`),
+      { cause: error },
+    );
+  }
+}
+
+async function filesIn(directory: string): Promise<BundleFiles> {
+  const files = new Map<string, Uint8Array>();
+  let totalBytes = 0;
+  try {
+    const folders = await readdir(directory);
+    if (!folders.includes("manifests"))
+      throw new OlmError("There is no manifests/ folder. Name the folder that holds manifests/ and metadata/.");
+    for (const folder of ["manifests", "metadata"].filter((name) => folders.includes(name))) {
+      for (const name of await readdir(join(directory, folder), { recursive: true })) {
+        const path = `${folder}/${name.replaceAll("\\", "/")}`;
+        const entry = isBundleFile(path) ? await stat(join(directory, path)) : undefined;
+        if (!entry?.isFile()) continue;
+        checkSize(path, entry.size, (totalBytes += entry.size));
+        files.set(path, await readFile(join(directory, path)));
+      }
+    }
+  } catch (error) {
+    throw error instanceof OlmError ? error : new OlmError(`It can't be read: ${messageOf(error)}`, { cause: error });
+  }
+  return files;
+}
+
+export function readBundleDirectory(directory: string): Promise<Bundle> {
+  return naming(directory, async () => readFiles(await filesIn(directory)));
+}
+
+/** What a catalog needs to know of a bundle's folder. Far quicker than reading all of it, and caches nothing. */
+export function readBundleSummary(directory: string): Promise<BundleSummary> {
+  return naming(directory, async () => toSummary(parseContent(await filesIn(directory), skimFile)));
+}
+
+/** Caches a bundle that its catalog carries inline, and returns its content digest. */
+export function storeBundle(
+  packageName: string,
+  manifests: readonly Uint8Array[],
+  properties: readonly Property[],
+): Promise<string> {
+  const metadata = {
+    annotations: { [`${ANNOTATION_PREFIX}package.v1`]: packageName },
+    properties: properties.filter(({ type }) => type !== "olm.bundle.object" && type !== "olm.csv.metadata"),
+  };
+  const files = new Map(
+    manifests.map((bytes, index) => [`manifests/object ${String(index + 1).padStart(4, "0")}`, bytes]),
+  );
+  files.set("metadata/annotations.json", Buffer.from(JSON.stringify(metadata)));
+  return naming(`of ${packageName}`, async () => (await readFiles(files)).digest);
+}
+
+/** Where an image's file belongs in the bundle. Labels may move the two folders. */
+function pathInBundle(path: string, labels: Readonly<Record<string, string>>): string | undefined {
+  for (const folder of ["metadata", "manifests"]) {
+    const prefix = `${(labels[`${ANNOTATION_PREFIX}${folder}.v1`] || folder).replace(/^\.?\/+|\/+$/g, "")}/`;
+    // Real images carry labels that point nowhere, and OLM v1 reads the usual folders regardless.
+    const found = [`${folder}/`, prefix].find((candidate) => path.startsWith(candidate));
+    if (found !== undefined) return `${folder}/${path.slice(found.length)}`;
+  }
+  return undefined;
+}
+
+async function pullContent(pinned: string, options: PullOptions): Promise<BundleContent> {
+  const { readImageFiles } = await import("../oci/index.js");
+  const { labels, files } = await readImageFiles(pinned, options, (path, imageLabels) =>
+    isBundleFile(pathInBundle(path, imageLabels) ?? ""),
+  );
+  if (
+    files.size === 0 &&
+    Object.keys(labels).some((label) => label.startsWith("operators.operatorframework.io.index."))
+  )
+    throw new OlmError("This image is a catalog, not a bundle. Give it to a Catalog.");
+  const content = parseContent(new Map([...files].map(([path, bytes]) => [pathInBundle(path, labels) ?? "", bytes])));
+  if (Object.keys(content.annotations).length > 0) return content;
+  const annotations = Object.fromEntries(
+    Object.entries(labels).filter(([label]) => label.startsWith(ANNOTATION_PREFIX)),
+  );
+  return { ...content, annotations };
+}
+
+async function loadImage(reference: string, options: PullOptions): Promise<LoadedBundle> {
+  const { resolveImage } = await import("../oci/index.js");
+  const { digest, pinned } = await resolveImage(reference, options);
+  const bundle = await naming(reference, () => throughCache("image", digest, () => pullContent(pinned, options)));
+  return { bundle, image: pinned };
+}
+
+export async function loadBundle(source: BundleSource, options: PullOptions = {}): Promise<LoadedBundle> {
+  if ("image" in source) return loadImage(source.image, options);
+  if ("directory" in source) return { bundle: await readBundleDirectory(source.directory) };
+  const bundle = await cachedBundle(source.cached);
+  if (!bundle)
+    throw new UnavailableError(
+      `The bundle ${source.cached} came inline with its catalog and is not in the cache. Delete ${cachePath()} and run again with that catalog.`,
+    );
+  return { bundle };
+}
