@@ -1,0 +1,46 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
+/** Asks until `probe` gives a value, quickly at first. `undefined` once the deadline (ms since the epoch) has passed. */
+export async function pollUntil<T>(deadline: number, probe: () => Promise<T | undefined>): Promise<T | undefined> {
+  for (let pause = 50; ; pause = Math.min(pause * 1.5, 1500)) {
+    const result = await probe();
+    if (result !== undefined || Date.now() >= deadline) return result;
+    await sleep(Math.min(pause, deadline - Date.now()));
+  }
+}
+
+export function deadlineIn(seconds: number): number {
+  return Date.now() + seconds * 1000;
+}
+
+/** Like `Promise.all`, but nothing is still running when it throws. */
+export async function allFinished<T>(work: readonly Promise<T>[]): Promise<T[]> {
+  await Promise.allSettled(work);
+  return Promise.all(work);
+}
+
+/** Runs `load` for callers that need an answer newer than their call, sharing one run among those who wait together. */
+export function coalesced<T>(load: () => Promise<T>): () => Promise<T> {
+  let running: Promise<unknown> = Promise.resolve();
+  let waiting: Promise<T> | undefined;
+  return () => {
+    if (waiting) return waiting;
+    const next = running.then(() => {
+      waiting = undefined;
+      return load();
+    });
+    running = next.catch(() => undefined);
+    waiting = next;
+    return next;
+  };
+}
+
+/** Runs `load` once, and again only after a failure. */
+export function once<T>(load: () => Promise<T>): () => Promise<T> {
+  let result: Promise<T> | undefined;
+  return () =>
+    (result ??= load().catch((error: unknown) => {
+      result = undefined;
+      throw error;
+    }));
+}

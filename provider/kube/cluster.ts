@@ -1,0 +1,215 @@
+import type { Duplex } from "node:stream";
+import { coalesced, once } from "../common/async.js";
+import { UnavailableError } from "../common/errors.js";
+import { canonicalJson, objectsAt, textAt } from "../common/json.js";
+import { apiVersionOf, gvkOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { discover, rootOf, type ApiResource, type Discovery } from "./discovery.js";
+import { hasCode, ignoring, UnservedError } from "./errors.js";
+import type { Connection } from "./kubeconfig.js";
+import { openPortForward } from "./port-forward.js";
+import { Transport, type ApiRequest } from "./transport.js";
+
+export const FIELD_MANAGER = "pulumi-olm";
+
+export interface ListQuery {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly namespace?: string;
+  readonly labelSelector?: string;
+  readonly fieldSelector?: string;
+  readonly metadataOnly?: boolean;
+}
+
+type Typed = Pick<ObjectRef, "apiVersion" | "kind">;
+
+function metadataAs(kind: string): string {
+  return `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
+}
+
+function pathOf(resource: ApiResource, { namespace, name }: Partial<ObjectRef>): string {
+  const scope = resource.namespaced && namespace ? `/namespaces/${encodeURIComponent(namespace)}` : "";
+  return `${rootOf(resource)}${scope}/${resource.plural}${name ? `/${encodeURIComponent(name)}` : ""}`;
+}
+
+/** Lists and metadata-only answers don't say what their objects are. */
+function typed(object: unknown, resource: ApiResource): KubeObject {
+  return { ...(object as KubeObject), apiVersion: apiVersionOf(resource), kind: resource.kind };
+}
+
+/** What all clients of one cluster share, whoever they act as. */
+class Server {
+  readonly transport: Transport;
+  latest?: Discovery;
+  readonly rediscover = coalesced(async () => (this.latest = await discover(this.transport)));
+  readonly firstDiscovery = once(() => this.rediscover());
+  readonly version = once(async () => textAt(await this.transport.send({ path: "/version" }), "gitVersion") ?? "");
+  readonly identity = once(async () =>
+    textAt(
+      await this.transport.send({ path: "/api/v1/namespaces/kube-system" }).catch(ignoring(403)),
+      "metadata",
+      "uid",
+    ),
+  );
+
+  constructor(connection: Connection) {
+    this.transport = new Transport(connection);
+  }
+}
+
+/** Reads and writes raw JSON. Reads find an object at whichever version is served, so a dropped version is never "gone". */
+export class Cluster {
+  constructor(
+    private readonly server: Server,
+    private readonly impersonate?: string,
+  ) {}
+
+  as(user: string | undefined): Cluster {
+    return new Cluster(this.server, user);
+  }
+
+  send(request: ApiRequest): Promise<unknown> {
+    return this.server.transport.send({ ...request, impersonate: this.impersonate });
+  }
+
+  /** The UID of `kube-system`; unknown to a user who may not read it. */
+  identity(): Promise<string | undefined> {
+    return this.server.identity();
+  }
+
+  version(): Promise<string> {
+    return this.server.version();
+  }
+
+  async discovery({ fresh = false } = {}): Promise<Discovery> {
+    return fresh ? this.server.rediscover() : (this.server.latest ?? this.server.firstDiscovery());
+  }
+
+  /** The resource at the object's version, else at another; `undefined` where the cluster has no such kind. */
+  async resourceOf(object: Typed): Promise<ApiResource | undefined> {
+    const api = gvkOf(object);
+    const known = (await this.discovery()).find(api);
+    if (known) return known;
+    const discovery = await this.discovery({ fresh: true });
+    const resource = discovery.find(api) ?? discovery.versionsOf(api)[0];
+    if (!resource && discovery.silentGroups.includes(api.group)) {
+      throw new UnavailableError(
+        `The server of API group ${api.group} doesn't answer. See \`kubectl get apiservices\`.`,
+      );
+    }
+    return resource;
+  }
+
+  get(ref: ObjectRef, { metadataOnly = false } = {}): Promise<KubeObject | undefined> {
+    const accept = metadataOnly ? metadataAs("PartialObjectMetadata") : undefined;
+    return this.ifPresent(ref, async (resource) =>
+      typed(await this.send({ path: pathOf(resource, ref), accept }), resource),
+    );
+  }
+
+  async list(query: ListQuery): Promise<KubeObject[]> {
+    const { labelSelector, fieldSelector, namespace } = query;
+    const accept = query.metadataOnly ? metadataAs("PartialObjectMetadataList") : undefined;
+    const all = await this.ifPresent(query, async (resource) => {
+      const items: KubeObject[] = [];
+      let next: string | undefined;
+      do {
+        const page = await this.send({
+          path: pathOf(resource, { namespace }),
+          query: { labelSelector, fieldSelector, limit: "500", continue: next },
+          accept,
+        });
+        items.push(...objectsAt(page, "items").map((item) => typed(item, resource)));
+        next = textAt(page, "metadata", "continue");
+      } while (next);
+      return items;
+    });
+    return all ?? [];
+  }
+
+  /** Forced server-side apply. A `resourceVersion` in the object is a precondition. */
+  apply(object: KubeObject, { dryRun = false } = {}): Promise<KubeObject> {
+    const query = { fieldManager: FIELD_MANAGER, force: "true", dryRun: dryRun ? "All" : undefined };
+    return this.write(object, { method: "PATCH", contentType: "application/apply-patch+yaml", query });
+  }
+
+  create(object: KubeObject): Promise<KubeObject> {
+    return this.write(object, { method: "POST" });
+  }
+
+  replace(object: KubeObject): Promise<KubeObject> {
+    return this.write(object, { method: "PUT" });
+  }
+
+  /** JSON merge patch; `undefined` if the object is gone. */
+  patch(ref: ObjectRef, body: unknown, subresource?: "status"): Promise<KubeObject | undefined> {
+    return this.ifPresent(ref, async (resource) => {
+      const path = pathOf(resource, ref) + (subresource ? `/${subresource}` : "");
+      return typed(
+        await this.send({ method: "PATCH", path, body, contentType: "application/merge-patch+json" }),
+        resource,
+      );
+    });
+  }
+
+  /** Deletes this very object: a namesake with another UID gives 409, as does a change since reading if `unchanged`. */
+  async delete(live: KubeObject, { foreground = false, unchanged = false } = {}): Promise<void> {
+    const { uid, resourceVersion } = live.metadata;
+    const body = {
+      apiVersion: "v1",
+      kind: "DeleteOptions",
+      preconditions: { uid, resourceVersion: unchanged ? resourceVersion : undefined },
+      propagationPolicy: foreground ? "Foreground" : "Background",
+    };
+    await this.ifPresent(live, (resource) =>
+      this.send({ method: "DELETE", path: pathOf(resource, refOf(live)), body }),
+    );
+  }
+
+  async portForward(namespace: string, pod: string, port: number): Promise<Duplex> {
+    const path = `/api/v1/namespaces/${namespace}/pods/${pod}/portforward`;
+    return openPortForward(await this.server.transport.target({ path, query: { ports: String(port) }, accept: "*/*" }));
+  }
+
+  private async write(object: KubeObject, request: Omit<ApiRequest, "path">): Promise<KubeObject> {
+    const resource = await this.resourceOf(object);
+    if (!resource || apiVersionOf(resource) !== object.apiVersion) {
+      const hint = resource ? `Use ${apiVersionOf(resource)}.` : "Install what provides it first.";
+      throw new UnservedError(`The cluster doesn't serve ${object.kind} at ${object.apiVersion}. ${hint}`);
+    }
+    const { name, namespace } = object.metadata;
+    const path = pathOf(resource, { namespace, name: request.method === "POST" ? undefined : name });
+    return typed(await this.send({ ...request, path, body: object }), resource);
+  }
+
+  private async ifPresent<T>(
+    object: Typed,
+    use: (resource: ApiResource) => Promise<T>,
+    retry = true,
+  ): Promise<T | undefined> {
+    const resource = await this.resourceOf(object);
+    try {
+      return resource && (await use(resource));
+    } catch (error) {
+      if (!hasCode(error, 404)) throw error;
+      // A 404 that names no object is about the path: our discovery is out of date.
+      if (textAt(error.status, "details", "name") || !retry) return undefined;
+      await this.discovery({ fresh: true });
+      return this.ifPresent(object, use, false);
+    }
+  }
+}
+
+export function connectCluster(connection: Connection): Cluster {
+  return new Cluster(new Server(connection));
+}
+
+/** Hands out one client per connection, so that a run shares its sockets, credentials and discovery. */
+export function clusterPool(): (connection: Connection) => Cluster {
+  const clusters = new Map<string, Cluster>();
+  return (connection) => {
+    const key = canonicalJson(connection);
+    const cluster = clusters.get(key) ?? connectCluster(connection);
+    clusters.set(key, cluster);
+    return cluster;
+  };
+}

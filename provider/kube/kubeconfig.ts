@@ -1,0 +1,112 @@
+import { existsSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, dirname, join, resolve } from "node:path";
+import { OlmError } from "../common/errors.js";
+import { isObject, objectsAt, textAt, type JsonObject } from "../common/json.js";
+import { decodeText, parseYamlDocuments } from "../common/yaml.js";
+
+/** The options of `@pulumi/kubernetes` that choose a cluster. Stored in Pulumi state, as a secret. */
+export interface Connection {
+  /** A path, or the file's content. Unset: `$KUBECONFIG`, else `~/.kube/config`, else the pod's service account. */
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  readonly cluster?: string;
+  readonly deleteUnreachable?: boolean;
+}
+
+/** A kubeconfig's `cluster` or `user`, with the folder that its relative paths start from. */
+export interface Section {
+  readonly fields: JsonObject;
+  readonly folder: string;
+}
+
+export interface Endpoint {
+  readonly server: URL;
+  readonly cluster: Section;
+  readonly user: Section;
+}
+
+const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
+
+function parse(text: string, folder: string, label: string): Section {
+  let fields: unknown;
+  try {
+    fields = parseYamlDocuments(text, label)[0] ?? {};
+  } catch {
+    // The parser's message would quote the text, credentials and all.
+  }
+  if (!isObject(fields)) {
+    throw new OlmError(
+      `${label} is neither a valid kubeconfig nor the path of one. Check it with \`kubectl config view\`.`,
+    );
+  }
+  return { fields, folder };
+}
+
+function parseFile(path: string): Section {
+  return parse(decodeText(readFileSync(path)), dirname(resolve(path)), `The kubeconfig ${path}`);
+}
+
+function filesOf({ kubeconfig }: Connection): Section[] {
+  if (kubeconfig) {
+    const path = kubeconfig.replace(/^~(?=\/)/, homedir());
+    return [existsSync(path) ? parseFile(path) : parse(kubeconfig, process.cwd(), "The provider's kubeconfig")];
+  }
+  const paths = process.env.KUBECONFIG ? process.env.KUBECONFIG.split(delimiter) : [join(homedir(), ".kube", "config")];
+  return paths.filter((path) => existsSync(path)).map(parseFile);
+}
+
+/** As client-go merges files, the first to define a name wins. */
+function named(files: readonly Section[], kind: "cluster" | "user" | "context", name?: string): Section | undefined {
+  for (const { fields, folder } of files) {
+    const entry = objectsAt(fields, `${kind}s`).find((item) => String(item.name) === name)?.[kind];
+    if (isObject(entry)) return { fields: entry, folder };
+  }
+  return undefined;
+}
+
+function inCluster(): Endpoint | undefined {
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = process.env;
+  if (!host || !port || !existsSync(join(SERVICE_ACCOUNT, "token"))) return undefined;
+  return {
+    server: new URL(`https://${host.includes(":") ? `[${host}]` : host}:${port}`),
+    cluster: { fields: { "certificate-authority": "ca.crt" }, folder: SERVICE_ACCOUNT },
+    user: { fields: { tokenFile: "token" }, folder: SERVICE_ACCOUNT },
+  };
+}
+
+export function endpointOf(connection: Connection): Endpoint {
+  const files = filesOf(connection);
+  const contextName = connection.context || files.map(({ fields }) => textAt(fields, "current-context")).find(Boolean);
+  const context = named(files, "context", contextName);
+  if (contextName && !context) {
+    const known = files.flatMap(({ fields }) => objectsAt(fields, "contexts").map(({ name }) => String(name)));
+    throw new OlmError(
+      `The kubeconfig has no context "${contextName}". Choose one of: ${known.join(", ") || "(none)"}.`,
+    );
+  }
+  const clusterName = connection.cluster || textAt(context?.fields, "cluster");
+  const cluster = named(files, "cluster", clusterName);
+  const server = textAt(cluster?.fields, "server");
+  if (cluster && server) {
+    const user = named(files, "user", textAt(context?.fields, "user")) ?? { fields: {}, folder: cluster.folder };
+    return { server: new URL(server.includes("://") ? server : `https://${server}`), cluster, user };
+  }
+  const ambient = clusterName || connection.kubeconfig ? undefined : inCluster();
+  if (ambient) return ambient;
+  throw new OlmError(
+    clusterName
+      ? `The kubeconfig has no cluster "${clusterName}" with a server. Check it with \`kubectl config get-clusters\`.`
+      : "No cluster is chosen. Pass a k8s.Provider, set `kubernetes:context`, or point KUBECONFIG at a kubeconfig with a current context.",
+  );
+}
+
+/** A PEM field that is given inline as `<name>-data` or as a path. */
+export function pemOf({ fields, folder }: Section, name: string): string | undefined {
+  const inline = textAt(fields, `${name}-data`);
+  if (inline) return Buffer.from(inline, "base64").toString();
+  const path = textAt(fields, name);
+  if (!path) return undefined;
+  if (!existsSync(resolve(folder, path))) throw new OlmError(`The kubeconfig's ${name} file ${path} doesn't exist.`);
+  return readFileSync(resolve(folder, path), "utf8");
+}
