@@ -1,0 +1,54 @@
+import { randomUUID } from "node:crypto";
+import { mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { dirname, isAbsolute, join, resolve } from "node:path";
+import { messageOf, OlmError } from "./errors.js";
+
+function userCacheFolder(): string {
+  const { LOCALAPPDATA, XDG_CACHE_HOME } = process.env;
+  if (process.platform === "win32") return LOCALAPPDATA || join(homedir(), "AppData", "Local");
+  if (process.platform === "darwin") return join(homedir(), "Library", "Caches");
+  return XDG_CACHE_HOME && isAbsolute(XDG_CACHE_HOME) ? XDG_CACHE_HOME : join(homedir(), ".cache");
+}
+
+/** A path in the cache, which concurrent runs share and anyone may delete. Nothing secret belongs there. */
+export function cachePath(...parts: readonly string[]): string {
+  return join(resolve(process.env.PULUMI_OLM_CACHE || join(userCacheFolder(), "pulumi-olm")), ...parts);
+}
+
+/** Runs a step that writes to the cache, and explains a full or read-only disk. */
+export async function writingCache<T>(step: () => Promise<T>): Promise<T> {
+  try {
+    return await step();
+  } catch (error) {
+    if (!(error instanceof Error && "syscall" in error)) throw error;
+    throw new OlmError(
+      `Can't write to the cache (${messageOf(error)}). Set PULUMI_OLM_CACHE to a writable folder with free space.`,
+      { cause: error },
+    );
+  }
+}
+
+/** Lends a path for a scratch file in the folder, and removes whatever is left there afterwards. */
+export async function withScratchFile<T>(folder: string, use: (path: string) => Promise<T>): Promise<T> {
+  await writingCache(() => mkdir(folder, { recursive: true, mode: 0o700 }));
+  const path = join(folder, `${randomUUID()}.tmp`);
+  try {
+    return await use(path);
+  } finally {
+    await rm(path, { force: true });
+  }
+}
+
+/** Readers see the old file or the whole new one. Nothing is written if `data` throws part-way. */
+export async function writeAtomically(
+  path: string,
+  data: string | Uint8Array | Iterable<string | Uint8Array> | AsyncIterable<string | Uint8Array>,
+): Promise<void> {
+  await withScratchFile(dirname(path), (scratch) =>
+    writingCache(async () => {
+      await writeFile(scratch, data);
+      await rename(scratch, path);
+    }),
+  );
+}
