@@ -1,0 +1,146 @@
+import { OlmError, UnavailableError } from "../common/errors.js";
+import { textAt } from "../common/json.js";
+import { findLogin, type Login } from "./credentials.js";
+import type { RegistryOptions } from "./options.js";
+import { DOCKER_HUB, type ImageReference } from "./reference.js";
+import {
+  allowsPlainHttp,
+  basicAuthorization,
+  BusyError,
+  type HttpRequest,
+  type HttpResponse,
+  parseQuietly,
+  readDocument,
+  send,
+} from "./transport.js";
+
+interface Grant {
+  readonly login: Login;
+  readonly authorization?: string;
+}
+
+type Request = Omit<HttpRequest, "url">;
+
+const repositories = new Map<string, Repository>();
+
+function challengeParameter(challenge: string, name: string): string | undefined {
+  const match = new RegExp(`[\\s,]${name}\\s*=\\s*(?:"([^"]*)"|([^\\s,]+))`, "i").exec(challenge);
+  return match?.[1] ?? match?.[2];
+}
+
+function basicOf({ username, password }: Login): string | undefined {
+  return username || password ? basicAuthorization(username ?? "", password ?? "") : undefined;
+}
+
+/** One repository of a registry. It remembers the scheme and the token that worked. */
+export class Repository {
+  private origin: URL | undefined;
+  private grant: Promise<Grant> | undefined;
+
+  private constructor(
+    private readonly target: ImageReference,
+    private readonly options: RegistryOptions | undefined,
+  ) {}
+
+  static of(target: ImageReference, options?: RegistryOptions): Repository {
+    const key = JSON.stringify([target.registry, target.repository, options]);
+    const repository = repositories.get(key) ?? new Repository(target, options);
+    repositories.set(key, repository);
+    return repository;
+  }
+
+  /** Requests a path such as `manifests/latest`, logging in if asked to. Any refusal but a 401 is the caller's. */
+  async request(path: string, request: Request = {}): Promise<HttpResponse> {
+    const held = this.grant;
+    const authorization = (await held?.catch(() => undefined))?.authorization;
+    const first = await this.reach(path, { ...request, authorization });
+    // Only the registry itself may ask for credentials, not a host that it redirects to.
+    if (first.status !== 401 || first.url.origin !== this.origin?.origin) return first;
+    await first.discard();
+    if (this.grant === held || !this.grant) this.grant = this.logIn(first.header("www-authenticate") ?? "");
+    const grant = await this.grant;
+    if (grant.authorization === undefined) throw this.refusal(grant.login);
+    const second = await this.reach(path, { ...request, authorization: grant.authorization });
+    if (second.status !== 401) return second;
+    await second.discard();
+    throw this.refusal(grant.login);
+  }
+
+  /** As `request`, for a path that must be there. */
+  async get(path: string, what: string, request: Request = {}): Promise<HttpResponse> {
+    const response = await this.request(path, request);
+    const { status } = response;
+    if (status === 200) return response;
+    await response.discard();
+    if (response.url.origin !== this.origin?.origin)
+      throw new OlmError(`${response.url.host}, where ${this.target.registry} keeps ${what}, answers ${status}.`);
+    if (status === 403) throw this.refusal((await this.grant?.catch(() => undefined))?.login ?? {});
+    const name = `${this.target.registry}/${this.target.repository}`;
+    throw new OlmError(
+      status === 404
+        ? `${name} has no ${what}. Check the image's name and tag, and that it was pushed or mirrored there.`
+        : `${name} answers ${status} when asked for ${what}. Check that it is an image registry.`,
+    );
+  }
+
+  private async reach(path: string, request: Request): Promise<HttpResponse> {
+    const at = async (origin: URL): Promise<HttpResponse> => {
+      const url = new URL(`/v2/${this.target.repository}/${path}`, origin);
+      const response = await send({ ...request, url }, this.options);
+      this.origin = origin;
+      return response;
+    };
+    if (this.origin) return at(this.origin);
+    const host = this.target.registry === DOCKER_HUB ? "registry-1.docker.io" : this.target.registry;
+    const secure = new URL(`https://${host}`);
+    try {
+      return await at(secure);
+    } catch (error) {
+      if (!(error instanceof UnavailableError && allowsPlainHttp(secure, this.options))) throw error;
+      if (error instanceof BusyError) throw error;
+      return at(new URL(`http://${host}`));
+    }
+  }
+
+  private async logIn(challenge: string): Promise<Grant> {
+    const login = await findLogin(this.target, this.options);
+    if (login.token) return { login, authorization: `Bearer ${login.token.trim()}` };
+    const bearer = /(?:^|,)\s*(bearer\s.*)/i.exec(challenge)?.[1];
+    if (bearer === undefined) return { login, authorization: basicOf(login) };
+
+    const response = await send(this.tokenRequest(bearer, login), this.options);
+    const answer = parseQuietly((await readDocument(response, `The token of ${response.url.host}`)).toString());
+    const token = response.status === 200 && (textAt(answer, "token") || textAt(answer, "access_token"));
+    return token ? { login, authorization: `Bearer ${token}` } : { login };
+  }
+
+  private tokenRequest(challenge: string, login: Login): HttpRequest {
+    const url = URL.parse(challengeParameter(challenge, "realm") ?? "");
+    if (!url || !(url.protocol === "https:" || (url.protocol === "http:" && allowsPlainHttp(url, this.options))))
+      throw new OlmError(
+        `${this.target.registry} sends logins to ${url?.host || "an address"}, which is not HTTPS. ` +
+          "To allow plain HTTP, list that host in registry.insecureHosts.",
+      );
+    const service = challengeParameter(challenge, "service");
+    const query = { ...(service ? { service } : {}), scope: `repository:${this.target.repository}:pull` };
+    if (login.identityToken) {
+      const form = { ...query, grant_type: "refresh_token", refresh_token: login.identityToken, client_id: "pulumi-olm" };
+      const headers = { "content-type": "application/x-www-form-urlencoded" };
+      return { url, method: "POST", headers, body: new URLSearchParams(form).toString() };
+    }
+    for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
+    return { url, authorization: basicOf(login) };
+  }
+
+  private refusal({ origin, trouble }: Login): OlmError {
+    const { registry, repository } = this.target;
+    return new OlmError(
+      origin
+        ? `${registry} refuses the credentials from ${origin} for ${repository}. ` +
+            "Check that they are current, and that the repository exists and they may pull it."
+        : `${registry} wants credentials for ${repository}, or has no such repository` +
+            `${trouble ? ` (${trouble})` : ""}. Check the name, then set registry.credentials["${registry}"] ` +
+            `or run "docker login ${registry}".`,
+    );
+  }
+}

@@ -1,0 +1,194 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import tls from "node:tls";
+import type { Dispatcher } from "undici";
+import { messageOf, OlmError, UnavailableError } from "../common/errors.js";
+import { dispatcherFor, isLoopback, proxyFor } from "../common/http.js";
+import { textAt } from "../common/json.js";
+import { checkSize, IMAGE_LIMITS } from "./limits.js";
+import type { RegistryOptions } from "./options.js";
+
+export interface HttpRequest {
+  readonly url: URL;
+  readonly method?: "GET" | "HEAD" | "POST";
+  readonly headers?: Readonly<Record<string, string>>;
+  /** Sent to the URL's own origin only, as is the body. */
+  readonly authorization?: string;
+  readonly body?: string;
+}
+
+export interface HttpResponse {
+  /** Who answered, after redirects. */
+  readonly url: URL;
+  readonly status: number;
+  header(name: string): string | undefined;
+  /** Read it or call `discard`, to free the connection. */
+  readonly body: AsyncIterable<Buffer>;
+  discard(): Promise<void>;
+}
+
+/** A failure that the same request may not meet a moment later. */
+export class TransientError extends UnavailableError {}
+
+/** The server was reached, and answered 408, 429 or 5xx. */
+export class BusyError extends TransientError {
+  constructor(
+    message: string,
+    readonly retryAfterMs: number,
+  ) {
+    super(message);
+  }
+}
+
+const RETRY_DELAYS_MS = [100, 400, 1200];
+const LONGEST_RETRY_AFTER_MS = 30_000;
+const MOST_REDIRECTS = 10;
+const BROKEN_CONNECTION = /^(?:ECONNRESET|EPIPE|EAI_AGAIN|UND_ERR_SOCKET)$/;
+const BAD_CERTIFICATE = /CERT|UNABLE_TO_VERIFY|INVALID_CA|INVALID_PURPOSE/;
+
+const pools = new Map<string, Promise<Dispatcher>>();
+
+function isInsecure(url: URL, options: RegistryOptions = {}): boolean {
+  return (options.insecureHosts ?? []).some((host) => [url.host, url.hostname].includes(host.toLowerCase()));
+}
+
+export function allowsPlainHttp(url: URL, options?: RegistryOptions): boolean {
+  return isLoopback(url.hostname) || isInsecure(url, options);
+}
+
+/** Passing `ca` to Node replaces the certificates that it trusts, so they are listed again. */
+function trusting(ca: string): string[] {
+  if (!ca.includes("-----BEGIN CERTIFICATE-----"))
+    throw new OlmError("registry.ca holds no PEM certificate. Pass the file's content, not its path.");
+  return [...tls.getCACertificates(), ca.slice(ca.indexOf("-----BEGIN"))];
+}
+
+function poolFor(url: URL, options: RegistryOptions = {}): Promise<Dispatcher> {
+  const rejectUnauthorized = !isInsecure(url, options);
+  const key = JSON.stringify([url.origin, proxyFor(url), rejectUnauthorized, options.ca]);
+  const pool =
+    pools.get(key) ?? dispatcherFor(url, { rejectUnauthorized, ...(options.ca ? { ca: trusting(options.ca) } : {}) });
+  pools.set(key, pool);
+  return pool;
+}
+
+function connectionFailure(url: URL, error: unknown): OlmError {
+  const code = textAt(error, "code") ?? "";
+  if (BAD_CERTIFICATE.test(code))
+    return new OlmError(
+      `The certificate of ${url.host} is not trusted (${messageOf(error)}). ` +
+        "Put its CA in registry.ca, or list the host in registry.insecureHosts.",
+    );
+  const route = proxyFor(url) === undefined ? "" : " through the proxy";
+  const reason = /WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG/.test(code)
+    ? "it doesn't speak TLS. To use plain HTTP, list it in registry.insecureHosts"
+    : messageOf(error).trim();
+  const message = `Can't reach ${url.host}${route}: ${reason}.`;
+  return BROKEN_CONNECTION.test(code) ? new TransientError(message) : new UnavailableError(message);
+}
+
+async function* bodyOf(url: URL, body: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  try {
+    yield* body;
+  } catch (error) {
+    throw new TransientError(`The download from ${url.host} was cut short (${messageOf(error)}).`);
+  }
+}
+
+async function sendOnce(request: HttpRequest, options?: RegistryOptions): Promise<HttpResponse> {
+  const { url, method = "GET", authorization } = request;
+  const pool = await poolFor(url, options);
+  try {
+    const { statusCode, headers, body } = await pool.request({
+      origin: url.origin,
+      path: url.pathname + url.search,
+      method,
+      headers: { "user-agent": "pulumi-olm", ...request.headers, ...(authorization ? { authorization } : {}) },
+      body: request.body,
+    });
+    // A connection may break before anyone reads the body. The reader still gets the error.
+    body.on("error", () => undefined);
+    return {
+      url,
+      status: statusCode,
+      header: (name) => (headers[name] === undefined ? undefined : [headers[name]].flat().join(", ")),
+      body: bodyOf(url, body),
+      discard: () => body.dump().catch(() => undefined),
+    };
+  } catch (error) {
+    throw connectionFailure(url, error);
+  }
+}
+
+function retryAfterMs(header = ""): number {
+  return (/^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now()) || 0;
+}
+
+function redirected(request: HttpRequest, location: string, options?: RegistryOptions): HttpRequest {
+  const from = request.url;
+  const url = URL.parse(location, from.href);
+  const mayBePlain = url && (from.protocol === "http:" || allowsPlainHttp(url, options));
+  if (!url || !(url.protocol === "https:" || (url.protocol === "http:" && mayBePlain)))
+    throw new OlmError(
+      `${from.host} redirects to ${url?.host || "an address"}, which is not HTTPS. ` +
+        "To allow plain HTTP, list that host in registry.insecureHosts.",
+    );
+  return url.origin === from.origin ? { ...request, url } : { url, method: request.method, headers: request.headers };
+}
+
+/** One attempt at a request, following redirects. A server that is failing or busy throws `BusyError`. */
+export async function send(request: HttpRequest, options?: RegistryOptions): Promise<HttpResponse> {
+  let next = request;
+  for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
+    const response = await sendOnce(next, options);
+    const { status } = response;
+    if (status === 408 || status === 429 || status >= 500) {
+      await response.discard();
+      const meaning = status === 429 ? "too many requests; logging in may raise the limit" : "a fault on its side";
+      const delay = retryAfterMs(response.header("retry-after"));
+      throw new BusyError(`${next.url.host} answers ${status} (${meaning}).`, delay);
+    }
+    const location = [301, 302, 303, 307, 308].includes(status) ? response.header("location") : undefined;
+    if (location === undefined) return response;
+    await response.discard();
+    next = redirected(next, location, options);
+  }
+  throw new OlmError(`${request.url.host} redirects more than ${MOST_REDIRECTS} times. Check the address.`);
+}
+
+/** Repeats a whole exchange, so that a download that breaks half-way starts again too. */
+export async function retrying<T>(exchange: () => Promise<T>): Promise<T> {
+  for (const delay of RETRY_DELAYS_MS) {
+    try {
+      return await exchange();
+    } catch (error) {
+      const asked = error instanceof BusyError ? error.retryAfterMs : 0;
+      if (!(error instanceof TransientError) || asked > LONGEST_RETRY_AFTER_MS) throw error;
+      await sleep(Math.max(asked, delay * (0.75 + Math.random() / 2)));
+    }
+  }
+  return exchange();
+}
+
+/** A small response, whole. */
+export async function readDocument(response: HttpResponse, what: string): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of response.body) {
+    checkSize(what, (bytes += chunk.length), IMAGE_LIMITS.documentBytes);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** `undefined` for what isn't JSON. The parser's own message would quote the text, which may be secret. */
+export function parseQuietly(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export function basicAuthorization(username: string, password: string): string {
+  return `Basic ${Buffer.from(`${username}:${password}`).toString("base64")}`;
+}
