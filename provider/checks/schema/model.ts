@@ -1,0 +1,92 @@
+export interface ValidationRule {
+  readonly rule: string;
+  readonly message?: string;
+  readonly fieldPath?: string;
+}
+
+/** The part of OpenAPI v3 that a CRD may use. */
+export interface Schema {
+  readonly type?: string;
+  readonly format?: string;
+  readonly nullable?: boolean;
+  readonly default?: unknown;
+  readonly enum?: readonly unknown[];
+  readonly pattern?: string;
+  readonly minimum?: number;
+  readonly maximum?: number;
+  readonly exclusiveMinimum?: boolean;
+  readonly exclusiveMaximum?: boolean;
+  readonly multipleOf?: number;
+  readonly minLength?: number;
+  readonly maxLength?: number;
+  readonly minItems?: number;
+  readonly maxItems?: number;
+  readonly minProperties?: number;
+  readonly maxProperties?: number;
+  readonly required?: readonly string[];
+  readonly properties?: Readonly<Record<string, Schema>>;
+  readonly additionalProperties?: Schema | boolean;
+  readonly items?: Schema;
+  readonly allOf?: readonly Schema[];
+  readonly anyOf?: readonly Schema[];
+  readonly oneOf?: readonly Schema[];
+  readonly not?: Schema;
+  readonly "x-kubernetes-int-or-string"?: boolean;
+  readonly "x-kubernetes-preserve-unknown-fields"?: boolean;
+  readonly "x-kubernetes-embedded-resource"?: boolean;
+  readonly "x-kubernetes-list-type"?: string;
+  readonly "x-kubernetes-list-map-keys"?: readonly string[];
+  readonly "x-kubernetes-validations"?: readonly ValidationRule[];
+}
+
+/** Something that the API server would reject or prune. It never holds the value, which may be a secret. */
+export interface SchemaProblem {
+  /** Such as `spec.ports[0].name`; empty for the object as a whole. */
+  readonly path: string;
+  /** A sentence that goes on from the path: `must be a string, not a number.` */
+  readonly message: string;
+  readonly kind: "invalid" | "dropped";
+}
+
+export interface ValidationOptions {
+  /** Tells a value that is not known yet. Such a value passes every check. */
+  readonly isUnknown?: (value: unknown) => boolean;
+  /** The object is only a part of the final one, so nothing is missing from it. */
+  readonly partial?: boolean;
+}
+
+export function invalid(path: string, message: string): SchemaProblem {
+  return { path, message, kind: "invalid" };
+}
+
+export function childPath(path: string, key: string): string {
+  if (!/^[\w$-]+$/.test(key)) return `${path}[${JSON.stringify(key)}]`;
+  return path === "" ? key : `${path}.${key}`;
+}
+
+export function declaredField(schema: Schema, key: string): Schema | undefined {
+  return schema.properties && Object.hasOwn(schema.properties, key) ? (schema.properties[key] ?? {}) : undefined;
+}
+
+/** The schema of a map's values. */
+export function valueSchema({ additionalProperties }: Schema): Schema | undefined {
+  return typeof additionalProperties === "object" ? (additionalProperties ?? undefined) : undefined;
+}
+
+export function fieldSchema(schema: Schema, key: string): Schema | undefined {
+  return declaredField(schema, key) ?? valueSchema(schema);
+}
+
+export function holdsUnknown(value: unknown, options: ValidationOptions): boolean {
+  if (!options.isUnknown) return false;
+  if (options.isUnknown(value)) return true;
+  return (
+    typeof value === "object" && value !== null && Object.values(value).some((item) => holdsUnknown(item, options))
+  );
+}
+
+/** `a, b, c and 4 more`. */
+export function someOf(items: readonly string[], most: number, separator = ", "): string {
+  const shown = items.slice(0, most).join(separator);
+  return items.length > most ? `${shown} and ${items.length - most} more` : shown;
+}

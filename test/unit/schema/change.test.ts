@@ -1,0 +1,176 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { checkCrdChange, crdFieldChanges, irreversibleChange } from "../../../provider/checks/schema/index.js";
+import { crdOf, integer, objectOf, text, version, widget } from "./fixtures.js";
+
+const plain = objectOf({ size: integer, colour: text });
+const demanding = objectOf({ size: integer, colour: text, owner: text }, { required: ["owner"] });
+const webhook = { conversion: { strategy: "Webhook" } };
+const notStored = { storage: false };
+const single = (schema) => crdOf([version("v1", schema)]);
+const red = [widget({ size: 1, colour: "red" })];
+const severities = (findings) => findings.map(({ severity }) => severity);
+
+function onlyBlocker(findings) {
+  const blockers = findings.filter(({ severity }) => severity === "error");
+  assert.deepEqual(
+    blockers.map(({ waivedBy }) => waivedBy),
+    ["crdSafety"],
+  );
+  return blockers[0].message;
+}
+
+test("descriptions, new optional fields, added enum values and looser bounds are nothing to report", () => {
+  const before = objectOf(
+    { size: { ...integer, maximum: 3 }, colour: { ...text, enum: ["red"] } },
+    { required: ["size"] },
+  );
+  const after = objectOf({
+    size: { ...integer, maximum: 9, description: "Size." },
+    colour: { ...text, enum: ["red", "blue"] },
+    owner: text,
+  });
+  assert.deepEqual(checkCrdChange(single(before), [single(after)], red), []);
+});
+
+test("problems that predate the change don't block it", () => {
+  const broken = [widget({ size: "big", stray: 1 })];
+  assert.deepEqual(checkCrdChange(single(plain), [single({ ...plain, description: "New." })], broken), []);
+  const mismatched = crdOf([version("v1", plain), version("v2", demanding, notStored)]);
+  assert.deepEqual(checkCrdChange(mismatched, [mismatched], red), []);
+});
+
+test("a changed scope blocks", () => {
+  const message = onlyBlocker(
+    checkCrdChange(single(plain), [crdOf([version("v1", plain)], { scope: "Cluster" })], red),
+  );
+  assert.match(message, /scope from Namespaced to Cluster.*Widget shop\/one/);
+});
+
+test("objects that would be rejected or lose a field block, by name and path", () => {
+  const after = objectOf({ size: { ...integer, minimum: 2 } });
+  const objects = [widget({ size: 5 }, "fine"), ...red, widget({ size: 0 }, "two")];
+  assert.equal(
+    onlyBlocker(checkCrdChange(single(plain), [single(after)], objects)),
+    [
+      "CRD widgets.example.com: the schema of stored version v1 would reject existing objects or drop fields from them:",
+      "  Widget shop/one, Widget shop/two: spec.size must be at least 2.",
+      "  Widget shop/one: spec.colour is not in the schema, so the API server would drop it.",
+      "Correct or remove these fields first, where the objects are declared or with:",
+      "  kubectl edit widgets.example.com one --namespace shop",
+    ].join("\n"),
+  );
+});
+
+test("tightening that harms no object is one short warning", () => {
+  const fields = (schema) => objectOf(Object.fromEntries([..."abcdefgh"].map((name) => [name, schema])));
+  const findings = checkCrdChange(
+    single(fields(text)),
+    [single(fields({ ...text, maxLength: 5 }))],
+    [widget({ a: "ok" })],
+  );
+  assert.deepEqual(severities(findings), ["warning"]);
+  assert.match(findings[0]?.message ?? "", /stricter: spec\.a \(maxLength none → 5\), .* and 3 more\.$/);
+});
+
+test("a new required field with a default harms nothing", () => {
+  const after = objectOf({ ...plain.properties, owner: { ...text, default: "us" } }, { required: ["owner"] });
+  assert.deepEqual(checkCrdChange(single(plain), [single(after)], red), []);
+});
+
+test("losing a default or a status field warns, and losing a chosen value blocks", () => {
+  const root = objectOf({ spec: objectOf({ colour: { ...text, default: "red" } }), status: objectOf({ phase: text }) });
+  const live = crdOf([version("v1", {}, { schema: { openAPIV3Schema: root } })]);
+  const after = [single(objectOf({}))];
+  const findings = checkCrdChange(live, after, [widget({ colour: "red" }, "one", { status: { phase: "Up" } })]);
+  assert.deepEqual(severities(findings), ["warning", "warning"]);
+  assert.match(findings[0]?.message ?? "", /spec\.colour, status/);
+  assert.match(onlyBlocker(checkCrdChange(live, after, [widget({ colour: "blue" })])), /spec\.colour/);
+});
+
+test("a field that only an earlier hop lacks is still lost", () => {
+  const findings = checkCrdChange(single(plain), [single(objectOf({ size: integer })), single(plain)], red);
+  assert.match(onlyBlocker(findings), /hop 1 of 2[^]*spec\.colour/);
+});
+
+test("a new version that objects don't fit blocks as storage, and warns when only served or converted", () => {
+  const served = crdOf([version("v1", plain), version("v2", demanding, notStored)]);
+  const stored = [version("v1", plain, notStored), version("v2", demanding)];
+  const asServed = checkCrdChange(single(plain), [served], red);
+  assert.deepEqual(severities(asServed), ["warning"]);
+  assert.match(asServed[0]?.message ?? "", /v2, which is served but not stored[^]*spec\.owner is required/);
+  assert.match(
+    onlyBlocker(checkCrdChange(single(plain), [crdOf(stored)], red)),
+    /new storage version v2[^]*spec\.owner/,
+  );
+  const converted = checkCrdChange(single(plain), [crdOf(stored, webhook)], red);
+  assert.deepEqual(severities(converted), ["warning"]);
+  assert.match(converted[0]?.message ?? "", /conversion webhook.*kubectl get widgets\.v2\.example\.com/);
+});
+
+test("moving storage to a version that only hid a field blocks", () => {
+  const narrow = objectOf({ size: integer });
+  const live = crdOf([version("v1", plain), version("v2", narrow, notStored)]);
+  const target = crdOf([version("v1", plain, notStored), version("v2", narrow)]);
+  assert.match(onlyBlocker(checkCrdChange(live, [target], red)), /spec\.colour/);
+});
+
+test("a dropped stored version blocks with the commands that migrate it", () => {
+  const versions = [version("v1alpha1", plain, notStored), version("v1", plain)];
+  const message = onlyBlocker(checkCrdChange(crdOf(versions, {}, ["v1alpha1", "v1"]), [single(plain)], red));
+  assert.deepEqual(message.split("\n"), [
+    "CRD widgets.example.com drops v1alpha1, still a stored version (status.storedVersions). First rewrite its objects (Widget shop/one) as v1 and record that:",
+    "  kubectl get widgets.example.com --all-namespaces -o json | kubectl replace -f -",
+    `  kubectl patch crd widgets.example.com --subresource=status --type=merge -p '{"status":{"storedVersions":["v1"]}}'`,
+  ]);
+  assert.deepEqual(checkCrdChange(crdOf(versions, {}, ["v1"]), [single(plain)], red), [
+    {
+      severity: "warning",
+      message: "CRD widgets.example.com no longer serves v1alpha1. Manifests and clients must use v1.",
+    },
+  ]);
+});
+
+test("a version that a hop stores counts as stored from then on", () => {
+  const detour = crdOf([version("v1", plain, notStored), version("v2", plain)]);
+  assert.match(onlyBlocker(checkCrdChange(single(plain), [detour, single(plain)], red)), /drops v2 at hop 2 of 2/);
+  const message = onlyBlocker(checkCrdChange(single(plain), [detour, crdOf([version("v2", plain)])], red));
+  assert.match(message, /drops v1 at hop 2 of 2.*stop at hop 1, where v2 is the storage version/);
+});
+
+test("where no release moves the storage version, the advice moves it or starts again", () => {
+  const target = [crdOf([version("v2", plain)])];
+  const both = crdOf([version("v1", plain), version("v2", plain, notStored)]);
+  assert.match(onlyBlocker(checkCrdChange(both, target, red)), /"\/spec\/versions\/1\/storage","value":true/);
+  assert.match(onlyBlocker(checkCrdChange(single(plain), target, [])), /no version in common[^]*kubectl delete crd/);
+});
+
+test("losing the conversion webhook warns while unlike versions may be stored", () => {
+  const versions = [version("v0", objectOf({ count: integer }), notStored), version("v1", plain)];
+  const findings = checkCrdChange(crdOf(versions, webhook, ["v0", "v1"]), [crdOf(versions)], red);
+  assert.deepEqual(severities(findings), ["warning"]);
+  assert.match(findings[0]?.message ?? "", /loses its conversion webhook.*stored as v0/);
+  assert.deepEqual(checkCrdChange(crdOf(versions, webhook, ["v1"]), [crdOf(versions)], red), []);
+});
+
+test("a change is irreversible when the old CRD couldn't read what the new one stores", () => {
+  const moved = [version("v1", plain, notStored), version("v2", demanding)];
+  const both = [version("v1", plain), version("v2", demanding, notStored)];
+  assert.match(irreversibleChange(single(plain), crdOf(moved)) ?? "", /as v2, which the installed CRD lacks/);
+  assert.match(irreversibleChange(crdOf(both), crdOf(moved, webhook)) ?? "", /no conversion webhook/);
+  assert.equal(irreversibleChange(crdOf(both, webhook), crdOf(moved, webhook)), undefined);
+  assert.equal(irreversibleChange(single(plain), crdOf(both)), undefined);
+});
+
+test("field changes are listed once for each path", () => {
+  const list = (item) => ({ type: "array", items: objectOf({ port: item }) });
+  const before = objectOf({ size: integer, old: objectOf({ a: text }), ports: list(integer) });
+  const after = objectOf({ size: { ...integer, minimum: 1 }, owner: text, ports: list(text) }, { required: ["size"] });
+  assert.deepEqual(crdFieldChanges(single(before), crdOf([version("v1", after, notStored), version("v2", after)])), [
+    { version: "v1", path: "spec.size", change: "changed", detail: "now required; minimum none → 1" },
+    { version: "v1", path: "spec.old", change: "removed" },
+    { version: "v1", path: "spec.ports[*].port", change: "changed", detail: "type integer → string" },
+    { version: "v1", path: "spec.owner", change: "added", detail: "string" },
+    { version: "v2", path: "", change: "added", detail: "the storage version" },
+  ]);
+});
