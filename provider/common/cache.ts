@@ -16,13 +16,20 @@ export function cachePath(...parts: readonly string[]): string {
   return join(resolve(process.env.PULUMI_OLM_CACHE || join(userCacheFolder(), "pulumi-olm")), ...parts);
 }
 
+class CacheError extends OlmError {}
+
+/** Whether this machine's cache is at fault, rather than the content that was to go there. */
+export function isCacheFailure(error: unknown): boolean {
+  return error instanceof CacheError || (error instanceof Error && isCacheFailure(error.cause));
+}
+
 /** Runs a step that writes to the cache, and explains a full or read-only disk. */
 export async function writingCache<T>(step: () => Promise<T>): Promise<T> {
   try {
     return await step();
   } catch (error) {
     if (!(error instanceof Error && "syscall" in error)) throw error;
-    throw new OlmError(
+    throw new CacheError(
       `Can't write to the cache (${messageOf(error)}). Set PULUMI_OLM_CACHE to a writable folder with free space.`,
       { cause: error },
     );

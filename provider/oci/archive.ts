@@ -48,7 +48,11 @@ async function* verifiedTar({ path, diffId }: LayerFile, image: string, unpacked
 }
 
 /** The entries of one layer, in order. The layer is known to be intact only once the last has been read. */
-export async function* archiveEntries(layer: LayerFile, image: string, unpacked: Unpacked): AsyncGenerator<ArchiveEntry> {
+export async function* archiveEntries(
+  layer: LayerFile,
+  image: string,
+  unpacked: Unpacked,
+): AsyncGenerator<ArchiveEntry> {
   const extract = (await import("tar-stream")).extract();
   const tar = Readable.from(verifiedTar(layer, image, unpacked), { highWaterMark: 2 });
   let failure: unknown;

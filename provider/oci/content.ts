@@ -43,7 +43,8 @@ function pathOf(digest: string): string {
 async function isCached(digest: string): Promise<boolean> {
   const hash = hashFor(digest);
   try {
-    for await (const chunk of createReadStream(pathOf(digest), { highWaterMark: 1 << 20 })) hash.update(chunk as Buffer);
+    for await (const chunk of createReadStream(pathOf(digest), { highWaterMark: 1 << 20 }))
+      hash.update(chunk as Buffer);
   } catch {
     return false;
   }

@@ -45,7 +45,10 @@ function askHelper(helper: string, registry: string): Promise<Login> {
       const answer = parseQuietly(stdout);
       const [username, secret] = [textAt(answer, "Username"), textAt(answer, "Secret")];
       if (!error && secret)
-        resolve({ origin: program, ...(username === "<token>" ? { identityToken: secret } : { username, password: secret }) });
+        resolve({
+          origin: program,
+          ...(username === "<token>" ? { identityToken: secret } : { username, password: secret }),
+        });
       else if (isObject(answer) || /credentials not found/i.test(stdout)) resolve({});
       // What it printed stays out of the message: it may hold the secret.
       else resolve({ trouble: `${program} ${error?.code === "ENOENT" ? "is not on PATH" : "failed"}` });

@@ -39,7 +39,7 @@ async function frameEnd(file: FileHandle, start: number): Promise<number> {
 
 /** Node's decoder stops after one frame and accepts one that is cut short, so it is given whole frames, one each. */
 async function* zstdFrames(file: FileHandle, size: number): AsyncGenerator<Range> {
-  for (let start = 0; start < size; ) {
+  for (let start = 0; start < size;) {
     const magic = await numberAt(file, start, 4);
     if (magic !== ZSTD_MAGIC && !isSkippableFrame(magic)) throw new Error("not a zstd frame");
     const end = magic === ZSTD_MAGIC ? await frameEnd(file, start) : start + 8 + (await numberAt(file, start + 4, 4));

@@ -6,7 +6,7 @@ import type { PullOptions } from "./options.js";
 import { parseReference } from "./reference.js";
 
 export { applyMirrors, type ImageReference, parseReference } from "./reference.js";
-export type { ImageFile, Labels };
+export { type ImageFile, type Labels, readWhole };
 
 export interface ResolvedImage {
   readonly digest: string;

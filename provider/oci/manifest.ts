@@ -36,7 +36,9 @@ function descriptorOf(value: unknown, image: string): Descriptor {
 function choosePlatform(manifests: readonly JsonObject[]): JsonObject | undefined {
   const os = (manifest: JsonObject): string | undefined => textAt(manifest, "platform", "os");
   return (
-    manifests.find((manifest) => os(manifest) === "linux" && textAt(manifest, "platform", "architecture") === "amd64") ??
+    manifests.find(
+      (manifest) => os(manifest) === "linux" && textAt(manifest, "platform", "architecture") === "amd64",
+    ) ??
     manifests.find((manifest) => os(manifest) === "linux") ??
     // Attestations are listed under the platform "unknown".
     manifests.find((manifest) => os(manifest) !== "unknown")
@@ -70,7 +72,9 @@ export async function describeImage(content: ImageContent, image: string, digest
   if (!diffIds.every(isDigest)) throw notAnImage(image, "its configuration lists a layer without a valid digest");
   const labels = dig(config, "config", "Labels");
   return {
-    labels: Object.fromEntries(Object.entries(isObject(labels) ? labels : {}).map(([key, value]) => [key, String(value)])),
+    labels: Object.fromEntries(
+      Object.entries(isObject(labels) ? labels : {}).map(([key, value]) => [key, String(value)]),
+    ),
     layers: layers.map((layer, position) => ({ ...layer, diffId: diffIds[position] })),
   };
 }

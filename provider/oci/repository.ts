@@ -124,7 +124,12 @@ export class Repository {
     const service = challengeParameter(challenge, "service");
     const query = { ...(service ? { service } : {}), scope: `repository:${this.target.repository}:pull` };
     if (login.identityToken) {
-      const form = { ...query, grant_type: "refresh_token", refresh_token: login.identityToken, client_id: "pulumi-olm" };
+      const form = {
+        ...query,
+        grant_type: "refresh_token",
+        refresh_token: login.identityToken,
+        client_id: "pulumi-olm",
+      };
       const headers = { "content-type": "application/x-www-form-urlencoded" };
       return { url, method: "POST", headers, body: new URLSearchParams(form).toString() };
     }

@@ -69,7 +69,9 @@ export async function startRegistry(tls?: { key: string; cert: string }) {
   };
   const push = async (name: string, image: TestImage) => {
     const tars = await Promise.all(
-      image.layers.map(async (layer) => ("tar" in layer && layer.tar instanceof Uint8Array ? layer.tar : tarOf(layer as Files))),
+      image.layers.map(async (layer) =>
+        "tar" in layer && layer.tar instanceof Uint8Array ? layer.tar : tarOf(layer as Files),
+      ),
     );
     const layers = tars.map((tar) => store((image.compress ?? gzipSync)(tar)));
     const config = store({ config: { Labels: image.labels }, rootfs: { type: "layers", diff_ids: tars.map(sha256) } });

@@ -1,0 +1,101 @@
+import { messageOf, OlmError } from "../common/errors.js";
+import { decodeText, parseYamlDocuments } from "../common/yaml.js";
+import { checkSize } from "../oci/limits.js";
+import { CATALOG_LIMITS } from "./limits.js";
+import { type Piece, Splitter } from "./split.js";
+
+export type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+
+/** A value of a catalog file, or why a part of the file gave none. */
+export type Parsed =
+  { readonly value: unknown } | { readonly fault: string; readonly package?: string; readonly cutShort?: boolean };
+
+async function* asUtf8(chunks: Chunks, fileName: string): AsyncGenerator<Uint8Array> {
+  const held: Uint8Array[] = [];
+  let bytes = 0;
+  let isUtf16: boolean | undefined;
+  for await (const chunk of chunks) {
+    if (isUtf16 === false) {
+      yield chunk;
+      continue;
+    }
+    held.push(chunk);
+    bytes += chunk.length;
+    if (bytes >= 2) isUtf16 ??= Buffer.concat(held, 2).some((byte) => byte === 0 || byte === 0xff);
+    if (isUtf16) checkSize(`${fileName}, which is not UTF-8,`, bytes, CATALOG_LIMITS.utf16FileBytes);
+    else if (isUtf16 === false) yield* held.splice(0);
+  }
+  if (held.length > 0) yield Buffer.from(decodeText(Buffer.concat(held)));
+}
+
+/** Whose text this was, as far as can be told without parsing it. */
+function packageNamedIn(text: string): string | undefined {
+  const valueOf = (key: string): string | undefined =>
+    new RegExp(`(?:^|")${key}"?[ \\t]*:[ \\t]*["']?([\\w.-]+)`, "im").exec(text)?.[1];
+  return valueOf("schema") === "olm.package" ? valueOf("name") : valueOf("package");
+}
+
+function parseText(text: string, fileName: string, isJson: boolean): unknown[] {
+  try {
+    if (isJson) return [JSON.parse(text)];
+  } catch {
+    // It may be several objects, or YAML in flow style.
+  }
+  // A directive belongs to the next document, which is in the next piece.
+  return parseYamlDocuments(text.replace(/^%YAML .*$/gm, ""), fileName);
+}
+
+function parsePiece({ text, offset, line }: Piece, fileName: string, isJson: boolean): Parsed[] {
+  const attempt = (padded: string, name: string): Parsed[] | OlmError => {
+    try {
+      return parseText(padded, name, isJson).map((value) => ({ value }));
+    } catch (error) {
+      if (error instanceof OlmError) return error;
+      throw error;
+    }
+  };
+  const parsed = attempt(text, `${fileName}, counting from byte ${offset}`);
+  if (Array.isArray(parsed)) return parsed;
+
+  // An object that lost its end must not take the next ones with it.
+  const parts = isJson ? text.split(/(?<=\n)(?=\{)/) : [text];
+  if (parts.length > 1) {
+    let next: Omit<Piece, "text"> = { offset, line };
+    return parts.flatMap((part) => {
+      const piece = { ...next, text: part };
+      next = {
+        offset: next.offset + Buffer.byteLength(part),
+        line: next.line && next.line + part.split("\n").length - 1,
+      };
+      return parsePiece(piece, fileName, isJson);
+    });
+  }
+  // Padded, so that the parser counts lines from the top of the file.
+  const placed = line === undefined ? parsed : attempt("\n".repeat(line - 1) + text, fileName);
+  return [{ fault: messageOf(Array.isArray(placed) ? parsed : placed), package: packageNamedIn(text) }];
+}
+
+/** Streams the values of a file of concatenated JSON or multi-document YAML. One bad value doesn't end it. */
+export async function* readBlobs(chunks: Chunks, fileName: string): AsyncGenerator<Parsed> {
+  const splitter = new Splitter(fileName);
+  for await (const chunk of asUtf8(chunks, fileName))
+    for (const piece of splitter.push(chunk)) yield* parsePiece(piece, fileName, splitter.isJson === true);
+
+  const rest = splitter.rest();
+  if (rest.text.trim() === "") return;
+  const parsed = parsePiece(rest, fileName, splitter.isJson === true);
+  const last = parsed.pop();
+  yield* parsed;
+  if (last && "fault" in last && splitter.isJson && !endsWithObject(rest.text))
+    yield { ...last, fault: `${fileName} ends in the middle of an object.`, cutShort: true };
+  else if (last) yield last;
+}
+
+function endsWithObject(text: string): boolean {
+  const last = text.slice(text.lastIndexOf("\n{") + 1).replace(/\\./g, "");
+  const outsideStrings = last
+    .split('"')
+    .filter((_, position) => position % 2 === 0)
+    .join("");
+  return outsideStrings.split("{").length <= outsideStrings.split("}").length;
+}

@@ -1,0 +1,41 @@
+import { readFile } from "node:fs/promises";
+import { cachedBundle } from "../bundle/load.js";
+import { writeAtomically } from "../common/cache.js";
+import { sha256, textAt } from "../common/json.js";
+import { parseQuietly } from "../oci/transport.js";
+import { catalogCachePath, type IndexFile, openIndexFile } from "./index-file.js";
+
+export interface Reading {
+  readonly index: IndexFile;
+  /** What tells the source that nothing has changed since: a folder's fingerprint, or HTTP's validators. */
+  readonly validator?: string;
+}
+
+export interface PastReading extends Reading {
+  readonly readAt: Date;
+}
+
+function historyPath(key: string): string {
+  return catalogCachePath("sources", sha256(key).replace(":", "-"));
+}
+
+/** Whether the cache still has the bundles that came with the index. If not, indexing again brings them back. */
+export async function isComplete(index: IndexFile): Promise<boolean> {
+  for (const digest of index.inline) if (!(await cachedBundle(digest))) return false;
+  return true;
+}
+
+/** The last time that this machine read a source, if the cache still has what it read. */
+export async function lastReading(key: string): Promise<PastReading | undefined> {
+  const entry = parseQuietly(await readFile(historyPath(key), "utf8").catch(() => ""));
+  const [digest, readAt] = [textAt(entry, "digest"), new Date(textAt(entry, "readAt") ?? "")];
+  const index = digest && !Number.isNaN(readAt.getTime()) ? await openIndexFile(digest) : undefined;
+  if (!index) return undefined;
+  return { index, readAt, validator: (await isComplete(index)) ? textAt(entry, "validator") : undefined };
+}
+
+export async function recordReading(key: string, { index, validator }: Reading): Promise<void> {
+  const entry = JSON.stringify({ digest: index.digest, validator, readAt: new Date() });
+  // A filled cache is of use even when it is read-only.
+  await writeAtomically(historyPath(key), entry).catch(() => undefined);
+}

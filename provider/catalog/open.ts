@@ -1,0 +1,49 @@
+import { OlmError, UnavailableError } from "../common/errors.js";
+import { lastReading, type PastReading, recordReading } from "./history.js";
+import type { CatalogReader, ReadContext } from "./reader.js";
+import type { CatalogLocation, CatalogSpec, OpenedCatalog } from "./source.js";
+import { StoredIndex } from "./stored-index.js";
+
+export type OpenContext = Pick<ReadContext, "cluster" | "onProgress">;
+
+/** Only the source in use is loaded. */
+async function readerFor(location: CatalogLocation, context: ReadContext): Promise<CatalogReader> {
+  if ("image" in location) return (await import("./sources/image.js")).imageReader(location.image, context);
+  if ("url" in location) return (await import("./sources/url.js")).urlReader(location.url, context);
+  if ("grpc" in location) return (await import("./sources/grpc.js")).grpcReader(location.grpc, context);
+  if ("directory" in location)
+    return (await import("./sources/directory.js")).directoryReader(location.directory, context);
+  if ("packagesDirectory" in location)
+    return (await import("./sources/packages-directory.js")).packagesReader(location.packagesDirectory, context);
+  return (await import("./sources/catalog-source.js")).catalogSourceReader(location.catalogSource, context);
+}
+
+/** Reads a catalog, or says why it can't be reached. A mistake that waiting won't cure throws `OlmError`. */
+export async function openCatalog(spec: CatalogSpec, context: OpenContext = {}): Promise<OpenedCatalog> {
+  let reader: CatalogReader | undefined;
+  let last: PastReading | undefined;
+  const common = (): Pick<OpenedCatalog, "spec" | "priority"> => ({
+    spec,
+    priority: spec.priority ?? reader?.priority ?? 0,
+  });
+  try {
+    reader = await readerFor(spec.location, { ...context, registry: spec.registry });
+    last = await lastReading(reader.key);
+    const reading = await reader.read(last);
+    await recordReading(reader.key, reading);
+    return { ...common(), state: "Ready", index: new StoredIndex(reading.index, spec.name, reader.root) };
+  } catch (error) {
+    if (!(error instanceof OlmError)) throw error;
+    if (!(error instanceof UnavailableError))
+      throw new OlmError(
+        error.problems.map((problem) => `Catalog "${spec.name}": ${problem}`),
+        { cause: error },
+      );
+    const reason = error.message;
+    if (spec.onUnavailable === "skip") return { ...common(), state: "Skipped", reason };
+    if (spec.onUnavailable !== "useCache") return { ...common(), state: "Unavailable", reason };
+    if (!last) return { ...common(), state: "Unavailable", reason: `${reason} This machine has no cached copy.` };
+    const index = new StoredIndex(last.index, spec.name, reader?.root);
+    return { ...common(), state: "Stale", index, reason, readAt: last.readAt };
+  }
+}

@@ -1,0 +1,18 @@
+import type { Cluster } from "../kube/cluster.js";
+import type { PullOptions } from "../oci/options.js";
+import type { Reading } from "./history.js";
+
+export interface ReadContext extends PullOptions {
+  readonly cluster?: Cluster;
+}
+
+/** One place that a catalog is read from. Each file in `sources/` makes one. */
+export interface CatalogReader {
+  /** Tells it from every other place, and holds no credential. */
+  readonly key: string;
+  /** The folder that its bundles' directories are relative to. */
+  readonly root?: string;
+  readonly priority?: number;
+  /** Throws `UnavailableError` where a later try may work. */
+  read(last?: Reading): Promise<Reading>;
+}

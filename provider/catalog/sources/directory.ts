@@ -1,0 +1,34 @@
+import { createReadStream } from "node:fs";
+import { join, resolve } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { listFolder, unreadable } from "../folder.js";
+import { ignoredBy, isIgnoreFile } from "../ignore-rules.js";
+import { buildIndex } from "../indexer.js";
+import type { CatalogReader, ReadContext } from "../reader.js";
+
+async function* contentOf(path: string): AsyncGenerator<Buffer> {
+  try {
+    yield* createReadStream(path, { highWaterMark: 1 << 20 });
+  } catch (error) {
+    throw unreadable(error);
+  }
+}
+
+export function directoryReader(folder: string, { onProgress }: ReadContext): CatalogReader {
+  const root = resolve(folder);
+  return {
+    key: `directory ${root}`,
+    async read(last) {
+      const { paths, fingerprint } = listFolder(root);
+      if (last?.validator === fingerprint) return last;
+      const ignoreFiles = new Map<string, Uint8Array>();
+      for (const path of paths.filter(isIgnoreFile)) ignoreFiles.set(path, await buffer(contentOf(join(root, path))));
+      const isIgnored = ignoredBy(ignoreFiles);
+      const index = await buildIndex({ onProgress }, async (indexer) => {
+        for (const path of paths)
+          if (!isIgnoreFile(path) && !isIgnored(path)) await indexer.addFile(path, contentOf(join(root, path)));
+      });
+      return { index, validator: fingerprint };
+    },
+  };
+}

@@ -1,0 +1,79 @@
+import { unescape } from "node:querystring";
+import { pipeline } from "node:stream";
+import { createGunzip } from "node:zlib";
+import { messageOf, OlmError } from "../../common/errors.js";
+import { isObject } from "../../common/json.js";
+import type { RegistryOptions } from "../../oci/options.js";
+import {
+  basicAuthorization,
+  type HttpResponse,
+  parseQuietly,
+  retrying,
+  send,
+  TransientError,
+} from "../../oci/transport.js";
+import { buildIndex } from "../indexer.js";
+import type { CatalogReader, ReadContext } from "../reader.js";
+
+/** catalogd publishes a base address, and serves the content below it. */
+function contentUrl(address: string): URL {
+  const url = URL.parse(address.trim());
+  if (!url || !/^https?:$/.test(url.protocol))
+    throw new OlmError("Its url must be an http:// or https:// address, such as https://host/catalogs/name.");
+  if (/\/catalogs\/[^/]+\/?$/.test(url.pathname) && !/\.(?:jsonl?|ndjson|ya?ml|gz)$/i.test(url.pathname))
+    url.pathname = url.pathname.replace(/\/?$/, "/api/v1/all");
+  return url;
+}
+
+function authorizationFor(url: URL, options: RegistryOptions = {}): string | undefined {
+  if (url.username || url.password) return basicAuthorization(unescape(url.username), unescape(url.password));
+  const { token, username = "", password = "" } = options.credentials?.[url.host] ?? {};
+  if (token) return `Bearer ${token.trim()}`;
+  return username || password ? basicAuthorization(username, password) : undefined;
+}
+
+async function* contentOf(response: HttpResponse): AsyncGenerator<Buffer> {
+  const isGzip = response.header("content-encoding")?.includes("gzip") || response.url.pathname.endsWith(".gz");
+  try {
+    yield* isGzip ? pipeline(response.body, createGunzip({ chunkSize: 1 << 18 }), () => undefined) : response.body;
+  } catch (error) {
+    if (error instanceof OlmError) throw error;
+    throw new TransientError(`The download from ${response.url.host} is damaged or cut short (${messageOf(error)}).`);
+  }
+}
+
+function refusal(url: URL, shown: string, status: number): OlmError {
+  const fix =
+    status === 401 || status === 403
+      ? `Put credentials that it accepts in registry.credentials["${url.host}"].`
+      : "Check the address; catalogd serves a catalog at /catalogs/<name>.";
+  return new OlmError(`${shown} answers ${status}. ${fix}`);
+}
+
+export function urlReader(address: string, { registry, onProgress }: ReadContext): CatalogReader {
+  const url = contentUrl(address);
+  // The user name, password and query may each be a credential.
+  const shown = url.origin + url.pathname;
+  return {
+    key: `url ${shown}${url.search}`,
+    read: (last) =>
+      retrying(async () => {
+        const conditions = parseQuietly(last?.validator ?? "");
+        const headers = { "accept-encoding": "gzip", ...(isObject(conditions) ? conditions : {}) };
+        const response = await send({ url, headers, authorization: authorizationFor(url, registry) }, registry);
+        if (response.status !== 200) {
+          await response.discard();
+          if (response.status === 304 && last) return last;
+          throw refusal(url, shown, response.status);
+        }
+        const validator = JSON.stringify({
+          "if-none-match": response.header("etag"),
+          "if-modified-since": response.header("last-modified"),
+        });
+        const index = await buildIndex({ onProgress }, (indexer) =>
+          indexer.addFile("the response", contentOf(response)),
+        );
+        return { index, validator };
+      }),
+  };
+}
