@@ -1,0 +1,73 @@
+import { compareText, objectsAt, textsAt, type JsonObject } from "../../common/json.js";
+import { groupKindOf, type KubeObject } from "../../common/objects.js";
+import { applyMirrors } from "../../oci/index.js";
+import { scalarAt } from "../csv.js";
+import { onOpenShift, type Context } from "./context.js";
+import { podAccountOf } from "./rbac.js";
+import { containersOf, isDeployment, podSpecOf } from "./tidy.js";
+
+type Mirrors = Readonly<Record<string, string>>;
+
+/** A run of the characters that images, paths and URLs are made of, so that none is taken for a part of another. */
+const WORD = /[\w.:/@-]+/g;
+const WITH_HOST = /^(localhost|[a-z0-9-]+(\.[a-z0-9-]+)+|[a-z0-9-]+(?=:\d))(:\d+)?\/\w/i;
+const HOST_ALONE = /^[a-z0-9-]+(\.[a-z0-9-]+)+(:\d+)?\/?$/i;
+const SHORT_IMAGE = /^[a-z][a-z0-9._-]*([/:@]\w[\w.-]*)+$/;
+
+/** Rewrites the images in a value. What doesn't start with a registry counts only where `label` says that it is one. */
+function mirrorText(text: string, label: string, mirrors: Mirrors): string {
+  return text.replace(WORD, (word, offset: number) => {
+    if (WITH_HOST.test(word)) return applyMirrors(word, mirrors);
+    const context = `${label} ${/[\w-]*=$/.exec(text.slice(Math.max(0, offset - 80), offset))?.[0] ?? ""}`;
+    if (HOST_ALONE.test(word)) {
+      const mirror = /image|registry|repo/i.test(context) ? mirrors[word.replace(/\/$/, "")] : undefined;
+      return mirror === undefined ? word : mirror.replace(/\/?$/, word.endsWith("/") ? "/" : "");
+    }
+    return /image/i.test(context) && SHORT_IMAGE.test(word) ? applyMirrors(word, mirrors) : word;
+  });
+}
+
+function mirrorContainer(container: JsonObject, mirrors: Mirrors): void {
+  if (typeof container.image === "string") container.image = applyMirrors(container.image, mirrors);
+  for (const variable of objectsAt(container, "env"))
+    if (typeof variable.value === "string")
+      variable.value = mirrorText(variable.value, scalarAt(variable, "name"), mirrors);
+  for (const list of ["command", "args"].filter((one) => Array.isArray(container[one])))
+    container[list] = textsAt(container, list).map((argument, index, all) =>
+      mirrorText(argument, /^-[\w-]+$/.exec(all[index - 1] ?? "")?.[0] ?? "", mirrors),
+    );
+}
+
+/** Changes the Deployments among `objects`. */
+export function mirrorImages(objects: readonly KubeObject[], { options: { imageMirrors = {} } }: Context): void {
+  if (Object.keys(imageMirrors).length === 0) return;
+  for (const container of objects.filter(isDeployment).flatMap(containersOf)) mirrorContainer(container, imageMirrors);
+}
+
+/** Changes the Deployments and ServiceAccounts among `objects`. The accounts pass the secrets on to operands' pods. */
+export function addPullSecrets(objects: readonly KubeObject[], { options }: Context): void {
+  const { imagePullSecrets = [] } = options;
+  if (imagePullSecrets.length === 0) return;
+  const namesIn = (owner: unknown): string[] =>
+    objectsAt(owner, "imagePullSecrets").map((one) => scalarAt(one, "name"));
+  const add = (owner: JsonObject, names: readonly string[]): void => {
+    owner.imagePullSecrets = [...new Set([...names, ...imagePullSecrets])].map((name) => ({ name }));
+  };
+  const accounts = objects.filter((object) => groupKindOf(object) === "ServiceAccount");
+  for (const deployment of objects.filter(isDeployment)) {
+    const own = namesIn(podSpecOf(deployment));
+    // A pod that lists any secret no longer inherits its account's.
+    const account = accounts.find(({ metadata }) => metadata.name === podAccountOf(deployment));
+    add(podSpecOf(deployment), own.length > 0 ? own : namesIn(account));
+  }
+  // OpenShift writes its own entry into each account's list, which apply can only replace whole.
+  if (!onOpenShift(options)) for (const account of accounts) add(account, namesIn(account));
+}
+
+export function imagesOf(objects: readonly KubeObject[]): string[] {
+  const images = objects
+    .filter(isDeployment)
+    .flatMap(containersOf)
+    .map((container) => scalarAt(container, "image"));
+  return [...new Set(images)].filter(Boolean).sort(compareText);
+}

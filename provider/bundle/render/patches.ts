@@ -1,0 +1,82 @@
+import { blocker } from "../../common/findings.js";
+import { isObject, objectsAt } from "../../common/json.js";
+import { mergePatch } from "../../common/merge.js";
+import { describe, groupKindOf, keyOf, type KubeObject } from "../../common/objects.js";
+import { didYouMean } from "../../common/suggest.js";
+import { scalarAt } from "../csv.js";
+import type { Patch } from "../model.js";
+import { titleOf, type Context } from "./context.js";
+import { containersOf, isDeployment, podSpecOf } from "./tidy.js";
+
+function isKind(object: KubeObject, kind: string): boolean {
+  return object.kind === kind || groupKindOf(object) === kind;
+}
+
+function matches({ kind, name = "*" }: Patch["target"], object: KubeObject): boolean {
+  const pattern = name
+    .split("*")
+    .map((part) => part.replace(/\W/g, "\\$&"))
+    .join(".*");
+  if (!isKind(object, kind)) return false;
+  // A webhook configuration also answers to the name that its CSV gives it.
+  const names = [object.metadata.name, ...objectsAt(object, "webhooks").map((webhook) => scalarAt(webhook, "name"))];
+  return names.some((one) => new RegExp(`^${pattern}$`).test(one));
+}
+
+function noMatch({ kind, name }: Patch["target"], objects: readonly KubeObject[]): string {
+  const names = [...new Set(objects.filter((object) => isKind(object, kind)).map(({ metadata }) => metadata.name))];
+  if (names.length > 0)
+    return `no ${kind} named "${name}".${didYouMean(name ?? "", names) || ` It has ${names.join(", ")}.`}`;
+  const kinds = [...new Set(objects.map((object) => object.kind))].sort();
+  return `no ${kind}.${didYouMean(kind, kinds) || ` Its kinds are ${kinds.join(", ")}.`}`;
+}
+
+function faultsOf(before: KubeObject, after: KubeObject): string[] {
+  if (!isObject(after.metadata) || after.apiVersion !== before.apiVersion || keyOf(after) !== keyOf(before))
+    return [`changes the apiVersion, kind, name or namespace of ${describe(before)}, which a patch can't.`];
+  if (after.status !== undefined) return [`sets the status of ${describe(before)}, which belongs to its controller.`];
+  if (!isDeployment(before)) return [];
+  const names = containersOf(before).map((container) => scalarAt(container, "name"));
+  return containersOf(after)
+    .filter(
+      (container) => !scalarAt(container, "name") || (!container.image && !names.includes(scalarAt(container, "name"))),
+    )
+    .map((container) => scalarAt(container, "name"))
+    .map((name) =>
+      name
+        ? `names the container "${name}", which ${describe(before)} lacks; it has ${names.join(", ")}.${didYouMean(name, names)} To add a container, give it an image.`
+        : `has a container without a name. ${describe(before)} has ${names.join(", ")}.`,
+    );
+}
+
+export function applyPatches(
+  rendered: readonly KubeObject[],
+  { bundle, options, report }: Context,
+): readonly KubeObject[] {
+  return (options.patches ?? []).reduce((objects, { target, patch }, index) => {
+    if (!objects.some((object) => matches(target, object)))
+      report(blocker(`patches[${index}] matches nothing: ${titleOf(bundle)} has ${noMatch(target, objects)}`));
+    return objects.map((object) => {
+      if (!matches(target, object)) return object;
+      const patched = mergePatch(object, patch);
+      const faults = faultsOf(object, patched);
+      for (const fault of faults) report(blocker(`patches[${index}] ${fault}`));
+      return faults.length > 0 ? object : patched;
+    });
+  }, rendered);
+}
+
+/** What the API server would refuse in a pod, once config and patches have had their say. */
+export function checkPods(objects: readonly KubeObject[], { report }: Context): void {
+  for (const deployment of objects.filter(isDeployment)) {
+    const volumes = objectsAt(podSpecOf(deployment), "volumes").map((volume) => scalarAt(volume, "name"));
+    const mounts = containersOf(deployment).flatMap((container) => objectsAt(container, "volumeMounts"));
+    for (const name of new Set(mounts.map((mount) => scalarAt(mount, "name"))))
+      if (!volumes.includes(name))
+        report(
+          blocker(
+            `${describe(deployment)} mounts the volume "${name}", which it doesn't have.${didYouMean(name, volumes)} Add it to config.deploymentConfig.volumes.`,
+          ),
+        );
+  }
+}

@@ -1,0 +1,91 @@
+import { blocker, type Finding } from "../../common/findings.js";
+import { isCrd, keyOf, type KubeObject } from "../../common/objects.js";
+import { checkConfig } from "../config/check.js";
+import { namespaceTemplate } from "../csv.js";
+import type { Bundle, Rendered, RenderOptions } from "../model.js";
+import { isDnsLabel } from "../names.js";
+import {
+  certificateRequests,
+  certManagerObjects,
+  checkCertificateProvider,
+  withoutPlaceholders,
+} from "./certificates.js";
+import type { Context, Generator } from "./context.js";
+import { deployments } from "./deployments.js";
+import { addPullSecrets, imagesOf, mirrorImages } from "./images.js";
+import { applyPatches, checkPods } from "./patches.js";
+import { clusterRoles, namespacedRoles, operatorCondition, ownedApiRoles, serviceAccounts } from "./rbac.js";
+import { shippedObjects, withoutUnserved } from "./shipped.js";
+import { textMap, tidy } from "./tidy.js";
+import { defectsOf } from "./validate.js";
+import { warningsOf } from "./warnings.js";
+import { admissionWebhooks, apiServices, crds, serverServices } from "./webhooks.js";
+
+const namespaces: Generator = ({ bundle, namespace, watched }) => {
+  const { labels, annotations } = namespaceTemplate(bundle.csv);
+  // The server keeps this label equal to the name, and ours may not be the template's.
+  const { "kubernetes.io/metadata.name": _name, ...ownLabels } = textMap(labels);
+  return [
+    { name: namespace, labels: ownLabels, annotations: textMap(annotations) },
+    ...watched.filter((name) => name !== namespace).map((name) => ({ name })),
+  ].map((metadata) => ({ apiVersion: "v1", kind: "Namespace", metadata }));
+};
+
+const otherShipped: Generator = ({ shipped }) => shipped.filter((object) => !isCrd(object));
+
+/** Where two give the same object, the later one wins. */
+const GENERATORS: readonly Generator[] = [
+  namespaces,
+  crds,
+  serviceAccounts,
+  ownedApiRoles,
+  otherShipped,
+  namespacedRoles,
+  clusterRoles,
+  operatorCondition,
+  serverServices,
+  certManagerObjects,
+  deployments,
+  apiServices,
+  admissionWebhooks,
+];
+
+function generate(context: Context): KubeObject[] {
+  const objects = GENERATORS.flatMap((generator) => generator(context));
+  return [...new Map(objects.map((object) => [keyOf(object), object])).values()];
+}
+
+function namespaceProblems(namespace: string): string[] {
+  return isDnsLabel(namespace)
+    ? []
+    : [`namespace "${namespace}" is not a namespace's name. Use lower-case letters, digits and "-", at most 63.`];
+}
+
+export function renderBundle(bundle: Bundle, options: RenderOptions): Rendered {
+  const { namespace } = options;
+  const { watched, deploymentConfig, problems } = checkConfig(bundle, namespace, options.config);
+  const findings: Finding[] = [...defectsOf(bundle), ...namespaceProblems(namespace), ...problems].map((problem) =>
+    blocker(problem),
+  );
+  const report = (finding: Finding): void => void findings.push(finding);
+  const shipped = shippedObjects(bundle, namespace, report);
+  const context: Context = { bundle, options, namespace, watched, deploymentConfig, shipped, report };
+
+  const generated = generate(context);
+  addPullSecrets(generated, context);
+  // What a patch finds depends on the config, so a refused config would only make it fail too.
+  const patched = problems.length > 0 ? generated : applyPatches(generated, context);
+  const objects = withoutUnserved(patched, context).map(tidy);
+  mirrorImages(objects, context);
+
+  checkPods(objects, context);
+  checkCertificateProvider(context);
+  const certificates = certificateRequests(context, objects);
+  return {
+    objects: withoutPlaceholders(objects, certificates),
+    watchedNamespaces: watched,
+    certificates,
+    images: imagesOf(objects),
+    findings: [...findings, ...warningsOf(context, objects)],
+  };
+}

@@ -1,0 +1,76 @@
+import { blocker, warning, type Finding } from "../../common/findings.js";
+import { canonicalJson, objectsAt } from "../../common/json.js";
+import { describe, gvkOf, gvkText, isCrd, keyOf, type KubeObject } from "../../common/objects.js";
+import { didYouMean } from "../../common/suggest.js";
+import { removedIn, SHIPPED_KINDS, shippedKindOf } from "../kinds.js";
+import type { Bundle } from "../model.js";
+import { apisOfCrd } from "../properties.js";
+import { titleOf, type Context } from "./context.js";
+import { tidy } from "./tidy.js";
+
+function unusable(bundle: Bundle, object: KubeObject): Finding | undefined {
+  const known = shippedKindOf(object);
+  const ships = `${titleOf(bundle)} ships ${object.kind} ${object.metadata.name} (${object.apiVersion})`;
+  if (known === undefined)
+    return SHIPPED_KINDS.has(object.kind)
+      ? warning(
+          `${ships}, a custom resource that only shares its kind's name with one that bundles may hold. It is left out. If you want it, declare it as an Operand.`,
+        )
+      : blocker(
+          `${ships}, a kind that a bundle may not hold.${didYouMean(object.kind, SHIPPED_KINDS.keys())} Its author must remove it; you can create such an object with prerequisites or an Operand.`,
+        );
+  if (known.optional || object.apiVersion === known.apiVersion) return undefined;
+  const release = removedIn(object);
+  return blocker(
+    `${ships}, an API that ${release ? `Kubernetes removed in ${release}` : "Kubernetes doesn't serve"}. Choose a version of the bundle that uses ${known.apiVersion}.`,
+  );
+}
+
+function placed(object: KubeObject, namespace: string): KubeObject {
+  const metadata = { ...object.metadata, namespace: shippedKindOf(object)?.namespaced ? namespace : undefined };
+  const tidied = tidy({ ...object, metadata });
+  // The server refuses an account without a namespace here. In a RoleBinding it means the binding's own.
+  if (tidied.kind === "ClusterRoleBinding")
+    for (const subject of objectsAt(tidied, "subjects"))
+      if (subject.kind === "ServiceAccount") subject.namespace ||= namespace;
+  return tidied;
+}
+
+/** The bundle's objects, each once, in the install namespace. */
+export function shippedObjects(bundle: Bundle, namespace: string, report: Context["report"]): KubeObject[] {
+  const objects = new Map<string, KubeObject>();
+  for (const original of bundle.objects) {
+    const finding = unusable(bundle, original);
+    if (finding) {
+      report(finding);
+      continue;
+    }
+    const object = placed(original, namespace);
+    const earlier = objects.get(keyOf(object));
+    if (earlier && canonicalJson(earlier) !== canonicalJson(object))
+      report(
+        warning(`${titleOf(bundle)} ships ${describe(object)} twice, with different content. The last one is used.`),
+      );
+    objects.set(keyOf(object), object);
+  }
+  return [...objects.values()];
+}
+
+/** Leaves out what the operator can live without, where neither the cluster nor the bundle has its API. */
+export function withoutUnserved(
+  objects: readonly KubeObject[],
+  { options: { serves }, shipped, report }: Context,
+): KubeObject[] {
+  const brought = new Set(shipped.filter(isCrd).flatMap(apisOfCrd).map(gvkText));
+  const unserved = objects.filter(
+    (object) =>
+      shippedKindOf(object)?.optional && !brought.has(gvkText(gvkOf(object))) && serves?.(gvkOf(object)) === false,
+  );
+  for (const [api, skipped] of Map.groupBy(unserved, (object) => gvkText(gvkOf(object))))
+    report(
+      warning(
+        `Skipped ${skipped.map(describe).join(", ")}: the cluster doesn't serve ${api}. The first update after it does will add what was skipped.`,
+      ),
+    );
+  return objects.filter((object) => !unserved.includes(object));
+}

@@ -1,0 +1,182 @@
+import { dig, isObject, objectsAt, type JsonObject } from "../../common/json.js";
+import { groupKindOf, isCrd, type KubeObject } from "../../common/objects.js";
+import { objectAt, scalarAt } from "../csv.js";
+import { RBAC } from "../kinds.js";
+
+const TEXT_MAPS = new Set(["labels", "annotations", "matchLabels", "nodeSelector", "data", "stringData"]);
+const QUANTITY_MAPS = new Set(["limits", "requests"]);
+const TEXT_LISTS = new Set([
+  "args",
+  "command",
+  "values",
+  "verbs",
+  "apiGroups",
+  "apiVersions",
+  "resources",
+  "resourceNames",
+]);
+const TEXT_FIELDS = new Set(["name", "value"]);
+const SCHEMA_DATA = new Set(["default", "enum", "example"]);
+
+function asText(value: unknown): string {
+  return typeof value === "object" && value !== null ? JSON.stringify(value) : scalarAt(value);
+}
+
+export function textMap(value: unknown): Record<string, string> {
+  return Object.fromEntries(Object.entries(objectAt(value)).map(([key, item]) => [key, asText(item)]));
+}
+
+/** A copy without nulls, with strings where Kubernetes' types have them, as a trip through Go's structs leaves it. */
+export function typed(value: unknown, field = ""): unknown {
+  if (Array.isArray(value))
+    return TEXT_LISTS.has(field)
+      ? value.map((item) => (isObject(item) ? typed(item) : asText(item)))
+      : value.filter((item) => item !== null).map((item) => typed(item));
+  if (!isObject(value)) return TEXT_FIELDS.has(field) ? asText(value) : value;
+  if (TEXT_MAPS.has(field)) return textMap(value);
+  const entries = Object.entries(value).filter(([, item]) => item !== null && item !== undefined);
+  return Object.fromEntries(
+    entries.map(([key, item]) => [key, QUANTITY_MAPS.has(field) ? asText(item) : typed(item, key)]),
+  );
+}
+
+/** Copies only what holds a null, since a CRD's schemas run to megabytes. Its defaults and enums are data, and stay. */
+function withoutNulls(value: unknown, holdsNames = false): unknown {
+  if (Array.isArray(value)) {
+    const items = value.filter((item) => item !== null).map((item) => withoutNulls(item));
+    return items.length === value.length && items.every((item, index) => item === value[index]) ? value : items;
+  }
+  if (!isObject(value)) return value;
+  let copy: JsonObject | undefined;
+  for (const key in value) {
+    const item = value[key];
+    if (typeof item !== "object" || (item !== null && !holdsNames && SCHEMA_DATA.has(key))) continue;
+    const cleaned = item === null ? undefined : withoutNulls(item, !holdsNames && key === "properties");
+    if (cleaned === item) continue;
+    copy ??= { ...value };
+    if (cleaned === undefined) delete copy[key];
+    else copy[key] = cleaned;
+  }
+  return copy ?? value;
+}
+
+/** Server-side apply refuses two items with one key. In a running pod the last one counts. */
+function keepLast(owner: JsonObject, list: string, keyOf: (item: JsonObject) => unknown): void {
+  if (!Array.isArray(owner[list])) return;
+  const items = objectsAt(owner, list);
+  const last = new Map(items.map((item) => [keyOf(item), item]));
+  owner[list] = items.filter((item) => last.get(keyOf(item)) === item);
+}
+
+/** Before a repeated variable loses its earlier value, whatever refers to that value takes it in. */
+function inlineOverridden(env: JsonObject[]): void {
+  env.forEach(({ name, value = "", valueFrom }, index) => {
+    const next = env.findIndex((later, at) => at > index && later.name === name);
+    if (next < 0 || valueFrom !== undefined) return;
+    for (const later of env.slice(index + 1, next + 1))
+      if (typeof later.value === "string")
+        later.value = later.value.replace(/\$\$|\$\(([^)]*)\)/g, (whole, used) =>
+          used === name ? asText(value) : whole,
+        );
+  });
+}
+
+function tidyPorts(owner: JsonObject, number: "port" | "containerPort"): void {
+  const kept = new Map<string, JsonObject>();
+  for (const port of objectsAt(owner, "ports")) {
+    for (const field of [number, "targetPort"])
+      if (/^\d+$/.test(scalarAt(port, field))) port[field] = Number(port[field]);
+    for (const field of ["protocol", "name", "targetPort", "hostPort"]) if (!port[field]) delete port[field];
+    const key = `${scalarAt(port, number)}/${scalarAt(port, "protocol") || "TCP"}`;
+    kept.set(key, { ...port, ...kept.get(key) });
+  }
+  if (kept.size > 0) owner.ports = [...kept.values()];
+}
+
+export function podSpecOf(deployment: KubeObject): JsonObject {
+  return objectAt(deployment, "spec", "template", "spec");
+}
+
+export function containersOf(deployment: KubeObject): JsonObject[] {
+  return ["initContainers", "containers"].flatMap((list) => objectsAt(podSpecOf(deployment), list));
+}
+
+export function isDeployment(object: KubeObject): boolean {
+  return groupKindOf(object) === "Deployment.apps";
+}
+
+function tidyDeployment(deployment: KubeObject): void {
+  const pod = podSpecOf(deployment);
+  keepLast(pod, "volumes", ({ name }) => name);
+  keepLast(pod, "imagePullSecrets", ({ name }) => name);
+  keepLast(
+    pod,
+    "topologySpreadConstraints",
+    (one) => `${scalarAt(one, "topologyKey")} ${scalarAt(one, "whenUnsatisfiable")}`,
+  );
+  const aliases = objectsAt(pod, "hostAliases");
+  for (const [, sameIp] of Map.groupBy(aliases, ({ ip }) => ip))
+    Object.assign(sameIp.at(-1) ?? {}, { hostnames: sameIp.flatMap(({ hostnames }) => hostnames ?? []) });
+  keepLast(pod, "hostAliases", ({ ip }) => ip);
+  for (const container of containersOf(deployment)) {
+    inlineOverridden(objectsAt(container, "env"));
+    keepLast(container, "env", ({ name }) => name);
+    keepLast(container, "volumeMounts", mountPathOf);
+    tidyPorts(container, "containerPort");
+  }
+}
+
+export function mountPathOf(mount: JsonObject): string {
+  return scalarAt(mount, "mountPath").replace(/(?<=.)\/+$/, "");
+}
+
+function tidySecret(secret: KubeObject): void {
+  if (secret.stringData === undefined) return;
+  // The server never gives stringData back, so apply could neither compare nor prune its keys.
+  const encoded = Object.entries(textMap(secret.stringData)).map(
+    ([key, text]) => [key, Buffer.from(text).toString("base64")] as const,
+  );
+  secret.data = { ...objectAt(secret, "data"), ...Object.fromEntries(encoded) };
+  delete secret.stringData;
+}
+
+function tidyRole(role: KubeObject): void {
+  // The rules of an aggregated role belong to the controller that fills them in.
+  if (role.aggregationRule !== undefined || objectsAt(role, "rules").length === 0) delete role.rules;
+}
+
+function tidyService(service: KubeObject): void {
+  const spec = objectAt(service, "spec");
+  if (dig(spec, "selector")) spec.selector = textMap(spec.selector);
+  tidyPorts(spec, "port");
+}
+
+/** Each changes a fresh copy in place. */
+const TIDIERS = new Map<string, (object: KubeObject) => void>([
+  ["Deployment.apps", tidyDeployment],
+  ["Service", tidyService],
+  ["Secret", tidySecret],
+  ["ServiceAccount", (account) => keepLast(account, "secrets", ({ name }) => name)],
+  [`Role.${RBAC}`, tidyRole],
+  [`ClusterRole.${RBAC}`, tidyRole],
+]);
+
+/** The object as server-side apply takes it: no status, nulls, server-set metadata or repeated list keys. */
+export function tidy(object: KubeObject): KubeObject {
+  const { apiVersion, kind, metadata, status, ...fields } = object;
+  const [labels, annotations] = [textMap(metadata.labels), textMap(metadata.annotations)];
+  delete annotations["kubectl.kubernetes.io/last-applied-configuration"];
+  const tidied: KubeObject = {
+    apiVersion,
+    kind,
+    metadata: {
+      name: metadata.name,
+      ...(metadata.namespace ? { namespace: metadata.namespace } : {}),
+      ...(Object.keys(labels).length > 0 ? { labels } : {}),
+      ...(Object.keys(annotations).length > 0 ? { annotations } : {}),
+    },
+    ...((isCrd(object) ? withoutNulls(fields) : typed(fields)) as JsonObject),
+  };
+  TIDIERS.get(groupKindOf(object))?.(tidied);
+  return tidied;
+}

@@ -1,0 +1,99 @@
+import { note, warning, type Finding } from "../../common/findings.js";
+import { dig, objectsAt, textsAt, type JsonObject } from "../../common/json.js";
+import { describe, isCrd, type KubeObject } from "../../common/objects.js";
+import { OPERATOR_CONDITION } from "../../common/operator-condition.js";
+import { installSpec, scalarAt, webhookDefinitions } from "../csv.js";
+import { titleOf, type Context } from "./context.js";
+import { accountsOf, permissionsOf } from "./rbac.js";
+
+/** Looks at the objects after patches, so that a patch which mends a fault also ends its warning. */
+type Rule = (context: Context, objects: readonly KubeObject[]) => Finding[];
+
+const noDeployments: Rule = ({ bundle, deploymentConfig }) => {
+  if (installSpec(bundle.csv, "deployments").length > 0) return [];
+  const unused = Object.keys(deploymentConfig).length > 0 ? " config.deploymentConfig has nothing to act on." : "";
+  return [warning(`${titleOf(bundle)} has no deployments, so no operator will run.${unused}`)];
+};
+
+const fixedSubjectNamespaces: Rule = ({ bundle, namespace }, objects) => {
+  const shippedAccounts = objects.filter(({ kind }) => kind === "ServiceAccount").map(({ metadata }) => metadata.name);
+  const accounts = [...accountsOf(bundle), ...shippedAccounts];
+  const isElsewhere = (subject: JsonObject): boolean =>
+    subject.kind === "ServiceAccount" && (subject.namespace || namespace) !== namespace;
+  const isOurs = (subject: JsonObject): boolean => isElsewhere(subject) && accounts.includes(scalarAt(subject, "name"));
+  return objects.flatMap((binding) => {
+    const subjects = objectsAt(binding, "subjects");
+    const named = subjects
+      .filter(isElsewhere)
+      .map((subject) => `${scalarAt(subject, "namespace")}/${scalarAt(subject, "name")}`);
+    if (named.length === 0) return [];
+    const grants = `${describe(binding)} grants its role to the ServiceAccount ${named.join(", ")}`;
+    if (!subjects.some(isOurs)) return [note(`${grants}, outside the install namespace.`)];
+    const patch = {
+      target: { kind: binding.kind, name: binding.metadata.name },
+      patch: { subjects: subjects.map((subject) => (isOurs(subject) ? { ...subject, namespace } : subject)) },
+    };
+    return [
+      warning(
+        `${grants}, but the operator is installed in the namespace "${namespace}". To bind it there, add to patches: ${JSON.stringify(patch)}`,
+      ),
+    ];
+  });
+};
+
+const needsOlm: Rule = ({ bundle }) => {
+  const isOlm = (group: string): boolean =>
+    group === OPERATOR_CONDITION.group || group === `packages.${OPERATOR_CONDITION.group}`;
+  const resources = permissionsOf(bundle)
+    .flatMap((permission) => objectsAt(permission, "rules"))
+    .filter((rule) => textsAt(rule, "apiGroups").some(isOlm))
+    .flatMap((rule) => textsAt(rule, "resources").map((resource) => resource.replace(/\/.*/, "")));
+  const required = bundle.properties.filter(({ type }) => type === "olm.gvk.required").map(({ value }) => value);
+  const kinds = [...required, ...bundle.nativeApis]
+    .filter((api) => isOlm(scalarAt(api, "group")))
+    .map((api) => scalarAt(api, "kind"));
+  const used = [...new Set([...resources, ...kinds])].filter(
+    (name) => name !== OPERATOR_CONDITION.plural && name !== OPERATOR_CONDITION.kind,
+  );
+  if (used.length === 0) return [];
+  return [
+    warning(
+      `${titleOf(bundle)} asks for OLM's own APIs (${used.sort().join(", ")} in ${OPERATOR_CONDITION.group}). It gets no ClusterServiceVersion or Subscription here, so features that rely on OLM may not work.`,
+    ),
+  ];
+};
+
+const undeclaredConversion: Rule = ({ bundle }, objects) => {
+  const declared = webhookDefinitions(bundle.csv, "conversion").flatMap((webhook) =>
+    textsAt(webhook, "conversionCRDs"),
+  );
+  return objects
+    .filter((object) => isCrd(object) && dig(object, "spec", "conversion", "strategy") === "Webhook")
+    .filter((crd) => !declared.includes(crd.metadata.name))
+    .map(({ kind, metadata: { name } }) => {
+      const patch = { target: { kind, name }, patch: { spec: { conversion: null } } };
+      return warning(
+        `The CRD ${name} has a conversion webhook that the CSV doesn't declare. It is left as shipped, as OLM leaves it, so converting between its versions may fail. To turn it off, add to patches: ${JSON.stringify(patch)}`,
+      );
+    });
+};
+
+const conversionBeyondWatch: Rule = ({ bundle }) =>
+  webhookDefinitions(bundle.csv, "conversion").length > 0 &&
+  bundle.installModes.some((mode) => mode !== "AllNamespaces")
+    ? [
+        warning(
+          `${titleOf(bundle)} has a conversion webhook and install modes other than AllNamespaces. OLM refuses that, because a CRD has one converter for the whole cluster. Here a package is installed once per cluster, and this installation converts objects in every namespace, whichever it watches.`,
+        ),
+      ]
+    : [];
+
+const RULES: readonly Rule[] = [
+  noDeployments,
+  fixedSubjectNamespaces,
+  needsOlm,
+  undeclaredConversion,
+  conversionBeyondWatch,
+];
+
+export const warningsOf: Rule = (context, objects) => RULES.flatMap((rule) => rule(context, objects));
