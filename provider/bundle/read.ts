@@ -47,7 +47,10 @@ function csvOf({ manifests }: BundleContent): KubeObject {
 function examplesOf(csv: KubeObject): KubeObject[] {
   return objectsAt([jsonAnnotation(csv, "alm-examples")].flat())
     .filter((example) => textAt(example, "kind") && textAt(example, "apiVersion"))
-    .map((example) => ({ ...example, metadata: isObject(example.metadata) ? example.metadata : {} }) as KubeObject);
+    .map(
+      (example) =>
+        ({ ...example, metadata: isObject(example.metadata) ? example.metadata : {} }) as unknown as KubeObject,
+    );
 }
 
 function toUndigested(content: BundleContent): Omit<Bundle, "digest"> {

@@ -2,7 +2,7 @@ import type { CertificateRequest } from "../../common/certificate-request.js";
 import { blocker, warning } from "../../common/findings.js";
 import { dig, objectsAt, type JsonObject } from "../../common/json.js";
 import { groupKindOf, isCrd, refOf, type KubeObject } from "../../common/objects.js";
-import { annotationOf, scalarAt } from "../csv.js";
+import { annotationOf, objectAt, scalarAt } from "../csv.js";
 import { suffixed } from "../names.js";
 import { onOpenShift, titleOf, type Context, type Generator } from "./context.js";
 import { requestedSecret, serversOf, type Server } from "./servers.js";
@@ -67,6 +67,10 @@ export function mountCertificate({ options, shipped }: Context, server: Server, 
         ? { name: volume.name, secret: { secretName: server.secret } }
         : volume,
     );
+  // Some pods mount the Secret by OLM v0's name for it, which unlike ours is never cut short.
+  const uncut = `${scalarAt(server.deployment, "name").replaceAll(".", "-")}-service-cert`;
+  for (const secret of kept.map((volume) => objectAt(volume, "secret")))
+    if (secret.secretName === uncut) secret.secretName = server.secret;
   const authority = options.certificates === "openshift" ? [] : [{ key: "ca.crt", path: "ca.crt" }];
   const ours = LAYOUTS.map(({ name, stem }) => {
     const items = [{ key: "tls.crt", path: `${stem}.crt` }, { key: "tls.key", path: `${stem}.key` }, ...authority];

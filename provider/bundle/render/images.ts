@@ -1,6 +1,6 @@
 import { compareText, objectsAt, textsAt, type JsonObject } from "../../common/json.js";
 import { groupKindOf, type KubeObject } from "../../common/objects.js";
-import { applyMirrors } from "../../oci/index.js";
+import { applyMirrors } from "../../oci/reference.js";
 import { scalarAt } from "../csv.js";
 import { onOpenShift, type Context } from "./context.js";
 import { podAccountOf } from "./rbac.js";

@@ -93,7 +93,8 @@ export const serverServices: Generator = (context) =>
     const others = objectsAt(shipped, "spec", "ports")
       .filter(({ port }) => !ports.has(Number(port)))
       .map((port) => ({ name: scalarAt(port, "port"), ...port }));
-    const request = context.options.certificates === "openshift" ? { [SERVING_SECRET_ANNOTATION]: secret } : {};
+    const request: Record<string, string> =
+      context.options.certificates === "openshift" ? { [SERVING_SECRET_ANNOTATION]: secret } : {};
     const selector =
       dig(deployment, "spec", "selector", "matchLabels") ?? dig(deployment, "spec", "template", "metadata", "labels");
     return {
