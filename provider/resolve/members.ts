@@ -1,0 +1,147 @@
+import { note, warning, type Condition, type Finding } from "../common/findings.js";
+import { compareText } from "../common/json.js";
+import type { Candidate } from "./candidate.js";
+import { explain, needs } from "./explain.js";
+import { graphOf } from "./graph.js";
+import { meets } from "./matching.js";
+import type { ResolvedPackage } from "./model.js";
+import { apisOf } from "./requirements.js";
+import { nameOf, type Pick } from "./search.js";
+import { labelOf } from "./versions.js";
+import { listOf } from "./words.js";
+import type { Goal, World } from "./world.js";
+
+/** A goal and the picks that meet it. */
+interface Link {
+  readonly goal: Goal;
+  readonly providers: readonly Pick[];
+}
+
+/** Turns the picks of a search into its answer, in install order. */
+export function membersOf(world: World, found: readonly Pick[]): ResolvedPackage[] {
+  const goals = [...world.obligations, ...found.flatMap(({ candidate }) => world.goalsOf(candidate))];
+  const linked = goals.map((goal) => ({
+    goal,
+    providers: found.filter(({ candidate }) => meets(candidate.bundle, goal.requirement.constraint)),
+  }));
+  const picks = withoutSurplus(world, found, linked);
+  const kept = new Set(picks.map(({ candidate }) => candidate));
+  const links = linked
+    .filter(({ goal }) => !goal.member || kept.has(goal.member))
+    .map(({ goal, providers }) => ({ goal, providers: providers.filter(({ candidate }) => kept.has(candidate)) }));
+  const byApi = Map.groupBy(
+    picks.flatMap(({ candidate: { bundle } }) => [...apisOf(bundle.properties).keys()].map((api) => ({ api, bundle }))),
+    ({ api }) => api,
+  );
+
+  return installOrder(picks, links).map(({ pick, after }) => {
+    const { bundle, path, entry, place, findings, conditions = [] } = pick.candidate;
+    const heads = place ? graphOf(place.pkg, place.channel).heads : [];
+    const deprecated = deprecationOf(pick.candidate);
+    const served = links.filter(({ providers }) => providers.includes(pick));
+    const shared = [...apisOf(bundle.properties).keys()].flatMap((api) =>
+      [...world.outsidersProviding(api), ...(byApi.get(api) ?? []).map((each) => each.bundle)]
+        .filter((other) => other !== bundle && !pick.candidate.stays)
+        .map((other) => ({ api, other })),
+    );
+    return {
+      package: bundle.package,
+      catalog: bundle.catalog,
+      channel: bundle.channel,
+      path,
+      entry,
+      latestVersion: heads.length === 1 ? heads[0]?.version : undefined,
+      reasons: pick.goal ? served.map(({ goal }) => needs(goal)) : [],
+      after,
+      conditions: [...deprecated, ...conditions],
+      findings: [
+        ...findings,
+        ...deprecated.map(({ message }) => warning(message)),
+        ...fallback(world, pick),
+        ...links.flatMap((link) => unmet(world, link, pick)),
+        ...[...Map.groupBy(shared, ({ other }) => other)].map(([other, apis]) =>
+          warning(
+            `${labelOf(bundle)} and ${labelOf(other)} both provide ${listOf(
+              apis.map(({ api }) => api),
+              "and",
+              3,
+            )}.`,
+          ),
+        ),
+      ],
+    };
+  });
+}
+
+/** Drops each new dependency whose job a later pick does as well. */
+function withoutSurplus(world: World, found: readonly Pick[], links: readonly Link[]): readonly Pick[] {
+  const byMember = Map.groupBy(links, ({ goal }) => goal.member);
+  const needed = (allowed: ReadonlySet<Pick>): Set<Pick> | undefined => {
+    const reached = new Set(found.filter(({ goal }) => !goal));
+    const follow = ({ providers }: Link): boolean => {
+      const left = providers.filter((provider) => allowed.has(provider));
+      for (const provider of left) reached.add(provider);
+      return left.length > 0 || providers.length === 0;
+    };
+    if (!(byMember.get(undefined) ?? []).every(follow)) return undefined;
+    for (const { candidate } of reached) if (!(byMember.get(candidate) ?? []).every(follow)) return undefined;
+    return reached;
+  };
+
+  let kept = new Set(found);
+  for (const pick of found.filter((each) => each.goal && !world.own.has(nameOf(each)))) {
+    const hasStandIn = links.some(({ goal, providers }) => goal === pick.goal && providers.length > 1);
+    if (hasStandIn) kept = needed(new Set([...kept].filter((other) => other !== pick))) ?? kept;
+  }
+  return found.filter((pick) => kept.has(pick));
+}
+
+/** Dependencies first, else by name. The edge that would close a cycle is left out. */
+function installOrder(picks: readonly Pick[], links: readonly Link[]): { pick: Pick; after: string[] }[] {
+  const byMember = Map.groupBy(links, ({ goal }) => goal.member);
+  const byName = (a: Pick, b: Pick): number => compareText(nameOf(a), nameOf(b));
+  const entered = new Set<Pick>();
+  const placed = new Map<Pick, string[]>();
+  const visit = (pick: Pick): void => {
+    if (entered.has(pick)) return;
+    entered.add(pick);
+    const providers = [...new Set(byMember.get(pick.candidate)?.flatMap((link) => link.providers))].sort(byName);
+    providers.forEach(visit);
+    placed.set(pick, providers.filter((provider) => placed.has(provider)).map(nameOf));
+  };
+  picks.toSorted(byName).forEach(visit);
+  return [...placed].map(([pick, after]) => ({ pick, after }));
+}
+
+function deprecationOf({ bundle, place, entry }: Candidate): Condition[] {
+  const channel = place?.channel.name === bundle.channel ? place?.channel : undefined;
+  const notices = [
+    { reason: "PackageDeprecated", what: `Package ${bundle.package}`, why: place?.pkg.deprecation },
+    { reason: "ChannelDeprecated", what: `Channel "${channel?.name}" of ${bundle.package}`, why: channel?.deprecation },
+    { reason: "BundleDeprecated", what: labelOf(bundle), why: entry?.deprecation },
+  ].filter(({ why }) => why !== undefined);
+  const message = notices.map(({ what, why = "" }) => `${what} is deprecated: ${why.trim()}`).join("\n");
+  return notices.slice(0, 1).map(({ reason }) => ({ type: "Deprecated", status: "True", reason, message }));
+}
+
+function fallback(world: World, { abandoned, candidate }: Pick): Finding[] {
+  if (!abandoned) return [];
+  const { cause, fix } = explain(world, abandoned.deadEnd);
+  const choice = `${labelOf(candidate.bundle)} ${candidate.stays ? "stays" : "is used"}`;
+  const message = `${choice} instead of ${labelOf(abandoned.candidate.bundle)}. ${cause}`;
+  // Dependencies narrowing each other down is the normal course of things.
+  return [world.choices.has(candidate.bundle.package) ? warning(`${message} ${fix}`) : note(message)];
+}
+
+/** What is left unmet is told on the dependent, and on the member that stops meeting it. */
+function unmet(world: World, { goal, providers }: Link, pick: Pick): Finding[] {
+  if (providers.length > 0) return [];
+  if (goal.metBy.includes(nameOf(pick))) {
+    return [warning(`${needs(goal)}, which ${labelOf(pick.candidate.bundle)} no longer meets. It is forced.`)];
+  }
+  if (goal.member !== pick.candidate) return [];
+  const outcome = pick.candidate.stays ? "It stays installed, but may not work." : "It is forced.";
+  const offers = world.providersFor(goal).candidates.slice(0, 1);
+  const hint = offers.map(({ bundle }) => ` ${labelOf(bundle)} would do.`).join("");
+  return [warning(`${needs(goal)}, which nothing provides. ${outcome}${hint}`)];
+}

@@ -1,0 +1,152 @@
+import type { CatalogBundle } from "../catalog/model.js";
+import { warning, type Finding } from "../common/findings.js";
+import type { Candidate, Place } from "./candidate.js";
+import { graphOf } from "./graph.js";
+import { lazy } from "./memo.js";
+import type { InstalledPackage, Policy, ResolutionInput } from "./model.js";
+import { labelOf, meetsKubeVersion, versionText } from "./versions.js";
+import { forceLine, listOf } from "./words.js";
+
+export type ClusterFacts = Pick<ResolutionInput, "kubeVersion" | "minKubeVersions">;
+
+/** A bundle that fits the request, but can't be had. */
+export interface Refusal {
+  readonly bundle: CatalogBundle;
+  readonly cause: "kubernetes" | "edges" | "withdrawn";
+  /** The whole story, with the way out. */
+  readonly explain: () => string;
+}
+
+export interface Offer {
+  readonly candidates: readonly Candidate[];
+  readonly refusals: readonly Refusal[];
+}
+
+/** Judges the moves into one channel: from the installed bundle, or from nothing. */
+export class Moves {
+  private readonly safePaths = lazy(() => this.paths((bundle) => !this.tooNew(bundle)));
+  private readonly allPaths = lazy(() => this.paths(() => true));
+
+  constructor(
+    private readonly place: Place,
+    private readonly policy: Policy,
+    private readonly cluster: ClusterFacts,
+    private readonly installed?: InstalledPackage,
+  ) {}
+
+  /** Sorts targets, given best first, into candidates and refusals. A candidate tells of the refusals ahead of it. */
+  offer(targets: readonly CatalogBundle[]): Offer {
+    const candidates: Candidate[] = [];
+    const refusals: Refusal[] = [];
+    for (const target of targets) {
+      const verdict = this.judge(target);
+      if ("cause" in verdict) refusals.push(verdict);
+      else candidates.push({ ...verdict, findings: [...verdict.findings, ...passedOver(refusals)] });
+    }
+    return { candidates, refusals };
+  }
+
+  /** Whether a move to the bundle is a step forward. */
+  advances(bundle: CatalogBundle): boolean {
+    const { installed } = this;
+    if (!installed) return true;
+    const graph = graphOf(this.place.pkg, this.place.channel);
+    return graph.isAhead(bundle, installed) || (!graph.bundle(installed.name) && this.allPaths().has(bundle.name));
+  }
+
+  private judge(bundle: CatalogBundle): Candidate | Refusal {
+    const { installed, policy } = this;
+    if (isWithdrawn(bundle)) {
+      const explain = (): string => `${labelOf(bundle)} was withdrawn (olm.deprecated). Choose another version.`;
+      return { bundle, cause: "withdrawn", explain };
+    }
+    const anyKubernetes = policy.forces("clusterRequirements", bundle.version);
+    if (this.tooNew(bundle) && !anyKubernetes) return this.refuseForKubernetes(bundle, bundle);
+    if (!installed) return this.candidate(bundle, [bundle]);
+
+    const anyPath = (): readonly CatalogBundle[] | undefined => this.allPaths().get(bundle.name);
+    const path = this.safePaths().get(bundle.name) ?? (anyKubernetes ? anyPath() : undefined);
+    if (path) return this.candidate(bundle, path);
+    if (policy.forces("upgradeEdges", bundle.version)) {
+      const jump = `${labelOf(installed)} goes straight to ${versionText(bundle)}, with no upgrade edge, as forced.`;
+      return this.candidate(bundle, [bundle], [warning(jump)]);
+    }
+    const hop = anyPath()?.find((each) => this.tooNew(each));
+    if (hop) return this.refuseForKubernetes(bundle, hop);
+    return { bundle, cause: "edges", explain: lazy(() => this.explainNoPath(installed, bundle)) };
+  }
+
+  private candidate(entry: CatalogBundle, path: readonly CatalogBundle[], findings: Finding[] = []): Candidate {
+    const { place, policy, installed } = this;
+    const forced = path.filter((hop) => this.tooNew(hop)).map((hop) => warning(`${this.needs(hop)}. It is forced.`));
+    return {
+      bundle: { ...entry, catalog: place.catalog.name, channel: place.channel.name },
+      policy,
+      path,
+      stays: false,
+      place,
+      entry,
+      findings: [...findings, ...forced, ...(installed ? catalogChange(installed, place.catalog.name) : [])],
+    };
+  }
+
+  private refuseForKubernetes(bundle: CatalogBundle, hop: CatalogBundle): Refusal {
+    const explain = (): string =>
+      (hop === bundle ? "" : `The way to ${labelOf(bundle)} leads through ${versionText(hop)}. `) +
+      `${this.needs(hop)}. Upgrade the cluster, or accept the risk with ` +
+      `${forceLine("clusterRequirements", bundle.version)}.`;
+    return { bundle, cause: "kubernetes", explain };
+  }
+
+  private explainNoPath(installed: InstalledPackage, bundle: CatalogBundle): string {
+    const { pkg, channel } = this.place;
+    const reachable = graphOf(pkg, channel).order.filter(({ name }) => this.safePaths().has(name));
+    const move = `from ${labelOf(installed)} to ${versionText(bundle)}`;
+    return [
+      this.advances(bundle)
+        ? `Channel "${channel.name}" has no upgrade path ${move}.`
+        : `Going ${move} is a downgrade, for which channel "${channel.name}" has no path.`,
+      reachable.length > 0
+        ? `It can reach ${listOf(reachable.map(versionText))}.`
+        : "No other version can be reached from it.",
+      `To go there anyway, set ${forceLine("upgradeEdges", bundle.version)}.`,
+    ].join(" ");
+  }
+
+  private paths(usable: (bundle: CatalogBundle) => boolean): ReadonlyMap<string, readonly CatalogBundle[]> {
+    const graph = graphOf(this.place.pkg, this.place.channel);
+    return this.installed ? graph.pathsFrom(this.installed, (hop) => !isWithdrawn(hop) && usable(hop)) : new Map();
+  }
+
+  private minKubeVersion(bundle: CatalogBundle): string | undefined {
+    return bundle.minKubeVersion || this.cluster.minKubeVersions?.get(bundle.name);
+  }
+
+  private tooNew(bundle: CatalogBundle): boolean {
+    return !meetsKubeVersion(this.minKubeVersion(bundle), this.cluster.kubeVersion);
+  }
+
+  private needs(bundle: CatalogBundle): string {
+    const [needed = "", running = ""] = [this.minKubeVersion(bundle), this.cluster.kubeVersion];
+    return `${labelOf(bundle)} needs Kubernetes ${needed} or later, and the cluster runs ${running}`;
+  }
+}
+
+/** One warning for each cause, which explains the best bundle that it held back. */
+export function passedOver(refusals: readonly Refusal[]): Finding[] {
+  return [...Map.groupBy(refusals, ({ cause }) => cause).values()].flatMap((group) => {
+    const versions = listOf(group.map(({ bundle }) => versionText(bundle)));
+    return group
+      .slice(0, 1)
+      .map((best) => warning(`Passed over ${best.bundle.package} ${versions}. ${best.explain()}`));
+  });
+}
+
+export function catalogChange(installed: InstalledPackage, catalog: string): Finding[] {
+  if (installed.catalog === undefined || installed.catalog === catalog) return [];
+  return [warning(`${installed.package} came from catalog "${installed.catalog}", and now comes from "${catalog}".`)];
+}
+
+function isWithdrawn(bundle: CatalogBundle): boolean {
+  return bundle.properties.some(({ type }) => type === "olm.deprecated");
+}

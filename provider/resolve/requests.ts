@@ -1,0 +1,188 @@
+import type { CatalogPackage } from "../catalog/model.js";
+import { OlmError } from "../common/errors.js";
+import { note, warning, type Finding } from "../common/findings.js";
+import { byPriority, channelFor, lookUp, type Candidate, type Place } from "./candidate.js";
+import { graphOf } from "./graph.js";
+import type { InstalledPackage, PackageRequest, RankedCatalog } from "./model.js";
+import { Moves, passedOver, type ClusterFacts } from "./offers.js";
+import { fixedCandidate, staying } from "./staying.js";
+import { noSingleHead, unknownChannel, unknownPackage, unknownVersion } from "./unknown.js";
+import { parseUserRange, type UserRange } from "./user-range.js";
+import { labelOf, versionText } from "./versions.js";
+import { named } from "./words.js";
+
+interface Wish {
+  readonly request: PackageRequest;
+  readonly range?: UserRange;
+  readonly cluster: ClusterFacts;
+  readonly installed?: InstalledPackage;
+  /** The installed bundle, where it satisfies the request. */
+  readonly stay?: Candidate;
+}
+
+/** What one catalog has for a request. */
+interface Answer {
+  readonly catalog: RankedCatalog;
+  /** Best first. Empty where the catalog has nothing usable. */
+  readonly candidates: readonly Candidate[];
+  /** Why it has nothing. */
+  readonly problem?: string;
+  /** The problem is the catalog's own fault, which must not hand the package to a lower priority. */
+  readonly faulty?: boolean;
+  /** What to say of this catalog if the installed bundle stays. */
+  readonly findings?: readonly Finding[];
+}
+
+/** Every way to satisfy a request, best first. Throws where there is none. */
+export function candidatesFor(
+  request: PackageRequest,
+  installed: InstalledPackage | undefined,
+  cluster: ClusterFacts,
+): readonly Candidate[] {
+  if (request.fixed) return [fixedCandidate(request, request.fixed, installed)];
+  const range = request.version === undefined ? undefined : parseUserRange(request.version);
+  const stay = installed && (range?.test(installed) ?? true) ? staying(request, installed) : undefined;
+  const wish = { request, range, cluster, installed, stay };
+  if (request.updatePolicy === "automatic") return bestOf(wish);
+
+  const resumed = resume(wish);
+  if (stay) return [...resumed, withFindings(stay, newerVersion(stay, range))];
+  return resumed.length > 0 ? resumed : bestOf(wish);
+}
+
+/** The target of an unfinished upgrade, while it satisfies the request. */
+function resume({ request, range, cluster, installed }: Wish): Candidate[] {
+  if (installed?.unfinishedTarget === undefined || installed.unfinishedTarget === installed.name) return [];
+  for (const catalog of byPriority(request.catalogs)) {
+    const pkg = lookUp(catalog, request.package);
+    if (pkg instanceof OlmError) break;
+    const channel = pkg && channelFor(pkg, request.channel, installed.channel);
+    const target = channel && graphOf(pkg, channel).bundle(installed.unfinishedTarget);
+    if (target && (range?.test(target) ?? true)) {
+      return [...new Moves({ catalog, pkg, channel }, request, cluster, installed).offer([target]).candidates];
+    }
+  }
+  return [];
+}
+
+function bestOf(wish: Wish): readonly Candidate[] {
+  const { request, stay } = wish;
+  const answers = consult(wish);
+  const usable = answers.filter(({ candidates }) => candidates.length > 0);
+  const current = usable.filter((answer) => !isDeprecated(answer));
+  const [best, ...rest] = current.length > 0 ? current : usable;
+
+  if (!best) {
+    if (stay)
+      return [
+        withFindings(
+          stay,
+          answers.flatMap(({ findings = [] }) => findings),
+        ),
+      ];
+    throw new OlmError(answers.length > 0 ? answers.flatMap(({ problem }) => problem ?? []) : unknownPackage(request));
+  }
+  const tied = [best, ...rest.filter(({ catalog }) => catalog.priority === best.catalog.priority)];
+  const winner = tied.length === 1 ? best : tied.find(({ catalog }) => catalog.name === wish.installed?.catalog);
+  if (!winner) {
+    const catalogs = named(
+      "catalog",
+      tied.map(({ catalog }) => catalog),
+    );
+    const tie =
+      `${request.package} is in ${catalogs}, which share the priority ${best.catalog.priority}. ` +
+      "Give one a higher `priority`, or list only one in `catalogs`.";
+    if (stay) return [withFindings(stay, [warning(tie)])];
+    throw new OlmError(tie);
+  }
+
+  const bypassed = answers
+    .filter(({ catalog }) => catalog.priority > winner.catalog.priority)
+    .map(({ catalog, problem = `What it has of ${request.package} is deprecated.` }) =>
+      note(`Catalog "${winner.catalog.name}" is used though "${catalog.name}" has a higher priority. ${problem}`),
+    );
+  return winner.candidates.map((candidate) => (candidate.stays ? candidate : withFindings(candidate, bypassed)));
+}
+
+/** Asks the catalogs that have the package, a priority at a time, until one settles the matter. */
+function consult(wish: Wish): Answer[] {
+  const answers: Answer[] = [];
+  for (const tier of Map.groupBy(byPriority(wish.request.catalogs), ({ priority }) => priority).values()) {
+    const given = tier.flatMap((catalog) => {
+      const pkg = lookUp(catalog, wish.request.package);
+      return pkg ? [answerOf(wish, catalog, pkg)] : [];
+    });
+    const faulty = given.filter((answer) => answer.faulty);
+    // The installed bundle's own catalog wins a tie, so a fault in its peers is no matter.
+    const own = given.find(({ catalog, candidates }) => catalog.name === wish.installed?.catalog && candidates[0]);
+    if (faulty.length > 0) return [...answers, ...(own ? [own] : faulty)];
+    answers.push(...given);
+    if (given.some((answer) => answer.candidates.length > 0 && !isDeprecated(answer))) break;
+  }
+  return answers;
+}
+
+function answerOf(wish: Wish, catalog: RankedCatalog, pkg: CatalogPackage | OlmError): Answer {
+  const { request, range, installed, stay } = wish;
+  const fault = (problem: string): Answer => {
+    const told = stay?.findings.some(({ message }) => message.includes(problem));
+    return { catalog, candidates: [], problem, faulty: true, findings: told ? [] : [warning(problem)] };
+  };
+  if (pkg instanceof OlmError) return fault(pkg.message);
+  const channel = channelFor(pkg, request.channel, installed?.channel);
+  if (!channel) return { catalog, candidates: [], problem: unknownChannel(catalog, pkg, request.channel) };
+
+  const place = { catalog, pkg, channel };
+  const { ranked, heads } = graphOf(pkg, channel);
+  const fitting = range ? ranked.filter(range.test) : ranked;
+  if (fitting.length === 0) return { catalog, candidates: [], problem: unknownVersion(place, request.version) };
+  if (heads.length !== 1 && !range?.exact && fitting.length > 1) return fault(noSingleHead(place));
+
+  const moves = new Moves(place, request, wish.cluster, installed);
+  if (stay) return aroundStay(stay, place, moves, fitting);
+  const { candidates, refusals } = moves.offer(fitting);
+  return { catalog, candidates, problem: candidates.length === 0 ? refusals[0]?.explain() : undefined };
+}
+
+/** The steps forward from the installed bundle, with that bundle at its own rank among them. */
+export function aroundStay(
+  stay: Candidate,
+  place: Place,
+  moves: Moves,
+  fitting = graphOf(place.pkg, place.channel).ranked,
+): Answer {
+  const rank = fitting.findIndex(({ name }) => name === stay.bundle.name);
+  const forward = fitting.filter((bundle) => bundle.name !== stay.bundle.name && moves.advances(bundle));
+  const better = forward.filter((bundle) =>
+    rank >= 0
+      ? fitting.indexOf(bundle) < rank
+      : bundle.deprecation === undefined || stay.entry?.deprecation !== undefined,
+  );
+  const ahead = moves.offer(better);
+  const behind = moves.offer(forward.filter((bundle) => !better.includes(bundle)));
+  const findings = passedOver(ahead.refusals);
+  if (rank < 0 && ahead.candidates.length + behind.candidates.length === 0) {
+    const problem = `It has no upgrade from ${labelOf(stay.bundle)}.`;
+    return { catalog: place.catalog, candidates: [], problem, findings };
+  }
+  return {
+    catalog: place.catalog,
+    candidates: [...ahead.candidates, withFindings(stay, findings), ...behind.candidates],
+  };
+}
+
+function newerVersion({ bundle, place }: Candidate, range?: UserRange): Finding[] {
+  const graph = place && graphOf(place.pkg, place.channel);
+  const head = graph?.heads.length === 1 ? graph.heads[0] : undefined;
+  if (!head || head.name === bundle.name || !graph?.isAhead(head, bundle)) return [];
+  const fix = (range?.test(head) ?? true) ? 'set `version`, or updatePolicy: "automatic"' : "change `version`";
+  return [note(`${labelOf(bundle)} stays, and ${versionText(head)} is available. To upgrade, ${fix}.`)];
+}
+
+function isDeprecated({ candidates }: Answer): boolean {
+  return candidates[0]?.entry?.deprecation !== undefined;
+}
+
+function withFindings(candidate: Candidate, findings: readonly Finding[]): Candidate {
+  return { ...candidate, findings: [...candidate.findings, ...findings] };
+}

@@ -1,0 +1,83 @@
+import { OlmError } from "../common/errors.js";
+import { compareText } from "../common/json.js";
+import { explain } from "./explain.js";
+import { membersOf } from "./members.js";
+import type { ResolutionInput, ResolvedPackage } from "./model.js";
+import { candidatesFor } from "./requests.js";
+import { Search, type Failure } from "./search.js";
+import { World, type Choice } from "./world.js";
+
+const MOST_PROBLEMS = 10;
+
+/** Every problem is a dependency that isn't there, so a resource that is still to be created could cure them. */
+export class MissingDependencyError extends OlmError {}
+
+interface Problem {
+  readonly message: string;
+  readonly missing: boolean;
+}
+
+/** Decides which bundle each requested package and each of its dependencies ends up at, in install order. */
+export function resolve(input: ResolutionInput): ResolvedPackage[] {
+  const { choices, failed, problems } = readRequests(input);
+  const open = new World(input, choices, failed);
+  const world = input.dependencyPolicy
+    ? open
+    : new World(
+        input,
+        choices.map((each) => upToMissing(open, each)),
+        failed,
+      );
+
+  // Each failure is excused in turn, so that the next search finds the problem behind it.
+  const excused = new Set<string>();
+  while (excused.size < MOST_PROBLEMS) {
+    const outcome = new Search(world, excused).run();
+    if ("picks" in outcome) {
+      if (problems.length === 0) return membersOf(world, outcome.picks);
+      break;
+    }
+    problems.push(problemOf(world, outcome));
+    const [first] = outcome.deadEnds;
+    if (!first) break;
+    excused.add(first.key);
+  }
+  const messages = problems.map(({ message }) => message);
+  throw problems.every(({ missing }) => missing) ? new MissingDependencyError(messages) : new OlmError(messages);
+}
+
+function readRequests(input: ResolutionInput): { choices: Choice[]; failed: string[]; problems: Problem[] } {
+  const installed = new Map(input.installed.map((each) => [each.package, each]));
+  const sorted = input.requests.toSorted((a, b) => compareText(a.package, b.package));
+  const choices: Choice[] = [];
+  const failed: string[] = [];
+  const problems: Problem[] = [];
+  for (const [name, [request, twin]] of Map.groupBy(sorted, (each) => each.package)) {
+    try {
+      if (!request || twin) throw new OlmError(`${name} is requested twice, but a cluster can hold it only once.`);
+      choices.push({ request, candidates: candidatesFor(request, installed.get(name), input) });
+    } catch (error) {
+      if (!(error instanceof OlmError)) throw error;
+      failed.push(name);
+      for (const problem of error.problems) {
+        problems.push({ message: problem.includes(name) ? problem : `${name}: ${problem}`, missing: false });
+      }
+    }
+  }
+  return { choices, failed, problems };
+}
+
+/** Where nothing can be added, an older version is no answer to a missing dependency, unless the installed one may stay. */
+function upToMissing(world: World, choice: Choice): Choice {
+  if (choice.candidates.some(({ stays }) => stays)) return choice;
+  const last = choice.candidates.findIndex((candidate) =>
+    world.goalsOf(candidate).some((goal) => !goal.optional && world.presentFor(goal).length === 0),
+  );
+  return last < 0 ? choice : { ...choice, candidates: choice.candidates.slice(0, last + 1) };
+}
+
+function problemOf(world: World, { deadEnds }: Failure): Problem {
+  const [first, ...others] = deadEnds.map((deadEnd) => explain(world, deadEnd));
+  const lines = [`${first?.cause} ${first?.fix}`, ...others.map(({ cause }) => `Another choice fails too: ${cause}`)];
+  return { message: lines.join("\n"), missing: first?.missing === true };
+}

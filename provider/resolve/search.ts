@@ -1,0 +1,209 @@
+import { OlmError } from "../common/errors.js";
+import type { Candidate } from "./candidate.js";
+import { meets } from "./matching.js";
+import type { KnownBundle } from "./model.js";
+import { apisOf } from "./requirements.js";
+import { listOf } from "./words.js";
+import type { Choice, Goal, World } from "./world.js";
+
+/** How many bundles one search may try. Real catalogs need a few for each package. */
+const SEARCH_LIMIT = 100_000;
+const DEAD_ENDS_KEPT = 3;
+
+/** A candidate that the search has settled on. */
+export interface Pick {
+  readonly candidate: Candidate;
+  /** What brought a dependency in. */
+  readonly goal?: Goal;
+  readonly dependent?: Pick;
+  /** The best candidate, where it led nowhere, and why. */
+  readonly abandoned?: { readonly candidate: Candidate; readonly deadEnd: DeadEnd };
+}
+
+/** A spot where the search could not go on. `key` is the same for the same trouble in any version. */
+export type DeadEnd = { readonly key: string } & (
+  | {
+      readonly kind: "unmet";
+      readonly goal: Goal;
+      readonly dependent?: Pick;
+      /** The picks that are in the way, and the goals of all picks. */
+      readonly rivals: readonly Pick[];
+      readonly goals: readonly Goal[];
+    }
+  | { readonly kind: "clash"; readonly pick: Pick; readonly other: KnownBundle; readonly api: string }
+);
+
+export interface Failure {
+  /** The packages whose picks caused it. Changing any other pick is of no use. */
+  readonly culprits: ReadonlySet<string>;
+  /** The one met by the best picks comes first. */
+  readonly deadEnds: readonly DeadEnd[];
+}
+
+export type Outcome = { readonly picks: readonly Pick[] } | Failure;
+
+/** The goals of the picks so far. Those before `next` and `nextLate` are settled. */
+interface Agenda {
+  readonly goals: readonly Goal[];
+  readonly next: number;
+  /** Goals that must not steer the others: what outsiders need, then the optional ones. */
+  readonly late: readonly Goal[];
+  readonly nextLate: number;
+}
+
+/** Depth first, best candidate first, jumping back over picks that had no part in a failure. */
+export class Search {
+  private readonly picks = new Map<string, Pick>();
+  private readonly providers = new Map<string, Pick[]>();
+  private readonly tries = new Map<string, number>();
+  private readonly choices: readonly Choice[];
+  private steps = 0;
+
+  /** `excused` holds the keys of dead ends to walk through, in order to find the problems behind them. */
+  constructor(
+    private readonly world: World,
+    private readonly excused: ReadonlySet<string>,
+  ) {
+    this.choices = [...world.choices.values()];
+  }
+
+  run(): Outcome {
+    return this.choose(0);
+  }
+
+  private choose(at: number): Outcome {
+    const choice = this.choices[at];
+    if (choice) return this.tryEach(choice.candidates, {}, () => this.choose(at + 1));
+    const goals = [...this.picks.values()].flatMap(({ candidate }) => this.world.goalsOf(candidate));
+    return this.pursue(extend({ goals: [], next: 0, late: this.world.obligations, nextLate: 0 }, goals));
+  }
+
+  private pursue(start: Agenda): Outcome {
+    let agenda = start;
+    for (;;) {
+      const early = agenda.goals[agenda.next];
+      const goal = early ?? agenda.late[agenda.nextLate];
+      if (!goal) return { picks: [...this.picks.values()] };
+      agenda = early ? { ...agenda, next: agenda.next + 1 } : { ...agenda, nextLate: agenda.nextLate + 1 };
+      if (this.isMet(goal) || this.excused.has(keyOf(goal))) continue;
+
+      const outcome = this.meet(goal, agenda);
+      if ("picks" in outcome || !(goal.optional || this.isForcedOn(goal))) return outcome;
+    }
+  }
+
+  private meet(goal: Goal, agenda: Agenda): Outcome {
+    const { world, picks } = this;
+    const options = world.optionsFor(goal);
+    const dependent = goal.member && picks.get(goal.dependent.package);
+    const outcome = this.tryEach(
+      options.filter(({ bundle }) => !picks.has(bundle.package)),
+      { goal, dependent },
+      (candidate) => this.pursue(extend(agenda, world.goalsOf(candidate))),
+    );
+    if ("picks" in outcome) return outcome;
+
+    const names = [...options.map(({ bundle }) => bundle.package), ...world.requestsThatCouldMeet(goal), ...goal.metBy];
+    const rivals = [...new Set(names)].flatMap((name) => picks.get(name) ?? []);
+    const culprits = new Set([...outcome.culprits, ...rivals.map(nameOf), ...(dependent ? [nameOf(dependent)] : [])]);
+    if (outcome.deadEnds.length > 0) return { culprits, deadEnds: outcome.deadEnds };
+    const goals = [...agenda.goals, ...agenda.late];
+    return { culprits, deadEnds: [{ kind: "unmet", key: keyOf(goal), goal, dependent, rivals, goals }] };
+  }
+
+  private tryEach(
+    candidates: readonly Candidate[],
+    origin: { goal?: Goal; dependent?: Pick },
+    proceed: (candidate: Candidate) => Outcome,
+  ): Outcome {
+    const culprits = new Set<string>();
+    const deadEnds: DeadEnd[] = [];
+    for (const candidate of candidates) {
+      const name = candidate.bundle.package;
+      this.count(name);
+      const abandoned = candidates[0] && deadEnds[0] && { candidate: candidates[0], deadEnd: deadEnds[0] };
+      const pick = { ...origin, candidate, abandoned };
+      const outcome = this.clashOf(pick) ?? this.holding(pick, () => proceed(candidate));
+      if ("picks" in outcome || !outcome.culprits.has(name)) return outcome;
+
+      for (const culprit of outcome.culprits) if (culprit !== name) culprits.add(culprit);
+      for (const deadEnd of outcome.deadEnds) {
+        if (deadEnds.length < DEAD_ENDS_KEPT && !deadEnds.some(({ key }) => key === deadEnd.key))
+          deadEnds.push(deadEnd);
+      }
+    }
+    return { culprits, deadEnds };
+  }
+
+  private holding(pick: Pick, proceed: () => Outcome): Outcome {
+    const apis = [...apisOf(pick.candidate.bundle.properties).keys()];
+    this.picks.set(nameOf(pick), pick);
+    for (const api of apis) this.providers.set(api, [...(this.providers.get(api) ?? []), pick]);
+    const outcome = proceed();
+    for (const api of apis) this.providers.get(api)?.pop();
+    this.picks.delete(nameOf(pick));
+    return outcome;
+  }
+
+  /** One provider for each API, unless both have it already or one of them is forced. */
+  private clashOf(pick: Pick): Failure | undefined {
+    const { world } = this;
+    const name = nameOf(pick);
+    if (isForced(pick)) return undefined;
+    for (const api of apisOf(pick.candidate.bundle.properties).keys()) {
+      const had = (): boolean => world.providesToday(name, api);
+      const members = (this.providers.get(api) ?? [])
+        .filter((other) => !isForced(other) && !(had() && world.providesToday(nameOf(other), api)))
+        .map(({ candidate }) => candidate.bundle);
+      // Extensions that the user asked for one by one may share a CRD; ownership checks that they agree on it.
+      const outsiders = pick.goal ? world.outsidersProviding(api).filter(() => !had()) : [];
+      for (const other of [...outsiders, ...members]) {
+        const key = JSON.stringify([name, other.package].sort());
+        if (this.excused.has(key)) continue;
+        return { culprits: new Set([name, other.package]), deadEnds: [{ kind: "clash", key, pick, other, api }] };
+      }
+    }
+    return undefined;
+  }
+
+  private isMet({ requirement: { constraint } }: Goal): boolean {
+    if (constraint.kind === "api") return (this.providers.get(constraint.text)?.length ?? 0) > 0;
+    const picks = constraint.kind === "package" ? [this.picks.get(constraint.name)] : [...this.picks.values()];
+    return picks.some((pick) => pick && meets(pick.candidate.bundle, constraint));
+  }
+
+  /** Whether a package that met the goal so far is forced to leave its dependents behind. */
+  private isForcedOn({ metBy }: Goal): boolean {
+    return metBy.flatMap((name) => this.picks.get(name) ?? []).some(isForced);
+  }
+
+  private count(name: string): void {
+    this.tries.set(name, (this.tries.get(name) ?? 0) + 1);
+    if (++this.steps <= SEARCH_LIMIT) return;
+    const busiest = [...this.tries].sort(([, a], [, b]) => b - a).map(([each]) => each);
+    throw new OlmError(
+      `Resolution stopped at its limit of ${SEARCH_LIMIT.toLocaleString("en")} tries, most of them spent on ` +
+        `${listOf(busiest.slice(0, 3))}. Request those packages with exact versions, or list fewer catalogs.`,
+    );
+  }
+}
+
+export function nameOf({ candidate }: Pick): string {
+  return candidate.bundle.package;
+}
+
+function isForced({ candidate }: Pick): boolean {
+  return candidate.policy.forces("dependencies", candidate.bundle.version);
+}
+
+function keyOf({ dependent, requirement }: Goal): string {
+  return `${dependent.package} needs ${requirement.text}`;
+}
+
+function extend(agenda: Agenda, goals: readonly Goal[]): Agenda {
+  return {
+    ...agenda,
+    goals: [...agenda.goals, ...goals.filter(({ optional }) => !optional)],
+    late: [...agenda.late, ...goals.filter(({ optional }) => optional)],
+  };
+}

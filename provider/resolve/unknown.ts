@@ -1,0 +1,62 @@
+import type { CatalogPackage } from "../catalog/model.js";
+import { didYouMean } from "../common/suggest.js";
+import type { Place } from "./candidate.js";
+import { channelOrder, graphOf } from "./graph.js";
+import type { PackageRequest, RankedCatalog } from "./model.js";
+import { parseUserRange } from "./user-range.js";
+import { compareVersions, versionText, type Versioned } from "./versions.js";
+import { listOf, named, quoted } from "./words.js";
+
+const NEAR_VERSIONS = 6;
+
+export function unknownPackage({ package: name, catalogs }: PackageRequest): string {
+  if (catalogs.length === 0) return `The request for ${name} can't be resolved: no catalog is available.`;
+  const hint = didYouMean(
+    name,
+    catalogs.flatMap(({ index }) => index.packageNames()),
+  );
+  return `There is no package "${name}" in ${named("catalog", catalogs)}.${hint || " `pulumi-olm search` lists packages."}`;
+}
+
+export function unknownChannel(catalog: RankedCatalog, pkg: CatalogPackage, wanted = pkg.defaultChannel): string {
+  const names = pkg.channels.map(({ name }) => name);
+  return (
+    `${pkg.name} has no channel "${wanted}" in catalog "${catalog.name}".${didYouMean(wanted, names)} ` +
+    `Set \`channel\` to ${listOf(quoted(names), "or", 20)}.`
+  );
+}
+
+export function unknownVersion({ catalog, pkg, channel }: Place, version = "*"): string {
+  const range = parseUserRange(version);
+  const bundles = channelOrder(pkg, channel);
+  const elsewhere = pkg.channels.filter((other) => channelOrder(pkg, other).some(range.test));
+  const prerelease = bundles.find((bundle) => range.test({ version: bundle.version.replace(/-.*/, "") }));
+  return [
+    `${pkg.name} has no version ${range.exact ? version : `that satisfies "${version}"`}`,
+    `in channel "${channel.name}" of catalog "${catalog.name}".`,
+    ...elsewhere.slice(0, 1).map(({ name }) => `It is in ${named("channel", elsewhere)}: set channel: "${name}".`),
+    `Nearest in "${channel.name}": ${listOf(nearestVersions(bundles, version))}.`,
+    ...(prerelease ? [`A prerelease such as ${prerelease.version} matches only a range that names a prerelease.`] : []),
+  ].join(" ");
+}
+
+export function noSingleHead({ catalog, pkg, channel }: Place): string {
+  const { heads, order } = graphOf(pkg, channel);
+  const fault =
+    heads.length === 0
+      ? "has no head, since its entries replace each other in a circle"
+      : `has ${heads.length} heads, ${listOf(heads.map(({ name }) => name))}`;
+  return (
+    `Channel "${channel.name}" of ${pkg.name} in catalog "${catalog.name}" ${fault}, so it has no latest version. ` +
+    `Set an exact \`version\`, such as ${listOf(quoted(order.slice(0, 1).map(versionText)))}.`
+  );
+}
+
+/** The versions on either side of the first one that the range mentions. */
+function nearestVersions(bundles: readonly Versioned[], range: string): string[] {
+  const [, major = "0", minor = "0", patch = "0"] = /(\d+)(?:\.(\d+))?(?:\.(\d+))?/.exec(range) ?? [];
+  const sorted = bundles.toSorted(compareVersions);
+  const below = sorted.filter((bundle) => compareVersions(bundle, `${major}.${minor}.${patch}`) < 0).length;
+  const start = Math.max(0, Math.min(below - NEAR_VERSIONS / 2, sorted.length - NEAR_VERSIONS));
+  return sorted.slice(start, start + NEAR_VERSIONS).map(versionText);
+}
