@@ -1,0 +1,27 @@
+import { spawn } from "node:child_process";
+import { messageOf } from "../provider/common/errors.js";
+import { startSandbox } from "./index.js";
+import { exitStatus } from "./processes.js";
+import { runTask } from "./task.js";
+
+runTask(async ([command, ...args]) => {
+  if (command === undefined || command.startsWith("-")) {
+    console.error("Usage: npm run -s sandbox -- <command> [arguments]\nFor a shell: npm run -s sandbox -- bash");
+    return command === "--help" || command === "-h" ? 0 : 2;
+  }
+  const sandbox = await startSandbox();
+  try {
+    // npm has moved to the package's folder; the command belongs where the user typed it.
+    const child = spawn(command, args, { env: sandbox.env, cwd: process.env.INIT_CWD, stdio: "inherit" });
+    for (const signal of ["SIGTERM", "SIGHUP"] as const) process.on(signal, () => child.kill(signal));
+    // A terminal sends Ctrl-C to the command itself, and Pulumi takes a second one as "terminate now".
+    process.on("SIGINT", () => process.stdin.isTTY || child.kill("SIGINT"));
+    return await exitStatus(child);
+  } catch (error) {
+    const isMissing = (error as NodeJS.ErrnoException).code === "ENOENT";
+    console.error(`sandbox: can't run ${command}: ${isMissing ? "command not found" : messageOf(error)}`);
+    return isMissing ? 127 : 126;
+  } finally {
+    await sandbox.stop();
+  }
+});

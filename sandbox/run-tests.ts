@@ -1,0 +1,55 @@
+import { readdirSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { run } from "node:test";
+import { spec } from "node:test/reporters";
+import { parseArgs } from "node:util";
+import { messageOf, OlmError } from "../provider/common/errors.js";
+import { checkout } from "./checkout.js";
+import { runTask } from "./task.js";
+import { provideTools } from "./tools/index.js";
+
+const SUITES = ["test/unit", "test/corpus", "test/e2e"];
+
+const isInside = (file: string, path: string): boolean => file === path || file.startsWith(`${path}/`);
+
+/** Lists the sources, not dist/, where the output of a deleted test lingers. */
+function selectFiles(paths: readonly string[]): string[] {
+  const sources = readdirSync(join(checkout, "test"), { recursive: true, encoding: "utf8" })
+    .filter((file) => file.endsWith(".test.ts"))
+    .map((file) => `test/${file}`)
+    .sort();
+  const all = SUITES.flatMap((suite) => sources.filter((file) => isInside(file, suite)));
+  const wanted = paths.map((path) =>
+    relative(checkout, resolve(path))
+      .replace(/^dist\//, "")
+      .replace(/\.js$/, ".ts"),
+  );
+  const unmatched = wanted.filter((path) => !all.some((file) => isInside(file, path)));
+  if (unmatched.length > 0) throw new OlmError(unmatched.map((path) => `There are no tests at ${path}.`));
+  return wanted.length === 0 ? all : all.filter((file) => wanted.some((path) => isInside(file, path)));
+}
+
+function parse(args: string[]): { paths: string[]; patterns?: string[] } {
+  try {
+    const options = { "test-name-pattern": { type: "string", multiple: true }, default: { type: "string" } } as const;
+    const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
+    const paths = positionals.length === 0 && values.default ? [values.default] : positionals;
+    return { paths, patterns: values["test-name-pattern"] };
+  } catch (error) {
+    throw new OlmError(`${messageOf(error)}\nUsage: npm test -- [--test-name-pattern=<regex>] [file or folder]...`);
+  }
+}
+
+runTask(async (args) => {
+  const { paths, patterns } = parse(args);
+  const sources = selectFiles(paths);
+  // Once, here, so that no test waits for a build.
+  if (sources.some((file) => isInside(file, "test/e2e"))) await provideTools();
+  const files = sources.map((file) => join(checkout, "dist", file.replace(/\.ts$/, ".js")));
+  let failed = false;
+  const events = run({ files, concurrency: 2, testNamePatterns: patterns });
+  events.on("test:fail", ({ todo }) => (failed ||= !todo));
+  await pipeline(events, new spec(), process.stdout, { end: false });
+  return failed ? 1 : 0;
+});

@@ -1,0 +1,99 @@
+import { mkdir, rename } from "node:fs/promises";
+import { join } from "node:path";
+import { checkout } from "../checkout.js";
+import { condaForge, provide, runQuietly, type Source, type Tool } from "./provisioner.js";
+
+const KUBERNETES = "1.34";
+const PULUMI = "3.277.0";
+const GO = "1.26.6";
+/** The plugin's release that matches `@pulumi/kubernetes`, and the newest that Go can build as a module. */
+const PLUGIN = { released: "4.34.2", built: "4.25.0" };
+
+const clusterPackages = condaForge(
+  "etcd",
+  `kubernetes-server=${KUBERNETES}`,
+  `kubernetes-client=${KUBERNETES}`,
+  "crane",
+  "kubernetes-helm",
+);
+
+function clusterTool(name: string, version: Tool["version"]): Tool {
+  return { name, version, entry: `kubernetes-${KUBERNETES}`, sources: [clusterPackages] };
+}
+
+// Tests depend on which APIs are served, so a newer server doesn't suit.
+const serverVersion = { args: ["--version"], minimum: KUBERNETES, below: "1.35" };
+
+export const clusterTools: readonly Tool[] = [
+  clusterTool("etcd", { args: ["--version"], minimum: "3.4.16" }),
+  clusterTool("kube-apiserver", serverVersion),
+  clusterTool("kube-controller-manager", serverVersion),
+  clusterTool("kubectl", { args: ["version", "--client"], minimum: "1.33" }),
+  clusterTool("crane", { args: ["version"], minimum: "0.20" }),
+  clusterTool("helm", { args: ["version", "--short"], minimum: "3.14" }),
+];
+
+const go: Tool = {
+  name: "go",
+  entry: `go-${GO}`,
+  version: { args: ["version"], minimum: GO },
+  sources: [condaForge(`go>=${GO}`)],
+};
+
+function goModule(module: string, program: string, main: string, versionVariable: string): Source {
+  return {
+    name: "Go modules (a first build takes 5 to 10 minutes)",
+    async install(folder, settings) {
+      const { path } = await provide(go, settings);
+      const flags = ["-trimpath", "-buildvcs=false", "-ldflags", `-s -w -X ${versionVariable}`];
+      await runQuietly(path, ["build", ...flags, "-o", join(folder, "bin", program), main], {
+        cwd: join(checkout, "sandbox/go", module),
+        env: { ...settings.env, CGO_ENABLED: "0", GOWORK: "off" },
+      });
+    },
+  };
+}
+
+function release(install: Source["install"]): Source {
+  return { name: "its makers' release", isDownload: true, install };
+}
+
+export const pulumi: Tool = {
+  name: "pulumi",
+  entry: `pulumi-${PULUMI}`,
+  version: { args: ["version"], minimum: PULUMI, below: "4.0" },
+  sources: [
+    release(async (root) => {
+      const { PulumiCommand } = await import("@pulumi/pulumi/automation/index.js");
+      const { SemVer } = await import("semver");
+      await PulumiCommand.install({ version: new SemVer(PULUMI), root });
+    }),
+    goModule(
+      "pulumi",
+      "pulumi",
+      "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",
+      `github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=${PULUMI}`,
+    ),
+  ],
+};
+
+export const kubernetesPlugin: Tool = {
+  name: "pulumi-resource-kubernetes",
+  entry: `kubernetes-plugin-${PLUGIN.released}`,
+  sources: [
+    release(async (folder, settings) => {
+      const { path } = await provide(pulumi, settings);
+      await mkdir(folder);
+      await runQuietly(path, ["plugin", "install", "resource", "kubernetes", PLUGIN.released], {
+        env: { ...settings.env, PULUMI_HOME: folder },
+      });
+      await rename(join(folder, "plugins", `resource-kubernetes-v${PLUGIN.released}`), join(folder, "bin"));
+    }),
+    goModule(
+      "kubernetes-plugin",
+      "pulumi-resource-kubernetes",
+      ".",
+      `github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/version.Version=v${PLUGIN.built}`,
+    ),
+  ],
+};

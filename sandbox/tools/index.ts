@@ -1,0 +1,35 @@
+import { messageOf, OlmError } from "../../provider/common/errors.js";
+import { clusterTools, kubernetesPlugin, pulumi } from "./definitions.js";
+import { provide, settingsFrom, type Settings } from "./provisioner.js";
+
+export interface ToolOptions {
+  /** `false` spares the longest set-up, for programs that create no `@pulumi/kubernetes` resource or provider. */
+  readonly kubernetesPlugin?: boolean;
+  /** Don't say where each tool came from. Installations are always reported. */
+  readonly quiet?: boolean;
+}
+
+/** The path of each tool, by name. Whatever is missing gets installed in the per-user cache. */
+export async function provideTools(
+  options: ToolOptions = {},
+  environment: Settings = settingsFrom(process.env),
+): Promise<Map<string, string>> {
+  const settings = { ...environment, env: { ...environment.env, PULUMI_SKIP_UPDATE_CHECK: "true" } };
+  const paths = new Map<string, string>();
+  const namesBySource = new Map<string, string[]>();
+  // The quick ones go first, so that their failure isn't reported after a long build.
+  for (const tools of [clusterTools, [pulumi], options.kubernetesPlugin === false ? [] : [kubernetesPlugin]]) {
+    const found = await Promise.all(
+      tools.map(async (tool) => ({ name: tool.name, ...(await provide(tool, settings)) })),
+    ).catch((error: unknown) => {
+      throw new OlmError(messageOf(error));
+    });
+    for (const { name, path, source } of found) {
+      paths.set(name, path);
+      namesBySource.set(source, [...(namesBySource.get(source) ?? []), name]);
+    }
+  }
+  if (!options.quiet)
+    for (const [source, names] of namesBySource) settings.report(`from ${source}: ${names.join(", ")}`);
+  return paths;
+}
