@@ -45,7 +45,7 @@ test("messages never quote a value", () => {
     ...text,
     enum: ["a"],
     pattern: "^a$",
-    format: "date",
+    format: "uuid",
     maxLength: 1,
     "x-kubernetes-validations": [rule],
   };

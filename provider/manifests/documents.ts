@@ -1,0 +1,122 @@
+import type { Finding } from "../common/findings.js";
+import { canonicalJson, isObject } from "../common/json.js";
+import { gvkOf } from "../common/objects.js";
+import { didYouMean } from "../common/suggest.js";
+import type { Field } from "./field.js";
+import type { ManifestText } from "./model.js";
+import { parseFields } from "./parse.js";
+
+/** The kinds that are read, each with its API versions. */
+const KINDS = {
+  CatalogSource: ["operators.coreos.com/v1alpha1"],
+  Subscription: ["operators.coreos.com/v1alpha1"],
+  OperatorGroup: ["operators.coreos.com/v1", "operators.coreos.com/v1alpha2"],
+  ClusterCatalog: ["olm.operatorframework.io/v1"],
+  ClusterExtension: ["olm.operatorframework.io/v1"],
+  OperandRegistry: ["operator.ibm.com/v1alpha1"],
+  OperandConfig: ["operator.ibm.com/v1alpha1"],
+  OperandRequest: ["operator.ibm.com/v1alpha1"],
+  Namespace: ["v1"],
+} satisfies Record<string, readonly string[]>;
+
+export type Kind = keyof typeof KINDS;
+
+const METADATA_FIELDS = [
+  ...["name", "namespace", "labels", "annotations", "generateName", "finalizers", "ownerReferences", "managedFields"],
+  ...[
+    "uid",
+    "resourceVersion",
+    "generation",
+    "selfLink",
+    "creationTimestamp",
+    "deletionTimestamp",
+    "deletionGracePeriodSeconds",
+  ],
+];
+
+export interface Manifest {
+  readonly kind: Kind;
+  readonly name: string;
+  readonly namespace?: string;
+  readonly root: Field;
+  readonly spec: Field;
+}
+
+export function ofKind(manifests: readonly Manifest[], kind: Kind): Manifest[] {
+  return manifests.filter((manifest) => manifest.kind === kind);
+}
+
+function withoutLists(document: Field): Field[] {
+  const kind = document.get("kind").value;
+  const isList = typeof kind === "string" && kind.endsWith("List") && document.get("items").value !== undefined;
+  const items = isList ? document.get("items").items() : Array.isArray(document.value) ? document.items() : undefined;
+  return items ? items.flatMap((item) => withoutLists(item.asRoot())) : [document];
+}
+
+function passOver(root: Field, apiVersion: string, kind: string): undefined {
+  const { group } = gvkOf({ apiVersion, kind });
+  const siblings = Object.entries(KINDS).flatMap(([name, versions]) =>
+    versions[0]?.startsWith(`${group}/`) ? [name] : [],
+  );
+  if (kind === "OperandBindInfo") {
+    return root.report(
+      "warning",
+      "OperandBindInfo is not applied: nothing is copied between namespaces. Use an Operand's readSecret instead.",
+    );
+  }
+  const suggestion = didYouMean(kind, siblings);
+  if (suggestion && !["ClusterExtensionRevision", "Operator"].includes(kind))
+    return root.get("kind").fail(`"${kind}" is not known.${suggestion}`);
+  const name = root.get("metadata").get("name").value;
+  const subject = typeof name === "string" ? `${kind} ${name}` : kind;
+  return root.report(
+    "warning",
+    `${subject} is not applied: only OLM and ODLM objects are read. Declare it as an Operand, a prerequisite or a Kubernetes resource.`,
+  );
+}
+
+function readManifest(root: Field): Manifest | undefined {
+  if (!isObject(root.value)) return root.fail("expected a Kubernetes object, with apiVersion and kind.");
+  const apiVersion = root.get("apiVersion").required().text();
+  const written = root.get("kind").required().text();
+  if (apiVersion === undefined || written === undefined) return undefined;
+  if (!Object.hasOwn(KINDS, written)) return passOver(root, apiVersion, written);
+  const kind = written as Kind;
+  if (!KINDS[kind].includes(apiVersion)) {
+    // Other projects have a Subscription too. One with a `source` beside a package's name is OLM's.
+    const isOlm =
+      kind !== "Subscription" ||
+      apiVersion.startsWith("operators.") ||
+      (root.get("spec").get("source").isSet && root.get("spec").get("name").isSet);
+    return isOlm
+      ? root.get("apiVersion").fail(`must be ${KINDS[kind].join(" or ")} for a ${kind}.`)
+      : passOver(root, apiVersion, kind);
+  }
+  root.only("apiVersion", "kind", "metadata", "spec", "status");
+  const metadata = root.get("metadata").only(...METADATA_FIELDS);
+  const name =
+    metadata.get("name").text() ?? metadata.get("generateName").text() ?? metadata.get("name").required().text();
+  if (name === undefined) return undefined;
+  return { kind, name, namespace: metadata.get("namespace").text(), root, spec: root.get("spec") };
+}
+
+/** The OLM and ODLM objects in some files, each one once. */
+export function readDocuments(texts: readonly ManifestText[], findings: Finding[]): Manifest[] {
+  const manifests = new Map<string, Manifest>();
+  for (const root of texts.flatMap((text) => parseFields(text, findings)).flatMap(withoutLists)) {
+    const manifest = readManifest(root);
+    if (!manifest) continue;
+    const key = `${manifest.kind}/${manifest.namespace ?? ""}/${manifest.name}`;
+    const earlier = manifests.get(key);
+    if (!earlier) manifests.set(key, manifest);
+    else if (
+      manifest.kind !== "Namespace" &&
+      canonicalJson(earlier.spec.data()) !== canonicalJson(manifest.spec.data())
+    ) {
+      root.fail(
+        `${manifest.kind} ${manifest.name} is also declared at ${earlier.root.location}, with another spec. Keep one.`,
+      );
+    }
+  }
+  return [...manifests.values()];
+}

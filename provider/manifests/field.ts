@@ -1,0 +1,144 @@
+import type { Finding } from "../common/findings.js";
+import { isObject } from "../common/json.js";
+import { didYouMean } from "../common/suggest.js";
+
+/** Where a value is written, and how. */
+export interface Place {
+  /** `file:line:column` */
+  readonly location: string;
+  /** A scalar's text before it was read as a number or boolean. */
+  readonly spelling?: string;
+  child(key: string | number): Place;
+}
+
+/** A value in a manifest. Its readers report what is wrong at its place and go on, so that one run finds everything. */
+export class Field {
+  constructor(
+    readonly value: unknown,
+    private readonly place: Place,
+    private readonly findings: Finding[],
+    private readonly path = "",
+  ) {}
+
+  get location(): string {
+    return this.place.location;
+  }
+
+  /** Null is unset, as in Kubernetes. */
+  get isSet(): boolean {
+    return this.value !== undefined && this.value !== null;
+  }
+
+  /** `message` goes on from the field's path, or stands alone for a whole object. */
+  report(severity: Finding["severity"], message: string): undefined {
+    const text = `${this.location}: ${this.path === "" ? "" : `${this.path} `}${message}`;
+    if (!this.findings.some((finding) => finding.message === text)) this.findings.push({ severity, message: text });
+    return undefined;
+  }
+
+  fail(message: string): undefined {
+    return this.report("error", message);
+  }
+
+  /** Warns that a field which is set has no effect here. */
+  ignore(reason: string): void {
+    const isEmpty = typeof this.value === "object" && Object.keys(this.value ?? {}).length === 0;
+    if (this.isSet && !isEmpty && this.value !== "" && this.value !== false)
+      this.report("warning", `is ignored: ${reason}`);
+  }
+
+  /** The same value, as an object of its own: an item of a `List`. */
+  asRoot(): Field {
+    return new Field(this.value, this.place, this.findings);
+  }
+
+  get(key: string): Field {
+    const value = isObject(this.value) && Object.hasOwn(this.value, key) ? this.value[key] : undefined;
+    // What is missing from a value of the wrong type is no second problem.
+    const findings = this.isSet && !isObject(this.value) ? [] : this.findings;
+    return new Field(value, this.place.child(key), findings, this.path === "" ? key : `${this.path}.${key}`);
+  }
+
+  required(): this {
+    if (!this.isSet || this.value === "") this.fail("is required.");
+    return this;
+  }
+
+  entries(): [string, Field][] {
+    if (isObject(this.value)) return Object.keys(this.value).map((key) => [key, this.get(key)]);
+    if (this.isSet) this.fail("must be a mapping.");
+    return [];
+  }
+
+  /** Refuses every other key. */
+  only(...keys: readonly string[]): this {
+    for (const [key, field] of this.entries()) {
+      if (!keys.includes(key))
+        field.fail(`is not a known field.${didYouMean(key, keys) || ` The fields here are ${keys.join(", ")}.`}`);
+    }
+    return this;
+  }
+
+  items(): Field[] {
+    if (Array.isArray(this.value)) {
+      return this.value.map((item, at) => new Field(item, this.place.child(at), this.findings, `${this.path}[${at}]`));
+    }
+    if (this.isSet) this.fail("must be a list.");
+    return [];
+  }
+
+  /** Text as it is written, so that an unquoted `1.10` is not 1.1. Empty text is unset. */
+  text(): string | undefined {
+    if (!this.isSet) return undefined;
+    if (typeof this.value === "string") return this.value || undefined;
+    if (typeof this.value === "object") return this.fail("must be text.");
+    return this.place.spelling ?? this.fail("must be text. Put it in quotes.");
+  }
+
+  texts(): string[] {
+    return this.items().flatMap((item) => item.text() ?? []);
+  }
+
+  textMap(): Record<string, string> {
+    return Object.fromEntries(this.entries().map(([key, field]) => [key, field.text() ?? ""]));
+  }
+
+  choice<const T extends string>(...choices: readonly T[]): T | undefined {
+    const text = this.text();
+    if (text === undefined) return undefined;
+    return choices.find((choice) => choice === text) ?? this.fail(`must be ${choices.join(" or ")}, not "${text}".`);
+  }
+
+  flag(): boolean | undefined {
+    if (typeof this.value === "boolean") return this.value;
+    return this.isSet ? this.fail("must be true or false, without quotes.") : undefined;
+  }
+
+  integer(): number | undefined {
+    if (typeof this.value === "number" && Number.isInteger(this.value)) return this.value;
+    return this.isSet ? this.fail("must be a whole number, without quotes.") : undefined;
+  }
+
+  /**
+   * Data that is passed on as kubectl would read it, except that a version keeps its last zero.
+   * @param replace May give a value to stand for a field, or `{ value: undefined }` to leave it out.
+   */
+  data(replace?: (field: Field) => { value: unknown } | undefined): unknown {
+    const replaced = replace?.(this);
+    if (replaced) return replaced.value;
+    if (Array.isArray(this.value))
+      return this.items()
+        .map((item) => item.data(replace))
+        .filter((item) => item !== undefined);
+    if (isObject(this.value))
+      return Object.fromEntries(
+        this.entries()
+          .map(([key, field]) => [key, field.data(replace)] as const)
+          .filter(([, item]) => item !== undefined),
+      );
+    const spelling = this.place.spelling ?? "";
+    return typeof this.value === "number" && /version$/i.test(this.path) && /^\d+\.\d*0$/.test(spelling)
+      ? spelling
+      : this.value;
+  }
+}

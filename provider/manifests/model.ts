@@ -1,0 +1,71 @@
+import type { Finding, ForceName } from "../common/findings.js";
+import type { JsonObject } from "../common/json.js";
+
+export interface ManifestText {
+  /** What messages call it: a file's path. */
+  readonly name: string;
+  readonly text: string;
+}
+
+/** The catalogs that the program supplies. Each replaces the source of its name. */
+export interface GivenCatalogs {
+  readonly names: readonly string[];
+  /** Whether they together stand in for any source that is neither in the files nor among `names`. */
+  readonly standIn: boolean;
+}
+
+export interface CatalogDeclaration {
+  readonly name: string;
+  readonly options: ({ readonly image: string } | { readonly grpc: string }) & { readonly priority?: number };
+}
+
+export interface PrerequisiteDeclaration {
+  readonly object: JsonObject;
+  readonly createOnly?: boolean;
+}
+
+export interface ExtensionOptions {
+  readonly namespace?: string;
+  readonly channel?: string;
+  readonly version?: string;
+  readonly startingVersion?: string;
+  readonly updatePolicy?: "manual" | "automatic";
+  readonly config?: JsonObject;
+  readonly force?: ForceName[];
+  readonly installAs?: string;
+  readonly timeoutSeconds?: number;
+  readonly prerequisites?: PrerequisiteDeclaration[];
+}
+
+export interface ExtensionDeclaration {
+  readonly package: string;
+  /** Names of declared or given catalogs. */
+  readonly catalogs: readonly string[];
+  readonly options: ExtensionOptions;
+}
+
+export interface OperandDeclaration {
+  readonly name: string;
+  readonly package: string;
+  readonly options: { readonly object: JsonObject; readonly fromExample?: boolean };
+}
+
+/** What a set of manifests asks for. With any error among the findings, the rest is not fit to use. */
+export interface Declarations {
+  readonly catalogs: readonly CatalogDeclaration[];
+  readonly extensions: readonly ExtensionDeclaration[];
+  /** The options for dependencies, which OLM installs beside the operator that needs them. */
+  readonly defaults: ExtensionOptions;
+  readonly operands: readonly OperandDeclaration[];
+  /** Each message starts with `file:line:column`. */
+  readonly findings: readonly Finding[];
+}
+
+/** The same without its `undefined` fields. */
+export function defined<T extends object>(fields: T): T {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as T;
+}
+
+export function unlessEmpty<T extends object>(value: T): T | undefined {
+  return Object.keys(value).length > 0 ? value : undefined;
+}
