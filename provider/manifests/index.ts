@@ -1,4 +1,4 @@
-import type { Finding } from "../common/findings.js";
+import { blockersOf, type Finding } from "../common/findings.js";
 import { CatalogIndex } from "./catalogs.js";
 import { ofKind, readDocuments, type Manifest } from "./documents.js";
 import { dependencyDefaults, mergeInstalls, type Install } from "./installs.js";
@@ -47,7 +47,8 @@ export function readManifests(
   const odlm = readOdlm(manifests, olm, groups, catalogs);
   const installs = [...olm, ...odlm.installs];
   const extensions = mergeInstalls(installs, odlm.prerequisites);
-  reportLeftovers(manifests, installs);
+  // After an error, an object may only seem unused.
+  if (blockersOf(findings).length === 0) reportLeftovers(manifests, installs);
   return {
     catalogs: catalogs.declarations,
     extensions,

@@ -36,6 +36,28 @@ function storageSwitch(crd: KubeObject, version: string): string {
   return `  kubectl patch crd ${crd.metadata.name} --type=json -p '${JSON.stringify(patch)}'`;
 }
 
+/** Without a webhook, rewriting an object in another version prunes whatever that version lacks. */
+function conversionCaution(
+  live: KubeObject,
+  last: KubeObject,
+  version: string,
+  objects: readonly KubeObject[],
+): string[] {
+  const [from, to] = [versionNamed(live, storageVersion(live)), versionNamed(last, version)];
+  if (
+    objects.length === 0 ||
+    !from ||
+    !to ||
+    from.name === to.name ||
+    convertsByWebhook(last) ||
+    sameShape(from.schema, to.schema)
+  )
+    return [];
+  return [
+    `Nothing converts ${from.name} to ${version}, and fields that ${version} lacks are lost once it is the storage version. Before these steps, bring the objects into its form as the operator's upgrade notes describe.`,
+  ];
+}
+
 /** `before` is the live CRD, then the CRD at each hop up to the one that drops a stored version. */
 function migration(
   live: KubeObject,
@@ -57,7 +79,11 @@ function migration(
       from === 0
         ? "First"
         : `Set \`version\` to stop at hop ${before.length - 1}, where ${kept} is the storage version. Then`;
-    return [`${first} ${rewrite(kept)}:`, ...migrationCommands(live, kept, objects)].join("\n");
+    return [
+      `${first} ${rewrite(kept)}:`,
+      ...migrationCommands(live, kept, objects),
+      ...conversionCaution(live, last, kept, objects),
+    ].join("\n");
   }
   const shared = [storageVersion(dropping), ...versionsOf(dropping).map(({ name }) => name)].find((name) =>
     versionNamed(last, name),
@@ -68,6 +94,7 @@ function migration(
     `${first} make ${shared} the storage version, ${rewrite(shared)}:`,
     storageSwitch(last, shared),
     ...migrationCommands(live, shared, objects),
+    ...conversionCaution(live, last, shared, objects),
   ].join("\n");
 }
 
@@ -106,8 +133,10 @@ export function conversionRemains(
   });
   if (!storage || unlike.length === 0) return [];
   const risk = `CRD ${live.metadata.name} loses its conversion webhook, and objects may still be stored as ${unlike.join(" or ")}, whose schema differs from that of ${storage.name}.`;
-  const advice = `While the webhook runs and ${storage.name} is the storage version, rewrite them:`;
-  return [warning([`${risk} ${advice}`, ...migrationCommands(live, storage.name, objects)].join("\n"))];
+  const advice = `While the webhook still runs, rewrite them as ${storage.name}:`;
+  const canSwitch = storageVersion(live) !== storage.name && versionNamed(live, storage.name) !== undefined;
+  const switchFirst = canSwitch ? [storageSwitch(live, storage.name)] : [];
+  return [warning([`${risk} ${advice}`, ...switchFirst, ...migrationCommands(live, storage.name, objects)].join("\n"))];
 }
 
 /** Why going back to `live` after `target` has been applied would be refused or lose data, if it would. */

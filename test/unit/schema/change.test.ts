@@ -174,3 +174,14 @@ test("field changes are listed once for each path", () => {
     { version: "v2", path: "", change: "added", detail: "the storage version" },
   ]);
 });
+
+test("advice to rewrite objects says when that would prune them", () => {
+  const narrow = objectOf({ size: integer });
+  const advice = (schema, more = {}) => {
+    const live = crdOf([version("v1", plain), version("v2", schema, notStored)], more);
+    return checkCrdChange(live, [crdOf([version("v2", schema)], more)], red)[0]?.message ?? "";
+  };
+  assert.match(advice(narrow), /Nothing converts v1 to v2/);
+  assert.doesNotMatch(advice(plain), /Nothing converts/);
+  assert.doesNotMatch(advice(narrow, webhook), /Nothing converts/);
+});

@@ -1,0 +1,107 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { parse, stringify } from "yaml";
+import { GROUP, joined, messages, read, SOURCE, SUBSCRIPTION } from "./samples.js";
+
+const clean = joined(SOURCE, GROUP, SUBSCRIPTION);
+const objects = [SOURCE, GROUP, SUBSCRIPTION.replace("1.10", '"1.10"')].map((text) => parse(text));
+const exported = objects.map((object) => ({
+  ...object,
+  metadata: {
+    ...object.metadata,
+    uid: "1",
+    resourceVersion: "2",
+    generation: 1,
+    creationTimestamp: null,
+    managedFields: [{}],
+  },
+  status: { installedCSV: "postgres.v1" },
+}));
+
+const FORMS = {
+  "a byte order mark": `\uFEFF${clean}`,
+  CRLF: clean.replaceAll("\n", "\r\n"),
+  "joined files that each have a byte order mark": joined(
+    ...[SOURCE, GROUP, SUBSCRIPTION].map((text) => `\uFEFF${text}`),
+  ),
+  "empty documents": joined("", "# Nothing.\n", SOURCE, "", GROUP, "null\n", SUBSCRIPTION, ""),
+  "kubectl get output": stringify({
+    apiVersion: "v1",
+    kind: "List",
+    metadata: { resourceVersion: "" },
+    items: exported,
+  }),
+  "a JSON list": JSON.stringify(objects, null, "\t"),
+  "JSON lines": objects.map((object) => JSON.stringify(object)).join("\n"),
+  "anchors and merges": clean.replace("  channel: 1.10", "  <<: { channel: &c 1.10 }\n  installPlanApproval: ~"),
+  "an object given twice": joined(clean, SUBSCRIPTION),
+};
+
+for (const [form, text] of Object.entries(FORMS)) {
+  test(`${form}: reads like the clean file`, () => {
+    assert.equal(read(text).extensions[0]?.options.channel, "1.10");
+    assert.deepEqual(read(text), read(clean));
+  });
+}
+
+test("every problem of every file is reported at its line and column", () => {
+  const faulty = SUBSCRIPTION.replace("channel:", "chanel:").replace("name: postgres", "installPlanApproval: manual");
+  assert.deepEqual(messages(read(`${SOURCE}  priority: high\n`, joined(GROUP, faulty).replaceAll("\n", "\r\n"))), [
+    "error 1.yaml:8:3: spec.priority must be a whole number, without quotes.",
+    `error 2.yaml:12:3: spec.chanel is not a known field. Did you mean "channel"?`,
+    "error 2.yaml:10:1: spec.name is required.",
+    `error 2.yaml:11:3: spec.installPlanApproval must be Automatic or Manual, not "manual".`,
+  ]);
+});
+
+test("a syntax error has a place and doesn't quote the file", () => {
+  const [message, ...others] = messages(read("kind: Secret\ndata:\n  password: hunter2: x\n"));
+  assert.match(message, /^error 1\.yaml:3:13: not valid YAML/);
+  assert.doesNotMatch(message, /hunter2/);
+  assert.deepEqual(others, []);
+});
+
+test("an alias that contains itself is an error", () => {
+  assert.match(messages(read("a: &a [*a]\n")).join(), /^error 1\.yaml:1:1: .*alias contains itself/);
+});
+
+test("objects without a separator between them are noticed", () => {
+  assert.match(messages(read(GROUP + SOURCE))[0], /^warning 1\.yaml:6:1: this key is repeated.*"---"/);
+});
+
+test("a value of the wrong shape is one problem", () => {
+  assert.deepEqual(messages(read("just text\n", GROUP.replace("[shop]", "shop"), SUBSCRIPTION, SOURCE)), [
+    "error 1.yaml:1:1: expected a Kubernetes object, with apiVersion and kind.",
+    "error 2.yaml:5:3: spec.targetNamespaces must be a list.",
+  ]);
+});
+
+test("other kinds are named in a warning, and near misses are errors", () => {
+  const other = (apiVersion, kind) =>
+    messages(read(`apiVersion: ${apiVersion}\nkind: ${kind}\nmetadata: { name: a }\n`)).join();
+  assert.match(other("v1", "Secret"), /^warning 1\.yaml:1:1: Secret a is not applied/);
+  assert.match(other("messaging.knative.dev/v1", "Subscription"), /^warning .*Subscription a is not applied/);
+  assert.match(other("operator.ibm.com/v1alpha1", "OperandBindInfo"), /^warning .*readSecret/);
+  assert.match(other("v1", "Namespace"), /^warning .*Namespace a is not created/);
+  assert.match(
+    other("operators.coreos.com/v1alpha1", "Subscripton"),
+    /^error 1\.yaml:2:1: .*Did you mean "Subscription"/,
+  );
+  assert.match(other("operators.coreos.com/v1", "Subscription"), /^error .*must be operators\.coreos\.com\/v1alpha1/);
+});
+
+test("an operator's own namespace needs no warning, but its labels do", () => {
+  const namespace = (labels) => `apiVersion: v1\nkind: Namespace\nmetadata: { name: shop, labels: { ${labels} } }\n`;
+  assert.deepEqual(messages(read(clean, namespace("kubernetes.io/metadata.name: shop"))), []);
+  assert.match(
+    messages(read(clean, namespace("team: a"))).join(),
+    /^warning 2\.yaml:3:35: metadata\.labels\.team is ignored/,
+  );
+});
+
+test("one object with two specs is an error", () => {
+  assert.match(
+    messages(read(clean, SUBSCRIPTION.replace("1.10", "beta"))).join(),
+    /^error 2\.yaml:1:1: .*also declared at 1\.yaml:15:1/,
+  );
+});
