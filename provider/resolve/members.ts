@@ -73,7 +73,7 @@ export function membersOf(world: World, found: readonly Pick[]): ResolvedPackage
   });
 }
 
-/** Drops each new dependency whose job a later pick does as well. */
+/** Drops each dependency whose job another pick does as well: new ones first, then installed ones. */
 function withoutSurplus(world: World, found: readonly Pick[], links: readonly Link[]): readonly Pick[] {
   const byMember = Map.groupBy(links, ({ goal }) => goal.member);
   const needed = (allowed: ReadonlySet<Pick>): Set<Pick> | undefined => {
@@ -88,10 +88,11 @@ function withoutSurplus(world: World, found: readonly Pick[], links: readonly Li
     return reached;
   };
 
+  const rank = (pick: Pick): number => Number(world.own.has(nameOf(pick)));
+  const contested = new Set(links.flatMap(({ providers }) => (providers.length > 1 ? providers : [])));
   let kept = new Set(found);
-  for (const pick of found.filter((each) => each.goal && !world.own.has(nameOf(each)))) {
-    const hasStandIn = links.some(({ goal, providers }) => goal === pick.goal && providers.length > 1);
-    if (hasStandIn) kept = needed(new Set([...kept].filter((other) => other !== pick))) ?? kept;
+  for (const pick of found.filter((each) => each.goal && contested.has(each)).sort((a, b) => rank(a) - rank(b))) {
+    kept = needed(new Set([...kept].filter((other) => other !== pick))) ?? kept;
   }
   return found.filter((pick) => kept.has(pick));
 }

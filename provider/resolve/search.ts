@@ -8,6 +8,8 @@ import type { Choice, Goal, World } from "./world.js";
 
 /** How many bundles one search may try. Real catalogs need a few for each package. */
 const SEARCH_LIMIT = 100_000;
+/** The search recurses once for each package, and must end before the stack does. */
+const MOST_PACKAGES = 600;
 const DEAD_ENDS_KEPT = 3;
 
 /** A candidate that the search has settled on. */
@@ -178,6 +180,9 @@ export class Search {
   }
 
   private count(name: string): void {
+    if (this.picks.size >= MOST_PACKAGES) {
+      throw new OlmError(`A set may hold ${MOST_PACKAGES} packages, dependencies included. Split it into several.`);
+    }
     this.tries.set(name, (this.tries.get(name) ?? 0) + 1);
     if (++this.steps <= SEARCH_LIMIT) return;
     const busiest = [...this.tries].sort(([, a], [, b]) => b - a).map(([each]) => each);

@@ -7,7 +7,14 @@ import semver from "semver";
 import { openCatalog } from "../../provider/catalog/open.js";
 import type { CatalogLocation } from "../../provider/catalog/source.js";
 import { parseCatalogRange } from "../../provider/resolve/catalog-range.js";
-import { channelHeads, MissingDependencyError, resolve, type PackageRequest, type RankedCatalog, type ResolutionInput } from "../../provider/resolve/index.js";
+import {
+  channelHeads,
+  MissingDependencyError,
+  resolve,
+  type PackageRequest,
+  type RankedCatalog,
+  type ResolutionInput,
+} from "../../provider/resolve/index.js";
 import { corpusFolder, corpusSkip as skip } from "../support/corpus.js";
 import { asSet, defaults, failure, hops, plan, said } from "../unit/resolve/helpers.js";
 
@@ -26,8 +33,18 @@ function opener(location: () => CatalogLocation) {
 const fileBased = opener(() => ({ directory: join(corpusFolder("catalog"), "catalogs/v4.21") }));
 const folders = opener(() => ({ packagesDirectory: join(corpusFolder("bundles"), "operators") }));
 
-const ask = (catalog: RankedCatalog, name: string, request: Partial<PackageRequest> = {}, more: Partial<ResolutionInput> = {}) =>
-  resolve({ requests: [{ ...defaults, catalogs: [catalog], package: name, ...request }], installed: [], external: [], ...more });
+const ask = (
+  catalog: RankedCatalog,
+  name: string,
+  request: Partial<PackageRequest> = {},
+  more: Partial<ResolutionInput> = {},
+) =>
+  resolve({
+    requests: [{ ...defaults, catalogs: [catalog], package: name, ...request }],
+    installed: [],
+    external: [],
+    ...more,
+  });
 
 test("every entry of every channel upgrades to its head, or says why not", { skip }, async (t) => {
   const catalog = await fileBased();
@@ -39,13 +56,18 @@ test("every entry of every channel upgrades to its head, or says why not", { ski
       for (const entry of channel.entries) {
         const bundle = pkg.bundles.find((each) => each.name === entry.name)!;
         const installed = [{ ...bundle, channel: channel.name, catalog: "real" }];
-        const member = ask(catalog, name, { updatePolicy: "automatic" }, { ...asSet, installed }).find((each) => each.package === name)!;
+        const member = ask(catalog, name, { updatePolicy: "automatic" }, { ...asSet, installed }).find(
+          (each) => each.package === name,
+        )!;
 
         let previous = bundle;
         for (const hop of member.path) {
           const { replaces, skips, skipRange = "<0.0.0-0" } = channel.entries.find((each) => each.name === hop.name)!;
           const inRange = semver.satisfies(previous.version, skipRange, { includePrerelease: true });
-          assert.ok(replaces === previous.name || skips?.includes(previous.name) || inRange, `${previous.name} to ${hop.name}`);
+          assert.ok(
+            replaces === previous.name || skips?.includes(previous.name) || inRange,
+            `${previous.name} to ${hop.name}`,
+          );
           previous = hop;
         }
         if (previous.name === head) counts.reached++;
@@ -61,13 +83,18 @@ test("every entry of every channel upgrades to its head, or says why not", { ski
 });
 
 test("the head of slurm-operator is not its highest version", { skip }, async () => {
-  assert.deepEqual(plan(ask(await fileBased(), "slurm-operator", { channel: "release-1.0" })), ["slurm-operator 1.0.1-1"]);
+  assert.deepEqual(plan(ask(await fileBased(), "slurm-operator", { channel: "release-1.0" })), [
+    "slurm-operator 1.0.1-1",
+  ]);
 });
 
 test("rabbitmq-messaging-topology-operator brings its dependency, or names it", { skip }, async () => {
   const name = "rabbitmq-messaging-topology-operator";
   for (const catalog of [await fileBased(), await folders()]) {
-    assert.deepEqual(ask(catalog, name, {}, asSet).map((each) => each.package), ["rabbitmq-cluster-operator", name]);
+    assert.deepEqual(
+      ask(catalog, name, {}, asSet).map((each) => each.package),
+      ["rabbitmq-cluster-operator", name],
+    );
     const error = failure(() => ask(catalog, name));
     assert.ok(error instanceof MissingDependencyError);
     assert.match(error.message, /rabbitmq-cluster-operator \S+ \(catalog "real"\) would do/);
@@ -91,7 +118,11 @@ test("real skipRanges match what npm matches with prereleases, unless they have 
     ...globSync(join(corpusFolder("catalog"), "catalogs/*/*/catalog.yaml")),
   ];
   const ranges = new Set(
-    files.flatMap((file) => [...readFileSync(file, "utf8").matchAll(/^ *(?:olm\.)?skipRange: ['"]?([<>=][^'"\n]*\d[^'"\n]*)/gm)].map((match) => match[1]!)),
+    files.flatMap((file) =>
+      [...readFileSync(file, "utf8").matchAll(/^ *(?:olm\.)?skipRange: ['"]?([<>=][^'"\n]*\d[^'"\n]*)/gm)].map(
+        (match) => match[1]!,
+      ),
+    ),
   );
   assert.ok(ranges.size > 50);
   for (const range of ranges) {
@@ -101,7 +132,11 @@ test("real skipRanges match what npm matches with prereleases, unless they have 
       // npm starts a wildcard at its first prerelease; blang starts it at the release.
       const below = range.includes(".x") ? [] : [`${bound}-0`, `${bound}-rc.1`];
       for (const version of [bound, ...below, semver.inc(bound, "prepatch")!, semver.inc(bound, "minor")!]) {
-        assert.equal(matches?.(version), semver.satisfies(version, range, { includePrerelease: true }), `${version} in ${range}`);
+        assert.equal(
+          matches?.(version),
+          semver.satisfies(version, range, { includePrerelease: true }),
+          `${version} in ${range}`,
+        );
       }
     }
   }

@@ -220,3 +220,17 @@ test("a search that would run away stops at its limit", () => {
   );
   assert.match(failure(() => run([party, ...guests], { party: {} }, asSet)).message, /limit of 100,000 tries.*guest/);
 });
+
+test("a dependency that a new one makes needless leaves in the same run", () => {
+  const [first, second] = [pkg("first", [hasLabel("fast")]), pkg("second", [hasLabel("fast")])];
+  const packages = [pkg("a", [needsLabel("fast")]), pkg("b", [needsPackage("second")]), first, second];
+  const state = { ...asSet, installed: [installed(first, "1.0.0", { ownDependency: true })] };
+  assert.deepEqual(plan(run(packages, { a: {} }, state)), ["first stays", "a 1.0.0"]);
+  assert.deepEqual(plan(run(packages, { a: {}, b: {} }, state)), ["second 1.0.0", "a 1.0.0", "b 1.0.0"]);
+});
+
+test("a chain of dependencies resolves up to the limit on packages", () => {
+  const chain = Array.from({ length: 601 }, (_, at) => pkg(`p${at}`, at < 600 ? [needsPackage(`p${at + 1}`)] : []));
+  assert.equal(run(chain, { p1: {} }, asSet).length, 600);
+  assert.match(failure(() => run(chain, { p0: {} }, asSet)).message, /may hold 600 packages/);
+});

@@ -34,16 +34,28 @@ export interface Puzzle {
 
 const NAMES = ["a", "b", "c", "d", "e"];
 const APIS = ["W", "X", "Y", "Z"];
-const span = fc.constantFrom([1, 3], [1, 3], [1, 3], [1, 1], [1, 2], [2, 2], [2, 3], [3, 3]).map(([from, to]) => ({ from, to }));
+const span = fc
+  .constantFrom([1, 3], [1, 3], [1, 3], [1, 1], [1, 2], [2, 2], [2, 3], [3, 3])
+  .map(([from, to]) => ({ from, to }));
 const api = fc.constantFrom(...APIS);
 const leaf: fc.Arbitrary<Need> = fc.oneof(
-  { weight: 2, arbitrary: fc.tuple(fc.constantFrom(...NAMES), span).map(([name, range]) => ({ kind: "package" as const, name, ...range })) },
+  {
+    weight: 2,
+    arbitrary: fc
+      .tuple(fc.constantFrom(...NAMES), span)
+      .map(([name, range]) => ({ kind: "package" as const, name, ...range })),
+  },
   { weight: 1, arbitrary: api.map((name) => ({ kind: "api" as const, name })) },
 );
 const need: fc.Arbitrary<Need> = fc.oneof(
   { weight: 4, arbitrary: leaf },
-  fc.tuple(leaf, leaf).map((children) => ({ kind: "any" as const, children })).map((each) => each as Need),
-  fc.tuple(leaf, leaf).map(([wanted, not]): Need => ({ kind: "all", children: [wanted, { kind: "not", children: [not] }] })),
+  fc
+    .tuple(leaf, leaf)
+    .map((children) => ({ kind: "any" as const, children }))
+    .map((each) => each as Need),
+  fc
+    .tuple(leaf, leaf)
+    .map(([wanted, not]): Need => ({ kind: "all", children: [wanted, { kind: "not", children: [not] }] })),
 );
 const facts = fc.record({ apis: fc.uniqueArray(api, { maxLength: 1 }), needs: fc.array(need, { maxLength: 2 }) });
 const slots = [0, 1].flatMap((catalog) => [1, 2, 3].map((version) => ({ catalog, version })));
@@ -51,7 +63,14 @@ const slots = [0, 1].flatMap((catalog) => [1, 2, 3].map((version) => ({ catalog,
 const member = (name: string) =>
   fc
     .record({
-      bundles: fc.tuple(...slots.map((slot) => fc.option(facts.map((each) => ({ name, ...slot, ...each })), { freq: 2, nil: undefined }))),
+      bundles: fc.tuple(
+        ...slots.map((slot) =>
+          fc.option(
+            facts.map((each) => ({ name, ...slot, ...each })),
+            { freq: 2, nil: undefined },
+          ),
+        ),
+      ),
       installedAt: fc.integer({ min: 0, max: 8 }),
       role: fc.constantFrom("requested", "requested", "outsider", "dependency", "dependency"),
       span,
@@ -60,7 +79,14 @@ const member = (name: string) =>
     .map(({ bundles, installedAt, role, span, automatic }): Member => {
       const installed = bundles[installedAt];
       const listed = bundles.filter((bundle) => bundle !== undefined);
-      return { name, bundles: listed, installed, role: role === "outsider" && !installed ? "dependency" : role, ...span, automatic };
+      return {
+        name,
+        bundles: listed,
+        installed,
+        role: role === "outsider" && !installed ? "dependency" : role,
+        ...span,
+        automatic,
+      };
     });
 
 export const puzzles: fc.Arbitrary<Puzzle> = fc.record({
@@ -69,7 +95,8 @@ export const puzzles: fc.Arbitrary<Puzzle> = fc.record({
 });
 
 export function fits(bundle: Bundle, need: Need): boolean {
-  if (need.kind === "package") return bundle.name === need.name && need.from <= bundle.version && bundle.version <= need.to;
+  if (need.kind === "package")
+    return bundle.name === need.name && need.from <= bundle.version && bundle.version <= need.to;
   if (need.kind === "api") return bundle.apis.includes(need.name);
   const count = need.children.filter((child) => fits(bundle, child)).length;
   return need.kind === "any" ? count > 0 : count === (need.kind === "all" ? need.children.length : 0);
@@ -104,7 +131,9 @@ export function isValid({ members, isSet }: Puzzle, chosen: (Bundle | undefined)
     const binding = bundle.needs.filter(
       (need) => bundle !== was || members.some(({ installed }) => installed && fits(installed, need)),
     );
-    const helpers = present.filter((other) => !strict || role !== "outsider" || other.was || other.role === "requested");
+    const helpers = present.filter(
+      (other) => !strict || role !== "outsider" || other.was || other.role === "requested",
+    );
     const clashes = present.some((other) =>
       bundle.apis.some((api) => {
         if (other.bundle === bundle || role === "outsider" || !other.bundle.apis.includes(api)) return false;
@@ -118,7 +147,9 @@ export function isValid({ members, isSet }: Puzzle, chosen: (Bundle | undefined)
 
 /** A digit for each request, in name order: the rank of its bundle. Lower is better. */
 export function scoreOf({ members, isSet }: Puzzle, chosen: (Bundle | undefined)[]): string {
-  return members.map((member, at) => (member.role === "requested" ? domainOf(member, isSet).indexOf(chosen[at]) : "")).join("");
+  return members
+    .map((member, at) => (member.role === "requested" ? domainOf(member, isSet).indexOf(chosen[at]) : ""))
+    .join("");
 }
 
 export function bestScore(puzzle: Puzzle): string | undefined {

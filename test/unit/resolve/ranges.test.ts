@@ -4,7 +4,12 @@ import fc from "fast-check";
 import semver from "semver";
 import { OlmError } from "../../../provider/common/errors.js";
 import { parseCatalogRange } from "../../../provider/resolve/catalog-range.js";
-import { compareVersions, meetsKubeVersion, parseUserRange, satisfiesRequest } from "../../../provider/resolve/index.js";
+import {
+  compareVersions,
+  meetsKubeVersion,
+  parseUserRange,
+  satisfiesRequest,
+} from "../../../provider/resolve/index.js";
 
 const seeded = { seed: 20_240_501, numRuns: 2000 };
 const words = (text: string) => text.split(" ").filter(Boolean);
@@ -38,10 +43,25 @@ test("a user's range is read as OLM v1 reads it", () => {
     ],
     (range, version) => satisfiesRequest({ version }, range),
   );
-  for (const bad of ["", " ", "==1.2.3", "1.2.3.4", ">=", "1 ||", "1,,2", "stable", ">=1<2", "1.2.3-01", "1".repeat(2000)]) {
+  for (const bad of [
+    "",
+    " ",
+    "==1.2.3",
+    "1.2.3.4",
+    ">=",
+    "1 ||",
+    "1,,2",
+    "stable",
+    ">=1<2",
+    "1.2.3-01",
+    "1".repeat(2000),
+  ]) {
     assert.throws(() => parseUserRange(bad), OlmError, bad);
   }
-  assert.deepEqual(["1.2.3", "=v1.2.3-a", "1.2", "1.2.3 || 2.0.0"].map((text) => parseUserRange(text).exact), [true, true, false, false]);
+  assert.deepEqual(
+    ["1.2.3", "=v1.2.3-a", "1.2", "1.2.3 || 2.0.0"].map((text) => parseUserRange(text).exact),
+    [true, true, false, false],
+  );
 });
 
 test("a catalog's range is read as blang/semver reads it", () => {
@@ -61,15 +81,30 @@ test("a catalog's range is read as blang/semver reads it", () => {
     ],
     (range, version) => parseCatalogRange(range)?.(version),
   );
-  for (const bad of ["", "*", "<v2.9.0", ">=1.2", "^1.0.0", "1.X", ">=1.0.0, <2.0.0", "1.0.0||2.0.0", "|| 1.0.0", ">1.0.0-next"]) {
+  for (const bad of [
+    "",
+    "*",
+    "<v2.9.0",
+    ">=1.2",
+    "^1.0.0",
+    "1.X",
+    ">=1.0.0, <2.0.0",
+    "1.0.0||2.0.0",
+    "|| 1.0.0",
+    ">1.0.0-next",
+  ]) {
     assert.equal(parseCatalogRange(bad), undefined, bad);
   }
 });
 
 const number = fc.integer({ min: 0, max: 3 });
 const release = fc.tuple(number, number, number).map((parts) => parts.join("."));
-const version = fc.tuple(release, fc.constantFrom("", "", "-0", "-rc.1", "-rc.10"), fc.constantFrom("", "+1", "+12")).map((parts) => parts.join(""));
-const partial = fc.tuple(fc.array(number, { minLength: 1, maxLength: 3 }), fc.boolean()).map(([parts, wild]) => [...parts, ...(wild ? ["x"] : [])].slice(0, 3).join("."));
+const version = fc
+  .tuple(release, fc.constantFrom("", "", "-0", "-rc.1", "-rc.10"), fc.constantFrom("", "+1", "+12"))
+  .map((parts) => parts.join(""));
+const partial = fc
+  .tuple(fc.array(number, { minLength: 1, maxLength: 3 }), fc.boolean())
+  .map(([parts, wild]) => [...parts, ...(wild ? ["x"] : [])].slice(0, 3).join("."));
 const rangeOf = (operators: string[], bound: fc.Arbitrary<string>) => {
   const term = fc.tuple(fc.constantFrom(...operators), bound).map((parts) => parts.join(""));
   const group = fc.array(term, { minLength: 1, maxLength: 3 }).map((terms) => terms.join(" "));
@@ -80,20 +115,32 @@ const comparisons = ["", "=", "<", "<=", ">", ">="];
 test("without prereleases, a user's range agrees with npm on the syntax they share", async () => {
   const ranges = rangeOf([...comparisons, "~", "^"], partial).filter((range) => !range.includes("~0.0.0"));
   await fc.assert(
-    fc.property(ranges, release, (range, each) => satisfiesRequest({ version: each }, range) === semver.satisfies(each, range)),
+    fc.property(
+      ranges,
+      release,
+      (range, each) => satisfiesRequest({ version: each }, range) === semver.satisfies(each, range),
+    ),
     seeded,
   );
 });
 
 test("a catalog's range agrees with npm on plain comparisons, once npm admits prereleases", async () => {
   await fc.assert(
-    fc.property(rangeOf(comparisons, version), version, (range, each) => parseCatalogRange(range)?.(each) === semver.satisfies(each, range, { includePrerelease: true })),
+    fc.property(
+      rangeOf(comparisons, version),
+      version,
+      (range, each) => parseCatalogRange(range)?.(each) === semver.satisfies(each, range, { includePrerelease: true }),
+    ),
     seeded,
   );
 });
 
 test("any text is a range or is refused cleanly", async () => {
-  const pieces = fc.constantFrom(...words("1 0 1.2.3 . x * - + v rc || | , < > = ! ~ ^ é 99999999999999999999"), " ", "\n");
+  const pieces = fc.constantFrom(
+    ...words("1 0 1.2.3 . x * - + v rc || | , < > = ! ~ ^ é 99999999999999999999"),
+    " ",
+    "\n",
+  );
   await fc.assert(
     fc.property(fc.array(pieces, { maxLength: 8 }), version, (parts, each) => {
       assert.equal(typeof (parseCatalogRange(parts.join(""))?.(each) ?? false), "boolean");
