@@ -42,7 +42,7 @@ function parseText(text: string, fileName: string, isJson: boolean): unknown[] {
     // It may be several objects, or YAML in flow style.
   }
   // A directive belongs to the next document, which is in the next piece.
-  return parseYamlDocuments(text.replace(/^%YAML .*$/gm, ""), fileName);
+  return parseYamlDocuments(text.replace(/^\uFEFF|^%YAML .*$/gm, ""), fileName);
 }
 
 function parsePiece({ text, offset, line }: Piece, fileName: string, isJson: boolean): Parsed[] {

@@ -1,8 +1,6 @@
 import { readFile } from "node:fs/promises";
-import { cachedBundle } from "../bundle/load.js";
 import { writeAtomically } from "../common/cache.js";
 import { sha256, textAt } from "../common/json.js";
-import { parseQuietly } from "../oci/transport.js";
 import { catalogCachePath, type IndexFile, openIndexFile } from "./index-file.js";
 
 export interface Reading {
@@ -21,13 +19,17 @@ function historyPath(key: string): string {
 
 /** Whether the cache still has the bundles that came with the index. If not, indexing again brings them back. */
 export async function isComplete(index: IndexFile): Promise<boolean> {
+  if (index.inline.length === 0) return true;
+  const { cachedBundle } = await import("../bundle/load.js");
   for (const digest of index.inline) if (!(await cachedBundle(digest))) return false;
   return true;
 }
 
 /** The last time that this machine read a source, if the cache still has what it read. */
 export async function lastReading(key: string): Promise<PastReading | undefined> {
-  const entry = parseQuietly(await readFile(historyPath(key), "utf8").catch(() => ""));
+  const entry = await readFile(historyPath(key), "utf8")
+    .then((text): unknown => JSON.parse(text))
+    .catch(() => undefined);
   const [digest, readAt] = [textAt(entry, "digest"), new Date(textAt(entry, "readAt") ?? "")];
   const index = digest && !Number.isNaN(readAt.getTime()) ? await openIndexFile(digest) : undefined;
   if (!index) return undefined;

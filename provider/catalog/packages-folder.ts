@@ -63,6 +63,14 @@ function folderBundle(summary: BundleSummary, directory: string): FolderBundle {
   return JSON.parse(JSON.stringify(bundle)) as FolderBundle;
 }
 
+/** Of folders that hold the same CSV name and version, the one named after that version counts. */
+function withoutCopies(bundles: readonly FolderBundle[]): FolderBundle[] {
+  const groups = Map.groupBy(bundles, (bundle) => `${bundle.package} ${bundle.name} ${bundle.version}`);
+  return [...groups.values()].flatMap(
+    (copies) => copies.find(({ directory, version }) => directory.endsWith(`/${version}`)) ?? copies,
+  );
+}
+
 async function updateGraphIn(root: string, path: string | undefined): Promise<string | undefined> {
   if (path === undefined) return undefined;
   const bytes = await readFile(join(root, path)).catch((error: unknown) => Promise.reject(unreadable(error)));
@@ -96,7 +104,7 @@ export async function readPackagesDirectory(root: string, options: FolderOptions
   }
 
   // A bundle's content says which package it is of. Only an unreadable one goes by its neighbours or its folder.
-  const byPackage = Map.groupBy(bundles.sort(byVersion), (bundle) => bundle.package);
+  const byPackage = Map.groupBy(withoutCopies(bundles).sort(byVersion), (bundle) => bundle.package);
   const readableFolders = new Set(bundles.map(({ directory }) => folderOf(directory)));
   for (const { folder } of failures)
     if (!readableFolders.has(folder) && !byPackage.has(folder)) byPackage.set(folder, []);

@@ -1,6 +1,7 @@
 import type { Cluster } from "../kube/cluster.js";
 import type { PullOptions } from "../oci/options.js";
 import type { Reading } from "./history.js";
+import type * as Indexing from "./indexer.js";
 
 export interface ReadContext extends PullOptions {
   readonly cluster?: Cluster;
@@ -16,3 +17,7 @@ export interface CatalogReader {
   /** Throws `UnavailableError` where a later try may work. */
   read(last?: Reading): Promise<Reading>;
 }
+
+/** Loads the indexer and its parsers, which a run with a warm cache does without. */
+export const buildIndex: typeof Indexing.buildIndex = async (options, fill) =>
+  (await import("./indexer.js")).buildIndex(options, fill);

@@ -1,10 +1,8 @@
 import { createReadStream } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { buffer } from "node:stream/consumers";
 import { listFolder, unreadable } from "../folder.js";
-import { ignoredBy, isIgnoreFile } from "../ignore-rules.js";
-import { buildIndex } from "../indexer.js";
-import type { CatalogReader, ReadContext } from "../reader.js";
+import { buildIndex, type CatalogReader, type ReadContext } from "../reader.js";
 
 async function* contentOf(path: string): AsyncGenerator<Buffer> {
   try {
@@ -21,8 +19,13 @@ export function directoryReader(folder: string, { onProgress }: ReadContext): Ca
     async read(last) {
       const { paths, fingerprint } = listFolder(root);
       if (last?.validator === fingerprint) return last;
+      const { ignoredBy, isIgnoreFile } = await import("../ignore-rules.js");
       const ignoreFiles = new Map<string, Uint8Array>();
-      for (const path of paths.filter(isIgnoreFile)) ignoreFiles.set(path, await buffer(contentOf(join(root, path))));
+      for (const path of paths.filter(isIgnoreFile))
+        ignoreFiles.set(
+          path,
+          await readFile(join(root, path)).catch((error: unknown) => Promise.reject(unreadable(error))),
+        );
       const isIgnored = ignoredBy(ignoreFiles);
       const index = await buildIndex({ onProgress }, async (indexer) => {
         for (const path of paths)

@@ -5,9 +5,9 @@ import { OlmError, UnavailableError } from "../../common/errors.js";
 import { proxyFor } from "../../common/http.js";
 import { dig, textAt } from "../../common/json.js";
 import type { IndexFile } from "../index-file.js";
-import { buildIndex, type Indexer } from "../indexer.js";
+import type { Indexer } from "../indexer.js";
 import { CATALOG_LIMITS } from "../limits.js";
-import type { CatalogReader, ReadContext } from "../reader.js";
+import { buildIndex, type CatalogReader, type ReadContext } from "../reader.js";
 import { PackageListing } from "../registry-blobs.js";
 import { type BundleMessage, type PackageMessage, REGISTRY_PROTOCOL } from "../registry-protocol.js";
 

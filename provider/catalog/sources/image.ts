@@ -4,8 +4,8 @@ import { type Labels, openImage, readWhole, resolveImage } from "../../oci/index
 import { isComplete } from "../history.js";
 import { ignoredBy, isIgnoreFile } from "../ignore-rules.js";
 import { openIndexFile } from "../index-file.js";
-import { buildIndex, type Indexer } from "../indexer.js";
-import type { CatalogReader, ReadContext } from "../reader.js";
+import type { Indexer } from "../indexer.js";
+import { buildIndex, type CatalogReader, type ReadContext } from "../reader.js";
 
 const LABEL = "operators.operatorframework.io.";
 

@@ -1,8 +1,6 @@
 import { resolve } from "node:path";
 import { listFolder } from "../folder.js";
-import { buildIndex } from "../indexer.js";
-import { readPackagesDirectory } from "../packages-folder.js";
-import type { CatalogReader, ReadContext } from "../reader.js";
+import { buildIndex, type CatalogReader, type ReadContext } from "../reader.js";
 
 export function packagesReader(folder: string, { onProgress }: ReadContext): CatalogReader {
   const root = resolve(folder);
@@ -12,6 +10,7 @@ export function packagesReader(folder: string, { onProgress }: ReadContext): Cat
     async read(last) {
       const { paths, fingerprint } = listFolder(root);
       if (last?.validator === fingerprint) return last;
+      const { readPackagesDirectory } = await import("../packages-folder.js");
       const index = await buildIndex({}, async (indexer) => {
         for (const { name, blobs, bundles, problems } of await readPackagesDirectory(root, { paths, onProgress })) {
           for (const blob of blobs) await indexer.addBlob(name, blob);

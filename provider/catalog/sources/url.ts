@@ -12,8 +12,7 @@ import {
   send,
   TransientError,
 } from "../../oci/transport.js";
-import { buildIndex } from "../indexer.js";
-import type { CatalogReader, ReadContext } from "../reader.js";
+import { buildIndex, type CatalogReader, type ReadContext } from "../reader.js";
 
 /** catalogd publishes a base address, and serves the content below it. */
 function contentUrl(address: string): URL {
