@@ -79,7 +79,7 @@ async function fillEntry(tool, source, settings) {
   const folder = await mkdtemp(join(settings.cache, "store", `${tool.entry}-`));
   const entry = join(settings.cache, tool.entry);
   try {
-    await withProgress(settings, `getting ${tool.name} from ${source.name}`, () =>
+    await withProgress(settings, `getting ${tool.entry} from ${source.name}`, () =>
       source.install(join(folder, "files"), settings),
     );
     if (!existsSync(join(folder, "files/bin", tool.name))) throw new Error(`it did not install ${tool.name}`);
@@ -122,7 +122,7 @@ async function install(tool, settings) {
       return source.name;
     } catch (error) {
       failures.push(`${source.name}: ${error.message}${error.cause?.message ? ` (${error.cause.message})` : ""}`);
-      settings.report(`could not get ${tool.name} from ${source.name}`);
+      settings.report(`could not get ${tool.entry} from ${source.name}`);
     }
   }
   const { minimum, below } = tool.version ?? {};
