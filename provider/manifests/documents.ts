@@ -95,9 +95,9 @@ function readManifest(root: Field): Manifest | undefined {
   root.only("apiVersion", "kind", "metadata", "spec", "status");
   const metadata = root.get("metadata").only(...METADATA_FIELDS);
   const name =
-    metadata.get("name").text() ?? metadata.get("generateName").text() ?? metadata.get("name").required().text();
+    metadata.get("name").name() ?? metadata.get("generateName").text() ?? metadata.get("name").required().text();
   if (name === undefined) return undefined;
-  return { kind, name, namespace: metadata.get("namespace").text(), root, spec: root.get("spec") };
+  return { kind, name, namespace: metadata.get("namespace").name(), root, spec: root.get("spec") };
 }
 
 /** The OLM and ODLM objects in some files, each one once. */

@@ -95,6 +95,18 @@ export class Field {
     return this.place.spelling ?? this.fail("must be text. Put it in quotes.");
   }
 
+  /** The name of an object or a namespace. */
+  name(): string | undefined {
+    const text = this.text();
+    if (text === undefined || /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/.test(text)) return text;
+    this.fail(`must have only lower-case letters, digits, "-" and ".", and a letter or digit at each end.`);
+    return text;
+  }
+
+  names(): string[] {
+    return this.items().flatMap((item) => item.name() ?? []);
+  }
+
   texts(): string[] {
     return this.items().flatMap((item) => item.text() ?? []);
   }

@@ -1,4 +1,4 @@
-import { blockersOf, type Finding } from "../common/findings.js";
+import { blocker, blockersOf, type Finding } from "../common/findings.js";
 import { CatalogIndex } from "./catalogs.js";
 import { ofKind, readDocuments, type Manifest } from "./documents.js";
 import { dependencyDefaults, mergeInstalls, type Install } from "./installs.js";
@@ -38,6 +38,11 @@ export function readManifests(
 ): Declarations {
   const findings: Finding[] = [];
   const manifests = readDocuments(texts, findings);
+  if (manifests.length === 0 && blockersOf(findings).length === 0) {
+    // Going on would uninstall whatever the files held before, say after an export that failed.
+    const others = texts.length > 1 ? ", here or in the other files" : "";
+    findings.push(blocker(`${texts[0]?.name ?? "yaml"}:1:1: there is no OLM or ODLM object${others}.`));
+  }
   const catalogs = new CatalogIndex(manifests, given);
   const groups = readOperatorGroups(manifests);
   const olm = [

@@ -39,7 +39,7 @@ function readResource(resource: Field, configNamespace: string | undefined): Pre
   const [apiVersion = "", kind = "", name = ""] = ["apiVersion", "kind", "name"].map((key) =>
     resource.get(key).required().text(),
   );
-  const namespace = resource.get("namespace").text() ?? configNamespace;
+  const namespace = resource.get("namespace").name() ?? configNamespace;
   resource.get("ownerReferences").ignore("the object is deleted with its extension.");
   resource.get("optionalFields").ignore("every field is applied, whatever the cluster holds.");
   resource.get("labels").get(KEEP_LABEL).ignore("the object is deleted with its extension.");

@@ -61,8 +61,8 @@ function readOperator(
   }
   field.get("fallbackChannels").ignore("an extension follows one channel.");
   field.get("operatorConfig").ignore("OperatorConfigs are not read. Use subscriptionConfig.");
-  const namespace = mode === "cluster" ? CLUSTER_NAMESPACE : (field.get("namespace").text() ?? registry.namespace);
-  const listed = field.get("targetNamespaces").texts();
+  const namespace = mode === "cluster" ? CLUSTER_NAMESPACE : (field.get("namespace").name() ?? registry.namespace);
+  const listed = field.get("targetNamespaces").names();
   const own = namespace === undefined ? [] : [namespace];
   const group = groups.get(namespace) ?? { targets: mode === "cluster" ? [] : (unlessEmpty(listed) ?? own) };
   if (mode === "cluster") field.get("targetNamespaces").ignore("installMode is cluster.");

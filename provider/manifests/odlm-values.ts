@@ -42,7 +42,7 @@ function readTemplate(template: Field, namespace: string | undefined): unknown {
   const field = reference.field.only("name", "namespace", "key");
   const source = defined({
     name: field.get("name").required().text(),
-    namespace: field.get("namespace").text() ?? namespace,
+    namespace: field.get("namespace").name() ?? namespace,
     key: field.get("key").required().text(),
   });
   return { $valueFrom: defined({ [reference.type]: source, default: value, required }) };

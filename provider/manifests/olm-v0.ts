@@ -29,7 +29,7 @@ export type OperatorGroups = ReadonlyMap<string | undefined, OperatorGroup>;
 
 function readOperatorGroup({ spec }: Manifest): OperatorGroup {
   spec.only("targetNamespaces", "selector", "serviceAccountName", "staticProvidedAPIs", "upgradeStrategy");
-  const targets = spec.get("targetNamespaces").texts();
+  const targets = spec.get("targetNamespaces").names();
   const selector = spec.get("selector");
   if (targets.length > 0) selector.ignore("targetNamespaces is set.");
   else if (selector.entries().some(([, part]) => Object.keys(part.value ?? {}).length > 0)) {

@@ -30,7 +30,7 @@ export function readClusterExtension({ name, spec }: Manifest, catalogs: Catalog
   const minutes = spec.get("progressDeadlineMinutes").integer();
 
   const options = defined<ExtensionOptions>({
-    namespace: spec.get("namespace").required().text(),
+    namespace: spec.get("namespace").required().name(),
     channel: channels[0],
     version: catalog.get("version").text(),
     updatePolicy: "automatic",

@@ -31,6 +31,7 @@ export function parseFields({ name, text: saved }: ManifestText, findings: Findi
     findings.push(blocker(`${fault ? locate(fault.pos[0]) : `${name}:${line}:1`}: ${reason}`));
     return [];
   }
+  if (values.length === 0) findings.push(warning(`${name}:1:1: the file holds no object.`));
   for (const { code, pos } of faults) {
     if (code === "DUPLICATE_KEY")
       findings.push(

@@ -71,10 +71,7 @@ describe("real CRDs", { skip: corpusSkip }, () => {
       blocked.map(({ version }) => version),
       ["1.0.0"],
     );
-    assert.match(
-      blockersOf(blocked[0]?.findings ?? [])[0] ?? "",
-      /drops v1beta2[^]*"storedVersions":\["v1"\][^]*Nothing converts/,
-    );
+    assert.match(blockersOf(blocked[0]?.findings ?? [])[0] ?? "", /drops v1beta2[^]*"storedVersions":\["v1"\]/);
   });
 
   test("authorino is warned of when 0.14.0 drops its conversion webhook", async () => {

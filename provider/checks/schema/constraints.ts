@@ -64,8 +64,6 @@ function numberFaults(schema: Schema, value: number): string[] {
   }
   const times = multipleOf ? value / multipleOf : 0;
   if (Math.abs(times - Math.round(times)) > 1e-9 * Math.abs(times)) faults.push(`must be a multiple of ${multipleOf}.`);
-  if (schema.type === "integer" && schema.format === "int32" && value !== (value | 0))
-    faults.push("must fit in 32 bits.");
   return faults;
 }
 

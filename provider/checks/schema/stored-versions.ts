@@ -91,7 +91,7 @@ function migration(
   if (shared === undefined) return `The two have no version in common. ${recreationSteps(live, objects)}`;
   const first = last === live ? "First" : `Set \`version\` to stop at hop ${before.length - 1}. Then`;
   return [
-    `${first} make ${shared} the storage version, ${rewrite(shared)}:`,
+    `${first} make ${shared} the storage version, then ${rewrite(shared)}:`,
     storageSwitch(last, shared),
     ...migrationCommands(live, shared, objects),
     ...conversionCaution(live, last, shared, objects),

@@ -78,7 +78,7 @@ test("a value of the wrong shape is one problem", () => {
 
 test("other kinds are named in a warning, and near misses are errors", () => {
   const other = (apiVersion, kind) =>
-    messages(read(`apiVersion: ${apiVersion}\nkind: ${kind}\nmetadata: { name: a }\n`)).join();
+    messages(read(`apiVersion: ${apiVersion}\nkind: ${kind}\nmetadata: { name: a }\n`, SOURCE)).join();
   assert.match(other("v1", "Secret"), /^warning 1\.yaml:1:1: Secret a is not applied/);
   assert.match(other("messaging.knative.dev/v1", "Subscription"), /^warning .*Subscription a is not applied/);
   assert.match(other("operator.ibm.com/v1alpha1", "OperandBindInfo"), /^warning .*readSecret/);
@@ -103,5 +103,17 @@ test("one object with two specs is an error", () => {
   assert.match(
     messages(read(clean, SUBSCRIPTION.replace("1.10", "beta"))).join(),
     /^error 2\.yaml:1:1: .*also declared at 1\.yaml:15:1/,
+  );
+});
+
+test("an empty file is a warning, and nothing at all an error", () => {
+  assert.deepEqual(messages(read(clean, "# Nothing.\n")), ["warning 2.yaml:1:1: the file holds no object."]);
+  assert.equal(messages(read("")).at(-1), "error 1.yaml:1:1: there is no OLM or ODLM object.");
+});
+
+test("a name that Kubernetes would refuse is an error, not another namespace", () => {
+  assert.match(
+    messages(read(SOURCE, GROUP.replace("namespace: shop", "namespace: Shop"), SUBSCRIPTION))[0],
+    /^error 2\.yaml:3:25: metadata\.namespace must/,
   );
 });
