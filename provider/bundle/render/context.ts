@@ -31,3 +31,9 @@ export function onOpenShift({ serves }: RenderOptions): boolean {
 export function titleOf(bundle: Bundle): string {
   return `${bundle.package} ${bundle.version}`;
 }
+
+/** The first few names, for a message. */
+export function namesOf(objects: readonly KubeObject[]): string {
+  const shown = objects.slice(0, 3).map(({ metadata }) => metadata.name);
+  return shown.join(", ") + (objects.length > shown.length ? ` and ${objects.length - shown.length} more` : "");
+}

@@ -8,6 +8,8 @@ import type { Patch } from "../model.js";
 import { titleOf, type Context } from "./context.js";
 import { containersOf, isDeployment, podSpecOf } from "./tidy.js";
 
+const KEPT_METADATA = ["name", "namespace", "labels", "annotations"];
+
 function isKind(object: KubeObject, kind: string): boolean {
   return object.kind === kind || groupKindOf(object) === kind;
 }
@@ -35,6 +37,11 @@ function faultsOf(before: KubeObject, after: KubeObject): string[] {
   if (!isObject(after.metadata) || after.apiVersion !== before.apiVersion || keyOf(after) !== keyOf(before))
     return [`changes the apiVersion, kind, name or namespace of ${describe(before)}, which a patch can't.`];
   if (after.status !== undefined) return [`sets the status of ${describe(before)}, which belongs to its controller.`];
+  const unkept = Object.keys(after.metadata).filter((key) => !KEPT_METADATA.includes(key));
+  if (unkept.length > 0)
+    return [
+      `sets metadata.${unkept.join(", metadata.")} of ${describe(before)}. Only labels and annotations can be patched there.`,
+    ];
   if (!isDeployment(before)) return [];
   const names = containersOf(before).map((container) => scalarAt(container, "name"));
   return containersOf(after)

@@ -5,25 +5,41 @@ import { didYouMean } from "../../common/suggest.js";
 import { removedIn, SHIPPED_KINDS, shippedKindOf } from "../kinds.js";
 import type { Bundle } from "../model.js";
 import { apisOfCrd } from "../properties.js";
-import { titleOf, type Context } from "./context.js";
+import { namesOf, titleOf, type Context } from "./context.js";
 import { tidy } from "./tidy.js";
 
-function unusable(bundle: Bundle, object: KubeObject): Finding | undefined {
+function isUsable(object: KubeObject): boolean {
   const known = shippedKindOf(object);
-  const ships = `${titleOf(bundle)} ships ${object.kind} ${object.metadata.name} (${object.apiVersion})`;
-  if (known === undefined)
-    return SHIPPED_KINDS.has(object.kind)
-      ? warning(
-          `${ships}, a custom resource that only shares its kind's name with one that bundles may hold. It is left out. If you want it, declare it as an Operand.`,
-        )
-      : blocker(
-          `${ships}, a kind that a bundle may not hold.${didYouMean(object.kind, SHIPPED_KINDS.keys())} Its author must remove it; you can create such an object with prerequisites or an Operand.`,
-        );
-  if (known.optional || object.apiVersion === known.apiVersion) return undefined;
-  const release = removedIn(object);
-  return blocker(
-    `${ships}, an API that ${release ? `Kubernetes removed in ${release}` : "Kubernetes doesn't serve"}. Choose a version of the bundle that uses ${known.apiVersion}.`,
-  );
+  return known !== undefined && (known.optional === true || object.apiVersion === known.apiVersion);
+}
+
+/** For unusable objects of one API. */
+function whyUnusable(bundle: Bundle, objects: readonly KubeObject[]): Finding[] {
+  const [object] = objects;
+  if (object === undefined) return [];
+  const known = shippedKindOf(object);
+  const ships = `${titleOf(bundle)} ships ${object.kind} ${namesOf(objects)} (${object.apiVersion})`;
+  if (known) {
+    const release = removedIn(object);
+    const fate = release ? `removed in ${release}` : "doesn't serve";
+    return [
+      blocker(
+        `${ships}, an API that Kubernetes ${fate}. Choose a version of the bundle that uses ${known.apiVersion}.`,
+      ),
+    ];
+  }
+  // In real bundles these are samples, which got past the packaging tools by their kind's name.
+  if (SHIPPED_KINDS.has(object.kind))
+    return [
+      warning(
+        `${ships}, a custom resource that only shares its kind's name with one that bundles may hold. It is left out. If you want it, declare it as an Operand.`,
+      ),
+    ];
+  return [
+    blocker(
+      `${ships}, a kind that a bundle may not hold.${didYouMean(object.kind, SHIPPED_KINDS.keys())} Its author must remove it; you can create such an object with prerequisites or an Operand.`,
+    ),
+  ];
 }
 
 function placed(object: KubeObject, namespace: string): KubeObject {
@@ -39,12 +55,10 @@ function placed(object: KubeObject, namespace: string): KubeObject {
 /** The bundle's objects, each once, in the install namespace. */
 export function shippedObjects(bundle: Bundle, namespace: string, report: Context["report"]): KubeObject[] {
   const objects = new Map<string, KubeObject>();
-  for (const original of bundle.objects) {
-    const finding = unusable(bundle, original);
-    if (finding) {
-      report(finding);
-      continue;
-    }
+  const unusable = bundle.objects.filter((object) => !isUsable(object));
+  for (const sameApi of Map.groupBy(unusable, (object) => gvkText(gvkOf(object))).values())
+    whyUnusable(bundle, sameApi).forEach(report);
+  for (const original of bundle.objects.filter(isUsable)) {
     const object = placed(original, namespace);
     const earlier = objects.get(keyOf(object));
     if (earlier && canonicalJson(earlier) !== canonicalJson(object))

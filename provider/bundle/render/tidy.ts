@@ -15,7 +15,7 @@ const TEXT_LISTS = new Set([
   "resources",
   "resourceNames",
 ]);
-const TEXT_FIELDS = new Set(["name", "value"]);
+const LISTS_OF_TEXT_VALUES = new Set(["env", "tolerations", "httpHeaders", "sysctls", "options"]);
 const SCHEMA_DATA = new Set(["default", "enum", "example"]);
 
 function asText(value: unknown): string {
@@ -31,13 +31,15 @@ export function typed(value: unknown, field = ""): unknown {
   if (Array.isArray(value))
     return TEXT_LISTS.has(field)
       ? value.map((item) => (isObject(item) ? typed(item) : asText(item)))
-      : value.filter((item) => item !== null).map((item) => typed(item));
-  if (!isObject(value)) return TEXT_FIELDS.has(field) ? asText(value) : value;
+      : value.filter((item) => item !== null).map((item) => typed(item, field));
+  if (!isObject(value)) return value;
   if (TEXT_MAPS.has(field)) return textMap(value);
+  const isText = (key: string): boolean =>
+    QUANTITY_MAPS.has(field) ||
+    (key === "name" && typeof value.name !== "object") ||
+    (key === "value" && LISTS_OF_TEXT_VALUES.has(field));
   const entries = Object.entries(value).filter(([, item]) => item !== null && item !== undefined);
-  return Object.fromEntries(
-    entries.map(([key, item]) => [key, QUANTITY_MAPS.has(field) ? asText(item) : typed(item, key)]),
-  );
+  return Object.fromEntries(entries.map(([key, item]) => [key, isText(key) ? asText(item) : typed(item, key)]));
 }
 
 /** Copies only what holds a null, since a CRD's schemas run to megabytes. Its defaults and enums are data, and stay. */

@@ -3,7 +3,7 @@ import { dig, objectsAt, textsAt, type JsonObject } from "../../common/json.js";
 import { describe, isCrd, type KubeObject } from "../../common/objects.js";
 import { OPERATOR_CONDITION } from "../../common/operator-condition.js";
 import { installSpec, scalarAt, webhookDefinitions } from "../csv.js";
-import { titleOf, type Context } from "./context.js";
+import { namesOf, titleOf, type Context } from "./context.js";
 import { accountsOf, permissionsOf } from "./rbac.js";
 
 /** Looks at the objects after patches, so that a patch which mends a fault also ends its warning. */
@@ -20,9 +20,11 @@ const fixedSubjectNamespaces: Rule = ({ bundle, namespace }, objects) => {
   const accounts = [...accountsOf(bundle), ...shippedAccounts];
   const isElsewhere = (subject: JsonObject): boolean =>
     subject.kind === "ServiceAccount" && (subject.namespace || namespace) !== namespace;
-  const isOurs = (subject: JsonObject): boolean => isElsewhere(subject) && accounts.includes(scalarAt(subject, "name"));
   return objects.flatMap((binding) => {
     const subjects = objectsAt(binding, "subjects");
+    const boundHere = subjects.filter((subject) => !isElsewhere(subject)).map(({ name }) => name);
+    const isOurs = (subject: JsonObject): boolean =>
+      isElsewhere(subject) && accounts.includes(scalarAt(subject, "name")) && !boundHere.includes(subject.name);
     const named = subjects
       .filter(isElsewhere)
       .map((subject) => `${scalarAt(subject, "namespace")}/${scalarAt(subject, "name")}`);
@@ -67,15 +69,19 @@ const undeclaredConversion: Rule = ({ bundle }, objects) => {
   const declared = webhookDefinitions(bundle.csv, "conversion").flatMap((webhook) =>
     textsAt(webhook, "conversionCRDs"),
   );
-  return objects
+  const stray = objects
     .filter((object) => isCrd(object) && dig(object, "spec", "conversion", "strategy") === "Webhook")
-    .filter((crd) => !declared.includes(crd.metadata.name))
-    .map(({ kind, metadata: { name } }) => {
-      const patch = { target: { kind, name }, patch: { spec: { conversion: null } } };
-      return warning(
-        `The CRD ${name} has a conversion webhook that the CSV doesn't declare. It is left as shipped, as OLM leaves it, so converting between its versions may fail. To turn it off, add to patches: ${JSON.stringify(patch)}`,
-      );
-    });
+    .filter((crd) => !declared.includes(crd.metadata.name));
+  if (stray.length === 0) return [];
+  const names = declared.length === 0 && stray.length > 1 ? ["*"] : stray.map(({ metadata }) => metadata.name);
+  const patches = names.map((name) =>
+    JSON.stringify({ target: { kind: "CustomResourceDefinition", name }, patch: { spec: { conversion: null } } }),
+  );
+  return [
+    warning(
+      `${titleOf(bundle)} ships a conversion webhook that its CSV doesn't declare, in the CRD ${namesOf(stray)}. It is left as shipped, as OLM leaves it, so converting between versions may fail. To turn it off, add to patches: ${patches.join(", ")}`,
+    ),
+  ];
 };
 
 const conversionBeyondWatch: Rule = ({ bundle }) =>
