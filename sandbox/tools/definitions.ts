@@ -37,18 +37,20 @@ const go: Tool = {
   name: "go",
   entry: `go-${GO}`,
   version: { args: ["version"], minimum: GO },
-  sources: [condaForge(`go>=${GO}`)],
+  // conda-forge may lag by a few patches. Go then fetches the toolchain that go.mod names, as a module.
+  sources: [condaForge("go>=1.26")],
 };
 
 function goModule(module: string, program: string, main: string, versionVariable: string): Source {
   return {
-    name: "Go modules (a first build takes 5 to 10 minutes)",
+    name: "Go modules",
     async install(folder, settings) {
       const { path } = await provide(go, settings);
+      settings.report(`a first build of ${program} takes 5 to 10 minutes`);
       const flags = ["-trimpath", "-buildvcs=false", "-ldflags", `-s -w -X ${versionVariable}`];
       await runQuietly(path, ["build", ...flags, "-o", join(folder, "bin", program), main], {
         cwd: join(checkout, "sandbox/go", module),
-        env: { ...settings.env, CGO_ENABLED: "0", GOWORK: "off" },
+        env: { GOTOOLCHAIN: "auto", ...settings.env, CGO_ENABLED: "0", GOWORK: "off" },
       });
     },
   };
