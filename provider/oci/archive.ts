@@ -71,7 +71,7 @@ export async function* archiveEntries(
       if (++unpacked.entries > IMAGE_LIMITS.entries)
         throw new OlmError(`${image} is over the limit of ${IMAGE_LIMITS.entries} files.`);
       const path = insidePath(name, image);
-      const chunks = entry[Symbol.asyncIterator]();
+      const chunks = entry[Symbol.asyncIterator]() as AsyncIterator<Uint8Array>;
       // It has no `return`, because a reader that stops early would destroy the whole archive's stream.
       const next = (): Promise<IteratorResult<Uint8Array>> =>
         chunks.next().catch((error: unknown) => Promise.reject(damaged(error)));

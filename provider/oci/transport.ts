@@ -96,7 +96,10 @@ async function* bodyOf(url: URL, body: AsyncIterable<Buffer>): AsyncGenerator<Bu
 
 async function sendOnce(request: HttpRequest, options?: RegistryOptions): Promise<HttpResponse> {
   const { url, method = "GET", authorization } = request;
-  const pool = await poolFor(url, options);
+  const pool = await poolFor(url, options).catch(() => {
+    // The library's own error would quote the proxy's password.
+    throw new OlmError(`The proxy for ${url.host} is not a usable URL. Check HTTPS_PROXY and HTTP_PROXY.`);
+  });
   try {
     const { statusCode, headers, body } = await pool.request({
       origin: url.origin,

@@ -24,7 +24,8 @@ test("the real catalog reads the same from a folder, catalogd and gRPC", { skip 
     (name) => parseYamlDocuments(readFileSync(join(directory, name, "catalog.yaml"), "utf8"), name) as Blob[],
   );
   const [catalogd, grpc] = await Promise.all([startCatalogd(blobs), startGrpcCatalog(blobs)]);
-  t.after(() => Promise.all([catalogd.stop(), grpc.stop()]));
+  t.after(catalogd.stop);
+  t.after(grpc.stop);
   const index = await readyIndex({ directory });
   const answers = answersOf(index);
   assert.equal(answers.length, 25);

@@ -55,6 +55,8 @@ function encode(fields: Record<number, unknown>): Buffer {
 export interface GrpcCatalogOptions {
   /** As early SQLite servers: no `properties`, so that only the other fields tell what a bundle provides and needs. */
   legacy?: boolean;
+  /** Fails with this status code after the first bundle. */
+  breakWith?: status;
 }
 
 function registryOf(blobs: readonly Blob[], { legacy }: GrpcCatalogOptions) {
@@ -121,8 +123,10 @@ export async function startGrpcCatalog(initial: readonly Blob[], options: GrpcCa
   const nameIn = (request: Buffer) => ({ name: request.subarray(2).toString() });
   const stream = (method: string, messages: () => object[]) => {
     const handler = (call: any) => {
-      for (const message of messages()) call.write(message);
-      call.end();
+      const breaks = method === "ListBundles" && options.breakWith !== undefined;
+      for (const message of messages().slice(0, breaks ? 1 : undefined)) call.write(message);
+      if (breaks) call.emit("error", { code: options.breakWith, details: "interrupted" });
+      else call.end();
     };
     server.register(`/api.Registry/${method}`, handler, encode, nameIn, "serverStream");
   };

@@ -24,10 +24,16 @@ const methods = fromJSON(REGISTRY_PROTOCOL as Parameters<typeof fromJSON>[0])["a
 >;
 
 /** A single answer travels as a stream of one. */
-function call<Answer>(client: Client, name: MethodName, request: object = {}): AsyncIterable<Answer> {
+async function* call<Answer>(client: Client, name: MethodName, request: object = {}): AsyncGenerator<Answer> {
   const { path, requestSerialize, responseDeserialize } = methods[name];
   const options = { deadline: Date.now() + DEADLINES_MS[name] };
-  return client.makeServerStreamRequest(path, requestSerialize, responseDeserialize, request, options);
+  const answers = client.makeServerStreamRequest(path, requestSerialize, responseDeserialize, request, options);
+  try {
+    yield* answers;
+  } finally {
+    // A call that its reader left would keep the process alive until its deadline.
+    answers.on("error", () => undefined).cancel();
+  }
 }
 
 function failureOf(error: unknown, server: string): unknown {

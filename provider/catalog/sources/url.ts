@@ -71,7 +71,7 @@ export function urlReader(address: string, { registry, onProgress }: ReadContext
         });
         const index = await buildIndex({ onProgress }, (indexer) =>
           indexer.addFile("the response", contentOf(response)),
-        );
+        ).finally(() => response.discard());
         return { index, validator };
       }),
   };

@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { status } from "@grpc/grpc-js";
 import { dump, load } from "js-yaml";
 import { loadBundle } from "../../../provider/bundle/load.js";
 import { openCatalog } from "../../../provider/catalog/open.js";
@@ -167,6 +168,14 @@ test("a server without properties still tells what a bundle provides and require
   const types = (name: string) => index.package(name)!.bundles[0].properties.map(({ type }) => type);
   assert.deepEqual(types("gadgets"), ["olm.gvk.required", "olm.package", "olm.package.required"]);
   assert.deepEqual(types("widgets"), ["olm.gvk", "olm.package"]);
+});
+
+test("a listing that breaks off is not taken for a smaller catalog", async (t) => {
+  const server = await startGrpcCatalog(SAMPLE.blobs, { breakWith: status.INTERNAL });
+  t.after(server.stop);
+  const opened = await openCatalog({ name: "hub", location: { grpc: server.address } });
+  assert.ok(opened.state === "Unavailable");
+  assert.match(opened.reason, /interrupted/);
 });
 
 test("a bundle carried inline can be loaded, also after the bundle cache was emptied", async (t) => {

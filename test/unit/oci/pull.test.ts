@@ -266,4 +266,7 @@ test("HTTPS_PROXY is used, and nothing falls back to plain HTTP beyond loopback"
     await assert.rejects(pull(image, options), mistake(/not HTTPS/));
   }
   assert.deepEqual([...targets], ["registry.test:443"]);
+
+  process.env.HTTPS_PROXY = "http://me:canary@127.0.0.1:port";
+  await assert.rejects(pull(image, options), mistake(/Check HTTPS_PROXY/));
 });
