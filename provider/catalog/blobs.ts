@@ -29,10 +29,13 @@ async function* asUtf8(chunks: Chunks, fileName: string): AsyncGenerator<Uint8Ar
 }
 
 /** Whose text this was, as far as can be told without parsing it. */
-function packageNamedIn(text: string): string | undefined {
-  const valueOf = (key: string): string | undefined =>
-    new RegExp(`(?:^|")${key}"?[ \\t]*:[ \\t]*["']?([\\w.-]+)`, "im").exec(text)?.[1];
-  return valueOf("schema") === "olm.package" ? valueOf("name") : valueOf("package");
+function packagesNamedIn(text: string): string[] {
+  const valuesOf = (key: string): string[] =>
+    [...text.matchAll(new RegExp(`(?:^|")${key}"?[ \\t]*:[ \\t]*["']?([\\w.-]+)`, "gim"))].flatMap(
+      ([, value]) => value ?? [],
+    );
+  const declared = valuesOf("schema")[0] === "olm.package" ? valuesOf("name").slice(0, 1) : [];
+  return [...new Set([...declared, ...valuesOf("package")])];
 }
 
 function parseText(text: string, fileName: string, isJson: boolean): unknown[] {
@@ -72,7 +75,9 @@ function parsePiece({ text, offset, line }: Piece, fileName: string, isJson: boo
   }
   // Padded, so that the parser counts lines from the top of the file.
   const placed = line === undefined ? parsed : attempt("\n".repeat(line - 1) + text, fileName);
-  return [{ fault: messageOf(Array.isArray(placed) ? parsed : placed), package: packageNamedIn(text) }];
+  const fault = messageOf(Array.isArray(placed) ? parsed : placed);
+  const packages = packagesNamedIn(text);
+  return packages.length === 0 ? [{ fault }] : packages.map((name) => ({ fault, package: name }));
 }
 
 /** Streams the values of a file of concatenated JSON or multi-document YAML. One bad value doesn't end it. */

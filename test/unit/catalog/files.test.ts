@@ -174,6 +174,13 @@ test("a syntax error breaks the package that it is in, and gives its line", asyn
   }
 });
 
+test("unreadable text breaks every package that it names", async () => {
+  const fenced = `~~~json\n${jsonLines([...packageBlobs("a"), ...packageBlobs("b")])}: :\n`;
+  const { a, b, c } = await brokenIn({ "fenced.json": fenced, "c.json": jsonLines(packageBlobs("c")) });
+  for (const reason of [a, b]) assert.match(reason ?? "", /fenced.json, line/);
+  assert.equal(c, undefined);
+});
+
 test("a fault that could be any package's fails the catalog", async () => {
   const two = jsonLines([...packageBlobs("a"), ...packageBlobs("b")]);
   await assert.rejects(indexOf({ "all.json": `${two}{"name":"c"}` }), /all.json holds something that is not a catalog/);
