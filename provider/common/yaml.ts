@@ -84,6 +84,14 @@ function tooDeep(): string {
   return `it nests deeper than ${YAML_LIMITS.depth} levels, or an alias contains itself.`;
 }
 
+/** Text pasted from a web page fails for reasons that the parser's message doesn't name. */
+function pastingHint(text: string): string {
+  if (/^```/m.test(text)) return " Remove the Markdown fence (```) around it.";
+  const found = /(?:^ *-?|:)\u00A0/m.exec(text);
+  if (found === null) return "";
+  return ` Line ${text.slice(0, found.index).split("\n").length} has a no-break space where a plain space belongs.`;
+}
+
 function readYaml(text: string, fileName: string): unknown[] {
   if (parser === undefined) {
     const library = createRequire(__filename)("js-yaml") as typeof JsYaml;
@@ -96,7 +104,9 @@ function readYaml(text: string, fileName: string): unknown[] {
   } catch (error) {
     if (!(error instanceof parser.library.YAMLException)) throw error;
     // The library's own message quotes the lines around the fault, which may hold a secret.
-    const reason = error.reason.includes("maxDepth") ? tooDeep() : `not valid YAML or JSON: ${error.reason}.`;
+    const reason = error.reason.includes("maxDepth")
+      ? tooDeep()
+      : `not valid YAML or JSON: ${error.reason}.${pastingHint(text)}`;
     const mark = error.mark as JsYaml.Mark | undefined;
     throw new OlmError(`${fileName}${mark ? `, line ${mark.line + 1}` : ""}: ${reason}`);
   }

@@ -42,9 +42,13 @@ export function typed(value: unknown, field = ""): unknown {
   return Object.fromEntries(entries.map(([key, item]) => [key, isText(key) ? asText(item) : typed(item, key)]));
 }
 
+/** Schemas known to hold no null. An object is tidied before patches and after, and one walk of these is enough. */
+const cleanSchemas = new WeakSet<object>();
+
 /** Copies only what holds a null, since a CRD's schemas run to megabytes. Its defaults and enums are data, and stay. */
 function withoutNulls(value: unknown, holdsNames = false): unknown {
   if (Array.isArray(value)) {
+    if (value.every((item) => typeof item !== "object")) return value;
     const items = value.filter((item) => item !== null).map((item) => withoutNulls(item));
     return items.length === value.length && items.every((item, index) => item === value[index]) ? value : items;
   }
@@ -53,7 +57,10 @@ function withoutNulls(value: unknown, holdsNames = false): unknown {
   for (const key in value) {
     const item = value[key];
     if (typeof item !== "object" || (item !== null && !holdsNames && SCHEMA_DATA.has(key))) continue;
+    const isSchema = !holdsNames && key === "openAPIV3Schema";
+    if (isSchema && item !== null && cleanSchemas.has(item)) continue;
     const cleaned = item === null ? undefined : withoutNulls(item, !holdsNames && key === "properties");
+    if (isSchema && isObject(cleaned)) cleanSchemas.add(cleaned);
     if (cleaned === item) continue;
     copy ??= { ...value };
     if (cleaned === undefined) delete copy[key];

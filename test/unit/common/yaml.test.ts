@@ -90,6 +90,11 @@ test("an error names the file and line, and quotes no content", () => {
   assert.throws(() => parse('{"a": 1,\n"b": '), /f\.yaml, line \d/);
 });
 
+test("an error names what pasting left behind", () => {
+  assert.throws(() => parse("```yaml\na: 1\n```"), /Markdown fence/);
+  assert.throws(() => parse("a: 1\nb:\u00A02\nc: 3"), /Line 2 has a no-break space/);
+});
+
 test("nesting and aliases are limited", () => {
   const nested = (open, close, depth) => `${open.repeat(depth)}1${close.repeat(depth)}`;
   assert.equal(parse(nested("[", "]", YAML_LIMITS.depth - 1)).length, 1);
