@@ -10,7 +10,9 @@ export async function openPortForward({ url, headers, dispatcher }: Target): Pro
   const { WebSocket } = await import("undici");
   const socket = new WebSocket(url.href.replace(/^http/, "ws"), {
     protocols: ["v4.channel.k8s.io"],
-    headers,
+    headers: Object.entries(headers).flatMap(([name, value]) =>
+      [value].flat().map((each): [string, string] => [name, each]),
+    ),
     dispatcher,
   });
   socket.binaryType = "arraybuffer";

@@ -1,0 +1,91 @@
+import { isObject } from "./json.js";
+import { didYouMean } from "./suggest.js";
+import { UNKNOWN } from "./unknown.js";
+
+/**
+ * Checks an option and gives its problems. These few combinators stand in for a JSON Schema validator because they run
+ * in every preview, and loading one costs more than the rest of our start-up. Values are never echoed: they may be secret.
+ */
+export type Shape = (value: unknown, path: string) => string[];
+
+export function rule(expected: string, test: (value: unknown) => boolean): Shape {
+  return (value, path) => (value === UNKNOWN || test(value) ? [] : [`${path} must be ${expected}.`]);
+}
+
+/** The first shape's problems, else the next one's. */
+export function inTurn(...shapes: readonly Shape[]): Shape {
+  return (value, path) => {
+    for (const shape of value === UNKNOWN ? [] : shapes) {
+      const problems = shape(value, path);
+      if (problems.length > 0) return problems;
+    }
+    return [];
+  };
+}
+
+export const anything: Shape = () => [];
+export const text = rule("a non-empty string", (value) => typeof value === "string" && value !== "");
+export const flag = rule("true or false", (value) => typeof value === "boolean");
+export const integer = rule("a whole number", Number.isInteger);
+export const seconds = rule("a number of seconds above 0", (value) => typeof value === "number" && value > 0);
+export const anyObject = rule("an object", isObject);
+export const dnsLabel = rule(
+  "a name of at most 63 lower-case letters, digits and dashes",
+  (value) => typeof value === "string" && /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(value),
+);
+
+export function oneOf(choices: readonly string[]): Shape {
+  const expected = `one of ${choices.map((choice) => `"${choice}"`).join(", ")}`;
+  return (value, path) =>
+    rule(expected, (given) => choices.includes(given as string))(value, path).map(
+      (problem) => problem + (typeof value === "string" ? didYouMean(value, choices) : ""),
+    );
+}
+
+export function listOf(item: Shape): Shape {
+  return inTurn(rule("a list", Array.isArray), (value, path) =>
+    (value as unknown[]).flatMap((entry, index) => item(entry, `${path}[${index}]`)),
+  );
+}
+
+function below(path: string, key: string): string {
+  return path === "" ? key : `${path}.${key}`;
+}
+
+export function mapOf(item: Shape): Shape {
+  return inTurn(anyObject, (value, path) =>
+    Object.entries(value as object).flatMap(([key, entry]) => item(entry, below(path, key))),
+  );
+}
+
+export interface FieldRules {
+  readonly required?: readonly string[];
+  /** Exactly one of these must be set. */
+  readonly oneOf?: readonly string[];
+  /** Keys beyond the listed ones are fine. */
+  readonly open?: boolean;
+}
+
+export function fields(shapes: Readonly<Record<string, Shape>>, rules: FieldRules = {}): Shape {
+  return inTurn(anyObject, (value, path) => {
+    const given = Object.entries(value as object).filter(([, entry]) => entry !== undefined);
+    const has = (key: string): boolean => given.some(([name]) => name === key);
+    const chosen = rules.oneOf?.filter(has);
+    return [
+      ...given.flatMap(([key, entry]) => {
+        if (Object.hasOwn(shapes, key)) return shapes[key]?.(entry, below(path, key)) ?? [];
+        const hint = didYouMean(key, Object.keys(shapes)) || ` The options are ${Object.keys(shapes).join(", ")}.`;
+        return rules.open ? [] : [`Unknown option "${below(path, key)}".${hint}`];
+      }),
+      ...(rules.required ?? []).filter((key) => !has(key)).map((key) => `${below(path, key)} is required.`),
+      ...(chosen && chosen.length !== 1
+        ? [`Set exactly one of ${rules.oneOf?.map((key) => below(path, key)).join(", ")}.`]
+        : []),
+    ];
+  });
+}
+
+/** One shape for objects, another for everything else. */
+export function objectOr(forObjects: Shape, forOthers: Shape): Shape {
+  return (value, path) => (isObject(value) ? forObjects : forOthers)(value, path);
+}

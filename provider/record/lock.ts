@@ -1,0 +1,151 @@
+import { randomUUID } from "node:crypto";
+import { readFileSync, readlinkSync } from "node:fs";
+import { hostname } from "node:os";
+import { deadlineIn, pollUntil } from "../common/async.js";
+import { OlmError } from "../common/errors.js";
+import { sha256 } from "../common/json.js";
+import type { KubeObject } from "../common/objects.js";
+import type { Cluster } from "../kube/cluster.js";
+import { ignoring } from "../kube/errors.js";
+import type { ExtensionRecord, Lock } from "./model.js";
+import { readRecordObject, recordOf } from "./store.js";
+
+const LIFETIME = 15_000;
+const RENEWAL = 4000;
+const CLOCK_SKEW = 300_000;
+const PATIENCE_SECONDS = 45;
+
+/** Another run has taken the record. Nothing more may be written, not even a rollback. */
+export class LostLockError extends OlmError {}
+
+/** Process ids mean the same only within one boot and one PID namespace. */
+function machineId(): string {
+  let scope = "";
+  try {
+    scope = readFileSync("/proc/sys/kernel/random/boot_id", "utf8") + readlinkSync("/proc/self/ns/pid");
+  } catch {
+    // Not Linux: the host name will do.
+  }
+  return sha256(hostname() + scope).slice(-16);
+}
+
+function hasDied({ machine, pid }: Lock): boolean {
+  if (machine !== machineId()) return false;
+  try {
+    return !process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "ESRCH";
+  }
+}
+
+/** A record that this run alone may change, for as long as it keeps renewing its lock. */
+export class LockedRecord {
+  private readonly holder = randomUUID();
+  private writes: Promise<unknown> = Promise.resolve();
+  private renewedAt = 0;
+  private open = true;
+
+  constructor(
+    private readonly cluster: Cluster,
+    private object: KubeObject,
+  ) {}
+
+  get record(): ExtensionRecord {
+    return recordOf(this.object);
+  }
+
+  update(change: Partial<ExtensionRecord>): Promise<void> {
+    const write = this.writes.then(() => (this.open ? this.write(change) : undefined));
+    this.writes = write.catch(() => undefined);
+    return write;
+  }
+
+  /** Call before each write to the cluster: after a pause, the lock may be someone else's. */
+  async confirm(): Promise<void> {
+    if (Date.now() - this.renewedAt > LIFETIME - RENEWAL) await this.update({});
+  }
+
+  /** The last update, which also unlocks. */
+  release(change: Partial<ExtensionRecord> = {}): Promise<void> {
+    return this.update({ ...change, lock: undefined });
+  }
+
+  async delete(): Promise<void> {
+    await this.confirm();
+    this.open = false;
+    await this.writes;
+    await this.cluster.delete(this.object);
+  }
+
+  private async write(change: Partial<ExtensionRecord>): Promise<void> {
+    for (;;) {
+      const now = new Date();
+      const lock = { holder: this.holder, renewedAt: now.toISOString(), machine: machineId(), pid: process.pid };
+      const spec = { ...this.record, lock, ...change };
+      const written = await this.cluster.replace({ ...this.object, spec }).catch(ignoring(404, 409));
+      const current = written ?? (await readRecordObject(this.cluster, this.record.package));
+      const holder = current && recordOf(current).lock?.holder;
+      // A conflict may be with our own write, whose answer was lost.
+      const unlocked = spec.lock === undefined && holder !== this.holder;
+      if (!unlocked && holder !== this.holder) {
+        throw new LostLockError(
+          `Another run took over the record of ${this.record.package}. Let it finish, then run again.`,
+        );
+      }
+      this.object = current ?? this.object;
+      if (written || unlocked) {
+        this.renewedAt = now.getTime();
+        this.open = !unlocked;
+        return;
+      }
+    }
+  }
+}
+
+async function acquire(
+  cluster: Cluster,
+  name: string,
+  onWait: (text: string) => void,
+): Promise<LockedRecord | "absent"> {
+  // A lock has expired when we have watched it stand still, so the two machines' clocks needn't agree.
+  let watched = { renewedAt: "", since: 0 };
+  const acquired = await pollUntil(deadlineIn(PATIENCE_SECONDS), async () => {
+    const object = await readRecordObject(cluster, name);
+    if (!object) return "absent" as const;
+    const { lock } = recordOf(object);
+    if (lock && !hasDied(lock) && Date.now() - Date.parse(lock.renewedAt) < CLOCK_SKEW) {
+      if (lock.renewedAt !== watched.renewedAt) watched = { renewedAt: lock.renewedAt, since: Date.now() };
+      onWait("waiting for another run to release the record");
+      if (Date.now() - watched.since < LIFETIME) return undefined;
+    }
+    const locked = new LockedRecord(cluster, object);
+    return locked.update({}).then(
+      () => locked,
+      (error: unknown) => {
+        if (error instanceof LostLockError) return undefined;
+        throw error;
+      },
+    );
+  });
+  if (acquired) return acquired;
+  throw new OlmError(`Another run is changing ${name} on this cluster. Let it finish, then run again.`);
+}
+
+/** Runs `work` under the record's lock. Gives `undefined` where the package has no record. */
+export async function withRecord<T>(
+  cluster: Cluster,
+  name: string,
+  onWait: (text: string) => void,
+  work: (locked: LockedRecord) => Promise<T>,
+): Promise<T | undefined> {
+  const locked = await acquire(cluster, name, onWait);
+  if (locked === "absent") return undefined;
+  // A failed renewal shows at the next write, and a lock that we fail to release expires.
+  const heartbeat = setInterval(() => void locked.update({}).catch(() => undefined), RENEWAL);
+  try {
+    return await work(locked);
+  } finally {
+    clearInterval(heartbeat);
+    await locked.release().catch(() => undefined);
+  }
+}

@@ -1,0 +1,51 @@
+import type { KubeObject } from "../common/objects.js";
+import type { InventoryEntry } from "./model.js";
+
+/** One label per owning package, so that an object can have several. */
+export const OWNER_PREFIX = "owner.pulumi-olm.dev/";
+
+export const Annotation = {
+  /** Fingerprint of the declared object. */
+  digest: "pulumi-olm.dev/digest",
+  /** On what a removal left behind: the package whose reinstall takes it back. */
+  keptFor: "pulumi-olm.dev/kept-for",
+  /** On a pod template: changes with the prerequisites and certificates that the pods use. */
+  inputs: "pulumi-olm.dev/inputs",
+  operandToken: "pulumi-olm.dev/operand-token",
+  operandStack: "pulumi-olm.dev/operand-stack",
+  /** On an operand whose create hasn't returned, and which Pulumi's state therefore lacks. */
+  operandPending: "pulumi-olm.dev/operand-pending",
+} as const;
+
+export function annotationOf(object: KubeObject | undefined, name: string): string | undefined {
+  return object?.metadata.annotations?.[name];
+}
+
+export function ownersOf(object: KubeObject | undefined): string[] {
+  return Object.keys(object?.metadata.labels ?? {})
+    .filter((label) => label.startsWith(OWNER_PREFIX))
+    .map((label) => label.slice(OWNER_PREFIX.length));
+}
+
+export function otherOwners(object: KubeObject | undefined, owner: string): string[] {
+  return ownersOf(object).filter((name) => name !== owner);
+}
+
+/** The UID speaks for an object whose label somebody removed. */
+export function isOwnedBy(live: KubeObject, owner: string, entry?: InventoryEntry): boolean {
+  return ownersOf(live).includes(owner) || (entry?.uid !== undefined && entry.uid === live.metadata.uid);
+}
+
+export function withAnnotations(object: KubeObject, annotations: Readonly<Record<string, string>>): KubeObject {
+  return {
+    ...object,
+    metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, ...annotations } },
+  };
+}
+
+/** Replaces whatever owner labels the object has. */
+export function withOwners(object: KubeObject, owners: readonly string[]): KubeObject {
+  const plain = Object.entries(object.metadata.labels ?? {}).filter(([label]) => !label.startsWith(OWNER_PREFIX));
+  const labels = Object.fromEntries([...plain, ...owners.map((owner) => [OWNER_PREFIX + owner, "true"] as const)]);
+  return { ...object, metadata: { ...object.metadata, labels } };
+}

@@ -1,0 +1,122 @@
+import type { Condition, ForceName } from "../common/findings.js";
+import type { ObjectRef } from "../common/objects.js";
+import type { BundleSource, Property } from "../common/properties.js";
+
+export const RECORD_FORMAT = 1;
+
+/** Enough to fetch one exact bundle again. */
+export interface Pin {
+  readonly name: string;
+  readonly version: string;
+  readonly release?: string;
+  /** Of the bundle's content. */
+  readonly digest: string;
+  /** An image by digest, or a folder relative to the project. */
+  readonly source: BundleSource;
+}
+
+export interface Release extends Pin {
+  readonly properties: readonly Property[];
+  readonly channel?: string;
+  readonly catalog?: string;
+  /** The upgrade-readiness signals that its author declares. */
+  readonly readiness?: unknown;
+}
+
+export type ObjectState = "Pending" | "Ready" | "Existing" | "Stale" | "DeleteFailed";
+
+/** One of an extension's objects. */
+export interface ObjectStatus extends ObjectRef {
+  /** `Existing`: it isn't ours, and is left alone. `Stale` and `DeleteFailed`: the next run removes it. */
+  readonly state: ObjectState;
+  readonly prerequisite?: boolean;
+}
+
+export interface InventoryEntry extends ObjectStatus {
+  readonly uid?: string;
+  /** Of what was declared when it was last applied. */
+  readonly digest?: string;
+  /** Of the set of fields that we own. Whoever edits a field takes it from that set. */
+  readonly fields?: string;
+  /** Of a workload's pod template. */
+  readonly template?: string;
+  /** The names that we put in a ServiceAccount's `imagePullSecrets`, which controllers add to. */
+  readonly pullSecrets?: readonly string[];
+  /** We inject its CA bundle. */
+  readonly trusts?: boolean;
+  /** Added since the last healthy version, so a rollback removes it. */
+  readonly fresh?: boolean;
+  /** It was there before us and the install hasn't succeeded yet, so a removal only lets go of it. */
+  readonly adopted?: boolean;
+}
+
+export type Phase =
+  "Claimed" | "Installing" | "Upgrading" | "Pruning" | "Installed" | "RolledBack" | "Failed" | "Removing";
+
+export type CrdPolicy = "deleteIfUnused" | "keep" | "delete";
+
+/** What a removal needs to know, as `destroy` doesn't run the program. */
+export interface RemovalSettings {
+  readonly crdsOnRemove: CrdPolicy;
+  readonly timeoutSeconds: number;
+  /** A Kubernetes user name. */
+  readonly installAs?: string;
+  readonly ignoreDependents?: boolean;
+}
+
+export interface Lock {
+  readonly holder: string;
+  readonly renewedAt: string;
+  /** With `pid`, lets a run on the same machine see at once that the holder has died. */
+  readonly machine: string;
+  readonly pid: number;
+}
+
+/** The `spec` of a package's cluster record. A stored format: see docs/compatibility.md. */
+export interface ExtensionRecord {
+  readonly format: number;
+  readonly package: string;
+  /** `organization/project/stack`. */
+  readonly owner: string;
+  /** The token of the newest Claim. */
+  readonly claim: string;
+  /** The Installation that last succeeded, and the Claim and stack that it ran under. */
+  readonly installation?: { readonly token: string; readonly claim: string; readonly owner: string };
+  readonly phase: Phase;
+  /** The last version that was healthy. */
+  readonly installed?: Release;
+  readonly previous?: Pin;
+  /** When the run that replaced `previous` began. Members of a set that moved together share it. */
+  readonly movedAt?: string;
+  /** The bundles whose upgrade edges led to the installed one, oldest first. */
+  readonly path?: readonly Pin[];
+  /** Where an unfinished run was heading. */
+  readonly target?: Pick<Pin, "name" | "version">;
+  /** The digest of a bundle that is partly applied. */
+  readonly underway?: string;
+  readonly namespace?: string;
+  readonly watchedNamespaces?: readonly string[];
+  readonly images?: readonly string[];
+  /** Fingerprints of the options, and of the objects that they gave, at the last success. */
+  readonly request?: string;
+  readonly content?: string;
+  /** The ExtensionSet that it belongs to. */
+  readonly set?: string;
+  readonly provided?: readonly string[];
+  /** The checks that `force` waived in the last run. */
+  readonly forced?: readonly ForceName[];
+  /** When the first self-signed certificate is due for renewal. */
+  readonly renewAt?: string;
+  readonly removal?: RemovalSettings;
+  readonly inventory: readonly InventoryEntry[];
+  readonly conditions: readonly Condition[];
+  readonly lock?: Lock;
+}
+
+export function isUnfinished(record: ExtensionRecord): boolean {
+  return record.phase !== "Installed" || record.target !== undefined;
+}
+
+export function isRenewalDue({ renewAt }: ExtensionRecord): boolean {
+  return renewAt !== undefined && Date.parse(renewAt) <= Date.now();
+}
