@@ -1,0 +1,69 @@
+import type { CertificateRequest } from "../common/certificate-request.js";
+import type { ForceName } from "../common/findings.js";
+import { keyOf, type KubeObject } from "../common/objects.js";
+import type { Release, RemovalSettings } from "../record/model.js";
+import type { Expectation } from "./expectation.js";
+import type { ReadinessSignals } from "./readiness.js";
+
+/** An object that an extension wants in the cluster. */
+export interface Declared {
+  readonly object: KubeObject;
+  /** Set where the user declared it and the bundle didn't. */
+  readonly prerequisite?: { readonly createOnly?: boolean; readonly waitFor?: Expectation };
+  /** A bundle object that a prerequisite of the same name was merged into. */
+  readonly extended?: boolean;
+  /** A certificate Secret, whose data is made at apply. */
+  readonly generated?: boolean;
+  /** It holds secret values. */
+  readonly secret?: boolean;
+}
+
+/** One version on the way, rendered. */
+export interface Hop {
+  readonly release: Release;
+  /** An upgrade edge leads here from the version before. */
+  readonly byEdge: boolean;
+  readonly namespace: string;
+  readonly watchedNamespaces: readonly string[];
+  readonly objects: readonly Declared[];
+  readonly certificates: readonly CertificateRequest[];
+  /** With any secret among them masked. */
+  readonly images: readonly string[];
+}
+
+export interface Adoption {
+  readonly helmRelease?: string;
+}
+
+/** Everything that one run is to do for one extension. Plain JSON: it travels from the program to the provider. */
+export interface Change {
+  readonly package: string;
+  readonly owner: string;
+  readonly startedAt: string;
+  /** The digest of the bundle that was installed when this was planned. */
+  readonly from?: string;
+  /** The last is the target. Empty where the installed bundle can't be read and nothing is to change. */
+  readonly hops: readonly Hop[];
+  readonly request: string;
+  readonly content?: string;
+  readonly set?: string;
+  readonly provided: readonly string[];
+  readonly waived: readonly ForceName[];
+  readonly adopt?: Adoption;
+  readonly rollback: boolean;
+  readonly readiness?: ReadinessSignals;
+  readonly removal: RemovalSettings;
+  /** Field names that the user wrote in config and patches. The API server not knowing one is an error, not a quirk. */
+  readonly userFields: readonly string[];
+}
+
+/** Each object once, as the last hop that has it declares it. */
+export function distinctObjects(hops: readonly Hop[]): Declared[] {
+  return [
+    ...new Map(hops.flatMap(({ objects }) => objects).map((declared) => [keyOf(declared.object), declared])).values(),
+  ];
+}
+
+export function mayDropField(change: Change, declared: Declared, field: string): boolean {
+  return !declared.prerequisite && !declared.extended && !change.userFields.includes(field);
+}

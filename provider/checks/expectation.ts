@@ -1,0 +1,68 @@
+import { dig, textAt } from "../common/json.js";
+import type { KubeObject } from "../common/objects.js";
+import { anything, fields, inTurn, rule, text, type FieldRules, type Shape } from "../common/shape.js";
+import { conditionOf } from "../kube/workloads.js";
+
+/** A state that an object should be in. */
+export interface Expectation {
+  /** A condition type in `status.conditions` that must be `True`. */
+  readonly condition?: string;
+  /** A path in kubectl's dialect, such as `{.status.phase}`. */
+  readonly jsonPath?: string;
+  /** The value that `jsonPath` must have, compared as text. */
+  readonly equals?: string | number | boolean;
+}
+
+export function expectationShape(more: Record<string, Shape> = {}, rules: FieldRules = {}): Shape {
+  return inTurn(
+    fields(
+      { condition: text, jsonPath: text, equals: anything, ...more },
+      { ...rules, oneOf: ["condition", "jsonPath"] },
+    ),
+    rule(
+      "given `equals` with `jsonPath`, and only then",
+      (value) => (dig(value, "jsonPath") === undefined) === (dig(value, "equals") === undefined),
+    ),
+  );
+}
+
+async function valuesAt(object: KubeObject, jsonPath: string): Promise<unknown[]> {
+  const { JSONPath } = await import("jsonpath-plus");
+  const path = jsonPath
+    .trim()
+    .replace(/^\{(.*)\}$/, "$1")
+    .replace(/^\$?\.?(?=[^[])/, "$.")
+    .replace(/\.((?:[^.[\\]+\\\.)+[^.[\\]+)/g, (_all, key: string) => `['${key.replaceAll("\\", "")}']`);
+  return JSONPath({ path, json: object, ignoreEvalErrors: true }) as unknown as unknown[];
+}
+
+function staleness(object: KubeObject, observed: unknown): string | undefined {
+  const { generation = 0 } = object.metadata;
+  return typeof observed === "number" && observed < generation
+    ? `its status is stale (observedGeneration ${observed}, generation ${generation})`
+    : undefined;
+}
+
+/** Why the object doesn't meet the expectation, in its own words where it has any. */
+export async function unmet(
+  object: KubeObject,
+  { condition: type, jsonPath = "", equals }: Expectation,
+): Promise<string | undefined> {
+  const observed = dig(object, "status", "observedGeneration");
+  if (type !== undefined) {
+    const condition = conditionOf(object, type);
+    if (!condition) return `it has no ${type} condition`;
+    if (condition.status === "True") return staleness(object, condition.observedGeneration ?? observed);
+    return conditionText(condition);
+  }
+  const values = (await valuesAt(object, jsonPath)).map((value) =>
+    typeof value === "string" ? value : JSON.stringify(value),
+  );
+  if (values.length > 0 && values.every((value) => value === String(equals))) return staleness(object, observed);
+  return `${jsonPath} is ${values.length === 0 ? "not set" : `"${values.join(", ")}"`}, not "${String(equals)}"`;
+}
+
+export function conditionText(condition: unknown): string {
+  const detail = [textAt(condition, "reason"), textAt(condition, "message")].filter(Boolean).join(": ");
+  return `${textAt(condition, "type")} is ${textAt(condition, "status")}${detail && ` (${detail})`}`;
+}

@@ -1,0 +1,93 @@
+import { blocker, warning, type Finding } from "../common/findings.js";
+import { dig } from "../common/json.js";
+import type { Cluster } from "../kube/cluster.js";
+import { ignoring } from "../kube/errors.js";
+import { needsOf, type Need } from "./needs.js";
+import { clusterRoleYaml, covers, permissionsOf, type Permission } from "./rbac.js";
+import type { Survey } from "./survey.js";
+
+/** No RoleBinding lives here, so the rules that hold in it are the cluster-wide ones. */
+const NOWHERE = "pulumi-olm-no-such-namespace";
+
+function review(cluster: Cluster, kind: string, spec: object): Promise<unknown> {
+  const body = { apiVersion: "authorization.k8s.io/v1", kind, spec };
+  return cluster.send({ method: "POST", path: `/apis/authorization.k8s.io/v1/${kind.toLowerCase()}s`, body });
+}
+
+export async function isAllowed(
+  cluster: Cluster,
+  { verb, group, resource = "", name, url, namespace }: Need,
+): Promise<boolean> {
+  const [main, subresource] = resource.split("/");
+  const spec = url
+    ? { nonResourceAttributes: { verb, path: url } }
+    : { resourceAttributes: { verb, group, resource: main, subresource, name, namespace } };
+  return dig(await review(cluster, "SelfSubjectAccessReview", spec), "status", "allowed") === true;
+}
+
+function isAdministrator(cluster: Cluster): Promise<boolean> {
+  return isAllowed(cluster, { verb: "*", group: "*", resource: "*" });
+}
+
+async function lacking(cluster: Cluster, needs: readonly Need[]): Promise<Need[]> {
+  const answers = new Map<string, Promise<boolean>>();
+  const allowed = (need: Need): Promise<boolean> => {
+    const key = JSON.stringify(need);
+    if (!answers.has(key)) answers.set(key, isAllowed(cluster, need));
+    return answers.get(key) as Promise<boolean>;
+  };
+  const byNamespace = Map.groupBy(needs, ({ namespace }) => namespace);
+  const missing = [...byNamespace].map(async ([namespace, wanted]) => {
+    const rules = dig(await review(cluster, "SelfSubjectRulesReview", { namespace: namespace ?? NOWHERE }), "status");
+    const held = [...permissionsOf(rules, "resourceRules"), ...permissionsOf(rules, "nonResourceRules")];
+    const open = wanted.filter((need) => !held.some((permission) => covers(permission, need)));
+    // The rules are RBAC's alone, and another authorizer may still allow a request. It can't allow a grant.
+    const granted = await Promise.all(open.map((need) => allowed({ ...(need.unless ?? need), namespace })));
+    return open.filter((_need, index) => !granted[index]);
+  });
+  return (await Promise.all(missing)).flat();
+}
+
+function report(who: string, roleName: string, missing: readonly Need[]): Finding[] {
+  if (missing.length === 0) return [];
+  // Generated names change with each version, so only a grant keeps its resource name.
+  const permissions = missing.map((need): Permission =>
+    need.unless || need.verb === "impersonate" ? need : { ...need, name: undefined },
+  );
+  const escalation = missing.some(({ unless }) => unless)
+    ? " It includes what the bundle grants its operator, as nobody may grant what they don't hold."
+    : "";
+  return [
+    blocker(
+      `${who} lacks permissions. Apply this ClusterRole and bind it to that user.${escalation}\n${clusterRoleYaml(roleName, permissions)}\n`,
+      "permissions",
+    ),
+  ];
+}
+
+const READS = ["get", "list", "watch"];
+
+export async function checkPermissions(survey: Survey, preview: boolean): Promise<Finding[]> {
+  const { cluster, change } = survey;
+  const { installAs } = change.removal;
+  if (installAs === undefined && (await isAdministrator(cluster))) return [];
+  const needs = await needsOf(survey);
+  const ofCaller = installAs === undefined ? [...needs.caller, ...needs.writer] : needs.caller;
+  const missing = await lacking(cluster, ofCaller);
+  const writes = (list: readonly Need[]): number =>
+    list.filter(({ verb, unless }) => !unless && !READS.includes(verb)).length;
+  if (preview && writes(missing) === writes(ofCaller)) {
+    return [
+      warning(
+        "These credentials are read-only, so two checks are left for the update: the installer's permissions and the server-side dry run.",
+      ),
+    ];
+  }
+  // A 403 means that the caller may not impersonate, which its own list says.
+  const ofAccount =
+    installAs === undefined ? undefined : await lacking(cluster.as(installAs), needs.writer).catch(ignoring(403));
+  return [
+    ...report("The kubeconfig's user", `pulumi-olm-${change.package}`, missing),
+    ...report(`The installAs account ${installAs}`, `pulumi-olm-${change.package}-installer`, ofAccount ?? []),
+  ];
+}

@@ -1,0 +1,173 @@
+import { messageOf } from "../common/errors.js";
+import { dig, objectsAt } from "../common/json.js";
+import { describe, groupKindOf, type KubeObject } from "../common/objects.js";
+import { fields, oneOf, rule, seconds, text } from "../common/shape.js";
+import type { Cluster } from "../kube/cluster.js";
+import { ApiError, hasCode } from "../kube/errors.js";
+import { containersOf, isDeployment, isTrue, podsOf } from "../kube/workloads.js";
+import type { ExtensionRecord } from "../record/model.js";
+import { conditionText, expectationShape, unmet, type Expectation } from "./expectation.js";
+
+/** Ways to ask a running operator whether it may be replaced. All that are given must say yes. */
+export interface ReadinessSignals {
+  /** An endpoint on the operator's pods, reached through the API server. Every pod must answer 2xx. */
+  readonly http?: { readonly port: number | string; readonly path: string; readonly scheme?: "http" | "https" };
+  /** An annotation whose presence on a pod means "not now". */
+  readonly podAnnotation?: string;
+  /** A state of the operator's custom resources: all of the kind, if no name is given. `equals` may be `$installedVersion`. */
+  readonly resource?: {
+    readonly apiVersion: string;
+    readonly kind: string;
+    readonly name?: string;
+    readonly namespace?: string;
+  } & Expectation;
+  /** How long an update waits for a yes. Unset: the extension's `timeoutSeconds`. */
+  readonly timeoutSeconds?: number;
+}
+
+export const readinessShape = fields({
+  http: fields(
+    {
+      port: rule("a port's number or name", (port) => Number.isInteger(port) || typeof port === "string"),
+      path: text,
+      scheme: oneOf(["http", "https"]),
+    },
+    { required: ["port", "path"] },
+  ),
+  podAnnotation: text,
+  resource: expectationShape(
+    { apiVersion: text, kind: text, name: text, namespace: text },
+    { required: ["apiVersion", "kind"] },
+  ),
+  timeoutSeconds: seconds,
+});
+
+export interface Answer {
+  /** Whether there was any signal to ask. */
+  readonly asked: boolean;
+  /** Empty: go ahead. */
+  readonly objections: readonly string[];
+}
+
+/** The installer's signals replace the author's, which are those of the version that is running. */
+export function signalsFor(record: ExtensionRecord, installer: ReadinessSignals | undefined): ReadinessSignals {
+  const { timeoutSeconds, ...own } = installer ?? {};
+  return Object.keys(own).length > 0
+    ? { ...own, timeoutSeconds }
+    : { ...(record.installed?.readiness as ReadinessSignals), ...installer };
+}
+
+export function operatorDeployments(cluster: Cluster, record: ExtensionRecord): Promise<(KubeObject | undefined)[]> {
+  const entries = record.inventory.filter(
+    (entry) => isDeployment(entry) && !entry.prerequisite && !entry.fresh && entry.state === "Ready",
+  );
+  return Promise.all(entries.map((entry) => cluster.get(entry)));
+}
+
+function portOf(pod: KubeObject, port: number | string): unknown {
+  const ports = containersOf(pod.spec).flatMap((container) => objectsAt(container, "ports"));
+  return ports.find(({ name, containerPort }) => name === port || String(containerPort) === String(port))
+    ?.containerPort;
+}
+
+async function askHttp(
+  cluster: Cluster,
+  pods: readonly KubeObject[],
+  http: NonNullable<ReadinessSignals["http"]>,
+): Promise<string[]> {
+  // Of several Deployments, perhaps only one has the endpoint.
+  const declaring = pods.filter((pod) => portOf(pod, http.port) !== undefined);
+  const answers = (declaring.length > 0 ? declaring : pods).map(async (pod) => {
+    const { namespace, name } = pod.metadata;
+    const target = `${http.scheme ?? "http"}:${name}:${Number(portOf(pod, http.port)) || http.port}`;
+    try {
+      await cluster.send({
+        path: `/api/v1/namespaces/${namespace}/pods/${target}/proxy/${http.path.replace(/^\//, "")}`,
+        accept: "*/*",
+        probe: true,
+      });
+      return [];
+    } catch (error) {
+      if (!(error instanceof ApiError)) return [`${describe(pod)} doesn't answer ${http.path}: ${messageOf(error)}`];
+      if (hasCode(error, 403) && error.message.includes("pods/proxy")) throw error;
+      const said =
+        typeof error.status === "string" || dig(error.status, "message")
+          ? error.message
+          : JSON.stringify(error.status).slice(0, 500);
+      return [`${describe(pod)} answers ${http.path} with ${error.code}: ${said}`];
+    }
+  });
+  return (await Promise.all(answers)).flat();
+}
+
+async function askPods(
+  cluster: Cluster,
+  record: ExtensionRecord,
+  { http, podAnnotation }: ReadinessSignals,
+): Promise<string[]> {
+  const deployments = (await operatorDeployments(cluster, record)).filter((deployment) => deployment !== undefined);
+  const pods = (await Promise.all(deployments.map((deployment) => podsOf(cluster, deployment)))).flat();
+  if (!pods.some((pod) => isTrue(pod, "Ready"))) return ["the operator has no ready pod"];
+  const annotated = pods.flatMap((pod) => {
+    const value = podAnnotation && pod.metadata.annotations?.[podAnnotation];
+    return value === undefined ? [] : [`${describe(pod)} has the annotation ${podAnnotation}: "${value}"`];
+  });
+  return [...annotated, ...(http ? await askHttp(cluster, pods, http) : [])];
+}
+
+async function askResources(
+  cluster: Cluster,
+  record: ExtensionRecord,
+  signal: NonNullable<ReadinessSignals["resource"]>,
+): Promise<string[]> {
+  const { apiVersion, kind, name, namespace, ...expectation } = signal;
+  if (!(await cluster.resourceOf(signal))) return [`the cluster doesn't serve ${kind} of ${apiVersion}`];
+  const objects = await cluster.list({ apiVersion, kind, namespace, fieldSelector: name && `metadata.name=${name}` });
+  if (name !== undefined && objects.length === 0) return [`${kind} ${name} doesn't exist`];
+  const equals =
+    typeof expectation.equals === "string"
+      ? expectation.equals.replaceAll("$installedVersion", record.installed?.version ?? "")
+      : expectation.equals;
+  const reasons = await Promise.all(objects.map((object) => unmet(object, { ...expectation, equals })));
+  return objects.flatMap((object, index) => (reasons[index] ? [`${describe(object)}: ${reasons[index]}`] : []));
+}
+
+/** `undefined` where the operator has said nothing. */
+async function askOperatorCondition(cluster: Cluster, record: ExtensionRecord): Promise<string[] | undefined> {
+  const entry = record.inventory.find(
+    (item) =>
+      groupKindOf(item) === "OperatorCondition.operators.coreos.com" &&
+      item.name === record.installed?.name &&
+      item.namespace === record.namespace,
+  );
+  const object = entry && (await cluster.get(entry));
+  if (!object) return undefined;
+  const upgradeable = (...path: string[]): unknown =>
+    objectsAt(object, ...path).find(({ type }) => type === "Upgradeable");
+  // Writing the spec moves the generation on, so only a condition in the status can be stale.
+  const inSpec = upgradeable("spec", "overrides") ?? upgradeable("spec", "conditions");
+  if (!inSpec && !upgradeable("status", "conditions")) return undefined;
+  const reason = inSpec
+    ? dig(inSpec, "status") !== "True" && conditionText(inSpec)
+    : await unmet(object, { condition: "Upgradeable" });
+  return reason ? [`${describe(object)}: ${reason}`] : [];
+}
+
+/** Asks the installed operator. Throws only where we lack the permission to ask. */
+export async function askOperator(
+  cluster: Cluster,
+  record: ExtensionRecord,
+  signals: ReadinessSignals,
+): Promise<Answer> {
+  const orObjection = (error: unknown): string[] => {
+    if (hasCode(error, 403)) throw error;
+    return [`its answer can't be read: ${messageOf(error)}`];
+  };
+  const answers = await Promise.all([
+    askOperatorCondition(cluster, record).catch(orObjection),
+    signals.resource && askResources(cluster, record, signals.resource).catch(orObjection),
+  ]);
+  const asked = answers.some((answer) => answer !== undefined) || Boolean(signals.http ?? signals.podAnnotation);
+  const fromPods = asked ? await askPods(cluster, record, signals).catch(orObjection) : [];
+  return { asked, objections: [...answers.flatMap((answer) => answer ?? []), ...fromPods] };
+}
