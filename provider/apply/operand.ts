@@ -1,0 +1,99 @@
+import type { Expectation } from "../checks/expectation.js";
+import { operandRefusal } from "../checks/operand.js";
+import { withReferencesRead } from "../checks/value-from.js";
+import { pollUntil } from "../common/async.js";
+import { OlmError } from "../common/errors.js";
+import { isObject } from "../common/json.js";
+import { describe, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { onlyIfUnchanged, withEncodedData } from "../kube/apply-quirks.js";
+import type { Cluster } from "../kube/cluster.js";
+import { ApiError } from "../kube/errors.js";
+import { withManagersRetired } from "../kube/managed-fields.js";
+import { Annotation, annotationOf, withAnnotations } from "../record/marks.js";
+import { patiently } from "./patience.js";
+import { despiteConflicts } from "./run.js";
+import { waitUntilGone, type Waiting } from "./wait.js";
+
+export interface OperandChange {
+  readonly object: KubeObject;
+  readonly package: string;
+  readonly owner: string;
+  readonly token: string;
+  readonly createOnly?: boolean;
+  readonly adopt?: boolean;
+  readonly waitFor?: Expectation;
+}
+
+/** The marks are patched in rather than applied, so that they never count as declared fields. */
+export function markOperand(
+  cluster: Cluster,
+  live: KubeObject,
+  annotations: Readonly<Record<string, string | null>>,
+): Promise<KubeObject | undefined> {
+  return cluster.patch(refOf(live), { metadata: { uid: live.metadata.uid, annotations } });
+}
+
+async function reconcile(waiting: Waiting, change: OperandChange, object: KubeObject): Promise<KubeObject> {
+  const { cluster } = waiting;
+  let live = await cluster.get(refOf(object));
+  if (live?.metadata.deletionTimestamp) live = void (await waitUntilGone(waiting, live));
+  const refusal = live && operandRefusal(live, change, change.token);
+  if (refusal) throw new OlmError(refusal);
+  const marks = { [Annotation.operandToken]: change.token, [Annotation.operandStack]: change.owner };
+  if (live && change.createOnly) return (await markOperand(cluster, live, marks)) ?? live;
+  const managedFields = live && withManagersRetired(live, { installers: false });
+  if (live && managedFields)
+    live = await cluster.patch(refOf(live), {
+      metadata: { managedFields, resourceVersion: live.metadata.resourceVersion },
+    });
+  const pending: Record<string, string> =
+    !live || annotationOf(live, Annotation.operandPending) ? { [Annotation.operandPending]: change.package } : {};
+  return cluster.apply(onlyIfUnchanged(withAnnotations(withEncodedData(object), { ...marks, ...pending }), live));
+}
+
+export async function applyOperand(waiting: Waiting, change: OperandChange): Promise<KubeObject> {
+  const object = await withReferencesRead(waiting.cluster, change.object, "", (value) =>
+    waiting.reporter.conceal(value),
+  );
+  try {
+    return await patiently(waiting, () => despiteConflicts(() => reconcile(waiting, change, object)));
+  } catch (error) {
+    throw error instanceof ApiError ? new OlmError(`${describe(object)} can't be applied: ${error.message}`) : error;
+  }
+}
+
+/** Call when Pulumi is about to record the operand: from then on only its own delete removes it. */
+export async function confirmOperand(waiting: Waiting, live: KubeObject): Promise<void> {
+  if (annotationOf(live, Annotation.operandPending))
+    await patiently(waiting, () => markOperand(waiting.cluster, live, { [Annotation.operandPending]: null }));
+}
+
+/** `heir` is the token of a declared resource that stands for the same object, which then stays. */
+export async function deleteOperand(waiting: Waiting, ref: ObjectRef, token: string, heir?: string): Promise<void> {
+  const { cluster } = waiting;
+  const live = await cluster.get(ref, { metadataOnly: true });
+  if (!live || annotationOf(live, Annotation.operandToken) !== token) return;
+  if (heir !== undefined) return void (await markOperand(cluster, live, { [Annotation.operandToken]: heir }));
+  await patiently(waiting, () => cluster.delete(live));
+  await waitUntilGone(waiting, live);
+}
+
+export function decodedKeys(secret: KubeObject | undefined): Record<string, string> | undefined {
+  if (!isObject(secret?.data)) return undefined;
+  return Object.fromEntries(
+    Object.entries(secret.data).map(([key, value]) => [key, Buffer.from(String(value), "base64").toString()]),
+  );
+}
+
+export async function awaitSecret(
+  { cluster, reporter, deadline }: Waiting,
+  ref: ObjectRef,
+): Promise<Record<string, string>> {
+  reporter.progress(`waiting for ${describe(ref)}`);
+  const keys = await pollUntil(deadline, async () => decodedKeys(await cluster.get(ref)));
+  if (!keys)
+    throw new OlmError(
+      `${describe(ref)} didn't appear in time. Check its name and the operator's log, or raise the operand's timeoutSeconds.`,
+    );
+  return keys;
+}

@@ -1,0 +1,29 @@
+import { deadlineIn, pollUntil } from "../common/async.js";
+import { OlmError } from "../common/errors.js";
+import { textAt } from "../common/json.js";
+import type { KubeObject } from "../common/objects.js";
+import type { Cluster } from "../kube/cluster.js";
+import { hasCode, ignoring } from "../kube/errors.js";
+
+const ESTABLISH_SECONDS = 60;
+
+/** Creates one of the two CRDs that all extensions share, unless the cluster serves its kind already. Never removed. */
+export async function ensureSharedCrd(cluster: Cluster, crd: KubeObject): Promise<void> {
+  const api = { group: textAt(crd, "spec", "group") ?? "", kind: textAt(crd, "spec", "names", "kind") ?? "" };
+  const served = async (fresh: boolean): Promise<true | undefined> =>
+    (await cluster.discovery({ fresh })).versionsOf(api).length > 0 || undefined;
+  if (await served(false)) return;
+  try {
+    await cluster.create(crd).catch(ignoring(409));
+  } catch (error) {
+    if (!hasCode(error, 403)) throw error;
+    throw new OlmError(
+      `The cluster lacks the CRD ${crd.metadata.name}, and we may not create it. \`pulumi preview\` lists the missing permissions. ${error.message}`,
+    );
+  }
+  if (!(await pollUntil(deadlineIn(ESTABLISH_SECONDS), () => served(true)))) {
+    throw new OlmError(
+      `The cluster doesn't serve the CRD ${crd.metadata.name}. See \`kubectl describe crd ${crd.metadata.name}\`.`,
+    );
+  }
+}
