@@ -1,0 +1,99 @@
+import { relative, resolve, sep } from "node:path";
+import { cachedBundle, loadBundle } from "../bundle/load.js";
+import type { Bundle, LoadedBundle } from "../bundle/model.js";
+import type { OpenedCatalog } from "../catalog/source.js";
+import { OlmError } from "../common/errors.js";
+import type { BundleSource } from "../common/properties.js";
+import type { PullOptions, RegistryOptions } from "../oci/options.js";
+import type { Pin, Release } from "../record/model.js";
+import type { ExtensionOptions } from "./options.js";
+
+/** One package that a program asks for, or that a set adds. */
+export interface Order {
+  readonly package: string;
+  readonly options: ExtensionOptions;
+  readonly catalogs: readonly OpenedCatalog[];
+  readonly onProgress?: PullOptions["onProgress"];
+}
+
+/** A version to install. */
+export interface Step {
+  readonly release: Release;
+  readonly bundle: Bundle;
+  readonly byEdge: boolean;
+}
+
+function mergedRegistry(all: readonly (RegistryOptions | undefined)[]): RegistryOptions {
+  const given = all.filter((registry) => registry !== undefined);
+  return {
+    credentials: Object.fromEntries(given.flatMap(({ credentials = {} }) => Object.entries(credentials))),
+    mirrors: Object.fromEntries(given.flatMap(({ mirrors = {} }) => Object.entries(mirrors))),
+    insecureHosts: given.flatMap(({ insecureHosts = [] }) => insecureHosts),
+    ca: given.flatMap(({ ca }) => ca ?? []).join("\n") || undefined,
+  };
+}
+
+/** A bundle is pulled with its catalog's registry options, or all the catalogs' where it has none, and then the extension's. */
+export async function fetchBundle(order: Order, source: BundleSource, catalog?: string): Promise<LoadedBundle> {
+  const own = order.catalogs.filter(({ spec }) => spec.name === catalog);
+  const registry = mergedRegistry([
+    ...(own.length > 0 ? own : order.catalogs).map(({ spec }) => spec.registry),
+    order.options.registry,
+  ]);
+  const { onProgress, options } = order;
+  try {
+    return await loadBundle(source, { registry, onProgress });
+  } catch (error) {
+    // Where pod images are mirrored, bundles often are too.
+    const mirrored =
+      "image" in source && Object.keys(options.imageMirrors ?? {}).some((prefix) => source.image.startsWith(prefix));
+    if (!mirrored) throw error;
+    return loadBundle(source, { registry: { ...registry, mirrors: options.imageMirrors }, onProgress }).catch(() =>
+      Promise.reject(error as Error),
+    );
+  }
+}
+
+/** Exactly the pinned content: from the cache, its own source, or a catalog that has it under the same name. */
+export async function fetchPinned(order: Order, pin: Pin, catalog?: string): Promise<Bundle> {
+  const cached = await cachedBundle(pin.digest);
+  if (cached) return cached;
+  const elsewhere = (): BundleSource[] =>
+    order.catalogs
+      .flatMap((opened) => ("index" in opened ? (opened.index.package(order.package)?.bundles ?? []) : []))
+      .filter(({ name }) => name === pin.name)
+      .map(({ source }) => source);
+  let failure: unknown;
+  for (const sources of [(): BundleSource[] => [pin.source], elsewhere]) {
+    for (const source of sources()) {
+      const loaded = await fetchBundle(order, source, catalog).catch((error: unknown) => void (failure ??= error));
+      if (loaded?.bundle.digest === pin.digest) return loaded.bundle;
+      failure ??= new OlmError(
+        `The content of ${pin.name} at ${Object.values(source).join()} is no longer what was pinned (${pin.digest}). Restore it.`,
+      );
+    }
+  }
+  throw failure;
+}
+
+export function releaseOf(
+  { bundle, image }: LoadedBundle,
+  source: BundleSource,
+  origin: Partial<Release> = {},
+): Release {
+  const pinned =
+    "directory" in source
+      ? { directory: relative(process.cwd(), resolve(source.directory)).replaceAll(sep, "/") || "." }
+      : source;
+  const { name, version, release, digest, properties, upgradeReadiness } = bundle;
+  return {
+    name,
+    version,
+    release,
+    properties,
+    ...origin,
+    digest,
+    source: image ? { image } : pinned,
+    readiness: upgradeReadiness,
+  };
+}

@@ -1,0 +1,50 @@
+import type { OpenedCatalog } from "../catalog/source.js";
+import type { Condition } from "../common/findings.js";
+import type { RankedCatalog } from "../resolve/index.js";
+
+/** The catalogs whose `hold` stops anything new from being resolved. */
+export function holding(catalogs: readonly OpenedCatalog[]): OpenedCatalog[] {
+  return catalogs.filter(({ state }) => state === "Unavailable");
+}
+
+/** None while one is held, so that a lower priority never stands in for it. */
+export function usable(catalogs: readonly OpenedCatalog[]): RankedCatalog[] {
+  if (holding(catalogs).length > 0) return [];
+  return catalogs.flatMap((opened) =>
+    "index" in opened ? [{ name: opened.spec.name, priority: opened.priority, index: opened.index }] : [],
+  );
+}
+
+function ageOf(date: Date): string {
+  const minutes = Math.max(0, Math.round((Date.now() - date.getTime()) / 60_000));
+  const [count, unit] =
+    minutes < 120
+      ? [minutes, "minute"]
+      : minutes < 2880
+        ? [Math.round(minutes / 60), "hour"]
+        : [Math.round(minutes / 1440), "day"];
+  return `${count} ${unit}${count === 1 ? "" : "s"}`;
+}
+
+export function catalogConditions(catalogs: readonly OpenedCatalog[]): Condition[] {
+  return catalogs.flatMap((opened): Condition[] => {
+    if (opened.state === "Ready") return [];
+    const lead = `Catalog "${opened.spec.name}" is unavailable`;
+    const status = "True";
+    if (opened.state === "Stale") {
+      return [
+        {
+          type: "UsingStaleCatalog",
+          status,
+          reason: "UseCache",
+          message: `${lead}, so its cached copy, ${ageOf(opened.readAt)} old, is used. ${opened.reason}`,
+        },
+      ];
+    }
+    const [reason, effect] =
+      opened.state === "Skipped"
+        ? ["Skip", "it is skipped"]
+        : ["Hold", "what is installed stays and nothing new is resolved"];
+    return [{ type: "CatalogUnavailable", status, reason, message: `${lead}, so ${effect}. ${opened.reason}` }];
+  });
+}

@@ -1,0 +1,189 @@
+import { defaultConfig, renderBundle } from "../bundle/index.js";
+import type { Rendered, RenderOptions } from "../bundle/model.js";
+import type { Declared, Hop } from "../checks/change.js";
+import { readinessShape } from "../checks/readiness.js";
+import { blocker, blockersOf, note, warning, type Finding } from "../common/findings.js";
+import { isObject, textAt } from "../common/json.js";
+import { mergePatch } from "../common/merge.js";
+import { describe, gvkText, isCrd, keyOf, type Gvk, type KubeObject } from "../common/objects.js";
+import type { Secrets } from "../common/secrets.js";
+import { hasUnknowns, withoutUnknowns } from "../common/unknown.js";
+import type { Release } from "../record/model.js";
+import { meetsKubeVersion } from "../resolve/index.js";
+import type { Step } from "./bundles.js";
+import type { ClusterFacts } from "./facts.js";
+import { expectationOf, type ExtensionOptions } from "./options.js";
+import { isNamespaced, kindRefusal } from "./scope.js";
+
+export interface HopContext {
+  readonly package: string;
+  readonly options: ExtensionOptions;
+  readonly namespace: string;
+  readonly secrets: Secrets;
+  readonly facts?: ClusterFacts;
+  readonly serves?: (api: Gvk) => boolean;
+  readonly installed?: Release;
+  /** A dependency gets a `watchNamespace` where it needs one, as its user never asked for it. */
+  readonly isDependency: boolean;
+  readonly fixed: boolean;
+}
+
+export interface RenderedHop {
+  readonly hop: Hop;
+  readonly findings: readonly Finding[];
+}
+
+function withNeededWatch({ bundle }: Step, config: unknown, namespace: string): unknown {
+  const needed = defaultConfig(bundle, namespace);
+  const given = isObject(config) ? config : {};
+  return !needed || "watchNamespace" in given || "watchNamespaces" in given ? config : { ...needed, ...given };
+}
+
+function render(step: Step, context: HopContext): Rendered {
+  const { options, namespace, serves, installed } = context;
+  const { certificates, patches, imagePullSecrets, imageMirrors } = options;
+  const config = context.isDependency ? withNeededWatch(step, options.config, namespace) : options.config;
+  const asked: RenderOptions = { namespace, config, certificates, patches, imagePullSecrets, imageMirrors, serves };
+  const rendered = renderBundle(step.bundle, asked);
+  const problems = blockersOf(rendered.findings);
+  if (problems.length === 0) {
+    const given =
+      config === options.config
+        ? []
+        : [
+            note(
+              `It can't watch all namespaces, so it is given watchNamespace: "${textAt(config, "watchNamespace")}". List it in extensions to choose another.`,
+            ),
+          ];
+    return { ...rendered, findings: [...given, ...rendered.findings] };
+  }
+  if (hasUnknowns(asked)) {
+    // A placeholder is text, and may stand where a list or a namespace belongs.
+    const known = withoutUnknowns(asked);
+    const retried = renderBundle(step.bundle, {
+      ...known,
+      config: hasUnknowns(config) ? withNeededWatch(step, known.config, namespace) : config,
+    });
+    return {
+      ...retried,
+      findings: [
+        warning("Some of config or patches isn't known yet, so this preview leaves it out and is tentative."),
+        ...retried.findings,
+      ],
+    };
+  }
+  if (!installed || installed.digest === step.release.digest) return rendered;
+  const configAtFault =
+    blockersOf(renderBundle(step.bundle, { ...asked, config: defaultConfig(step.bundle, namespace) }).findings).length <
+    problems.length;
+  const [cause, fix] = configAtFault
+    ? ["the present config isn't valid for", "Change config to suit it"]
+    : ["of problems in", "Resolve them"];
+  const lead = `The upgrade of ${context.package} from ${installed.version} is blocked, because ${cause} ${step.release.version}. ${fix}, or stay with version: "${installed.version}".`;
+  return { ...rendered, findings: [blocker(lead), ...rendered.findings] };
+}
+
+function clusterRequirements({ bundle, release }: Step, { facts, serves, installed, fixed }: HopContext): Finding[] {
+  if (!facts || installed?.digest === release.digest) return [];
+  const tooOld = fixed && bundle.minKubeVersion && !meetsKubeVersion(bundle.minKubeVersion, facts.kubeVersion);
+  return [
+    ...(tooOld
+      ? [
+          blocker(
+            `${release.name} needs Kubernetes ${bundle.minKubeVersion}, and the cluster runs ${facts.kubeVersion}. Upgrade the cluster, or choose an older version.`,
+            "clusterRequirements",
+          ),
+        ]
+      : []),
+    ...bundle.nativeApis
+      .filter((api) => !serves?.(api))
+      .map((api) => ({
+        ...blocker(
+          `${release.name} needs the API ${gvkText(api)}, which the cluster doesn't serve. Install what provides it first.`,
+          "clusterRequirements",
+        ),
+        curable: true,
+      })),
+  ];
+}
+
+function addPrerequisites(
+  declared: Map<string, Declared>,
+  { options, namespace, facts, secrets }: HopContext,
+): Finding[] {
+  const prerequisites = options.prerequisites ?? [];
+  const crds = [...[...declared.values()].map(({ object }) => object), ...prerequisites.map(({ object }) => object)];
+  const seen = new Set<string>();
+  return prerequisites.flatMap(({ object: given, createOnly, waitFor }) => {
+    const { status: _status, ...body } = given;
+    const { name, labels, annotations, ownerReferences, finalizers } = given.metadata;
+    const scope = isNamespaced(given, crds, facts?.discovery) ? (given.metadata.namespace ?? namespace) : undefined;
+    const object: KubeObject = {
+      ...body,
+      metadata: { name, namespace: scope, labels, annotations, ownerReferences, finalizers },
+    };
+    const key = keyOf(object);
+    const refusal = seen.has(key) ? "it is listed twice. Keep one." : kindRefusal(object, options.allowedKinds);
+    if (refusal) return [blocker(`Prerequisite ${describe(object)}: ${refusal}`)];
+    seen.add(key);
+    const shipped = declared.get(key);
+    const secret = secrets.areIn(object);
+    declared.delete(key);
+    if (shipped && !shipped.generated)
+      declared.set(key, {
+        object: mergePatch(shipped.object, object),
+        extended: true,
+        secret: secret || shipped.secret,
+      });
+    else declared.set(key, { object, prerequisite: { createOnly, waitFor: expectationOf(waitFor) }, secret });
+    return shipped?.generated
+      ? [
+          blocker(
+            `Prerequisite ${describe(object)}: that Secret holds a certificate that we issue. Remove it from the list.`,
+          ),
+        ]
+      : [];
+  });
+}
+
+export function renderHop(step: Step, context: HopContext): RenderedHop {
+  const { objects, watchedNamespaces, certificates, images, findings } = render(step, context);
+  const patchesCrds = context.options.patches?.some(({ target }) => target.kind === "CustomResourceDefinition");
+  const declared = new Map<string, Declared>(
+    objects.map((object) => [
+      keyOf(object),
+      { object, secret: (patchesCrds === true || !isCrd(object)) && context.secrets.areIn(object) },
+    ]),
+  );
+  for (const { secretName: name, namespace } of certificates) {
+    const object = { apiVersion: "v1", kind: "Secret", metadata: { name, namespace }, type: "kubernetes.io/tls" };
+    declared.set(keyOf(object), { object, generated: true });
+  }
+  const prerequisiteFindings = addPrerequisites(declared, context);
+  const { release, byEdge } = step;
+  const signalProblems =
+    release.readiness === undefined ? [] : readinessShape(release.readiness, "pulumi-olm.dev/upgrade-readiness");
+  const overridden = context.options.upgradeReadiness !== undefined;
+  return {
+    hop: {
+      release: signalProblems.length > 0 ? { ...release, readiness: undefined } : release,
+      byEdge,
+      namespace: context.namespace,
+      watchedNamespaces,
+      objects: [...declared.values()],
+      certificates,
+      images: context.secrets.mask(images),
+    },
+    findings: [
+      ...findings,
+      ...prerequisiteFindings,
+      ...clusterRequirements(step, context),
+      ...(overridden ? [] : signalProblems).map((problem) =>
+        blocker(
+          `${release.name} has a faulty annotation: ${problem} Tell its author, and set upgradeReadiness to replace it.`,
+          "readiness",
+        ),
+      ),
+    ],
+  };
+}

@@ -1,0 +1,89 @@
+import { OlmError } from "../common/errors.js";
+import { canonicalJson, dig, isObject } from "../common/json.js";
+import { fields, integer, listOf, mapOf, rule, text } from "../common/shape.js";
+import { pinOf, type History } from "../record/history.js";
+import type { Pin } from "../record/model.js";
+
+export const LOCK_FORMAT = 1;
+
+export interface LockedPackage {
+  readonly channel?: string;
+  /** The last is the one to install. Upgrade edges lead to it through the others. */
+  readonly bundles: readonly Pin[];
+  /** In a `previousLock`: the bundle from which it may be installed without an edge. */
+  readonly backFrom?: string;
+}
+
+export type LockedPackages = Readonly<Record<string, LockedPackage>>;
+
+const pinShape = fields(
+  {
+    name: text,
+    version: text,
+    release: text,
+    digest: rule("a sha256 digest", (value) => /^sha256:[0-9a-f]{64}$/.test(String(value))),
+    source: fields({ image: text, directory: text, cached: text }, { oneOf: ["image", "directory", "cached"] }),
+  },
+  { required: ["name", "version", "digest", "source"] },
+);
+
+const lockShape = fields(
+  {
+    format: integer,
+    packages: mapOf(fields({ channel: text, bundles: listOf(pinShape), backFrom: text }, { required: ["bundles"] })),
+  },
+  { required: ["format", "packages"] },
+);
+
+const FIX = "Use the lock output of a stack as it is, such as from `pulumi stack output`.";
+
+/** Takes the output's text, the same parsed, or the text that `pulumi stack output --json` quotes once more. */
+export function parseLock(given: unknown): LockedPackages {
+  let lock = given;
+  try {
+    while (typeof lock === "string") lock = JSON.parse(lock.trim());
+  } catch {
+    throw new OlmError(`lock isn't JSON. ${FIX}`);
+  }
+  if (Number(dig(lock, "format")) > LOCK_FORMAT) {
+    throw new OlmError(
+      `lock has format ${Number(dig(lock, "format"))}, and this release of pulumi-olm reads up to ${LOCK_FORMAT}. Upgrade pulumi-olm.`,
+    );
+  }
+  const problems = lockShape(lock, "lock");
+  if (problems.length > 0 || !isObject(lock)) throw new OlmError([...problems, FIX]);
+  return lock.packages as LockedPackages;
+}
+
+export function lockText(packages: LockedPackages): string {
+  return JSON.stringify(JSON.parse(canonicalJson({ format: LOCK_FORMAT, packages })), undefined, 2);
+}
+
+export function lockOf({ installed, path = [] }: History): LockedPackage {
+  return { channel: installed?.channel, bundles: installed ? [...path, pinOf(installed)] : [] };
+}
+
+export function previousLockOf({ installed, previous, path = [] }: History): LockedPackage | undefined {
+  const before = path.slice(
+    0,
+    Math.max(
+      path.findIndex(({ name }) => name === previous?.name),
+      0,
+    ),
+  );
+  return previous && { channel: installed?.channel, bundles: [...before, previous], backFrom: installed?.name };
+}
+
+/** A set's locks. Going back undoes the last run that moved any member, and leaves the other members as they are. */
+export function setLocks(histories: Readonly<Record<string, History>>): { lock: string; previousLock?: string } {
+  const members = Object.entries(histories);
+  const lastMove = members
+    .flatMap(([, { movedAt }]) => movedAt ?? [])
+    .sort()
+    .at(-1);
+  const textOf = (pick: (history: History) => LockedPackage): string =>
+    lockText(Object.fromEntries(members.map(([name, history]) => [name, pick(history)])));
+  const back = (history: History): LockedPackage =>
+    (history.movedAt === lastMove ? previousLockOf(history) : undefined) ?? lockOf(history);
+  return { lock: textOf(lockOf), previousLock: lastMove === undefined ? undefined : textOf(back) };
+}

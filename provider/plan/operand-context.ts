@@ -1,0 +1,96 @@
+import { hasReferences } from "../checks/value-from.js";
+import { messageOf } from "../common/errors.js";
+import { textAt } from "../common/json.js";
+import { apiVersionOf, describe, gvkOf, isCrd, keyOf, refOf, type KubeObject } from "../common/objects.js";
+import { hasUnknowns } from "../common/unknown.js";
+import type { Cluster } from "../kube/cluster.js";
+import { hasCode, ignoring, isSchemaMismatch } from "../kube/errors.js";
+import type { ExtensionRecord } from "../record/model.js";
+import { sameKind, type OperandContext, type OperandOptions } from "./operand.js";
+import type { Plan } from "./plan.js";
+import { isNamespaced } from "./scope.js";
+
+export interface OperandHome {
+  readonly package: string;
+  readonly cluster?: Cluster;
+  /** Unset for an extension of another stack. */
+  readonly plan?: Plan;
+  readonly record?: ExtensionRecord;
+}
+
+export interface Probe {
+  readonly key: string;
+  readonly live?: KubeObject;
+  readonly problems: readonly string[];
+}
+
+function kindOf(crd: KubeObject): string {
+  return textAt(crd, "spec", "names", "kind") ?? "";
+}
+
+/** Schemas come from the bundle, so that they are there before its CRDs; without a bundle, from the live CRDs. */
+export async function operandContext(
+  { object }: OperandOptions,
+  { package: name, cluster, plan, record }: OperandHome,
+): Promise<OperandContext> {
+  const discovery = await cluster?.discovery();
+  const planned = plan?.change.hops
+    .at(-1)
+    ?.objects.map((declared) => declared.object)
+    .filter(isCrd);
+  const recorded = record?.inventory.filter(isCrd).map((entry) => entry.name);
+  const ours = (discovery?.resources ?? []).filter(
+    ({ group, plural }) => !recorded || recorded.includes(`${plural}.${group}`),
+  );
+  const served = ours.filter(
+    ({ kind, group }) =>
+      sameKind(kind, object.kind) &&
+      (!object.apiVersion || gvkOf({ ...object, apiVersion: object.apiVersion }).group === group),
+  );
+  const crdNames = [
+    ...new Set(served.filter(({ group }) => group.includes(".")).map(({ plural, group }) => `${plural}.${group}`)),
+  ];
+  const readCrd = async (crd: string): Promise<KubeObject | undefined> =>
+    cluster
+      ?.get({ apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", name: crd })
+      .catch(ignoring(403));
+  const crds = planned ?? (await Promise.all(crdNames.map(readCrd))).filter((crd) => crd !== undefined);
+  const apiVersion =
+    object.apiVersion ?? (!planned && crdNames.length === 1 && served[0] ? apiVersionOf(served[0]) : undefined);
+  return {
+    package: name,
+    namespace: plan?.namespace ?? record?.namespace,
+    watchedNamespaces: plan?.watchedNamespaces ?? record?.watchedNamespaces,
+    allowedKinds: plan?.selection.order.options.allowedKinds,
+    kinds: planned?.map(kindOf) ?? ours.map(({ kind }) => kind),
+    crds: crds.filter((crd) => sameKind(kindOf(crd), object.kind)),
+    examples: (plan?.bundle?.examples ?? []).filter(({ kind }) => sameKind(kind, object.kind)),
+    served:
+      apiVersion === undefined
+        ? undefined
+        : { apiVersion, namespaced: isNamespaced({ apiVersion, kind: object.kind }, [], discovery) },
+  };
+}
+
+/** Looks at the object in the cluster. With `dryRun`, for want of a schema, the API server judges it too. */
+export async function probeOperand(cluster: Cluster, object: KubeObject, dryRun: boolean): Promise<Probe | undefined> {
+  if (!object.metadata.name || object.metadata.namespace === "" || hasUnknowns(refOf(object))) return undefined;
+  const key = keyOf(object);
+  if ((await cluster.discovery()).versionsOf(gvkOf(object)).length === 0) return { key, problems: [] };
+  try {
+    const found = await cluster.get(refOf(object), { metadataOnly: true });
+    const live = found && { ...found, metadata: { ...found.metadata, managedFields: undefined } };
+    if (!dryRun || hasUnknowns(object) || hasReferences(object)) return { key, live, problems: [] };
+    const refusal = await cluster.apply(object, { dryRun: true }).then(
+      () => undefined,
+      (error: unknown) =>
+        hasCode(error, 400, 422) || isSchemaMismatch(error)
+          ? `The API server rejects ${describe(object)}: ${messageOf(error)}`
+          : undefined,
+    );
+    return { key, live, problems: refusal ? [refusal] : [] };
+  } catch {
+    // Its conversion webhook may be down, or a preview may lack the right. The update looks again.
+    return undefined;
+  }
+}

@@ -1,0 +1,167 @@
+import type { Expectation } from "../checks/expectation.js";
+import { servedVersions, storageVersion, validateCustomResource } from "../checks/schema/index.js";
+import { isReference } from "../checks/value-from.js";
+import { OlmError } from "../common/errors.js";
+import { dig, textAt } from "../common/json.js";
+import { mergePlain } from "../common/merge.js";
+import { describe, gvkOf, type KubeObject, type Metadata } from "../common/objects.js";
+import { didYouMean } from "../common/suggest.js";
+import { UNKNOWN } from "../common/unknown.js";
+import { crdFor, kindRefusal } from "./scope.js";
+
+/** An operand's options as plain values. `OperandArgs` documents them. */
+export interface OperandOptions {
+  readonly object: {
+    readonly apiVersion?: string;
+    readonly kind: string;
+    readonly metadata?: Partial<Metadata>;
+    readonly [field: string]: unknown;
+  };
+  readonly fromExample?: boolean | string;
+  readonly createOnly?: boolean;
+  readonly adopt?: boolean;
+  readonly waitFor?: Expectation | string;
+  readonly timeoutSeconds?: number;
+}
+
+/** What an extension knows that bears on one operand. */
+export interface OperandContext {
+  readonly package: string;
+  /** Both unset where the extension's record can't be read. */
+  readonly namespace?: string;
+  readonly watchedNamespaces?: readonly string[];
+  readonly allowedKinds?: readonly string[];
+  /** All of the extension's kinds, for suggestions. */
+  readonly kinds: readonly string[];
+  /** Those of the operand's kind. */
+  readonly crds: readonly KubeObject[];
+  readonly examples: readonly KubeObject[];
+  /** For a kind without a CRD above. */
+  readonly served?: { readonly apiVersion?: string; readonly namespaced: boolean };
+}
+
+/** What the extension filled in when the operand was created. Later changes to the extension leave it alone. */
+export interface OperandDefaults {
+  readonly kind: string;
+  readonly apiVersion: string;
+  readonly namespace?: string;
+  readonly fromExample?: boolean | string;
+  readonly example?: KubeObject;
+}
+
+export function sameKind(a: string | undefined, b: string): boolean {
+  return a?.toLowerCase() === b.toLowerCase();
+}
+
+function exampleFor(
+  { object, fromExample }: OperandOptions,
+  { examples, package: name }: OperandContext,
+): KubeObject | undefined {
+  if (!fromExample) return undefined;
+  const fitting = examples.filter(
+    (example) => object.apiVersion === undefined || example.apiVersion === object.apiVersion,
+  );
+  const named = fitting.find(
+    (example) => textAt(example, "metadata", "name") === (fromExample === true ? object.metadata?.name : fromExample),
+  );
+  const example = named ?? (fromExample === true ? fitting[0] : undefined);
+  if (!example) {
+    const others = examples.map((other) => `"${textAt(other, "metadata", "name")}" (${other.apiVersion})`).join(", ");
+    throw new OlmError(
+      `${name} has no such example of ${object.kind} at hand. ${others ? `It has ${others}.` : "Write the object out instead of using fromExample."}`,
+    );
+  }
+  const { status: _status, metadata, ...body } = example;
+  return { ...body, metadata: { name: metadata?.name, labels: metadata?.labels, annotations: metadata?.annotations } };
+}
+
+function defaultApiVersion(
+  { object }: OperandOptions,
+  context: OperandContext,
+  preferred: readonly (string | undefined)[],
+): string {
+  const [crd, ...others] = context.crds;
+  if (!crd || others.length > 0) {
+    const known = preferred.find(Boolean) ?? context.served?.apiVersion;
+    if (known) return known;
+    const cause = crd ? `has several CRDs of kind ${object.kind}` : `has no CRD of kind ${object.kind}`;
+    throw new OlmError(
+      `${context.package} ${cause}. Give the object an apiVersion.${crd ? "" : didYouMean(object.kind, context.kinds)}`,
+    );
+  }
+  const served = servedVersions(crd).map((version) => `${textAt(crd, "spec", "group")}/${version}`);
+  const stored = `${textAt(crd, "spec", "group")}/${storageVersion(crd)}`;
+  return (
+    [...preferred, stored].find((candidate) => candidate !== undefined && served.includes(candidate)) ??
+    served[0] ??
+    stored
+  );
+}
+
+export function defaultsFor(
+  options: OperandOptions,
+  context: OperandContext,
+  earlier?: OperandDefaults,
+): OperandDefaults {
+  const { object, fromExample } = options;
+  const kept = earlier && sameKind(earlier.kind, object.kind) ? earlier : undefined;
+  const example = kept && kept.fromExample === (fromExample || undefined) ? kept.example : exampleFor(options, context);
+  const apiVersion = object.apiVersion ?? defaultApiVersion(options, context, [kept?.apiVersion, example?.apiVersion]);
+  const { group } = gvkOf({ apiVersion, kind: object.kind });
+  const crd = context.crds.find((candidate) => dig(candidate, "spec", "group") === group);
+  const namespaced = crd ? dig(crd, "spec", "scope") !== "Cluster" : (context.served?.namespaced ?? true);
+  const namespace = namespaced
+    ? (kept?.namespace ?? context.watchedNamespaces?.[0] ?? context.namespace ?? "")
+    : undefined;
+  return {
+    kind: textAt(crd, "spec", "names", "kind") ?? object.kind,
+    apiVersion,
+    namespace,
+    fromExample: fromExample || undefined,
+    example,
+  };
+}
+
+export function operandObject(
+  { object }: OperandOptions,
+  { kind, apiVersion, namespace, example }: OperandDefaults,
+): KubeObject {
+  const { status: _status, ...merged } = mergePlain<Record<string, unknown>>(example ?? {}, object);
+  const {
+    uid: _uid,
+    resourceVersion: _version,
+    creationTimestamp: _created,
+    managedFields: _managers,
+    generation: _generation,
+    ...metadata
+  } = (merged.metadata ?? {}) as Metadata;
+  return {
+    ...merged,
+    apiVersion,
+    kind,
+    metadata: { ...metadata, namespace: namespace === undefined ? undefined : (metadata.namespace ?? namespace) },
+  };
+}
+
+export function operandProblems(object: KubeObject, context: OperandContext): string[] {
+  const { name, namespace } = object.metadata;
+  const { watchedNamespaces: watched = [] } = context;
+  const problems = [kindRefusal(object, context.allowedKinds)];
+  if (!name) problems.push("it has no metadata.name. Give it one.");
+  if (namespace === "")
+    problems.push(
+      `it has no metadata.namespace, and the record of ${context.package} can't be read for a default. Give it one.`,
+    );
+  if (namespace && namespace !== UNKNOWN && watched.length > 0 && !watched.includes(namespace)) {
+    problems.push(
+      `${context.package} watches only ${watched.join(", ")}, and would never see it. Set metadata.namespace, or change the extension's watchNamespace.`,
+    );
+  }
+  const crd = crdFor(object, context.crds);
+  const isUnknown = (value: unknown): boolean => value === UNKNOWN || isReference(value);
+  if (crd && name)
+    problems.push(
+      ...validateCustomResource(crd, object, { isUnknown }).map(({ path, message }) => `${path} ${message}`),
+    );
+  return problems.flatMap((problem) => (problem ? [`${describe(object)}: ${problem}`] : []));
+}

@@ -1,0 +1,150 @@
+import type { Patch, RenderOptions } from "../bundle/model.js";
+import type { Expectation } from "../checks/expectation.js";
+import { expectationShape } from "../checks/expectation.js";
+import { readinessShape, type ReadinessSignals } from "../checks/readiness.js";
+import { FORCE_NAMES, type ForceName } from "../common/findings.js";
+import type { KubeObject } from "../common/objects.js";
+import {
+  anyObject,
+  anything,
+  dnsLabel,
+  fields,
+  flag,
+  inTurn,
+  listOf,
+  mapOf,
+  objectOr,
+  oneOf,
+  rule,
+  seconds,
+  text,
+  type Shape,
+} from "../common/shape.js";
+import type { RegistryOptions } from "../oci/options.js";
+import type { CrdPolicy } from "../record/model.js";
+
+export const DEFAULT_TIMEOUT_SECONDS = 600;
+
+export interface Prerequisite {
+  readonly object: KubeObject;
+  readonly createOnly?: boolean;
+  readonly waitFor?: Expectation | string;
+}
+
+export type Force =
+  boolean | readonly ForceName[] | { readonly checks: true | readonly ForceName[]; readonly forVersion: string };
+
+/** An extension's options as plain values. `ExtensionArgs` documents them. */
+export interface ExtensionOptions {
+  readonly package?: string;
+  readonly bundle?: { readonly image: string } | { readonly directory: string };
+  readonly channel?: string;
+  readonly version?: string;
+  readonly startingVersion?: string;
+  readonly updatePolicy?: "manual" | "automatic";
+  readonly lock?: unknown;
+  readonly namespace?: string;
+  readonly config?: unknown;
+  readonly prerequisites?: readonly Prerequisite[];
+  readonly upgradeReadiness?: ReadinessSignals;
+  readonly certificates?: RenderOptions["certificates"];
+  readonly patches?: readonly Patch[];
+  readonly imagePullSecrets?: readonly string[];
+  readonly imageMirrors?: Readonly<Record<string, string>>;
+  readonly registry?: RegistryOptions;
+  readonly provided?: readonly string[];
+  readonly force?: Force;
+  readonly adopt?: boolean | { readonly helmRelease: string };
+  readonly takeOverFrom?: string;
+  readonly rollback?: boolean;
+  readonly crdsOnRemove?: CrdPolicy;
+  readonly installAs?: string | { readonly name: string; readonly namespace?: string };
+  readonly allowedKinds?: readonly string[];
+  readonly timeoutSeconds?: number;
+}
+
+export const registryShape = fields({
+  credentials: mapOf(fields({ username: text, password: text, token: text })),
+  ca: text,
+  insecureHosts: listOf(text),
+  mirrors: mapOf(text),
+});
+
+export const waitForShape = objectOr(expectationShape(), text);
+
+const forceNames: Shape = (value, path) => (typeof value === "boolean" ? [] : listOf(oneOf(FORCE_NAMES))(value, path));
+
+const objectShape = fields(
+  {
+    apiVersion: text,
+    kind: text,
+    metadata: fields({ name: text, namespace: dnsLabel }, { required: ["name"], open: true }),
+  },
+  { required: ["apiVersion", "kind", "metadata"], open: true },
+);
+
+/** The options that choose a bundle and decide what it renders to. */
+export const renderShapes = {
+  package: dnsLabel,
+  bundle: fields({ image: text, directory: text }, { oneOf: ["image", "directory"] }),
+  channel: text,
+  version: text,
+  lock: anything,
+  namespace: dnsLabel,
+  config: anything,
+  certificates: oneOf(["self-signed", "cert-manager", "openshift"]),
+  patches: listOf(
+    fields(
+      { target: fields({ kind: text, name: text }, { required: ["kind"] }), patch: anyObject },
+      { required: ["target", "patch"] },
+    ),
+  ),
+  imagePullSecrets: listOf(text),
+  imageMirrors: mapOf(text),
+  registry: registryShape,
+};
+
+export const extensionShapes: Record<keyof ExtensionOptions, Shape> = {
+  ...renderShapes,
+  startingVersion: text,
+  updatePolicy: oneOf(["manual", "automatic"]),
+  prerequisites: listOf(
+    fields({ object: objectShape, createOnly: flag, waitFor: waitForShape }, { required: ["object"] }),
+  ),
+  upgradeReadiness: readinessShape,
+  provided: listOf(text),
+  force: objectOr(fields({ checks: forceNames, forVersion: text }, { required: ["checks", "forVersion"] }), forceNames),
+  adopt: objectOr(fields({ helmRelease: text }, { required: ["helmRelease"] }), flag),
+  takeOverFrom: text,
+  rollback: flag,
+  crdsOnRemove: oneOf(["deleteIfUnused", "keep", "delete"]),
+  installAs: objectOr(
+    fields({ name: text, namespace: dnsLabel }, { required: ["name"] }),
+    inTurn(
+      text,
+      rule('a ServiceAccount, as "name" or "namespace/name"', (value) =>
+        /^([a-z0-9-]+\/)?[a-z0-9.-]+$|^system:serviceaccount:[^:]+:[^:]+$/.test(String(value)),
+      ),
+    ),
+  ),
+  allowedKinds: listOf(text),
+  timeoutSeconds: seconds,
+};
+
+export function waivedFor(force: Force | undefined, version: string): ForceName[] {
+  if (typeof force !== "object") return force ? [...FORCE_NAMES] : [];
+  if (!("checks" in force)) return [...force];
+  return force.forVersion.replace(/^v/, "") === version ? waivedFor(force.checks, version) : [];
+}
+
+export function expectationOf(waitFor: Expectation | string | undefined): Expectation | undefined {
+  return typeof waitFor === "string" ? { condition: waitFor } : waitFor;
+}
+
+/** The Kubernetes user name of `installAs`. A bare name is an account in the operator's namespace. */
+export function userOf(installAs: ExtensionOptions["installAs"], operatorNamespace: string): string | undefined {
+  if (installAs === undefined || (typeof installAs === "string" && installAs.startsWith("system:"))) return installAs;
+  const [name, namespace = operatorNamespace] =
+    typeof installAs === "string" ? installAs.split("/").reverse() : [installAs.name, installAs.namespace];
+  return `system:serviceaccount:${namespace}:${name}`;
+}

@@ -1,0 +1,236 @@
+import { defaultNamespace } from "../bundle/index.js";
+import type { Bundle } from "../bundle/model.js";
+import type { Change, Hop } from "../checks/change.js";
+import { preflight } from "../checks/preflight.js";
+import { entryFor, presentFingerprint, saltFor, siblingsOf } from "../checks/survey.js";
+import { hasReferences } from "../checks/value-from.js";
+import { withWaivers } from "../checks/waivers.js";
+import { blocker, blockersOf, note, warning, type Finding } from "../common/findings.js";
+import { isObject } from "../common/json.js";
+import { gvkText, isCrd, type Gvk } from "../common/objects.js";
+import type { Secrets } from "../common/secrets.js";
+import { fingerprint } from "../record/fingerprint.js";
+import { advanced, type History } from "../record/history.js";
+import { isRenewalDue, isUnfinished, type ExtensionRecord } from "../record/model.js";
+import { providedApis, type KnownBundle } from "../resolve/index.js";
+import { recordIn, type ClusterFacts } from "./facts.js";
+import { renderHop } from "./hop.js";
+import { DEFAULT_TIMEOUT_SECONDS, userOf, waivedFor, type ExtensionOptions } from "./options.js";
+import type { Selection } from "./select.js";
+import { shortDigest, viewOf, type View } from "./view.js";
+
+export interface PlanContext {
+  readonly owner: string;
+  readonly startedAt: string;
+  readonly secrets: Secrets;
+  readonly facts?: ClusterFacts;
+  readonly planned?: readonly KnownBundle[];
+  readonly set?: string;
+  /** An update leaves preflight to the provider, which runs it under the record's lock. */
+  readonly preview: boolean;
+  /** A resource in `dependsOn` is still to be created. */
+  readonly pending?: boolean;
+}
+
+export interface Plan {
+  readonly selection: Selection;
+  readonly change: Change;
+  readonly record?: ExtensionRecord;
+  /** The record's history once the change has succeeded. */
+  readonly history: History;
+  readonly namespace: string;
+  readonly watchedNamespaces: readonly string[];
+  readonly images: readonly string[];
+  readonly crds: readonly string[];
+  /** Both unset where the installed bundle can't be read. */
+  readonly bundle?: Bundle;
+  readonly view?: View;
+  /** Why the cluster must be written to, whatever Pulumi's state says. */
+  readonly work?: string;
+  readonly findings: readonly Finding[];
+}
+
+function keysIn(value: unknown): string[] {
+  if (Array.isArray(value)) return value.flatMap(keysIn);
+  return isObject(value) ? Object.entries(value).flatMap(([key, item]) => [key, ...keysIn(item)]) : [];
+}
+
+/** The options that decide what gets applied, apart from the choice of version. */
+function requestOf(options: ExtensionOptions): unknown {
+  const { namespace, config, prerequisites, certificates, patches, imagePullSecrets, imageMirrors, bundle } = options;
+  const { crdsOnRemove, installAs, force } = options;
+  const image = bundle && "image" in bundle ? bundle.image : undefined;
+  const configured = isObject(config) && Object.keys(config).length === 0 ? undefined : config;
+  return {
+    namespace,
+    config: configured,
+    prerequisites,
+    certificates,
+    patches,
+    imagePullSecrets,
+    imageMirrors,
+    image,
+    crdsOnRemove,
+    installAs,
+    force,
+  };
+}
+
+function contentOf({ objects, certificates }: Hop): unknown {
+  // Sorting a CRD's keys would cost more than the rest of a preview.
+  return {
+    certificates,
+    objects: objects.map((declared) =>
+      isCrd(declared.object) ? shortDigest(JSON.stringify(declared.object)) : declared,
+    ),
+  };
+}
+
+async function changedReference({ cluster }: ClusterFacts, record: ExtensionRecord, hop: Hop): Promise<boolean> {
+  const referring = hop.objects.filter(
+    ({ object, prerequisite, extended }) =>
+      (prerequisite ?? extended) && !prerequisite?.createOnly && hasReferences(object),
+  );
+  const changed = referring.map(async (declared) => {
+    const applied = entryFor(record, declared.object)?.digest;
+    return applied !== undefined && applied !== (await presentFingerprint(cluster, declared, hop.namespace));
+  });
+  return (await Promise.all(changed)).includes(true);
+}
+
+async function workFor(
+  facts: ClusterFacts,
+  record: ExtensionRecord | undefined,
+  change: Change,
+): Promise<string | undefined> {
+  const hop = change.hops.at(-1);
+  if (!record?.installed) return "it isn't installed on the cluster";
+  if (record.set !== change.set) return "it has moved into or out of a set";
+  if (!hop) return undefined;
+  if (isUnfinished(record)) return `the last run didn't finish (its phase is ${record.phase})`;
+  if (record.installed.digest !== hop.release.digest) return `the cluster has ${record.installed.name}`;
+  if (record.content !== change.content || record.request !== change.request) return "the cluster has other options";
+  if (isRenewalDue(record)) return "a certificate is due for renewal";
+  return (await changedReference(facts, record, hop)) ? "a value that a prerequisite refers to has changed" : undefined;
+}
+
+function servesOf({ facts, planned = [] }: PlanContext): ((api: Gvk) => boolean) | undefined {
+  const coming = new Set(planned.flatMap(({ properties }) => providedApis(properties).map(gvkText)));
+  return facts && ((api) => facts.discovery.find(api) !== undefined || coming.has(gvkText(api)));
+}
+
+function notesOn(
+  { reasons, target, order }: Selection,
+  change: Change,
+  record: ExtensionRecord | undefined,
+): Finding[] {
+  const versions = change.hops.map(({ release }) => release.version);
+  const moves = record?.installed && change.hops.length > 0 && record.installed.digest !== target.digest;
+  return [
+    ...(reasons.length > 0 ? [note(`${order.package} ${target.version} is a dependency: ${reasons.join("; ")}`)] : []),
+    ...(moves ? [note(`${order.package}: ${[record.installed?.version, ...versions].join(" -> ")}`)] : []),
+  ];
+}
+
+function softened(finding: Finding, pending: boolean | undefined): Finding {
+  return pending && finding.curable
+    ? warning(`${finding.message}\nA resource in dependsOn may yet cure this, so the update will check again.`)
+    : finding;
+}
+
+export async function planExtension(selection: Selection, context: PlanContext): Promise<Plan> {
+  const { order, steps, target } = selection;
+  const { options } = order;
+  const { facts, secrets } = context;
+  const record = recordIn(facts, order.package);
+  const bundle = steps.at(-1)?.bundle;
+  const namespace = options.namespace ?? record?.namespace ?? (bundle ? defaultNamespace(bundle) : order.package);
+  const hopContext = {
+    package: order.package,
+    options,
+    namespace,
+    secrets,
+    facts,
+    serves: servesOf(context),
+    installed: record?.installed,
+    isDependency: selection.reasons.length > 0,
+    fixed: selection.fixed,
+  };
+  const rendered = steps.map((step) => renderHop(step, hopContext));
+  const last = rendered.at(-1);
+  const salt =
+    secrets.list().length > 0 ? (facts ? await saltFor(facts.cluster, order.package) : order.package) : undefined;
+  const [request, content] = await Promise.all([
+    fingerprint(requestOf(options), salt),
+    last && fingerprint(contentOf(last.hop), salt),
+  ]);
+  const waived = waivedFor(options.force, target.version);
+  const change: Change = {
+    package: order.package,
+    owner: context.owner,
+    startedAt: context.startedAt,
+    from: record?.installed?.digest,
+    hops: rendered.map(({ hop }) => hop),
+    request,
+    content,
+    set: context.set,
+    provided: options.provided ?? [],
+    waived,
+    adopt: options.adopt === true ? {} : options.adopt || undefined,
+    rollback: options.rollback ?? true,
+    readiness: options.upgradeReadiness,
+    removal: {
+      crdsOnRemove: options.crdsOnRemove ?? "deleteIfUnused",
+      timeoutSeconds: options.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS,
+      installAs: userOf(options.installAs, namespace),
+      ignoreDependents: waived.includes("dependencies") || undefined,
+    },
+    userFields: [...new Set(keysIn([options.config, options.patches?.map(({ patch }) => patch)]))],
+  };
+  // Only the target's warnings matter: the versions on the way don't stay.
+  const ofRendering = rendered.flatMap((each) =>
+    each.findings.filter(({ severity }) => each === last || severity === "error"),
+  );
+  const stuck =
+    !last && record?.request !== request
+      ? [
+          blocker(
+            "Its options have changed, and they can't be applied until the installed bundle can be read. Restore them, or choose another version.",
+          ),
+        ]
+      : [];
+  const findings = withWaivers(
+    [...notesOn(selection, change, record), ...selection.findings, ...ofRendering, ...stuck],
+    waived,
+    target.version,
+  );
+  const work = facts && (await workFor(facts, record, change));
+  const unfit = blockersOf(ofRendering.filter(({ waivedBy, curable }) => !waivedBy && !curable)).length > 0;
+  if (facts && work && last && context.preview && !unfit) {
+    findings.push(
+      ...(await preflight(
+        { cluster: facts.cluster, change, record, siblings: siblingsOf(change, facts.records) },
+        "preview",
+      )),
+    );
+  }
+  const crds =
+    last?.hop.objects.map(({ object }) => ({ ...object, name: object.metadata.name })) ?? record?.inventory ?? [];
+  return {
+    selection,
+    change,
+    record,
+    history: change.hops.reduce<History>((history, hop) => advanced(history, hop, change.startedAt), record ?? {}),
+    namespace,
+    watchedNamespaces: last?.hop.watchedNamespaces ?? record?.watchedNamespaces ?? [],
+    images: last?.hop.images ?? record?.images ?? [],
+    crds: crds
+      .filter(isCrd)
+      .map(({ name }) => name)
+      .sort(),
+    bundle,
+    view: last && viewOf(change, last.hop, record?.installed?.version, secrets),
+    work,
+    findings: [...new Map(findings.map((finding) => [finding.message, softened(finding, context.pending)])).values()],
+  };
+}

@@ -1,0 +1,47 @@
+import { defaultNamespace, renderBundle } from "../bundle/index.js";
+import type { Bundle, Rendered } from "../bundle/model.js";
+import { OlmError } from "../common/errors.js";
+import { blockersOf, warning } from "../common/findings.js";
+import { describeRequirements } from "../resolve/index.js";
+import type { Order } from "./bundles.js";
+import { select, type Selection } from "./select.js";
+
+/** The one bundle that an order comes to on an empty cluster, whatever it depends on. */
+export async function selectAlone(order: Order): Promise<Selection & { readonly bundle: Bundle }> {
+  const [selection] = await select([order], { ignoreDependencies: true });
+  const bundle = selection?.steps.at(-1)?.bundle;
+  if (!selection || !bundle) throw new OlmError(`${order.package} has no bundle to render.`);
+  return { ...selection, bundle };
+}
+
+/** Renders an order with no cluster and no lifecycle. Throws `OlmError` where it can't be rendered. */
+export async function renderAlone(order: Order): Promise<Rendered> {
+  const { bundle, target, conditions } = await selectAlone(order);
+  const {
+    namespace = defaultNamespace(bundle),
+    config,
+    certificates,
+    patches,
+    imagePullSecrets,
+    imageMirrors,
+  } = order.options;
+  const rendered = renderBundle(bundle, { namespace, config, certificates, patches, imagePullSecrets, imageMirrors });
+  if (blockersOf(rendered.findings).length > 0) throw new OlmError(blockersOf(rendered.findings));
+  const needs = describeRequirements(target.properties);
+  const secretNames = rendered.certificates.map(({ secretName }) => secretName).join(", ");
+  const findings = [
+    ...conditions.map(({ message }) => warning(message)),
+    ...rendered.findings,
+    ...(needs.length > 0
+      ? [warning(`${target.name} needs ${needs.join(" and ")}, which isn't rendered with it.`)]
+      : []),
+    ...(secretNames
+      ? [
+          warning(
+            `Self-signed certificates are made only by an Extension, so the Secrets ${secretNames} and their CA bundles are missing. Supply them, or set certificates to "cert-manager" or "openshift".`,
+          ),
+        ]
+      : []),
+  ];
+  return { ...rendered, findings };
+}

@@ -1,0 +1,106 @@
+import type { Change, Declared, Hop } from "../checks/change.js";
+import { canonicalJson, objectsAt, sha256, type JsonObject } from "../common/json.js";
+import { describe, groupKindOf, gvkOf, isCrd, type KubeObject } from "../common/objects.js";
+import type { Secrets } from "../common/secrets.js";
+import { hasUnknowns, UNKNOWN } from "../common/unknown.js";
+import { isWorkload } from "../kube/workloads.js";
+import { grantsOf, permissionMap } from "./permissions.js";
+
+/** Above this, an object shows as a digest. */
+const SMALL_OBJECT = 2000;
+
+/** What `pulumi preview --diff` shows of an extension, and all that its state holds of the plan. */
+export interface View {
+  readonly inputs: JsonObject;
+  /** The values that the inputs mask, by path. */
+  readonly hidden: JsonObject;
+}
+
+export function shortDigest(text: string): string {
+  return sha256(text).slice(7, 19);
+}
+
+function crdSummary(crd: KubeObject): string {
+  const versions = objectsAt(crd, "spec", "versions").map(
+    ({ name, served, storage }) => `${String(name)}${storage ? " (stored)" : ""}${served ? "" : " (not served)"}`,
+  );
+  return `${versions.join(", ")}; digest ${shortDigest(JSON.stringify(crd))}`;
+}
+
+/** Objects show as JSON text, which Pulumi diffs field by field and stores in a fraction of the space. */
+function summary(masked: KubeObject, { prerequisite, generated }: Declared): string {
+  if (generated) return "self-signed certificate, made at apply";
+  if (hasUnknowns(masked)) return UNKNOWN;
+  const { apiVersion, kind: _kind, metadata, ...body } = masked;
+  const { name: _name, namespace: _namespace, ...marks } = metadata;
+  const shown = {
+    ...(prerequisite && { apiVersion, ...prerequisite }),
+    ...body,
+    metadata: canonicalJson(marks) === "{}" ? undefined : marks,
+  };
+  const text = canonicalJson(shown);
+  // Permissions show RBAC better than its objects do, and a bundle's Secret needn't be in a pull request.
+  const opaque =
+    !prerequisite && (gvkOf(masked).group === "rbac.authorization.k8s.io" || groupKindOf(masked) === "Secret");
+  return !opaque && (text.length <= SMALL_OBJECT || isWorkload(masked) || prerequisite)
+    ? text
+    : `digest ${shortDigest(text)}`;
+}
+
+function section(entries: readonly (readonly [string, string])[]): JsonObject | undefined {
+  return entries.length === 0 ? undefined : Object.fromEntries(entries);
+}
+
+export function viewOf(change: Change, hop: Hop, fromVersion: string | undefined, secrets: Secrets): View {
+  const hidden: JsonObject = {};
+  const masked = hop.objects.map((declared) => {
+    const { object } = declared;
+    if (!declared.secret) return { declared, object };
+    const { apiVersion, kind, metadata } = object;
+    const copy = secrets.mask(object, hidden, describe(object));
+    return {
+      declared,
+      object: {
+        ...copy,
+        apiVersion,
+        kind,
+        metadata: { ...copy.metadata, name: metadata.name, namespace: metadata.namespace },
+      },
+    };
+  });
+  const bySection = Map.groupBy(masked, ({ declared, object }) =>
+    isCrd(object) ? "crds" : declared.prerequisite ? "prerequisites" : isWorkload(object) ? "workloads" : "objects",
+  );
+  const shown = (name: "prerequisites" | "workloads" | "objects"): JsonObject | undefined =>
+    section((bySection.get(name) ?? []).map(({ declared, object }) => [describe(object), summary(object, declared)]));
+  const { release } = hop;
+  const versions = change.hops.map((each) => each.release.version);
+  const { waived, adopt, rollback, readiness, removal, provided } = change;
+  const settings = {
+    ...removal,
+    force: waived.length > 0 ? waived : undefined,
+    adopt,
+    rollback,
+    upgradeReadiness: readiness,
+    provided: provided.length > 0 ? provided : undefined,
+  };
+  const inputs = {
+    version: release.version,
+    upgrade:
+      fromVersion === undefined || change.from === release.digest ? undefined : [fromVersion, ...versions].join(" -> "),
+    channel: release.channel,
+    catalog: release.catalog,
+    bundle:
+      "image" in release.source ? release.source.image : `${release.name}, content ${release.digest.slice(7, 19)}`,
+    namespace: hop.namespace,
+    watches: hop.watchedNamespaces.join(", ") || "all namespaces",
+    images: hop.images,
+    permissions: permissionMap(grantsOf(masked.map(({ object }) => object))),
+    crds: section((bySection.get("crds") ?? []).map(({ object }) => [object.metadata.name, crdSummary(object)])),
+    workloads: shown("workloads"),
+    prerequisites: shown("prerequisites"),
+    objects: shown("objects"),
+    settings: canonicalJson({ ...settings, upgradeReadiness: secrets.mask(readiness, hidden, "upgradeReadiness") }),
+  };
+  return { inputs, hidden };
+}
