@@ -106,7 +106,7 @@ class ManifestsComponent extends pulumi.ComponentResource implements Manifests {
     given: Readonly<Record<string, Catalog>>,
     opts?: pulumi.ComponentResourceOptions,
   ) {
-    super("olm:index:Manifests", name, {}, opts);
+    super("pulumi-olm:index:Manifests", name, {}, opts);
     // Children inherit `protect` and providers from their parent, but not these.
     const { dependsOn, retainOnDelete, deletedWith } = opts ?? {};
     const child = { parent: this, dependsOn, retainOnDelete, deletedWith };

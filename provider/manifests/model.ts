@@ -20,7 +20,7 @@ export interface CatalogDeclaration {
 }
 
 export interface PrerequisiteDeclaration {
-  readonly object: JsonObject;
+  readonly object: JsonObject & { readonly kind: string };
   readonly createOnly?: boolean;
 }
 
@@ -47,7 +47,7 @@ export interface ExtensionDeclaration {
 export interface OperandDeclaration {
   readonly name: string;
   readonly package: string;
-  readonly options: { readonly object: JsonObject; readonly fromExample?: boolean };
+  readonly options: { readonly object: JsonObject & { readonly kind: string }; readonly fromExample?: boolean };
 }
 
 /** What a set of manifests asks for. With any error among the findings, the rest is not fit to use. */

@@ -1,0 +1,149 @@
+import { basename, isAbsolute } from "node:path";
+import * as pulumi from "@pulumi/pulumi";
+import { openCatalog } from "../provider/catalog/open.js";
+import type { CatalogLocation, CatalogSpec, OpenedCatalog } from "../provider/catalog/source.js";
+import { OlmError, problemsOf } from "../provider/common/errors.js";
+import { blocker } from "../provider/common/findings.js";
+import { canonicalJson } from "../provider/common/json.js";
+import type { Secrets } from "../provider/common/secrets.js";
+import { dnsLabel, fields, integer, oneOf, text } from "../provider/common/shape.js";
+import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
+import type { RegistryOptions } from "../provider/oci/options.js";
+import { registryShape } from "../provider/plan/options.js";
+import { currentDeployment, progressOf, show } from "./deployment.js";
+import { DynamicResource, inputsFrom, urnOf } from "./dynamic.js";
+import { settle, unknownValue, type DeepInput } from "./inputs.js";
+import { targetOf } from "./target.js";
+
+/** Set exactly one of the six sources. */
+export interface CatalogArgs {
+  /**
+   * A file-based catalog image.
+   * @example `"quay.io/operatorhubio/catalog:latest"`
+   */
+  readonly image?: pulumi.Input<string>;
+  /** A folder that holds a file-based catalog. */
+  readonly directory?: pulumi.Input<string>;
+  /** A folder of bundles, laid out as `<package>/<version>/{manifests,metadata}`. */
+  readonly packagesDirectory?: pulumi.Input<string>;
+  /** An OLM v0 registry server, as `host:port`. */
+  readonly grpc?: pulumi.Input<string>;
+  /** A CatalogSource in the cluster, reached by port-forward. */
+  readonly catalogSource?: DeepInput<{ name: string; namespace: string }>;
+  /** catalogd's address for one catalog, or any URL that serves a catalog as JSON Lines. */
+  readonly url?: pulumi.Input<string>;
+  /**
+   * Where two catalogs have a package, the higher priority wins.
+   * @defaultValue A CatalogSource's own priority, else 0
+   */
+  readonly priority?: pulumi.Input<number>;
+  /**
+   * What to do while it can't be reached: `"hold"` keeps what is installed and resolves nothing new, `"useCache"` uses
+   * this machine's last copy, and `"skip"` goes on with the other catalogs.
+   * @defaultValue `"hold"`
+   */
+  readonly onUnavailable?: pulumi.Input<"hold" | "useCache" | "skip">;
+  /** How to pull the catalog and its bundles. Never stored. */
+  readonly registry?: DeepInput<RegistryOptions>;
+}
+
+const sources = {
+  image: text,
+  directory: text,
+  packagesDirectory: text,
+  grpc: text,
+  catalogSource: fields({ name: text, namespace: dnsLabel }, { required: ["name", "namespace"] }),
+  url: text,
+};
+
+const shape = fields(
+  { ...sources, priority: integer, onUnavailable: oneOf(["hold", "useCache", "skip"]), registry: registryShape },
+  { oneOf: Object.keys(sources) },
+);
+
+/** @internal */
+export interface CatalogOutcome {
+  /** Unset where it is faulty, or isn't known yet. */
+  readonly opened?: OpenedCatalog;
+  readonly problems: readonly string[];
+  readonly secrets: Secrets;
+  readonly inputs: Record<string, unknown>;
+}
+
+/** @internal */
+export const catalogOutcome = Symbol.for("pulumi-olm.catalog");
+
+/** Nothing in it differs between machines, and no credential is in it. */
+function sourceText(location: CatalogLocation): string {
+  const [[kind, value] = ["", ""]] = Object.entries(location) as [string, unknown][];
+  if (typeof value !== "string") return `${kind} ${canonicalJson(value)}`;
+  return `${kind} ${kind === "url" ? value.replace(/\/\/[^/]*@/, "//").replace(/\?.*/, "") : isAbsolute(value) ? basename(value) : value}`;
+}
+
+async function open(catalog: Catalog, name: string, args: CatalogArgs): Promise<CatalogOutcome> {
+  const deployment = currentDeployment();
+  const [{ value, secrets }] = await Promise.all([
+    settle<Omit<CatalogSpec, "name" | "location">>(args),
+    urnOf(catalog),
+  ]);
+  const { priority, onUnavailable, registry, ...given } = value;
+  const location = given as CatalogLocation;
+  const inputs = {
+    source: hasUnknowns(location) ? UNKNOWN : secrets.redact(sourceText(location)),
+    priority,
+    onUnavailable,
+  };
+  try {
+    const problems = shape(value, "");
+    if (problems.length > 0) throw new OlmError(problems.map((problem) => `Catalog "${name}": ${problem}`));
+    const target = "catalogSource" in location ? await targetOf(catalog, deployment) : undefined;
+    if (hasUnknowns(value) || target?.connection === UNKNOWN) return { problems: [], secrets, inputs };
+    const onProgress = (line: string): void => progressOf(catalog)(secrets.redact(line));
+    const opened = await deployment.track(
+      openCatalog({ name, location, priority, onUnavailable, registry }, { cluster: target?.cluster, onProgress }),
+    );
+    return { opened, problems: [], secrets, inputs };
+  } catch (error) {
+    const problems = problemsOf(error).map((problem) => secrets.redact(problem));
+    await show(
+      problems.map((problem) => blocker(problem)),
+      catalog,
+    );
+    return { problems, secrets, inputs };
+  }
+}
+
+/**
+ * A source of extensions. It is read afresh in each run, and a tag that has moved is no change in itself.
+ * @example
+ * ```ts
+ * const hub = new olm.Catalog("operatorhub", { image: "quay.io/operatorhubio/catalog:latest" });
+ * ```
+ */
+export class Catalog extends pulumi.ComponentResource {
+  /** Of the content that this run read. Unset while the catalog is unavailable. */
+  readonly digest: pulumi.Output<string | undefined>;
+  /** How many packages it holds. */
+  readonly packageCount: pulumi.Output<number>;
+  /** Whether this run could read it, and if not, what `onUnavailable` made of that. */
+  readonly state: pulumi.Output<"Ready" | "Stale" | "Unavailable" | "Skipped">;
+  /** @internal */
+  readonly [catalogOutcome]: Promise<CatalogOutcome>;
+
+  constructor(name: string, args: CatalogArgs, opts: pulumi.ComponentResourceOptions = {}) {
+    super("pulumi-olm:index:Catalog", name, {}, opts);
+    const outcome = (this[catalogOutcome] = open(this, name, args));
+    const inputs = inputsFrom(
+      outcome.then((all) => all.inputs),
+      ["source", "priority", "onUnavailable"],
+      [],
+    );
+    const resource = new DynamicResource("Catalog", name, inputs, { parent: this, inherited: opts });
+    const from = <T>(pick: (opened: OpenedCatalog) => T): pulumi.Output<T> =>
+      resource.whenDone(outcome.then(({ opened }) => (opened ? pick(opened) : unknownValue<T>())));
+    this.digest = from((opened) => ("index" in opened ? opened.index.digest : undefined));
+    this.packageCount = from((opened) => ("index" in opened ? opened.index.packageCount : 0));
+    this.state = from(({ state }) => state);
+    this.registerOutputs();
+  }
+}

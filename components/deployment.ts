@@ -1,0 +1,73 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import * as pulumi from "@pulumi/pulumi";
+import { coalesced, once } from "../provider/common/async.js";
+import { OlmError } from "../provider/common/errors.js";
+import type { Finding } from "../provider/common/findings.js";
+import { printable } from "../provider/common/printable.js";
+import { clusterPool, type Cluster } from "../provider/kube/cluster.js";
+import { readFacts, type ClusterFacts } from "../provider/plan/facts.js";
+import { Declarations } from "./declarations.js";
+
+/** Time for components that are still being registered to start planning. */
+const REGISTRATION_GRACE = 300;
+
+/** What the components of one run of a program share. */
+export class Deployment {
+  readonly owner = `${pulumi.getOrganization()}/${pulumi.getProject()}/${pulumi.getStack()}`;
+  readonly startedAt = new Date().toISOString();
+  readonly preview = pulumi.runtime.isDryRun();
+  readonly clusterFor = clusterPool();
+  readonly declarations = new Declarations();
+  private readonly factReaders = new Map<Cluster, () => Promise<ClusterFacts>>();
+  private readonly planning = new Set<Promise<unknown>>();
+
+  constructor(
+    /** Under `pulumi.runtime.setMocks`. */
+    readonly mocked: boolean,
+  ) {}
+
+  /** A preview reads each cluster once. An update reads it again, as earlier resources change it. */
+  factsOf(cluster: Cluster): Promise<ClusterFacts> {
+    const reader = this.factReaders.get(cluster) ?? (this.preview ? once : coalesced)(() => readFacts(cluster));
+    this.factReaders.set(cluster, reader);
+    return reader();
+  }
+
+  /** For work that waits on no other resource. */
+  track<T>(work: Promise<T>): Promise<T> {
+    const finished: Promise<unknown> = work.catch(() => undefined).then(() => this.planning.delete(finished));
+    this.planning.add(finished);
+    return work;
+  }
+
+  /** The first failed check ends the run, so a blocked resource lets the others report their problems first. */
+  async othersHaveReported(): Promise<void> {
+    do {
+      await Promise.all(this.planning);
+      await sleep(this.mocked ? 0 : REGISTRATION_GRACE);
+    } while (this.planning.size > 0);
+  }
+}
+
+const deployments = new WeakMap<object, Deployment>();
+
+/** The Automation API may run several programs in one process, each with a monitor of its own. */
+export function currentDeployment(): Deployment {
+  const monitor = pulumi.runtime.getMonitor() ?? deployments;
+  const deployment = deployments.get(monitor) ?? new Deployment("mocks" in monitor);
+  deployments.set(monitor, deployment);
+  return deployment;
+}
+
+/** Prints a resource's findings, its errors as one. */
+export async function show(findings: readonly Finding[], resource: pulumi.Resource): Promise<void> {
+  const errors = findings.filter(({ severity }) => severity === "error").map(({ message }) => printable(message));
+  for (const { severity, message } of findings) {
+    if (severity !== "error") await pulumi.log[severity === "info" ? "info" : "warn"](printable(message), resource);
+  }
+  if (errors.length > 0) await pulumi.log.error(new OlmError(errors).message, resource);
+}
+
+export function progressOf(resource: pulumi.Resource): (line: string) => void {
+  return (line) => void pulumi.log.info(printable(line), resource, undefined, true);
+}

@@ -1,0 +1,150 @@
+import type * as pulumi from "@pulumi/pulumi";
+import type { Expectation } from "../provider/checks/expectation.js";
+import type { ReadinessSignals } from "../provider/checks/readiness.js";
+import type { ForceName } from "../provider/common/findings.js";
+import type { RegistryOptions } from "../provider/oci/options.js";
+import type { Catalog } from "./catalog.js";
+import type { DeepInput } from "./inputs.js";
+
+/** Any Kubernetes object, with an `Input` allowed at any depth. */
+export interface ObjectArgs {
+  readonly apiVersion?: pulumi.Input<string>;
+  readonly kind: pulumi.Input<string>;
+  readonly metadata?: pulumi.Input<Readonly<Record<string, unknown>>>;
+  readonly [field: string]: unknown;
+}
+
+/** Something that the operator needs before it starts. */
+export interface PrerequisiteArgs {
+  /** It needs `apiVersion`, `kind` and a name. Its namespace defaults to the operator's. */
+  readonly object: pulumi.Input<ObjectArgs>;
+  /**
+   * Create it if it is missing, and never update it.
+   * @defaultValue `false`
+   */
+  readonly createOnly?: pulumi.Input<boolean>;
+  /** A state to wait for before going on; a string is a condition's type. Jobs are awaited without it. */
+  readonly waitFor?: DeepInput<Expectation | string>;
+}
+
+/** A change to rendered objects. */
+export interface PatchArgs {
+  /** `name` may hold `*`. A patch that matches nothing is an error. */
+  readonly target: DeepInput<{ kind: string; name?: string }>;
+  /** Merged into each match. Containers, variables, volumes and ports merge by name, and `null` deletes. */
+  readonly patch: pulumi.Input<Readonly<Record<string, unknown>>>;
+}
+
+/** The options that choose a bundle and decide what it renders to. */
+export interface BundleArgs {
+  /** The catalogs that it, and in a set its dependencies, may come from. */
+  readonly catalogs?: pulumi.Input<readonly pulumi.Input<Catalog>[]>;
+  /** One bundle, in place of `catalogs`. It has no upgrade edges, and is updated in place when its content changes. */
+  readonly bundle?: DeepInput<{ image: string } | { directory: string }>;
+  /** @defaultValue The bundle's package, else the resource's name */
+  readonly package?: pulumi.Input<string>;
+  /** @defaultValue The installed channel, else the package's default channel */
+  readonly channel?: pulumi.Input<string>;
+  /**
+   * An exact version, or a range in OLM v1's dialect.
+   * @defaultValue The channel's head
+   * @example `"5.15.1"`, `"^5.15"`, `">=1.2, <2"`
+   */
+  readonly version?: pulumi.Input<string>;
+  /** The `lock` or `previousLock` output of any stack, as text or parsed: exactly those bundles, with no catalog needed. */
+  readonly lock?: pulumi.Input<string | object | undefined>;
+  /**
+   * Where the operator runs. It is created if it is missing.
+   * @defaultValue The bundle's suggestion, else the package's name; once installed, where it is
+   */
+  readonly namespace?: pulumi.Input<string>;
+  /**
+   * Checked against the resolved bundle's schema: `watchNamespace`, `watchNamespaces` and `deploymentConfig`.
+   * @example `{ watchNamespace: "monitoring" }`
+   */
+  readonly config?: pulumi.Input<Readonly<Record<string, unknown>>>;
+  /**
+   * Who issues the certificates of webhooks and APIServices.
+   * @defaultValue `"self-signed"`
+   */
+  readonly certificates?: pulumi.Input<"self-signed" | "cert-manager" | "openshift">;
+  /**
+   * Changes to the rendered objects, for what `config` can't say.
+   * @example `[{ target: { kind: "Deployment" }, patch: { spec: { replicas: 2 } } }]`
+   */
+  readonly patches?: pulumi.Input<readonly pulumi.Input<PatchArgs>[]>;
+  /** The names of Secrets, in the operator's namespace, that its pods pull with. */
+  readonly imagePullSecrets?: DeepInput<string[]>;
+  /**
+   * Image prefixes to rewrite in its pods, also inside environment values and arguments.
+   * @example `{ "quay.io": "mirror.example.com/quay" }`
+   */
+  readonly imageMirrors?: DeepInput<Record<string, string>>;
+  /** How to pull bundle images, on top of their catalog's options. Never stored. */
+  readonly registry?: DeepInput<RegistryOptions>;
+}
+
+/** Give `catalogs`, `bundle` or `lock`. */
+export interface ExtensionArgs extends BundleArgs {
+  /**
+   * `"manual"`: the installed version stays while it satisfies the request, and newer ones are reported.
+   * `"automatic"`: each `pulumi up` moves to the latest that satisfies it.
+   * @defaultValue `"manual"`
+   */
+  readonly updatePolicy?: pulumi.Input<"manual" | "automatic">;
+  /** A version or CSV name for the first install alone, as a Subscription's `startingCSV`. */
+  readonly startingVersion?: pulumi.Input<string>;
+  /** Applied in order before the operator's pods, in the same transaction. */
+  readonly prerequisites?: pulumi.Input<readonly pulumi.Input<PrerequisiteArgs>[]>;
+  /**
+   * How to ask the running operator whether it may be replaced. Its OperatorCondition is always asked too.
+   * @defaultValue What the installed bundle declares
+   * @example `{ http: { port: 8081, path: "/upgradeable" } }`
+   */
+  readonly upgradeReadiness?: DeepInput<ReadinessSignals>;
+  /**
+   * Dependencies that something else supplies, as packages or `group/version/Kind`.
+   * @example `["cert-manager"]`
+   */
+  readonly provided?: DeepInput<string[]>;
+  /**
+   * Waives checks, which can cost data. With `forVersion` it is inert for any other target, so it is safe to leave in.
+   * Ownership and config are never waived.
+   * @example `{ checks: ["upgradeEdges"], forVersion: "2.0.0" }`
+   */
+  readonly force?: DeepInput<boolean | ForceName[] | { checks: true | ForceName[]; forVersion: string }>;
+  /**
+   * Takes over existing objects of the bundle that nobody owns. `helmRelease`, as `name` or `namespace/name`, also
+   * deletes that release's record and its leftover workloads.
+   * @defaultValue `false`
+   */
+  readonly adopt?: DeepInput<boolean | { helmRelease: string }>;
+  /** Takes the extension over from a stack, named as `stack`, `project/stack` or `organization/project/stack`. */
+  readonly takeOverFrom?: pulumi.Input<string>;
+  /**
+   * `false` leaves a failed install or upgrade in place, tracked, for debugging.
+   * @defaultValue `true`
+   */
+  readonly rollback?: pulumi.Input<boolean>;
+  /**
+   * What removal does with CRDs. `"delete"` also deletes every object of their kinds, whoever made it.
+   * @defaultValue `"deleteIfUnused"`
+   */
+  readonly crdsOnRemove?: pulumi.Input<"deleteIfUnused" | "keep" | "delete">;
+  /**
+   * Applies the bundle with this ServiceAccount's rights alone. A bare name is an account in the operator's namespace.
+   * @defaultValue The kubeconfig's user
+   * @example `"installers/grafana"`
+   */
+  readonly installAs?: DeepInput<string | { name: string; namespace?: string }>;
+  /**
+   * The kinds that prerequisites and operands may have, as `Kind`, `Kind.group` or `group/version/Kind`.
+   * @defaultValue Any
+   */
+  readonly allowedKinds?: DeepInput<string[]>;
+  /**
+   * How long each hop, each rollback and the removal may take.
+   * @defaultValue 600
+   */
+  readonly timeoutSeconds?: pulumi.Input<number>;
+}

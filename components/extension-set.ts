@@ -1,0 +1,235 @@
+import * as pulumi from "@pulumi/pulumi";
+import { OlmError } from "../provider/common/errors.js";
+import { blockersOf, warning, type Finding } from "../provider/common/findings.js";
+import { isObject } from "../provider/common/json.js";
+import { anything, dnsLabel, fields, mapOf } from "../provider/common/shape.js";
+import { UNKNOWN } from "../provider/common/unknown.js";
+import { setLocks } from "../provider/plan/lock.js";
+import { extensionShapes } from "../provider/plan/options.js";
+import type { Selection } from "../provider/plan/select.js";
+import { selectSet } from "../provider/plan/set.js";
+import type { Catalog } from "./catalog.js";
+import { currentDeployment, progressOf, show } from "./deployment.js";
+import { childOptions, urnOf } from "./dynamic.js";
+import { Extension, origin, type InternalArgs } from "./extension.js";
+import type { ExtensionArgs } from "./extension-args.js";
+import { settle, unknownValue } from "./inputs.js";
+import { catalogsShape, draftOrder, sourceProblems, type GivenOptions } from "./orders.js";
+import { extensionOutcome, type Chosen } from "./outcome.js";
+import { blockersFrom, factsFor, selectDespite, type Subject } from "./planning.js";
+import { kubernetesProviderOf, targetOf, type Target } from "./target.js";
+import { upstreamOf } from "./upstream.js";
+
+/** A member's options. Its key in `extensions` is its package. */
+export type MemberArgs = Omit<ExtensionArgs, "package">;
+
+export interface ExtensionSetArgs {
+  /** The catalogs of every member that lists none of its own, and of their dependencies. */
+  readonly catalogs?: pulumi.Input<readonly pulumi.Input<Catalog>[]>;
+  /**
+   * The members, by package. The keys must be known when the program runs.
+   * @example `{ "rabbitmq-messaging-topology-operator": { version: "^1.15" } }`
+   */
+  readonly extensions: Readonly<Record<string, pulumi.Input<MemberArgs>>>;
+  /** Options for every member and dependency. A member's own option replaces the default of that name. */
+  readonly defaults?: pulumi.Input<
+    Omit<MemberArgs, "catalogs" | "bundle" | "lock" | "version" | "startingVersion" | "channel">
+  >;
+  /** The `lock` or `previousLock` output of a set: exactly those bundles, dependencies included. */
+  readonly lock?: pulumi.Input<string | object | undefined>;
+}
+
+interface GivenSet extends Pick<GivenOptions, "catalogs" | "lock"> {
+  readonly extensions: Readonly<Record<string, GivenOptions>>;
+  readonly defaults?: GivenOptions;
+}
+
+const { package: _package, ...memberShapes } = extensionShapes;
+const {
+  bundle: _bundle,
+  lock: _lock,
+  version: _version,
+  startingVersion: _starting,
+  channel: _channel,
+  ...defaultShapes
+} = memberShapes;
+
+const shape = fields(
+  {
+    catalogs: catalogsShape,
+    extensions: mapOf(fields({ catalogs: catalogsShape, ...memberShapes })),
+    defaults: fields(defaultShapes),
+    lock: anything,
+  },
+  { required: ["extensions"] },
+);
+
+interface SetChoice extends Omit<Chosen, "package" | "selection" | "unknown"> {
+  readonly selections: readonly Selection[];
+  readonly unknown: Readonly<Record<string, readonly string[]>>;
+}
+
+function optionsOf({ catalogs, lock, defaults }: GivenSet, own: GivenOptions): GivenOptions {
+  // An option that is unknown as a whole leaves the choice of bundle open.
+  if ([own, defaults].includes(UNKNOWN as GivenOptions)) return { catalogs, version: UNKNOWN };
+  return { ...(own.bundle ? {} : { catalogs, lock }), ...defaults, ...own };
+}
+
+async function chooseTogether(
+  { resource, name, opts, deployment }: Subject,
+  args: ExtensionSetArgs,
+): Promise<SetChoice> {
+  const [{ value, secrets, dependencies, findings }] = await Promise.all([settle<GivenSet>(args), urnOf(resource)]);
+  let target: Target = { connection: UNKNOWN };
+  const finish = async (
+    more: Finding[],
+    selections: readonly Selection[] = [],
+    unknown: SetChoice["unknown"] = {},
+  ): Promise<SetChoice> => {
+    const said = [...findings, ...more].map((finding) => ({ ...finding, message: secrets.redact(finding.message) }));
+    await show(said, resource);
+    const blocked = blockersOf(said).length > 0;
+    return {
+      selections,
+      unknown,
+      blocked,
+      set: name,
+      target,
+      secrets,
+      dependencies,
+      findings: said.filter(({ severity }) => blocked && severity === "error"),
+    };
+  };
+  try {
+    const given = Object.entries(isObject(value.extensions) ? value.extensions : {}).map(
+      ([key, own]) => [key, optionsOf(value, own ?? {})] as const,
+    );
+    const problems = [
+      ...shape(value, ""),
+      ...(isPlain(args.extensions)
+        ? []
+        : ["extensions must be a plain object, as its keys name resources. Its values may be Inputs."]),
+      ...given.flatMap(([key, options]) => [
+        ...dnsLabel(key, `The key "${key}" of extensions`),
+        ...sourceProblems(options, `extensions.${key}.`),
+      ]),
+    ];
+    if (problems.length > 0) throw new OlmError(problems);
+    target = await targetOf(resource, deployment);
+    const draft = (key: string, options: GivenOptions): ReturnType<typeof draftOrder> =>
+      draftOrder(key, { ...options, package: key }, secrets, progressOf(resource));
+    const [drafts, forDependencies, facts, { planned, pending }] = await Promise.all([
+      Promise.all(given.map(([key, options]) => draft(key, options))),
+      draft("dependency", optionsOf(value, {})),
+      factsFor(target, deployment),
+      upstreamOf(resource, opts.dependsOn, target.connection),
+    ]);
+    const members = drafts.flatMap(({ order }) => order ?? []);
+    if (!forDependencies.order || members.length < drafts.length) {
+      const open = [...new Set([...drafts, forDependencies].flatMap(({ unknown }) => unknown))];
+      const held = (facts?.records ?? [])
+        .filter((record) => record.owner === deployment.owner && record.set === name)
+        .map((record) => record.package);
+      return await finish(
+        [],
+        [],
+        Object.fromEntries([...given.map(([key]) => key), ...held].map((key) => [key, open])),
+      );
+    }
+    const declaredElsewhere = deployment.declarations.announcedByOthers(resource, target.provider);
+    const set = { name, owner: deployment.owner, members, dependency: forDependencies.order, declaredElsewhere };
+    const selections = await deployment.track(
+      selectDespite(!facts || pending, (ignoreDependencies) => selectSet(set, { facts, planned, ignoreDependencies })),
+    );
+    const doubt =
+      target.connection === UNKNOWN
+        ? [warning("The cluster isn't known yet, so changes to this set's dependencies are tentative.")]
+        : [];
+    return await finish(
+      doubt,
+      selections,
+      Object.fromEntries(given.map(([key], index) => [key, drafts[index]?.unknown ?? []])),
+    );
+  } catch (error) {
+    return finish(blockersFrom(error));
+  }
+}
+
+function isPlain(value: unknown): value is object {
+  return isObject(value) && !pulumi.Output.isInstance(value) && !(value instanceof Promise);
+}
+
+/**
+ * Extensions that are resolved together. The set adds their dependencies, installs everything in order, and removes a
+ * dependency that nobody needs any more.
+ * @example
+ * ```ts
+ * const set = new olm.ExtensionSet("messaging", { catalogs: [hub], extensions: { "rabbitmq-messaging-topology-operator": {} } });
+ * ```
+ */
+export class ExtensionSet extends pulumi.ComponentResource {
+  /** The listed members, for `Operand` and `dependsOn`. */
+  readonly extensions: Readonly<Record<string, Extension>>;
+  /** The version of every member and dependency, by package. */
+  readonly versions: pulumi.Output<Record<string, string>>;
+  /** JSON that pins every member and dependency, for the `lock` option. */
+  readonly lock: pulumi.Output<string>;
+  /** The same as things were before the last run that upgraded any of them. */
+  readonly previousLock: pulumi.Output<string | undefined>;
+  private readonly everyone: Promise<ReadonlyMap<string, Extension>>;
+
+  constructor(name: string, args: ExtensionSetArgs, opts: pulumi.ComponentResourceOptions = {}) {
+    super("pulumi-olm:index:ExtensionSet", name, {}, opts);
+    const deployment = currentDeployment();
+    const listed = isPlain(args?.extensions) ? Object.keys(args.extensions) : [];
+    for (const key of listed) deployment.declarations.announce(key, this, kubernetesProviderOf(this));
+    const choice = chooseTogether({ resource: this, name, opts, deployment }, args);
+    const members = new Map<string, Extension>();
+    const add = (key: string): void => {
+      const own = choice.then(({ selections, unknown, ...shared }) => ({
+        ...shared,
+        package: key,
+        unknown: unknown[key] ?? [],
+        selection: selections.find(({ order }) => order.package === key),
+      }));
+      const dependsOn = own.then(
+        async ({ selection }) => (await this.everyone, (selection?.after ?? []).map((other) => members.get(other))),
+      );
+      const internal: InternalArgs = { [origin]: own };
+      members.set(
+        key,
+        new Extension(`${name}-${key}`, internal, childOptions({ parent: this, inherited: opts, dependsOn })),
+      );
+    };
+    listed.forEach(add);
+    this.extensions = Object.fromEntries(members);
+    this.everyone = choice.then(({ selections, unknown }) => {
+      for (const key of [...selections.map(({ order }) => order.package), ...Object.keys(unknown)])
+        if (!members.has(key)) add(key);
+      return members;
+    });
+
+    const all = pulumi
+      .output(this.everyone.then((each) => [...each.values()].map((member) => member.version)))
+      .apply(async () => {
+        const outcomes = await Promise.all([...members.values()].map((member) => member[extensionOutcome]));
+        return Object.fromEntries(
+          outcomes.map(({ package: key, plan }) => [key, plan?.history ?? unknownValue<never>()]),
+        );
+      });
+    this.versions = all.apply((histories) =>
+      Object.fromEntries(Object.entries(histories).map(([key, { installed }]) => [key, installed?.version ?? ""])),
+    );
+    this.lock = all.apply((histories) => setLocks(histories).lock);
+    this.previousLock = all.apply((histories) => setLocks(histories).previousLock);
+    this.registerOutputs({ done: this.getData() });
+  }
+
+  /** @internal Pulumi waits for this before it lists a component's children, so `dependsOn` covers the dependencies. */
+  protected override async initialize(): Promise<boolean> {
+    // It is called from the base constructor, before ours has set anything.
+    await Promise.resolve();
+    await this.everyone;
+    return true;
+  }
+}

@@ -1,0 +1,20 @@
+/**
+ * Installs Kubernetes operators from OLM catalogs with `pulumi up`, with no OLM in the cluster.
+ * @packageDocumentation
+ */
+
+export { Catalog, type CatalogArgs } from "./catalog.js";
+export { Extension } from "./extension.js";
+export type { BundleArgs, ExtensionArgs, ObjectArgs, PatchArgs, PrerequisiteArgs } from "./extension-args.js";
+export { ExtensionSet, type ExtensionSetArgs, type MemberArgs } from "./extension-set.js";
+export { fromYaml, type FromYamlArgs, type Manifests } from "./from-yaml.js";
+export type { DeepInput } from "./inputs.js";
+export { Operand, type OperandArgs } from "./operand.js";
+export { render, type RenderArgs } from "./render.js";
+
+export type { Expectation } from "../provider/checks/expectation.js";
+export type { ReadinessSignals } from "../provider/checks/readiness.js";
+export type { Condition, ForceName } from "../provider/common/findings.js";
+export type { KubeObject, ManagedFields, Metadata, ObjectRef, OwnerReference } from "../provider/common/objects.js";
+export type { RegistryCredentials, RegistryOptions } from "../provider/oci/options.js";
+export type { ObjectState, ObjectStatus } from "../provider/record/model.js";

@@ -1,0 +1,97 @@
+import * as pulumi from "@pulumi/pulumi";
+import { warning, type Finding } from "../provider/common/findings.js";
+import { Secrets, type SecretValue } from "../provider/common/secrets.js";
+import { UNKNOWN } from "../provider/common/unknown.js";
+
+/** `T`, with an `Input` allowed at any depth. */
+export type DeepInput<T> = pulumi.Input<
+  T extends readonly (infer Item)[]
+    ? readonly DeepInput<Item>[]
+    : T extends object
+      ? { readonly [Key in keyof T]: DeepInput<T[Key]> }
+      : T
+>;
+
+/** The parts of an Output that tell one leaf's secrecy and knownness from its siblings'. `apply` can't. */
+interface OutputParts {
+  readonly isKnown: Promise<boolean>;
+  readonly isSecret: Promise<boolean>;
+  promise(withUnknowns: boolean): Promise<unknown>;
+  allResources(): Promise<Set<pulumi.Resource>>;
+}
+
+const sdk = pulumi as unknown as { unknown: unknown; isUnknown(value: unknown): boolean };
+
+export function partsOf(output: pulumi.Output<unknown>): OutputParts {
+  return output as unknown as OutputParts;
+}
+
+/** Returned from an `apply`, makes its Output unknown. */
+export function unknownValue<T>(): T {
+  return sdk.unknown as T;
+}
+
+/** These identify things, in the cluster record and in every message, so they can't be kept secret. */
+const NAMES =
+  /^(extensions\.[^.]+\.|defaults\.)?(package|version|startingVersion|channel|namespace|lock\b.*|bundle\..*|config\.watchNamespaces?(\[\d+\])?|(prerequisites\[\d+\]\.)?object\.(apiVersion|kind|metadata\.name(space)?))$/;
+
+export interface Settled<T> {
+  /** Plain values, with `UNKNOWN` for each that a preview doesn't know. Resources stay as they are. */
+  readonly value: T;
+  readonly secrets: Secrets;
+  readonly dependencies: pulumi.Resource[];
+  readonly findings: Finding[];
+}
+
+/** Waits for every input, leaf by leaf. */
+export async function settle<T>(args: unknown): Promise<Settled<T>> {
+  const found: [string, SecretValue][] = [];
+  const dependencies = new Set<pulumi.Resource>();
+  const findings: Finding[] = [];
+
+  async function unwrap(output: pulumi.Output<unknown>, path: string, secret: boolean): Promise<unknown> {
+    const parts = partsOf(output);
+    const [value, known, marked, resources] = await Promise.all([
+      parts.promise(true),
+      parts.isKnown,
+      parts.isSecret,
+      parts.allResources(),
+    ]);
+    for (const resource of resources) dependencies.add(resource);
+    if (marked && typeof value === "string" && NAMES.test(path))
+      findings.push(warning(`${path} is a secret, but names are recorded and shown in plain text.`));
+    return !known && (typeof value !== "object" || value === null) ? UNKNOWN : walk(value, path, secret || marked);
+  }
+
+  async function walk(value: unknown, path: string, secret: boolean): Promise<unknown> {
+    if (value instanceof Promise) return walk(await value, path, secret);
+    if (pulumi.Output.isInstance(value)) return unwrap(value, path, secret);
+    if (sdk.isUnknown(value)) return UNKNOWN;
+    if (pulumi.Resource.isInstance(value)) return value;
+    if (value instanceof Date) return walk(value.toISOString(), path, secret);
+    if (Array.isArray(value)) return Promise.all(value.map((item, index) => walk(item, `${path}[${index}]`, secret)));
+    if (typeof value === "object" && value !== null) {
+      const entries = await Promise.all(
+        Object.entries(value).map(
+          async ([key, item]) => [key, await walk(item, path ? `${path}.${key}` : key, secret)] as const,
+        ),
+      );
+      return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
+    }
+    const credential = /registry\.credentials\..*\.(password|token)$/.test(path);
+    if ((credential || (secret && !NAMES.test(path))) && value !== undefined && value !== null)
+      found.push([path, value as SecretValue]);
+    return value;
+  }
+
+  const value = (await walk(args ?? {}, "", false)) as T;
+  // Inputs arrive in any order, and the list is stored.
+  const secrets = new Secrets(found.sort(([a], [b]) => (a < b ? -1 : 1)).map(([, leaf]) => leaf));
+  return { value, secrets, dependencies: [...dependencies], findings };
+}
+
+/** The resources in a `dependsOn`. */
+export async function resourcesIn(dependsOn: pulumi.ResourceOptions["dependsOn"]): Promise<pulumi.Resource[]> {
+  const { value, dependencies } = await settle<unknown>([dependsOn]);
+  return [...[value].flat(2).filter((item) => pulumi.Resource.isInstance(item)), ...dependencies];
+}

@@ -1,0 +1,108 @@
+import { OlmError } from "../provider/common/errors.js";
+import { blockersOf } from "../provider/common/findings.js";
+import { canonicalJson } from "../provider/common/json.js";
+import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
+import type { ClaimHandoff, Handoff, InstallationHandoff } from "../provider/resources/protocol.js";
+import { DynamicResource, inputsFrom } from "./dynamic.js";
+import type { Outcome } from "./outcome.js";
+import type { Subject } from "./planning.js";
+
+const VIEW_KEYS = [
+  "version",
+  "upgrade",
+  "channel",
+  "catalog",
+  "bundle",
+  "namespace",
+  "watches",
+  "images",
+  "permissions",
+  "crds",
+  "workloads",
+  "prerequisites",
+  "objects",
+  "settings",
+];
+
+function handoffOf({ urn, secrets, blocked, facts }: Outcome): Handoff {
+  return {
+    urn,
+    secrets: secrets.list(),
+    blocked: blocked ? "it is blocked by the errors that are listed with it" : undefined,
+    cluster: facts && { identity: facts.identity },
+  };
+}
+
+function claimInputs(outcome: Outcome, owner: string): Record<string, unknown> {
+  const { package: name, record, selection, target } = outcome;
+  const request = { package: name, owner, takeOverFrom: selection?.order.options.takeOverFrom };
+  const handoff: ClaimHandoff = {
+    ...handoffOf(outcome),
+    ...(name === UNKNOWN && { cluster: undefined }),
+    request,
+    record: record && { owner: record.owner, claim: record.claim },
+  };
+  return { package: name, connection: target.connection, handoff: JSON.stringify(handoff) };
+}
+
+function installationInputs(outcome: Outcome, preview: boolean): Record<string, unknown> {
+  const { plan, record, selection, target } = outcome;
+  const { updatePolicy, version = "" } = selection?.order.options ?? {};
+  const handoff: InstallationHandoff = {
+    ...handoffOf(outcome),
+    change: preview ? undefined : plan?.change,
+    work: plan?.work,
+    token: record?.installation?.token,
+    held: !plan?.view,
+    wouldKeep:
+      target.connection === UNKNOWN && selection && !selection.fixed && updatePolicy !== "automatic"
+        ? version
+        : undefined,
+  };
+  const { inputs = {}, hidden = {} } = plan?.view ?? {};
+  return {
+    version: selection?.target.version ?? UNKNOWN,
+    ...inputs,
+    ...(outcome.unknown.includes("namespace") && { namespace: UNKNOWN }),
+    package: outcome.package,
+    connection: target.connection,
+    secrets: hasUnknowns(inputs) ? UNKNOWN : canonicalJson(hidden),
+    handoff: JSON.stringify(handoff),
+  };
+}
+
+/** Registers an extension's Claim and Installation at once, so that `dependsOn` and previews see them. Gives the latter. */
+export function registerInstallation(
+  { resource, name, opts, deployment }: Subject,
+  planning: Promise<Outcome>,
+): DynamicResource {
+  const outcome = planning.then(async (result) => {
+    // Mocks run no provider, so the outputs must carry the errors.
+    if (result.blocked && deployment.mocked)
+      throw new OlmError([`Extension "${name}" is blocked.`, ...blockersOf(result.findings)]);
+    if (result.blocked) await deployment.othersHaveReported();
+    return result;
+  });
+  const upstream = outcome.then(({ dependencies, target }) => [...dependencies, target.provider]);
+  const claim = new DynamicResource(
+    "Claim",
+    name,
+    inputsFrom(
+      outcome.then((result) => claimInputs(result, deployment.owner)),
+      ["package"],
+      ["connection", "handoff"],
+    ),
+    { parent: resource, inherited: opts, dependsOn: upstream },
+  );
+  const inputs = inputsFrom(
+    outcome.then((result) => installationInputs(result, deployment.preview)),
+    ["package", ...VIEW_KEYS],
+    ["connection", "secrets", "handoff"],
+  );
+  return new DynamicResource(
+    "Installation",
+    name,
+    { ...inputs, inventory: undefined, conditions: undefined },
+    { parent: resource, inherited: opts, dependsOn: upstream.then((others) => [claim, ...others]) },
+  );
+}

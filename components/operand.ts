@@ -1,0 +1,232 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { Expectation } from "../provider/checks/expectation.js";
+import { OlmError, problemsOf } from "../provider/common/errors.js";
+import { canonicalJson, isObject } from "../provider/common/json.js";
+import { keyOf, type KubeObject, type ObjectRef } from "../provider/common/objects.js";
+import { dnsLabel, fields, flag, rule, seconds, text } from "../provider/common/shape.js";
+import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
+import { defaultsFor, operandObject, operandProblems, type OperandOptions } from "../provider/plan/operand.js";
+import { operandContext, probeOperand } from "../provider/plan/operand-context.js";
+import { DEFAULT_TIMEOUT_SECONDS, waitForShape } from "../provider/plan/options.js";
+import { crdFor } from "../provider/plan/scope.js";
+import type { OperandHandoff } from "../provider/resources/protocol.js";
+import { currentDeployment, type Deployment } from "./deployment.js";
+import { DynamicResource, inputsFrom, urnOf } from "./dynamic.js";
+import type { Extension } from "./extension.js";
+import type { ObjectArgs } from "./extension-args.js";
+import { settle, type DeepInput } from "./inputs.js";
+import { extensionOutcome, type Outcome } from "./outcome.js";
+
+export interface OperandArgs {
+  /** The operator that looks after it, in whose cluster it lives. */
+  readonly extension: pulumi.Input<Extension>;
+  /**
+   * `apiVersion` may be left out where the extension has one CRD of that kind. The namespace defaults to the watched
+   * one, else the operator's, as they are when the operand is created.
+   * @example `{ kind: "Grafana", metadata: { name: "main" }, spec: {} }`
+   */
+  readonly object: pulumi.Input<ObjectArgs>;
+  /**
+   * Merges `object` over the bundle's own example of that kind, or over the example of this name. The example is fixed
+   * when the operand is created.
+   * @defaultValue `false`
+   */
+  readonly fromExample?: pulumi.Input<boolean | string>;
+  /**
+   * Create it if it is missing, and never update it.
+   * @defaultValue `false`
+   */
+  readonly createOnly?: pulumi.Input<boolean>;
+  /**
+   * Takes over an existing object that nobody owns. It is then deleted with the operand.
+   * @defaultValue `false`
+   */
+  readonly adopt?: pulumi.Input<boolean>;
+  /**
+   * A state to wait for; a string is a condition's type.
+   * @example `{ condition: "Ready" }`, `{ jsonPath: "{.status.phase}", equals: "Running" }`
+   */
+  readonly waitFor?: DeepInput<Expectation | string>;
+  /**
+   * How long applying, `waitFor`, `readSecret` and deleting may each take.
+   * @defaultValue 600
+   */
+  readonly timeoutSeconds?: pulumi.Input<number>;
+}
+
+const shape = fields(
+  {
+    extension: rule("an Extension", (value) => isObject(value) && extensionOutcome in value),
+    object: fields(
+      { apiVersion: text, kind: text, metadata: fields({ name: text, namespace: dnsLabel }, { open: true }) },
+      { required: ["kind"], open: true },
+    ),
+    fromExample: rule("true, or an example's name", (value) => typeof value === "boolean" || typeof value === "string"),
+    createOnly: flag,
+    adopt: flag,
+    waitFor: waitForShape,
+    timeoutSeconds: seconds,
+  },
+  { required: ["extension", "object"] },
+);
+
+interface Prepared {
+  readonly inputs: Record<string, unknown>;
+  readonly dependencies: readonly pulumi.Resource[];
+  readonly home?: Outcome;
+  readonly timeoutSeconds: number;
+}
+
+/** What a new operand would be. An existing one keeps its first defaults, which only the provider knows. */
+async function examine(
+  options: OperandOptions,
+  home: Outcome,
+  deployment: Deployment,
+): Promise<Partial<OperandHandoff> & { object?: KubeObject }> {
+  const { cluster } = home.target;
+  const { object: given, fromExample } = options;
+  const undecided =
+    !isObject(given) ||
+    (given.metadata as unknown) === UNKNOWN ||
+    hasUnknowns([given.apiVersion, given.kind, fromExample]);
+  if (undecided || (home.tentative && !home.plan) || home.unknown.includes("namespace")) return {};
+  const context = await operandContext(options, { ...home, cluster });
+  const known = { options, context, cluster: cluster && { identity: await cluster.identity() } };
+  try {
+    const object = operandObject(options, defaultsFor(options, context));
+    const problems = deployment.mocked && home.plan ? operandProblems(object, context) : [];
+    if (problems.length > 0) throw new OlmError(problems);
+    return {
+      ...known,
+      object,
+      probe: cluster && (await probeOperand(cluster, object, deployment.preview && !crdFor(object, context.crds))),
+    };
+  } catch (error) {
+    if (deployment.mocked && home.plan) throw error;
+    return known;
+  }
+}
+
+async function prepare(operand: Operand, args: OperandArgs): Promise<Prepared> {
+  const deployment = currentDeployment();
+  const [{ value, secrets, dependencies }, urn] = await Promise.all([
+    settle<OperandOptions & { extension: Extension }>(args),
+    urnOf(operand),
+  ]);
+  const { extension, ...options } = value;
+  const problems = shape(value, "");
+  const home = isObject(extension) && problems.length === 0 ? await extension[extensionOutcome] : undefined;
+  if (home?.blocked) problems.push(`Its extension, ${home.package}, is blocked.`);
+  if (home && isObject(options.object)) secrets.addDataOf(options.object as Partial<KubeObject>);
+  const examining =
+    home && !home.blocked
+      ? examine(options, home, deployment)
+      : Promise.resolve<Awaited<ReturnType<typeof examine>>>({});
+  const { object, ...findings } = await examining.catch(
+    (error: unknown) => (problems.push(...problemsOf(error)), { object: undefined }),
+  );
+  const blocked = problems.length > 0 ? new OlmError(problems).message : undefined;
+  // Mocks run no provider, so the outputs must carry the errors.
+  if (blocked && deployment.mocked) throw new OlmError(secrets.redact(blocked));
+  const handoff: OperandHandoff = { ...findings, urn, secrets: secrets.list(), owner: deployment.owner, blocked };
+  const { createOnly, adopt, waitFor, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = options;
+  const hidden = {};
+  secrets.mask(options, hidden);
+  const open = hasUnknowns(options);
+  const inputs = {
+    identity: object && keyOf(object),
+    object: secrets.mask(object ?? options.object),
+    settings: hasUnknowns([createOnly, adopt, waitFor, timeoutSeconds])
+      ? UNKNOWN
+      : canonicalJson({ createOnly, adopt, waitFor: secrets.mask(waitFor), timeoutSeconds }),
+    secrets: open ? UNKNOWN : canonicalJson(hidden),
+    connection: home?.target.connection ?? UNKNOWN,
+    handoff: JSON.stringify(handoff),
+  };
+  return { inputs, dependencies: home ? [extension, ...dependencies] : dependencies, home, timeoutSeconds };
+}
+
+/**
+ * One object for an operator to look after. It is checked against the CRD's schema at preview, applied once the operator
+ * is ready, and deleted while the operator still runs.
+ * @example
+ * ```ts
+ * new olm.Operand("main", { extension: grafana, object: { kind: "Grafana", metadata: { name: "main" }, spec: {} } });
+ * ```
+ */
+export class Operand extends pulumi.ComponentResource {
+  /** The object's status, as of the last update or refresh. */
+  readonly status: pulumi.Output<Record<string, unknown>>;
+  /** The object's API version, kind, name and namespace. */
+  readonly ref: pulumi.Output<ObjectRef>;
+  private readonly reader: (
+    secret: pulumi.Input<string>,
+    namespace?: pulumi.Input<string>,
+  ) => pulumi.Output<Record<string, string>>;
+
+  constructor(name: string, args: OperandArgs, opts: pulumi.ComponentResourceOptions = {}) {
+    super("pulumi-olm:index:Operand", name, {}, opts);
+    const prepared = prepare(this, args);
+    const inputs = inputsFrom(
+      prepared.then((all) => all.inputs),
+      ["identity", "object", "settings"],
+      ["secrets", "connection", "handoff"],
+    );
+    const resource = new DynamicResource(
+      "Operand",
+      name,
+      { ...inputs, status: undefined, ref: undefined, revision: undefined },
+      { parent: this, inherited: opts, dependsOn: prepared.then(({ dependencies }) => dependencies) },
+    );
+    this.status = resource.output("status");
+    this.ref = resource.output("ref");
+
+    const readers = new Map<string, pulumi.Output<Record<string, string>>>();
+    this.reader = (secret, namespace) => {
+      // An Output can't name a resource, so such a call goes by its position.
+      const parts = [namespace, secret].filter((part) => part !== undefined);
+      const label = parts.every((part) => typeof part === "string") ? parts.join("-") : String(readers.size + 1);
+      const props = {
+        name: secret,
+        namespace:
+          namespace ??
+          this.ref.apply(
+            async (ref) =>
+              ref?.namespace ?? (await prepared).home?.plan?.namespace ?? (await prepared).home?.record?.namespace,
+          ),
+        revision: resource.output("revision"),
+        timeoutSeconds: prepared.then(({ timeoutSeconds }) => timeoutSeconds),
+        connection: inputs.connection as pulumi.Output<string>,
+        keys: undefined,
+      };
+      const options = { parent: this, inherited: opts, secretOutputs: ["keys"] };
+      const keys =
+        readers.get(label) ??
+        pulumi.secret(
+          new DynamicResource("SecretReader", `${name}-${label}`, props, options).output<Record<string, string>>(
+            "keys",
+          ),
+        );
+      readers.set(label, keys);
+      return keys;
+    };
+    this.registerOutputs();
+  }
+
+  /**
+   * Waits for a Secret that the operator generates, and gives its decoded keys as a secret. They are kept in state, read
+   * again when the operand is updated and on refresh, and never read at preview.
+   * @param name - The Secret's name.
+   * @param options - `namespace` defaults to the operand's.
+   * @example
+   * ```ts
+   * export const password = main.readSecret("main-admin-credentials").apply((keys) => keys.password);
+   * ```
+   */
+  readSecret(
+    name: pulumi.Input<string>,
+    options: { readonly namespace?: pulumi.Input<string> } = {},
+  ): pulumi.Output<Record<string, string>> {
+    return this.reader(name, options.namespace);
+  }
+}

@@ -1,0 +1,95 @@
+import type { OpenedCatalog } from "../provider/catalog/source.js";
+import { OlmError } from "../provider/common/errors.js";
+import { isObject } from "../provider/common/json.js";
+import type { Secrets } from "../provider/common/secrets.js";
+import { dnsLabel, listOf, rule } from "../provider/common/shape.js";
+import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
+import { fetchBundle, type Order } from "../provider/plan/bundles.js";
+import type { ExtensionOptions, Prerequisite } from "../provider/plan/options.js";
+import { catalogOutcome, type Catalog } from "./catalog.js";
+
+/** An extension's args, settled. */
+export interface GivenOptions extends ExtensionOptions {
+  readonly catalogs?: readonly Catalog[];
+}
+
+export interface Draft {
+  /** Unset while a preview can't tell which bundle is meant. */
+  readonly order?: Order;
+  /** The options that a preview doesn't know yet, and leaves out. */
+  readonly unknown: readonly string[];
+}
+
+export const catalogsShape = listOf(rule("a Catalog", (value) => isObject(value) && catalogOutcome in value));
+
+/** In these, as in config, an unknown leaf can stand as a placeholder. */
+const LISTS_OF_OBJECTS = ["patches", "prerequisites"];
+const CHOOSES_BUNDLE = ["package", "bundle", "lock", "registry", "version", "channel", "startingVersion"];
+
+function isIdentified(prerequisite: Prerequisite | typeof UNKNOWN): boolean {
+  if (prerequisite === UNKNOWN) return false;
+  const { object, createOnly, waitFor } = prerequisite;
+  return (
+    isObject(object) &&
+    isObject(object.metadata) &&
+    !hasUnknowns([object.apiVersion, object.kind, object.metadata.name, object.metadata.namespace, createOnly, waitFor])
+  );
+}
+
+export function sourceProblems({ catalogs, bundle, lock }: GivenOptions, path = ""): string[] {
+  if (bundle && lock !== undefined) return [`Set only one of ${path}bundle and ${path}lock.`];
+  if (bundle && catalogs) return [`Set only one of ${path}catalogs and ${path}bundle.`];
+  return bundle || lock !== undefined || catalogs?.length
+    ? []
+    : [`Set ${path}catalogs, ${path}bundle or ${path}lock to say where it comes from.`];
+}
+
+async function openedCatalogs(catalogs: readonly Catalog[], secrets: Secrets): Promise<(OpenedCatalog | undefined)[]> {
+  const outcomes = await Promise.all([...new Set(catalogs)].map((catalog) => catalog[catalogOutcome]));
+  const problems = outcomes.flatMap((outcome) => outcome.problems);
+  if (problems.length > 0) throw new OlmError(problems);
+  for (const outcome of outcomes) for (const value of outcome.secrets.list()) secrets.add(value);
+  return outcomes.map(({ opened }) => opened);
+}
+
+/** Turns valid options into what the planner takes. `secrets` learns of those in Secrets and catalogs. */
+export async function draftOrder(
+  name: string,
+  given: GivenOptions,
+  secrets: Secrets,
+  onProgress: (line: string) => void,
+): Promise<Draft> {
+  const { catalogs: listed = [], ...rest } = given;
+  const isOpen = ([key, value]: [string, unknown]): boolean =>
+    key !== "config" && (LISTS_OF_OBJECTS.includes(key) ? value === UNKNOWN : hasUnknowns(value));
+  const unknown = Object.entries(rest)
+    .filter(isOpen)
+    .map(([key]) => key);
+  const known = Object.fromEntries(Object.entries(rest).filter(([key]) => !unknown.includes(key))) as ExtensionOptions;
+  const prerequisites = known.prerequisites?.filter(isIdentified);
+  const patches = known.patches?.filter(
+    (patch) => isObject(patch) && isObject(patch.patch) && !hasUnknowns(patch.target),
+  );
+  if (prerequisites?.length !== known.prerequisites?.length) unknown.push("prerequisites");
+  if (patches?.length !== known.patches?.length) unknown.push("patches");
+  for (const { object } of prerequisites ?? []) secrets.addDataOf(object);
+
+  const catalogs = [listed].flat().some((catalog) => (catalog as unknown) === UNKNOWN)
+    ? [undefined]
+    : await openedCatalogs(listed, secrets);
+  if (catalogs.includes(undefined)) unknown.push("catalogs");
+  if (unknown.some((key) => key === "catalogs" || CHOOSES_BUNDLE.includes(key))) return { unknown };
+
+  const options = { ...known, prerequisites, patches };
+  const order = {
+    package: options.package ?? name,
+    options,
+    catalogs: catalogs as OpenedCatalog[],
+    onProgress: (line: string) => onProgress(secrets.redact(line)),
+  };
+  if (options.package === undefined && options.bundle)
+    return { order: { ...order, package: (await fetchBundle(order, options.bundle)).bundle.package }, unknown };
+  if (dnsLabel(order.package, "").length > 0)
+    throw new OlmError(`The resource's name, "${name}", can't be a package's. Set the package option.`);
+  return { order, unknown };
+}

@@ -1,0 +1,40 @@
+import type * as pulumi from "@pulumi/pulumi";
+import type { Finding } from "../provider/common/findings.js";
+import type { Secrets } from "../provider/common/secrets.js";
+import type { ClusterFacts } from "../provider/plan/facts.js";
+import type { Plan } from "../provider/plan/plan.js";
+import type { Selection } from "../provider/plan/select.js";
+import type { ExtensionRecord } from "../provider/record/model.js";
+import type { Target } from "./target.js";
+import type { Upstream } from "./upstream.js";
+
+export const extensionOutcome = Symbol.for("pulumi-olm.extension");
+
+/** An extension once its bundle is chosen: by itself, or by its set. */
+export interface Chosen {
+  /** `UNKNOWN` where even that isn't known. */
+  readonly package: string;
+  /** Unset where there are errors, or a preview can't tell yet. */
+  readonly selection?: Selection;
+  /** Its set has reported errors. */
+  readonly blocked?: boolean;
+  /** The options that a preview doesn't know yet. */
+  readonly unknown: readonly string[];
+  readonly set?: string;
+  readonly target: Target;
+  readonly secrets: Secrets;
+  readonly dependencies: readonly pulumi.Resource[];
+  readonly findings: readonly Finding[];
+}
+
+/** All that a run has worked out about one extension. */
+export interface Outcome extends Chosen {
+  readonly urn: string;
+  readonly facts?: ClusterFacts;
+  readonly upstream: Upstream;
+  readonly plan?: Plan;
+  /** As this run found it. */
+  readonly record?: ExtensionRecord;
+  /** The cluster or some option isn't known yet, so the update may do otherwise. */
+  readonly tentative: boolean;
+}

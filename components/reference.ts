@@ -1,0 +1,59 @@
+import { OlmError } from "../provider/common/errors.js";
+import { blockersOf, warning } from "../provider/common/findings.js";
+import { dnsLabel, fields } from "../provider/common/shape.js";
+import { UNKNOWN } from "../provider/common/unknown.js";
+import { hasCode } from "../provider/kube/errors.js";
+import { readRecord } from "../provider/record/store.js";
+import { show } from "./deployment.js";
+import { urnOf } from "./dynamic.js";
+import { settle } from "./inputs.js";
+import type { Outcome } from "./outcome.js";
+import { blockersFrom, type Subject } from "./planning.js";
+import { targetOf } from "./target.js";
+import { upstreamOf } from "./upstream.js";
+
+const shape = fields({ package: dnsLabel });
+
+async function lookUp({ resource, opts, deployment }: Subject, start: Outcome): Promise<Outcome> {
+  const target = await targetOf(resource, deployment);
+  const upstream = await upstreamOf(resource, opts.dependsOn, target.connection);
+  const found = { ...start, target, upstream };
+  if (!target.cluster || start.package === UNKNOWN) return { ...found, tentative: !deployment.mocked };
+  try {
+    const record = await readRecord(target.cluster, start.package);
+    if (record?.installed) return { ...found, record };
+  } catch (error) {
+    if (!hasCode(error, 403)) throw error;
+    const doubt = `These credentials can't read the record of ${start.package}, so its outputs are empty and its operands' namespaces aren't checked. Allowing "get" on extensions.pulumi-olm.dev mends that.`;
+    return { ...found, findings: [warning(doubt)] };
+  }
+  if (upstream.pending) return { ...found, tentative: true };
+  throw new OlmError(
+    `${start.package} isn't installed on this cluster. Install it from its own stack first; \`kubectl get extensions.pulumi-olm.dev\` lists what is.`,
+  );
+}
+
+/** Reads what another stack has installed. */
+export async function referenceOutcome(subject: Subject, args: unknown): Promise<Outcome> {
+  const [{ value, secrets, dependencies }, urn] = await Promise.all([
+    settle<{ package?: string }>(args),
+    urnOf(subject.resource),
+  ]);
+  const start: Outcome = {
+    package: value.package ?? subject.name,
+    urn,
+    unknown: [],
+    target: { connection: UNKNOWN },
+    upstream: { planned: [], pending: false },
+    secrets,
+    dependencies,
+    findings: [],
+    tentative: false,
+  };
+  const problems = shape(value, "");
+  const outcome = await (problems.length > 0 ? Promise.reject(new OlmError(problems)) : lookUp(subject, start)).catch(
+    (error: unknown) => ({ ...start, findings: blockersFrom(error) }),
+  );
+  await show(outcome.findings, subject.resource);
+  return { ...outcome, blocked: blockersOf(outcome.findings).length > 0 };
+}

@@ -1,0 +1,70 @@
+import * as pulumi from "@pulumi/pulumi";
+import { OlmError, problemsOf } from "../provider/common/errors.js";
+import { isObject } from "../provider/common/json.js";
+import { groupKindOf, type KubeObject } from "../provider/common/objects.js";
+import { operatorConditionCrd } from "../provider/common/operator-condition.js";
+import { printable } from "../provider/common/printable.js";
+import type { Secrets } from "../provider/common/secrets.js";
+import { fields, flag } from "../provider/common/shape.js";
+import { hasUnknowns } from "../provider/common/unknown.js";
+import { renderShapes } from "../provider/plan/options.js";
+import { renderAlone } from "../provider/plan/standalone.js";
+import type { BundleArgs } from "./extension-args.js";
+import { settle, unknownValue } from "./inputs.js";
+import { catalogsShape, draftOrder, sourceProblems, type GivenOptions } from "./orders.js";
+
+export interface RenderArgs extends BundleArgs {
+  /**
+   * Whether the OperatorCondition CRD is among the objects. Turn it off where the cluster, or another `render`, has it.
+   * @defaultValue `true`
+   */
+  readonly operatorConditionCrd?: pulumi.Input<boolean>;
+}
+
+const shape = fields({ catalogs: catalogsShape, ...renderShapes, operatorConditionCrd: flag });
+
+async function rendered(
+  given: GivenOptions & { operatorConditionCrd?: boolean },
+  secrets: Secrets,
+): Promise<KubeObject[]> {
+  const { operatorConditionCrd: withCrd = true, ...options } = given;
+  const problems = [
+    ...shape(given, ""),
+    ...sourceProblems(options),
+    ...((options.bundle ?? options.package) ? [] : ["package is required."]),
+  ];
+  if (problems.length > 0) throw new OlmError(problems);
+  const { order, unknown } = await draftOrder(options.package ?? "bundle", options, secrets, () => undefined);
+  if (!order || unknown.length > 0 || hasUnknowns(order.options)) return unknownValue();
+  const { objects, findings } = await renderAlone(order);
+  for (const { message } of findings)
+    await pulumi.log.warn(printable(secrets.redact(`render ${order.package}: ${message}`)));
+  const needsCrd =
+    withCrd && objects.some((object) => groupKindOf(object) === "OperatorCondition.operators.coreos.com");
+  return structuredClone([...objects.slice(0, 1), ...(needsCrd ? [operatorConditionCrd] : []), ...objects.slice(1)]);
+}
+
+/**
+ * The objects that an `Extension` would apply, with no cluster, no dependencies and no lifecycle, like `helm template`.
+ * The result is secret if any secret input is in it.
+ * @example
+ * ```ts
+ * new k8s.yaml.v2.ConfigGroup("grafana", { objs: olm.render({ catalogs: [hub], package: "grafana-operator" }) });
+ * ```
+ */
+export function render(args: RenderArgs): pulumi.Output<KubeObject[]> {
+  const result = settle<GivenOptions>(args).then(async ({ value, secrets }) => {
+    try {
+      const objects = await rendered(value, secrets);
+      return secrets.areIn(objects) ? pulumi.secret(objects) : objects;
+    } catch (error) {
+      const name = isObject(value) && typeof value.package === "string" ? ` ${value.package}` : "";
+      // Pulumi prints a RunError without its stack.
+      throw new pulumi.RunError(printable(secrets.redact(`render${name}: ${new OlmError(problemsOf(error)).message}`)));
+    }
+  });
+  // The first output carries the dependencies of the args.
+  return pulumi
+    .unsecret(pulumi.output(settle(args).then(({ dependencies }) => dependencies.map(({ urn }) => urn))))
+    .apply(() => result) as pulumi.Output<KubeObject[]>;
+}

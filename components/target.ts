@@ -1,0 +1,71 @@
+import * as pulumi from "@pulumi/pulumi";
+import { OlmError } from "../provider/common/errors.js";
+import { canonicalJson } from "../provider/common/json.js";
+import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
+import type { Cluster } from "../provider/kube/cluster.js";
+import type { Connection } from "../provider/kube/kubeconfig.js";
+import type { Deployment } from "./deployment.js";
+import { partsOf, settle } from "./inputs.js";
+
+/** The cluster that a `@pulumi/kubernetes` resource with the same options would reach. */
+export interface Target {
+  /** A `Connection` as JSON, or `UNKNOWN`. */
+  readonly connection: string;
+  /** Unset where the connection is unknown, and under mocks. */
+  readonly cluster?: Cluster;
+  readonly provider?: pulumi.ProviderResource;
+}
+
+const SETTINGS = ["kubeconfig", "context", "cluster", "deleteUnreachable", "renderYamlToDirectory"] as const;
+
+type Settings = Partial<Record<(typeof SETTINGS)[number], unknown>>;
+
+export function kubernetesProviderOf(resource: pulumi.Resource): pulumi.ProviderResource | undefined {
+  return resource.getProvider("kubernetes:core/v1:Namespace");
+}
+
+async function providerSettings(provider: pulumi.ProviderResource): Promise<Settings> {
+  const outputs = provider as unknown as Partial<Record<string, pulumi.Output<unknown>>>;
+  if (!outputs.kubeconfig) {
+    throw new OlmError(
+      "The Kubernetes provider is only a reference, and its kubeconfig can't be read. Pass a k8s.Provider that this program creates.",
+    );
+  }
+  // In a preview an unset output isn't "known" either, but only a truly unknown one holds a marker.
+  const values = SETTINGS.map(async (name) => [name, await (outputs[name] && partsOf(outputs[name]).promise(true))]);
+  return (await settle<Settings>(Object.fromEntries(await Promise.all(values)))).value;
+}
+
+function stackSettings(): Settings {
+  return Object.fromEntries(SETTINGS.map((name) => [name, pulumi.runtime.allConfig()[`kubernetes:${name}`]]));
+}
+
+function textOf(value: unknown): string | undefined {
+  return (typeof value === "string" || value === undefined ? value : JSON.stringify(value)) || undefined;
+}
+
+export async function targetOf(resource: pulumi.Resource, deployment: Deployment): Promise<Target> {
+  const provider = kubernetesProviderOf(resource);
+  const { renderYamlToDirectory, deleteUnreachable, ...settings } = provider
+    ? await providerSettings(provider)
+    : stackSettings();
+  if (renderYamlToDirectory) {
+    throw new OlmError(
+      "The Kubernetes provider has renderYamlToDirectory set, and an extension needs a real cluster. Use render() with k8s.yaml.v2.ConfigGroup instead.",
+    );
+  }
+  if (hasUnknowns(settings)) return { connection: UNKNOWN, provider };
+  const kubeconfig = textOf(settings.kubeconfig);
+  const connection: Connection = {
+    // The provider defaults to this path, which differs from machine to machine.
+    kubeconfig: kubeconfig === process.env.KUBECONFIG ? undefined : kubeconfig,
+    context: textOf(settings.context),
+    cluster: textOf(settings.cluster),
+    deleteUnreachable: textOf(deleteUnreachable) === "true" || undefined,
+  };
+  return {
+    connection: canonicalJson(connection),
+    cluster: deployment.mocked ? undefined : deployment.clusterFor(connection),
+    provider,
+  };
+}

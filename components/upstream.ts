@@ -1,0 +1,52 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { KnownBundle } from "../provider/resolve/index.js";
+import { partsOf, resourcesIn } from "./inputs.js";
+import { extensionOutcome, type Outcome } from "./outcome.js";
+
+/** What a preview may count on from the resources in `dependsOn`. In an update they are simply there. */
+export interface Upstream {
+  /** Extensions on the same cluster at their planned versions, with those that they depend on. */
+  readonly planned: readonly KnownBundle[];
+  /** Whether any other resource is still to be created. */
+  readonly pending: boolean;
+}
+
+interface Tree {
+  readonly __data?: Promise<unknown>;
+  readonly __childResources?: Set<pulumi.Resource>;
+  readonly [extensionOutcome]?: Promise<Outcome>;
+}
+
+async function visit(resource: pulumi.Resource, connection: string, asker: pulumi.Resource): Promise<Upstream[]> {
+  if (resource === asker) return [];
+  const tree = resource as Tree;
+  const outcome = await tree[extensionOutcome];
+  if (outcome) {
+    const { plan, upstream, target } = outcome;
+    const own =
+      plan && target.connection === connection ? [{ ...plan.selection.target, package: plan.change.package }] : [];
+    return [
+      {
+        planned: [...own, ...(target.connection === connection ? upstream.planned : [])],
+        pending: upstream.pending || !plan || plan.work !== undefined,
+      },
+    ];
+  }
+  if (pulumi.CustomResource.isInstance(resource))
+    return [{ planned: [], pending: !(await partsOf(resource.id).isKnown) }];
+  // This is how Pulumi itself expands a component in `dependsOn`.
+  await tree.__data;
+  return (await Promise.all([...(tree.__childResources ?? [])].map((child) => visit(child, connection, asker)))).flat();
+}
+
+export async function upstreamOf(
+  asker: pulumi.Resource,
+  dependsOn: pulumi.ResourceOptions["dependsOn"],
+  connection: string,
+): Promise<Upstream> {
+  const parts = (
+    await Promise.all((await resourcesIn(dependsOn)).map((resource) => visit(resource, connection, asker)))
+  ).flat();
+  const planned = new Map(parts.flatMap((part) => part.planned).map((bundle) => [bundle.package, bundle]));
+  return { planned: [...planned.values()], pending: pulumi.runtime.isDryRun() && parts.some(({ pending }) => pending) };
+}

@@ -1,0 +1,154 @@
+import { randomUUID } from "node:crypto";
+import type { dynamic } from "@pulumi/pulumi";
+import { driftOf, type Drift } from "../apply/drift.js";
+import { uninstall } from "../apply/uninstall.js";
+import { OlmError } from "../common/errors.js";
+import type { Condition } from "../common/findings.js";
+import { canonicalJson } from "../common/json.js";
+import { refOf } from "../common/objects.js";
+import { UNKNOWN } from "../common/unknown.js";
+import type { ExtensionRecord, ObjectStatus } from "../record/model.js";
+import { readRecord } from "../record/store.js";
+import {
+  connect,
+  failure,
+  fromState,
+  Memory,
+  PartialFailure,
+  reach,
+  reporting,
+  splitHandoff,
+  stateFor,
+  type Inputs,
+} from "./calls.js";
+import { isReplaced } from "./claim.js";
+import { depart, type ExtensionState } from "./departure.js";
+import type { InstallationHandoff } from "./protocol.js";
+
+export interface InstallationState extends ExtensionState {
+  readonly version?: string;
+  readonly inventory: readonly ObjectStatus[];
+  readonly conditions: readonly Condition[];
+  /** What the last refresh found, by object. */
+  readonly drift?: Readonly<Record<string, Drift>>;
+}
+
+const memory = new Memory<{ handoff: InstallationHandoff; inputsChanged: boolean }>("package");
+
+/** A failure's state travels in an HTTP/2 header, which has a size limit. */
+const MOST_OBJECTS_IN_A_FAILURE = 100;
+
+function factsOf(record: ExtensionRecord | undefined): Pick<InstallationState, "version" | "inventory" | "conditions"> {
+  return {
+    version: record?.installed?.version,
+    inventory: (record?.inventory ?? []).map((entry) => ({
+      ...refOf(entry),
+      state: entry.state,
+      prerequisite: entry.prerequisite,
+    })),
+    conditions: record?.conditions ?? [],
+  };
+}
+
+async function checkedInputs(olds: Inputs, inputs: Inputs, { held, wouldKeep }: InstallationHandoff): Promise<Inputs> {
+  if (olds.package === undefined || (inputs.package !== olds.package && inputs.package !== UNKNOWN)) return inputs;
+  const { connection } = inputs;
+  if (held) return { ...olds, connection, version: inputs.version };
+  if (wouldKeep !== undefined && olds.version !== inputs.version) {
+    const { satisfiesRequest } = await import("../resolve/index.js");
+    if (wouldKeep === "" || satisfiesRequest({ version: String(olds.version) }, wouldKeep))
+      return { ...olds, connection };
+  }
+  // The way that led to this version stays, or its going would be a change.
+  return inputs.upgrade === undefined && olds.upgrade !== undefined && olds.version === inputs.version
+    ? { ...inputs, upgrade: olds.upgrade }
+    : inputs;
+}
+
+function converge(id: string, inputs: Inputs, earlier?: InstallationState): Promise<InstallationState> {
+  const { handoff } = memory.recall(inputs);
+  return reporting(handoff, inputs.__provider, async (reporter) => {
+    const { change } = handoff;
+    if (!change) throw new OlmError("The program made no plan for this update. Run `pulumi up` again.");
+    const { install } = await import("../apply/install.js");
+    const cluster = connect(inputs);
+    const base = { ...stateFor(inputs, handoff), package: change.package, token: earlier?.token ?? randomUUID() };
+    try {
+      return {
+        ...base,
+        ...factsOf(await install(cluster, change, base.token, reporter)),
+        drift: change.hops.length === 0 ? earlier?.drift : undefined,
+      };
+    } catch (error) {
+      const facts = factsOf(earlier && (await readRecord(cluster, change.package).catch(() => undefined)));
+      if (facts.version === undefined || facts.version === earlier?.version) throw error;
+      throw new PartialFailure(error, id, {
+        ...base,
+        ...facts,
+        inventory: facts.inventory.slice(0, MOST_OBJECTS_IN_A_FAILURE),
+      });
+    }
+  });
+}
+
+function driftText(drift: Readonly<Record<string, Drift>>): string {
+  return Object.entries(drift)
+    .map(([object, how]) => `${object} was ${how}`)
+    .join(", ");
+}
+
+/** One extension's objects, changed as one transaction. */
+export const installationProvider: dynamic.ResourceProvider<Inputs, InstallationState> = {
+  async check(olds, news) {
+    const { inputs: given, handoff } = splitHandoff<InstallationHandoff>(news);
+    if (handoff.blocked) return { inputs: given, ...failure(handoff.blocked, handoff) };
+    const inputs = await checkedInputs(olds, given, handoff);
+    memory.keep(inputs, { handoff, inputsChanged: canonicalJson(olds) !== canonicalJson(inputs) });
+    return { inputs };
+  },
+
+  diff(_id, state, inputs) {
+    const { handoff, inputsChanged } = memory.peek(inputs) ?? {};
+    if (!handoff) return Promise.resolve(state.drift ? { changes: true } : {});
+    return reporting(handoff, undefined, (reporter): Promise<dynamic.DiffResult> => {
+      if (isReplaced(state, inputs, handoff.cluster?.identity))
+        return Promise.resolve({
+          changes: true,
+          replaces: [inputs.package === state.package ? "connection" : "package"],
+        });
+      const drift = state.drift && !handoff.held ? driftText(state.drift) : undefined;
+      const work =
+        drift ??
+        handoff.work ??
+        (handoff.cluster && handoff.token !== state.token ? "another resource had taken it over" : undefined);
+      if (work && (drift ?? !inputsChanged)) reporter.info(`${state.package} will be repaired: ${work}.`);
+      // Without `changes`, the engine compares the inputs itself and prints only what differs.
+      return Promise.resolve(work && !inputsChanged ? { changes: true } : {});
+    });
+  },
+
+  async create(inputs) {
+    const id = String(inputs.package);
+    return { id, outs: await converge(id, inputs) };
+  },
+
+  async update(id, state, inputs) {
+    return { outs: await converge(id, inputs, state) };
+  },
+
+  read(id, props) {
+    const state = props as InstallationState;
+    return fromState(state, async (reporter) => {
+      const cluster = await reach(state, reporter);
+      const record = cluster && (await readRecord(cluster, state.package));
+      if (!cluster || !record?.installed) return { id: "", props: state };
+      const found = await driftOf(cluster, record);
+      const drift = Object.keys(found).length > 0 ? found : undefined;
+      if (drift)
+        reporter.warn(`${state.package} has drifted, and the next \`pulumi up\` will repair it: ${driftText(drift)}.`);
+      return { id, props: { ...state, ...factsOf(record), drift } };
+    });
+  },
+
+  delete: (_id, state) => depart(state, uninstall),
+};

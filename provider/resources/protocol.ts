@@ -1,0 +1,59 @@
+import type { ClaimRequest } from "../apply/claim.js";
+import type { Change } from "../checks/change.js";
+import type { SecretValue } from "../common/secrets.js";
+import type { Probe } from "../plan/operand-context.js";
+import type { OperandContext, OperandOptions } from "../plan/operand.js";
+
+/** Of the stub, and of every resource's inputs and outputs. A stored format: see docs/compatibility.md. */
+export const STATE_FORMAT = 1;
+
+export type ResourceKind = "Catalog" | "Claim" | "Installation" | "Operand" | "SecretReader";
+
+export function typeOf(kind: ResourceKind): string {
+  return `pulumi-nodejs:dynamic/olm:${kind}`;
+}
+
+/** The only code of ours that Pulumi stores. It loads the rest by name, so that fixes reach old resources. */
+export function stubFor(kind: ResourceKind): string {
+  return `exports.handler = () => require("module").createRequire(process.cwd() + "/")("pulumi-olm/provider").providerFor("${kind}", ${STATE_FORMAT});`;
+}
+
+/**
+ * What the program tells the provider about this run alone. It travels as the secret input `handoff`, which `check`
+ * takes out and keeps in memory, so it is never stored or shown. Pulumi creates and updates only what it has checked.
+ */
+export interface Handoff {
+  /** Of the component, which is where messages belong. */
+  readonly urn: string;
+  readonly secrets: readonly SecretValue[];
+  /** Set where the program has found errors. */
+  readonly blocked?: string;
+  /** Unset where the cluster is unknown. */
+  readonly cluster?: { readonly identity?: string };
+}
+
+export interface ClaimHandoff extends Handoff {
+  readonly request: ClaimRequest;
+  readonly record?: { readonly owner: string; readonly claim: string };
+}
+
+export interface InstallationHandoff extends Handoff {
+  /** Only in an update. */
+  readonly change?: Change;
+  readonly work?: string;
+  /** The token that the record holds. */
+  readonly token?: string;
+  /** There is no new view, so the last one stands. */
+  readonly held?: boolean;
+  /** With the cluster unknown: an installed version in this range would stay. */
+  readonly wouldKeep?: string;
+}
+
+export interface OperandHandoff extends Handoff {
+  readonly owner: string;
+  /** Both unset while the operand's identity or its extension is unknown. */
+  readonly options?: OperandOptions;
+  readonly context?: OperandContext;
+  /** What the cluster says of the object that a new operand would be. */
+  readonly probe?: Probe;
+}
