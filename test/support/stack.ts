@@ -45,7 +45,8 @@ export class Stack {
     this.project = options.project ?? basename(this.folder).toLowerCase();
     this.name = options.name ?? "test";
     this.language = options.language ?? "javascript";
-    this.env = { PULUMI_OLM_CACHE: join(sandbox.folder, "olm-cache"), ...options.env };
+    // Reading extra certificates slows the start of each Node process, and the sandbox has no use for them.
+    this.env = { NODE_EXTRA_CA_CERTS: undefined, PULUMI_OLM_CACHE: join(sandbox.folder, "olm-cache"), ...options.env };
   }
 
   static async create(sandbox: TestSandbox, program = "", options: StackOptions = {}) {

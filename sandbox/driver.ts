@@ -1,0 +1,103 @@
+import { randomUUID } from "node:crypto";
+import { claim } from "../provider/apply/claim.js";
+import { driftOf, type Drift } from "../provider/apply/drift.js";
+import { install } from "../provider/apply/install.js";
+import type { Reporter } from "../provider/apply/run.js";
+import { releaseClaim, uninstall } from "../provider/apply/uninstall.js";
+import { openCatalog } from "../provider/catalog/open.js";
+import type { CatalogLocation } from "../provider/catalog/source.js";
+import { OlmError } from "../provider/common/errors.js";
+import { blockersOf } from "../provider/common/findings.js";
+import { Secrets } from "../provider/common/secrets.js";
+import { connectCluster, type Cluster } from "../provider/kube/cluster.js";
+import { readFacts } from "../provider/plan/facts.js";
+import type { ExtensionOptions } from "../provider/plan/options.js";
+import { planExtension, type Plan } from "../provider/plan/plan.js";
+import { select } from "../provider/plan/select.js";
+import type { ExtensionRecord } from "../provider/record/model.js";
+import { readRecord } from "../provider/record/store.js";
+
+export interface DriverOptions extends ExtensionOptions {
+  readonly catalog?: CatalogLocation;
+}
+
+/**
+ * Takes one extension through the same planning and transactions as Pulumi does, in this process. It saves the seconds
+ * that each Pulumi command takes to start, where the behaviour in question lies below the Pulumi layer.
+ */
+export class Driver {
+  /** Of the last `up` or `destroy`. */
+  warnings: string[] = [];
+  private readonly cluster: Cluster;
+  private readonly tokens = { claim: randomUUID(), installation: randomUUID() };
+  private readonly reporter: Reporter = {
+    progress: () => undefined,
+    conceal: () => undefined,
+    warn: (text) => this.warnings.push(text),
+  };
+
+  /** `cluster` may be a kubeconfig's path. */
+  constructor(
+    cluster: Cluster | string,
+    readonly name: string,
+    private readonly owner = "organization/driver/test",
+  ) {
+    this.cluster = typeof cluster === "string" ? connectCluster({ kubeconfig: cluster }) : cluster;
+  }
+
+  /** Resolution errors are thrown, and all else is in the plan's findings. */
+  preview(options: DriverOptions): Promise<Plan> {
+    return this.plan(options, true);
+  }
+
+  async up(options: DriverOptions): Promise<ExtensionRecord> {
+    const { change, findings } = await this.plan(options, false);
+    this.warnings = findings.filter(({ severity }) => severity === "warning").map(({ message }) => message);
+    if (blockersOf(findings).length > 0) throw new OlmError(blockersOf(findings));
+    await claim(
+      this.cluster,
+      { package: this.name, owner: this.owner, takeOverFrom: options.takeOverFrom },
+      this.tokens.claim,
+      this.reporter,
+    );
+    return install(this.cluster, change, this.tokens.installation, this.reporter);
+  }
+
+  record(): Promise<ExtensionRecord | undefined> {
+    return readRecord(this.cluster, this.name);
+  }
+
+  async drift(): Promise<Record<string, Drift>> {
+    const record = await this.record();
+    return record ? driftOf(this.cluster, record) : {};
+  }
+
+  /** It doesn't ask whether other extensions need this one. */
+  async destroy(): Promise<void> {
+    this.warnings = [];
+    const departure = {
+      cluster: this.cluster,
+      package: this.name,
+      reporter: this.reporter,
+      guard: () => Promise.resolve(),
+    };
+    await uninstall({ ...departure, token: this.tokens.installation });
+    await releaseClaim({ ...departure, token: this.tokens.claim });
+  }
+
+  private async plan({ catalog, ...options }: DriverOptions, preview: boolean): Promise<Plan> {
+    const catalogs = catalog ? [await openCatalog({ name: "catalog", location: catalog })] : [];
+    const facts = await readFacts(this.cluster);
+    const [selection] = await select([{ package: this.name, options, catalogs }], { facts });
+    if (!selection) throw new OlmError(`${this.name} resolved to nothing.`);
+    const secrets = new Secrets();
+    for (const { object } of options.prerequisites ?? []) secrets.addDataOf(object);
+    return planExtension(selection, {
+      owner: this.owner,
+      startedAt: new Date().toISOString(),
+      secrets,
+      facts,
+      preview,
+    });
+  }
+}
