@@ -4,14 +4,13 @@ import { join } from "node:path";
 import { after, before } from "node:test";
 import { keyOf, type KubeObject, type ObjectRef } from "../../provider/common/objects.js";
 import { Api, ignoring, kubeconfigText, serviceAccountToken, type Collection } from "../../sandbox/cluster/api.js";
+import { snapshotOf } from "../../sandbox/cluster/snapshot.js";
 import { startSandbox, type Sandbox, type SandboxOptions } from "../../sandbox/index.js";
 import { start, type Running, type StartOptions } from "../../sandbox/processes.js";
 import { waitFor } from "../../sandbox/wait.js";
 
 export { waitFor };
 
-/** What Kubernetes makes and removes by itself, at its own pace. */
-const NOISE = ["Event", "Lease", "Node", "ComponentStatus", "Endpoints", "EndpointSlice", "IPAddress"];
 const RBAC = "rbac.authorization.k8s.io";
 
 /** A sandbox with helpers for tests. Objects are raw JSON. */
@@ -127,33 +126,8 @@ export class TestSandbox {
   }
 
   /** The UID of every object in the cluster, by `keyOf`. */
-  async snapshot() {
-    const discover = (path: string) =>
-      this.api.request<any>("GET", path, undefined, {
-        accept: "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList",
-      });
-    const groups = (await Promise.all(["/api", "/apis"].map(discover))).flatMap(({ items }) => items);
-    const collections = new Map<string, Collection>();
-    for (const { metadata, versions } of groups) {
-      for (const { version, resources = [] } of versions) {
-        for (const { responseKind, verbs } of resources) {
-          const collection = {
-            apiVersion: [metadata?.name, version].filter(Boolean).join("/"),
-            kind: responseKind?.kind,
-          };
-          const key = `${metadata?.name}/${collection.kind}`;
-          const isNoise = NOISE.includes(collection.kind) && /^$|\.k8s\.io$/.test(metadata?.name ?? "");
-          if (verbs?.includes("list") && !isNoise && !collections.has(key)) collections.set(key, collection);
-        }
-      }
-    }
-    // Discovery may still name a CRD that has just gone.
-    const lists = await Promise.all([...collections.values()].map((each) => this.list(each).catch(ignoring(404))));
-    const entries = lists
-      .flatMap((objects) => objects ?? [])
-      .filter(({ metadata }) => !metadata.labels?.["kube-aggregator.kubernetes.io/automanaged"])
-      .map((object): [string, string] => [keyOf(object), object.metadata.uid]);
-    return Object.fromEntries(entries.sort());
+  snapshot() {
+    return snapshotOf(this.api);
   }
 
   /**
