@@ -7,6 +7,7 @@ import { printable } from "../provider/common/printable.js";
 import { clusterPool, type Cluster } from "../provider/kube/cluster.js";
 import { readFacts, type ClusterFacts } from "../provider/plan/facts.js";
 import { Declarations } from "./declarations.js";
+import { reportFor, type PreviewReport } from "./report.js";
 
 /** Time for components that are still being registered to start planning. */
 const REGISTRATION_GRACE = 300;
@@ -18,13 +19,16 @@ export class Deployment {
   readonly preview = pulumi.runtime.isDryRun();
   readonly clusterFor = clusterPool();
   readonly declarations = new Declarations();
+  readonly report: PreviewReport | undefined;
   private readonly factReaders = new Map<Cluster, () => Promise<ClusterFacts>>();
   private readonly planning = new Set<Promise<unknown>>();
 
   constructor(
     /** Under `pulumi.runtime.setMocks`. */
     readonly mocked: boolean,
-  ) {}
+  ) {
+    this.report = this.preview && !mocked ? reportFor(this.owner) : undefined;
+  }
 
   /** A preview reads each cluster once. An update reads it again, as earlier resources change it. */
   factsOf(cluster: Cluster): Promise<ClusterFacts> {
@@ -59,8 +63,12 @@ export function currentDeployment(): Deployment {
   return deployment;
 }
 
+// A program that fails before its first component must not leave an earlier report in place.
+if (process.env.PULUMI_OLM_REPORT && pulumi.runtime.isDryRun()) currentDeployment();
+
 /** Prints a resource's findings, its errors as one. */
 export async function show(findings: readonly Finding[], resource: pulumi.Resource): Promise<void> {
+  await currentDeployment().report?.addFindings(resource, findings);
   const errors = findings.filter(({ severity }) => severity === "error").map(({ message }) => printable(message));
   for (const { severity, message } of findings) {
     if (severity !== "error") await pulumi.log[severity === "info" ? "info" : "warn"](printable(message), resource);

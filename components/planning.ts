@@ -134,7 +134,8 @@ async function planned(subject: Subject, chosen: Chosen, outcome: Outcome): Prom
 
 /** Plans an extension and prints what there is to say of it. Its errors are in the outcome, not thrown. */
 export async function outcomeOf(subject: Subject, choosing: Promise<Chosen>): Promise<Outcome> {
-  const { resource, opts, deployment } = subject;
+  const { resource, name, opts, deployment } = subject;
+  deployment.report?.expect(resource, name);
   const [chosen, urn] = await Promise.all([choosing, urnOf(resource)]);
   const upstream = await upstreamOf(resource, opts.dependsOn, chosen.target.connection);
   const failed = chosen.blocked === true || blockersOf(chosen.findings).length > 0;
@@ -154,9 +155,11 @@ export async function outcomeOf(subject: Subject, choosing: Promise<Chosen>): Pr
           findings: [...start.findings, ...blockersFrom(error)],
         }));
     const findings = raw.findings.map((finding) => ({ ...finding, message: chosen.secrets.redact(finding.message) }));
+    const outcome = { ...raw, findings, blocked: failed || blockersOf(findings).length > 0 };
+    await deployment.report?.addExtension(resource, outcome);
     // A set has shown its own errors, once for all its members.
     if (!chosen.blocked) await show(findings, resource);
-    return { ...raw, findings, blocked: failed || blockersOf(findings).length > 0 };
+    return outcome;
   };
   return deployment.track(report());
 }

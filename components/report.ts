@@ -1,0 +1,148 @@
+import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import * as pulumi from "@pulumi/pulumi";
+import { messageOf } from "../provider/common/errors.js";
+import type { Finding } from "../provider/common/findings.js";
+import { compareText } from "../provider/common/json.js";
+import type { KubeObject, ObjectRef } from "../provider/common/objects.js";
+import { UNKNOWN } from "../provider/common/unknown.js";
+import type { ClusterFacts } from "../provider/plan/facts.js";
+import type { ExtensionRecord } from "../provider/record/model.js";
+import {
+  extensionReport,
+  messagesOf,
+  objectsToCompare,
+  removalReport,
+  type LiveObjects,
+} from "../provider/report/extension.js";
+import { markdownOf } from "../provider/report/markdown.js";
+import { REPORT_FORMAT, type ExtensionReport, type Report, type ResourceReport } from "../provider/report/model.js";
+import { urnOf } from "./dynamic.js";
+import type { Outcome } from "./outcome.js";
+
+interface Entry {
+  readonly name: string;
+  planned?: { readonly outcome: Outcome; readonly report: ExtensionReport };
+}
+
+async function liveObjects(outcome: Outcome): Promise<LiveObjects> {
+  const objects: KubeObject[] = [];
+  const unreadable: ObjectRef[] = [];
+  const reads = objectsToCompare(outcome).map(async (ref) => {
+    const live = await outcome.facts?.cluster.get(ref).catch(() => void unreadable.push(ref));
+    if (live) objects.push(live);
+  });
+  await Promise.all(reads);
+  return { objects, unreadable };
+}
+
+function clusterKey({ identity, cluster }: ClusterFacts): unknown {
+  return identity ?? cluster;
+}
+
+/** An extension whose cluster, package or set's dependencies aren't known may be the record's, so that is no removal. */
+function mayStandFor(outcome: Outcome, cluster: unknown, record: ExtensionRecord): boolean {
+  if (outcome.facts && clusterKey(outcome.facts) !== cluster) return false;
+  const isOpenSet = outcome.set !== undefined && (!outcome.selection || !outcome.facts);
+  return [record.package, UNKNOWN].includes(outcome.package) || (isOpenSet && outcome.set === record.set);
+}
+
+/** Keeps the file that `PULUMI_OLM_REPORT` names up to date, as a failing preview may end the program at any moment. */
+export class PreviewReport {
+  private readonly extensions = new Map<pulumi.Resource, Entry>();
+  private readonly resources = new Map<string, ResourceReport>();
+  private failed = false;
+  private unwritable = false;
+
+  constructor(
+    private readonly path: string,
+    private readonly stack: string,
+  ) {
+    this.write();
+  }
+
+  expect(resource: pulumi.Resource, name: string): void {
+    this.extensions.set(resource, { name });
+    this.write();
+  }
+
+  async addExtension(resource: pulumi.Resource, outcome: Outcome): Promise<void> {
+    const entry = this.extensions.get(resource);
+    if (entry) entry.planned = { outcome, report: extensionReport(entry.name, outcome, await liveObjects(outcome)) };
+    this.write();
+  }
+
+  /** For any other resource. The findings must be free of secrets. */
+  async addFindings(resource: pulumi.Resource, findings: readonly Finding[]): Promise<void> {
+    if (this.extensions.has(resource) || findings.every(({ severity }) => severity === "info")) return;
+    const urn = await urnOf(resource);
+    const [, , type = "", ...name] = urn.split("::");
+    this.resources.set(urn, { type: type.replace(/.*:/, ""), name: name.join("::"), ...messagesOf(findings) });
+    this.write();
+  }
+
+  fail(): void {
+    this.failed = true;
+    this.write();
+  }
+
+  private removals(outcomes: readonly Outcome[]): ExtensionReport[] {
+    const clusters = new Map(outcomes.flatMap(({ facts }) => (facts ? [[clusterKey(facts), facts] as const] : [])));
+    return [...clusters].flatMap(([cluster, { records }]) =>
+      records
+        .filter(({ owner }) => owner === this.stack)
+        .filter((record) => !outcomes.some((outcome) => mayStandFor(outcome, cluster, record)))
+        .map(removalReport),
+    );
+  }
+
+  private current(): Report {
+    const entries = [...this.extensions.values()];
+    const planned = entries.flatMap((entry) => entry.planned ?? []);
+    const unplanned = entries.filter((entry) => !entry.planned).map(({ name }) => name);
+    const resources = [...this.resources.values()].sort((a, b) => compareText(a.name, b.name));
+    const reports = planned.map(({ report }) => report);
+    // A program that crashed may not have come to all of its extensions.
+    const crashed = this.failed && [...reports, ...resources].every(({ blockers }) => blockers.length === 0);
+    const removals = crashed || unplanned.length > 0 ? [] : this.removals(planned.map(({ outcome }) => outcome));
+    const extensions = [...reports, ...removals].sort((a, b) => compareText(a.package, b.package));
+    return { format: REPORT_FORMAT, stack: this.stack, failed: this.failed, unplanned, extensions, resources };
+  }
+
+  /** Synchronous, so that it also works while the process exits. */
+  private write(): void {
+    if (this.unwritable) return;
+    const report = this.current();
+    const text = /\.json$/i.test(this.path) ? `${JSON.stringify(report, null, 2)}\n` : markdownOf(report);
+    try {
+      replaceFile(this.path, text);
+    } catch (error) {
+      this.unwritable = true;
+      void pulumi.log.error(`Can't write the report (${messageOf(error)}). Set PULUMI_OLM_REPORT to a writable file.`);
+    }
+  }
+}
+
+function replaceFile(path: string, text: string): void {
+  const scratch = `${path}.${process.pid}.tmp`;
+  mkdirSync(dirname(path), { recursive: true });
+  try {
+    writeFileSync(scratch, text);
+    renameSync(scratch, path);
+  } finally {
+    rmSync(scratch, { force: true });
+  }
+}
+
+/** Unset unless a report is asked for. */
+export function reportFor(stack: string): PreviewReport | undefined {
+  const path = process.env.PULUMI_OLM_REPORT;
+  if (!path) return undefined;
+  const report = new PreviewReport(resolve(path), stack);
+  // An inline Automation API program shares its process with other work, so the exit status says nothing of it.
+  if (process.env.PULUMI_NODEJS_MONITOR)
+    process.once("exit", (code) => {
+      if (code !== 0 || process.exitCode) report.fail();
+    });
+  return report;
+}

@@ -1,0 +1,169 @@
+import type { Hop } from "../checks/change.js";
+import { crdFieldChanges } from "../checks/schema/index.js";
+import { blockersOf, type Finding } from "../common/findings.js";
+import { isObject } from "../common/json.js";
+import { describe, gvkOf, isCrd, keyOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import type { Secrets } from "../common/secrets.js";
+import { UNKNOWN } from "../common/unknown.js";
+import { grantsOf } from "../plan/permissions.js";
+import type { Plan } from "../plan/plan.js";
+import type { ExtensionRecord } from "../record/model.js";
+import { compareVersions, versionText } from "../resolve/versions.js";
+import type { Action, CrdChange, ExtensionReport, Messages } from "./model.js";
+import { permissionChanges } from "./permissions.js";
+
+/** What a preview has worked out about one extension. */
+export interface Previewed {
+  readonly package: string;
+  readonly plan?: Plan;
+  readonly record?: ExtensionRecord;
+  readonly findings: readonly Finding[];
+  readonly secrets: Secrets;
+  readonly blocked?: boolean;
+  readonly tentative: boolean;
+}
+
+/** The cluster's side of the comparison. */
+export interface LiveObjects {
+  readonly objects: readonly KubeObject[];
+  readonly unreadable: readonly ObjectRef[];
+}
+
+type Changes = Pick<ExtensionReport, "permissions" | "crds" | "images" | "objects" | "notes">;
+
+const NO_CHANGES: Changes = {
+  permissions: { gained: [], lost: [] },
+  crds: [],
+  images: { added: [], removed: [] },
+  objects: { added: [], pruned: [] },
+  notes: [],
+};
+
+/** These hold our own fixed words, which stay even if a secret happens to equal one. */
+const FIXED_WORDS = ["action", "change", "risks"];
+
+function isRbac(ref: ObjectRef | KubeObject): boolean {
+  return gvkOf(ref).group === "rbac.authorization.k8s.io";
+}
+
+function actionOf({ plan, record, tentative }: Previewed): Action {
+  if (!plan) return "unknown";
+  if (!record?.installed) return "install";
+  const order = compareVersions(plan.selection.target, record.installed);
+  if (order !== 0) return order > 0 ? "upgrade" : "downgrade";
+  return plan.work ? "update" : tentative ? "unknown" : "none";
+}
+
+/** The live objects that `extensionReport` needs: none where nothing changes. */
+export function objectsToCompare({ plan, record }: Previewed): ObjectRef[] {
+  return plan?.work && record ? record.inventory.filter((entry) => isCrd(entry) || isRbac(entry)) : [];
+}
+
+export function messagesOf(findings: readonly Finding[]): Messages {
+  const warnings = findings.filter(({ severity }) => severity === "warning").map(({ message }) => message);
+  return { blockers: blockersOf(findings), warnings };
+}
+
+function without(items: readonly string[], others: readonly string[]): string[] {
+  return items.filter((item) => !others.includes(item));
+}
+
+function prunedFrom(record: ExtensionRecord | undefined, staying: readonly KubeObject[]): string[] {
+  const keys = new Set(staying.map(keyOf));
+  return (record?.inventory ?? [])
+    .filter((entry) => entry.state !== "Existing" && !keys.has(keyOf(entry)))
+    .map(describe);
+}
+
+function crdChanges(before: readonly KubeObject[], after: readonly KubeObject[]): CrdChange[] {
+  return after.filter(isCrd).flatMap((crd) => {
+    const live = before.find((object) => keyOf(object) === keyOf(crd));
+    const fields = live ? crdFieldChanges(live, crd) : [];
+    return fields.length > 0 ? [{ name: crd.metadata.name, fields }] : [];
+  });
+}
+
+function changesOf({ plan, record, secrets }: Previewed, live: LiveObjects): Changes {
+  const hops = plan?.change.hops ?? [];
+  const last = hops.at(-1);
+  if (!last) return NO_CHANGES;
+  // Masked first, because a field's description is cut short, and a part of a secret would escape redaction.
+  const masked = (object: KubeObject): KubeObject =>
+    isCrd(object) && last.objects.some((declared) => declared.secret && isCrd(declared.object))
+      ? { ...object, spec: secrets.mask(object.spec) }
+      : object;
+  const objectsOf = (hop: Hop): KubeObject[] => hop.objects.map(({ object }) => masked(object));
+  const [before, after] = [live.objects.map(masked), objectsOf(last)];
+  const recorded = new Set(record?.inventory.map(keyOf));
+  const [rolesHidden, crdsHidden] = [live.unreadable.some(isRbac), live.unreadable.some(isCrd)];
+  const held = rolesHidden ? [] : grantsOf([...before, ...(crdsHidden ? after.filter(isCrd) : [])]);
+  const onTheWay = hops.slice(0, -1).flatMap((hop) => grantsOf(objectsOf(hop)));
+  return {
+    permissions: permissionChanges(held, grantsOf(after), onTheWay),
+    crds: crdChanges(before, after),
+    images: { added: without(last.images, record?.images ?? []), removed: without(record?.images ?? [], last.images) },
+    objects: {
+      added: after.filter((object) => !recorded.has(keyOf(object))).map(describe),
+      pruned: prunedFrom(record, after),
+    },
+    notes: [
+      ...(rolesHidden ? ["The installed roles and bindings can't be read, so every permission shows as gained."] : []),
+      ...(crdsHidden ? ["The installed CRDs can't be read, so their field changes are missing."] : []),
+    ],
+  };
+}
+
+function redacted<T>(value: T, secrets: Secrets): T {
+  if (typeof value === "string") return secrets.redact(value).replaceAll(UNKNOWN, "[unknown]") as T;
+  if (Array.isArray(value)) return value.map((item: unknown) => redacted(item, secrets)) as T;
+  if (!isObject(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [key, FIXED_WORDS.includes(key) ? item : redacted(item, secrets)]),
+  ) as T;
+}
+
+export function extensionReport(name: string, previewed: Previewed, live: LiveObjects): ExtensionReport {
+  const { plan, record, findings, secrets, tentative, blocked = false } = previewed;
+  const action = actionOf(previewed);
+  const changes = action === "none" || action === "unknown" ? NO_CHANGES : changesOf(previewed, live);
+  const releases = [record?.installed ?? [], plan?.change.hops.map(({ release }) => release) ?? []].flat();
+  const versions = [...new Set(releases.map(versionText))];
+  const notes = findings.filter(({ severity }) => severity === "info").map(({ message }) => message);
+  const report: ExtensionReport = {
+    name,
+    package: previewed.package,
+    action,
+    blocked,
+    tentative,
+    namespace: plan?.namespace ?? record?.namespace,
+    versions,
+    ...changes,
+    ...messagesOf(findings),
+    notes: [
+      ...(action === "update" ? [`It is applied again, because ${plan?.work}.`] : []),
+      ...without(notes, [`${previewed.package}: ${releases.map(({ version }) => version).join(" -> ")}`]),
+      ...changes.notes,
+    ],
+  };
+  return redacted(report, secrets);
+}
+
+export function removalReport(record: ExtensionRecord): ExtensionReport {
+  const policy = record.removal?.crdsOnRemove ?? "deleteIfUnused";
+  return {
+    package: record.package,
+    action: "remove",
+    blocked: false,
+    tentative: false,
+    namespace: record.namespace,
+    versions: record.installed ? [versionText(record.installed)] : [],
+    ...NO_CHANGES,
+    images: { added: [], removed: record.images ?? [] },
+    objects: { added: [], pruned: prunedFrom(record, []) },
+    ...messagesOf([]),
+    notes: [
+      "This stack has it on the cluster, and the program no longer declares it.",
+      ...(record.inventory.some(isCrd) ? [`Its CRDs follow crdsOnRemove: "${policy}".`] : []),
+    ],
+  };
+}

@@ -1,0 +1,158 @@
+import { printable } from "../common/printable.js";
+import type { Action, CrdChange, ExtensionReport, Messages, Report, ResourceReport } from "./model.js";
+import { permissionText } from "./permissions.js";
+
+/** GitHub takes 65,536 characters in a comment. The rest is for what a workflow adds. */
+export const MAX_BYTES = 60_000;
+
+/** The lines of each list, tried in turn until the report fits. */
+const LINE_LIMITS = [400, 100, 40, 15, 5];
+const LONGEST_LINE = 300;
+const WRAP = /(.{60,110}) (?=.{20})/g;
+
+const VERBS: Record<Action, string> = {
+  upgrade: "upgrade",
+  downgrade: "downgrade",
+  remove: "remove",
+  install: "install",
+  update: "apply again",
+  unknown: "not known yet",
+  none: "no change",
+};
+
+function clipped(line: string): string {
+  return line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE).toWellFormed()}…` : line;
+}
+
+// All text that isn't ours goes through `code` or `block`: in code, Markdown has no HTML, links, mentions or tables.
+function code(text: string): string {
+  return `\`${clipped(printable(text).replace(/\s+/g, " ").replaceAll("`", "'").trim()) || " "}\``;
+}
+
+function block(language: string, lines: readonly string[], limit: number): string {
+  const shown = lines.slice(0, limit).map((line) => clipped(printable(line).replace(/\n/g, " ")));
+  const rest = lines.length > limit ? [`… and ${lines.length - limit} more lines`] : [];
+  return ["```" + language, ...[...shown, ...rest].map((line) => line.replace(/`{3,}/g, "'''")), "```"].join("\n");
+}
+
+function section(title: string, language: string, lines: readonly string[], limit: number): string[] {
+  return lines.length === 0 ? [] : [`**${title}**`, block(language, lines, limit)];
+}
+
+function folded(title: string, lines: readonly string[], limit: number): string[] {
+  return lines.length === 0 ? [] : [`<details><summary>${title}</summary>`, block("diff", lines, limit), "</details>"];
+}
+
+function signed(added: readonly string[], removed: readonly string[]): string[] {
+  return [...added.map((line) => `+ ${line}`), ...removed.map((line) => `- ${line}`)];
+}
+
+/** Indented lines are YAML to copy, and stay whole. */
+function prose(messages: readonly string[]): string[] {
+  const wrapped = (line: string): string[] => (/^\s/.test(line) ? line : line.replace(WRAP, "$1\n")).split("\n");
+  return messages.flatMap((message, index) => [
+    ...(index > 0 ? [""] : []),
+    ...message.trimEnd().split(/\r?\n/).flatMap(wrapped),
+  ]);
+}
+
+function messageSections({ blockers, warnings }: Messages, limit: number): string[] {
+  return [
+    ...section("Blockers", "text", prose(blockers), limit),
+    ...section("Warnings", "text", prose(warnings), limit),
+  ];
+}
+
+/** Removed and changed fields come first, as they are what breaks a user's objects. */
+function fieldLines(crds: readonly CrdChange[]): string[] {
+  return Object.entries({ removed: "-", changed: "!", added: "+" }).flatMap(([kind, sign]) =>
+    crds.flatMap(({ name, fields }) =>
+      fields
+        .filter(({ change }) => change === kind)
+        .map(
+          ({ version, path, detail }) =>
+            `${sign} ${name} ${version}${path && ` ${path}`}${detail ? `: ${detail}` : ""}`,
+        ),
+    ),
+  );
+}
+
+function labelOf({ name, package: packageName }: ExtensionReport): string {
+  return code(packageName) + (name === undefined || name === packageName ? "" : ` (${code(name)})`);
+}
+
+function extensionText(extension: ExtensionReport, saidAbove: readonly string[], limit: number): string {
+  const { action, blocked, tentative, versions, namespace, permissions, images, objects, warnings } = extension;
+  const verb = !blocked ? VERBS[action] : ["unknown", "none"].includes(action) ? "blocked" : `${action} blocked`;
+  const facts = [versions.map(code).join(" → "), namespace && `in namespace ${code(namespace)}`].filter(Boolean);
+  const blockers = extension.blockers.filter((message) => !saidAbove.includes(message));
+  return [
+    `### ${labelOf(extension)}: ${verb}${tentative ? " (tentative)" : ""}`,
+    ...(facts.length > 0 ? [facts.join(" ")] : []),
+    ...(blockers.length < extension.blockers.length ? ["An error above blocks it."] : []),
+    ...messageSections({ blockers, warnings }, limit),
+    ...section("Notes", "text", prose(extension.notes), limit),
+    ...section("Permissions gained", "diff", signed(permissions.gained.map(permissionText), []), limit),
+    ...section("Permissions lost", "diff", signed([], permissions.lost.map(permissionText)), limit),
+    ...section("CRD fields", "diff", fieldLines(extension.crds), limit),
+    ...section("Images", "diff", signed(images.added, images.removed), limit),
+    ...folded(`Objects added: ${objects.added.length}`, signed(objects.added, []), limit),
+    ...folded(`Objects pruned: ${objects.pruned.length}`, signed([], objects.pruned), limit),
+  ].join("\n\n");
+}
+
+function resourceText(resource: ResourceReport, limit: number): string {
+  return [`### ${code(resource.name)} (${code(resource.type)})`, ...messageSections(resource, limit)].join("\n\n");
+}
+
+function summaryOf({ extensions, resources, failed, unplanned }: Report): string {
+  const blocked =
+    extensions.filter((extension) => extension.blocked).length +
+    resources.filter(({ blockers }) => blockers.length > 0).length;
+  const counts = Object.entries(VERBS).flatMap(([action, verb]) => {
+    const count = extensions.filter((extension) => !extension.blocked && extension.action === action).length;
+    if (count === 0) return [];
+    return action === "none" ? `${count} unchanged` : action === "unknown" ? `${count} ${verb}` : `${count} to ${verb}`;
+  });
+  const parts = [...(blocked > 0 ? [`**${blocked} blocked**`] : []), ...counts];
+  const lead = parts.length > 0 ? `${parts.join(", ")}.` : "No extension was planned.";
+  const isPartial = unplanned.length > 0 || (failed && blocked === 0);
+  return isPartial ? `${lead} **The preview didn't finish, so this report may be incomplete. See its log.**` : lead;
+}
+
+function isQuiet({ action, blocked, warnings, notes }: ExtensionReport): boolean {
+  return action === "none" && !blocked && warnings.length + notes.length === 0;
+}
+
+/** In order of importance, as the last ones go where space runs out. */
+function partsOf(report: Report, limit: number): string[] {
+  const rank = ({ blocked, action }: ExtensionReport): number => (blocked ? -1 : Object.keys(VERBS).indexOf(action));
+  const extensions = report.extensions.toSorted((a, b) => rank(a) - rank(b));
+  const saidAbove = report.resources.flatMap(({ blockers }) => blockers);
+  const unchanged = extensions.filter(isQuiet).map((each) => `  ${each.package} ${each.versions.join()}`);
+  return [
+    `## Operators in ${code(report.stack)}`,
+    summaryOf(report),
+    section("Not planned", "text", report.unplanned, limit).join("\n\n"),
+    ...report.resources.map((resource) => resourceText(resource, limit)),
+    ...extensions.filter((each) => !isQuiet(each)).map((each) => extensionText(each, saidAbove, limit)),
+    folded(`Unchanged: ${unchanged.length}`, unchanged, limit).join("\n\n"),
+  ].filter(Boolean);
+}
+
+/** A pull-request comment of at most `MAX_BYTES`. */
+export function markdownOf(report: Report): string {
+  const fits = (parts: readonly string[]): boolean => Buffer.byteLength(parts.join("\n\n")) < MAX_BYTES;
+  let parts: string[] = [];
+  for (const limit of LINE_LIMITS) {
+    parts = partsOf(report, limit);
+    if (fits(parts)) return `${parts.join("\n\n")}\n`;
+  }
+  const firstOf = (count: number): string[] => [
+    ...parts.slice(0, count),
+    `**${parts.length - count} more sections don't fit in a comment.** A report named \`*.json\` has them all.`,
+  ];
+  let kept = 0;
+  while (fits(firstOf(kept + 1))) kept++;
+  return `${firstOf(kept).join("\n\n")}\n`;
+}
