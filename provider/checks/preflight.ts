@@ -7,6 +7,7 @@ import { checkDryRun } from "./dry-run.js";
 import { checkLiveOlm } from "./live-olm.js";
 import { checkOwnership } from "./ownership.js";
 import { checkPermissions } from "./permissions.js";
+import { checkPodInputs } from "./pod-inputs.js";
 import { askOperator, signalsFor } from "./readiness.js";
 import { isGated, restartReasons } from "./restarts.js";
 import { survey, type Situation, type Survey } from "./survey.js";
@@ -48,6 +49,7 @@ export async function preflight(situation: Situation, stage: "preview" | "update
     ownership: checkOwnership(surveyed),
     "live OLM": checkLiveOlm(surveyed),
     adoption: checkAdoption(surveyed),
+    "pod inputs": checkPodInputs(surveyed),
     permissions: checkPermissions(surveyed, preview),
     "CRD safety": checkCrdSafety(surveyed),
     "dry run": checkDryRun(surveyed, !preview),

@@ -1,36 +1,13 @@
-import { dig, objectsAt, textAt } from "../common/json.js";
-import { describe, groupKindOf, keyOf, type KubeObject } from "../common/objects.js";
-import { containersOf, isDeployment, isTrue } from "../kube/workloads.js";
+import { dig } from "../common/json.js";
+import { describe, keyOf, type KubeObject } from "../common/objects.js";
+import { isDeployment, isTrue } from "../kube/workloads.js";
 import { fingerprint } from "../record/fingerprint.js";
 import { isRenewalDue } from "../record/model.js";
 import type { Declared, Hop } from "./change.js";
+import { inputsOf } from "./pod-inputs.js";
 import { operatorDeployments } from "./readiness.js";
 import { entryFor, presentFingerprint, saltFor, type Situation } from "./survey.js";
 import type { Cluster } from "../kube/cluster.js";
-
-/** `Secret/name` and the like, for all that a pod reads when it starts. */
-function inputsOf(podSpec: unknown): Set<string> {
-  const volumes = objectsAt(podSpec, "volumes").flatMap((volume) => [
-    volume,
-    ...objectsAt(volume, "projected", "sources"),
-  ]);
-  const containers = containersOf(podSpec);
-  const env = containers.flatMap((container) => objectsAt(container, "env").map(({ valueFrom }) => valueFrom));
-  const envFrom = containers.flatMap((container) => objectsAt(container, "envFrom"));
-  const names = (kind: string, holders: readonly unknown[], ...path: string[]): string[] =>
-    holders.map((holder) => `${kind}/${textAt(holder, ...path)}`);
-  return new Set([
-    `ServiceAccount/${textAt(podSpec, "serviceAccountName") || textAt(podSpec, "serviceAccount") || "default"}`,
-    ...names("Secret", objectsAt(podSpec, "imagePullSecrets"), "name"),
-    ...names("Secret", volumes, "secret", "secretName"),
-    ...names("Secret", volumes, "secret", "name"),
-    ...names("Secret", env, "secretKeyRef", "name"),
-    ...names("Secret", envFrom, "secretRef", "name"),
-    ...names("ConfigMap", volumes, "configMap", "name"),
-    ...names("ConfigMap", env, "configMapKeyRef", "name"),
-    ...names("ConfigMap", envFrom, "configMapRef", "name"),
-  ]);
-}
 
 export function isOperatorDeployment({ object, prerequisite }: Declared): boolean {
   return isDeployment(object) && !prerequisite;
@@ -38,12 +15,10 @@ export function isOperatorDeployment({ object, prerequisite }: Declared): boolea
 
 /** The prerequisites and certificates whose change must restart a Deployment's pods. */
 export function inputsUsedBy(deployment: KubeObject, hop: Hop): Declared[] {
-  const inputs = inputsOf(dig(deployment, "spec", "template", "spec"));
+  const inputs = new Set(inputsOf(deployment).map(({ ref }) => keyOf(ref)));
   return hop.objects.filter(
     ({ object, prerequisite, extended, generated }) =>
-      (prerequisite ?? extended ?? generated) &&
-      object.metadata.namespace === deployment.metadata.namespace &&
-      inputs.has(`${groupKindOf(object)}/${object.metadata.name}`),
+      (prerequisite ?? extended ?? generated) && inputs.has(keyOf(object)),
   );
 }
 
