@@ -1,0 +1,89 @@
+import { resolve } from "node:path";
+import { parseArgs } from "node:util";
+import { messageOf, OlmError } from "../../provider/common/errors.js";
+import { keyOf } from "../../provider/common/objects.js";
+import { operatorConditionCrd } from "../../provider/common/operator-condition.js";
+import { connectCluster } from "../../provider/kube/cluster.js";
+import { recordCrd } from "../../provider/record/crd.js";
+import { snapshotOf } from "../cluster/snapshot.js";
+import { startSandbox, type Sandbox } from "../index.js";
+import { table } from "../table.js";
+import { runTask } from "../task.js";
+import { obligingOperator } from "./obliging-operator.js";
+import { newestBundles, type NewestBundle } from "./packages.js";
+import { tryBundle, Turns, type Trial } from "./trial.js";
+
+const USAGE = "Usage: npm run conformance -- <folder of packages> [package…] [--parallel 12] [--timeout 120]";
+
+async function tryAll(
+  sandbox: Sandbox,
+  bundles: readonly NewestBundle[],
+  parallel: number,
+  timeoutSeconds: number,
+): Promise<{ trials: Trial[]; changed: string[] }> {
+  const { default: pLimit } = await import("p-limit");
+  const before = await snapshotOf(sandbox.api);
+  const bench = {
+    cluster: connectCluster({ kubeconfig: sandbox.kubeconfig }),
+    turns: new Turns(),
+    limit: pLimit(parallel),
+    timeoutSeconds,
+    before: new Set(Object.keys(before)),
+  };
+  let done = 0;
+  const trials = await Promise.all(
+    bundles.map(async (bundle) => {
+      const trial = await tryBundle(bench, bundle).catch((error: unknown): Trial => ({
+        package: bundle.folder,
+        version: "?",
+        objects: 0,
+        result: "FAILED",
+        detail: messageOf(error),
+      }));
+      console.error(
+        `[${++done}/${bundles.length}] ${trial.package}: ${trial.result} ${trial.result === "FAILED" ? trial.detail : ""}`,
+      );
+      return trial;
+    }),
+  );
+  const after = await snapshotOf(sandbox.api);
+  const shared = [recordCrd, operatorConditionCrd].map(keyOf);
+  return {
+    trials,
+    changed: Object.keys({ ...before, ...after }).filter((key) => before[key] !== after[key] && !shared.includes(key)),
+  };
+}
+
+runTask(async (args) => {
+  const { values, positionals } = parseArgs({
+    args,
+    allowPositionals: true,
+    options: { parallel: { type: "string", default: "12" }, timeout: { type: "string", default: "120" } },
+  });
+  const [folder, ...only] = positionals;
+  if (folder === undefined) throw new OlmError(USAGE);
+  const bundles = await newestBundles(resolve(process.env.INIT_CWD ?? ".", folder), only);
+  const sandbox = await startSandbox({ kubernetesPlugin: false });
+  process.env.PULUMI_OLM_CACHE = sandbox.env.PULUMI_OLM_CACHE;
+  sandbox.node.attach(obligingOperator(sandbox.api));
+  const { trials, changed } = await tryAll(sandbox, bundles, Number(values.parallel), Number(values.timeout)).finally(
+    () => sandbox.stop(),
+  );
+
+  console.log(
+    table(
+      ["Package", "Version", "Objects", "Result", "Detail"],
+      trials.map((trial) => [trial.package, trial.version, String(trial.objects || ""), trial.result, trial.detail]),
+    ),
+  );
+  const count = (result: Trial["result"]): number => trials.filter((trial) => trial.result === result).length;
+  console.log(
+    `\n${trials.length} packages: ${count("ok")} installed and removed, ${count("ok with input")} likewise once given a Secret or ConfigMap of the user's, ${count("defect")} refused for a defect of the bundle, ${count("FAILED")} failed.`,
+  );
+  console.log(
+    changed.length === 0
+      ? "The cluster is as it was, but for the two shared CRDs."
+      : `The cluster has changed: ${changed.join(", ")}`,
+  );
+  return count("FAILED") + changed.length === 0 ? 0 : 1;
+});

@@ -1,0 +1,56 @@
+import { once } from "node:events";
+import { createServer } from "node:https";
+import type { AddressInfo } from "node:net";
+import { json } from "node:stream/consumers";
+import { dig, objectsAt } from "../../provider/common/json.js";
+import { containersOf } from "../../provider/kube/workloads.js";
+import type { Api } from "../cluster/api.js";
+import type { Attachment } from "../index.js";
+
+const CERTIFICATES = "/tmp/k8s-webhook-server/serving-certs";
+
+function answer(review: unknown): object {
+  const request = dig(review, "request");
+  const convertedObjects = objectsAt(request, "objects").map((object) => ({
+    ...object,
+    apiVersion: dig(request, "desiredAPIVersion"),
+  }));
+  const verdict =
+    dig(review, "kind") === "ConversionReview"
+      ? { result: { status: "Success" }, convertedObjects }
+      : { allowed: true };
+  return {
+    apiVersion: dig(review, "apiVersion"),
+    kind: dig(review, "kind"),
+    response: { uid: dig(request, "uid"), ...verdict },
+  };
+}
+
+/** Plays every real operator's webhooks, over the certificate that it was given, and admits everything. */
+export function obligingOperator(api: Api): Attachment {
+  return {
+    image: /./,
+    async start(pod, { files }) {
+      const [cert, key] = [files[`${CERTIFICATES}/tls.crt`], files[`${CERTIFICATES}/tls.key`]];
+      if (!cert || !key) return undefined;
+      const server = createServer({ cert, key }, (request, response) => {
+        json(request).then(
+          (review) => response.setHeader("content-type", "application/json").end(JSON.stringify(answer(review))),
+          () => response.writeHead(400).end(),
+        );
+      });
+      await once(server.listen(0, "127.0.0.1"), "listening");
+      const services = await api.list({ apiVersion: "v1", kind: "Service", namespace: pod.metadata.namespace });
+      const ports = [
+        ...services.flatMap((service) => objectsAt(service, "spec", "ports").map(({ targetPort }) => targetPort)),
+        ...containersOf(pod.spec).flatMap((container) =>
+          objectsAt(container, "ports").map(({ containerPort }) => containerPort),
+        ),
+      ].filter((port) => typeof port === "number");
+      return {
+        ports: Object.fromEntries(ports.map((port) => [port, (server.address() as AddressInfo).port])),
+        stop: () => server.close().closeAllConnections(),
+      };
+    },
+  };
+}
