@@ -11,6 +11,8 @@ import { reportFor, type PreviewReport } from "./report.js";
 
 /** Time for components that are still being registered to start planning. */
 const REGISTRATION_GRACE = 300;
+/** An extension that shows no sign of work for this long is taken to wait for a blocked one. */
+const LONGEST_SILENCE = 5000;
 
 /** What the components of one run of a program share. */
 export class Deployment {
@@ -22,6 +24,7 @@ export class Deployment {
   readonly report: PreviewReport | undefined;
   private readonly factReaders = new Map<Cluster, () => Promise<ClusterFacts>>();
   private readonly planning = new Set<Promise<unknown>>();
+  private readonly unreported = new Set<Promise<unknown>>();
 
   constructor(
     /** Under `pulumi.runtime.setMocks`. */
@@ -34,7 +37,7 @@ export class Deployment {
   factsOf(cluster: Cluster): Promise<ClusterFacts> {
     const reader = this.factReaders.get(cluster) ?? (this.preview ? once : coalesced)(() => readFacts(cluster));
     this.factReaders.set(cluster, reader);
-    return reader();
+    return this.track(reader());
   }
 
   /** For work that waits on no other resource. */
@@ -46,10 +49,18 @@ export class Deployment {
 
   /** The first failed check ends the run, so a blocked resource lets the others report their problems first. */
   async othersHaveReported(): Promise<void> {
+    let silence = 0;
     do {
       await Promise.all(this.planning);
-      await sleep(this.mocked ? 0 : REGISTRATION_GRACE);
-    } while (this.planning.size > 0);
+      await sleep(REGISTRATION_GRACE);
+      silence = this.planning.size > 0 ? 0 : silence + REGISTRATION_GRACE;
+    } while (this.planning.size > 0 || (this.unreported.size > 0 && silence < LONGEST_SILENCE));
+  }
+
+  /** For a report that may wait on other resources, and so may never come. */
+  expect(report: Promise<unknown>): void {
+    const finished: Promise<unknown> = report.catch(() => undefined).then(() => this.unreported.delete(finished));
+    this.unreported.add(finished);
   }
 }
 

@@ -76,6 +76,7 @@ export function registerInstallation(
   { resource, name, opts, deployment }: Subject,
   planning: Promise<Outcome>,
 ): DynamicResource {
+  deployment.expect(planning);
   const outcome = planning.then(async (result) => {
     // Mocks run no provider, so the outputs must carry the errors.
     if (result.blocked && deployment.mocked)

@@ -80,8 +80,10 @@ export async function chooseAlone({ resource, name, opts, deployment }: Subject,
     if (problems.length > 0) throw new OlmError(problems);
     const target = await targetOf(resource, deployment);
     chosen = { ...chosen, target };
+    const drafting = draftOrder(name, value, secrets, progressOf(resource));
     const [{ order, unknown }, facts, { planned, pending }] = await Promise.all([
-      draftOrder(name, value, secrets, progressOf(resource)),
+      // A catalog may wait on other resources, and a bundle can't.
+      value.bundle ? deployment.track(drafting) : drafting,
       factsFor(target, deployment),
       upstreamOf(resource, opts.dependsOn, target.connection),
     ]);

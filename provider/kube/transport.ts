@@ -63,6 +63,7 @@ export class Transport {
       if ("body" in outcome) return outcome.body;
       const { error, retryAfter = 0 } = outcome;
       if (error instanceof ApiError && error.code === 401) {
+        if (renewed && request.probe) throw error;
         if (renewed)
           throw new OlmError("The cluster refused the kubeconfig's credentials (401). Log in again, or renew them.");
         if (this.session === opening.session) this.session = undefined;
