@@ -1,14 +1,15 @@
-export const FORCE_NAMES = [
+/** A check that the `force` option can waive. */
+export type ForceName =
+  "dependencies" | "clusterRequirements" | "upgradeEdges" | "crdSafety" | "permissions" | "readiness";
+
+export const FORCE_NAMES: readonly ForceName[] = [
   "dependencies",
   "clusterRequirements",
   "upgradeEdges",
   "crdSafety",
   "permissions",
   "readiness",
-] as const;
-
-/** A check that the `force` option can waive. */
-export type ForceName = (typeof FORCE_NAMES)[number];
+];
 
 /** Something to tell the user about one extension. An error stops the run before anything is written. */
 export interface Finding {

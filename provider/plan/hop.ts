@@ -3,7 +3,7 @@ import type { Rendered, RenderOptions } from "../bundle/model.js";
 import type { Declared, Hop } from "../checks/change.js";
 import { readinessShape } from "../checks/readiness.js";
 import { blocker, blockersOf, note, warning, type Finding } from "../common/findings.js";
-import { isObject, textAt } from "../common/json.js";
+import { isObject } from "../common/json.js";
 import { mergePatch } from "../common/merge.js";
 import { describe, gvkText, isCrd, keyOf, type Gvk, type KubeObject } from "../common/objects.js";
 import type { Secrets } from "../common/secrets.js";
@@ -47,14 +47,14 @@ function render(step: Step, context: HopContext): Rendered {
   const rendered = renderBundle(step.bundle, asked);
   const problems = blockersOf(rendered.findings);
   if (problems.length === 0) {
-    const given =
-      config === options.config
-        ? []
-        : [
-            note(
-              `It can't watch all namespaces, so it is given watchNamespace: "${textAt(config, "watchNamespace")}". List it in extensions to choose another.`,
-            ),
-          ];
+    const watch = Object.entries(isObject(config) && config !== options.config ? config : {});
+    const given = watch
+      .filter(([key]) => key.startsWith("watchNamespace"))
+      .map(([key, value]) =>
+        note(
+          `${context.package} can't watch all namespaces, so it is given ${key}: ${JSON.stringify(value)}. List it in extensions to choose another.`,
+        ),
+      );
     return { ...rendered, findings: [...given, ...rendered.findings] };
   }
   if (hasUnknowns(asked)) {

@@ -1,7 +1,7 @@
 import { defaultNamespace } from "../bundle/index.js";
 import type { Bundle } from "../bundle/model.js";
 import type { Change, Hop } from "../checks/change.js";
-import { mayKeepRecord } from "../checks/permissions.js";
+
 import { preflight } from "../checks/preflight.js";
 import { entryFor, presentFingerprint, saltFor, siblingsOf } from "../checks/survey.js";
 import { hasReferences } from "../checks/value-from.js";
@@ -207,12 +207,12 @@ export async function planExtension(selection: Selection, context: PlanContext):
   );
   const work = facts && (await workFor(facts, record, change));
   const unfit = blockersOf(ofRendering.filter(({ waivedBy, curable }) => !waivedBy && !curable)).length > 0;
-  // An update that may not write the record would never reach the provider's preflight.
-  if (facts && work && last && !unfit && (context.preview || !(await mayKeepRecord(facts.cluster)))) {
+
+  if (facts && work && last && context.preview && !unfit) {
     findings.push(
       ...(await preflight(
         { cluster: facts.cluster, change, record, siblings: siblingsOf(change, facts.records) },
-        context.preview ? "preview" : "update",
+        "preview",
       )),
     );
   }
