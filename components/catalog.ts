@@ -2,8 +2,8 @@ import { basename, isAbsolute } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { openCatalog } from "../provider/catalog/open.js";
 import type { CatalogLocation, CatalogSpec, OpenedCatalog } from "../provider/catalog/source.js";
-import { OlmError, problemsOf } from "../provider/common/errors.js";
-import { blocker } from "../provider/common/findings.js";
+import { messageOf, OlmError, problemsOf } from "../provider/common/errors.js";
+import { blocker, warning } from "../provider/common/findings.js";
 import { canonicalJson } from "../provider/common/json.js";
 import type { Secrets } from "../provider/common/secrets.js";
 import { dnsLabel, fields, integer, oneOf, text } from "../provider/common/shape.js";
@@ -14,6 +14,7 @@ import { currentDeployment, progressOf, show } from "./deployment.js";
 import { DynamicResource, inputsFrom, urnOf } from "./dynamic.js";
 import { settle, unknownValue, type DeepInput } from "./inputs.js";
 import { targetOf } from "./target.js";
+import { upstreamOf } from "./upstream.js";
 
 /** Set exactly one of the six sources. */
 export interface CatalogArgs {
@@ -80,7 +81,16 @@ function sourceText(location: CatalogLocation): string {
   return `${kind} ${kind === "url" ? value.replace(/\/\/[^/]*@/, "//").replace(/\?.*/, "") : isAbsolute(value) ? basename(value) : value}`;
 }
 
-async function open(catalog: Catalog, name: string, args: CatalogArgs): Promise<CatalogOutcome> {
+function outageOf(opened: OpenedCatalog): string | undefined {
+  return "index" in opened ? undefined : `Catalog "${opened.spec.name}" is unavailable: ${opened.reason}`;
+}
+
+async function open(
+  catalog: Catalog,
+  name: string,
+  args: CatalogArgs,
+  opts: pulumi.ComponentResourceOptions,
+): Promise<CatalogOutcome> {
   const deployment = currentDeployment();
   const [{ value, secrets }] = await Promise.all([
     settle<Omit<CatalogSpec, "name" | "location">>(args),
@@ -99,10 +109,15 @@ async function open(catalog: Catalog, name: string, args: CatalogArgs): Promise<
     const target = "catalogSource" in location ? await targetOf(catalog, deployment) : undefined;
     if (hasUnknowns(value) || target?.connection === UNKNOWN) return { problems: [], secrets, inputs };
     const onProgress = (line: string): void => progressOf(catalog)(secrets.redact(line));
-    const opened = await deployment.track(
+    const { pending } = await upstreamOf(catalog, opts.dependsOn, UNKNOWN);
+    const opening = deployment.track(
       openCatalog({ name, location, priority, onUnavailable, registry }, { cluster: target?.cluster, onProgress }),
     );
-    return { opened, problems: [], secrets, inputs };
+    const fault = pending ? await opening.then(outageOf, messageOf) : undefined;
+    if (fault === undefined) return { opened: await opening, problems: [], secrets, inputs };
+    const outlook = "A resource in dependsOn may yet cure this, so the update will read it again.";
+    await show([warning(secrets.redact(`${fault}\n${outlook}`))], catalog);
+    return { problems: [], secrets, inputs };
   } catch (error) {
     const problems = problemsOf(error).map((problem) => secrets.redact(problem));
     await show(
@@ -132,7 +147,7 @@ export class Catalog extends pulumi.ComponentResource {
 
   constructor(name: string, args: CatalogArgs, opts: pulumi.ComponentResourceOptions = {}) {
     super("pulumi-olm:index:Catalog", name, {}, opts);
-    const outcome = (this[catalogOutcome] = open(this, name, args));
+    const outcome = (this[catalogOutcome] = open(this, name, args, opts));
     const inputs = inputsFrom(
       outcome.then((all) => all.inputs),
       ["source", "priority", "onUnavailable"],

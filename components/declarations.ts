@@ -11,6 +11,15 @@ export class Declarations {
   private readonly packages = new Map<string, string>();
   private readonly objects = new Map<string, { package: string; object: KubeObject }>();
   private readonly announced: { package: string; by: pulumi.Resource; provider: unknown }[] = [];
+  private readonly sets: string[] = [];
+
+  announceSet(name: string): void {
+    this.sets.push(name);
+  }
+
+  setsBesides(name: string): string[] {
+    return this.sets.filter((other) => other !== name);
+  }
 
   /** Called as a component is constructed, so that a set knows what isn't its to add or keep. */
   announce(name: string, by: pulumi.Resource, provider: unknown): void {

@@ -118,7 +118,7 @@ async function chooseTogether(
     target = await targetOf(resource, deployment);
     const draft = (key: string, options: GivenOptions): ReturnType<typeof draftOrder> =>
       draftOrder(key, { ...options, package: key }, secrets, progressOf(resource));
-    const [drafts, forDependencies, facts, { planned, pending }] = await Promise.all([
+    const [drafts, forDependencies, facts, { planned, mayInstall }] = await Promise.all([
       Promise.all(given.map(([key, options]) => draft(key, options))),
       draft("dependency", optionsOf(value, {})),
       factsFor(target, deployment),
@@ -137,9 +137,19 @@ async function chooseTogether(
       );
     }
     const declaredElsewhere = deployment.declarations.announcedByOthers(resource, target.provider);
-    const set = { name, owner: deployment.owner, members, dependency: forDependencies.order, declaredElsewhere };
+    const otherSets = deployment.declarations.setsBesides(name);
+    const set = {
+      name,
+      owner: deployment.owner,
+      members,
+      dependency: forDependencies.order,
+      declaredElsewhere,
+      otherSets,
+    };
     const selections = await deployment.track(
-      selectDespite(!facts || pending, (ignoreDependencies) => selectSet(set, { facts, planned, ignoreDependencies })),
+      selectDespite(!facts || mayInstall === true, (ignoreDependencies) =>
+        selectSet(set, { facts, planned, ignoreDependencies }),
+      ),
     );
     const doubt =
       target.connection === UNKNOWN
@@ -174,7 +184,7 @@ export class ExtensionSet extends pulumi.ComponentResource {
   readonly versions: pulumi.Output<Record<string, string>>;
   /** JSON that pins every member and dependency, for the `lock` option. */
   readonly lock: pulumi.Output<string>;
-  /** The same as things were before the last run that upgraded any of them. */
+  /** The same, with each member that the last upgrade moved at its previous version. */
   readonly previousLock: pulumi.Output<string | undefined>;
   private readonly everyone: Promise<ReadonlyMap<string, Extension>>;
 
@@ -182,6 +192,7 @@ export class ExtensionSet extends pulumi.ComponentResource {
     super("pulumi-olm:index:ExtensionSet", name, {}, opts);
     const deployment = currentDeployment();
     const listed = isPlain(args?.extensions) ? Object.keys(args.extensions) : [];
+    deployment.declarations.announceSet(name);
     for (const key of listed) deployment.declarations.announce(key, this, kubernetesProviderOf(this));
     const choice = chooseTogether({ resource: this, name, opts, deployment }, args);
     const members = new Map<string, Extension>();

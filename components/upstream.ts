@@ -7,8 +7,10 @@ import { extensionOutcome, type Outcome } from "./outcome.js";
 export interface Upstream {
   /** Extensions on the same cluster at their planned versions, with those that they depend on. */
   readonly planned: readonly KnownBundle[];
-  /** Whether any other resource is still to be created. */
+  /** Whether any of them is still to be created or changed. */
   readonly pending: boolean;
+  /** Whether one of those could install an operator that `planned` doesn't list. */
+  readonly mayInstall?: boolean;
 }
 
 interface Tree {
@@ -29,11 +31,14 @@ async function visit(resource: pulumi.Resource, connection: string, asker: pulum
       {
         planned: [...own, ...(target.connection === connection ? upstream.planned : [])],
         pending: upstream.pending || !plan || plan.work !== undefined,
+        mayInstall: upstream.mayInstall === true || !plan,
       },
     ];
   }
-  if (pulumi.CustomResource.isInstance(resource))
-    return [{ planned: [], pending: !(await partsOf(resource.id).isKnown) }];
+  if (pulumi.CustomResource.isInstance(resource)) {
+    const pending = !(await partsOf(resource.id).isKnown);
+    return [{ planned: [], pending, mayInstall: pending }];
+  }
   // This is how Pulumi itself expands a component in `dependsOn`.
   await tree.__data;
   return (await Promise.all([...(tree.__childResources ?? [])].map((child) => visit(child, connection, asker)))).flat();
@@ -48,5 +53,7 @@ export async function upstreamOf(
     await Promise.all((await resourcesIn(dependsOn)).map((resource) => visit(resource, connection, asker)))
   ).flat();
   const planned = new Map(parts.flatMap((part) => part.planned).map((bundle) => [bundle.package, bundle]));
-  return { planned: [...planned.values()], pending: pulumi.runtime.isDryRun() && parts.some(({ pending }) => pending) };
+  const any = (flag: "pending" | "mayInstall"): boolean =>
+    pulumi.runtime.isDryRun() && parts.some((part) => part[flag]);
+  return { planned: [...planned.values()], pending: any("pending"), mayInstall: any("mayInstall") };
 }

@@ -17,6 +17,8 @@ export interface Finding {
   readonly message: string;
   /** The `force` name that turns this error into a warning. Whoever shows the finding adds the line to write. */
   readonly waivedBy?: ForceName;
+  /** On a warning that tells of a check which was waived. */
+  readonly forced?: ForceName;
   /** Set where a resource that is still to be created could cure the error. */
   readonly curable?: boolean;
 }
@@ -35,6 +37,10 @@ export function blocker(message: string, waivedBy?: ForceName): Finding {
 
 export function warning(message: string): Finding {
   return { severity: "warning", message };
+}
+
+export function forcedWarning(message: string, forced: ForceName): Finding {
+  return { severity: "warning", message, forced };
 }
 
 export function note(message: string): Finding {

@@ -1,12 +1,7 @@
 import type { ExtensionRecord } from "../record/model.js";
-import { unmetWithout, type InstalledPackage } from "../resolve/index.js";
+import { unmetWithout } from "../resolve/index.js";
 import type { ClusterFacts } from "./facts.js";
-
-function installedOf(records: readonly ExtensionRecord[]): InstalledPackage[] {
-  return records.flatMap(({ installed, package: name, provided }) =>
-    installed ? [{ ...installed, package: name, provided }] : [],
-  );
-}
+import { installedIn } from "./surroundings.js";
 
 /** What speaks against removing an extension. `stays` tells which of the others aren't leaving in the same run. */
 export function removalObjections(
@@ -14,14 +9,14 @@ export function removalObjections(
   facts: Pick<ClusterFacts, "records" | "olm">,
   stays: (record: ExtensionRecord) => boolean,
 ): string[] {
-  const [bundle] = installedOf([leaving]);
+  const [bundle] = installedIn([leaving]);
   if (!bundle || leaving.removal?.ignoreDependents) return [];
   const others = facts.records.filter(
     (record) => record.package !== leaving.package && record.phase !== "Removing" && stays(record),
   );
-  const remaining = [...installedOf(others), ...facts.olm.filter(({ succeeded }) => succeeded)];
+  const remaining = [...installedIn(others), ...facts.olm.filter(({ succeeded }) => succeeded)];
   return others.flatMap((record) =>
-    installedOf([record]).flatMap((dependent) =>
+    installedIn([record]).flatMap((dependent) =>
       unmetWithout(bundle, dependent, remaining).map(
         (need) =>
           `${leaving.package} can't be removed while ${record.package} (stack ${record.owner}) needs ${need}. Remove ${record.package} first, or set force: ["dependencies"] on ${leaving.package} and run \`pulumi up\` before removing it.`,

@@ -1,4 +1,5 @@
 import { forceLine } from "../checks/waivers.js";
+import { allFinished } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { warning, type Finding } from "../common/findings.js";
 import type { ExtensionRecord, Pin } from "../record/model.js";
@@ -54,12 +55,8 @@ export async function lockRoute(
   const { bundles, target, backFrom, channel } = lockedPackage(order);
   const stepTo = async (pin: Pin, byEdge: boolean): Promise<Step> => {
     const bundle = await fetchPinned(order, pin);
-    const origin = {
-      name: pin.name,
-      version: pin.version,
-      release: pin.release,
-      channel: order.options.channel ?? channel,
-    };
+    const properties = [...bundle.properties, ...(pin.addedProperties ?? [])];
+    const origin = { ...pin, properties, channel: order.options.channel ?? channel };
     return { release: { ...releaseOf({ bundle }, pin.source, origin), source: pin.source }, bundle, byEdge };
   };
   const installed = record?.installed;
@@ -67,16 +64,11 @@ export async function lockRoute(
     steps: [await stepTo(target, false)],
     findings,
   });
-  if (
-    !installed ||
-    installed.name === target.name ||
-    installed.name === backFrom ||
-    record.previous?.digest === target.digest
-  )
-    return direct();
+  if (!installed || installed.name === target.name) return direct();
   const position = bundles.findIndex(({ name }) => name === installed.name);
   if (position >= 0)
-    return { steps: await Promise.all(bundles.slice(position + 1).map((pin) => stepTo(pin, true))), findings: [] };
+    return { steps: await allFinished(bundles.slice(position + 1).map((pin) => stepTo(pin, true))), findings: [] };
+  if (installed.name === backFrom || record.previous?.digest === target.digest) return direct();
   const gap = `The lock knows no upgrade path from the installed ${installed.version} to ${target.version}`;
   if (waivedFor(order.options.force, target.version).includes("upgradeEdges"))
     return direct([warning(`Waived by force "upgradeEdges": ${gap}.`)]);

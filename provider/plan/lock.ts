@@ -1,6 +1,6 @@
 import { OlmError } from "../common/errors.js";
 import { canonicalJson, dig, isObject } from "../common/json.js";
-import { fields, integer, listOf, mapOf, rule, text } from "../common/shape.js";
+import { anything, fields, integer, listOf, mapOf, rule, text } from "../common/shape.js";
 import { pinOf, type History } from "../record/history.js";
 import type { Pin } from "../record/model.js";
 
@@ -23,6 +23,8 @@ const pinShape = fields(
     release: text,
     digest: rule("a sha256 digest", (value) => /^sha256:[0-9a-f]{64}$/.test(String(value))),
     source: fields({ image: text, directory: text, cached: text }, { oneOf: ["image", "directory", "cached"] }),
+    addedProperties: listOf(fields({ type: text, value: anything }, { required: ["type"] })),
+    providedApis: mapOf(listOf(text)),
   },
   { required: ["name", "version", "digest", "source"] },
 );
@@ -41,7 +43,14 @@ const FIX = "Use the lock output of a stack as it is, such as from `pulumi stack
 export function parseLock(given: unknown): LockedPackages {
   let lock = given;
   try {
-    while (typeof lock === "string") lock = JSON.parse(lock.trim());
+    // PowerShell's `>` saves UTF-16, which reads as UTF-8 with these characters added.
+    while (typeof lock === "string")
+      lock = JSON.parse(
+        lock
+          .replaceAll("\0", "")
+          .replace(/^\uFFFD+/, "")
+          .trim(),
+      );
   } catch {
     throw new OlmError(`lock isn't JSON. ${FIX}`);
   }
@@ -74,7 +83,7 @@ export function previousLockOf({ installed, previous, path = [] }: History): Loc
   return previous && { channel: installed?.channel, bundles: [...before, previous], backFrom: installed?.name };
 }
 
-/** A set's locks. Going back undoes the last run that moved any member, and leaves the other members as they are. */
+/** A set's locks. Going back takes one step from each member that the last upgrade moved, and leaves the others. */
 export function setLocks(histories: Readonly<Record<string, History>>): { lock: string; previousLock?: string } {
   const members = Object.entries(histories);
   const lastMove = members

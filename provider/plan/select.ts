@@ -6,29 +6,16 @@ import {
   meetsKubeVersion,
   resolve,
   satisfiesRequest,
-  type InstalledPackage,
-  type KnownBundle,
   type PackageRequest,
-  type Policy,
   type ResolutionInput,
   type ResolvedPackage,
 } from "../resolve/index.js";
 import { fetchBundle, fetchPinned, releaseOf, type Order, type Step } from "./bundles.js";
+import { addedProperties, providedApisFor } from "./catalog-facts.js";
 import { catalogConditions, holding, usable } from "./catalog-states.js";
-import { recordIn, type ClusterFacts } from "./facts.js";
+import { recordIn } from "./facts.js";
 import { bundleRoute, lockedPackage, lockRoute, type FixedRoute } from "./fixed.js";
-import { waivedFor, type ExtensionOptions } from "./options.js";
-
-export interface Surroundings {
-  /** Unset where no cluster is known. */
-  readonly facts?: ClusterFacts;
-  /** The extensions in `dependsOn`, at their planned versions. */
-  readonly planned?: readonly KnownBundle[];
-  /** Set where dependencies are added: their options, and the installed packages that the set may move or drop. */
-  readonly set?: { readonly defaults: ExtensionOptions; readonly holds: readonly string[] };
-  /** For callers that install nothing. */
-  readonly ignoreDependencies?: boolean;
-}
+import { installedOf, policyOf, type Surroundings } from "./surroundings.js";
 
 /** Which bundles an order comes to. */
 export interface Selection {
@@ -44,34 +31,6 @@ export interface Selection {
   readonly after: readonly string[];
   readonly conditions: readonly Condition[];
   readonly findings: readonly Finding[];
-}
-
-function policyOf(options: ExtensionOptions, { ignoreDependencies }: Surroundings): Omit<Policy, "catalogs"> {
-  return {
-    updatePolicy: options.updatePolicy ?? "manual",
-    provided: options.provided ?? [],
-    forces: (check, version) =>
-      (ignoreDependencies === true && check === "dependencies") || waivedFor(options.force, version).includes(check),
-  };
-}
-
-function installedOf({ facts, planned = [], set }: Surroundings): InstalledPackage[] {
-  const recorded = (facts?.records ?? []).flatMap(({ package: name, installed, target, provided, phase }) =>
-    installed &&
-    (phase !== "Removing" || set?.holds.includes(name)) &&
-    !planned.some((bundle) => bundle.package === name)
-      ? [
-          {
-            ...installed,
-            package: name,
-            unfinishedTarget: target?.name,
-            provided,
-            ownDependency: set?.holds.includes(name),
-          },
-        ]
-      : [],
-  );
-  return [...recorded, ...planned];
 }
 
 function versionWanted(order: Order, installed: Release | undefined): string | undefined {
@@ -167,23 +126,24 @@ class Selector {
   }
 
   private requestOf(order: Order, route: FixedRoute | undefined): PackageRequest {
+    const fixed = route && (route.steps.at(-1)?.release ?? this.installed(order));
     const common = {
-      ...policyOf(order.options, this.surroundings),
+      ...policyOf(order.options, [fixed, this.installed(order)], this.surroundings),
       package: order.package,
       catalogs: usable(order.catalogs),
     };
-    const fixed = route && (route.steps.at(-1)?.release ?? this.installed(order));
     if (fixed) return { ...common, fixed: { ...fixed, package: order.package } };
     return { ...common, channel: order.options.channel, version: versionWanted(order, this.installed(order)) };
   }
 
   private resolve(requests: PackageRequest[], orders: readonly Order[]): ResolvedPackage[] {
     const { facts, set } = this.surroundings;
+    const held = (set?.holds ?? []).map((name) => recordIn(facts, name)?.installed);
     const input: ResolutionInput = {
       requests,
       installed: installedOf(this.surroundings),
       external: (facts?.olm ?? []).filter(({ succeeded }) => succeeded),
-      dependencyPolicy: set && policyOf(set.defaults, this.surroundings),
+      dependencyPolicy: set && policyOf(set.defaults, held, this.surroundings),
       kubeVersion: facts?.kubeVersion,
       minKubeVersions: this.minKubeVersions,
       serves: facts && ((api) => facts.discovery.find(api) !== undefined),
@@ -214,6 +174,15 @@ class Selector {
     const target = steps.at(-1)?.release ?? installed;
     if (!target) throw new OlmError(`${order.package} has no bundle to install.`);
     const outages = catalogConditions(order.catalogs);
+    // What a skipped catalog holds is unknown, so nothing can be said to have left it.
+    const unsure = order.catalogs.some(({ spec, state }) => state === "Skipped" && spec.name === installed?.catalog)
+      ? member.conditions.filter(({ type }) => type === "RemovedFromCatalog")
+      : [];
+    const said = member.findings.filter(
+      ({ message, forced }) =>
+        !unsure.some((condition) => condition.message === message) &&
+        !(forced === "dependencies" && this.surroundings.ignoreDependencies),
+    );
     return {
       order,
       // A folder's path differs between machines, and must not change what is recorded.
@@ -227,8 +196,8 @@ class Selector {
       latestVersion: member.latestVersion,
       reasons: member.reasons,
       after: member.after,
-      conditions: [...member.conditions, ...outages],
-      findings: [...outages.map(({ message }) => warning(message)), ...member.findings, ...findings],
+      conditions: [...member.conditions.filter((condition) => !unsure.includes(condition)), ...outages],
+      findings: [...outages.map(({ message }) => warning(message)), ...said, ...findings],
     };
   }
 
@@ -241,8 +210,10 @@ class Selector {
     // An image stays pinned when its tag moves, while a folder is meant to be edited.
     const editable = entry && "directory" in entry.source && installed && "directory" in installed.source;
     if (member.path.length === 0 && installed && !editable) {
+      const providedApis = providedApisFor(order, installed.properties, installed.providedApis);
+      const release = { ...installed, catalog, channel, providedApis };
       return fetchPinned(order, installed, catalog).then(
-        (bundle) => ({ steps: [{ release: { ...installed, catalog, channel }, bundle, byEdge: false }], findings: [] }),
+        (bundle) => ({ steps: [{ release, bundle, byEdge: false }], findings: [] }),
         (error: unknown) => ({ steps: [], findings: [unreadable(error)] }),
       );
     }
@@ -263,11 +234,14 @@ class Selector {
         !meetsKubeVersion(bundle.minKubeVersion, kubeVersion)
       )
         this.minKubeVersions.set(name, bundle.minKubeVersion);
-      const byEdge = !waivedFor(order.options.force, version).includes("upgradeEdges");
+      const fromCatalog = {
+        addedProperties: addedProperties(properties, bundle.properties),
+        providedApis: providedApisFor(order, properties),
+      };
       return {
-        release: releaseOf(loaded, source, { name, version, release, properties, catalog, channel }),
+        release: releaseOf(loaded, source, { name, version, release, properties, catalog, channel, ...fromCatalog }),
         bundle,
-        byEdge,
+        byEdge: !member.findings.some(({ forced }) => forced === "upgradeEdges"),
       };
     });
     return { steps: await allFinished(steps), findings: [] };

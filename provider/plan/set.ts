@@ -1,9 +1,11 @@
-import { unmetWithout, type KnownBundle } from "../resolve/index.js";
+import { note, warning } from "../common/findings.js";
+import { MissingDependencyError, unmetWithout, type InstalledPackage, type KnownBundle } from "../resolve/index.js";
 import type { Order } from "./bundles.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
 import { parseLock } from "./lock.js";
 import type { ExtensionOptions } from "./options.js";
-import { select, type Selection, type Surroundings } from "./select.js";
+import { select, type Selection } from "./select.js";
+import { installedOf, withTheirApis, type Surroundings } from "./surroundings.js";
 
 export interface SetOrder {
   readonly name: string;
@@ -13,11 +15,19 @@ export interface SetOrder {
   readonly dependency: Omit<Order, "package">;
   /** Packages that the program declares outside the set. */
   readonly declaredElsewhere: readonly string[];
+  /** The names of the program's other sets. */
+  readonly otherSets: readonly string[];
 }
 
 /** The installed packages that are the set's, also under the name that it or its stack had before. */
-function heldBy({ name, owner, members, declaredElsewhere }: SetOrder, facts: ClusterFacts | undefined): string[] {
-  const homes = [{ owner, set: name }, ...members.flatMap((member) => recordIn(facts, member.package) ?? [])];
+function heldBy(set: SetOrder, facts: ClusterFacts | undefined): string[] {
+  const { name, owner, members, dependency, declaredElsewhere, otherSets } = set;
+  // A member that comes from a set which lives on brings none of that set's dependencies.
+  const formerHomes = members
+    .filter(({ options }) => options.takeOverFrom === dependency.options.takeOverFrom)
+    .flatMap((member) => recordIn(facts, member.package) ?? [])
+    .filter((record) => record.owner !== owner || !otherSets.some((other) => other === record.set));
+  const homes = [{ owner, set: name }, ...formerHomes];
   return (facts?.records ?? [])
     .filter(
       (record) =>
@@ -27,22 +37,23 @@ function heldBy({ name, owner, members, declaredElsewhere }: SetOrder, facts: Cl
     .filter((held) => !declaredElsewhere.includes(held));
 }
 
-export function knownBundleOf({ order, target }: Selection): KnownBundle {
-  return { ...target, package: order.package };
+export function knownBundleOf({ order, target }: Selection): InstalledPackage {
+  return { ...target, package: order.package, provided: withTheirApis(order.options.provided, [target]) };
 }
 
-/** A lock may hold more than this program needs: keeps the members, and what they need in turn. */
-function needed(all: readonly Selection[], members: readonly Order[]): Selection[] {
-  const kept = new Map(
-    all.filter(({ order }) => members.includes(order)).map((selection) => [selection.order.package, selection]),
-  );
-  for (const dependent of kept.values()) {
-    const needing = { ...knownBundleOf(dependent), provided: dependent.order.options.provided };
+/** A lock may hold more than this program needs: keeps the members, and what they or the `outsiders` need in turn. */
+function needed(all: readonly Selection[], members: readonly Order[], outsiders: readonly KnownBundle[]): Selection[] {
+  const listed = all.filter(({ order }) => members.includes(order));
+  const kept = new Map(listed.map((selection) => [selection.order.package, selection]));
+  const dependents = [...listed.map(knownBundleOf), ...outsiders];
+  for (const needing of dependents) {
     for (const candidate of all.filter(({ order }) => !kept.has(order.package))) {
-      const reasons = unmetWithout(knownBundleOf(candidate), needing, []).map(
-        (need) => `${needing.package} needs ${need}`,
+      const reasons = unmetWithout(knownBundleOf(candidate), needing, dependents).map(
+        (need) => `${needing.package} ${needing.version} needs ${need}`,
       );
-      if (reasons.length > 0) kept.set(candidate.order.package, { ...candidate, reasons });
+      if (reasons.length === 0) continue;
+      kept.set(candidate.order.package, { ...candidate, reasons });
+      dependents.push(knownBundleOf(candidate));
     }
   }
   return all.flatMap(({ order }) => kept.get(order.package) ?? []);
@@ -64,29 +75,63 @@ function afterCertManager(all: readonly Selection[]): Selection[] {
   )?.order.package;
   const present = all.map(({ order }) => order.package);
   return all.map((selection) => {
-    const waits =
-      issuer !== undefined &&
-      selection.order.options.certificates === "cert-manager" &&
-      !dependsOn(all, issuer, selection.order.package);
+    const { order, findings } = selection;
+    const after = selection.after.filter((name) => present.includes(name));
+    if (issuer === undefined || order.options.certificates !== "cert-manager") return { ...selection, after };
+    if (!dependsOn(all, issuer, order.package)) return { ...selection, after: [...new Set([...after, issuer])] };
     return {
       ...selection,
-      after: [...new Set([...selection.after, ...(waits ? [issuer] : [])])].filter((name) => present.includes(name)),
+      after,
+      order: { ...order, options: { ...order.options, certificates: "self-signed" } },
+      findings: [
+        ...findings,
+        note(`${order.package} gets self-signed certificates, as ${issuer} can't issue any before it runs.`),
+      ],
     };
   });
 }
 
+/** Under a lock, catalogs add nothing, but for a dependency that left in the upgrade which is being undone. */
+function onlyLocked(all: readonly Selection[], goingBack: boolean, surroundings: Surroundings): Selection[] {
+  const isAdded = ({ fixed, order, target }: Selection): boolean =>
+    !fixed && recordIn(surroundings.facts, order.package)?.installed?.digest !== target.digest;
+  const lack = ({ order, target, reasons }: Selection): string =>
+    `lock has no ${order.package} ${target.version}, and ${reasons.join("; ")}.`;
+  if (goingBack) {
+    const told = (each: Selection): Selection => ({
+      ...each,
+      findings: [...each.findings, warning(`${lack(each)} It is taken from catalog "${each.target.catalog}".`)],
+    });
+    return all.map((each) => (isAdded(each) ? told(each) : each));
+  }
+  if (all.some(isAdded) && !surroundings.ignoreDependencies) {
+    throw new MissingDependencyError(
+      all
+        .filter(isAdded)
+        .map(
+          (each) => `${lack(each)} Use the lock of a set that has it, or install it first and name it in dependsOn.`,
+        ),
+    );
+  }
+  return all.filter((each) => !isAdded(each));
+}
+
 /** A set's members and their dependencies. */
-export async function selectSet(set: SetOrder, surroundings: Omit<Surroundings, "set">): Promise<Selection[]> {
+export async function selectSet(set: SetOrder, outside: Omit<Surroundings, "set">): Promise<Selection[]> {
   const { members, dependency } = set;
   const { lock, ...defaults }: ExtensionOptions = dependency.options;
-  const holds = heldBy(set, surroundings.facts);
-  if (lock === undefined) return afterCertManager(await select(members, { ...surroundings, set: { defaults, holds } }));
-  const elsewhere = (name: string): boolean =>
-    set.declaredElsewhere.includes(name) || (recordIn(surroundings.facts, name) !== undefined && !holds.includes(name));
-  const extras = Object.keys(parseLock(lock)).filter(
-    (name) => !members.some((member) => member.package === name) && !elsewhere(name),
-  );
-  // Exactly what the lock holds: no catalog may add a dependency.
-  const all = await select([...members, ...extras.map((name) => ({ ...dependency, package: name }))], surroundings);
-  return afterCertManager(needed(all, members));
+  const holds = heldBy(set, outside.facts);
+  if (lock === undefined) return afterCertManager(await select(members, { ...outside, set: { defaults, holds } }));
+
+  const surroundings = { ...outside, set: { defaults: { ...defaults, updatePolicy: "manual" as const }, holds } };
+  const locked = parseLock(lock);
+  const isMember = (name: string): boolean => members.some((member) => member.package === name);
+  const outsiders = installedOf(surroundings).filter((each) => !each.ownDependency && !isMember(each.package));
+  const others = [...outsiders, ...(outside.facts?.olm ?? [])].map((each) => each.package);
+  const extras = Object.keys(locked)
+    .filter((name) => !isMember(name) && !others.includes(name) && !set.declaredElsewhere.includes(name))
+    .map((name) => ({ ...dependency, package: name }));
+  const all = await select([...members, ...extras], surroundings);
+  const goingBack = Object.values(locked).some(({ backFrom }) => backFrom !== undefined);
+  return afterCertManager(onlyLocked(needed(all, members, outsiders), goingBack, surroundings));
 }

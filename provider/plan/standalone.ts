@@ -16,7 +16,7 @@ export async function selectAlone(order: Order): Promise<Selection & { readonly 
 
 /** Renders an order with no cluster and no lifecycle. Throws `OlmError` where it can't be rendered. */
 export async function renderAlone(order: Order): Promise<Rendered> {
-  const { bundle, target, conditions } = await selectAlone(order);
+  const { bundle, target, findings: ofChoosing } = await selectAlone(order);
   const {
     namespace = defaultNamespace(bundle),
     config,
@@ -30,7 +30,7 @@ export async function renderAlone(order: Order): Promise<Rendered> {
   const needs = describeRequirements(target.properties);
   const secretNames = rendered.certificates.map(({ secretName }) => secretName).join(", ");
   const findings = [
-    ...conditions.map(({ message }) => warning(message)),
+    ...ofChoosing,
     ...rendered.findings,
     ...(needs.length > 0
       ? [warning(`${target.name} needs ${needs.join(" and ")}, which isn't rendered with it.`)]

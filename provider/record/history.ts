@@ -5,8 +5,16 @@ const PATH_LENGTH = 50;
 
 export type History = Pick<ExtensionRecord, "installed" | "previous" | "path" | "movedAt">;
 
-export function pinOf({ name, version, release, digest, source }: Pin): Pin {
-  return { name, version, release, digest, source };
+export function pinOf({ name, version, release, digest, source, addedProperties, providedApis }: Pin): Pin {
+  return {
+    name,
+    version,
+    release,
+    digest,
+    source,
+    ...(addedProperties && { addedProperties }),
+    ...(providedApis && { providedApis }),
+  };
 }
 
 /** The history once a hop has succeeded. Previews use it too, to know `lock` and `previousLock` in advance. */

@@ -13,6 +13,10 @@ export interface Pin {
   readonly digest: string;
   /** An image by digest, or a folder relative to the project. */
   readonly source: BundleSource;
+  /** What its catalog said of its dependencies, and the bundle doesn't. */
+  readonly addedProperties?: readonly Property[];
+  /** The required APIs that its catalogs listed for each package in `provided`. */
+  readonly providedApis?: Readonly<Record<string, readonly string[]>>;
 }
 
 export interface Release extends Pin {

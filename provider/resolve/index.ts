@@ -5,3 +5,4 @@ export { describeRequirements, providedApis } from "./requirements.js";
 export { MissingDependencyError, resolve } from "./resolve.js";
 export { parseUserRange, satisfiesRequest, type UserRange } from "./user-range.js";
 export { compareVersions, meetsKubeVersion, versionText, type Versioned } from "./versions.js";
+export { apisExpectedOf } from "./world.js";

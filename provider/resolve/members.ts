@@ -1,4 +1,4 @@
-import { note, warning, type Condition, type Finding } from "../common/findings.js";
+import { forcedWarning, note, warning, type Condition, type Finding } from "../common/findings.js";
 import { compareText } from "../common/json.js";
 import type { Candidate } from "./candidate.js";
 import { explain, needs } from "./explain.js";
@@ -138,11 +138,18 @@ function fallback(world: World, { abandoned, candidate }: Pick): Finding[] {
 function unmet(world: World, { goal, providers }: Link, pick: Pick): Finding[] {
   if (providers.length > 0) return [];
   if (goal.metBy.includes(nameOf(pick))) {
-    return [warning(`${needs(goal)}, which ${labelOf(pick.candidate.bundle)} no longer meets. It is forced.`)];
+    return [
+      forcedWarning(
+        `${needs(goal)}, which ${labelOf(pick.candidate.bundle)} no longer meets. It is forced.`,
+        "dependencies",
+      ),
+    ];
   }
   if (goal.member !== pick.candidate) return [];
-  const outcome = pick.candidate.stays ? "It stays installed, but may not work." : "It is forced.";
   const offers = world.providersFor(goal).candidates.slice(0, 1);
   const hint = offers.map(({ bundle }) => ` ${labelOf(bundle)} would do.`).join("");
-  return [warning(`${needs(goal)}, which nothing provides. ${outcome}${hint}`)];
+  const lack = `${needs(goal)}, which nothing provides.`;
+  return pick.candidate.stays
+    ? [warning(`${lack} It stays installed, but may not work.${hint}`)]
+    : [forcedWarning(`${lack} It is forced.${hint}`, "dependencies")];
 }

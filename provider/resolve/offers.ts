@@ -1,5 +1,5 @@
 import type { CatalogBundle } from "../catalog/model.js";
-import { warning, type Finding } from "../common/findings.js";
+import { forcedWarning, warning, type Finding } from "../common/findings.js";
 import type { Candidate, Place } from "./candidate.js";
 import { graphOf } from "./graph.js";
 import { lazy } from "./memo.js";
@@ -69,7 +69,7 @@ export class Moves {
     if (path) return this.candidate(bundle, path);
     if (policy.forces("upgradeEdges", bundle.version)) {
       const jump = `${labelOf(installed)} goes straight to ${versionText(bundle)}, with no upgrade edge, as forced.`;
-      return this.candidate(bundle, [bundle], [warning(jump)]);
+      return this.candidate(bundle, [bundle], [forcedWarning(jump, "upgradeEdges")]);
     }
     const hop = anyPath()?.find((each) => this.tooNew(each));
     if (hop) return this.refuseForKubernetes(bundle, hop);
@@ -78,7 +78,9 @@ export class Moves {
 
   private candidate(entry: CatalogBundle, path: readonly CatalogBundle[], findings: Finding[] = []): Candidate {
     const { place, policy, installed } = this;
-    const forced = path.filter((hop) => this.tooNew(hop)).map((hop) => warning(`${this.needs(hop)}. It is forced.`));
+    const forced = path
+      .filter((hop) => this.tooNew(hop))
+      .map((hop) => forcedWarning(`${this.needs(hop)}. It is forced.`, "clusterRequirements"));
     return {
       bundle: { ...entry, catalog: place.catalog.name, channel: place.channel.name },
       policy,

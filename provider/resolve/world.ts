@@ -184,6 +184,13 @@ function comesWithProvided(constraint: Constraint, provided: readonly string[], 
   );
 }
 
+/** Of the APIs that a bundle requires, those that the catalogs know a package for. */
+export function apisExpectedOf(name: string, properties: KnownBundle["properties"], catalogs: Catalogs): string[] {
+  return requirementsOf(properties)
+    .flatMap(({ constraint }) => namedIn(constraint))
+    .flatMap((leaf) => (leaf.kind === "api" && comesWithProvided(leaf, [name], catalogs) ? [leaf.text] : []));
+}
+
 function packagesNamedBy(constraint: Constraint): string[] {
   return namedIn(constraint).flatMap((leaf) => (leaf.kind === "package" ? [leaf.name] : []));
 }
