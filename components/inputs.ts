@@ -33,7 +33,7 @@ export function unknownValue<T>(): T {
 
 /** These identify things, in the cluster record and in every message, so they can't be kept secret. */
 const NAMES =
-  /^(extensions\.[^.]+\.|defaults\.)?(package|version|startingVersion|channel|namespace|lock\b.*|bundle\..*|config\.watchNamespaces?(\[\d+\])?|(prerequisites\[\d+\]\.)?object\.(apiVersion|kind|metadata\.name(space)?))$/;
+  /^(extensions\.[^.]+\.|defaults\.)?(package|version|startingVersion|channel|namespace|(lock|provided|installAs|imagePullSecrets)\b.*|bundle\..*|config\.watchNamespaces?(\[\d+\])?|(prerequisites\[\d+\]\.)?object\.(apiVersion|kind|metadata\.name(space)?))$/;
 
 export interface Settled<T> {
   /** Plain values, with `UNKNOWN` for each that a preview doesn't know. Resources stay as they are. */

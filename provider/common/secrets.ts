@@ -48,8 +48,19 @@ export class Secrets {
     return [...this.values];
   }
 
+  /** The leaves of `source` that hold a secret: all that can reach what is made from it. */
+  within(source: unknown): Secrets {
+    const found = new Secrets();
+    someLeaf(source, (leaf) => {
+      if (this.hides(leaf)) found.add(leaf as SecretValue);
+      return false;
+    });
+    return found;
+  }
+
   redact(text: string): string {
-    return this.spellings.reduce((redacted, spelling) => redacted.replaceAll(spelling, MASK), text);
+    // A secret may be a part of the mask itself.
+    return this.spellings.reduce((parts, spelling) => parts.flatMap((part) => part.split(spelling)), [text]).join(MASK);
   }
 
   private hides(leaf: unknown): boolean {

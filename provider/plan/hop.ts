@@ -146,13 +146,21 @@ function addPrerequisites(
   });
 }
 
+/** A user name in a Secret is often the product's name too, and must not hide the images and APIs that bear it. */
+export function renderedSecrets(options: ExtensionOptions, secrets: Secrets): Secrets {
+  const { config, patches, imageMirrors } = options;
+  const settings = isObject(config) ? { ...config, watchNamespace: undefined, watchNamespaces: undefined } : config;
+  return secrets.within([settings, patches?.map(({ patch }) => patch), imageMirrors]);
+}
+
 export function renderHop(step: Step, context: HopContext): RenderedHop {
   const { objects, watchedNamespaces, certificates, images, findings } = render(step, context);
   const patchesCrds = context.options.patches?.some(({ target }) => target.kind === "CustomResourceDefinition");
+  const secrets = renderedSecrets(context.options, context.secrets);
   const declared = new Map<string, Declared>(
     objects.map((object) => [
       keyOf(object),
-      { object, secret: (patchesCrds === true || !isCrd(object)) && context.secrets.areIn(object) },
+      { object, secret: (patchesCrds === true || !isCrd(object)) && secrets.areIn(object) },
     ]),
   );
   for (const { secretName: name, namespace } of certificates) {
@@ -172,7 +180,7 @@ export function renderHop(step: Step, context: HopContext): RenderedHop {
       watchedNamespaces,
       objects: [...declared.values()],
       certificates,
-      images: context.secrets.mask(images),
+      images: secrets.mask(images),
     },
     findings: [
       ...findings,

@@ -15,7 +15,7 @@ import { advanced, type History } from "../record/history.js";
 import { isRenewalDue, isUnfinished, type ExtensionRecord } from "../record/model.js";
 import { providedApis, type KnownBundle } from "../resolve/index.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
-import { renderHop } from "./hop.js";
+import { renderedSecrets, renderHop } from "./hop.js";
 import { DEFAULT_TIMEOUT_SECONDS, userOf, waivedFor, type ExtensionOptions } from "./options.js";
 import type { Selection } from "./select.js";
 import { shortDigest, viewOf, type View } from "./view.js";
@@ -159,8 +159,11 @@ export async function planExtension(selection: Selection, context: PlanContext):
   };
   const rendered = steps.map((step) => renderHop(step, hopContext));
   const last = rendered.at(-1);
-  const salt =
-    secrets.list().length > 0 ? (facts ? await saltFor(facts.cluster, order.package) : order.package) : undefined;
+  const salt = secrets.areIn(requestOf(options))
+    ? facts
+      ? await saltFor(facts.cluster, order.package)
+      : order.package
+    : undefined;
   const [request, content] = await Promise.all([
     fingerprint(requestOf(options), salt),
     last && fingerprint(contentOf(last.hop), salt),
@@ -231,7 +234,7 @@ export async function planExtension(selection: Selection, context: PlanContext):
       .map(({ name }) => name)
       .sort(),
     bundle,
-    view: last && viewOf(change, last.hop, record?.installed?.version, secrets),
+    view: last && viewOf(change, last.hop, record?.installed?.version, secrets, renderedSecrets(options, secrets)),
     work,
     findings: [...new Map(findings.map((finding) => [finding.message, softened(finding, context.pending)])).values()],
   };

@@ -1,5 +1,6 @@
 import type { Change, Declared, Hop } from "../checks/change.js";
-import { canonicalJson, objectsAt, sha256, type JsonObject } from "../common/json.js";
+import { canonicalJson, dig, isObject, objectsAt, sha256, type JsonObject } from "../common/json.js";
+import { mergePlain } from "../common/merge.js";
 import { describe, groupKindOf, gvkOf, isCrd, type KubeObject } from "../common/objects.js";
 import type { Secrets } from "../common/secrets.js";
 import { hasUnknowns, UNKNOWN } from "../common/unknown.js";
@@ -8,6 +9,7 @@ import { grantsOf, permissionMap } from "./permissions.js";
 
 /** Above this, an object shows as a digest. */
 const SMALL_OBJECT = 2000;
+const SHORT_ANNOTATION = 200;
 
 /** What `pulumi preview --diff` shows of an extension, and all that its state holds of the plan. */
 export interface View {
@@ -27,11 +29,34 @@ function crdSummary(crd: KubeObject): string {
   return `${versions.join(", ")}; digest ${shortDigest(JSON.stringify(crd))}`;
 }
 
+/** Pods get their CSV's annotations, whose examples can run to hundreds of lines. */
+function withShortAnnotations(workload: KubeObject): KubeObject {
+  const all = dig(workload, "spec", "template", "metadata", "annotations");
+  const long = Object.entries(isObject(all) ? all : {}).filter(([, text]) => String(text).length > SHORT_ANNOTATION);
+  const annotations = Object.fromEntries(long.map(([name, text]) => [name, `digest ${shortDigest(String(text))}`]));
+  return long.length === 0 ? workload : mergePlain(workload, { spec: { template: { metadata: { annotations } } } });
+}
+
+/** Each version of each CRD brings four ClusterRoles, which would bury the other objects. */
+function withApiRolesFolded(objects: JsonObject | undefined, crds: readonly string[]): JsonObject | undefined {
+  const isApiRole = (key: string): boolean =>
+    crds.includes(/^ClusterRole (.+)-v\w+-(admin|edit|view|crdview)$/.exec(key)?.[1] ?? "");
+  const { roles, others = [] } = Object.groupBy(Object.entries(objects ?? {}), ([key]) =>
+    isApiRole(key) ? "roles" : "others",
+  );
+  if (!roles) return objects;
+  const digest = shortDigest(canonicalJson(Object.fromEntries(roles)));
+  return {
+    ...Object.fromEntries(others),
+    "ClusterRoles for users of its CRDs": `${roles.length} roles; digest ${digest}`,
+  };
+}
+
 /** Objects show as JSON text, which Pulumi diffs field by field and stores in a fraction of the space. */
 function summary(masked: KubeObject, { prerequisite, generated }: Declared): string {
   if (generated) return "self-signed certificate, made at apply";
   if (hasUnknowns(masked)) return UNKNOWN;
-  const { apiVersion, kind: _kind, metadata, ...body } = masked;
+  const { apiVersion, kind: _kind, metadata, ...body } = prerequisite ? masked : withShortAnnotations(masked);
   const { name: _name, namespace: _namespace, ...marks } = metadata;
   const shown = {
     ...(prerequisite && { apiVersion, ...prerequisite }),
@@ -51,13 +76,24 @@ function section(entries: readonly (readonly [string, string])[]): JsonObject | 
   return entries.length === 0 ? undefined : Object.fromEntries(entries);
 }
 
-export function viewOf(change: Change, hop: Hop, fromVersion: string | undefined, secrets: Secrets): View {
+/** `rendered` are those of the secrets that the bundle's own objects can hold. */
+export function viewOf(
+  change: Change,
+  hop: Hop,
+  fromVersion: string | undefined,
+  secrets: Secrets,
+  rendered: Secrets,
+): View {
   const hidden: JsonObject = {};
   const masked = hop.objects.map((declared) => {
     const { object } = declared;
     if (!declared.secret) return { declared, object };
     const { apiVersion, kind, metadata } = object;
-    const copy = secrets.mask(object, hidden, describe(object));
+    const copy = ((declared.prerequisite ?? declared.extended) ? secrets : rendered).mask(
+      object,
+      hidden,
+      describe(object),
+    );
     return {
       declared,
       object: {
@@ -73,6 +109,7 @@ export function viewOf(change: Change, hop: Hop, fromVersion: string | undefined
   );
   const shown = (name: "prerequisites" | "workloads" | "objects"): JsonObject | undefined =>
     section((bySection.get(name) ?? []).map(({ declared, object }) => [describe(object), summary(object, declared)]));
+  const crds = section((bySection.get("crds") ?? []).map(({ object }) => [object.metadata.name, crdSummary(object)]));
   const { release } = hop;
   const versions = change.hops.map((each) => each.release.version);
   const { waived, adopt, rollback, readiness, removal, provided } = change;
@@ -96,10 +133,10 @@ export function viewOf(change: Change, hop: Hop, fromVersion: string | undefined
     watches: hop.watchedNamespaces.join(", ") || "all namespaces",
     images: hop.images,
     permissions: permissionMap(grantsOf(masked.map(({ object }) => object))),
-    crds: section((bySection.get("crds") ?? []).map(({ object }) => [object.metadata.name, crdSummary(object)])),
+    crds,
     workloads: shown("workloads"),
     prerequisites: shown("prerequisites"),
-    objects: shown("objects"),
+    objects: withApiRolesFolded(shown("objects"), Object.keys(crds ?? {})),
     settings: canonicalJson({ ...settings, upgradeReadiness: secrets.mask(readiness, hidden, "upgradeReadiness") }),
   };
   return { inputs, hidden };
