@@ -69,8 +69,11 @@ export function uninstall(departure: Departure): Promise<void> {
   });
 }
 
-/** Deletes the record and whatever it still lists, unless another Claim stands for the extension. */
-export function releaseClaim(departure: Departure): Promise<void> {
+/**
+ * Deletes the record and whatever it still lists, unless another Claim stands for the extension. With `stays`, one is
+ * declared, and the record only forgets this one.
+ */
+export function releaseClaim(departure: Departure, { stays = false } = {}): Promise<void> {
   const { token } = departure;
   return whereHeld(
     departure,
@@ -82,6 +85,7 @@ export function releaseClaim(departure: Departure): Promise<void> {
       // We took over, and our install never succeeded: the extension goes back to whoever has it installed.
       if (installation && installation.claim !== token)
         return locked.release({ claim: installation.claim, owner: installation.owner });
+      if (stays) return undefined;
       await sweep(departure, locked);
       return locked.delete();
     },

@@ -43,6 +43,11 @@ export function plain<T>(value: T): T {
   return JSON.parse(JSON.stringify(value)) as T;
 }
 
+/** The host also prints "<error>: <stack>", which would repeat the message. */
+export function printableError(message: string): Error {
+  return Object.assign(new Error(message), { stack: "see the error", toString: () => "pulumi-olm" });
+}
+
 function forEngine(error: unknown, reporter: EngineReporter, stub: unknown): Error {
   let message = printable(reporter.secrets.redact(messageOf(error)));
   if (message.length > LONGEST_ERROR) {
@@ -54,8 +59,7 @@ function forEngine(error: unknown, reporter: EngineReporter, stub: unknown): Err
     properties: plain({ ...error.state, __provider: stub }),
     reasons: [message],
   };
-  // The host also prints "<error>: <stack>", which would repeat the message.
-  return Object.assign(new Error(message), partial, { stack: "see the error", toString: () => "pulumi-olm" });
+  return Object.assign(printableError(message), partial);
 }
 
 /** Runs one provider call, with its messages shown and its errors made fit to print. */

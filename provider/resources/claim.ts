@@ -49,7 +49,7 @@ export const claimProvider: dynamic.ResourceProvider<Inputs, ExtensionState> = {
     const reason = handoff.blocked ?? (olds.package === inputs.package ? undefined : refusal(handoff));
     if (reason) return Promise.resolve({ inputs, ...failure(reason, handoff) });
     memory.keep(inputs, handoff);
-    declare(handoff.cluster?.identity, handoff.request.package);
+    declare(handoff.cluster?.identity, handoff.request.package, inputs.connection);
     return Promise.resolve({ inputs });
   },
 
@@ -86,5 +86,5 @@ export const claimProvider: dynamic.ResourceProvider<Inputs, ExtensionState> = {
       props: state,
     })),
 
-  delete: (_id, state) => depart(state, releaseClaim),
+  delete: (_id, state) => depart(state, releaseClaim, (departure) => releaseClaim(departure, { stays: true })),
 };

@@ -10,19 +10,25 @@ export interface ExtensionState extends State {
   readonly token: string;
 }
 
-const declared = new Set<string>();
+/** The connection of each package that this run's program has, by cluster and name. */
+const declared = new Map<string, string>();
 
 /** Notes that this run's program has the package. Pulumi deletes only after it has checked every resource. */
-export function declare(identity: string | undefined, name: string): void {
-  declared.add(`${identity} ${name}`);
+export function declare(identity: string | undefined, name: string, connection: string): void {
+  declared.set(`${identity} ${name}`, connection);
 }
 
-/** Runs a delete, unless a declared resource still stands for the package. */
-export async function depart(state: ExtensionState, leave: (departure: Departure) => Promise<void>): Promise<void> {
+type Leave = (departure: Departure) => Promise<void>;
+
+/** Runs a delete: `leave`, or `giveWay` where a declared resource still stands for the package. */
+export async function depart(state: ExtensionState, leave: Leave, giveWay?: Leave): Promise<void> {
   const isDeclared = (name: string): boolean => declared.has(`${state.clusterIdentity} ${name}`);
-  if (isDeclared(state.package)) return;
+  const action = isDeclared(state.package) ? giveWay : leave;
+  if (!action) return;
+  // The successor's credentials may be the only ones that still work.
+  const connection = declared.get(`${state.clusterIdentity} ${state.package}`) ?? state.connection;
   await fromState(state, async (reporter) => {
-    const cluster = await reach(state, reporter);
+    const cluster = await reach({ ...state, connection }, reporter);
     if (!cluster) return null;
     const guard: Departure["guard"] = async (leaving) => {
       const { removalObjections } = await import("../plan/dependents.js");
@@ -37,7 +43,7 @@ export async function depart(state: ExtensionState, leave: (departure: Departure
       );
       if (objections.length > 0) throw new OlmError(objections);
     };
-    await leave({ cluster, package: state.package, token: state.token, reporter, guard });
+    await action({ cluster, package: state.package, token: state.token, reporter, guard });
     return null;
   });
 }

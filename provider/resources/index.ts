@@ -1,8 +1,10 @@
 import type { dynamic } from "@pulumi/pulumi";
+import type { JsonObject } from "../common/json.js";
+import { printableError } from "./calls.js";
 import { claimProvider } from "./claim.js";
 import { installationProvider } from "./installation.js";
 import { operandProvider } from "./operand.js";
-import { STATE_FORMAT, type ResourceKind } from "./protocol.js";
+import { formatOf, STATE_FORMAT, type ResourceKind } from "./protocol.js";
 import { secretReaderProvider } from "./secret-reader.js";
 
 /** Holds a catalog's source, so that changing it shows in a preview. */
@@ -16,9 +18,21 @@ const providers: Record<ResourceKind, unknown> = {
   SecretReader: secretReaderProvider,
 };
 
+function tooNew(kind: ResourceKind, format: number): string {
+  return `This stack's ${kind} was written by a newer pulumi-olm (state format ${format}; this release reads up to ${STATE_FORMAT}). Upgrade pulumi-olm.`;
+}
+
 /** The entry point that the stubs in users' state call, as `pulumi-olm/provider`. Its name and signature are stored formats. */
 export function providerFor(kind: ResourceKind, format: number): unknown {
-  if (format <= STATE_FORMAT && kind in providers) return providers[kind];
-  const message = `This stack's ${kind} was written by a newer pulumi-olm (state format ${format}; this release reads up to ${STATE_FORMAT}). Upgrade pulumi-olm.`;
-  throw Object.assign(new Error(message), { stack: "" });
+  if (format > STATE_FORMAT || !(kind in providers)) throw printableError(tooNew(kind, format));
+  const provider = providers[kind] as dynamic.ResourceProvider;
+  return {
+    ...provider,
+    // A preview or an update runs the program's stub, so only the old inputs tell who wrote the state.
+    async check(olds: JsonObject, inputs: JsonObject): Promise<dynamic.CheckResult> {
+      const stored = formatOf(olds.__provider);
+      if (stored > STATE_FORMAT) return { inputs, failures: [{ property: "", reason: tooNew(kind, stored) }] };
+      return (await provider.check?.(olds, inputs)) ?? { inputs };
+    },
+  };
 }

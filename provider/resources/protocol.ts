@@ -18,6 +18,11 @@ export function stubFor(kind: ResourceKind): string {
   return `exports.handler = () => require("module").createRequire(process.cwd() + "/")("pulumi-olm/provider").providerFor("${kind}", ${STATE_FORMAT});`;
 }
 
+/** The format that a stored stub names. */
+export function formatOf(stub: unknown): number {
+  return Number(/providerFor\("\w+", (\d+)/.exec(String(stub))?.[1] ?? STATE_FORMAT);
+}
+
 /**
  * What the program tells the provider about this run alone. It travels as the secret input `handoff`, which `check`
  * takes out and keeps in memory, so it is never stored or shown. Pulumi creates and updates only what it has checked.
