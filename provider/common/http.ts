@@ -19,7 +19,7 @@ export function isLoopback(hostname: string): boolean {
 }
 
 function inSubnet(host: string, subnet: string): boolean {
-  const [network = "", bits] = subnet.split("/");
+  const [, network = "", bits] = /^(.*)\/(\d+)$/.exec(subnet) ?? [];
   if (isIP(host) === 0 || isIP(host) !== isIP(network) || !(Number(bits) <= (isIP(host) === 4 ? 32 : 128)))
     return false;
   const family = isIP(host) === 4 ? "ipv4" : "ipv6";

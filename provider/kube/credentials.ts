@@ -1,9 +1,8 @@
 import { execFile } from "node:child_process";
-import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { OlmError } from "../common/errors.js";
 import { dig, isObject, objectsAt, textAt, textsAt, type JsonObject } from "../common/json.js";
-import { pemOf, type Endpoint } from "./kubeconfig.js";
+import { pemOf, textOfFile, type Endpoint } from "./kubeconfig.js";
 
 export interface Credentials {
   readonly authorization?: string;
@@ -42,7 +41,7 @@ function runPlugin(endpoint: Endpoint, exec: JsonObject): Promise<string> {
       const cause =
         error.code === "ENOENT"
           ? `is not installed. ${textAt(exec, "installHint") ?? "Put it on PATH."}`
-          : `failed: ${stderr.trim() || `exit code ${error.code}`}`;
+          : `failed: ${stderr.trim() || (error.signal ? `it was stopped by ${error.signal}` : `exit code ${error.code}`)}`;
       fail(new OlmError(`The kubeconfig's credential plugin "${command}" ${cause}`));
     }).stdin?.end();
   });
@@ -77,7 +76,7 @@ export async function credentialsOf(endpoint: Endpoint): Promise<Credentials> {
   const pair = { cert: pemOf(endpoint.user, "client-certificate"), key: pemOf(endpoint.user, "client-key") };
   const tokenFile = textAt(fields, "tokenFile");
   if (tokenFile) {
-    const token = (await readFile(resolve(folder, tokenFile), "utf8")).trim();
+    const token = textOfFile(resolve(folder, tokenFile), "The kubeconfig's tokenFile").trim();
     return { ...pair, authorization: `Bearer ${token}`, expires: Date.now() + TOKEN_FILE_LIFETIME };
   }
   const token = textAt(fields, "token") || textAt(fields, "auth-provider", "config", "id-token");

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
-import { OlmError } from "../common/errors.js";
+import { messageOf, OlmError } from "../common/errors.js";
 import { isObject, objectsAt, textAt, type JsonObject } from "../common/json.js";
 import { decodeText, parseYamlDocuments } from "../common/yaml.js";
 
@@ -43,8 +43,17 @@ function parse(text: string, folder: string, label: string): Section {
   return { fields, folder };
 }
 
+/** A kubeconfig, or a file that one names. */
+export function textOfFile(path: string, label: string): string {
+  try {
+    return decodeText(readFileSync(path));
+  } catch (error) {
+    throw new OlmError(`${label} ${path} can't be read: ${messageOf(error)}. Check its path and permissions.`);
+  }
+}
+
 function parseFile(path: string): Section {
-  return parse(decodeText(readFileSync(path)), dirname(resolve(path)), `The kubeconfig ${path}`);
+  return parse(textOfFile(path, "The kubeconfig"), dirname(resolve(path)), `The kubeconfig ${path}`);
 }
 
 function filesOf({ kubeconfig }: Connection): Section[] {
@@ -90,7 +99,11 @@ export function endpointOf(connection: Connection): Endpoint {
   const server = textAt(cluster?.fields, "server");
   if (cluster && server) {
     const user = named(files, "user", textAt(context?.fields, "user")) ?? { fields: {}, folder: cluster.folder };
-    return { server: new URL(server.includes("://") ? server : `https://${server}`), cluster, user };
+    const url = URL.parse(server.includes("://") ? server : `https://${server}`);
+    if (url) return { server: url, cluster, user };
+    throw new OlmError(
+      `The server of the kubeconfig's cluster "${clusterName}" isn't a URL. Write it as https://host:port.`,
+    );
   }
   const ambient = clusterName || connection.kubeconfig ? undefined : inCluster();
   if (ambient) return ambient;
@@ -106,7 +119,5 @@ export function pemOf({ fields, folder }: Section, name: string): string | undef
   const inline = textAt(fields, `${name}-data`);
   if (inline) return Buffer.from(inline, "base64").toString();
   const path = textAt(fields, name);
-  if (!path) return undefined;
-  if (!existsSync(resolve(folder, path))) throw new OlmError(`The kubeconfig's ${name} file ${path} doesn't exist.`);
-  return readFileSync(resolve(folder, path), "utf8");
+  return path ? textOfFile(resolve(folder, path), `The kubeconfig's ${name} file`) : undefined;
 }
