@@ -82,7 +82,11 @@ export async function waitUntilReady(
     live = live ? await cluster.get(refOf(applied)) : applied;
     unready = live ? await judge(live) : { text: "somebody deleted it", hopeless: true };
     if (!unready || unready.hopeless) return true;
-    reporter.progress(`waiting for ${describe(applied)}: ${unready.trouble?.text ?? unready.text}`);
+    // A bundle may have dozens of CRDs, and each takes a moment.
+    const awaited = isCrd(applied)
+      ? "CRDs to be established"
+      : `${describe(applied)}: ${unready.trouble?.text ?? unready.text}`;
+    reporter.progress(`waiting for ${awaited}`);
     return undefined;
   });
   if (!unready) return live ?? applied;
