@@ -1,0 +1,89 @@
+import type { Command } from "./command.js";
+import { flagHelp, SHARED_FLAGS } from "./flags.js";
+import { columns, indented } from "./text.js";
+
+export const DEFAULT_CATALOG = "quay.io/operatorhubio/catalog:latest";
+
+export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
+  [
+    "search",
+    {
+      usage: "search [word...]",
+      summary: "List the packages whose name, keywords or description have every word",
+      flags: [],
+      examples: ["search postgres", "search --catalog ./catalog --json"],
+      load: async () => (await import("./search.js")).search,
+    },
+  ],
+  [
+    "show",
+    {
+      usage: "show <package>",
+      summary: "Describe a package, its permissions and its upgrade graph, with code to paste",
+      flags: ["channel", "version", "namespace", "graph", "schema"],
+      examples: ["show grafana-operator", "show grafana-operator --channel v5 --graph mermaid"],
+      load: async () => (await import("./show.js")).show,
+    },
+  ],
+  [
+    "render",
+    {
+      usage: "render <package>",
+      summary: "Print the objects of a package, or of --bundle, as YAML",
+      flags: [
+        "bundle",
+        "channel",
+        "version",
+        "namespace",
+        "config",
+        "certificates",
+        "image-mirror",
+        "image-pull-secret",
+        "operator-condition",
+        "crds",
+      ],
+      examples: [
+        "render grafana-operator --namespace monitoring | kubectl apply --server-side -f -",
+        `render --bundle ./bundle --config '{"watchNamespace":"apps"}' --json`,
+      ],
+      load: async () => (await import("./render.js")).render,
+    },
+  ],
+  [
+    "images",
+    {
+      usage: "images <package...>",
+      summary: "List the images to mirror for an air-gapped install of packages, or of --bundle",
+      flags: ["bundle", "channel", "version", "no-dependencies"],
+      examples: ["images grafana-operator --version 5.15.1"],
+      load: async () => (await import("./images.js")).images,
+    },
+  ],
+]);
+
+const FOOTER = [
+  `The catalog is the one given by a flag, else by PULUMI_OLM_CATALOG, else ${DEFAULT_CATALOG}.`,
+  "Exit status: 0 done, 1 failed or nothing found, 2 wrong usage, 3 a catalog or registry is unavailable.",
+].join("\n");
+
+export function generalHelp(): string {
+  const commands = columns([...COMMANDS.values()].map(({ usage, summary }) => [usage, summary]));
+  return [
+    "Look into OLM catalogs and bundles.",
+    "Usage: pulumi-olm <command> [options]",
+    `Commands:\n${indented(commands)}`,
+    `Options of every command:\n${indented(columns(SHARED_FLAGS.map(flagHelp)))}`,
+    '"pulumi-olm <command> --help" lists the rest, and "pulumi-olm --version" prints the version.',
+    FOOTER,
+  ].join("\n\n");
+}
+
+export function commandHelp({ usage, summary, flags, examples }: Command): string {
+  return [
+    `${summary}.`,
+    `Usage: pulumi-olm ${usage} [options]`,
+    `Options:\n${indented(columns([...flags, ...SHARED_FLAGS].map(flagHelp)))}`,
+    `Examples:\n${indented(examples.map((example) => `pulumi-olm ${example}`))}`,
+    FOOTER,
+  ].join("\n\n");
+}

@@ -1,0 +1,111 @@
+import { defaultConfig, defaultNamespace, renderBundle } from "../provider/bundle/index.js";
+import type { Bundle } from "../provider/bundle/model.js";
+import { containersOf, isDeployment } from "../provider/bundle/render/tidy.js";
+import { OlmError } from "../provider/common/errors.js";
+import { compareText, objectsAt, textAt, textsAt, type JsonObject } from "../provider/common/json.js";
+import { parseReference } from "../provider/oci/reference.js";
+import type { Order } from "../provider/plan/bundles.js";
+import { usable } from "../provider/plan/catalog-states.js";
+import { select, type Selection } from "../provider/plan/select.js";
+import { MissingDependencyError } from "../provider/resolve/index.js";
+import type { Answer, Invocation } from "./command.js";
+import { ordersOf } from "./orders.js";
+
+type Role = "catalog" | "bundle" | "operator" | "related" | "referenced";
+
+interface Use {
+  readonly image: string;
+  readonly role: Role;
+  /** The bundle's name. */
+  readonly by?: string;
+}
+
+function isReference(image: string): boolean {
+  try {
+    parseReference(image);
+    return true;
+  } catch (error) {
+    if (error instanceof OlmError) return false;
+    throw error;
+  }
+}
+
+/** The images that a container is told of. A value counts if it has a digest, or if its name says "image". */
+function referencedBy(container: JsonObject): string[] {
+  const args = [...textsAt(container, "command"), ...textsAt(container, "args")];
+  const settings = [
+    ...objectsAt(container, "env").map((variable) => [textAt(variable, "name"), textAt(variable, "value")]),
+    ...args.map((arg, index) => /^(-[\w-]+)=(.*)/.exec(arg)?.slice(1) ?? [args[index - 1]?.match(/^-[\w-]+$/)?.[0], arg]),
+  ];
+  return settings.flatMap(([name = "", value = ""]) =>
+    value
+      .split(/[\s,;=]+/)
+      .filter((word) => word.includes("@sha256:") || (/image/i.test(name) && /^[a-z].*:[\w.-]+$/.test(word)))
+      .filter(isReference),
+  );
+}
+
+function imagesIn(bundle: Bundle): { pods: readonly string[]; referenced: string[] } {
+  const namespace = defaultNamespace(bundle);
+  const { objects, images } = renderBundle(bundle, { namespace, config: defaultConfig(bundle, namespace) });
+  return { pods: images, referenced: objects.filter(isDeployment).flatMap(containersOf).flatMap(referencedBy) };
+}
+
+function usesOf({ order, steps, target }: Selection, warn: Invocation["warn"]): Use[] {
+  const bundle = steps.at(-1)?.bundle;
+  if (!bundle) return [];
+  const catalog = usable(order.catalogs).find(({ name }) => name === target.catalog);
+  const entry = catalog?.index.package(order.package)?.bundles.find(({ name }) => name === target.name);
+  // As the catalog spells it, not by digest, since that is what an install asks the mirror for.
+  const source = entry?.source ?? order.options.bundle;
+  const own = source && "image" in source ? [source.image] : [];
+  const { pods, referenced } = imagesIn(bundle);
+  const related = [...bundle.relatedImages, ...(entry?.relatedImages ?? [])].filter(
+    (image) => !own.includes(image) && !pods.includes(image),
+  );
+  const unlisted = [...new Set(referenced)].filter((image) => !related.includes(image) && !pods.includes(image));
+  const advice = "Its operator may start images that are missing here: see its documentation.";
+  if (unlisted.length > 0)
+    warn(`${target.name} refers to ${unlisted.join(", ")} outside its relatedImages. They are listed too. ${advice}`);
+  else if (bundle.relatedImages.length === 0 && related.length === 0)
+    warn(`${target.name} lists no relatedImages. ${advice}`);
+  const byRole: [Role, readonly string[]][] = [
+    ["bundle", own],
+    ["operator", pods],
+    ["related", related],
+    ["referenced", unlisted],
+  ];
+  return byRole.flatMap(([role, all]) => all.map((image) => ({ image, role, by: target.name })));
+}
+
+async function selected(orders: readonly Order[], { flags, warn }: Invocation): Promise<Selection[]> {
+  try {
+    if (!flags["no-dependencies"]) return await select(orders, { set: { defaults: {}, holds: [] } });
+  } catch (error) {
+    if (!(error instanceof MissingDependencyError)) throw error;
+    warn(`The images of dependencies are missing. ${error.message}`);
+  }
+  return select(orders, { ignoreDependencies: true });
+}
+
+export async function images(invocation: Invocation): Promise<Answer> {
+  const { warn } = invocation;
+  const orders = await ordersOf(invocation, { several: true });
+  const uses = [
+    ...orders[0].catalogs.flatMap(({ spec: { location } }): Use[] =>
+      "image" in location ? [{ image: location.image, role: "catalog" }] : [],
+    ),
+    ...(await selected(orders, invocation)).flatMap((selection) => usesOf(selection, warn)),
+  ];
+  // The list is fed to scripts, so nothing but an image reference may get into it.
+  const { valid = [], invalid = [] } = Object.groupBy(uses, ({ image }) => (isReference(image) ? "valid" : "invalid"));
+  for (const { image, by } of invalid) warn(`${by} lists ${JSON.stringify(image)}, which is no image. It is left out.`);
+  const data = [...Map.groupBy(valid, ({ image }) => image)]
+    .sort(([a], [b]) => compareText(a, b))
+    .map(([image, same]) => ({
+      image,
+      roles: [...new Set(same.map(({ role }) => role))],
+      bundles: [...new Set(same.flatMap(({ by }) => by ?? []))],
+    }));
+  return { data, text: () => data.map(({ image }) => image).join("\n") };
+}

@@ -1,0 +1,51 @@
+import { problemsOf } from "../provider/common/errors.js";
+import { dnsLabel } from "../provider/common/shape.js";
+import { fetchBundle, type Order } from "../provider/plan/bundles.js";
+import type { ExtensionOptions } from "../provider/plan/options.js";
+import { parseUserRange } from "../provider/resolve/index.js";
+import { UsageError, type Invocation } from "./command.js";
+import { imageOrFolder } from "./locations.js";
+import { openCatalogs, registryOf } from "./sources.js";
+
+function rangeProblems(version: string | undefined): readonly string[] {
+  try {
+    if (version !== undefined) parseUserRange(version);
+    return [];
+  } catch (error) {
+    return problemsOf(error);
+  }
+}
+
+function usageProblems({ words, flags, sources }: Invocation, several: boolean): string[] {
+  const { bundle, channel, version, namespace } = flags;
+  const rules: [broken: unknown, problem: string][] = [
+    [!bundle && words.length === 0, 'Name a package. "pulumi-olm search" lists them.'],
+    [bundle && words.length > 0, "Give either a package or --bundle."],
+    [bundle && (channel ?? sources.length > 0), "--bundle takes no catalog or channel."],
+    [words.length > 1 && !several, `Name only one package, not ${words.join(", ")}.`],
+    [words.length > 1 && several && (channel ?? version), "--channel and --version apply to one package only."],
+  ];
+  return [
+    ...rules.filter(([broken]) => broken).map(([, problem]) => problem),
+    ...(namespace === undefined ? [] : dnsLabel(namespace, "--namespace")),
+    ...rangeProblems(version),
+  ];
+}
+
+/** What the command line asks for: one order for each package that it names, or for its bundle. */
+export async function ordersOf(
+  invocation: Invocation,
+  { several = false, ...more }: ExtensionOptions & { readonly several?: boolean } = {},
+): Promise<[Order, ...Order[]]> {
+  const problems = usageProblems(invocation, several);
+  if (problems.length > 0) throw new UsageError(problems);
+  const { words, flags, progress: onProgress } = invocation;
+  const options = { ...more, channel: flags.channel, version: flags.version, namespace: flags.namespace };
+  if (flags.bundle) {
+    const bundle = imageOrFolder(flags.bundle);
+    const order = { options: { ...options, bundle, registry: registryOf(invocation) }, catalogs: [], onProgress };
+    return [{ ...order, package: (await fetchBundle({ ...order, package: "" }, bundle)).bundle.package }];
+  }
+  const catalogs = await openCatalogs(invocation);
+  return [...new Set(words)].map((name): Order => ({ package: name, options, catalogs, onProgress })) as [Order];
+}

@@ -1,0 +1,90 @@
+import { dig, isObject, textAt, type JsonObject } from "../provider/common/json.js";
+import type { PermissionRow } from "../provider/report/model.js";
+import { permissionText } from "../provider/report/permissions.js";
+import { graphLines, type Graph } from "./graph.js";
+import { columns, indented, oneLine } from "./text.js";
+
+/** What only the bundle itself tells. */
+export interface BundleFacts {
+  readonly namespace: string;
+  readonly installModes: readonly string[];
+  readonly images: readonly string[];
+  readonly permissions: readonly PermissionRow[];
+  /** The least config that it accepts, where it needs any. */
+  readonly config?: JsonObject;
+  readonly configSchema: JsonObject;
+}
+
+/** What `show --json` prints. */
+export interface Overview extends Partial<BundleFacts> {
+  readonly package: string;
+  readonly description?: string;
+  readonly catalog: string;
+  readonly channel: string;
+  readonly version: string;
+  readonly bundle: string;
+  readonly bundleImage?: string;
+  readonly minKubeVersion?: string;
+  readonly defaultChannel: string;
+  readonly channels: readonly { name: string; versions: readonly string[]; deprecation?: string }[];
+  readonly provides: readonly string[];
+  readonly dependencies: readonly string[];
+  readonly graph: Graph;
+  readonly snippet: string;
+}
+
+function table(rows: readonly (readonly string[])[]): string[] {
+  return columns(rows.map((row) => row.map((cell) => oneLine(cell))));
+}
+
+function list(items: readonly string[] | undefined): string[] | undefined {
+  return items && (items.length > 0 ? items.map((item) => oneLine(item)) : ["none"]);
+}
+
+function channelLines({ channels, defaultChannel }: Overview): string[] {
+  return table(
+    channels.map(({ name, versions, deprecation }) => [
+      `${name}${name === defaultChannel ? " (default)" : ""}${deprecation === undefined ? "" : " (deprecated)"}`,
+      versions[0] ?? "",
+      `${versions.length} version${versions.length === 1 ? "" : "s"}`,
+    ]),
+  );
+}
+
+function configLines({ configSchema, config = {} }: Overview): string[] | undefined {
+  if (!isObject(configSchema?.properties)) return undefined;
+  const rows = Object.entries(configSchema.properties).map(([key, schema]) => {
+    const fields = dig(schema, "properties");
+    const inside = isObject(fields) ? ` Fields: ${Object.keys(fields).join(", ")}.` : "";
+    const onlyOwn = dig(schema, "enum") ? " It can only be the operator's own." : "";
+    return [`${key}${key in config ? " (required)" : ""}`, `${textAt(schema, "description") ?? ""}${onlyOwn}${inside}`];
+  });
+  return table(rows);
+}
+
+export function overviewText(overview: Overview): string {
+  const facts = {
+    Catalog: overview.catalog,
+    Channel: overview.channel,
+    Bundle: overview.bundleImage ?? overview.bundle,
+    Namespace: overview.namespace,
+    "Install modes": overview.installModes?.join(", "),
+    Kubernetes: overview.minKubeVersion && `${overview.minKubeVersion} or later`,
+  };
+  const heading = [
+    oneLine(overview.description ?? "", 300),
+    ...table(Object.entries(facts).flatMap(([label, value]) => (value ? [[`${label}:`, value]] : []))),
+  ];
+  const sections: [string, readonly string[] | undefined][] = [
+    [`${overview.package} ${overview.version}`, heading.filter(Boolean)],
+    ["Channels", channelLines(overview)],
+    [`Versions and upgrade graph of ${overview.channel}`, graphLines(overview.graph)],
+    ["Provides", list(overview.provides)],
+    ["Dependencies", list(overview.dependencies)],
+    ["Images", list(overview.images)],
+    ["Permissions", list(overview.permissions?.map(permissionText))],
+    ["Config (--schema prints the whole schema)", configLines(overview)],
+    ["To install it", overview.snippet.split("\n")],
+  ];
+  return sections.flatMap(([title, lines]) => (lines ? `${oneLine(title)}\n${indented(lines)}` : [])).join("\n\n");
+}

@@ -1,0 +1,122 @@
+import { configSchema, defaultConfig, defaultNamespace, renderBundle } from "../provider/bundle/index.js";
+import type { Bundle } from "../provider/bundle/model.js";
+import type { CatalogBundle, CatalogPackage, Channel } from "../provider/catalog/model.js";
+import { OlmError, UnavailableError } from "../provider/common/errors.js";
+import { gvkText } from "../provider/common/objects.js";
+import { fetchBundle, type Order } from "../provider/plan/bundles.js";
+import { usable } from "../provider/plan/catalog-states.js";
+import { grantsOf } from "../provider/plan/permissions.js";
+import { permissionRows } from "../provider/report/permissions.js";
+import { channelOrder, describeRequirements, providedApis, resolve, versionText } from "../provider/resolve/index.js";
+import { Exit, UsageError, type Answer, type Invocation } from "./command.js";
+import { graphLines, graphOf, mermaidOf } from "./graph.js";
+import { ordersOf } from "./orders.js";
+import { overviewText, type BundleFacts, type Overview } from "./overview.js";
+import { snippetOf } from "./snippet.js";
+import { jsonText } from "./text.js";
+
+interface Choice {
+  readonly catalog: string;
+  readonly pkg: CatalogPackage;
+  readonly channel: Channel;
+  readonly entry: CatalogBundle;
+}
+
+/** As an install would choose, but from the catalogs alone: they say much even where the bundle can't be pulled. */
+function choose({ package: name, options, catalogs: opened }: Order, { warn }: Invocation): Choice {
+  const catalogs = usable(opened);
+  const [member] = resolve({
+    requests: [
+      {
+        package: name,
+        channel: options.channel,
+        version: options.version,
+        catalogs,
+        updatePolicy: "manual",
+        provided: [],
+        forces: (check) => check === "dependencies",
+      },
+    ],
+    installed: [],
+    external: [],
+  });
+  const pkg = catalogs.find((each) => each.name === member?.catalog)?.index.package(name);
+  const channel = pkg?.channels.find((each) => each.name === member?.channel);
+  if (!member?.catalog || !member.entry || !pkg || !channel) throw new OlmError(`${name} has no bundle to show.`);
+  for (const { message } of member.conditions) warn(message);
+  return { catalog: member.catalog, pkg, channel, entry: member.entry };
+}
+
+function factsOf(bundle: Bundle, { flags, warn }: Invocation): BundleFacts {
+  const namespace = flags.namespace ?? defaultNamespace(bundle);
+  const config = defaultConfig(bundle, namespace);
+  const { objects, images, findings } = renderBundle(bundle, { namespace, config });
+  for (const { severity, message } of findings)
+    if (severity !== "info") warn(severity === "error" ? `It can't be installed as it is. ${message}` : message);
+  return {
+    namespace,
+    installModes: bundle.installModes,
+    images,
+    permissions: permissionRows(grantsOf(objects)),
+    config,
+    configSchema: configSchema(bundle, namespace),
+  };
+}
+
+function overviewOf(order: Order, choice: Choice, bundle: Bundle | undefined, invocation: Invocation): Overview {
+  const { catalog, pkg, channel, entry } = choice;
+  const facts = bundle && factsOf(bundle, invocation);
+  const version = versionText(entry);
+  const dependencies = describeRequirements(entry.properties);
+  const options = {
+    channel: channel.name,
+    version,
+    namespace: facts?.namespace ?? invocation.flags.namespace,
+    config: facts?.config,
+  };
+  const specs = order.catalogs.map(({ spec }) => spec);
+  return {
+    package: pkg.name,
+    description: pkg.description,
+    catalog,
+    channel: channel.name,
+    version,
+    bundle: entry.name,
+    bundleImage: "image" in entry.source ? entry.source.image : undefined,
+    minKubeVersion: bundle?.minKubeVersion ?? entry.minKubeVersion,
+    defaultChannel: pkg.defaultChannel,
+    channels: pkg.channels.map((each) => ({
+      name: each.name,
+      versions: channelOrder(pkg, each).map(versionText),
+      deprecation: each.deprecation,
+    })),
+    provides: providedApis(entry.properties).map(gvkText).sort(),
+    dependencies,
+    ...facts,
+    graph: graphOf(pkg, channel),
+    snippet: snippetOf(specs, pkg.name, options, dependencies.length > 0),
+  };
+}
+
+export async function show(invocation: Invocation): Promise<Answer> {
+  const { flags, warn } = invocation;
+  if (flags.graph && flags.schema) throw new UsageError("Give either --graph or --schema.");
+  const [order] = await ordersOf(invocation);
+  const choice = choose(order, invocation);
+  if (flags.graph) {
+    const graph = graphOf(choice.pkg, choice.channel);
+    return { data: graph, text: () => (flags.graph === "mermaid" ? mermaidOf(graph) : graphLines(graph).join("\n")) };
+  }
+  let bundle: Bundle | undefined;
+  let status: number = Exit.ok;
+  try {
+    ({ bundle } = await fetchBundle(order, choice.entry.source, choice.catalog));
+  } catch (error) {
+    if (flags.schema || !(error instanceof OlmError)) throw error;
+    warn(`Install modes, permissions and config are missing, as the bundle can't be read. ${error.message}`);
+    status = error instanceof UnavailableError ? Exit.unavailable : Exit.failed;
+  }
+  const overview = overviewOf(order, choice, bundle, invocation);
+  if (flags.schema) return { data: overview.configSchema, text: () => jsonText(overview.configSchema) };
+  return { data: overview, text: () => overviewText(overview), status };
+}

@@ -1,0 +1,45 @@
+import type { CatalogSpec } from "../provider/catalog/source.js";
+import { isObject } from "../provider/common/json.js";
+import type { ExtensionOptions } from "../provider/plan/options.js";
+import { shownLocation } from "./locations.js";
+import { jsonText } from "./text.js";
+
+function fieldsOf(object: object): string[] {
+  return Object.entries(object)
+    .filter(([, value]) => value !== undefined)
+    .map(([key, value]) => `${/^[a-z]\w*$/i.test(key) ? key : jsonText(key)}: ${literal(value)}`);
+}
+
+function literal(value: unknown): string {
+  return isObject(value) ? `{ ${fieldsOf(value).join(", ")} }` : jsonText(value, 0);
+}
+
+function catalogArgs({ location, priority, registry = {} }: CatalogSpec): object {
+  const { insecureHosts, mirrors } = registry;
+  return {
+    ...shownLocation(location),
+    priority: priority || undefined,
+    registry: (insecureHosts ?? mirrors) && { insecureHosts, mirrors },
+  };
+}
+
+/** A program that installs the package. One with dependencies is a set, which brings them along. */
+export function snippetOf(
+  catalogs: readonly CatalogSpec[],
+  name: string,
+  options: ExtensionOptions,
+  hasDependencies: boolean,
+): string {
+  const variables = catalogs.map((_, index) => (catalogs.length > 1 ? `catalog${index + 1}` : "catalog"));
+  const fields = fieldsOf(hasDependencies ? { extensions: { [name]: options } } : options);
+  return [
+    'import * as olm from "pulumi-olm";',
+    "",
+    ...catalogs.map(
+      (spec, index) => `const ${variables[index]} = new olm.Catalog("${variables[index]}", ${literal(catalogArgs(spec))});`,
+    ),
+    `new olm.${hasDependencies ? "ExtensionSet" : "Extension"}(${literal(name)}, {`,
+    ...[`catalogs: [${variables.join(", ")}]`, ...fields].map((field) => `  ${field},`),
+    "});",
+  ].join("\n");
+}
