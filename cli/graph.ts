@@ -6,7 +6,11 @@ import { columns, oneLine } from "./text.js";
 export interface Graph {
   readonly channel: string;
   /** The head first. */
-  readonly versions: readonly { readonly version: string; readonly skipRange?: string; readonly deprecation?: string }[];
+  readonly versions: readonly {
+    readonly version: string;
+    readonly skipRange?: string;
+    readonly deprecation?: string;
+  }[];
   readonly edges: readonly UpgradeEdge[];
 }
 

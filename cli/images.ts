@@ -35,7 +35,9 @@ function referencedBy(container: JsonObject): string[] {
   const args = [...textsAt(container, "command"), ...textsAt(container, "args")];
   const settings = [
     ...objectsAt(container, "env").map((variable) => [textAt(variable, "name"), textAt(variable, "value")]),
-    ...args.map((arg, index) => /^(-[\w-]+)=(.*)/.exec(arg)?.slice(1) ?? [args[index - 1]?.match(/^-[\w-]+$/)?.[0], arg]),
+    ...args.map(
+      (arg, index) => /^(-[\w-]+)=(.*)/.exec(arg)?.slice(1) ?? [args[index - 1]?.match(/^-[\w-]+$/)?.[0], arg],
+    ),
   ];
   return settings.flatMap(([name = "", value = ""]) =>
     value

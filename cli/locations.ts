@@ -44,7 +44,8 @@ function guessed(value: string): CatalogLocation {
   if (HOST_AND_PORT.test(value)) return { grpc: value };
   const location = imageOrFolder(value);
   if ("image" in location) return location;
-  if (isBundle(value)) throw new OlmError(`${value} is a bundle, not a catalog. Give it to render or images as --bundle.`);
+  if (isBundle(value))
+    throw new OlmError(`${value} is a bundle, not a catalog. Give it to render or images as --bundle.`);
   if (foldersIn(value).some(isBundle))
     throw new OlmError(`${value} holds the bundles of one package. Name the folder above it as the catalog.`);
   return foldersIn(value).some((folder) => foldersIn(folder).some(isBundle)) ? { packagesDirectory: value } : location;

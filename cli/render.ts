@@ -73,6 +73,7 @@ export async function render(invocation: Invocation): Promise<Answer> {
     ? rendered.objects.toSpliced(1, 0, operatorConditionCrd)
     : withoutCondition(rendered.objects);
   const objects = flags.crds ? all.filter(isCrd) : all;
-  for (const message of [...rendered.findings.map((finding) => finding.message), ...apiWarnings(objects)]) warn(message);
+  for (const message of [...rendered.findings.map((finding) => finding.message), ...apiWarnings(objects)])
+    warn(message);
   return { data: objects, text: () => yamlText(objects) };
 }

@@ -13,7 +13,10 @@ interface Hit extends PackageSummary {
 }
 
 /** Lower is better; `undefined` where a word is missing. */
-function rankOf({ name, displayName, keywords = [], description }: PackageSummary, words: string[]): number | undefined {
+function rankOf(
+  { name, displayName, keywords = [], description }: PackageSummary,
+  words: string[],
+): number | undefined {
   if (name.toLowerCase() === words.join("-")) return -1;
   const places = [name, displayName, keywords.join(" "), description].map((text = "") => text.toLowerCase());
   const found = words.map((word) => places.findIndex((text) => text.includes(word)));
@@ -32,7 +35,9 @@ function tableOf(hits: readonly Hit[], withCatalog: boolean): string {
     ...[name, version, defaultChannel, ...(withCatalog ? [catalog] : [])].map((cell) => oneLine(cell)),
     oneLine(broken === undefined ? description || displayName || "" : `Broken: ${broken}`, 70),
   ]);
-  return columns([["NAME", "VERSION", "CHANNEL", ...(withCatalog ? ["CATALOG"] : []), "DESCRIPTION"], ...rows]).join("\n");
+  return columns([["NAME", "VERSION", "CHANNEL", ...(withCatalog ? ["CATALOG"] : []), "DESCRIPTION"], ...rows]).join(
+    "\n",
+  );
 }
 
 export async function search(invocation: Invocation): Promise<Answer> {

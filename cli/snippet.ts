@@ -36,7 +36,8 @@ export function snippetOf(
     'import * as olm from "pulumi-olm";',
     "",
     ...catalogs.map(
-      (spec, index) => `const ${variables[index]} = new olm.Catalog("${variables[index]}", ${literal(catalogArgs(spec))});`,
+      (spec, index) =>
+        `const ${variables[index]} = new olm.Catalog("${variables[index]}", ${literal(catalogArgs(spec))});`,
     ),
     `new olm.${hasDependencies ? "ExtensionSet" : "Extension"}(${literal(name)}, {`,
     ...[`catalogs: [${variables.join(", ")}]`, ...fields].map((field) => `  ${field},`),

@@ -10,5 +10,7 @@ const schema = DEFAULT_SCHEMA.extend({ implicit: [numberLike] });
 
 /** A YAML stream in which Kubernetes reads each string as a string. */
 export function yamlText(documents: readonly unknown[]): string {
-  return documents.map((each) => `---\n${dump(each, { schema, noRefs: true, lineWidth: -1, quotingType: '"' })}`).join("");
+  return documents
+    .map((each) => `---\n${dump(each, { schema, noRefs: true, lineWidth: -1, quotingType: '"' })}`)
+    .join("");
 }
