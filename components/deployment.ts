@@ -16,7 +16,7 @@ const LONGEST_SILENCE = 5000;
 
 /** What the components of one run of a program share. */
 export class Deployment {
-  readonly owner = `${pulumi.getOrganization()}/${pulumi.getProject()}/${pulumi.getStack()}`;
+  readonly owner: string;
   readonly startedAt = new Date().toISOString();
   readonly preview = pulumi.runtime.isDryRun();
   readonly clusterFor = clusterPool();

@@ -56,10 +56,7 @@ export async function selectDespite(
     );
     return (await attempt(true)).map((selection, index) => ({
       ...selection,
-      findings: [
-        ...selection.findings.filter(({ message }) => !/\bforce\b/.test(message)),
-        ...(index === 0 ? doubts : []),
-      ],
+      findings: [...selection.findings, ...(index === 0 ? doubts : [])],
     }));
   }
 }
@@ -81,7 +78,7 @@ export async function chooseAlone({ resource, name, opts, deployment }: Subject,
     const target = await targetOf(resource, deployment);
     chosen = { ...chosen, target };
     const drafting = draftOrder(name, value, secrets, progressOf(resource));
-    const [{ order, unknown }, facts, { planned, pending }] = await Promise.all([
+    const [{ order, unknown }, facts, { planned, mayInstall }] = await Promise.all([
       // A catalog may wait on other resources, and a bundle can't.
       value.bundle ? deployment.track(drafting) : drafting,
       factsFor(target, deployment),
@@ -89,7 +86,9 @@ export async function chooseAlone({ resource, name, opts, deployment }: Subject,
     ]);
     if (!order) return { ...chosen, unknown };
     const [selection] = await deployment.track(
-      selectDespite(!facts || pending, (ignoreDependencies) => select([order], { facts, planned, ignoreDependencies })),
+      selectDespite(!facts || mayInstall === true, (ignoreDependencies) =>
+        select([order], { facts, planned, ignoreDependencies }),
+      ),
     );
     return { ...chosen, package: order.package, unknown, selection };
   } catch (error) {
