@@ -30,6 +30,8 @@ export class Deployment {
     /** Under `pulumi.runtime.setMocks`. */
     readonly mocked: boolean,
   ) {
+    // Mocks needn't name an organization, and asking for it would then throw.
+    this.owner = `${mocked ? "organization" : pulumi.getOrganization()}/${pulumi.getProject()}/${pulumi.getStack()}`;
     this.report = this.preview && !mocked ? reportFor(this.owner) : undefined;
   }
 
