@@ -1,4 +1,5 @@
 import { mayDropField, type Declared, type Hop } from "../checks/change.js";
+import { isAhead } from "../checks/crd-safety.js";
 import { droppedFieldWarning } from "../checks/dry-run.js";
 import { standingOf } from "../checks/ownership.js";
 import { inputsUsedBy, isOperatorDeployment, templateFingerprint } from "../checks/restarts.js";
@@ -31,6 +32,8 @@ export interface Snapshot {
 /** Applies one hop's objects in stages and waits for each stage. It keeps what a rollback needs. */
 export class HopApplier {
   readonly snapshots = new Map<string, Snapshot>();
+  /** An object of the installed version was missing, so a rollback has nothing to restore it from. */
+  hasReplacedMissing = false;
   private readonly waiting: Waiting;
 
   constructor(
@@ -133,6 +136,8 @@ export class HopApplier {
         await waitUntilReady(this.waiting, live, declared.prerequisite.waitFor);
       return undefined;
     }
+    if (!live && !declared.prerequisite && this.wasInstalled(object)) this.hasReplacedMissing = true;
+    if (live && isAhead(this.situation, this.hop, live, object)) return this.leave(live);
     if (live && isJob(live) && (annotationOf(live, Annotation.digest) !== digest || isTrue(live, "Failed"))) {
       live = void (await deleteAndWait(run, live, this.waiting.deadline));
     }
@@ -144,6 +149,11 @@ export class HopApplier {
     }
     if (live && !this.snapshots.has(keyOf(live))) this.snapshots.set(keyOf(live), { live, entry: run.entry(live) });
     return this.put(declared, object, digest, live);
+  }
+
+  private wasInstalled(object: KubeObject): boolean {
+    const entry = this.run.entry(object);
+    return entry?.uid !== undefined && !entry.fresh && !isJob(object) && !this.snapshots.has(keyOf(object));
   }
 
   private isUpToDate(live: KubeObject, digest: string): boolean {

@@ -14,7 +14,7 @@ import type { ExtensionRecord } from "../record/model.js";
 import { ownedElsewhere, readRecords } from "../record/store.js";
 import { retireHelmRelease, verifyConversions } from "./after-rollout.js";
 import { Certificates } from "./certificates.js";
-import { awaitConsent } from "./gate.js";
+import { Gate } from "./gate.js";
 import { HopApplier } from "./hop.js";
 import { removeEntries } from "./remove.js";
 import { rollBack } from "./rollback.js";
@@ -54,8 +54,9 @@ class Transaction {
     ) {
       await ensureSharedCrd(run.cluster, operatorConditionCrd);
     }
+    const gate = new Gate(run.reporter);
     for (const [index, hop] of change.hops.entries()) {
-      const waited = await awaitConsent(this.situation(change.hops), hop, run.reporter);
+      const waited = await gate.pass(this.situation(change.hops), hop);
       if (waited || index > 0) await this.recheckCrds(hop);
       await this.take(hop);
     }
@@ -147,11 +148,13 @@ class Transaction {
     if (change.rollback) {
       try {
         await rollBack(run, applier.snapshots.values());
-        // A snapshot of what an interrupted run left is no healthy version.
-        clean = !installed || before.underway === undefined;
-        outcome = installed
-          ? `It was rolled back to ${clean ? installed.version : "what an earlier, unfinished run left"}.`
-          : "What it created was removed.";
+        // Neither what an interrupted run left nor an installation that lacked objects is a healthy version.
+        clean = !installed || (before.underway === undefined && !applier.hasReplacedMissing);
+        outcome = !installed
+          ? "What it created was removed."
+          : clean
+            ? `It was rolled back to ${installed.version}.`
+            : `It was rolled back as far as possible, as ${installed.version} wasn't intact before this run. To restore it, run with version: "${installed.version}".`;
       } catch (failure) {
         if (failure instanceof LostLockError) throw failure;
         outcome = `The rollback failed too, and the next \`pulumi up\` or \`destroy\` will carry on from here: ${messageOf(failure)}`;
@@ -197,7 +200,11 @@ export async function install(
         await new Transaction(run, { ...change, hops }, siblingsOf(change, await readRecords(cluster))).walk();
         if (change.adopt?.helmRelease) await retireHelmRelease(run, change.adopt.helmRelease, last);
       } catch (error) {
-        await run.save().catch(() => undefined);
+        // Stopped between two hops, it is simply at the earlier one. `target` still says that more is to come.
+        const pruned = run.inventory.every(({ state }) => state !== "Stale" && state !== "DeleteFailed");
+        await run
+          .save(locked.record.phase === "Pruning" && pruned ? { phase: "Installed" } : {})
+          .catch(() => undefined);
         throw error;
       }
       const { request, content, set, provided } = change;

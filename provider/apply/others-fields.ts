@@ -57,6 +57,7 @@ export async function sparingOthers(
 /** Sums up which fields are still ours, apart from our marks and those that others rightly change. */
 export function fieldsDigest(live: KubeObject, { trusts = false, withReplicas = false } = {}): string {
   const { "f:imagePullSecrets": _pullSecrets, ...fields } = ownedFields(live);
+  if ("f:aggregationRule" in fields) delete fields["f:rules"];
   const without = (tree: JsonObject): JsonObject =>
     Object.fromEntries(
       Object.entries(tree)

@@ -1,8 +1,8 @@
 import { routesToPods } from "../checks/adoption.js";
-import { namesOf, objectsOf } from "../checks/crd-safety.js";
+import { objectsOf, whyInUse } from "../checks/crd-safety.js";
 import { isNamespace } from "../checks/ownership.js";
 import { allFinished, deadlineIn, pollUntil } from "../common/async.js";
-import { messageOf, OlmError, problemsOf } from "../common/errors.js";
+import { OlmError, problemsOf } from "../common/errors.js";
 import { canonicalJson, objectsAt, textAt } from "../common/json.js";
 import { describe, groupKindOf, gvkOf, isCrd, refOf, type KubeObject } from "../common/objects.js";
 import { hasConversionWebhook, NO_CONVERSION } from "../kube/apply-quirks.js";
@@ -95,28 +95,31 @@ class Removal {
 
   private async reasonToKeep(live: KubeObject, entry: InventoryEntry): Promise<string | undefined> {
     const { cluster } = this.run;
-    const holding = (contents: Promise<KubeObject[]>): Promise<string | undefined> =>
-      contents.then(
-        (objects) => (objects.length > 0 ? `it holds ${namesOf(objects)}` : undefined),
-        (error: unknown) => `we can't tell whether it is empty: ${messageOf(error)}`,
-      );
-    if (isNamespace(live)) return holding(contentsOf(cluster, live.metadata.name, this.removed));
+    if (isNamespace(live)) return whyInUse(contentsOf(cluster, live.metadata.name, this.removed));
     if (isCrd(live)) {
       if (this.options.crds !== "deleteIfUnused")
         return this.options.crds === "keep" ? 'crdsOnRemove is "keep"' : undefined;
       if (!isTrue(live, "Established")) return undefined;
-      return holding(
+      return whyInUse(
         objectsOf(cluster, live, { metadataOnly: true }).then((objects) =>
           objects.filter(({ metadata }) => !metadata.deletionTimestamp),
         ),
       );
     }
+    if (this.options.pruning && groupKindOf(live) === "PersistentVolumeClaim" && this.hasMoved(entry))
+      return "its data can't move to another namespace";
     const holdsData =
       ["ConfigMap", "Secret"].includes(groupKindOf(live)) && live.type !== "kubernetes.io/service-account-token";
     const written = writtenByOthers(live, "data") || writtenByOthers(live, "binaryData");
     return this.options.pruning && !entry.prerequisite && holdsData && written
       ? "something else has written to it"
       : undefined;
+  }
+
+  private hasMoved({ kind, name, namespace }: InventoryEntry): boolean {
+    return this.run.inventory.some(
+      (other) => other.kind === kind && other.name === name && other.namespace !== namespace && other.state === "Ready",
+    );
   }
 
   private async keep(live: KubeObject, reason: string): Promise<void> {

@@ -1,12 +1,15 @@
+import { droppedStoredVersions } from "../checks/crd-safety.js";
 import { mayRecreate } from "../checks/dry-run.js";
 import { irreversibleChange } from "../checks/schema/index.js";
 import { allFinished, deadlineIn } from "../common/async.js";
 import { messageOf, OlmError } from "../common/errors.js";
 import { dig } from "../common/json.js";
+import { mergePlain } from "../common/merge.js";
 import { describe, isCrd, refOf, type KubeObject } from "../common/objects.js";
 import { hasConversionWebhook, NO_CONVERSION } from "../kube/apply-quirks.js";
+import { FIELD_MANAGER } from "../kube/cluster.js";
 import { isImmutableChange } from "../kube/errors.js";
-import { ownedPart } from "../kube/managed-fields.js";
+import { ownedFields, ownedPart } from "../kube/managed-fields.js";
 import { isDeployment, isJob } from "../kube/workloads.js";
 import { LostLockError } from "../record/lock.js";
 import { ownersOf } from "../record/marks.js";
@@ -14,7 +17,6 @@ import type { Snapshot } from "./hop.js";
 import { fieldsDigest } from "./others-fields.js";
 import { removeEntries } from "./remove.js";
 import { despiteConflicts, type Run } from "./run.js";
-import { droppedStoredVersions } from "./stored-versions.js";
 import { waitUntilReady } from "./wait.js";
 import { deleteAndWait, patchIfUnchanged, write } from "./write.js";
 
@@ -44,7 +46,15 @@ async function keepCrd(run: Run, before: KubeObject, live: KubeObject, reason: s
       spec: hasConversionWebhook(before) ? { conversion: dig(before, "spec", "conversion") } : NO_CONVERSION,
     });
   }
+  run.track(live, { fields: undefined });
   run.reporter.warn(`${describe(live)} keeps its new form: ${reason}`);
+}
+
+/** What we had applied, and the edited fields that the hop has since taken back, at their edited values. */
+function withEdits(before: KubeObject, live: KubeObject): KubeObject {
+  const fieldsV1 = mergePlain(ownedFields(before), ownedFields(live));
+  const managedFields = [{ manager: FIELD_MANAGER, operation: "Apply", fieldsV1 }];
+  return ownedPart({ ...before, metadata: { ...before.metadata, managedFields } });
 }
 
 async function restore(run: Run, { live: before, entry }: Snapshot, deadline: number): Promise<KubeObject | undefined> {
@@ -56,14 +66,16 @@ async function restore(run: Run, { live: before, entry }: Snapshot, deadline: nu
       (droppedStoredVersions(live, before).length > 0 && "it has a new stored version."));
   if (live && irreversible) return void (await keepCrd(run, before, live, irreversible));
   if (entry?.adopted && ownersOf(before).length === 0) return void (await giveBack(run, before, live, deadline));
-  const restored = await write(run, ownedPart(before), live, { deadline });
+  const edited = entry?.fields !== undefined && entry.fields !== fieldsDigest(before, entry);
+  const restored = await write(run, live && edited ? withEdits(before, live) : ownedPart(before), live, { deadline });
   run.track(restored, {
     digest: undefined,
     template: undefined,
     pullSecrets: undefined,
     ...entry,
     uid: restored.metadata.uid,
-    fields: fieldsDigest(restored, entry),
+    // The edits are now fields of ours, and must still count as drift.
+    fields: edited ? fieldsDigest(before, entry) : fieldsDigest(restored, entry),
   });
   return restored;
 }

@@ -1,19 +1,13 @@
-import { objectsOf } from "../checks/crd-safety.js";
-import { storageVersion } from "../checks/schema/index.js";
-import { pollUntil } from "../common/async.js";
-import { objectsAt, textsAt } from "../common/json.js";
-import { refOf, type KubeObject } from "../common/objects.js";
-import { gvkOf } from "../common/objects.js";
 import { setTimeout as sleep } from "node:timers/promises";
+import { droppedStoredVersions, objectsOf } from "../checks/crd-safety.js";
+import { servedVersions, storageVersion } from "../checks/schema/index.js";
+import { pollUntil } from "../common/async.js";
+import { objectsAt, textAt } from "../common/json.js";
+import { refOf, type KubeObject } from "../common/objects.js";
 import type { Run } from "./run.js";
 
 /** Each API server of a cluster learns of a new storage version on its own, and nothing tells when all have. */
 const SETTLING = 3000;
-
-export function droppedStoredVersions(live: KubeObject, crd: KubeObject): string[] {
-  const kept = objectsAt(crd, "spec", "versions").map(({ name }) => name);
-  return textsAt(live, "status", "storedVersions").filter((version) => !kept.includes(version));
-}
 
 /**
  * Rewrites every object at the new CRD's storage version, so that the API server lets it drop the old one. Preflight
@@ -27,13 +21,14 @@ export async function migrateStorage(run: Run, live: KubeObject, crd: KubeObject
   run.reporter.progress(`migrating the objects of ${live.metadata.name} to ${target}`);
   const bridged = await (await run.writer()).patch(refOf(live), { spec: { versions } });
   if (!bridged) return;
-  const objects = await objectsOf(run.cluster, live, { metadataOnly: true });
-  if (objects[0]) {
-    const api = { ...gvkOf(objects[0]), version: target };
-    await pollUntil(deadline, async () => (await run.cluster.discovery({ fresh: true })).find(api));
-    await sleep(SETTLING);
-    for (const object of objects)
-      await (await run.writer()).patch({ ...refOf(object), apiVersion: `${api.group}/${target}` }, {});
-  }
+  const api = { group: textAt(crd, "spec", "group") ?? "", kind: textAt(crd, "spec", "names", "kind") ?? "" };
+  await pollUntil(deadline, async () => {
+    const discovery = await run.cluster.discovery({ fresh: true });
+    return servedVersions(bridged).every((version) => discovery.find({ ...api, version })) || undefined;
+  });
+  await sleep(SETTLING);
+  // Listed only now, as an object that was created meanwhile may still be stored in the old version.
+  for (const object of await objectsOf(run.cluster, bridged, { metadataOnly: true }))
+    await (await run.writer()).patch(refOf(object), {});
   await (await run.writer()).patch(refOf(live), { status: { storedVersions: [target] } }, "status");
 }

@@ -1,3 +1,4 @@
+import { droppedStoredVersions } from "../checks/crd-safety.js";
 import { mayRecreate } from "../checks/dry-run.js";
 import { isCrd, refOf, type KubeObject } from "../common/objects.js";
 import { clearingPatch, onlyIfUnchanged, withEncodedData } from "../kube/apply-quirks.js";
@@ -7,7 +8,7 @@ import { droppingUnknownFields } from "../kube/unknown-fields.js";
 import { isWorkload } from "../kube/workloads.js";
 import { otherOwners, withOwners } from "../record/marks.js";
 import type { Run } from "./run.js";
-import { droppedStoredVersions, migrateStorage } from "./stored-versions.js";
+import { migrateStorage } from "./stored-versions.js";
 import { waitUntilGone } from "./wait.js";
 
 export interface WriteOptions {

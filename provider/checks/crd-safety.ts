@@ -1,27 +1,52 @@
-import { messageOf } from "../common/errors.js";
+import { messageOf, OlmError } from "../common/errors.js";
 import { blocker, warning, type Finding } from "../common/findings.js";
-import { textAt } from "../common/json.js";
+import { objectsAt, textAt, textsAt } from "../common/json.js";
 import { describe, isCrd, keyOf, type KubeObject } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { hasCode } from "../kube/errors.js";
 import { digestOf } from "../record/fingerprint.js";
 import { Annotation, annotationOf } from "../record/marks.js";
-import { distinctObjects } from "./change.js";
-import { checkCrdChange, irreversibleChange, storageVersion } from "./schema/index.js";
-import type { Survey } from "./survey.js";
+import { distinctObjects, type Hop } from "./change.js";
+import { checkCrdChange, irreversibleChange, servedVersions, storageVersion } from "./schema/index.js";
+import type { Situation, Survey } from "./survey.js";
 
 /** Every object of a live CRD, read at the storage version, which needs no conversion. */
-export function objectsOf(cluster: Cluster, crd: KubeObject, { metadataOnly = false } = {}): Promise<KubeObject[]> {
+export async function objectsOf(
+  cluster: Cluster,
+  crd: KubeObject,
+  { metadataOnly = false } = {},
+): Promise<KubeObject[]> {
+  if (servedVersions(crd).length === 0) throw new OlmError("it serves no version");
   const apiVersion = `${textAt(crd, "spec", "group")}/${storageVersion(crd)}`;
   return cluster.list({ apiVersion, kind: textAt(crd, "spec", "names", "kind") ?? "", metadataOnly });
 }
 
-export function namesOf(objects: readonly KubeObject[], most = 5): string {
+function namesOf(objects: readonly KubeObject[], most = 5): string {
   const more = objects.length > most ? ` and ${objects.length - most} more` : "";
   return objects.slice(0, most).map(describe).join(", ") + more;
 }
 
-async function checkOne({ cluster, change, live }: Survey, key: string): Promise<Finding[]> {
+/** Why a CRD or namespace with these contents must not be deleted. */
+export function whyInUse(contents: Promise<readonly KubeObject[]>): Promise<string | undefined> {
+  return contents.then(
+    (objects) => (objects.length > 0 ? `it holds ${namesOf(objects)}` : undefined),
+    (error: unknown) => `we can't tell whether it is empty: ${messageOf(error)}`,
+  );
+}
+
+export function droppedStoredVersions(live: KubeObject, crd: KubeObject): string[] {
+  const kept = objectsAt(crd, "spec", "versions").map(({ name }) => name);
+  return textsAt(live, "status", "storedVersions").filter((version) => !kept.includes(version));
+}
+
+/** Whether a failed upgrade has left the CRD in a form that the installed version's can't replace. */
+export function isAhead({ change, record }: Situation, hop: Hop, live: KubeObject, crd: KubeObject): boolean {
+  const stays = hop.release.digest === record?.installed?.digest && !change.waived.includes("crdSafety");
+  return stays && isCrd(crd) && droppedStoredVersions(live, crd).length > 0;
+}
+
+async function checkOne(survey: Survey, key: string): Promise<Finding[]> {
+  const { cluster, change, live } = survey;
   const steps = change.hops.flatMap(({ objects }) =>
     objects.filter(({ object }) => keyOf(object) === key).map(({ object }) => object),
   );
@@ -34,6 +59,10 @@ async function checkOne({ cluster, change, live }: Survey, key: string): Promise
       : [];
   }
   if (steps.every((step) => digestOf(step) === annotationOf(current, Annotation.digest))) return [];
+  if (first && change.hops.every((hop) => isAhead(survey, hop, current, first))) {
+    const versions = droppedStoredVersions(current, first).join(" and ");
+    return [warning(`CRD ${current.metadata.name} keeps its newer form, as objects may be stored as ${versions}.`)];
+  }
   const irreversible = steps.map((step, index) => irreversibleChange(steps[index - 1] ?? current, step)).find(Boolean);
   const caution = irreversible
     ? [
@@ -60,10 +89,8 @@ async function checkDropped({ cluster, change, record }: Survey): Promise<Findin
   const dropped = (record?.inventory ?? []).filter((entry) => isCrd(entry) && !wanted.has(keyOf(entry)));
   const findings = dropped.map(async (entry) => {
     const crd = await cluster.get(entry);
-    const objects = crd ? await objectsOf(cluster, crd, { metadataOnly: true }) : [];
-    return objects.length === 0
-      ? []
-      : [warning(`The new version no longer ships CRD ${entry.name}. It is kept, as it holds ${namesOf(objects)}.`)];
+    const reason = crd && (await whyInUse(objectsOf(cluster, crd, { metadataOnly: true })));
+    return reason ? [warning(`The new version no longer ships CRD ${entry.name}. It is kept, as ${reason}.`)] : [];
   });
   return (await Promise.all(findings)).flat();
 }

@@ -90,6 +90,9 @@ async function tryOut(survey: Survey, declared: Declared, skipNewCrds: boolean):
     );
     return dropped;
   } catch (error) {
+    // The real apply first drops what kubectl or Helm set, so a clash with such a field says nothing.
+    const adopting = live && change.adopt && ownersOf(live).length === 0;
+    if (adopting && hasCode(error, 422) && !isImmutableChange(error)) return dropped;
     return [...dropped, ...judge(survey, object, error)];
   }
 }

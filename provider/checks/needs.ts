@@ -2,9 +2,13 @@ import { dig, textAt } from "../common/json.js";
 import { groupKindOf, gvkOf, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import { operatorConditionCrd } from "../common/operator-condition.js";
 import type { Discovery } from "../kube/discovery.js";
+import { ignoring } from "../kube/errors.js";
+import { isWorkload } from "../kube/workloads.js";
 import { recordCrd } from "../record/crd.js";
 import { ownersOf } from "../record/marks.js";
+import { findHelmRelease } from "./adoption.js";
 import { distinctObjects } from "./change.js";
+import { droppedStoredVersions } from "./crd-safety.js";
 import { isNamespace } from "./ownership.js";
 import { permissionsOf, type Permission } from "./rbac.js";
 import { signalsFor } from "./readiness.js";
@@ -24,7 +28,14 @@ export interface Needs {
   readonly writer: readonly Need[];
 }
 
+type NeedsOn = (verbs: readonly string[], ref: ObjectRef) => Need[];
+
 const RBAC = "rbac.authorization.k8s.io";
+const OLM_KINDS = [
+  "ClusterServiceVersion.operators.coreos.com",
+  "Subscription.operators.coreos.com",
+  "ClusterExtension.olm.operatorframework.io",
+];
 
 function need(verbs: readonly string[], target: Omit<Need, "verb">): Need[] {
   return verbs.map((verb) => ({ verb, ...target }));
@@ -63,6 +74,34 @@ function readinessNeeds({ change, record }: Survey, discovery: Discovery): Need[
   ];
 }
 
+/** To see whether a live OLM has the package. */
+function olmNeeds({ resources }: Discovery): Need[] {
+  return resources
+    .filter(({ group, kind }) => OLM_KINDS.includes(`${kind}.${group}`))
+    .flatMap(({ group, plural }) => need(["list"], { group, resource: plural }));
+}
+
+/** To find a second copy of the operator, and to retire a Helm release. */
+async function adoptionNeeds({ cluster, change, record }: Survey, on: NeedsOn): Promise<Needs> {
+  const hop = change.hops.at(-1);
+  const copies = change.adopt && !record?.installed ? need(["list"], { group: "apps", resource: "deployments" }) : [];
+  const release = change.adopt?.helmRelease;
+  if (release === undefined || !hop) return { caller: copies, writer: [] };
+  const secrets = { group: "", resource: "secrets", namespace: release.split("/").at(-2) ?? hop.namespace };
+  const found = await findHelmRelease(cluster, release, hop).catch(ignoring(403));
+  return {
+    caller: [...copies, ...need(["get", "list"], secrets)],
+    writer: [...need(["delete"], secrets), ...(found?.leftovers ?? []).flatMap((left) => on(["delete"], refOf(left)))],
+  };
+}
+
+function migrationNeeds({ change, live }: Survey, crd: KubeObject): Need[] {
+  const current = live.get(keyOf(crd));
+  if (!current || !change.waived.includes("crdSafety") || droppedStoredVersions(current, crd).length === 0) return [];
+  const status = { group: gvkOf(crd).group, resource: "customresourcedefinitions/status" };
+  return [...need(["patch"], resourceOfCrd(crd)), ...need(["patch"], status)];
+}
+
 /** Every permission that installing, upgrading, rolling back and removing takes. */
 export async function needsOf(survey: Survey): Promise<Needs> {
   const { cluster, change, record, live } = survey;
@@ -70,7 +109,7 @@ export async function needsOf(survey: Survey): Promise<Needs> {
   const declared = distinctObjects(change.hops);
   const objects = declared.map(({ object }) => object);
   const crds = [...objects.filter(isCrd), operatorConditionCrd, recordCrd];
-  const on = (verbs: readonly string[], ref: ObjectRef): Need[] => {
+  const on: NeedsOn = (verbs, ref) => {
     const { group, kind } = gvkOf(ref);
     const crd = crds.find(
       (item) => dig(item, "spec", "group") === group && dig(item, "spec", "names", "kind") === kind,
@@ -94,12 +133,26 @@ export async function needsOf(survey: Survey): Promise<Needs> {
   );
   const [, account, accountName] = /^system:serviceaccount:(.*):(.*)$/.exec(change.removal.installAs ?? "") ?? [];
   const running = objects.filter((object) => ["Deployment.apps", "Job.batch"].includes(groupKindOf(object)));
+  const adoption = await adoptionNeeds(survey, on);
+  // A rollback grants again what the live roles grant.
+  const granting = [...written, ...written.flatMap((object) => live.get(keyOf(object)) ?? [])];
   return {
     caller: [
       ...need(["get", "list", "create", "update", "delete"], resourceOfCrd(recordCrd)),
       ...sharedCrds.flatMap((crd) => on(["get", "create"], refOf(crd))),
       ...[...objects.map(refOf), ...tracked].flatMap((ref) => on(["get"], ref)),
       ...objects.filter(isCrd).flatMap((crd) => need(["list"], resourceOfCrd(crd))),
+      ...tracked.filter(isCrd).flatMap(({ name }) => {
+        const [resource, ...group] = name.split(".");
+        return need(["list"], { group: group.join("."), resource });
+      }),
+      ...objects
+        .filter(isWorkload)
+        .flatMap(({ metadata: { namespace } }) =>
+          need(["list"], { group: "autoscaling", resource: "horizontalpodautoscalers", namespace }),
+        ),
+      ...olmNeeds(discovery),
+      ...adoption.caller,
       ...running.flatMap(({ metadata: { namespace } }) => [
         ...need(["list"], { group: "", resource: "pods", namespace }),
         ...need(["list"], { group: "apps", resource: "replicasets", namespace }),
@@ -114,7 +167,9 @@ export async function needsOf(survey: Survey): Promise<Needs> {
         on(["create", "patch", "delete", ...(change.adopt ? ["update"] : [])], refOf(object)),
       ),
       ...tracked.flatMap((entry) => on(["patch", "delete"], entry)),
-      ...(await Promise.all(written.map((object) => grants(survey, object, objects)))).flat(),
+      ...adoption.writer,
+      ...objects.filter(isCrd).flatMap((crd) => migrationNeeds(survey, crd)),
+      ...(await Promise.all(granting.map((object) => grants(survey, object, objects)))).flat(),
     ],
   };
 }

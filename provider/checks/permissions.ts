@@ -1,9 +1,11 @@
 import { blocker, warning, type Finding } from "../common/findings.js";
-import { dig } from "../common/json.js";
+import { dig, textAt } from "../common/json.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
+import { recordCrd } from "../record/crd.js";
+import { digestOf } from "../record/fingerprint.js";
 import { needsOf, type Need } from "./needs.js";
-import { clusterRoleYaml, covers, permissionsOf, type Permission } from "./rbac.js";
+import { clusterRoleYaml, covers, permissionsOf, targetText, type Permission } from "./rbac.js";
 import type { Survey } from "./survey.js";
 
 /** No RoleBinding lives here, so the rules that hold in it are the cluster-wide ones. */
@@ -29,6 +31,12 @@ function isAdministrator(cluster: Cluster): Promise<boolean> {
   return isAllowed(cluster, { verb: "*", group: "*", resource: "*" });
 }
 
+/** Without this right an update fails at its first write, before the provider can say what else is missing. */
+export function mayKeepRecord(cluster: Cluster): Promise<boolean> {
+  const [group, resource] = [textAt(recordCrd, "spec", "group"), textAt(recordCrd, "spec", "names", "plural")];
+  return isAllowed(cluster, { verb: "create", group, resource });
+}
+
 async function lacking(cluster: Cluster, needs: readonly Need[]): Promise<Need[]> {
   const answers = new Map<string, Promise<boolean>>();
   const allowed = (need: Need): Promise<boolean> => {
@@ -48,18 +56,24 @@ async function lacking(cluster: Cluster, needs: readonly Need[]): Promise<Need[]
   return (await Promise.all(missing)).flat();
 }
 
-function report(who: string, roleName: string, missing: readonly Need[]): Finding[] {
-  if (missing.length === 0) return [];
+function roleFor(packageName: string, missing: readonly Need[]): string {
   // Generated names change with each version, so only a grant keeps its resource name.
   const permissions = missing.map((need): Permission =>
     need.unless || need.verb === "impersonate" ? need : { ...need, name: undefined },
   );
+  // It holds only what is missing now, so it must not replace one that was printed earlier.
+  const suffix = digestOf([...new Set(permissions.map((each) => `${each.verb} ${targetText(each)}`))].sort());
+  return clusterRoleYaml(`pulumi-olm-${packageName}-${suffix.slice(-6)}`, permissions);
+}
+
+function report(who: string, packageName: string, missing: readonly Need[]): Finding[] {
+  if (missing.length === 0) return [];
   const escalation = missing.some(({ unless }) => unless)
     ? " It includes what the bundle grants its operator, as nobody may grant what they don't hold."
     : "";
   return [
     blocker(
-      `${who} lacks permissions. Apply this ClusterRole and bind it to that user.${escalation}\n${clusterRoleYaml(roleName, permissions)}\n`,
+      `${who} lacks permissions. Apply this ClusterRole and bind it to that user.${escalation}\n${roleFor(packageName, missing)}\n`,
       "permissions",
     ),
   ];
@@ -77,17 +91,22 @@ export async function checkPermissions(survey: Survey, preview: boolean): Promis
   const writes = (list: readonly Need[]): number =>
     list.filter(({ verb, unless }) => !unless && !READS.includes(verb)).length;
   if (preview && writes(missing) === writes(ofCaller)) {
-    return [
-      warning(
-        "These credentials are read-only, so two checks are left for the update: the installer's permissions and the server-side dry run.",
-      ),
-    ];
+    const left =
+      "These credentials are read-only, so two checks are left for the update: the installer's permissions and the server-side dry run.";
+    // An account made for previews can read all but Secrets. Any other may be an installer that has no rights yet.
+    const forPreviews = !missing.some(
+      ({ verb, resource, unless }) => !unless && READS.includes(verb) && resource !== "secrets",
+    );
+    const role = forPreviews
+      ? ""
+      : ` To update with them, apply this ClusterRole and bind it to their user.\n${roleFor(change.package, missing)}\n`;
+    return [warning(left + role)];
   }
   // A 403 means that the caller may not impersonate, which its own list says.
   const ofAccount =
     installAs === undefined ? undefined : await lacking(cluster.as(installAs), needs.writer).catch(ignoring(403));
   return [
-    ...report("The kubeconfig's user", `pulumi-olm-${change.package}`, missing),
-    ...report(`The installAs account ${installAs}`, `pulumi-olm-${change.package}-installer`, ofAccount ?? []),
+    ...report("The kubeconfig's user", change.package, missing),
+    ...report(`The installAs account ${installAs}`, change.package, ofAccount ?? []),
   ];
 }

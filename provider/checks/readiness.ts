@@ -1,11 +1,11 @@
 import { messageOf } from "../common/errors.js";
-import { dig, objectsAt } from "../common/json.js";
+import { dig, objectsAt, textAt } from "../common/json.js";
 import { describe, groupKindOf, type KubeObject } from "../common/objects.js";
-import { fields, oneOf, rule, seconds, text } from "../common/shape.js";
+import { fields, inTurn, oneOf, rule, seconds, text } from "../common/shape.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ApiError, hasCode } from "../kube/errors.js";
 import { containersOf, isDeployment, isTrue, podsOf } from "../kube/workloads.js";
-import type { ExtensionRecord } from "../record/model.js";
+import type { ExtensionRecord, InventoryEntry } from "../record/model.js";
 import { conditionText, expectationShape, unmet, type Expectation } from "./expectation.js";
 
 /** Ways to ask a running operator whether it may be replaced. All that are given must say yes. */
@@ -28,8 +28,14 @@ export interface ReadinessSignals {
 export const readinessShape = fields({
   http: fields(
     {
-      port: rule("a port's number or name", (port) => Number.isInteger(port) || typeof port === "string"),
-      path: text,
+      port: rule("a port's number or name", (port) =>
+        typeof port === "string" ? /^[-a-z0-9]+$/.test(port) : Number.isInteger(port),
+      ),
+      // It is appended to the pod's proxy path, and must stay below it.
+      path: inTurn(
+        text,
+        rule('a path without ".."', (path) => !/(\.|%2e)\s*(\.|%2e)/i.test(String(path))),
+      ),
       scheme: oneOf(["http", "https"]),
     },
     { required: ["port", "path"] },
@@ -47,6 +53,8 @@ export interface Answer {
   readonly asked: boolean;
   /** Empty: go ahead. */
   readonly objections: readonly string[];
+  /** Whether the operator itself has written the `Upgradeable` condition. */
+  readonly usesCondition: boolean;
 }
 
 /** The installer's signals replace the author's, which are those of the version that is running. */
@@ -57,10 +65,12 @@ export function signalsFor(record: ExtensionRecord, installer: ReadinessSignals 
     : { ...(record.installed?.readiness as ReadinessSignals), ...installer };
 }
 
+function isOfInstalledBundle({ prerequisite, fresh, state }: InventoryEntry): boolean {
+  return !prerequisite && !fresh && state === "Ready";
+}
+
 export function operatorDeployments(cluster: Cluster, record: ExtensionRecord): Promise<(KubeObject | undefined)[]> {
-  const entries = record.inventory.filter(
-    (entry) => isDeployment(entry) && !entry.prerequisite && !entry.fresh && entry.state === "Ready",
-  );
+  const entries = record.inventory.filter((entry) => isDeployment(entry) && isOfInstalledBundle(entry));
   return Promise.all(entries.map((entry) => cluster.get(entry)));
 }
 
@@ -106,8 +116,15 @@ async function askPods(
   { http, podAnnotation }: ReadinessSignals,
 ): Promise<string[]> {
   const deployments = (await operatorDeployments(cluster, record)).filter((deployment) => deployment !== undefined);
-  const pods = (await Promise.all(deployments.map((deployment) => podsOf(cluster, deployment)))).flat();
-  if (!pods.some((pod) => isTrue(pod, "Ready"))) return ["the operator has no ready pod"];
+  const podsByDeployment = await Promise.all(deployments.map((deployment) => podsOf(cluster, deployment)));
+  // An evicted pod stays listed, and will never answer again.
+  const pods = podsByDeployment.flat().filter((pod) => textAt(pod, "status", "phase") !== "Failed");
+  const anyReady = (some: readonly KubeObject[] = []): boolean => some.some((pod) => isTrue(pod, "Ready"));
+  if (!anyReady(pods)) return ["the operator has no ready pod"];
+  const down = deployments.filter(
+    (deployment, index) => dig(deployment, "spec", "replicas") !== 0 && !anyReady(podsByDeployment[index]),
+  );
+  if (down.length > 0) return down.map((deployment) => `${describe(deployment)} has no ready pod`);
   const annotated = pods.flatMap((pod) => {
     const value = podAnnotation && pod.metadata.annotations?.[podAnnotation];
     return value === undefined ? [] : [`${describe(pod)} has the annotation ${podAnnotation}: "${value}"`];
@@ -132,13 +149,15 @@ async function askResources(
   return objects.flatMap((object, index) => (reasons[index] ? [`${describe(object)}: ${reasons[index]}`] : []));
 }
 
-/** `undefined` where the operator has said nothing. */
-async function askOperatorCondition(cluster: Cluster, record: ExtensionRecord): Promise<string[] | undefined> {
+interface Verdict {
+  readonly objections: readonly string[];
+  readonly by?: "operator" | "override";
+}
+
+/** `undefined` where nobody has set `Upgradeable`. */
+async function askOperatorCondition(cluster: Cluster, record: ExtensionRecord): Promise<Verdict | undefined> {
   const entry = record.inventory.find(
-    (item) =>
-      groupKindOf(item) === "OperatorCondition.operators.coreos.com" &&
-      item.name === record.installed?.name &&
-      item.namespace === record.namespace,
+    (item) => groupKindOf(item) === "OperatorCondition.operators.coreos.com" && isOfInstalledBundle(item),
   );
   const object = entry && (await cluster.get(entry));
   if (!object) return undefined;
@@ -150,7 +169,10 @@ async function askOperatorCondition(cluster: Cluster, record: ExtensionRecord): 
   const reason = inSpec
     ? dig(inSpec, "status") !== "True" && conditionText(inSpec)
     : await unmet(object, { condition: "Upgradeable" });
-  return reason ? [`${describe(object)}: ${reason}`] : [];
+  return {
+    objections: reason ? [`${describe(object)}: ${reason}`] : [],
+    by: upgradeable("spec", "overrides") ? "override" : "operator",
+  };
 }
 
 /** Asks the installed operator. Throws only where we lack the permission to ask. */
@@ -163,11 +185,17 @@ export async function askOperator(
     if (hasCode(error, 403)) throw error;
     return [`its answer can't be read: ${messageOf(error)}`];
   };
-  const answers = await Promise.all([
-    askOperatorCondition(cluster, record).catch(orObjection),
+  const [condition, fromResources = []] = await Promise.all([
+    askOperatorCondition(cluster, record).catch((error: unknown): Verdict => ({ objections: orObjection(error) })),
     signals.resource && askResources(cluster, record, signals.resource).catch(orObjection),
   ]);
-  const asked = answers.some((answer) => answer !== undefined) || Boolean(signals.http ?? signals.podAnnotation);
-  const fromPods = asked ? await askPods(cluster, record, signals).catch(orObjection) : [];
-  return { asked, objections: [...answers.flatMap((answer) => answer ?? []), ...fromPods] };
+  const declared = Boolean(signals.http ?? signals.podAnnotation ?? signals.resource);
+  const usesCondition = condition?.by === "operator";
+  // What a dead operator once said doesn't count. An override is an administrator's word, and needs no pod.
+  const fromPods = declared || usesCondition ? await askPods(cluster, record, signals).catch(orObjection) : [];
+  return {
+    asked: declared || condition !== undefined,
+    objections: [...(condition?.objections ?? []), ...fromResources, ...fromPods],
+    usesCondition,
+  };
 }

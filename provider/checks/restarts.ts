@@ -1,13 +1,15 @@
-import { dig } from "../common/json.js";
-import { describe, keyOf, type KubeObject } from "../common/objects.js";
+import { dig, isObject } from "../common/json.js";
+import { describe, keyOf, refOf, type KubeObject } from "../common/objects.js";
+import type { Cluster } from "../kube/cluster.js";
+import { ownedPart } from "../kube/managed-fields.js";
 import { isDeployment, isTrue } from "../kube/workloads.js";
 import { fingerprint } from "../record/fingerprint.js";
+import { Annotation, annotationOf } from "../record/marks.js";
 import { isRenewalDue } from "../record/model.js";
 import type { Declared, Hop } from "./change.js";
 import { inputsOf } from "./pod-inputs.js";
 import { operatorDeployments } from "./readiness.js";
-import { entryFor, presentFingerprint, saltFor, type Situation } from "./survey.js";
-import type { Cluster } from "../kube/cluster.js";
+import { entryFor, fingerprintOf, presentFingerprint, saltFor, type Situation } from "./survey.js";
 
 export function isOperatorDeployment({ object, prerequisite }: Declared): boolean {
   return isDeployment(object) && !prerequisite;
@@ -27,12 +29,33 @@ export async function templateFingerprint(cluster: Cluster, { object, secret }: 
   return fingerprint({ template, selector }, secret ? await saltFor(cluster, keyOf(object)) : undefined);
 }
 
+/** Whether `owned` still has every field of `declared`. Values don't compare: the API server normalises them. */
+function hasFieldsOf(declared: unknown, owned: unknown): boolean {
+  if (Array.isArray(declared)) {
+    const items: unknown[] = Array.isArray(owned) ? owned : [];
+    return declared.every((item) =>
+      items.some((own) => dig(own, "name") === dig(item, "name") && hasFieldsOf(item, own)),
+    );
+  }
+  if (isObject(declared)) return Object.entries(declared).every(([key, value]) => hasFieldsOf(value, dig(owned, key)));
+  return !declared || owned !== undefined;
+}
+
+/** Whoever edits a field takes it from our manager. */
+async function isTemplateEdited(cluster: Cluster, deployment: KubeObject): Promise<boolean> {
+  const live = await cluster.get(refOf(deployment));
+  return (
+    live !== undefined && !hasFieldsOf(dig(deployment, "spec", "template"), dig(ownedPart(live), "spec", "template"))
+  );
+}
+
 /** Why applying a hop at the installed version would restart the operator's pods. */
 export async function restartReasons({ cluster, record }: Situation, hop: Hop): Promise<string[]> {
   const reasons = hop.objects.filter(isOperatorDeployment).map(async (declared) => {
     const { object } = declared;
     if (entryFor(record, object)?.template !== (await templateFingerprint(cluster, declared)))
       return [`${describe(object)} changes`];
+    if (await isTemplateEdited(cluster, object)) return [`an edit of ${describe(object)} is undone`];
     const changed = inputsUsedBy(object, hop).map(async (used) => {
       const entry = entryFor(record, used.object);
       if (used.generated) return record && isRenewalDue(record) ? ["a certificate is renewed"] : [];
@@ -46,13 +69,26 @@ export async function restartReasons({ cluster, record }: Situation, hop: Hop): 
   return [...new Set((await Promise.all(reasons)).flat())];
 }
 
+async function hasReachedPods({ cluster }: Situation, hop: Hop): Promise<boolean> {
+  const reached = hop.objects.filter(isOperatorDeployment).map(async (declared) => {
+    const live = await cluster.get(refOf(declared.object), { metadataOnly: true });
+    return annotationOf(live, Annotation.digest) === (await fingerprintOf(cluster, declared));
+  });
+  return (await Promise.all(reached)).includes(true);
+}
+
 /** Whether the operator must agree before this hop is applied. */
 export async function isGated(situation: Situation, hop: Hop): Promise<boolean> {
   const { cluster, record } = situation;
-  // An interrupted hop has had its yes, and may have stopped the pods that would answer.
-  if (!record?.installed || record.underway === hop.release.digest) return false;
-  if (record.installed.digest !== hop.release.digest) return true;
-  if (record.underway !== undefined || (await restartReasons(situation, hop)).length === 0) return false;
+  if (!record?.installed) return false;
+  const upgrading = record.installed.digest !== hop.release.digest;
+  if (record.underway === hop.release.digest) {
+    // An interrupted hop has had its yes, which holds once the pods that gave it are being replaced.
+    if (await hasReachedPods(situation, hop)) return false;
+  } else if (upgrading) return true;
+  else if (record.underway !== undefined) return false;
+  if (!upgrading && (await restartReasons(situation, hop)).length === 0) return false;
+  // A missing or broken operator can't answer, and must stay repairable.
   const deployments = await operatorDeployments(cluster, record);
   return deployments.every(
     (deployment) =>
