@@ -43,6 +43,8 @@ export interface StartOptions {
   readonly env?: NodeJS.ProcessEnv;
   /** Keep only about this many of the last characters. */
   readonly keep?: number;
+  /** Gets both streams as they come. */
+  readonly onOutput?: (text: string) => unknown;
 }
 
 export function exitStatus(child: ChildProcess): Promise<number> {
@@ -53,7 +55,8 @@ export function exitStatus(child: ChildProcess): Promise<number> {
 }
 
 /** Starts a command that can't outlive this process. */
-export function start(command: string, args: readonly string[], { cwd, env, keep }: StartOptions = {}): Running {
+export function start(command: string, args: readonly string[], options: StartOptions = {}): Running {
+  const { cwd, env, keep, onOutput } = options;
   const child = spawn("/bin/sh", ["-c", TETHER, "sh", command, ...args], { cwd, env, detached: true });
   const trimmed = (text: string): string => (keep !== undefined && text.length > 2 * keep ? text.slice(-keep) : text);
   let output = "";
@@ -63,6 +66,7 @@ export function start(command: string, args: readonly string[], { cwd, env, keep
     output = trimmed(output + text);
   });
   child.stderr.setEncoding("utf8").on("data", (text: string) => (output = trimmed(output + text)));
+  if (onOutput) for (const stream of [child.stdout, child.stderr]) stream.on("data", onOutput);
   const result = exitStatus(child).then((code) => ({ code, output, stdout }));
   return {
     pid: child.pid,

@@ -1,0 +1,535 @@
+/**
+ * Installs Kubernetes operators from OLM catalogs with `pulumi up`, with no OLM in the cluster.
+ * @packageDocumentation
+ */
+
+import * as pulumi from '@pulumi/pulumi';
+
+/** The options that choose a bundle and decide what it renders to. */
+export declare interface BundleArgs {
+    /** The catalogs that it, and in a set its dependencies, may come from. */
+    readonly catalogs?: pulumi.Input<readonly pulumi.Input<Catalog>[]>;
+    /** One bundle, in place of `catalogs`. It has no upgrade edges, and is updated in place when its content changes. */
+    readonly bundle?: DeepInput<{
+        image: string;
+    } | {
+        directory: string;
+    }>;
+    /** @defaultValue The bundle's package, else the resource's name */
+    readonly package?: pulumi.Input<string>;
+    /** @defaultValue The installed channel, else the package's default channel */
+    readonly channel?: pulumi.Input<string>;
+    /**
+     * An exact version, or a range in OLM v1's dialect.
+     * @defaultValue The channel's head
+     * @example `"5.15.1"`, `"^5.15"`, `">=1.2, <2"`
+     */
+    readonly version?: pulumi.Input<string>;
+    /** The `lock` or `previousLock` output of any stack, as text or parsed: exactly those bundles, with no catalog needed. */
+    readonly lock?: pulumi.Input<string | object | undefined>;
+    /**
+     * Where the operator runs. It is created if it is missing.
+     * @defaultValue The bundle's suggestion, else the package's name; once installed, where it is
+     */
+    readonly namespace?: pulumi.Input<string>;
+    /**
+     * Checked against the resolved bundle's schema: `watchNamespace`, `watchNamespaces` and `deploymentConfig`.
+     * @example `{ watchNamespace: "monitoring" }`
+     */
+    readonly config?: pulumi.Input<Readonly<Record<string, unknown>>>;
+    /**
+     * Who issues the certificates of webhooks and APIServices.
+     * @defaultValue `"self-signed"`
+     */
+    readonly certificates?: pulumi.Input<"self-signed" | "cert-manager" | "openshift">;
+    /**
+     * Changes to the rendered objects, for what `config` can't say.
+     * @example `[{ target: { kind: "Deployment" }, patch: { spec: { replicas: 2 } } }]`
+     */
+    readonly patches?: pulumi.Input<readonly pulumi.Input<PatchArgs>[]>;
+    /** The names of Secrets, in the operator's namespace, that its pods pull with. */
+    readonly imagePullSecrets?: DeepInput<string[]>;
+    /**
+     * Image prefixes to rewrite in its pods, also inside environment values and arguments.
+     * @example `{ "quay.io": "mirror.example.com/quay" }`
+     */
+    readonly imageMirrors?: DeepInput<Record<string, string>>;
+    /** How to pull bundle images, on top of their catalog's options. Never stored. */
+    readonly registry?: DeepInput<RegistryOptions>;
+}
+
+/**
+ * A source of extensions. It is read afresh in each run, and a tag that has moved is no change in itself.
+ * @example
+ * ```ts
+ * const hub = new olm.Catalog("operatorhub", { image: "quay.io/operatorhubio/catalog:latest" });
+ * ```
+ */
+export declare class Catalog extends pulumi.ComponentResource {
+    /** Of the content that this run read. Unset while the catalog is unavailable. */
+    readonly digest: pulumi.Output<string | undefined>;
+    /** How many packages it holds. */
+    readonly packageCount: pulumi.Output<number>;
+    /** Whether this run could read it, and if not, what `onUnavailable` made of that. */
+    readonly state: pulumi.Output<"Ready" | "Stale" | "Unavailable" | "Skipped">;
+    constructor(name: string, args: CatalogArgs, opts?: pulumi.ComponentResourceOptions);
+}
+
+/** Set exactly one of the six sources. */
+export declare interface CatalogArgs {
+    /**
+     * A file-based catalog image.
+     * @example `"quay.io/operatorhubio/catalog:latest"`
+     */
+    readonly image?: pulumi.Input<string>;
+    /** A folder that holds a file-based catalog. */
+    readonly directory?: pulumi.Input<string>;
+    /** A folder of bundles, laid out as `<package>/<version>/{manifests,metadata}`. */
+    readonly packagesDirectory?: pulumi.Input<string>;
+    /** An OLM v0 registry server, as `host:port`. */
+    readonly grpc?: pulumi.Input<string>;
+    /** A CatalogSource in the cluster, reached by port-forward. */
+    readonly catalogSource?: DeepInput<{
+        name: string;
+        namespace: string;
+    }>;
+    /** catalogd's address for one catalog, or any URL that serves a catalog as JSON Lines. */
+    readonly url?: pulumi.Input<string>;
+    /**
+     * Where two catalogs have a package, the higher priority wins.
+     * @defaultValue A CatalogSource's own priority, else 0
+     */
+    readonly priority?: pulumi.Input<number>;
+    /**
+     * What to do while it can't be reached: `"hold"` keeps what is installed and resolves nothing new, `"useCache"` uses
+     * this machine's last copy, and `"skip"` goes on with the other catalogs.
+     * @defaultValue `"hold"`
+     */
+    readonly onUnavailable?: pulumi.Input<"hold" | "useCache" | "skip">;
+    /** How to pull the catalog and its bundles. Never stored. */
+    readonly registry?: DeepInput<RegistryOptions>;
+}
+
+/** A fact about an extension, in the shape of a Kubernetes condition. */
+export declare interface Condition {
+    readonly type: string;
+    readonly status: "True" | "False";
+    readonly reason: string;
+    readonly message: string;
+}
+
+/** `T`, with an `Input` allowed at any depth. */
+export declare type DeepInput<T> = pulumi.Input<T extends readonly (infer Item)[] ? readonly DeepInput<Item>[] : T extends object ? {
+    readonly [Key in keyof T]: DeepInput<T[Key]>;
+} : T>;
+
+/** A state that an object should be in. */
+export declare interface Expectation {
+    /** A condition type in `status.conditions` that must be `True`. */
+    readonly condition?: string;
+    /** A path in kubectl's dialect, such as `{.status.phase}`. */
+    readonly jsonPath?: string;
+    /** The value that `jsonPath` must have, compared as text. */
+    readonly equals?: string | number | boolean;
+}
+
+/**
+ * One operator, installed once per cluster. Its outputs are known at preview when the cluster is, but for `objects` and
+ * `conditions`.
+ * @example
+ * ```ts
+ * const grafana = new olm.Extension("grafana-operator", { catalogs: [hub], version: "^5.15", namespace: "monitoring" });
+ * ```
+ */
+export declare class Extension extends pulumi.ComponentResource {
+    readonly package: pulumi.Output<string>;
+    readonly version: pulumi.Output<string>;
+    /** Unset for a `bundle`. */
+    readonly channel: pulumi.Output<string | undefined>;
+    /** The bundle's name, which is its CSV's. */
+    readonly bundle: pulumi.Output<string>;
+    readonly namespace: pulumi.Output<string>;
+    /** The channel's head, where a catalog says. */
+    readonly latestVersion: pulumi.Output<string | undefined>;
+    /** The images of the operator's pods, after mirrors. */
+    readonly images: pulumi.Output<string[]>;
+    /** The names of its CRDs. */
+    readonly crds: pulumi.Output<string[]>;
+    /** JSON that pins the installed bundle and the way to it, for the `lock` option. It holds no secrets. */
+    readonly lock: pulumi.Output<string>;
+    /** The same for the last healthy version before this one. Going back to it needs no upgrade edge. */
+    readonly previousLock: pulumi.Output<string | undefined>;
+    /** Each object's reference and state. */
+    readonly objects: pulumi.Output<ObjectStatus[]>;
+    /** `Ready`, and where true `CatalogUnavailable`, `UsingStaleCatalog`, `RemovedFromCatalog` and `Deprecated`. */
+    readonly conditions: pulumi.Output<Condition[]>;
+    /** A read-only handle to what another stack has installed, for its `Operand`s. `package` defaults to `name`. */
+    static get(name: string, args?: {
+        readonly package?: pulumi.Input<string>;
+    }, opts?: pulumi.ComponentResourceOptions): Extension;
+    constructor(name: string, args: ExtensionArgs, opts?: pulumi.ComponentResourceOptions);
+}
+
+/** Give `catalogs`, `bundle` or `lock`. */
+export declare interface ExtensionArgs extends BundleArgs {
+    /**
+     * `"manual"`: the installed version stays while it satisfies the request, and newer ones are reported.
+     * `"automatic"`: each `pulumi up` moves to the latest that satisfies it.
+     * @defaultValue `"manual"`
+     */
+    readonly updatePolicy?: pulumi.Input<"manual" | "automatic">;
+    /** A version or CSV name for the first install alone, as a Subscription's `startingCSV`. */
+    readonly startingVersion?: pulumi.Input<string>;
+    /** Applied in order before the operator's pods, in the same transaction. */
+    readonly prerequisites?: pulumi.Input<readonly pulumi.Input<PrerequisiteArgs>[]>;
+    /**
+     * How to ask the running operator whether it may be replaced. Its OperatorCondition is always asked too.
+     * @defaultValue What the installed bundle declares
+     * @example `{ http: { port: 8081, path: "/upgradeable" } }`
+     */
+    readonly upgradeReadiness?: DeepInput<ReadinessSignals>;
+    /**
+     * Dependencies that something else supplies, as packages or `group/version/Kind`.
+     * @example `["cert-manager"]`
+     */
+    readonly provided?: DeepInput<string[]>;
+    /**
+     * Waives checks, which can cost data. With `forVersion` it is inert for any other target, so it is safe to leave in.
+     * Ownership and config are never waived.
+     * @example `{ checks: ["upgradeEdges"], forVersion: "2.0.0" }`
+     */
+    readonly force?: DeepInput<boolean | ForceName[] | {
+        checks: true | ForceName[];
+        forVersion: string;
+    }>;
+    /**
+     * Takes over existing objects of the bundle that nobody owns. `helmRelease`, as `name` or `namespace/name`, also
+     * deletes that release's record and its leftover workloads.
+     * @defaultValue `false`
+     */
+    readonly adopt?: DeepInput<boolean | {
+        helmRelease: string;
+    }>;
+    /** Takes the extension over from a stack, named as `stack`, `project/stack` or `organization/project/stack`. */
+    readonly takeOverFrom?: pulumi.Input<string>;
+    /**
+     * `false` leaves a failed install or upgrade in place, tracked, for debugging.
+     * @defaultValue `true`
+     */
+    readonly rollback?: pulumi.Input<boolean>;
+    /**
+     * What removal does with CRDs. `"delete"` also deletes every object of their kinds, whoever made it.
+     * @defaultValue `"deleteIfUnused"`
+     */
+    readonly crdsOnRemove?: pulumi.Input<"deleteIfUnused" | "keep" | "delete">;
+    /**
+     * Applies the bundle with this ServiceAccount's rights alone. A bare name is an account in the operator's namespace.
+     * @defaultValue The kubeconfig's user
+     * @example `"installers/grafana"`
+     */
+    readonly installAs?: DeepInput<string | {
+        name: string;
+        namespace?: string;
+    }>;
+    /**
+     * The kinds that prerequisites and operands may have, as `Kind`, `Kind.group` or `group/version/Kind`.
+     * @defaultValue Any
+     */
+    readonly allowedKinds?: DeepInput<string[]>;
+    /**
+     * How long each hop, each rollback and the removal may take.
+     * @defaultValue 600
+     */
+    readonly timeoutSeconds?: pulumi.Input<number>;
+}
+
+/**
+ * Extensions that are resolved together. The set adds their dependencies, installs everything in order, and removes a
+ * dependency that nobody needs any more.
+ * @example
+ * ```ts
+ * const set = new olm.ExtensionSet("messaging", { catalogs: [hub], extensions: { "rabbitmq-messaging-topology-operator": {} } });
+ * ```
+ */
+export declare class ExtensionSet extends pulumi.ComponentResource {
+    /** The listed members, for `Operand` and `dependsOn`. */
+    readonly extensions: Readonly<Record<string, Extension>>;
+    /** The version of every member and dependency, by package. */
+    readonly versions: pulumi.Output<Record<string, string>>;
+    /** JSON that pins every member and dependency, for the `lock` option. */
+    readonly lock: pulumi.Output<string>;
+    /** The same as things were before the last run that upgraded any of them. */
+    readonly previousLock: pulumi.Output<string | undefined>;
+    private readonly everyone;
+    constructor(name: string, args: ExtensionSetArgs, opts?: pulumi.ComponentResourceOptions);
+}
+
+export declare interface ExtensionSetArgs {
+    /** The catalogs of every member that lists none of its own, and of their dependencies. */
+    readonly catalogs?: pulumi.Input<readonly pulumi.Input<Catalog>[]>;
+    /**
+     * The members, by package. The keys must be known when the program runs.
+     * @example `{ "rabbitmq-messaging-topology-operator": { version: "^1.15" } }`
+     */
+    readonly extensions: Readonly<Record<string, pulumi.Input<MemberArgs>>>;
+    /** Options for every member and dependency. A member's own option replaces the default of that name. */
+    readonly defaults?: pulumi.Input<Omit<MemberArgs, "catalogs" | "bundle" | "lock" | "version" | "startingVersion" | "channel">>;
+    /** The `lock` or `previousLock` output of a set: exactly those bundles, dependencies included. */
+    readonly lock?: pulumi.Input<string | object | undefined>;
+}
+
+/** A check that the `force` option can waive. */
+export declare type ForceName = "dependencies" | "clusterRequirements" | "upgradeEdges" | "crdSafety" | "permissions" | "readiness";
+
+/**
+ * Declares existing OLM v0, OLM v1 and ODLM manifests as `Catalog`s, one `ExtensionSet` and `Operand`s.
+ * The files are read at once, and every problem in them is reported with its file, line and column.
+ */
+export declare function fromYaml(name: string, args: FromYamlArgs, opts?: pulumi.ComponentResourceOptions): Manifests;
+
+/** The manifests decide which resources exist, so these are plain values, not `Output`s. */
+export declare interface FromYamlArgs {
+    /**
+     * Files and folders of OLM v0, OLM v1 and ODLM manifests.
+     * A folder gives its `.yaml`, `.yml` and `.json` files at any depth, except hidden ones.
+     */
+    readonly files?: string | readonly string[];
+    /** The manifests as text, instead of `files`. */
+    readonly yaml?: string;
+    /**
+     * Catalogs that replace or supply the sources of the same name. In a list, a catalog goes by its resource name, and
+     * the whole list stands in for any source that is still missing.
+     * @example
+     * ```ts
+     * fromYaml("platform", { files: ["manifests"], catalogs: { "operatorhubio-catalog": hub } });
+     * ```
+     */
+    readonly catalogs?: readonly Catalog[] | Readonly<Record<string, Catalog>>;
+}
+
+/** Any Kubernetes object, as raw JSON. */
+export declare interface KubeObject {
+    apiVersion: string;
+    kind: string;
+    metadata: Metadata;
+    [field: string]: unknown;
+}
+
+export declare interface ManagedFields {
+    manager?: string;
+    operation?: string;
+    apiVersion?: string;
+    subresource?: string;
+    fieldsV1?: Record<string, unknown>;
+}
+
+/** What `fromYaml` declared. It can be named in `dependsOn`. */
+export declare interface Manifests extends pulumi.ComponentResource {
+    /** By source name, with those that were passed in. */
+    readonly catalogs: Readonly<Record<string, Catalog>>;
+    /** By package. */
+    readonly extensions: ExtensionSet["extensions"];
+    /** By `<service>-<kind>` or, from an OperandRequest, `<namespace>-<kind>-<name>`. The kind is in lower case. */
+    readonly operands: Readonly<Record<string, Operand>>;
+}
+
+/** A member's options. Its key in `extensions` is its package. */
+export declare type MemberArgs = Omit<ExtensionArgs, "package">;
+
+export declare interface Metadata {
+    name: string;
+    namespace?: string;
+    labels?: Record<string, string>;
+    annotations?: Record<string, string>;
+    uid?: string;
+    resourceVersion?: string;
+    generation?: number;
+    creationTimestamp?: string;
+    deletionTimestamp?: string;
+    finalizers?: string[];
+    ownerReferences?: OwnerReference[];
+    managedFields?: ManagedFields[];
+}
+
+/** Any Kubernetes object, with an `Input` allowed at any depth. */
+export declare interface ObjectArgs {
+    readonly apiVersion?: pulumi.Input<string>;
+    readonly kind: pulumi.Input<string>;
+    readonly metadata?: pulumi.Input<Readonly<Record<string, unknown>>>;
+    readonly [field: string]: unknown;
+}
+
+export declare interface ObjectRef {
+    readonly apiVersion: string;
+    readonly kind: string;
+    readonly name: string;
+    readonly namespace?: string;
+}
+
+export declare type ObjectState = "Pending" | "Ready" | "Existing" | "Stale" | "DeleteFailed";
+
+/** One of an extension's objects. */
+export declare interface ObjectStatus extends ObjectRef {
+    /** `Existing`: it isn't ours, and is left alone. `Stale` and `DeleteFailed`: the next run removes it. */
+    readonly state: ObjectState;
+    readonly prerequisite?: boolean;
+}
+
+/**
+ * One object for an operator to look after. It is checked against the CRD's schema at preview, applied once the operator
+ * is ready, and deleted while the operator still runs.
+ * @example
+ * ```ts
+ * new olm.Operand("main", { extension: grafana, object: { kind: "Grafana", metadata: { name: "main" }, spec: {} } });
+ * ```
+ */
+export declare class Operand extends pulumi.ComponentResource {
+    /** The object's status, as of the last update or refresh. */
+    readonly status: pulumi.Output<Record<string, unknown>>;
+    /** The object's API version, kind, name and namespace. */
+    readonly ref: pulumi.Output<ObjectRef>;
+    private readonly reader;
+    constructor(name: string, args: OperandArgs, opts?: pulumi.ComponentResourceOptions);
+    /**
+     * Waits for a Secret that the operator generates, and gives its decoded keys as a secret. They are kept in state, read
+     * again when the operand is updated and on refresh, and never read at preview.
+     * @param name - The Secret's name.
+     * @param options - `namespace` defaults to the operand's.
+     * @example
+     * ```ts
+     * export const password = main.readSecret("main-admin-credentials").apply((keys) => keys.password);
+     * ```
+     */
+    readSecret(name: pulumi.Input<string>, options?: {
+        readonly namespace?: pulumi.Input<string>;
+    }): pulumi.Output<Record<string, string>>;
+}
+
+export declare interface OperandArgs {
+    /** The operator that looks after it, in whose cluster it lives. */
+    readonly extension: pulumi.Input<Extension>;
+    /**
+     * `apiVersion` may be left out where the extension has one CRD of that kind. The namespace defaults to the watched
+     * one, else the operator's, as they are when the operand is created.
+     * @example `{ kind: "Grafana", metadata: { name: "main" }, spec: {} }`
+     */
+    readonly object: pulumi.Input<ObjectArgs>;
+    /**
+     * Merges `object` over the bundle's own example of that kind, or over the example of this name. The example is fixed
+     * when the operand is created.
+     * @defaultValue `false`
+     */
+    readonly fromExample?: pulumi.Input<boolean | string>;
+    /**
+     * Create it if it is missing, and never update it.
+     * @defaultValue `false`
+     */
+    readonly createOnly?: pulumi.Input<boolean>;
+    /**
+     * Takes over an existing object that nobody owns. It is then deleted with the operand.
+     * @defaultValue `false`
+     */
+    readonly adopt?: pulumi.Input<boolean>;
+    /**
+     * A state to wait for; a string is a condition's type.
+     * @example `{ condition: "Ready" }`, `{ jsonPath: "{.status.phase}", equals: "Running" }`
+     */
+    readonly waitFor?: DeepInput<Expectation | string>;
+    /**
+     * How long applying, `waitFor`, `readSecret` and deleting may each take.
+     * @defaultValue 600
+     */
+    readonly timeoutSeconds?: pulumi.Input<number>;
+}
+
+export declare interface OwnerReference {
+    apiVersion: string;
+    kind: string;
+    name: string;
+    uid: string;
+    controller?: boolean;
+}
+
+/** A change to rendered objects. */
+export declare interface PatchArgs {
+    /** `name` may hold `*`. A patch that matches nothing is an error. */
+    readonly target: DeepInput<{
+        kind: string;
+        name?: string;
+    }>;
+    /** Merged into each match. Containers, variables, volumes and ports merge by name, and `null` deletes. */
+    readonly patch: pulumi.Input<Readonly<Record<string, unknown>>>;
+}
+
+/** Something that the operator needs before it starts. */
+export declare interface PrerequisiteArgs {
+    /** It needs `apiVersion`, `kind` and a name. Its namespace defaults to the operator's. */
+    readonly object: pulumi.Input<ObjectArgs>;
+    /**
+     * Create it if it is missing, and never update it.
+     * @defaultValue `false`
+     */
+    readonly createOnly?: pulumi.Input<boolean>;
+    /** A state to wait for before going on; a string is a condition's type. Jobs are awaited without it. */
+    readonly waitFor?: DeepInput<Expectation | string>;
+}
+
+/** Ways to ask a running operator whether it may be replaced. All that are given must say yes. */
+export declare interface ReadinessSignals {
+    /** An endpoint on the operator's pods, reached through the API server. Every pod must answer 2xx. */
+    readonly http?: {
+        readonly port: number | string;
+        readonly path: string;
+        readonly scheme?: "http" | "https";
+    };
+    /** An annotation whose presence on a pod means "not now". */
+    readonly podAnnotation?: string;
+    /** A state of the operator's custom resources: all of the kind, if no name is given. `equals` may be `$installedVersion`. */
+    readonly resource?: {
+        readonly apiVersion: string;
+        readonly kind: string;
+        readonly name?: string;
+        readonly namespace?: string;
+    } & Expectation;
+    /** How long an update waits for a yes. Unset: the extension's `timeoutSeconds`. */
+    readonly timeoutSeconds?: number;
+}
+
+export declare interface RegistryCredentials {
+    readonly username?: string;
+    readonly password?: string;
+    /** A bearer token that the registry accepts as it is. */
+    readonly token?: string;
+}
+
+/** How to reach image registries. Docker's config file and credential helpers fill in what is not given here. */
+export declare interface RegistryOptions {
+    /** By registry host, such as `quay.io` or `registry.example.com:5000`. */
+    readonly credentials?: Readonly<Record<string, RegistryCredentials>>;
+    /** PEM certificates to trust besides the system's. */
+    readonly ca?: string;
+    /** Hosts that may use plain HTTP or an unverified certificate. Loopback hosts may always use plain HTTP. */
+    readonly insecureHosts?: readonly string[];
+    /** Image prefixes to rewrite before pulling, such as `{ "quay.io": "mirror.example.com/quay" }`. The longest wins. */
+    readonly mirrors?: Readonly<Record<string, string>>;
+}
+
+/**
+ * The objects that an `Extension` would apply, with no cluster, no dependencies and no lifecycle, like `helm template`.
+ * The result is secret if any secret input is in it.
+ * @example
+ * ```ts
+ * new k8s.yaml.v2.ConfigGroup("grafana", { objs: olm.render({ catalogs: [hub], package: "grafana-operator" }) });
+ * ```
+ */
+export declare function render(args: RenderArgs): pulumi.Output<KubeObject[]>;
+
+export declare interface RenderArgs extends BundleArgs {
+    /**
+     * Whether the OperatorCondition CRD is among the objects. Turn it off where the cluster, or another `render`, has it.
+     * @defaultValue `true`
+     */
+    readonly operatorConditionCrd?: pulumi.Input<boolean>;
+}
+
+export { }

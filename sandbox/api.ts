@@ -1,0 +1,50 @@
+// Regenerates the published declarations, the API report and the API reference. With --check, only compares them.
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { OlmError } from "../provider/common/errors.js";
+import { checkout } from "./checkout.js";
+import { start } from "./processes.js";
+import { runTask } from "./task.js";
+
+/** Where the configuration in api/ has the tools write. */
+const scratch = join(checkout, "dist/api");
+
+/** Each committed file, and its fresh copy in the scratch folder. */
+const GENERATED = {
+  "api/index.d.ts": "index.d.ts",
+  "api/pulumi-olm.api.md": "pulumi-olm.api.md",
+  "docs/api.md": "reference/api.md",
+};
+
+async function runTool(name: string, ...args: string[]): Promise<void> {
+  const { code, output } = await start(join(checkout, "node_modules/.bin", name), args, { cwd: checkout }).result;
+  if (code !== 0) throw new OlmError(`${name} failed:\n${output}`);
+}
+
+async function rollUpDeclarations(): Promise<void> {
+  await runTool("tsc", "-p", "api/tsconfig.json");
+  await runTool("api-extractor", "run", "--local", "--config", "api/api-extractor.json");
+}
+
+function textOf(path: string): string | undefined {
+  return existsSync(path) ? readFileSync(path, "utf8").replaceAll("\r\n", "\n") : undefined;
+}
+
+runTask(async (args) => {
+  const checkOnly = args.includes("--check");
+  if (args.some((arg) => arg !== "--check")) throw new OlmError("Usage: npm run api, or npm run api:check");
+  rmSync(scratch, { recursive: true, force: true });
+  await Promise.all([rollUpDeclarations(), runTool("typedoc", "--options", "api/typedoc.json")]);
+  const stale = Object.entries(GENERATED)
+    .map(([path, fresh]) => ({ path, text: readFileSync(join(scratch, fresh), "utf8") }))
+    .filter(({ path, text }) => textOf(join(checkout, path)) !== text);
+  if (checkOnly && stale.length > 0) {
+    const paths = stale.map(({ path }) => path).join(", ");
+    throw new OlmError(`Out of date: ${paths}. Run \`npm run api\`, and review the change.`);
+  }
+  for (const { path, text } of stale) {
+    writeFileSync(join(checkout, path), text);
+    console.log(`Wrote ${path}`);
+  }
+  return 0;
+});

@@ -1,0 +1,3 @@
+dependencies:
+  - type: olm.package
+    value: { packageName: greeter, version: ">=1.1.0" }
