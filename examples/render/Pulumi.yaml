@@ -1,0 +1,3 @@
+name: render
+description: An operator as plain Kubernetes resources, with no lifecycle
+runtime: nodejs
