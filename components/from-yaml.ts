@@ -7,9 +7,11 @@ import { compareText, isObject } from "../provider/common/json.js";
 import { didYouMean } from "../provider/common/suggest.js";
 import { decodeText } from "../provider/common/yaml.js";
 import { readManifests, type Declarations, type ManifestText } from "../provider/manifests/index.js";
+import { defined } from "../provider/manifests/model.js";
 import { Catalog } from "./catalog.js";
-import { ExtensionSet } from "./extension-set.js";
-import { Operand } from "./operand.js";
+import type { PrerequisiteArgs } from "./extension-args.js";
+import { ExtensionSet, type MemberArgs } from "./extension-set.js";
+import { Operand, type OperandArgs } from "./operand.js";
 
 /** The manifests decide which resources exist, so these are plain values, not `Output`s. */
 export interface FromYamlArgs {
@@ -29,6 +31,21 @@ export interface FromYamlArgs {
    * ```
    */
   readonly catalogs?: readonly Catalog[] | Readonly<Record<string, Catalog>>;
+  /**
+   * Options for every extension and dependency, where the manifests don't set them.
+   * @example `{ adopt: true }`
+   */
+  readonly defaults?: Omit<MemberArgs, "catalogs" | "bundle" | "lock" | "version" | "startingVersion" | "channel">;
+  /**
+   * Options by package. Each replaces what the manifests say, except `prerequisites`, which come before theirs.
+   * @example `{ "grafana-operator": { force: { checks: ["upgradeEdges"], forVersion: "5.15.0" } } }`
+   */
+  readonly extensions?: Readonly<Record<string, MemberArgs>>;
+  /**
+   * Options by the operand's key in the result's `operands`.
+   * @example `{ "grafana-grafana": { adopt: true, waitFor: "Ready" } }`
+   */
+  readonly operands?: Readonly<Record<string, Omit<OperandArgs, "extension" | "object">>>;
 }
 
 /** What `fromYaml` declared. It can be named in `dependsOn`. */
@@ -41,7 +58,11 @@ export interface Manifests extends pulumi.ComponentResource {
   readonly operands: Readonly<Record<string, Operand>>;
 }
 
-const OPTIONS = ["files", "yaml", "catalogs"];
+const OPTIONS = ["files", "yaml", "catalogs", "defaults", "extensions", "operands"];
+
+function isPlain(value: unknown): value is object {
+  return isObject(value) && !pulumi.Output.isInstance(value) && !(value instanceof Promise);
+}
 
 function argumentProblems(args: FromYamlArgs): string[] {
   const { files, yaml, catalogs = [] } = args;
@@ -58,7 +79,45 @@ function argumentProblems(args: FromYamlArgs): string[] {
   ) {
     problems.push("`catalogs` must be a list of Catalogs, or a map of them by name.");
   }
+  const { defaults = {}, extensions = {}, operands = {} } = args;
+  if (!isPlain(defaults) || ![extensions, operands].every((map) => isPlain(map) && Object.values(map).every(isPlain)))
+    problems.push(
+      "`defaults`, `extensions`, `operands` and their entries are plain objects. Each option may be an Input.",
+    );
   return problems;
+}
+
+function overrideProblems({ extensions = {}, operands = {} }: FromYamlArgs, declarations: Declarations): string[] {
+  const strays = (option: string, given: object, known: readonly string[]): string[] =>
+    Object.keys(given)
+      .filter((key) => !known.includes(key))
+      .map((key) => {
+        const hint = didYouMean(key, known) || ` They have ${known.join(", ") || "none"}.`;
+        return `\`${option}\` names "${key}", which the manifests don't declare.${hint}`;
+      });
+  return [
+    ...strays(
+      "extensions",
+      extensions,
+      declarations.extensions.map((extension) => extension.package),
+    ),
+    ...strays(
+      "operands",
+      operands,
+      declarations.operands.map((operand) => operand.name),
+    ),
+    ...Object.entries(extensions)
+      .filter(([, { prerequisites = [] }]) => !Array.isArray(prerequisites))
+      .map(([key]) => `extensions.${key}.prerequisites must be a plain list. Its items may be Inputs.`),
+    ...Object.entries(operands)
+      .filter(([, options]) => "object" in options || "extension" in options)
+      .map(([key]) => `operands.${key} can't set object or extension. Edit the manifests instead.`),
+  ];
+}
+
+function overridden(own: MemberArgs, override: MemberArgs = {}): MemberArgs {
+  const prerequisites = [override.prerequisites ?? [], own.prerequisites ?? []].flat() as PrerequisiteArgs[];
+  return { ...own, ...defined(override), ...(prerequisites.length > 0 && { prerequisites }) };
 }
 
 function filesIn(folder: string): string[] {
@@ -104,6 +163,7 @@ class ManifestsComponent extends pulumi.ComponentResource implements Manifests {
     name: string,
     declarations: Declarations,
     given: Readonly<Record<string, Catalog>>,
+    overrides: Pick<FromYamlArgs, "defaults" | "extensions" | "operands">,
     opts?: pulumi.ComponentResourceOptions,
   ) {
     super("pulumi-olm:index:Manifests", name, {}, opts);
@@ -119,17 +179,19 @@ class ManifestsComponent extends pulumi.ComponentResource implements Manifests {
       this.catalogs[source] = new Catalog(`${name}-${source}`, options, child);
     }
     if (declarations.extensions.length > 0) {
-      const members = declarations.extensions.map(
-        ({ package: packageName, catalogs, options }) =>
-          [packageName, { ...options, catalogs: catalogs.map((source) => declared(this.catalogs, source)) }] as const,
-      );
+      const members = declarations.extensions.map(({ package: packageName, catalogs, options }) => {
+        const own = { ...options, catalogs: catalogs.map((source) => declared(this.catalogs, source)) };
+        return [packageName, overridden(own, overrides.extensions?.[packageName])] as const;
+      });
+      const defaults = { ...declarations.defaults, ...defined(overrides.defaults ?? {}) };
       const catalogs = [...new Set(Object.values(this.catalogs))];
-      const args = { catalogs, extensions: Object.fromEntries(members), defaults: declarations.defaults };
+      const args = { catalogs, extensions: Object.fromEntries(members), defaults };
       this.extensions = new ExtensionSet(name, args, child).extensions;
     }
     for (const { name: operand, package: packageName, options } of declarations.operands) {
       const extension = declared(this.extensions, packageName);
-      this.operands[operand] = new Operand(`${name}-${operand}`, { ...options, extension }, child);
+      const args = { ...options, ...defined(overrides.operands?.[operand] ?? {}), extension };
+      this.operands[operand] = new Operand(`${name}-${operand}`, args, child);
     }
     this.registerOutputs({});
   }
@@ -140,7 +202,7 @@ class ManifestsComponent extends pulumi.ComponentResource implements Manifests {
  * The files are read at once, and every problem in them is reported with its file, line and column.
  */
 export function fromYaml(name: string, args: FromYamlArgs, opts?: pulumi.ComponentResourceOptions): Manifests {
-  const problems = argumentProblems(args);
+  const problems = argumentProblems(args ?? {});
   refuse(name, problems);
   const { files = [], yaml, catalogs = [] } = args;
   const texts = yaml === undefined ? readFiles([files].flat(), problems) : [{ name: "yaml", text: yaml }];
@@ -152,5 +214,6 @@ export function fromYaml(name: string, args: FromYamlArgs, opts?: pulumi.Compone
   );
   const declarations = readManifests(texts, { names: Object.keys(given), standIn: isList });
   refuse(name, blockersOf(declarations.findings));
-  return new ManifestsComponent(name, declarations, given, opts);
+  refuse(name, overrideProblems(args, declarations));
+  return new ManifestsComponent(name, declarations, given, args, opts);
 }

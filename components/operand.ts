@@ -1,21 +1,23 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Expectation } from "../provider/checks/expectation.js";
-import { OlmError, problemsOf } from "../provider/common/errors.js";
+import { referencesShape } from "../provider/checks/value-from.js";
+import { OlmError } from "../provider/common/errors.js";
+import { blocker, blockersOf } from "../provider/common/findings.js";
 import { canonicalJson, isObject } from "../provider/common/json.js";
 import { keyOf, type KubeObject, type ObjectRef } from "../provider/common/objects.js";
 import { dnsLabel, fields, flag, rule, seconds, text } from "../provider/common/shape.js";
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
-import { defaultsFor, operandObject, operandProblems, type OperandOptions } from "../provider/plan/operand.js";
-import { operandContext, probeOperand } from "../provider/plan/operand-context.js";
+import type { OperandOptions } from "../provider/plan/operand.js";
+import { examineOperand, type Examination } from "../provider/plan/operand-preview.js";
 import { DEFAULT_TIMEOUT_SECONDS, waitForShape } from "../provider/plan/options.js";
-import { crdFor } from "../provider/plan/scope.js";
 import type { OperandHandoff } from "../provider/resources/protocol.js";
-import { currentDeployment, type Deployment } from "./deployment.js";
+import { currentDeployment, show, type Deployment } from "./deployment.js";
 import { DynamicResource, inputsFrom, urnOf } from "./dynamic.js";
 import type { Extension } from "./extension.js";
 import type { ObjectArgs } from "./extension-args.js";
 import { settle, type DeepInput } from "./inputs.js";
 import { extensionOutcome, type Outcome } from "./outcome.js";
+import { blockersFrom } from "./planning.js";
 
 export interface OperandArgs {
   /** The operator that looks after it, in whose cluster it lives. */
@@ -77,58 +79,44 @@ interface Prepared {
   readonly timeoutSeconds: number;
 }
 
-/** What a new operand would be. An existing one keeps its first defaults, which only the provider knows. */
-async function examine(
-  options: OperandOptions,
-  home: Outcome,
-  deployment: Deployment,
-): Promise<Partial<OperandHandoff> & { object?: KubeObject }> {
-  const { cluster } = home.target;
-  const { object: given, fromExample } = options;
+async function examine(options: OperandOptions, home: Outcome, deployment: Deployment): Promise<Examination> {
+  const { object, fromExample } = options;
   const undecided =
-    !isObject(given) ||
-    (given.metadata as unknown) === UNKNOWN ||
-    hasUnknowns([given.apiVersion, given.kind, fromExample]);
-  if (undecided || (home.tentative && !home.plan) || home.unknown.includes("namespace")) return {};
-  const context = await operandContext(options, { ...home, cluster });
-  const known = { options, context, cluster: cluster && { identity: await cluster.identity() } };
-  try {
-    const object = operandObject(options, defaultsFor(options, context));
-    const problems = deployment.mocked && home.plan ? operandProblems(object, context) : [];
-    if (problems.length > 0) throw new OlmError(problems);
-    return {
-      ...known,
-      object,
-      probe: cluster && (await probeOperand(cluster, object, deployment.preview && !crdFor(object, context.crds))),
-    };
-  } catch (error) {
-    if (deployment.mocked && home.plan) throw error;
-    return known;
-  }
+    !isObject(object) ||
+    (object.metadata as unknown) === UNKNOWN ||
+    hasUnknowns([object.apiVersion, object.kind, fromExample]);
+  if (home.blocked || undecided || (home.tentative && !home.plan) || home.unknown.includes("namespace"))
+    return { findings: [] };
+  const { cluster } = home.target;
+  const isNew = home.plan !== undefined && (deployment.mocked || (cluster !== undefined && !home.record?.installed));
+  const { owner, preview } = deployment;
+  return examineOperand(options, { ...home, cluster }, { owner, preview, isNew }).catch((error: unknown) => ({
+    findings: blockersFrom(error),
+  }));
 }
 
 async function prepare(operand: Operand, args: OperandArgs): Promise<Prepared> {
   const deployment = currentDeployment();
-  const [{ value, secrets, dependencies }, urn] = await Promise.all([
-    settle<OperandOptions & { extension: Extension }>(args),
-    urnOf(operand),
-  ]);
+  const [settled, urn] = await Promise.all([settle<OperandOptions & { extension: Extension }>(args), urnOf(operand)]);
+  const { value, secrets, dependencies } = settled;
   const { extension, ...options } = value;
-  const problems = shape(value, "");
+  const problems = [...shape(value, ""), ...referencesShape(options.object, "object")];
   const home = isObject(extension) && problems.length === 0 ? await extension[extensionOutcome] : undefined;
-  if (home?.blocked) problems.push(`Its extension, ${home.package}, is blocked.`);
-  if (home && isObject(options.object)) secrets.addDataOf(options.object as Partial<KubeObject>);
-  const examining =
-    home && !home.blocked
-      ? examine(options, home, deployment)
-      : Promise.resolve<Awaited<ReturnType<typeof examine>>>({});
-  const { object, ...findings } = await examining.catch(
-    (error: unknown) => (problems.push(...problemsOf(error)), { object: undefined }),
-  );
-  const blocked = problems.length > 0 ? new OlmError(problems).message : undefined;
+  if (isObject(options.object)) secrets.addDataOf(options.object as Partial<KubeObject>);
+  const examined: Examination = home ? await deployment.track(examine(options, home, deployment)) : { findings: [] };
+  const { object, findings: found, ...known } = examined;
+  const findings = [...settled.findings, ...problems.map((problem) => blocker(problem)), ...found].map((finding) => ({
+    ...finding,
+    message: secrets.redact(finding.message),
+  }));
+  const errors = home?.blocked ? [`Its extension, ${home.package}, is blocked.`] : blockersOf(findings);
   // Mocks run no provider, so the outputs must carry the errors.
-  if (blocked && deployment.mocked) throw new OlmError(secrets.redact(blocked));
-  const handoff: OperandHandoff = { ...findings, urn, secrets: secrets.list(), owner: deployment.owner, blocked };
+  if (errors.length > 0 && deployment.mocked) throw new OlmError(errors);
+  await show(findings, operand);
+  if (errors.length > 0) await deployment.othersHaveReported();
+  const blocked =
+    errors.length > 0 ? "it is blocked by the errors that are listed with it or its extension" : undefined;
+  const handoff: OperandHandoff = { ...known, urn, secrets: secrets.list(), owner: deployment.owner, blocked };
   const { createOnly, adopt, waitFor, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = options;
   const hidden = {};
   secrets.mask(options, hidden);
@@ -155,7 +143,7 @@ async function prepare(operand: Operand, args: OperandArgs): Promise<Prepared> {
  * ```
  */
 export class Operand extends pulumi.ComponentResource {
-  /** The object's status, as of the last update or refresh. */
+  /** The object's status, as of the last update or refresh. A value that repeats a secret of `object` is `[secret]`. */
   readonly status: pulumi.Output<Record<string, unknown>>;
   /** The object's API version, kind, name and namespace. */
   readonly ref: pulumi.Output<ObjectRef>;
@@ -178,14 +166,14 @@ export class Operand extends pulumi.ComponentResource {
       { ...inputs, status: undefined, ref: undefined, revision: undefined },
       { parent: this, inherited: opts, dependsOn: prepared.then(({ dependencies }) => dependencies) },
     );
-    this.status = resource.output("status");
+    this.status = resource.output<Record<string, unknown> | undefined>("status").apply((status) => status ?? {});
     this.ref = resource.output("ref");
 
     const readers = new Map<string, pulumi.Output<Record<string, string>>>();
     this.reader = (secret, namespace) => {
       // An Output can't name a resource, so such a call goes by its position.
       const parts = [namespace, secret].filter((part) => part !== undefined);
-      const label = parts.every((part) => typeof part === "string") ? parts.join("-") : String(readers.size + 1);
+      const label = parts.every((part) => typeof part === "string") ? parts.join("/") : `#${readers.size + 1}`;
       const props = {
         name: secret,
         namespace:
@@ -203,9 +191,9 @@ export class Operand extends pulumi.ComponentResource {
       const keys =
         readers.get(label) ??
         pulumi.secret(
-          new DynamicResource("SecretReader", `${name}-${label}`, props, options).output<Record<string, string>>(
-            "keys",
-          ),
+          new DynamicResource("SecretReader", `${name}/${label}`, props, options)
+            .output<Record<string, string> | undefined>("keys")
+            .apply((found) => found ?? {}),
         );
       readers.set(label, keys);
       return keys;

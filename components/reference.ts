@@ -1,3 +1,4 @@
+import * as pulumi from "@pulumi/pulumi";
 import { OlmError } from "../provider/common/errors.js";
 import { blockersOf, warning } from "../provider/common/findings.js";
 import { dnsLabel, fields } from "../provider/common/shape.js";
@@ -55,5 +56,10 @@ export async function referenceOutcome(subject: Subject, args: unknown): Promise
     (error: unknown) => ({ ...start, findings: blockersFrom(error) }),
   );
   await show(outcome.findings, subject.resource);
-  return { ...outcome, blocked: blockersOf(outcome.findings).length > 0 };
+  const errors = blockersOf(outcome.findings);
+  if (errors.length === 0) return outcome;
+  // A reference has no resource whose check could end the run.
+  await subject.deployment.othersHaveReported();
+  const cause = subject.deployment.mocked ? new OlmError(errors).message : "See the errors that are listed with it.";
+  throw new pulumi.RunError(`Extension.get("${subject.name}") failed. ${cause}`);
 }

@@ -1,13 +1,11 @@
-import type { Expectation } from "../checks/expectation.js";
 import { operandRefusal } from "../checks/operand.js";
-import { withReferencesRead } from "../checks/value-from.js";
 import { pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { isObject } from "../common/json.js";
 import { describe, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import { onlyIfUnchanged, withEncodedData } from "../kube/apply-quirks.js";
 import type { Cluster } from "../kube/cluster.js";
-import { ApiError } from "../kube/errors.js";
+import { ApiError, UnservedError } from "../kube/errors.js";
 import { withManagersRetired } from "../kube/managed-fields.js";
 import { Annotation, annotationOf, withAnnotations } from "../record/marks.js";
 import { patiently } from "./patience.js";
@@ -15,13 +13,13 @@ import { despiteConflicts } from "./run.js";
 import { waitUntilGone, type Waiting } from "./wait.js";
 
 export interface OperandChange {
+  /** With its references read. */
   readonly object: KubeObject;
   readonly package: string;
   readonly owner: string;
   readonly token: string;
   readonly createOnly?: boolean;
   readonly adopt?: boolean;
-  readonly waitFor?: Expectation;
 }
 
 /** The marks are patched in rather than applied, so that they never count as declared fields. */
@@ -33,8 +31,9 @@ export function markOperand(
   return cluster.patch(refOf(live), { metadata: { uid: live.metadata.uid, annotations } });
 }
 
-async function reconcile(waiting: Waiting, change: OperandChange, object: KubeObject): Promise<KubeObject> {
+async function reconcile(waiting: Waiting, change: OperandChange): Promise<KubeObject> {
   const { cluster } = waiting;
+  const { object } = change;
   let live = await cluster.get(refOf(object));
   if (live?.metadata.deletionTimestamp) live = void (await waitUntilGone(waiting, live));
   const refusal = live && operandRefusal(live, change, change.token);
@@ -52,13 +51,11 @@ async function reconcile(waiting: Waiting, change: OperandChange, object: KubeOb
 }
 
 export async function applyOperand(waiting: Waiting, change: OperandChange): Promise<KubeObject> {
-  const object = await withReferencesRead(waiting.cluster, change.object, "", (value) =>
-    waiting.reporter.conceal(value),
-  );
   try {
-    return await patiently(waiting, () => despiteConflicts(() => reconcile(waiting, change, object)));
+    return await patiently(waiting, () => despiteConflicts(() => reconcile(waiting, change)));
   } catch (error) {
-    throw error instanceof ApiError ? new OlmError(`${describe(object)} can't be applied: ${error.message}`) : error;
+    if (!(error instanceof ApiError || error instanceof UnservedError)) throw error;
+    throw new OlmError(`${describe(change.object)} can't be applied: ${error.message}`);
   }
 }
 

@@ -1,6 +1,7 @@
 import { OlmError } from "../common/errors.js";
 import { dig, isObject, textAt } from "../common/json.js";
 import { describe, type KubeObject } from "../common/objects.js";
+import { anything, dnsLabel, fields, flag, text, type Shape } from "../common/shape.js";
 import { someLeaf } from "../common/unknown.js";
 import type { Cluster } from "../kube/cluster.js";
 
@@ -13,14 +14,34 @@ export function hasReferences(object: KubeObject): boolean {
   return someLeaf(object, isReference);
 }
 
+const keyShape = fields({ name: text, key: text, namespace: dnsLabel }, { required: ["name", "key"] });
+const referenceShape = fields({
+  $valueFrom: fields(
+    { secretKeyRef: keyShape, configMapKeyRef: keyShape, default: anything, required: flag },
+    { oneOf: ["secretKeyRef", "configMapKeyRef"] },
+  ),
+});
+
+/** Checks every reference in a value, at any depth. */
+export const referencesShape: Shape = (value, path) => {
+  if (isReference(value)) return referenceShape(value, path);
+  if (Array.isArray(value)) return value.flatMap((item, index) => referencesShape(item, `${path}[${index}]`));
+  return Object.entries(isObject(value) ? value : {}).flatMap(([key, item]) => referencesShape(item, `${path}.${key}`));
+};
+
 /** As ODLM does, text that spells a boolean or a JSON list becomes one. */
-function converted(text: string): unknown {
-  if (text !== "true" && text !== "false" && !text.startsWith("[")) return text;
+function converted(spelling: string): unknown {
+  if (spelling !== "true" && spelling !== "false" && !spelling.startsWith("[")) return spelling;
   try {
-    return JSON.parse(text);
+    return JSON.parse(spelling);
   } catch {
-    return text;
+    return spelling;
   }
+}
+
+function textsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(textsIn) : [];
 }
 
 async function read(
@@ -45,7 +66,8 @@ async function read(
     if (!stored) continue;
     if (kind === "ConfigMap") return stored;
     const value = Buffer.from(stored, "base64").toString();
-    onSecret(value);
+    // The items of a list go their own ways once it is converted.
+    for (const part of new Set([value, ...textsIn(converted(value))])) onSecret(part);
     return value;
   }
   return "";
@@ -65,9 +87,10 @@ export async function withReferencesRead(
     if (!someLeaf(value, isReference)) return value;
     if (isReference(value)) {
       const source = dig(value, "$valueFrom");
-      const text = await read(cluster, source, object.metadata.namespace ?? defaultNamespace, onSecret);
-      const found =
-        text === "" ? dig(source, "default") : path.some((key) => TEXT_FIELDS.has(key)) ? text : converted(text);
+      const stored = await read(cluster, source, object.metadata.namespace ?? defaultNamespace, onSecret);
+      const found = stored === "" ? dig(source, "default") : converted(stored);
+      if (found !== undefined && path.some((key) => TEXT_FIELDS.has(key)))
+        return stored || (typeof found === "string" ? found : JSON.stringify(found));
       if (found !== undefined || dig(source, "required") !== true) return found;
       const wanted = JSON.stringify(dig(source, "secretKeyRef") ?? dig(source, "configMapKeyRef"));
       throw new OlmError(

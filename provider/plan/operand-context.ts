@@ -22,6 +22,8 @@ export interface Probe {
   readonly key: string;
   readonly live?: KubeObject;
   readonly problems: readonly string[];
+  /** The cluster has no such kind. */
+  readonly unserved?: true;
 }
 
 function kindOf(crd: KubeObject): string {
@@ -76,7 +78,7 @@ export async function operandContext(
 export async function probeOperand(cluster: Cluster, object: KubeObject, dryRun: boolean): Promise<Probe | undefined> {
   if (!object.metadata.name || object.metadata.namespace === "" || hasUnknowns(refOf(object))) return undefined;
   const key = keyOf(object);
-  if ((await cluster.discovery()).versionsOf(gvkOf(object)).length === 0) return { key, problems: [] };
+  if ((await cluster.discovery()).versionsOf(gvkOf(object)).length === 0) return { key, problems: [], unserved: true };
   try {
     const found = await cluster.get(refOf(object), { metadataOnly: true });
     const live = found && { ...found, metadata: { ...found.metadata, managedFields: undefined } };

@@ -1,13 +1,12 @@
 import type { Expectation } from "../checks/expectation.js";
 import { servedVersions, storageVersion, validateCustomResource } from "../checks/schema/index.js";
-import { isReference } from "../checks/value-from.js";
+import { childPath } from "../checks/schema/model.js";
 import { OlmError } from "../common/errors.js";
-import { dig, textAt } from "../common/json.js";
+import { dig, isObject, textAt } from "../common/json.js";
 import { mergePlain } from "../common/merge.js";
 import { describe, gvkOf, type KubeObject, type Metadata } from "../common/objects.js";
 import { didYouMean } from "../common/suggest.js";
-import { UNKNOWN } from "../common/unknown.js";
-import { crdFor, kindRefusal } from "./scope.js";
+import { crdFor } from "./scope.js";
 
 /** An operand's options as plain values. `OperandArgs` documents them. */
 export interface OperandOptions {
@@ -72,7 +71,9 @@ function exampleFor(
     );
   }
   const { status: _status, metadata, ...body } = example;
-  return { ...body, metadata: { name: metadata?.name, labels: metadata?.labels, annotations: metadata?.annotations } };
+  const { name: exampleName, labels, annotations } = metadata ?? {};
+  // Merging leaves out the nulls of keys that were written without a value.
+  return mergePlain({} as KubeObject, { ...body, metadata: { name: exampleName, labels, annotations } });
 }
 
 function defaultApiVersion(
@@ -98,11 +99,7 @@ function defaultApiVersion(
   );
 }
 
-export function defaultsFor(
-  options: OperandOptions,
-  context: OperandContext,
-  earlier?: OperandDefaults,
-): OperandDefaults {
+function defaultsFor(options: OperandOptions, context: OperandContext, earlier?: OperandDefaults): OperandDefaults {
   const { object, fromExample } = options;
   const kept = earlier && sameKind(earlier.kind, object.kind) ? earlier : undefined;
   const example = kept && kept.fromExample === (fromExample || undefined) ? kept.example : exampleFor(options, context);
@@ -122,7 +119,7 @@ export function defaultsFor(
   };
 }
 
-export function operandObject(
+function operandObject(
   { object }: OperandOptions,
   { kind, apiVersion, namespace, example }: OperandDefaults,
 ): KubeObject {
@@ -143,25 +140,37 @@ export function operandObject(
   };
 }
 
-export function operandProblems(object: KubeObject, context: OperandContext): string[] {
-  const { name, namespace } = object.metadata;
-  const { watchedNamespaces: watched = [] } = context;
-  const problems = [kindRefusal(object, context.allowedKinds)];
-  if (!name) problems.push("it has no metadata.name. Give it one.");
-  if (namespace === "")
-    problems.push(
-      `it has no metadata.namespace, and the record of ${context.package} can't be read for a default. Give it one.`,
-    );
-  if (namespace && namespace !== UNKNOWN && watched.length > 0 && !watched.includes(namespace)) {
-    problems.push(
-      `${context.package} watches only ${watched.join(", ")}, and would never see it. Set metadata.namespace, or change the extension's watchNamespace.`,
-    );
-  }
-  const crd = crdFor(object, context.crds);
-  const isUnknown = (value: unknown): boolean => value === UNKNOWN || isReference(value);
-  if (crd && name)
-    problems.push(
-      ...validateCustomResource(crd, object, { isUnknown }).map(({ path, message }) => `${path} ${message}`),
-    );
-  return problems.flatMap((problem) => (problem ? [`${describe(object)}: ${problem}`] : []));
+function without(paths: readonly string[], value: unknown, path = ""): unknown {
+  if (Array.isArray(value)) return value.map((item, index) => without(paths, item, `${path}[${index}]`));
+  if (!isObject(value)) return value;
+  const kept = Object.entries(value).filter(([key]) => !paths.includes(childPath(path, key)));
+  return Object.fromEntries(kept.map(([key, item]) => [key, without(paths, item, childPath(path, key))]));
+}
+
+/** Many bundles' examples have fields that their own CRD lacks, which is nothing that their user could mend. */
+function droppedFromExample({ example, apiVersion, kind }: OperandDefaults, { crds }: OperandContext): string[] {
+  const crd = crdFor({ apiVersion, kind }, crds);
+  const problems = crd && example ? validateCustomResource(crd, { ...example, apiVersion, kind }) : [];
+  return problems.filter((problem) => problem.kind === "dropped").map(({ path }) => path);
+}
+
+export interface PlannedOperand {
+  readonly object: KubeObject;
+  /** To hand back as `earlier` in the next run. */
+  readonly defaults: OperandDefaults;
+  readonly warnings: readonly string[];
+}
+
+/** The object to apply. Throws where its API version or example can't be found. */
+export function planOperand(
+  options: OperandOptions,
+  context: OperandContext,
+  earlier?: OperandDefaults,
+): PlannedOperand {
+  const found = defaultsFor(options, context, earlier);
+  const dropped = droppedFromExample(found, context);
+  const defaults = { ...found, example: without(dropped, found.example) as KubeObject | undefined };
+  const object = operandObject(options, defaults);
+  const warning = `${describe(object)}: the example's fields ${dropped.join(", ")} are left out, as the CRD's schema lacks them.`;
+  return { object, defaults, warnings: dropped.length > 0 ? [warning] : [] };
 }

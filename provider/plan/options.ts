@@ -2,6 +2,7 @@ import type { Patch, RenderOptions } from "../bundle/model.js";
 import type { Expectation } from "../checks/expectation.js";
 import { expectationShape } from "../checks/expectation.js";
 import { readinessShape, type ReadinessSignals } from "../checks/readiness.js";
+import { referencesShape } from "../checks/value-from.js";
 import { FORCE_NAMES, type ForceName } from "../common/findings.js";
 import type { KubeObject } from "../common/objects.js";
 import {
@@ -109,7 +110,10 @@ export const extensionShapes: Record<keyof ExtensionOptions, Shape> = {
   startingVersion: text,
   updatePolicy: oneOf(["manual", "automatic"]),
   prerequisites: listOf(
-    fields({ object: objectShape, createOnly: flag, waitFor: waitForShape }, { required: ["object"] }),
+    fields(
+      { object: inTurn(objectShape, referencesShape), createOnly: flag, waitFor: waitForShape },
+      { required: ["object"] },
+    ),
   ),
   upgradeReadiness: readinessShape,
   provided: listOf(text),

@@ -4,13 +4,15 @@ import { applyOperand, confirmOperand, deleteOperand } from "../apply/operand.js
 import { fieldsDigest } from "../apply/others-fields.js";
 import { waitUntilReady } from "../apply/wait.js";
 import { operandRefusal } from "../checks/operand.js";
+import { hasReferences, withReferencesRead } from "../checks/value-from.js";
 import { deadlineIn } from "../common/async.js";
 import { messageOf, OlmError } from "../common/errors.js";
-import { canonicalJson } from "../common/json.js";
+import { canonicalJson, sha256 } from "../common/json.js";
 import { describe, keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import { Secrets, type SecretValue } from "../common/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
-import { defaultsFor, operandObject, operandProblems, type OperandDefaults } from "../plan/operand.js";
+import { planOperand, type OperandDefaults } from "../plan/operand.js";
+import { operandProblems } from "../plan/operand-problems.js";
 import { DEFAULT_TIMEOUT_SECONDS, expectationOf } from "../plan/options.js";
 import { Annotation, annotationOf } from "../record/marks.js";
 import {
@@ -39,9 +41,16 @@ export interface OperandState extends State {
   readonly status: unknown;
   /** Changes with each update, so that Secrets are read again. */
   readonly revision: string;
-  /** The secret input of that name, as `read` must mask a status that repeats its values. */
+  /** `Concealed` as JSON. It has the key of a secret input, which is what keeps it secret. */
   readonly secrets: string;
   readonly drift?: "edited";
+}
+
+interface Concealed {
+  /** What a status that repeats it must mask. */
+  readonly values: readonly SecretValue[];
+  /** Digest of the object with its references read, if it has any. */
+  readonly resolved?: string;
 }
 
 interface Checked {
@@ -63,16 +72,29 @@ function statusOf(live: KubeObject, secrets: Secrets): unknown {
   return secrets.mask(live.status ?? {});
 }
 
-function check(olds: Inputs, given: Inputs, handoff: OperandHandoff): Inputs {
+function concealedIn(state: OperandState | undefined): Concealed {
+  return state ? (JSON.parse(state.secrets) as Concealed) : { values: [] };
+}
+
+/** Whether a Secret or ConfigMap that it refers to has changed. One that can't be read counts as unchanged. */
+async function referencesChanged(state: OperandState, inputs: Inputs, { handoff, object }: Checked): Promise<boolean> {
+  if (!hasReferences(object) || handoff.options?.createOnly || inputs.connection === UNKNOWN) return false;
+  return withReferencesRead(connect(inputs), object, handoff.context?.namespace ?? "").then(
+    (resolved) => sha256(canonicalJson(resolved)) !== concealedIn(state).resolved,
+    () => false,
+  );
+}
+
+function check(olds: Inputs, given: Inputs, handoff: OperandHandoff, warn: (text: string) => void): Inputs {
   const { options, context, probe } = handoff;
   if (handoff.blocked) throw new OlmError(handoff.blocked);
   if (!options || !context) return { ...olds, ...given, identity: olds.identity ?? UNKNOWN, object: UNKNOWN };
-  const defaults = defaultsFor(
+  const { object, defaults, warnings } = planOperand(
     options,
     context,
     typeof olds.defaults === "string" ? (JSON.parse(olds.defaults) as OperandDefaults) : undefined,
   );
-  const object = operandObject(options, defaults);
+  for (const warning of warnings) warn(warning);
   const identity = keyOf(object);
   const probed = probe?.key === identity ? probe : undefined;
   // Only `diff` sees the token with which an existing operand may prove ownership.
@@ -108,13 +130,21 @@ function check(olds: Inputs, given: Inputs, handoff: OperandHandoff): Inputs {
   return inputs;
 }
 
-function converge(inputs: Inputs, token: string): Promise<OperandState> {
+function converge(inputs: Inputs, earlier?: OperandState): Promise<OperandState> {
   const { handoff, object } = memory.recall(inputs);
+  const token = earlier?.token ?? randomUUID();
   return reporting(handoff, inputs.__provider, async (reporter) => {
     const { createOnly, adopt, waitFor, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = handoff.options ?? {};
     const waiting = { cluster: connect(inputs), reporter, deadline: deadlineIn(timeoutSeconds) };
+    const resolved = await withReferencesRead(waiting.cluster, object, handoff.context?.namespace ?? "", (value) =>
+      reporter.conceal(value),
+    );
+    const current = reporter.secrets.list();
+    // The status may go on repeating a secret that has been replaced.
+    const replaced = concealedIn(earlier).values.filter((value) => !current.includes(value));
+    for (const value of replaced) reporter.secrets.add(value);
     const applied = await applyOperand(waiting, {
-      object,
+      object: resolved,
       package: handoff.context?.package ?? "",
       owner: handoff.owner,
       token,
@@ -123,6 +153,10 @@ function converge(inputs: Inputs, token: string): Promise<OperandState> {
     });
     declared.set(declaredKey(handoff.cluster?.identity, object), token);
     const fields = createOnly ? undefined : fieldsDigest(applied);
+    const concealed: Concealed = {
+      values: [...current, ...replaced.filter((value) => new Secrets([value]).areIn(applied))],
+      resolved: hasReferences(object) ? sha256(canonicalJson(resolved)) : undefined,
+    };
     const state = {
       ...stateFor(inputs, handoff),
       token,
@@ -131,7 +165,7 @@ function converge(inputs: Inputs, token: string): Promise<OperandState> {
       fields,
       status: {},
       revision: randomUUID(),
-      secrets: String(inputs.secrets),
+      secrets: JSON.stringify(concealed),
     };
     try {
       const ready = await waitUntilReady(waiting, applied, expectationOf(waitFor)).finally(() =>
@@ -148,23 +182,25 @@ function converge(inputs: Inputs, token: string): Promise<OperandState> {
 export const operandProvider: dynamic.ResourceProvider<Inputs, OperandState> = {
   check(olds, news) {
     const { inputs, handoff } = splitHandoff<OperandHandoff>(news);
-    try {
-      return Promise.resolve({ inputs: check(olds, inputs, handoff) });
-    } catch (error) {
-      return Promise.resolve({ inputs, ...failure(messageOf(error), handoff) });
-    }
+    return reporting(handoff, undefined, (reporter): Promise<dynamic.CheckResult<Inputs>> => {
+      try {
+        return Promise.resolve({ inputs: check(olds, inputs, handoff, (text) => reporter.warn(text)) });
+      } catch (error) {
+        return Promise.resolve({ inputs, ...failure(messageOf(error), handoff) });
+      }
+    });
   },
 
   diff(_id, state, inputs) {
     const checked = memory.peek(inputs);
     if (!checked) return Promise.resolve(state.drift ? { changes: true } : {});
     const { handoff, object, inputsChanged } = checked;
-    return reporting(handoff, undefined, (): Promise<dynamic.DiffResult> => {
-      if (inputs.identity === UNKNOWN) return Promise.resolve({});
+    return reporting(handoff, undefined, async (): Promise<dynamic.DiffResult> => {
+      if (inputs.identity === UNKNOWN) return {};
       const moved =
         keyOf({ ...refOf(object), namespace: state.ref.namespace && object.metadata.namespace }) !== keyOf(state.ref);
       if (moved || isOtherCluster(state, handoff.cluster?.identity))
-        return Promise.resolve({ changes: true, replaces: [moved ? "identity" : "connection"] });
+        return { changes: true, replaces: [moved ? "identity" : "connection"] };
       declared.set(declaredKey(state.clusterIdentity, object), state.token);
       const probed = handoff.probe?.key === keyOf(object) ? handoff.probe : undefined;
       const refusal =
@@ -174,17 +210,18 @@ export const operandProvider: dynamic.ResourceProvider<Inputs, OperandState> = {
         probed &&
         (annotationOf(probed.live, Annotation.operandToken) !== state.token ||
           annotationOf(probed.live, Annotation.operandStack) !== handoff.owner);
-      return Promise.resolve((lost || state.drift) && !inputsChanged ? { changes: true } : {});
+      if (inputsChanged) return {};
+      return lost || state.drift || (await referencesChanged(state, inputs, checked)) ? { changes: true } : {};
     });
   },
 
   async create(inputs) {
-    const outs = await converge(inputs, randomUUID());
+    const outs = await converge(inputs);
     return { id: keyOf(outs.ref), outs };
   },
 
   async update(_id, state, inputs) {
-    return { outs: await converge(inputs, state.token) };
+    return { outs: await converge(inputs, state) };
   },
 
   read(id, props) {
@@ -194,7 +231,7 @@ export const operandProvider: dynamic.ResourceProvider<Inputs, OperandState> = {
       if (!live) return { id: "", props: state };
       const edited = state.fields !== undefined && fieldsDigest(live) !== state.fields;
       if (edited) reporter.warn(`${describe(live)} was edited, and the next \`pulumi up\` will repair it.`);
-      const secrets = new Secrets(Object.values(JSON.parse(state.secrets) as Record<string, SecretValue>));
+      const secrets = new Secrets(concealedIn(state).values);
       return {
         id,
         props: { ...state, status: statusOf(live, secrets), drift: edited ? ("edited" as const) : undefined },

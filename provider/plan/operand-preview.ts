@@ -1,0 +1,66 @@
+import { operandRefusal } from "../checks/operand.js";
+import { problemsOf } from "../common/errors.js";
+import { blocker, warning, type Finding } from "../common/findings.js";
+import type { KubeObject } from "../common/objects.js";
+import { didYouMean } from "../common/suggest.js";
+import { Annotation, annotationOf } from "../record/marks.js";
+import { planOperand, type OperandContext, type OperandOptions } from "./operand.js";
+import { operandContext, probeOperand, type OperandHome, type Probe } from "./operand-context.js";
+import { certainProblems, operandProblems } from "./operand-problems.js";
+import { crdFor } from "./scope.js";
+
+/** What a program can tell of an operand. An existing one keeps its first defaults, which only Pulumi's state knows. */
+export interface Examination {
+  readonly options?: OperandOptions;
+  readonly context?: OperandContext;
+  readonly cluster?: { readonly identity?: string };
+  /** As a new operand would be. */
+  readonly object?: KubeObject;
+  readonly probe?: Probe;
+  /** Those that hold whatever the first defaults were. The provider finds the rest, one operand at a time. */
+  readonly findings: readonly Finding[];
+}
+
+export interface Occasion {
+  readonly owner: string;
+  readonly preview: boolean;
+  /** The operand can't have been created before. */
+  readonly isNew: boolean;
+}
+
+function clusterProblems(options: OperandOptions, probe: Probe | undefined, { owner, isNew }: Occasion): string[] {
+  const { object, fromExample, adopt } = options;
+  const { live, problems = [] } = probe ?? {};
+  const named = object.metadata?.name !== undefined && object.metadata.namespace === live?.metadata.namespace;
+  // A token may be the operand's own, from before its stack was renamed.
+  const judged = live && (isNew || named) && annotationOf(live, Annotation.operandToken) === undefined;
+  const refusal = judged ? operandRefusal(live, { owner, adopt }) : undefined;
+  return [...(isNew || (object.apiVersion && !fromExample) ? problems : []), ...(refusal ? [refusal] : [])];
+}
+
+export async function examineOperand(
+  options: OperandOptions,
+  home: OperandHome,
+  occasion: Occasion,
+): Promise<Examination> {
+  const { cluster } = home;
+  const context = await operandContext(options, home);
+  const known = { options, context, cluster: cluster && { identity: await cluster.identity() } };
+  let object: KubeObject;
+  try {
+    ({ object } = planOperand(options, context));
+  } catch (error) {
+    return { ...known, findings: occasion.isNew ? problemsOf(error).map((problem) => blocker(problem)) : [] };
+  }
+  const hasSchema = crdFor(object, context.crds) !== undefined;
+  const probe = cluster && (await probeOperand(cluster, object, occasion.preview && !hasSchema));
+  const problems = occasion.isNew ? operandProblems(object, context) : certainProblems(options, object, context);
+  const findings = [...problems, ...clusterProblems(options, probe, occasion)].map((problem) => blocker(problem));
+  if (probe?.unserved && !hasSchema)
+    findings.push(
+      warning(
+        `Neither ${context.package} nor the cluster has ${object.kind} at ${object.apiVersion}, so it isn't checked, and the update will wait for that API.${didYouMean(object.kind, context.kinds)}`,
+      ),
+    );
+  return { ...known, object, probe, findings };
+}
