@@ -160,6 +160,7 @@ export async function startControlPlane(
     }
     await writeFile(join(servers.folder, KUBECONFIG_FILE), kubeconfigText(api.credentials), { mode: 0o600 });
     await startControllers(servers, api);
+    servers.keepRunning("kube-controller-manager", () => startControllers(servers, api));
     return api;
   }
 }

@@ -7,6 +7,7 @@ import { waitFor } from "../wait.js";
 /** The long-running programs of one sandbox. They run in its folder, and take their files by relative path. */
 export class Servers {
   private readonly running = new Map<string, Running>();
+  private stopping = false;
 
   constructor(
     readonly folder: string,
@@ -36,12 +37,22 @@ export class Servers {
     }
   }
 
+  /** Starts a program again whenever it exits, as a real control plane's kubelet would. */
+  keepRunning(name: string, restart: () => Promise<unknown>): void {
+    void this.running.get(name)?.result.then(async ({ output }) => {
+      if (this.stopping) return;
+      console.error(`sandbox: ${name} exited, and is started again: ${/^(panic|fatal error):.*/m.exec(output)?.[0] ?? output.trim().split("\n").at(-1)}`);
+      await restart().then(() => this.keepRunning(name, restart), (error: unknown) => this.stopping || console.error(error));
+    });
+  }
+
   /** The end of a program's log. */
   log(name: string): string {
     return this.running.get(name)?.output() ?? "";
   }
 
   async stop(): Promise<void> {
+ this.stopping = true;
     await Promise.all([...this.running.values()].map((server) => server.kill()));
   }
 }
