@@ -2,6 +2,7 @@ import { defaultNamespace } from "../bundle/index.js";
 import type { Bundle } from "../bundle/model.js";
 import type { Change, Hop } from "../checks/change.js";
 
+import { mayKeepRecord } from "../checks/permissions.js";
 import { preflight } from "../checks/preflight.js";
 import { entryFor, presentFingerprint, saltFor, siblingsOf } from "../checks/survey.js";
 import { hasReferences } from "../checks/value-from.js";
@@ -211,11 +212,12 @@ export async function planExtension(selection: Selection, context: PlanContext):
   const work = facts && (await workFor(facts, record, change));
   const unfit = blockersOf(ofRendering.filter(({ waivedBy, curable }) => !waivedBy && !curable)).length > 0;
 
-  if (facts && work && last && context.preview && !unfit) {
+  // An update that may not write the record would never reach the provider's preflight.
+  if (facts && work && last && !unfit && (context.preview || !(await mayKeepRecord(facts.cluster)))) {
     findings.push(
       ...(await preflight(
         { cluster: facts.cluster, change, record, siblings: siblingsOf(change, facts.records) },
-        "preview",
+        context.preview ? "preview" : "update",
       )),
     );
   }
