@@ -33,6 +33,14 @@ export const clusterTools: readonly Tool[] = [
   clusterTool("helm", { args: ["version", "--short"], minimum: "3.14" }),
 ];
 
+/** Only the test of the example workflow asks for it. */
+export const actionlint: Tool = {
+  name: "actionlint",
+  entry: "actionlint",
+  version: { args: ["--version"], minimum: "1.7" },
+  sources: [condaForge("actionlint")],
+};
+
 const go: Tool = {
   name: "go",
   entry: `go-${GO}`,
