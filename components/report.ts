@@ -62,8 +62,9 @@ export class PreviewReport {
   }
 
   expect(resource: pulumi.Resource, name: string): void {
+    const wasComplete = [...this.extensions.values()].every(({ planned }) => planned);
     this.extensions.set(resource, { name });
-    this.write();
+    if (wasComplete) this.write();
   }
 
   async addExtension(resource: pulumi.Resource, outcome: Outcome): Promise<void> {

@@ -7,6 +7,7 @@ export const MAX_BYTES = 60_000;
 
 /** The lines of each list, tried in turn until the report fits. */
 const LINE_LIMITS = [400, 100, 40, 15, 5];
+const CUT_SHORT = "**The rest doesn't fit in a comment.** A report named `*.json` has it all.";
 const LONGEST_LINE = 300;
 const WRAP = /(.{60,110}) (?=.{20})/g;
 
@@ -125,34 +126,38 @@ function isQuiet({ action, blocked, warnings, notes }: ExtensionReport): boolean
 }
 
 /** In order of importance, as the last ones go where space runs out. */
-function partsOf(report: Report, limit: number): string[] {
+function* partsOf(report: Report, limit: number): Generator<string> {
   const rank = ({ blocked, action }: ExtensionReport): number => (blocked ? -1 : Object.keys(VERBS).indexOf(action));
   const extensions = report.extensions.toSorted((a, b) => rank(a) - rank(b));
   const saidAbove = report.resources.flatMap(({ blockers }) => blockers);
   const unchanged = extensions.filter(isQuiet).map((each) => `  ${each.package} ${each.versions.join()}`);
-  return [
-    `## Operators in ${code(report.stack)}`,
-    summaryOf(report),
-    section("Not planned", "text", report.unplanned, limit).join("\n\n"),
-    ...report.resources.map((resource) => resourceText(resource, limit)),
-    ...extensions.filter((each) => !isQuiet(each)).map((each) => extensionText(each, saidAbove, limit)),
-    folded(`Unchanged: ${unchanged.length}`, unchanged, limit).join("\n\n"),
-  ].filter(Boolean);
+  yield `## Operators in ${code(report.stack)}`;
+  yield summaryOf(report);
+  yield section("Not planned", "text", report.unplanned, limit).join("\n\n");
+  for (const resource of report.resources) yield resourceText(resource, limit);
+  for (const extension of extensions) if (!isQuiet(extension)) yield extensionText(extension, saidAbove, limit);
+  yield folded(`Unchanged: ${unchanged.length}`, unchanged, limit).join("\n\n");
+}
+
+/** The first parts, as many as fit. */
+function fitting(parts: Iterable<string>): { kept: string[]; isAll: boolean } {
+  const kept: string[] = [];
+  let room = MAX_BYTES - Buffer.byteLength(CUT_SHORT) - 1;
+  for (const part of parts) {
+    room -= Buffer.byteLength(part) + 2;
+    if (room < 0) return { kept, isAll: false };
+    if (part !== "") kept.push(part);
+  }
+  return { kept, isAll: true };
 }
 
 /** A pull-request comment of at most `MAX_BYTES`. */
 export function markdownOf(report: Report): string {
-  const fits = (parts: readonly string[]): boolean => Buffer.byteLength(parts.join("\n\n")) < MAX_BYTES;
   let parts: string[] = [];
   for (const limit of LINE_LIMITS) {
-    parts = partsOf(report, limit);
-    if (fits(parts)) return `${parts.join("\n\n")}\n`;
+    const { kept, isAll } = fitting(partsOf(report, limit));
+    parts = isAll ? kept : [...kept, CUT_SHORT];
+    if (isAll) break;
   }
-  const firstOf = (count: number): string[] => [
-    ...parts.slice(0, count),
-    `**${parts.length - count} more sections don't fit in a comment.** A report named \`*.json\` has them all.`,
-  ];
-  let kept = 0;
-  while (fits(firstOf(kept + 1))) kept++;
-  return `${firstOf(kept).join("\n\n")}\n`;
+  return `${parts.join("\n\n")}\n`;
 }

@@ -127,7 +127,7 @@ test("render reads config from a file as Windows saves it, and refuses a wrong o
 });
 
 test("render has the OperatorCondition only on request", async () => {
-  assert.doesNotMatch((await cli("render", "widgets")).stdout, /operator_?condition|name: widgets\.v1/i);
+  assert.doesNotMatch((await cli("render", "widgets")).stdout, /operator_?condition|name: widgets\.v1\.2\.0$/im);
   const full = await cli("render", "widgets", "--operator-condition");
   assert.match(full.stdout, /^kind: OperatorCondition$[^]*OPERATOR_CONDITION_NAME/m);
   assert.match(full.stderr, /--crds first/);

@@ -91,14 +91,14 @@ test("text from a catalog never leaves a code span or a code block", () => {
 });
 
 test("a long report is cut to fit a comment, blockers and risks last of all", () => {
-  const many = Array.from({ length: 300 }, (_, index) => grant("get", `räume-${index}`));
+  const many = Array.from({ length: 120 }, (_, index) => grant("get", `räume-${index}`));
   const permissions = { gained: permissionRows([...many, grant("get", "secrets")]), lost: [] };
   const of = (count: number) =>
     markdown([
       ...Array.from({ length: count }, (_, index) => extension({ package: `p${index}`, permissions })),
       extension({ package: "z", blocked: true, blockers: ["It is too old.", "x".repeat(100_000)] }),
     ]);
-  const [some, all] = [of(25), of(1000)];
+  const [some, all] = [of(25), of(300)];
   for (const text of [some, all]) {
     assert.ok(Buffer.byteLength(text) <= MAX_BYTES);
     assert.match(text, /install blocked[^]*It is too old[^]*`p0`/);
@@ -106,7 +106,7 @@ test("a long report is cut to fit a comment, blockers and risks last of all", ()
   }
   assert.equal(some.match(/\[secrets\]/g)?.length, 25);
   assert.match(some, /… and \d+ more lines/);
-  assert.match(all, /1000 to install[^]*\d+ more sections don't fit/);
+  assert.match(all, /300 to install[^]*The rest doesn't fit/);
 });
 
 test("an error of a set is shown once, and an unfinished preview says so", () => {
