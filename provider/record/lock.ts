@@ -3,7 +3,7 @@ import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import { deadlineIn, pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
-import { sha256 } from "../common/json.js";
+import { canonicalJson, sha256 } from "../common/json.js";
 import type { KubeObject } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
@@ -12,7 +12,6 @@ import { readRecordObject, recordOf } from "./store.js";
 
 const LIFETIME = 15_000;
 const RENEWAL = 4000;
-const CLOCK_SKEW = 300_000;
 const PATIENCE_SECONDS = 45;
 
 /** Another run has taken the record. Nothing more may be written, not even a rollback. */
@@ -84,21 +83,30 @@ export class LockedRecord {
       const spec = { ...this.record, lock, ...change };
       const written = await this.cluster.replace({ ...this.object, spec }).catch(ignoring(404, 409));
       const current = written ?? (await readRecordObject(this.cluster, this.record.package));
-      const holder = current && recordOf(current).lock?.holder;
+      const found = current && recordOf(current);
       // A conflict may be with our own write, whose answer was lost.
-      const unlocked = spec.lock === undefined && holder !== this.holder;
-      if (!unlocked && holder !== this.holder) {
+      if (current && (written || (spec.lock === undefined && this.hasReleased(found, spec)))) {
+        this.object = current;
+        this.renewedAt = now.getTime();
+        this.open = spec.lock !== undefined;
+        return;
+      }
+      if (!current || found?.lock?.holder !== this.holder) {
+        this.renewedAt = 0;
         throw new LostLockError(
           `Another run took over the record of ${this.record.package}. Let it finish, then run again.`,
         );
       }
-      this.object = current ?? this.object;
-      if (written || unlocked) {
-        this.renewedAt = now.getTime();
-        this.open = !unlocked;
-        return;
-      }
+      // Only the metadata: an earlier update that threw may have arrived, and its caller believes that it didn't.
+      this.object = { ...this.object, metadata: current.metadata };
     }
+  }
+
+  /** The next run may have locked the record already. */
+  private hasReleased(found: ExtensionRecord | undefined, wanted: ExtensionRecord): boolean {
+    return (
+      found?.lock?.holder !== this.holder && canonicalJson({ ...found, lock: undefined }) === canonicalJson(wanted)
+    );
   }
 }
 
@@ -113,7 +121,7 @@ async function acquire(
     const object = await readRecordObject(cluster, name);
     if (!object) return "absent" as const;
     const { lock } = recordOf(object);
-    if (lock && !hasDied(lock) && Date.now() - Date.parse(lock.renewedAt) < CLOCK_SKEW) {
+    if (lock && !hasDied(lock)) {
       if (lock.renewedAt !== watched.renewedAt) watched = { renewedAt: lock.renewedAt, since: Date.now() };
       onWait("waiting for another run to release the record");
       if (Date.now() - watched.since < LIFETIME) return undefined;
