@@ -1,5 +1,5 @@
 import { objectsAt, textAt, textsAt } from "../../provider/common/json.js";
-import { apiVersionOf, groupKindOf, keyOf } from "../../provider/common/objects.js";
+import { apiVersionOf, groupKindOf, keyOf, type KubeObject } from "../../provider/common/objects.js";
 import { ignoring, type Api, type Collection } from "./api.js";
 
 /** What Kubernetes makes and removes by itself, at its own pace. */
@@ -18,8 +18,8 @@ function collectionsIn(discovery: unknown): Collection[] {
   );
 }
 
-/** The UID of every object in the cluster, by `keyOf`. */
-export async function snapshotOf(api: Api): Promise<Record<string, string>> {
+/** Every object in the cluster, of whatever kind. */
+export async function everythingIn(api: Api): Promise<KubeObject[]> {
   const accept = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
   const discoveries = await Promise.all(
     ["/api", "/apis"].map((path) => api.request<unknown>("GET", path, undefined, { accept })),
@@ -29,9 +29,16 @@ export async function snapshotOf(api: Api): Promise<Record<string, string>> {
   );
   // Discovery may still name a CRD that has just gone.
   const lists = await Promise.all(collections.map((each) => api.list(each).catch(ignoring(404))));
-  const entries = lists
+  return lists
     .flatMap((objects) => objects ?? [])
-    .filter(({ metadata }) => !metadata.labels?.["kube-aggregator.kubernetes.io/automanaged"])
-    .map((object): [string, string] => [keyOf(object), object.metadata.uid ?? ""]);
+    .filter(({ metadata }) => !metadata.labels?.["kube-aggregator.kubernetes.io/automanaged"]);
+}
+
+/** The UID of every object in the cluster, by `keyOf`. */
+export async function snapshotOf(api: Api): Promise<Record<string, string>> {
+  const entries = (await everythingIn(api)).map((object): [string, string] => [
+    keyOf(object),
+    object.metadata.uid ?? "",
+  ]);
   return Object.fromEntries(entries.sort());
 }

@@ -1,0 +1,86 @@
+import { compareText, sha256 } from "../../provider/common/json.js";
+import type { Fault, Step } from "./injector.js";
+import { createsSharedCrd } from "./writes.js";
+
+export const OPERATIONS = ["install", "upgrade", "removal"] as const;
+export type Operation = (typeof OPERATIONS)[number];
+
+/** One write, what goes wrong at it, and the command that must then converge. */
+export interface Case extends Step {
+  readonly operation: Operation;
+  readonly fault: Fault;
+  readonly next: "up" | "destroy";
+}
+
+/** The cases that share a stack. Its k-th package meets the k-th case of each operation. */
+export type Batch = Readonly<Record<Operation, readonly Case[]>>;
+
+/** Each held write takes one of the client's 32 connections. */
+const MOST_HELD = 26;
+
+/** One killed install in this many is also destroyed instead of finished. */
+const ABANDONED = 3;
+
+export function titleOf({ fault, operation, action, nth, next }: Case): string {
+  return `${fault} ${operation} at "${action}"${nth > 1 ? ` #${nth}` : ""}, then ${next}`;
+}
+
+export function casesOf(writes: Readonly<Record<Operation, readonly Step[]>>): Case[] {
+  const every = (["fail", "kill"] as const).flatMap((fault) =>
+    OPERATIONS.flatMap((operation) =>
+      writes[operation].map((step): Case => ({
+        ...step,
+        operation,
+        fault,
+        next: operation === "removal" ? "destroy" : "up",
+      })),
+    ),
+  );
+  // Until the record's creation has returned, nothing of the extension is in Pulumi's state for `destroy` to find.
+  const abandoned = writes.install
+    .filter(({ action }) => !createsSharedCrd(action) && !action.startsWith("create extensions "))
+    .filter((_, index, all) => (all.length - 1 - index) % ABANDONED === 0)
+    .map((step): Case => ({ ...step, operation: "install", fault: "kill", next: "destroy" }));
+  return [...every, ...abandoned];
+}
+
+/** The same seed gives the same cases, in whatever order concurrent writes were seen. */
+export function sampleOf(cases: readonly Case[], size: number, seed: string): Case[] {
+  const rank = (each: Case): string => sha256(`${seed} ${titleOf(each)}`);
+  return cases.toSorted((a, b) => compareText(rank(a), rank(b))).slice(0, size);
+}
+
+/** Pulumi deletes every operand, then every Installation, then every Claim: a held write stops the later ones. */
+function deletedResource({ action }: Case): string {
+  if (action.startsWith("delete widgets ")) return "Operand";
+  return action === "lock Claimed" || action.startsWith("delete extensions ") ? "Claim" : "Installation";
+}
+
+/** Groups of cases that can fire in one command. */
+function commandsFor(cases: readonly Case[]): Case[][] {
+  if (cases[0]?.fault === "fail") return [[...cases]];
+  const together = Map.groupBy(cases, (each) => (each.operation === "removal" ? deletedResource(each) : ""));
+  return [...together.values()]
+    .flatMap((group) => [...Map.groupBy(group, (_, index) => Math.floor(index / MOST_HELD)).values()])
+    .sort((a, b) => b.length - a.length);
+}
+
+export function batchesOf(cases: readonly Case[]): Batch[] {
+  // Every package waits for a shared CRD, and only one creates it.
+  const alone = cases.filter(({ action }) => createsSharedCrd(action));
+  const families = Map.groupBy(
+    cases.filter((each) => !alone.includes(each)),
+    ({ fault, operation, next }) => (operation === "install" && next === "destroy" ? "abandoned" : fault),
+  );
+  const shared = [...families.values()].flatMap((family) => {
+    const [installs = [], upgrades = [], removals = []] = OPERATIONS.map((operation) =>
+      commandsFor(family.filter((each) => each.operation === operation)),
+    );
+    return Array.from({ length: Math.max(installs.length, upgrades.length, removals.length) }, (_, index) => ({
+      install: installs[index] ?? [],
+      upgrade: upgrades[index] ?? [],
+      removal: removals[index] ?? [],
+    }));
+  });
+  return [...shared, ...alone.map((each) => ({ install: [each], upgrade: [], removal: [] }))];
+}
