@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { parseYamlDocuments } from "../../provider/common/yaml.js";
@@ -49,9 +49,9 @@ const upgrade = `new olm.Extension("widgets", { catalogs, version: "1.2.0" });`;
 
 test("kubectl applies what the command line renders, and reads its strings as strings", async () => {
   const data = { yes: "no", mode: "0644", hex: "0X1F", big: "1_000", tab: "\ta\n b\n" };
-  const packages = writePackages(sandbox.tempFolder(), [
-    { package: "plain", crds: [crd({ kind: "Plain" })], objects: [configMap("tricky", data)] },
-  ]);
+  const packages = writePackages(sandbox.tempFolder(), [{ package: "plain", crds: [crd({ kind: "Plain" })] }]);
+  // As JSON, since the fixtures' YAML writer leaves some of these unquoted.
+  writeFileSync(join(packages, "plain/1.0.0/manifests/tricky.json"), JSON.stringify(configMap("tricky", data)));
   const apply = async (flags: string) => {
     const script = `"$0" "$1" render plain --catalog "$2" ${flags} | kubectl apply --server-side -f -`;
     const args = ["-c", script, process.execPath, join(checkout, "dist/cli/main.js"), packages];
