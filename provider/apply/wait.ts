@@ -32,7 +32,7 @@ function deploymentState(live: KubeObject): Unready | undefined {
   if (refusal)
     return { text: `its pods can't be created: ${refusal}`, hopeless: /violates PodSecurity|is invalid/.test(refusal) };
   const ready = Math.max(0, count("availableReplicas") - (count("replicas") - count("updatedReplicas")));
-  return { text: `${ready} of ${wanted} new pods are ready` };
+  return { text: ready < wanted ? `${ready} of ${wanted} new pods are ready` : "its old pods are still running" };
 }
 
 function stateOf(live: KubeObject): Unready | undefined {

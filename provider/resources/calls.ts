@@ -103,13 +103,16 @@ export async function reach(state: State, reporter: EngineReporter): Promise<Clu
       "The kubeconfig now reaches another cluster than the one that this was installed on. Point it at that one.",
     );
   } catch (error) {
-    const { deleteUnreachable } = JSON.parse(state.connection) as Connection;
+    const { deleteUnreachable, kubeconfig } = JSON.parse(state.connection) as Connection;
     if (deleteUnreachable ?? process.env.PULUMI_K8S_DELETE_UNREACHABLE === "true") {
       reporter.warn(`It is dropped from the state, as deleteUnreachable is set. ${messageOf(error)}`);
       return undefined;
     }
+    const stale = kubeconfig
+      ? "\nThis is the provider's kubeconfig as of the last update. To store a newer one, run `pulumi up`."
+      : "";
     throw new OlmError(
-      `${messageOf(error)}\nIf the cluster is gone for good, run again with PULUMI_K8S_DELETE_UNREACHABLE=true.`,
+      `${messageOf(error)}${stale}\nIf the cluster is gone for good, run again with PULUMI_K8S_DELETE_UNREACHABLE=true.`,
     );
   }
 }

@@ -28,7 +28,7 @@ function engine(): EngineClient | undefined {
 /** Shows a resource's progress and warnings in Pulumi's display, without its secrets. */
 export class EngineReporter implements Reporter {
   private readonly shown = new Map<string, number>();
-  private readonly sent: Promise<unknown>[] = [];
+  private sent: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly urn: string,
@@ -59,7 +59,7 @@ export class EngineReporter implements Reporter {
 
   /** The engine may stop the provider as soon as a call returns. */
   async flush(): Promise<void> {
-    await Promise.all(this.sent);
+    await this.sent;
   }
 
   private log(severity: LogSeverity, text: string, ephemeral = false): void {
@@ -68,6 +68,7 @@ export class EngineReporter implements Reporter {
       .setMessage(printable(this.secrets.redact(text)))
       .setUrn(this.urn)
       .setEphemeral(ephemeral);
-    this.sent.push(new Promise((done) => engine()?.log(request, done) ?? done(undefined)));
+    // One at a time, or the engine may show them out of order.
+    this.sent = this.sent.then(() => new Promise((done) => engine()?.log(request, done) ?? done(undefined)));
   }
 }

@@ -6,6 +6,7 @@ import { OlmError } from "../common/errors.js";
 import type { Condition } from "../common/findings.js";
 import { canonicalJson } from "../common/json.js";
 import { refOf } from "../common/objects.js";
+import type { SecretValue } from "../common/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
 import type { ExtensionRecord, ObjectStatus } from "../record/model.js";
 import { readRecord } from "../record/store.js";
@@ -103,7 +104,13 @@ export const installationProvider: dynamic.ResourceProvider<Inputs, Installation
     const { inputs: given, handoff } = splitHandoff<InstallationHandoff>(news);
     if (handoff.blocked) return { inputs: given, ...failure(handoff.blocked, handoff) };
     const inputs = await checkedInputs(olds, given, handoff);
-    memory.keep(inputs, { handoff, inputsChanged: canonicalJson(olds) !== canonicalJson(inputs) });
+    // A rollback brings the last update's secrets back, and its pods may print them.
+    const earlier = typeof olds.secrets === "string" ? (JSON.parse(olds.secrets) as Record<string, SecretValue>) : {};
+    const secrets = [...handoff.secrets, ...Object.values(earlier)];
+    memory.keep(inputs, {
+      handoff: { ...handoff, secrets },
+      inputsChanged: canonicalJson(olds) !== canonicalJson(inputs),
+    });
     return { inputs };
   },
 
