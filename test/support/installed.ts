@@ -1,0 +1,26 @@
+import assert from "node:assert/strict";
+import { RECORD_TYPE } from "../../provider/record/crd.js";
+import type { TestSandbox } from "./sandbox.js";
+
+/** A CommonJS program with `pulumi` and `olm` in scope. */
+export function program(body: string) {
+  return `const pulumi = require("@pulumi/pulumi");\nconst olm = require("pulumi-olm");\n${body}`;
+}
+
+export async function recordOn(sandbox: TestSandbox, name: string) {
+  return (await sandbox.get({ ...RECORD_TYPE, name }))?.spec;
+}
+
+export async function packagesOn(sandbox: TestSandbox) {
+  return (await sandbox.list(RECORD_TYPE)).map(({ metadata }) => metadata.name).sort();
+}
+
+/** The UIDs of a namespace's pods, which stay the same for as long as its operator runs undisturbed. */
+export async function podsIn(sandbox: TestSandbox, namespace: string) {
+  const pods = await sandbox.list({ apiVersion: "v1", kind: "Pod", namespace });
+  return pods.filter(({ metadata }) => !metadata.deletionTimestamp).map(({ metadata }) => metadata.uid);
+}
+
+export function assertNoStackTrace(output: string) {
+  assert.doesNotMatch(output, /^\s+at .*(:\d+:\d+\)?|<anonymous>\)?)$|unhandled exception|promise leak/im);
+}

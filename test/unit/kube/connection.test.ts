@@ -1,0 +1,132 @@
+import assert from "node:assert/strict";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
+import { after, test, type TestContext } from "node:test";
+import { dump } from "js-yaml";
+import { connectCluster } from "../../../provider/kube/cluster.js";
+import { credentialsOf } from "../../../provider/kube/credentials.js";
+import { endpointOf } from "../../../provider/kube/kubeconfig.js";
+import { serve } from "../../support/registry.js";
+
+const folder = mkdtempSync(join(tmpdir(), "olm-kubeconfig-"));
+after(() => rmSync(folder, { recursive: true }));
+
+function file(path: string, content: string | Buffer) {
+  mkdirSync(dirname(join(folder, path)), { recursive: true });
+  writeFileSync(join(folder, path), content);
+  return join(folder, path);
+}
+
+function kubeconfig(name: string, server: string, user: object = {}) {
+  return dump({
+    "current-context": name,
+    contexts: [{ name, context: { cluster: name, user: name } }],
+    clusters: [{ name, cluster: { server } }],
+    users: [{ name, user }],
+  });
+}
+
+test("the files in KUBECONFIG merge, the first to define a name wins, and paths start at their own file", async () => {
+  file("b/token", "from-b\n");
+  process.env.KUBECONFIG = [
+    join(folder, "absent"),
+    file("empty", ""),
+    file("a/config", kubeconfig("a", "https://a.test")),
+    file("b/config", kubeconfig("b", "b.test:6443", { tokenFile: "token" })),
+    file("shadowed", kubeconfig("a", "https://shadowed.test")),
+  ].join(delimiter);
+  assert.equal(endpointOf({}).server.host, "a.test");
+  assert.equal(endpointOf({ context: "b" }).server.origin, "https://b.test:6443");
+  const crossed = endpointOf({ context: "b", cluster: "a" });
+  assert.equal(crossed.server.host, "a.test");
+  assert.equal((await credentialsOf(crossed)).authorization, "Bearer from-b");
+  assert.throws(() => endpointOf({ context: "c" }), /no context "c"\. Choose one of: a, b/);
+});
+
+test("a provider's kubeconfig is its content or a path, however the file was saved", () => {
+  const text = kubeconfig("own", "https://own.test");
+  const windows = `\uFEFF${text.replaceAll("\n", "\r\n")}`;
+  for (const given of [text, windows, file("bom", windows), file("utf16", Buffer.from(windows, "utf16le"))])
+    assert.equal(endpointOf({ kubeconfig: given }).server.host, "own.test");
+});
+
+test("a faulty kubeconfig is explained and never quoted", async () => {
+  const cases: [string, RegExp][] = [
+    ["users: [{token: canary", /neither a valid kubeconfig nor the path of one/],
+    [join(folder, "absent"), /neither a valid kubeconfig nor the path of one/],
+    [folder, /The kubeconfig .* can't be read/],
+    [kubeconfig("x", "https://canary@"), /cluster "x" isn't a URL/],
+    [kubeconfig("x", "https://x.test", { tokenFile: join(folder, "absent") }), /tokenFile .* can't be read/],
+    [
+      kubeconfig("x", "https://x.test", {
+        exec: { command: join(folder, "absent"), args: ["canary"], installHint: "Get it." },
+      }),
+      /is not installed\. Get it\./,
+    ],
+    [
+      kubeconfig("x", "https://x.test", {
+        exec: { command: "sh", args: ["-c", "echo expired >&2; exit 1", "canary"] },
+      }),
+      /failed: expired/,
+    ],
+    [
+      kubeconfig("x", "https://x.test", { exec: { command: "sh", args: ["-c", "echo canary"] } }),
+      /printed no ExecCredential/,
+    ],
+  ];
+  for (const [given, expected] of cases) {
+    await assert.rejects(
+      async () => credentialsOf(endpointOf({ kubeconfig: given })),
+      (error: Error) => {
+        assert.match(error.message, expected);
+        assert.doesNotMatch(error.message, /canary/);
+        return true;
+      },
+    );
+  }
+});
+
+/** A cluster whose plugin hands out token-1, token-2 and so on, and whose server echoes the token unless it is revoked. */
+async function withPlugin(t: TestContext, name: string) {
+  const revoked = new Set<string>();
+  const server = await serve(({ headers }, response) => {
+    const token = String(headers.authorization).replace("Bearer ", "");
+    response.writeHead(revoked.has(token) ? 401 : 200).end(token);
+  });
+  t.after(() => server.stop());
+  const [runs, expiry] = [file(`${name}/runs`, ""), file(`${name}/expiry`, "2100-01-01T00:00:00Z")];
+  const script = `echo "$KUBERNETES_EXEC_INFO" >> "$RUNS"
+    printf '{"status":{"token":"token-%d","expirationTimestamp":"%s"}}' $(wc -l < "$RUNS") $(cat "$0")`;
+  const exec = {
+    apiVersion: "client.authentication.k8s.io/v1",
+    command: "sh",
+    args: ["-c", script, expiry],
+    env: [{ name: "RUNS", value: runs }],
+  };
+  const cluster = connectCluster({ kubeconfig: kubeconfig(name, `http://${server.host}`, { exec }) });
+  const ask = () => cluster.send({ path: "/whoami" });
+  return { revoked, runs, expiry, ask, askTwice: () => Promise.all([ask(), ask()]) };
+}
+
+test("a plugin's credentials are shared until they expire, and then renewed once", async (t) => {
+  const { askTwice, runs, expiry } = await withPlugin(t, "expiring");
+  assert.deepEqual([...(await askTwice()), ...(await askTwice())], Array(4).fill("token-1"));
+  assert.deepEqual(JSON.parse(readFileSync(runs, "utf8")), {
+    apiVersion: "client.authentication.k8s.io/v1",
+    kind: "ExecCredential",
+    spec: { interactive: false },
+  });
+  writeFileSync(expiry, "2200-01-01T00:00:00Z");
+  t.mock.method(Date, "now", () => Date.parse("2100-01-01T00:00:01Z"));
+  assert.deepEqual(await askTwice(), ["token-2", "token-2"]);
+});
+
+test("credentials that the server refuses are renewed, and a second refusal is an error", async (t) => {
+  const { ask, askTwice, revoked } = await withPlugin(t, "revoked");
+  assert.equal(await ask(), "token-1");
+  revoked.add("token-1");
+  assert.deepEqual(await askTwice(), ["token-2", "token-2"]);
+  revoked.add("token-2").add("token-3");
+  await assert.rejects(ask(), /refused the kubeconfig's credentials \(401\)/);
+});
