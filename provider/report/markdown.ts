@@ -121,8 +121,8 @@ function summaryOf({ extensions, resources, failed, unplanned }: Report): string
   return isPartial ? `${lead} **The preview didn't finish, so this report may be incomplete. See its log.**` : lead;
 }
 
-function isQuiet({ action, blocked, warnings, notes }: ExtensionReport): boolean {
-  return action === "none" && !blocked && warnings.length + notes.length === 0;
+function isQuiet({ action, blocked, warnings }: ExtensionReport): boolean {
+  return action === "none" && !blocked && warnings.length === 0;
 }
 
 /** In order of importance, as the last ones go where space runs out. */
