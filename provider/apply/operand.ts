@@ -5,6 +5,7 @@ import { isObject } from "../common/json.js";
 import { describe, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import { onlyIfUnchanged, withEncodedData } from "../kube/apply-quirks.js";
 import type { Cluster } from "../kube/cluster.js";
+import { withManagersAtServedVersions } from "../kube/dropped-versions.js";
 import { ApiError, UnservedError } from "../kube/errors.js";
 import { withManagersRetired } from "../kube/managed-fields.js";
 import { Annotation, annotationOf, withAnnotations } from "../record/marks.js";
@@ -40,6 +41,7 @@ async function reconcile(waiting: Waiting, change: OperandChange): Promise<KubeO
   if (refusal) throw new OlmError(refusal);
   const marks = { [Annotation.operandToken]: change.token, [Annotation.operandStack]: change.owner };
   if (live && change.createOnly) return (await markOperand(cluster, live, marks)) ?? live;
+  live &&= await withManagersAtServedVersions(cluster, live);
   const managedFields = live && withManagersRetired(live, { installers: false });
   if (live && managedFields)
     live = await cluster.patch(refOf(live), {
