@@ -1,0 +1,52 @@
+import assert from "node:assert/strict";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { after, before, test } from "node:test";
+import * as pulumi from "@pulumi/pulumi";
+import { Catalog, fromYaml } from "../../../components/index.js";
+import { writePackages } from "../../support/bundles.js";
+
+const folder = mkdtempSync(join(tmpdir(), "from-yaml-"));
+const subscription = (name: string) => `apiVersion: operators.coreos.com/v1alpha1
+kind: Subscription
+metadata: { name: ${name}, namespace: operators }
+spec: { name: ${name}, channel: stable, source: local }
+`;
+const valueOf = (output) => new Promise((resolve) => output.apply(resolve));
+let catalogs: Catalog[];
+
+before(async () => {
+  await pulumi.runtime.setMocks({ newResource: ({ name, inputs }) => ({ id: name, state: inputs }), call: () => ({}) });
+  const bundles = ["widgets", "gadgets"].map((name) => ({ package: name }));
+  catalogs = [new Catalog("local", { packagesDirectory: writePackages(join(folder, "packages"), bundles) })];
+});
+after(() => rmSync(folder, { recursive: true }));
+
+test("defaults yield to the files, and the files to a package's own options", async () => {
+  const file = join(folder, "saved.yaml");
+  const text = `\uFEFF---\n${subscription("widgets")}---\n${subscription("gadgets")}`;
+  writeFileSync(file, text.replaceAll("\n", "\r\n"), "utf16le");
+  const { extensions } = fromYaml("platform", {
+    files: file,
+    catalogs,
+    defaults: { namespace: "unused", imageMirrors: { "example.com": "mirror.test" } },
+    extensions: { gadgets: { namespace: pulumi.output("moved") } },
+  });
+  assert.equal(await valueOf(extensions.widgets?.namespace), "operators");
+  assert.equal(await valueOf(extensions.gadgets?.namespace), "moved");
+  assert.deepEqual(await valueOf(extensions.gadgets?.images), ["mirror.test/gadgets:v1.0.0"]);
+});
+
+test("options for what the files don't declare are errors", () => {
+  const args = { yaml: subscription("widgets"), catalogs, extensions: { widget: {} }, operands: { main: {} } };
+  assert.throws(() => fromYaml("typos", args), /"widget".*Did you mean "widgets"[^]*`operands` names "main"/);
+});
+
+test("arguments that can't be used are errors", () => {
+  const attempt = (args) => () => fromYaml("faulty", args);
+  assert.throws(attempt(undefined), /exactly one of `files` and `yaml`/);
+  assert.throws(attempt({ yaml: "", defaults: pulumi.output({}) }), /plain objects/);
+  assert.throws(attempt({ files: join(folder, "*.yaml") }), /not patterns/);
+  assert.throws(attempt({ yaml: subscription("widgets").replace("channel", "chanel"), catalogs }), /yaml:4:\d+/);
+});
