@@ -33,11 +33,7 @@ function steps(catalog: string): [string, ...string[]][] {
       "kubectl get extensions.pulumi-olm.dev",
       "kubectl get deployments --namespace greeter",
     ],
-    [
-      "Review an upgrade: this one wants to read Secrets",
-      "pulumi config set version 1.1.0",
-      "pulumi preview --diff",
-    ],
+    ["Review an upgrade: this one wants to read Secrets", "pulumi config set version 1.1.0", "pulumi preview --diff"],
     ["Remove it", "pulumi destroy --yes --skip-preview", "kubectl get deployments --all-namespaces"],
   ];
 }

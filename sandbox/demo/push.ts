@@ -5,7 +5,9 @@ import { pushSampleCatalog } from "./catalog.js";
 
 runTask(async (args) => {
   if (args.length > 0) {
-    console.error("Usage: push-sample-catalog\nPushes a small catalog to the sandbox's registry, and prints its image.");
+    console.error(
+      "Usage: push-sample-catalog\nPushes a small catalog to the sandbox's registry, and prints its image.",
+    );
     return args[0] === "--help" || args[0] === "-h" ? 0 : 2;
   }
   const registry = process.env.SANDBOX_REGISTRY;
