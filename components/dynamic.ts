@@ -44,7 +44,9 @@ export class DynamicResource extends pulumi.CustomResource {
 
   /** `value`, once this resource is up to date; in a preview, at once. */
   whenDone<T>(value: Promise<T>): pulumi.Output<T> {
-    return (pulumi.runtime.isDryRun() ? this.urn : this.id).apply(() => value) as pulumi.Output<T>;
+    // After a failed update under --continue-on-error the id is still known, and only the outputs aren't.
+    const done = pulumi.runtime.isDryRun() ? this.urn : this.output<string>("__provider");
+    return done.apply(() => value) as pulumi.Output<T>;
   }
 }
 
