@@ -1,5 +1,6 @@
 import { blocker, warning, type Finding } from "../common/findings.js";
 import { dig, textAt } from "../common/json.js";
+import { OPERATOR_CONDITION } from "../common/operator-condition.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
 import { recordCrd } from "../record/crd.js";
@@ -57,9 +58,11 @@ async function lacking(cluster: Cluster, needs: readonly Need[]): Promise<Need[]
 }
 
 function roleFor(packageName: string, missing: readonly Need[]): string {
-  // Generated names change with each version, so only a grant keeps its resource name.
+  // Generated names change with each version, so only the bundle's own grants keep their resource names.
   const permissions = missing.map((need): Permission =>
-    need.unless || need.verb === "impersonate" ? need : { ...need, name: undefined },
+    (need.unless && need.resource !== OPERATOR_CONDITION.plural) || need.verb === "impersonate"
+      ? need
+      : { ...need, name: undefined },
   );
   // It holds only what is missing now, so it must not replace one that was printed earlier.
   const suffix = digestOf([...new Set(permissions.map((each) => `${each.verb} ${targetText(each)}`))].sort());
