@@ -21,6 +21,9 @@ const MOST_HELD = 26;
 /** One killed install in this many is also destroyed instead of finished. */
 const ABANDONED = 3;
 
+/** A kill at the last write of a Claim's or an Operand's create leaves an object that only `up` finds: see the docs. */
+const UNKNOWN_TO_DESTROY = /^(create extensions|patch widgets) /;
+
 export function titleOf({ fault, operation, action, nth, next }: Case): string {
   return `${fault} ${operation} at "${action}"${nth > 1 ? ` #${nth}` : ""}, then ${next}`;
 }
@@ -36,18 +39,23 @@ export function casesOf(writes: Readonly<Record<Operation, readonly Step[]>>): C
       })),
     ),
   );
-  // Until the record's creation has returned, nothing of the extension is in Pulumi's state for `destroy` to find.
   const abandoned = writes.install
-    .filter(({ action }) => !createsSharedCrd(action) && !action.startsWith("create extensions "))
+    .filter(({ action }) => !createsSharedCrd(action) && !UNKNOWN_TO_DESTROY.test(action))
     .filter((_, index, all) => (all.length - 1 - index) % ABANDONED === 0)
     .map((step): Case => ({ ...step, operation: "install", fault: "kill", next: "destroy" }));
   return [...every, ...abandoned];
 }
 
-/** The same seed gives the same cases, in whatever order concurrent writes were seen. */
+/** Draws from each kind of case in turn. The same seed gives the same cases, in whatever order they are listed. */
 export function sampleOf(cases: readonly Case[], size: number, seed: string): Case[] {
   const rank = (each: Case): string => sha256(`${seed} ${titleOf(each)}`);
-  return cases.toSorted((a, b) => compareText(rank(a), rank(b))).slice(0, size);
+  const shuffled = cases.toSorted((a, b) => compareText(rank(a), rank(b)));
+  const kinds = Map.groupBy(shuffled, ({ fault, operation, next }) => `${fault} ${operation} ${next}`);
+  return [...kinds.values()]
+    .flatMap((kind) => kind.map((each, turn) => ({ each, turn })))
+    .sort((a, b) => a.turn - b.turn)
+    .slice(0, size)
+    .map(({ each }) => each);
 }
 
 /** Pulumi deletes every operand, then every Installation, then every Claim: a held write stops the later ones. */

@@ -44,3 +44,8 @@ test("a sample depends on its seed, and not on the order of the cases", () => {
   assert.deepEqual(sampleOf(cases.toReversed(), 5, "a"), sampleOf(cases, 5, "a"));
   assert.notDeepEqual(sampleOf(cases, 5, "b"), sampleOf(cases, 5, "a"));
 });
+
+test("a sample of seven has every kind of case", () => {
+  const kinds = sampleOf(cases, 7, "a").map(({ fault, operation, next }) => fault + operation + next);
+  assert.equal(new Set(kinds).size, 7);
+});
