@@ -1,8 +1,9 @@
 import type { Command } from "./command.js";
 import { flagHelp, SHARED_FLAGS } from "./flags.js";
 import { columns, indented } from "./text.js";
+import { DEFAULT_CATALOG } from "./sources.js";
 
-export const DEFAULT_CATALOG = "quay.io/operatorhubio/catalog:latest";
+
 
 export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
   [

@@ -7,9 +7,11 @@ import { messageOf, OlmError, UnavailableError } from "../provider/common/errors
 import { decodeText } from "../provider/common/yaml.js";
 import type { RegistryOptions } from "../provider/oci/options.js";
 import type { Invocation } from "./command.js";
-import { DEFAULT_CATALOG } from "./commands.js";
+
 import { pairsOf } from "./flags.js";
 import { locationOf, nameOf } from "./locations.js";
+
+export const DEFAULT_CATALOG = "quay.io/operatorhubio/catalog:latest";
 
 export type ReadCatalog = OpenedCatalog & { readonly index: CatalogIndex };
 

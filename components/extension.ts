@@ -42,12 +42,15 @@ function objectsOf({ plan, record }: Outcome): ObjectStatus[] {
  * ```
  */
 export class Extension extends pulumi.ComponentResource {
+  /** The package's name. */
   readonly package: pulumi.Output<string>;
+  /** The installed version; in a preview, the one that the update would leave. */
   readonly version: pulumi.Output<string>;
   /** Unset for a `bundle`. */
   readonly channel: pulumi.Output<string | undefined>;
   /** The bundle's name, which is its CSV's. */
   readonly bundle: pulumi.Output<string>;
+  /** Where the operator runs. */
   readonly namespace: pulumi.Output<string>;
   /** The channel's head, where a catalog says. */
   readonly latestVersion: pulumi.Output<string | undefined>;

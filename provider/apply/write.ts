@@ -2,6 +2,7 @@ import { droppedStoredVersions } from "../checks/crd-safety.js";
 import { mayRecreate } from "../checks/dry-run.js";
 import { isCrd, refOf, type KubeObject } from "../common/objects.js";
 import { clearingPatch, onlyIfUnchanged, withEncodedData } from "../kube/apply-quirks.js";
+import { withManagersAtServedVersions } from "../kube/dropped-versions.js";
 import { isImmutableChange } from "../kube/errors.js";
 import { withManagersRetired } from "../kube/managed-fields.js";
 import { droppingUnknownFields } from "../kube/unknown-fields.js";
@@ -45,6 +46,7 @@ async function prepared(
     await migrateStorage(run, live, object, options.deadline);
     current = await run.cluster.get(refOf(live));
   }
+  current &&= await withManagersAtServedVersions(await run.writer(), current);
   const clearing = current && clearingPatch(current, object);
   if (current && clearing) current = await patchIfUnchanged(run, current, clearing);
   const managedFields = current && withManagersRetired(current, { installers: options.adopting === true });
