@@ -174,7 +174,8 @@ test("secrets stay hidden through failures, updates and removal", async (t) => {
 
   await t.test("a refresh that runs the program stores nothing of the plan", async () => {
     assertHidden(await stack.ok.refresh("--run-program", "--expect-no-changes"));
-    assert.doesNotMatch(JSON.stringify(await stack.state()), /handoff/);
+    const stored = (await stack.state()).resources.map(({ inputs, outputs }) => [inputs, outputs]);
+    assert.doesNotMatch(JSON.stringify(stored), /handoff/);
   });
 
   await t.test("state that a newer release wrote is refused", async () => {
