@@ -22,7 +22,12 @@ export declare interface BundleArgs {
     /**
      * An exact version, or a range in OLM v1's dialect.
      * @defaultValue The channel's head
-     * @example `"5.15.1"`, `"^5.15"`, `">=1.2, <2"`
+     * @example
+     * ```ts
+     * "5.15.1"
+     * "^5.15"
+     * ">=1.2, <2"
+     * ```
      */
     readonly version?: pulumi.Input<string>;
     /** The `lock` or `previousLock` output of any stack, as text or parsed: exactly those bundles, with no catalog needed. */
@@ -34,7 +39,10 @@ export declare interface BundleArgs {
     readonly namespace?: pulumi.Input<string>;
     /**
      * Checked against the resolved bundle's schema: `watchNamespace`, `watchNamespaces` and `deploymentConfig`.
-     * @example `{ watchNamespace: "monitoring" }`
+     * @example
+     * ```ts
+     * { watchNamespace: "monitoring" }
+     * ```
      */
     readonly config?: pulumi.Input<Readonly<Record<string, unknown>>>;
     /**
@@ -44,14 +52,20 @@ export declare interface BundleArgs {
     readonly certificates?: pulumi.Input<"self-signed" | "cert-manager" | "openshift">;
     /**
      * Changes to the rendered objects, for what `config` can't say.
-     * @example `[{ target: { kind: "Deployment" }, patch: { spec: { replicas: 2 } } }]`
+     * @example
+     * ```ts
+     * [{ target: { kind: "Deployment" }, patch: { spec: { replicas: 2 } } }]
+     * ```
      */
     readonly patches?: pulumi.Input<readonly pulumi.Input<PatchArgs>[]>;
     /** The names of Secrets, in the operator's namespace, that its pods pull with. */
     readonly imagePullSecrets?: DeepInput<string[]>;
     /**
      * Image prefixes to rewrite in its pods, also inside environment values and arguments.
-     * @example `{ "quay.io": "mirror.example.com/quay" }`
+     * @example
+     * ```ts
+     * { "quay.io": "mirror.example.com/quay" }
+     * ```
      */
     readonly imageMirrors?: DeepInput<Record<string, string>>;
     /** How to pull bundle images, on top of their catalog's options. Never stored. */
@@ -79,7 +93,10 @@ export declare class Catalog extends pulumi.ComponentResource {
 export declare interface CatalogArgs {
     /**
      * A file-based catalog image.
-     * @example `"quay.io/operatorhubio/catalog:latest"`
+     * @example
+     * ```ts
+     * "quay.io/operatorhubio/catalog:latest"
+     * ```
      */
     readonly image?: pulumi.Input<string>;
     /** A folder that holds a file-based catalog. */
@@ -142,12 +159,15 @@ export declare interface Expectation {
  * ```
  */
 export declare class Extension extends pulumi.ComponentResource {
+    /** The package's name. */
     readonly package: pulumi.Output<string>;
+    /** The installed version; in a preview, the one that the update would leave. */
     readonly version: pulumi.Output<string>;
     /** Unset for a `bundle`. */
     readonly channel: pulumi.Output<string | undefined>;
     /** The bundle's name, which is its CSV's. */
     readonly bundle: pulumi.Output<string>;
+    /** Where the operator runs. */
     readonly namespace: pulumi.Output<string>;
     /** The channel's head, where a catalog says. */
     readonly latestVersion: pulumi.Output<string | undefined>;
@@ -185,18 +205,27 @@ export declare interface ExtensionArgs extends BundleArgs {
     /**
      * How to ask the running operator whether it may be replaced. Its OperatorCondition is always asked too.
      * @defaultValue What the installed bundle declares
-     * @example `{ http: { port: 8081, path: "/upgradeable" } }`
+     * @example
+     * ```ts
+     * { http: { port: 8081, path: "/upgradeable" } }
+     * ```
      */
     readonly upgradeReadiness?: DeepInput<ReadinessSignals>;
     /**
      * Dependencies that something else supplies, as packages or `group/version/Kind`.
-     * @example `["cert-manager"]`
+     * @example
+     * ```ts
+     * ["cert-manager"]
+     * ```
      */
     readonly provided?: DeepInput<string[]>;
     /**
      * Waives checks, which can cost data. With `forVersion` it is inert for any other target, so it is safe to leave in.
      * Ownership and config are never waived.
-     * @example `{ checks: ["upgradeEdges"], forVersion: "2.0.0" }`
+     * @example
+     * ```ts
+     * { checks: ["upgradeEdges"], forVersion: "2.0.0" }
+     * ```
      */
     readonly force?: DeepInput<boolean | ForceName[] | {
         checks: true | ForceName[];
@@ -225,7 +254,10 @@ export declare interface ExtensionArgs extends BundleArgs {
     /**
      * Applies the bundle with this ServiceAccount's rights alone. A bare name is an account in the operator's namespace.
      * @defaultValue The kubeconfig's user
-     * @example `"installers/grafana"`
+     * @example
+     * ```ts
+     * "installers/grafana"
+     * ```
      */
     readonly installAs?: DeepInput<string | {
         name: string;
@@ -258,7 +290,7 @@ export declare class ExtensionSet extends pulumi.ComponentResource {
     readonly versions: pulumi.Output<Record<string, string>>;
     /** JSON that pins every member and dependency, for the `lock` option. */
     readonly lock: pulumi.Output<string>;
-    /** The same as things were before the last run that upgraded any of them. */
+    /** The same, with each member that the last upgrade moved at its previous version. */
     readonly previousLock: pulumi.Output<string | undefined>;
     private readonly everyone;
     constructor(name: string, args: ExtensionSetArgs, opts?: pulumi.ComponentResourceOptions);
@@ -269,7 +301,10 @@ export declare interface ExtensionSetArgs {
     readonly catalogs?: pulumi.Input<readonly pulumi.Input<Catalog>[]>;
     /**
      * The members, by package. The keys must be known when the program runs.
-     * @example `{ "rabbitmq-messaging-topology-operator": { version: "^1.15" } }`
+     * @example
+     * ```ts
+     * { "rabbitmq-messaging-topology-operator": { version: "^1.15" } }
+     * ```
      */
     readonly extensions: Readonly<Record<string, pulumi.Input<MemberArgs>>>;
     /** Options for every member and dependency. A member's own option replaces the default of that name. */
@@ -305,6 +340,30 @@ export declare interface FromYamlArgs {
      * ```
      */
     readonly catalogs?: readonly Catalog[] | Readonly<Record<string, Catalog>>;
+    /**
+     * Options for every extension and dependency, where the manifests don't set them.
+     * @example
+     * ```ts
+     * { adopt: true }
+     * ```
+     */
+    readonly defaults?: Omit<MemberArgs, "catalogs" | "bundle" | "lock" | "version" | "startingVersion" | "channel">;
+    /**
+     * Options by package. Each replaces what the manifests say, except `prerequisites`, which come before theirs.
+     * @example
+     * ```ts
+     * { "grafana-operator": { force: { checks: ["upgradeEdges"], forVersion: "5.15.0" } } }
+     * ```
+     */
+    readonly extensions?: Readonly<Record<string, MemberArgs>>;
+    /**
+     * Options by the operand's key in the result's `operands`.
+     * @example
+     * ```ts
+     * { "grafana-grafana": { adopt: true, waitFor: "Ready" } }
+     * ```
+     */
+    readonly operands?: Readonly<Record<string, Omit<OperandArgs, "extension" | "object">>>;
 }
 
 /** Any Kubernetes object, as raw JSON. */
@@ -384,7 +443,7 @@ export declare interface ObjectStatus extends ObjectRef {
  * ```
  */
 export declare class Operand extends pulumi.ComponentResource {
-    /** The object's status, as of the last update or refresh. */
+    /** The object's status, as of the last update or refresh. A value that repeats a secret of `object` is `[secret]`. */
     readonly status: pulumi.Output<Record<string, unknown>>;
     /** The object's API version, kind, name and namespace. */
     readonly ref: pulumi.Output<ObjectRef>;
@@ -411,7 +470,10 @@ export declare interface OperandArgs {
     /**
      * `apiVersion` may be left out where the extension has one CRD of that kind. The namespace defaults to the watched
      * one, else the operator's, as they are when the operand is created.
-     * @example `{ kind: "Grafana", metadata: { name: "main" }, spec: {} }`
+     * @example
+     * ```ts
+     * { kind: "Grafana", metadata: { name: "main" }, spec: {} }
+     * ```
      */
     readonly object: pulumi.Input<ObjectArgs>;
     /**
@@ -432,7 +494,11 @@ export declare interface OperandArgs {
     readonly adopt?: pulumi.Input<boolean>;
     /**
      * A state to wait for; a string is a condition's type.
-     * @example `{ condition: "Ready" }`, `{ jsonPath: "{.status.phase}", equals: "Running" }`
+     * @example
+     * ```ts
+     * { condition: "Ready" }
+     * { jsonPath: "{.status.phase}", equals: "Running" }
+     * ```
      */
     readonly waitFor?: DeepInput<Expectation | string>;
     /**

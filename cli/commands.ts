@@ -3,8 +3,6 @@ import { flagHelp, SHARED_FLAGS } from "./flags.js";
 import { columns, indented } from "./text.js";
 import { DEFAULT_CATALOG } from "./sources.js";
 
-
-
 export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
   [
     "search",

@@ -20,7 +20,10 @@ import { upstreamOf } from "./upstream.js";
 export interface CatalogArgs {
   /**
    * A file-based catalog image.
-   * @example `"quay.io/operatorhubio/catalog:latest"`
+   * @example
+   * ```ts
+   * "quay.io/operatorhubio/catalog:latest"
+   * ```
    */
   readonly image?: pulumi.Input<string>;
   /** A folder that holds a file-based catalog. */

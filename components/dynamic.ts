@@ -46,7 +46,7 @@ export class DynamicResource extends pulumi.CustomResource {
   whenDone<T>(value: Promise<T>): pulumi.Output<T> {
     // After a failed update under --continue-on-error the id is still known, and only the outputs aren't.
     const done = pulumi.runtime.isDryRun() ? this.urn : this.output<string>("__provider");
-    return done.apply(() => value) as pulumi.Output<T>;
+    return done.apply<T>(() => value);
   }
 }
 

@@ -48,7 +48,12 @@ export interface BundleArgs {
   /**
    * An exact version, or a range in OLM v1's dialect.
    * @defaultValue The channel's head
-   * @example `"5.15.1"`, `"^5.15"`, `">=1.2, <2"`
+   * @example
+   * ```ts
+   * "5.15.1"
+   * "^5.15"
+   * ">=1.2, <2"
+   * ```
    */
   readonly version?: pulumi.Input<string>;
   /** The `lock` or `previousLock` output of any stack, as text or parsed: exactly those bundles, with no catalog needed. */
@@ -60,7 +65,10 @@ export interface BundleArgs {
   readonly namespace?: pulumi.Input<string>;
   /**
    * Checked against the resolved bundle's schema: `watchNamespace`, `watchNamespaces` and `deploymentConfig`.
-   * @example `{ watchNamespace: "monitoring" }`
+   * @example
+   * ```ts
+   * { watchNamespace: "monitoring" }
+   * ```
    */
   readonly config?: pulumi.Input<Readonly<Record<string, unknown>>>;
   /**
@@ -70,14 +78,20 @@ export interface BundleArgs {
   readonly certificates?: pulumi.Input<"self-signed" | "cert-manager" | "openshift">;
   /**
    * Changes to the rendered objects, for what `config` can't say.
-   * @example `[{ target: { kind: "Deployment" }, patch: { spec: { replicas: 2 } } }]`
+   * @example
+   * ```ts
+   * [{ target: { kind: "Deployment" }, patch: { spec: { replicas: 2 } } }]
+   * ```
    */
   readonly patches?: pulumi.Input<readonly pulumi.Input<PatchArgs>[]>;
   /** The names of Secrets, in the operator's namespace, that its pods pull with. */
   readonly imagePullSecrets?: DeepInput<string[]>;
   /**
    * Image prefixes to rewrite in its pods, also inside environment values and arguments.
-   * @example `{ "quay.io": "mirror.example.com/quay" }`
+   * @example
+   * ```ts
+   * { "quay.io": "mirror.example.com/quay" }
+   * ```
    */
   readonly imageMirrors?: DeepInput<Record<string, string>>;
   /** How to pull bundle images, on top of their catalog's options. Never stored. */
@@ -99,18 +113,27 @@ export interface ExtensionArgs extends BundleArgs {
   /**
    * How to ask the running operator whether it may be replaced. Its OperatorCondition is always asked too.
    * @defaultValue What the installed bundle declares
-   * @example `{ http: { port: 8081, path: "/upgradeable" } }`
+   * @example
+   * ```ts
+   * { http: { port: 8081, path: "/upgradeable" } }
+   * ```
    */
   readonly upgradeReadiness?: DeepInput<ReadinessSignals>;
   /**
    * Dependencies that something else supplies, as packages or `group/version/Kind`.
-   * @example `["cert-manager"]`
+   * @example
+   * ```ts
+   * ["cert-manager"]
+   * ```
    */
   readonly provided?: DeepInput<string[]>;
   /**
    * Waives checks, which can cost data. With `forVersion` it is inert for any other target, so it is safe to leave in.
    * Ownership and config are never waived.
-   * @example `{ checks: ["upgradeEdges"], forVersion: "2.0.0" }`
+   * @example
+   * ```ts
+   * { checks: ["upgradeEdges"], forVersion: "2.0.0" }
+   * ```
    */
   readonly force?: DeepInput<boolean | ForceName[] | { checks: true | ForceName[]; forVersion: string }>;
   /**
@@ -134,7 +157,10 @@ export interface ExtensionArgs extends BundleArgs {
   /**
    * Applies the bundle with this ServiceAccount's rights alone. A bare name is an account in the operator's namespace.
    * @defaultValue The kubeconfig's user
-   * @example `"installers/grafana"`
+   * @example
+   * ```ts
+   * "installers/grafana"
+   * ```
    */
   readonly installAs?: DeepInput<string | { name: string; namespace?: string }>;
   /**

@@ -28,7 +28,10 @@ export interface ExtensionSetArgs {
   readonly catalogs?: pulumi.Input<readonly pulumi.Input<Catalog>[]>;
   /**
    * The members, by package. The keys must be known when the program runs.
-   * @example `{ "rabbitmq-messaging-topology-operator": { version: "^1.15" } }`
+   * @example
+   * ```ts
+   * { "rabbitmq-messaging-topology-operator": { version: "^1.15" } }
+   * ```
    */
   readonly extensions: Readonly<Record<string, pulumi.Input<MemberArgs>>>;
   /** Options for every member and dependency. A member's own option replaces the default of that name. */

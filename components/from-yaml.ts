@@ -33,17 +33,26 @@ export interface FromYamlArgs {
   readonly catalogs?: readonly Catalog[] | Readonly<Record<string, Catalog>>;
   /**
    * Options for every extension and dependency, where the manifests don't set them.
-   * @example `{ adopt: true }`
+   * @example
+   * ```ts
+   * { adopt: true }
+   * ```
    */
   readonly defaults?: Omit<MemberArgs, "catalogs" | "bundle" | "lock" | "version" | "startingVersion" | "channel">;
   /**
    * Options by package. Each replaces what the manifests say, except `prerequisites`, which come before theirs.
-   * @example `{ "grafana-operator": { force: { checks: ["upgradeEdges"], forVersion: "5.15.0" } } }`
+   * @example
+   * ```ts
+   * { "grafana-operator": { force: { checks: ["upgradeEdges"], forVersion: "5.15.0" } } }
+   * ```
    */
   readonly extensions?: Readonly<Record<string, MemberArgs>>;
   /**
    * Options by the operand's key in the result's `operands`.
-   * @example `{ "grafana-grafana": { adopt: true, waitFor: "Ready" } }`
+   * @example
+   * ```ts
+   * { "grafana-grafana": { adopt: true, waitFor: "Ready" } }
+   * ```
    */
   readonly operands?: Readonly<Record<string, Omit<OperandArgs, "extension" | "object">>>;
 }

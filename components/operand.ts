@@ -25,7 +25,10 @@ export interface OperandArgs {
   /**
    * `apiVersion` may be left out where the extension has one CRD of that kind. The namespace defaults to the watched
    * one, else the operator's, as they are when the operand is created.
-   * @example `{ kind: "Grafana", metadata: { name: "main" }, spec: {} }`
+   * @example
+   * ```ts
+   * { kind: "Grafana", metadata: { name: "main" }, spec: {} }
+   * ```
    */
   readonly object: pulumi.Input<ObjectArgs>;
   /**
@@ -46,7 +49,11 @@ export interface OperandArgs {
   readonly adopt?: pulumi.Input<boolean>;
   /**
    * A state to wait for; a string is a condition's type.
-   * @example `{ condition: "Ready" }`, `{ jsonPath: "{.status.phase}", equals: "Running" }`
+   * @example
+   * ```ts
+   * { condition: "Ready" }
+   * { jsonPath: "{.status.phase}", equals: "Running" }
+   * ```
    */
   readonly waitFor?: DeepInput<Expectation | string>;
   /**

@@ -33,7 +33,8 @@ async function valuesAt(object: KubeObject, jsonPath: string): Promise<unknown[]
     .replace(/^\{(.*)\}$/, "$1")
     .replace(/^\$?\.?(?=[^[])/, "$.")
     .replace(/\.((?:[^.[\\]+\\\.)+[^.[\\]+)/g, (_all, key: string) => `['${key.replaceAll("\\", "")}']`);
-  return JSONPath({ path, json: object, ignoreEvalErrors: true }) as unknown as unknown[];
+  const found: unknown = JSONPath({ path, json: object, ignoreEvalErrors: true });
+  return Array.isArray(found) ? (found as unknown[]) : [];
 }
 
 function staleness(object: KubeObject, observed: unknown): string | undefined {

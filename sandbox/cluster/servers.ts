@@ -41,8 +41,13 @@ export class Servers {
   keepRunning(name: string, restart: () => Promise<unknown>): void {
     void this.running.get(name)?.result.then(async ({ output }) => {
       if (this.stopping) return;
-      console.error(`sandbox: ${name} exited, and is started again: ${/^(panic|fatal error):.*/m.exec(output)?.[0] ?? output.trim().split("\n").at(-1)}`);
-      await restart().then(() => this.keepRunning(name, restart), (error: unknown) => this.stopping || console.error(error));
+      console.error(
+        `sandbox: ${name} exited, and is started again: ${/^(panic|fatal error):.*/m.exec(output)?.[0] ?? output.trim().split("\n").at(-1)}`,
+      );
+      await restart().then(
+        () => this.keepRunning(name, restart),
+        (error: unknown) => this.stopping || console.error(error),
+      );
     });
   }
 
@@ -52,7 +57,7 @@ export class Servers {
   }
 
   async stop(): Promise<void> {
- this.stopping = true;
+    this.stopping = true;
     await Promise.all([...this.running.values()].map((server) => server.kill()));
   }
 }

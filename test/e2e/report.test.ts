@@ -31,7 +31,10 @@ const BUNDLES: BundleOptions[] = [
     clusterPermissions: [rule("events", "create", "patch"), rule("secrets", "get")],
     objects: [configMap("new")],
   },
-  { package: "steady", crds: [crd({ kind: "Rock", schema: { type: "object", properties: { n: { type: "integer" } } } })] },
+  {
+    package: "steady",
+    crds: [crd({ kind: "Rock", schema: { type: "object", properties: { n: { type: "integer" } } } })],
+  },
   { package: "leaving" },
   { package: "fresh" },
   { package: "member", dependencies: [{ type: "olm.package", value: { packageName: "helper", version: ">=1.0.0" } }] },
@@ -59,7 +62,10 @@ test("kubectl applies what the command line renders, and reads its strings as st
     assert.equal(code, 0, output);
   };
   await apply("");
-  assert.deepEqual((await sandbox.get({ apiVersion: "v1", kind: "ConfigMap", namespace: "plain", name: "tricky" })).data, data);
+  assert.deepEqual(
+    (await sandbox.get({ apiVersion: "v1", kind: "ConfigMap", namespace: "plain", name: "tricky" })).data,
+    data,
+  );
   await apply("--operator-condition --crds");
   await apply("--operator-condition");
   assert.match(await sandbox.kubectl("get", "operatorconditions", "-n", "plain"), /plain\.v1\.0\.0/);
@@ -87,7 +93,9 @@ test("the report", async (t) => {
     const file = path("report.json");
     stack.env.KUBECONFIG = await sandbox.kubeconfigFor("reader", rules);
     const mirrors = `{ "example.com": pulumi.secret("${SECRET}.example") }`;
-    await stack.write(program(`${set()} ${upgrade} new olm.Extension("fresh", { catalogs, imageMirrors: ${mirrors} });`));
+    await stack.write(
+      program(`${set()} ${upgrade} new olm.Extension("fresh", { catalogs, imageMirrors: ${mirrors} });`),
+    );
     await stack.ok.preview();
     const text = readFileSync(file, "utf8");
     const { extensions, failed, unplanned } = JSON.parse(text);
@@ -98,12 +106,16 @@ test("the report", async (t) => {
     );
     const { versions, permissions, crds, images, objects, warnings, notes } = extensions.at(-1);
     assert.deepEqual(versions, ["1.0.0", "1.1.0", "1.2.0"]);
-    assert.deepEqual(permissions.gained.map(permissionText), ["[secrets] cluster: secrets: get", "cluster: events: patch"]);
+    assert.deepEqual(permissions.gained.map(permissionText), [
+      "[secrets] cluster: secrets: get",
+      "cluster: events: patch",
+    ]);
     assert.deepEqual(permissions.lost.map(permissionText), ["cluster: nodes: get"]);
-    assert.deepEqual(
-      crds[0].fields.map((field) => `${field.path} ${field.change}`).sort(),
-      ["spec.colour removed", "spec.shape added", "spec.size changed"],
-    );
+    assert.deepEqual(crds[0].fields.map((field) => `${field.path} ${field.change}`).sort(), [
+      "spec.colour removed",
+      "spec.shape added",
+      "spec.size changed",
+    ]);
     assert.deepEqual(images, { added: ["example.com/widgets:v1.2.0"], removed: ["example.com/widgets:v1.0.0"] });
     assert.ok(objects.added.includes("ConfigMap widgets/new") && objects.pruned.includes("ConfigMap widgets/old"));
     assert.ok(![...objects.added, ...objects.pruned].includes("Deployment widgets/widgets"));

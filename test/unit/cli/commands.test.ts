@@ -55,7 +55,10 @@ test("search puts names before descriptions, and fails when nothing matches", as
     hits.map(({ name, version }) => `${name} ${version}`),
     ["widgets 1.2.0", "gadgets 1.0.0"],
   );
-  assert.match((await cli("search", "works", "widgets")).stdout, /^NAME .*\ngadgets +1\.0\.0 +stable +Works with widgets\n$/);
+  assert.match(
+    (await cli("search", "works", "widgets")).stdout,
+    /^NAME .*\ngadgets +1\.0\.0 +stable +Works with widgets\n$/,
+  );
   assert.equal((await cli("search", "--json")).json().length, 4);
   const none = await cli("search", "wigdets", "--json");
   assert.deepEqual([none.status, none.json()], [1, []]);
@@ -102,7 +105,11 @@ test("the snippet is a set where there are dependencies, with the config that is
     ["Extension", "widgets", { catalogs: [{}], channel: "stable", version: "1.2.0", namespace: "widgets" }],
   ]);
   const gadgets = { channel: "stable", version: "1.0.0", namespace: "gadgets", config: { watchNamespace: "gadgets" } };
-  assert.deepEqual((await constructed("gadgets"))[1], ["ExtensionSet", "gadgets", { catalogs: [{}], extensions: { gadgets } }]);
+  assert.deepEqual((await constructed("gadgets"))[1], [
+    "ExtensionSet",
+    "gadgets",
+    { catalogs: [{}], extensions: { gadgets } },
+  ]);
 });
 
 test("render gives the same objects as YAML and as JSON, from a catalog and from a folder", async () => {

@@ -110,8 +110,12 @@ test("catalogs on servers", async (t) => {
     layers: [{ "configs/catalog.json": jsonLines(blobs(bundle.image)) }],
     labels: { "operators.operatorframework.io.index.configs.v1": "/configs" },
   });
-  const [catalogd, grpc] = await Promise.all([startCatalogd(blobs(bundle.image)), startGrpcCatalog(blobs(bundle.image))]);
-  t.after(() => Promise.all([catalogd.stop(), grpc.stop()]));
+  const [catalogd, grpc] = await Promise.all([
+    startCatalogd(blobs(bundle.image)),
+    startGrpcCatalog(blobs(bundle.image)),
+  ]);
+  t.after(() => catalogd.stop());
+  t.after(() => grpc.stop());
 
   await t.test("an outage of the bundle's registry leaves show what the catalog knows", async () => {
     registry.intercept = (_request, response) => response.writeHead(503, { "retry-after": "0" }).end();
@@ -129,7 +133,10 @@ test("catalogs on servers", async (t) => {
   await t.test("images has the catalog and the bundle as they are spelt", async () => {
     const { stdout } = await cli("images", "widgets", "-c", catalog.image);
     assert.equal(stdout, `${catalog.image}\n${bundle.image}\nexample.com/widgets:v2.0.0\n`);
-    assert.equal((await cli("images", "--bundle", bundle.image)).stdout, `${bundle.image}\nexample.com/widgets:v2.0.0\n`);
+    assert.equal(
+      (await cli("images", "--bundle", bundle.image)).stdout,
+      `${bundle.image}\nexample.com/widgets:v2.0.0\n`,
+    );
   });
 
   await t.test("gRPC, and a URL whose credentials stay out of the output", async () => {
