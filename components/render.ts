@@ -1,8 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
 import { OlmError, problemsOf } from "../provider/common/errors.js";
 import { isObject } from "../provider/common/json.js";
-import { groupKindOf, type KubeObject } from "../provider/common/objects.js";
-import { operatorConditionCrd } from "../provider/common/operator-condition.js";
+import { type KubeObject } from "../provider/common/objects.js";
+import { isOperatorCondition, operatorConditionCrd } from "../provider/common/operator-condition.js";
 import { printable } from "../provider/common/printable.js";
 import type { Secrets } from "../provider/common/secrets.js";
 import { fields, flag } from "../provider/common/shape.js";
@@ -39,8 +39,7 @@ async function rendered(
   const { objects, findings } = await renderAlone(order);
   for (const { message } of findings)
     await pulumi.log.warn(printable(secrets.redact(`render ${order.package}: ${message}`)));
-  const needsCrd =
-    withCrd && objects.some((object) => groupKindOf(object) === "OperatorCondition.operators.coreos.com");
+  const needsCrd = withCrd && objects.some((object) => isOperatorCondition(object));
   return structuredClone([...objects.slice(0, 1), ...(needsCrd ? [operatorConditionCrd] : []), ...objects.slice(1)]);
 }
 

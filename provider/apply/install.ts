@@ -5,8 +5,8 @@ import { siblingsOf, survey, type Situation } from "../checks/survey.js";
 import { withWaivers } from "../checks/waivers.js";
 import { messageOf, OlmError } from "../common/errors.js";
 import { blockersOf, type Condition } from "../common/findings.js";
-import { groupKindOf, keyOf } from "../common/objects.js";
-import { operatorConditionCrd } from "../common/operator-condition.js";
+import { keyOf } from "../common/objects.js";
+import { isOperatorCondition, operatorConditionCrd } from "../common/operator-condition.js";
 import type { Cluster } from "../kube/cluster.js";
 import { advanced } from "../record/history.js";
 import { LostLockError, withRecord } from "../record/lock.js";
@@ -47,11 +47,7 @@ class Transaction {
     const findings = await preflight(this.situation(change.hops), "update");
     for (const { severity, message } of findings) if (severity === "warning") run.reporter.warn(message);
     if (blockersOf(findings).length > 0) throw new OlmError(blockersOf(findings));
-    if (
-      change.hops.some(({ objects }) =>
-        objects.some(({ object }) => groupKindOf(object) === "OperatorCondition.operators.coreos.com"),
-      )
-    ) {
+    if (change.hops.some(({ objects }) => objects.some(({ object }) => isOperatorCondition(object)))) {
       await ensureSharedCrd(run.cluster, operatorConditionCrd);
     }
     const gate = new Gate(run.reporter);

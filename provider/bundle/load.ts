@@ -163,7 +163,7 @@ export async function loadBundle(source: BundleSource, options: PullOptions = {}
   const bundle = await cachedBundle(source.cached);
   if (!bundle)
     throw new UnavailableError(
-      `The bundle ${source.cached} came inline with its catalog and is not in the cache. Delete ${cachePath()} and run again with that catalog.`,
+      `The bundle ${source.cached} came inline with its catalog and is not in the cache. List that catalog, and run again.`,
     );
   return { bundle };
 }

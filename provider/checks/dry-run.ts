@@ -3,6 +3,7 @@ import { messageOf } from "../common/errors.js";
 import { blocker, warning, type Finding } from "../common/findings.js";
 import { dig, textAt } from "../common/json.js";
 import { describe, groupKindOf, gvkOf, isCrd, keyOf, type KubeObject } from "../common/objects.js";
+import { isOperatorCondition } from "../common/operator-condition.js";
 import { hasUnknowns } from "../common/unknown.js";
 import { clearingPatch } from "../kube/apply-quirks.js";
 import { hasCode, isImmutableChange, isSchemaMismatch, isWebhookDown, UnservedError } from "../kube/errors.js";
@@ -43,10 +44,7 @@ function bringsApi({ change }: Survey, object: KubeObject): boolean {
   const { group, kind } = gvkOf(object);
   const defines = (crd: KubeObject): boolean =>
     isCrd(crd) && textAt(crd, "spec", "group") === group && textAt(crd, "spec", "names", "kind") === kind;
-  return (
-    groupKindOf(object) === "OperatorCondition.operators.coreos.com" ||
-    distinctObjects(change.hops).some((declared) => defines(declared.object))
-  );
+  return isOperatorCondition(object) || distinctObjects(change.hops).some((declared) => defines(declared.object));
 }
 
 function judge(survey: Survey, object: KubeObject, error: unknown): Finding[] {

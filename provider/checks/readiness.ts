@@ -1,6 +1,7 @@
 import { messageOf } from "../common/errors.js";
 import { dig, objectsAt, textAt } from "../common/json.js";
-import { describe, groupKindOf, type KubeObject } from "../common/objects.js";
+import { describe, type KubeObject } from "../common/objects.js";
+import { isOperatorCondition } from "../common/operator-condition.js";
 import { fields, inTurn, oneOf, rule, seconds, text } from "../common/shape.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ApiError, hasCode } from "../kube/errors.js";
@@ -156,9 +157,7 @@ interface Verdict {
 
 /** `undefined` where nobody has set `Upgradeable`. */
 async function askOperatorCondition(cluster: Cluster, record: ExtensionRecord): Promise<Verdict | undefined> {
-  const entry = record.inventory.find(
-    (item) => groupKindOf(item) === "OperatorCondition.operators.coreos.com" && isOfInstalledBundle(item),
-  );
+  const entry = record.inventory.find((item) => isOperatorCondition(item) && isOfInstalledBundle(item));
   const object = entry && (await cluster.get(entry));
   if (!object) return undefined;
   const upgradeable = (...path: string[]): unknown =>

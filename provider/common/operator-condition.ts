@@ -1,10 +1,14 @@
 import type { JsonObject } from "./json.js";
-import type { KubeObject } from "./objects.js";
+import { groupKindOf, type KubeObject, type ObjectRef } from "./objects.js";
 
 const group = "operators.coreos.com";
 const plural = "operatorconditions";
 
 export const OPERATOR_CONDITION = { group, plural, apiVersion: `${group}/v2`, kind: "OperatorCondition" } as const;
+
+export function isOperatorCondition(object: Pick<ObjectRef, "apiVersion" | "kind">): boolean {
+  return groupKindOf(object) === groupKindOf(OPERATOR_CONDITION);
+}
 
 const text = { type: "string" };
 const names = { type: "array", items: text };

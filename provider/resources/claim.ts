@@ -28,9 +28,14 @@ function refusal({ record, request }: ClaimHandoff, token?: string): string | un
     : undefined;
 }
 
-/** Whether a resource with this state would have to stand for another package, or on another cluster. */
-export function isReplaced(state: ExtensionState, inputs: Inputs, identity: string | undefined): boolean {
-  return isOtherCluster(state, identity) || (inputs.package !== UNKNOWN && inputs.package !== state.package);
+/** The diff where a resource with this state would have to stand for another package, or on another cluster. */
+export function replacement(
+  state: ExtensionState,
+  inputs: Inputs,
+  identity: string | undefined,
+): dynamic.DiffResult | undefined {
+  if (inputs.package !== UNKNOWN && inputs.package !== state.package) return { changes: true, replaces: ["package"] };
+  return isOtherCluster(state, identity) ? { changes: true, replaces: ["connection"] } : undefined;
 }
 
 function take(inputs: Inputs, token: string): Promise<ExtensionState> {
@@ -60,11 +65,8 @@ export const claimProvider: dynamic.ResourceProvider<Inputs, ExtensionState> = {
       const { cluster, record, request } = handoff;
       const reason = refusal(handoff, state.token);
       if (reason) throw new OlmError(reason);
-      if (isReplaced(state, inputs, cluster?.identity))
-        return Promise.resolve({
-          changes: true,
-          replaces: [inputs.package === state.package ? "connection" : "package"],
-        });
+      const replaced = replacement(state, inputs, cluster?.identity);
+      if (replaced) return Promise.resolve(replaced);
       return Promise.resolve(
         cluster && (record?.claim !== state.token || record.owner !== request.owner) ? { changes: true } : {},
       );

@@ -22,7 +22,7 @@ import {
   stateFor,
   type Inputs,
 } from "./calls.js";
-import { isReplaced } from "./claim.js";
+import { replacement } from "./claim.js";
 import { depart, type ExtensionState } from "./departure.js";
 import type { InstallationHandoff } from "./protocol.js";
 
@@ -118,11 +118,8 @@ export const installationProvider: dynamic.ResourceProvider<Inputs, Installation
     const { handoff, inputsChanged } = memory.peek(inputs) ?? {};
     if (!handoff) return Promise.resolve(state.drift ? { changes: true } : {});
     return reporting(handoff, undefined, (reporter): Promise<dynamic.DiffResult> => {
-      if (isReplaced(state, inputs, handoff.cluster?.identity))
-        return Promise.resolve({
-          changes: true,
-          replaces: [inputs.package === state.package ? "connection" : "package"],
-        });
+      const replaced = replacement(state, inputs, handoff.cluster?.identity);
+      if (replaced) return Promise.resolve(replaced);
       const drift = state.drift && !handoff.held ? driftText(state.drift) : undefined;
       const work =
         drift ??

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { mkdir, readFile, symlink, writeFile } from "node:fs/promises";
+import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { checkout } from "../../sandbox/checkout.js";
 import type { Result } from "../../sandbox/processes.js";
+import { linkPackages } from "../../sandbox/pulumi/project.js";
 import type { TestSandbox } from "./sandbox.js";
 
 export interface StackOptions {
@@ -54,11 +54,7 @@ export class Stack {
     const runtime = { name: "nodejs", options: { typescript: stack.language === "typescript" } };
     await stack.writeFile("Pulumi.yaml", JSON.stringify({ name: stack.project, runtime }));
     await stack.writeFile("package.json", JSON.stringify({ type: stack.language === "esm" ? "module" : "commonjs" }));
-    await mkdir(join(stack.folder, "node_modules"));
-    await symlink(checkout, join(stack.folder, "node_modules/pulumi-olm"));
-    for (const name of ["@pulumi", "@types", "typescript"]) {
-      await symlink(join(checkout, "node_modules", name), join(stack.folder, "node_modules", name));
-    }
+    await linkPackages(stack.folder);
     await stack.write(program);
     await stack.pulumi("stack", "select", "--create", stack.name);
     return stack;

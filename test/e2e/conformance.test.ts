@@ -1,0 +1,30 @@
+import assert from "node:assert/strict";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { test } from "node:test";
+import { checkout } from "../../sandbox/checkout.js";
+import { start } from "../../sandbox/processes.js";
+import { crd, writePackages } from "../support/bundles.js";
+import { BROKEN, deploymentOf } from "../support/scenario.js";
+
+test("the conformance run tells good bundles from defective ones, and from failures", async (t) => {
+  const root = mkdtempSync(join(tmpdir(), "olm-conformance-"));
+  t.after(() => rmSync(root, { recursive: true }));
+  const envFrom = [{ configMapRef: { name: "settings" } }];
+  writePackages(root, [
+    { package: "good", version: "1.9.0", ...BROKEN },
+    { package: "good", version: "1.10.0", installModes: ["SingleNamespace"], crds: [crd()], webhooks: [{}] },
+    { package: "needy", edit: (csv) => (deploymentOf(csv).template.spec.containers[0].envFrom = envFrom) },
+    { package: "ancient", crds: [{ ...crd({ kind: "Relic" }), apiVersion: "apiextensions.k8s.io/v1beta1" }] },
+    { package: "stuck", ...BROKEN },
+  ]);
+  const main = join(checkout, "dist/sandbox/conformance/main.js");
+  const { code, output, stdout } = await start(process.execPath, [main, root]).result;
+  assert.match(stdout, /^\| good +\| 1\.10\.0 +\| \d+ +\| ok +\|/m, output);
+  assert.match(stdout, /^\| needy .*\| ok with input .*ConfigMap needy\/settings/m);
+  assert.match(stdout, /^\| ancient .*\| defect .*v1beta1/m);
+  assert.match(stdout, /^\| stuck .*\| FAILED .*can't pull/m);
+  assert.match(stdout, /^The cluster is as it was/m);
+  assert.equal(code, 1);
+});
