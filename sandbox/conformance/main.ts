@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { messageOf, OlmError } from "../../provider/common/errors.js";
+import { compareText } from "../../provider/common/json.js";
 import { keyOf } from "../../provider/common/objects.js";
 import { operatorConditionCrd } from "../../provider/common/operator-condition.js";
 import { connectCluster } from "../../provider/kube/cluster.js";
@@ -15,12 +16,21 @@ import { tryBundle, Turns, type Trial } from "./trial.js";
 
 const USAGE = "Usage: npm run conformance -- <folder of packages> [package…] [--parallel 12] [--timeout 120]";
 
+/** An API server slows down as hundreds of CRDs come and go, so each cluster gets only this many packages. */
+const PER_CLUSTER = 35;
+
+interface Findings {
+  readonly trials: Trial[];
+  /** The keys of the objects that a cluster gained, lost or had replaced. */
+  readonly changed: string[];
+}
+
 async function tryAll(
   sandbox: Sandbox,
   bundles: readonly NewestBundle[],
   parallel: number,
   timeoutSeconds: number,
-): Promise<{ trials: Trial[]; changed: string[] }> {
+): Promise<Findings> {
   const { default: pLimit } = await import("p-limit");
   const before = await snapshotOf(sandbox.api);
   const bench = {
@@ -63,12 +73,21 @@ runTask(async (args) => {
   const [folder, ...only] = positionals;
   if (folder === undefined) throw new OlmError(USAGE);
   const bundles = await newestBundles(resolve(process.env.INIT_CWD ?? ".", folder), only);
-  const sandbox = await startSandbox({ kubernetesPlugin: false });
-  process.env.PULUMI_OLM_CACHE = sandbox.env.PULUMI_OLM_CACHE;
-  sandbox.node.attach(obligingOperator(sandbox.api));
-  const { trials, changed } = await tryAll(sandbox, bundles, Number(values.parallel), Number(values.timeout)).finally(
-    () => sandbox.stop(),
-  );
+  const clusters = Math.ceil(bundles.length / PER_CLUSTER);
+  const { trials, changed }: Findings = { trials: [], changed: [] };
+  // Dealt out in turn, as neighbours in the alphabet often share objects and must wait for each other.
+  for (const [index, share] of Map.groupBy(bundles, (_, position) => position % clusters)) {
+    console.error(`Cluster ${index + 1} of ${clusters}`);
+    const sandbox = await startSandbox({ kubernetesPlugin: false, quiet: index > 0 });
+    process.env.PULUMI_OLM_CACHE = sandbox.env.PULUMI_OLM_CACHE;
+    sandbox.node.attach(obligingOperator(sandbox.api));
+    const found = await tryAll(sandbox, share, Number(values.parallel), Number(values.timeout)).finally(() =>
+      sandbox.stop(),
+    );
+    trials.push(...found.trials);
+    changed.push(...found.changed);
+  }
+  trials.sort((a, b) => compareText(a.package, b.package));
 
   console.log(
     table(

@@ -180,6 +180,7 @@ describe("prerequisites", { concurrency: 4 }, () => {
     const groups = [
       "",
       "apps",
+      "autoscaling",
       "rbac.authorization.k8s.io",
       "apiextensions.k8s.io",
       "operators.coreos.com",
