@@ -37,12 +37,14 @@ class Removal {
 
   async all(entries: readonly InventoryEntry[]): Promise<void> {
     const ownGroups = entries.filter(isCrd).map(({ name }) => name.slice(name.indexOf(".") + 1));
+    const aggregating = await this.aggregatingRoles(entries);
     // Custom resources and CRDs go while the operator still runs and can finish its finalizers.
     const waves: ((entry: InventoryEntry) => boolean)[] = [
       (entry) => ownGroups.includes(gvkOf(entry).group),
       isCrd,
       routesToPods,
       isWorkload,
+      (entry) => aggregating.includes(entry),
       (entry) => !isNamespace(entry),
       isNamespace,
     ];
@@ -54,6 +56,14 @@ class Removal {
       const problems = (await allFinished(wave.map((entry) => this.attempt(entry)))).flat();
       if (problems.length > 0) throw new OlmError(problems);
     }
+  }
+
+  /** These go before the roles that feed them, or Kubernetes may recreate one as it updates its rules. */
+  private async aggregatingRoles(entries: readonly InventoryEntry[]): Promise<InventoryEntry[]> {
+    const roles = entries.filter((entry) => groupKindOf(entry) === "ClusterRole.rbac.authorization.k8s.io");
+    // A role that can't be read fails when its turn comes.
+    const live = await Promise.all(roles.map((role) => this.run.cluster.get(role).catch(() => undefined)));
+    return roles.filter((_role, index) => live[index]?.aggregationRule !== undefined);
   }
 
   private async attempt(entry: InventoryEntry): Promise<readonly string[]> {

@@ -12,7 +12,20 @@ test("the conformance run tells good bundles from defective ones, and from failu
   const root = mkdtempSync(join(tmpdir(), "olm-conformance-"));
   t.after(() => rmSync(root, { recursive: true }));
   const envFrom = [{ configMapRef: { name: "settings" } }];
+  const role = (name, rest, labels = {}) => ({
+    apiVersion: "rbac.authorization.k8s.io/v1",
+    kind: "ClusterRole",
+    metadata: { name, labels },
+    ...rest,
+  });
+  const roles = [
+    role("gatherer", { aggregationRule: { clusterRoleSelectors: [{ matchLabels: { feeds: "gatherer" } }] } }),
+    ...["pods", "services", "nodes", "events"].map((kind) =>
+      role(`reads-${kind}`, { rules: [{ apiGroups: [""], resources: [kind], verbs: ["get"] }] }, { feeds: "gatherer" }),
+    ),
+  ];
   writePackages(root, [
+    { package: "aggregated", objects: roles },
     { package: "good", version: "1.9.0", ...BROKEN },
     { package: "good", version: "1.10.0", installModes: ["SingleNamespace"], crds: [crd()], webhooks: [{}] },
     { package: "needy", edit: (csv) => (deploymentOf(csv).template.spec.containers[0].envFrom = envFrom) },
@@ -22,6 +35,7 @@ test("the conformance run tells good bundles from defective ones, and from failu
   const main = join(checkout, "dist/sandbox/conformance/main.js");
   const { code, output, stdout } = await start(process.execPath, [main, root]).result;
   assert.match(stdout, /^\| good +\| 1\.10\.0 +\| \d+ +\| ok +\|/m, output);
+  assert.match(stdout, /^\| aggregated .*\| ok +\|/m);
   assert.match(stdout, /^\| needy .*\| ok with input .*ConfigMap needy\/settings/m);
   assert.match(stdout, /^\| ancient .*\| defect .*v1beta1/m);
   assert.match(stdout, /^\| stuck .*\| FAILED .*can't pull/m);
