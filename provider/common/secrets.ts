@@ -87,4 +87,12 @@ export class Secrets {
     hidden[path] = value;
     return MASK as T;
   }
+
+  /** As `mask`, but the object keeps its API version, kind, name and namespace, by which it is found. */
+  maskObject(object: KubeObject, hidden?: Record<string, unknown>, path?: string): KubeObject {
+    const { apiVersion, kind, metadata } = object;
+    const masked = this.mask(object, hidden, path);
+    const { name, namespace } = metadata;
+    return { ...masked, apiVersion, kind, metadata: { ...masked.metadata, name, namespace } };
+  }
 }

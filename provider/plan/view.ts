@@ -88,21 +88,8 @@ export function viewOf(
   const masked = hop.objects.map((declared) => {
     const { object } = declared;
     if (!declared.secret) return { declared, object };
-    const { apiVersion, kind, metadata } = object;
-    const copy = ((declared.prerequisite ?? declared.extended) ? secrets : rendered).mask(
-      object,
-      hidden,
-      describe(object),
-    );
-    return {
-      declared,
-      object: {
-        ...copy,
-        apiVersion,
-        kind,
-        metadata: { ...copy.metadata, name: metadata.name, namespace: metadata.namespace },
-      },
-    };
+    const held = (declared.prerequisite ?? declared.extended) ? secrets : rendered;
+    return { declared, object: held.maskObject(object, hidden, describe(object)) };
   });
   const bySection = Map.groupBy(masked, ({ declared, object }) =>
     isCrd(object) ? "crds" : declared.prerequisite ? "prerequisites" : isWorkload(object) ? "workloads" : "objects",

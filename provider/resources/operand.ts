@@ -104,18 +104,10 @@ function check(olds: Inputs, given: Inputs, handoff: OperandHandoff, warn: (text
       : undefined;
   const problems = [...operandProblems(object, context), ...(probed?.problems ?? []), ...(refusal ? [refusal] : [])];
   if (problems.length > 0) throw new OlmError(problems);
-  const masked = new Secrets(handoff.secrets).mask(object);
-  const { apiVersion, kind, metadata } = object;
-  const shown = {
-    ...masked,
-    apiVersion,
-    kind,
-    metadata: { ...masked.metadata, name: metadata.name, namespace: metadata.namespace },
-  };
   const inputs = plain({
     ...given,
     identity: identity.includes(UNKNOWN) ? UNKNOWN : identity,
-    object: shown,
+    object: new Secrets(handoff.secrets).maskObject(object),
     defaults: canonicalJson(defaults),
   });
   const twin = memory.peek(inputs)?.handoff.urn ?? handoff.urn;
