@@ -2,6 +2,7 @@ import { dig, textAt } from "../common/json.js";
 import type { KubeObject } from "../common/objects.js";
 import { anything, fields, inTurn, rule, text, type FieldRules, type Shape } from "../common/shape.js";
 import { conditionOf } from "../kube/workloads.js";
+import { jsonPathShape, valuesAt } from "./json-path.js";
 
 /** A state that an object should be in. */
 export interface Expectation {
@@ -16,7 +17,7 @@ export interface Expectation {
 export function expectationShape(more: Record<string, Shape> = {}, rules: FieldRules = {}): Shape {
   return inTurn(
     fields(
-      { condition: text, jsonPath: text, equals: anything, ...more },
+      { condition: text, jsonPath: jsonPathShape, equals: anything, ...more },
       { ...rules, oneOf: ["condition", "jsonPath"] },
     ),
     rule(
@@ -24,17 +25,6 @@ export function expectationShape(more: Record<string, Shape> = {}, rules: FieldR
       (value) => (dig(value, "jsonPath") === undefined) === (dig(value, "equals") === undefined),
     ),
   );
-}
-
-async function valuesAt(object: KubeObject, jsonPath: string): Promise<unknown[]> {
-  const { JSONPath } = await import("jsonpath-plus");
-  const path = jsonPath
-    .trim()
-    .replace(/^\{(.*)\}$/, "$1")
-    .replace(/^\$?\.?(?=[^[])/, "$.")
-    .replace(/\.((?:[^.[\\]+\\\.)+[^.[\\]+)/g, (_all, key: string) => `['${key.replaceAll("\\", "")}']`);
-  const found: unknown = JSONPath({ path, json: object, ignoreEvalErrors: true });
-  return Array.isArray(found) ? (found as unknown[]) : [];
 }
 
 function staleness(object: KubeObject, observed: unknown): string | undefined {

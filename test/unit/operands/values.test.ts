@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { unmet } from "../../../provider/checks/expectation.js";
+import { expectationShape, unmet } from "../../../provider/checks/expectation.js";
 import { referencesShape, withReferencesRead } from "../../../provider/checks/value-from.js";
+import { Secrets } from "../../../provider/common/secrets.js";
 import { extensionShapes } from "../../../provider/plan/options.js";
 
 const widget = (body: object) => ({ apiVersion: "example.com/v1", kind: "Widget", metadata: { name: "a" }, ...body });
@@ -52,7 +53,13 @@ test("a malformed reference is an error with its path, in a prerequisite too", (
 });
 
 test("waitFor reads kubectl's JSONPath", async () => {
-  const status = { replicas: 3, up: false, conditions: [{ type: "Ready", status: "True" }], "a.b/c": "yes" };
+  const status = {
+    replicas: 3,
+    up: false,
+    history: ["a", "b", "c"],
+    conditions: [{ type: "Ready", status: "True" }],
+    "a.b/c": "yes",
+  };
   for (const [jsonPath, equals] of [
     ["{.status.replicas}", 3],
     [".status.replicas", "3"],
@@ -60,9 +67,33 @@ test("waitFor reads kubectl's JSONPath", async () => {
     ['{.status.conditions[?(@.type=="Ready")].status}', "True"],
     ["{.status.conditions[0].type}", "Ready"],
     ["{.status.a\\.b/c}", "yes"],
+    ["{.status['a.b/c']}", "yes"],
+    ["{.status['a\\.b/c']}", "yes"],
+    ["{ .status.replicas }", 3],
+    ["{['status']['replicas']}", 3],
+    ["$.status.replicas", 3],
+    ["{..replicas}", 3],
+    ["{.status.history[-1]}", "c"],
+    ["{.status.history[-2]}", "b"],
+    ['{.status.conditions[?(@.type!="a=[b")].status}', "True"],
   ] as const) {
+    assert.deepEqual(expectationShape()({ jsonPath, equals }, "waitFor"), [], jsonPath);
     assert.equal(await unmet(widget({ status }), { jsonPath, equals }), undefined, jsonPath);
     assert.match((await unmet(widget({ status }), { jsonPath, equals: "other" })) ?? "", /not "other"/);
+  }
+});
+
+test("a malformed JSONPath is refused, not waited for", () => {
+  for (const jsonPath of [
+    "{.status.phase",
+    "'{.status.phase}'",
+    "{.status.phase}=Running",
+    "{.status.a}{.status.b}",
+    '{.status.conditions[?(@.type="Ready")].status}',
+    '{.status.conditions[?(@.type=="Ready"].status}',
+  ]) {
+    const problems = expectationShape()({ jsonPath, equals: "x" }, "waitFor");
+    assert.match(problems.join(), /^waitFor\.jsonPath must be one JSONPath/, jsonPath);
   }
 });
 
@@ -70,4 +101,13 @@ test("a status of an earlier generation meets no expectation", async () => {
   const status = { observedGeneration: 1, conditions: [{ type: "Ready", status: "True" }] };
   const object = widget({ metadata: { name: "a", generation: 2 }, status });
   assert.match((await unmet(object, { condition: "Ready" })) ?? "", /stale/);
+});
+
+test("a masked object keeps its identity, even where that spells a secret", () => {
+  const metadata = { name: "admin", namespace: "admin" };
+  const object = widget({ metadata: { ...metadata, labels: { user: "admin" } }, spec: { user: "admin" } });
+  assert.deepEqual(
+    new Secrets(["admin", "Widget", "example"]).maskObject(object),
+    widget({ metadata: { ...metadata, labels: { user: "[secret]" } }, spec: { user: "[secret]" } }),
+  );
 });
