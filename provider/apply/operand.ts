@@ -1,7 +1,5 @@
 import { operandRefusal } from "../checks/operand.js";
-import { pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
-import { isObject } from "../common/json.js";
 import { describe, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import { onlyIfUnchanged, withEncodedData } from "../kube/apply-quirks.js";
 import type { Cluster } from "../kube/cluster.js";
@@ -24,7 +22,7 @@ export interface OperandChange {
 }
 
 /** The marks are patched in rather than applied, so that they never count as declared fields. */
-export function markOperand(
+function markOperand(
   cluster: Cluster,
   live: KubeObject,
   annotations: Readonly<Record<string, string | null>>,
@@ -75,24 +73,4 @@ export async function deleteOperand(waiting: Waiting, ref: ObjectRef, token: str
   if (heir !== undefined) return void (await markOperand(cluster, live, { [Annotation.operandToken]: heir }));
   await patiently(waiting, () => cluster.delete(live));
   await waitUntilGone(waiting, live);
-}
-
-export function decodedKeys(secret: KubeObject | undefined): Record<string, string> | undefined {
-  if (!isObject(secret?.data)) return undefined;
-  return Object.fromEntries(
-    Object.entries(secret.data).map(([key, value]) => [key, Buffer.from(String(value), "base64").toString()]),
-  );
-}
-
-export async function awaitSecret(
-  { cluster, reporter, deadline }: Waiting,
-  ref: ObjectRef,
-): Promise<Record<string, string>> {
-  reporter.progress(`waiting for ${describe(ref)}`);
-  const keys = await pollUntil(deadline, async () => decodedKeys(await cluster.get(ref)));
-  if (!keys)
-    throw new OlmError(
-      `${describe(ref)} didn't appear in time. Check its name and the operator's log, or raise the operand's timeoutSeconds.`,
-    );
-  return keys;
 }

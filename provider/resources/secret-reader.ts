@@ -1,7 +1,9 @@
 import type { dynamic } from "@pulumi/pulumi";
-import { awaitSecret, decodedKeys } from "../apply/operand.js";
-import { deadlineIn } from "../common/async.js";
-import type { ObjectRef } from "../common/objects.js";
+import type { Waiting } from "../apply/wait.js";
+import { deadlineIn, pollUntil } from "../common/async.js";
+import { OlmError } from "../common/errors.js";
+import { isObject } from "../common/json.js";
+import { describe, type KubeObject, type ObjectRef } from "../common/objects.js";
 import { connect, fromState, reach, type Inputs, type State } from "./calls.js";
 
 interface SecretReaderState extends State {
@@ -10,15 +12,44 @@ interface SecretReaderState extends State {
   readonly keys: Record<string, string>;
 }
 
+function decodedKeys(secret: KubeObject | undefined): Record<string, string> | undefined {
+  if (!isObject(secret?.data)) return undefined;
+  return Object.fromEntries(
+    Object.entries(secret.data).map(([key, value]) => [key, Buffer.from(String(value), "base64").toString()]),
+  );
+}
+
+async function awaitSecret({ cluster, reporter, deadline }: Waiting, ref: ObjectRef): Promise<Record<string, string>> {
+  reporter.progress(`waiting for ${describe(ref)}`);
+  const keys = await pollUntil(deadline, async () => decodedKeys(await cluster.get(ref)));
+  if (!keys)
+    throw new OlmError(
+      `${describe(ref)} didn't appear in time. Check its name and the operator's log, or raise the operand's timeoutSeconds.`,
+    );
+  return keys;
+}
+
+function secretNamedBy({ name, namespace }: Inputs): ObjectRef {
+  if (typeof name !== "string" || name === "") throw new OlmError("readSecret needs the Secret's name.");
+  if (typeof namespace !== "string" || namespace === "")
+    throw new OlmError(
+      `readSecret can't tell the namespace of Secret ${name}. Give it: readSecret("${name}", { namespace }).`,
+    );
+  return { apiVersion: "v1", kind: "Secret", name, namespace };
+}
+
 async function readKeys(inputs: Inputs): Promise<SecretReaderState> {
-  const cluster = connect(inputs);
-  const ref = { apiVersion: "v1", kind: "Secret", name: String(inputs.name), namespace: String(inputs.namespace) };
-  const state = { connection: inputs.connection, messagesTo: "", ref };
-  return fromState(state, async (reporter) => ({
-    ...state,
-    clusterIdentity: await cluster.identity(),
-    keys: await awaitSecret({ cluster, reporter, deadline: deadlineIn(Number(inputs.timeoutSeconds)) }, ref),
-  }));
+  const state = { connection: inputs.connection, messagesTo: "" };
+  return fromState(state, async (reporter) => {
+    const ref = secretNamedBy(inputs);
+    const cluster = connect(inputs);
+    return {
+      ...state,
+      ref,
+      clusterIdentity: await cluster.identity(),
+      keys: await awaitSecret({ cluster, reporter, deadline: deadlineIn(Number(inputs.timeoutSeconds)) }, ref),
+    };
+  });
 }
 
 /** A copy, in Pulumi's state, of a Secret that an operator has made. It never writes to the cluster. */

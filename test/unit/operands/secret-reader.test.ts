@@ -1,0 +1,9 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { secretReaderProvider } from "../../../provider/resources/secret-reader.js";
+
+test("a Secret without a name or a namespace is refused, not waited for", async () => {
+  const create = (inputs) => secretReaderProvider.create({ connection: "{}", timeoutSeconds: 600, ...inputs });
+  await assert.rejects(create({ name: "login" }), { message: /can't tell the namespace of Secret login/ });
+  await assert.rejects(create({ namespace: "shop" }), { message: /needs the Secret's name/ });
+});
