@@ -11,12 +11,13 @@ type Check = (live: KubeObject, steps: readonly KubeObject[], objects: readonly 
 
 const IMMUTABLE = { scope: scopeOf, kind: (crd: KubeObject) => textAt(crd, "spec", "names", "kind") };
 
+/** No `force` helps here: the API server refuses the change, and a CRD is never recreated. */
 const identityRemains: Check = (live, steps, objects) =>
   Object.entries(IMMUTABLE).flatMap(([field, read]) => {
     const changed = steps.find((step) => read(step) !== read(live));
     if (!changed) return [];
     const change = `CRD ${live.metadata.name} changes its ${field} from ${read(live)} to ${read(changed)}`;
-    return [blocker(`${change}, which Kubernetes doesn't allow. ${recreationSteps(live, objects)}`, "crdSafety")];
+    return [blocker(`${change}, which Kubernetes doesn't allow. ${recreationSteps(live, objects)}`)];
   });
 
 const versionsStayServed: Check = (live, steps) => {

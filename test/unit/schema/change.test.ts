@@ -40,11 +40,13 @@ test("problems that predate the change don't block it", () => {
   assert.deepEqual(checkCrdChange(mismatched, [mismatched], red), []);
 });
 
-test("a changed scope blocks", () => {
-  const message = onlyBlocker(
-    checkCrdChange(single(plain), [crdOf([version("v1", plain)], { scope: "Cluster" })], red),
+test("a changed scope blocks, and offers no force", () => {
+  const findings = checkCrdChange(single(plain), [crdOf([version("v1", plain)], { scope: "Cluster" })], red);
+  assert.deepEqual(
+    findings.map(({ severity, waivedBy }) => [severity, waivedBy]),
+    [["error", undefined]],
   );
-  assert.match(message, /scope from Namespaced to Cluster.*Widget shop\/one/);
+  assert.match(findings[0].message, /scope from Namespaced to Cluster.*Widget shop\/one/);
 });
 
 test("objects that would be rejected or lose a field block, by name and path", () => {
