@@ -21,6 +21,9 @@ const KINDS = {
 
 export type Kind = keyof typeof KINDS;
 
+/** Real kinds of those API groups that would pass for a misspelling of one above. */
+const LOOKALIKES = ["ClusterExtensionRevision", "Operator", "OperatorConfig"];
+
 const METADATA_FIELDS = [
   ...["name", "namespace", "labels", "annotations", "generateName", "finalizers", "ownerReferences", "managedFields"],
   ...[
@@ -65,13 +68,23 @@ function passOver(root: Field, apiVersion: string, kind: string): undefined {
     );
   }
   const suggestion = didYouMean(kind, siblings);
-  if (suggestion && !["ClusterExtensionRevision", "Operator"].includes(kind))
-    return root.get("kind").fail(`"${kind}" is not known.${suggestion}`);
+  if (suggestion && !LOOKALIKES.includes(kind)) return root.get("kind").fail(`"${kind}" is not known.${suggestion}`);
   const name = root.get("metadata").get("name").value;
   const subject = typeof name === "string" ? `${kind} ${name}` : kind;
   return root.report(
     "warning",
     `${subject} is not applied: only OLM and ODLM objects are read. Declare it as an Operand, a prerequisite or a Kubernetes resource.`,
+  );
+}
+
+/** Other projects have a Namespace or a Subscription too. One with a `source` beside a package's name is OLM's. */
+function isNamesake(root: Field, apiVersion: string, kind: Kind): boolean {
+  if (kind === "Namespace") return gvkOf({ apiVersion, kind }).group.includes(".");
+  const spec = root.get("spec");
+  return (
+    kind === "Subscription" &&
+    !apiVersion.startsWith("operators.") &&
+    !(spec.get("source").isSet && spec.get("name").isSet)
   );
 }
 
@@ -83,14 +96,9 @@ function readManifest(root: Field): Manifest | undefined {
   if (!Object.hasOwn(KINDS, written)) return passOver(root, apiVersion, written);
   const kind = written as Kind;
   if (!KINDS[kind].includes(apiVersion)) {
-    // Other projects have a Subscription too. One with a `source` beside a package's name is OLM's.
-    const isOlm =
-      kind !== "Subscription" ||
-      apiVersion.startsWith("operators.") ||
-      (root.get("spec").get("source").isSet && root.get("spec").get("name").isSet);
-    return isOlm
-      ? root.get("apiVersion").fail(`must be ${KINDS[kind].join(" or ")} for a ${kind}.`)
-      : passOver(root, apiVersion, kind);
+    return isNamesake(root, apiVersion, kind)
+      ? passOver(root, apiVersion, kind)
+      : root.get("apiVersion").fail(`must be ${KINDS[kind].join(" or ")} for a ${kind}.`);
   }
   root.only("apiVersion", "kind", "metadata", "spec", "status");
   const metadata = root.get("metadata").only(...METADATA_FIELDS);

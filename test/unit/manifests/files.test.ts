@@ -82,6 +82,9 @@ test("other kinds are named in a warning, and near misses are errors", () => {
   assert.match(other("v1", "Secret"), /^warning 1\.yaml:1:1: Secret a is not applied/);
   assert.match(other("messaging.knative.dev/v1", "Subscription"), /^warning .*Subscription a is not applied/);
   assert.match(other("operator.ibm.com/v1alpha1", "OperandBindInfo"), /^warning .*readSecret/);
+  assert.match(other("operator.ibm.com/v1alpha1", "OperatorConfig"), /^warning .*OperatorConfig a is not applied/);
+  assert.match(other("servicebus.example.com/v1", "Namespace"), /^warning .*Namespace a is not applied/);
+  assert.match(other("core/v1", "Namespace"), /^error .*must be v1/);
   assert.match(other("v1", "Namespace"), /^warning .*Namespace a is not created/);
   assert.match(
     other("operators.coreos.com/v1alpha1", "Subscripton"),
