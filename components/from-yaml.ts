@@ -83,7 +83,7 @@ function argumentProblems(args: FromYamlArgs): string[] {
     problems.push("`files` and `yaml` take plain strings, not Outputs: the manifests decide which resources exist.");
   }
   if (
-    pulumi.Output.isInstance(catalogs) ||
+    !(Array.isArray(catalogs) || isPlain(catalogs)) ||
     !Object.values(catalogs).every((item) => pulumi.Resource.isInstance(item))
   ) {
     problems.push("`catalogs` must be a list of Catalogs, or a map of them by name.");
@@ -126,7 +126,9 @@ function overrideProblems({ extensions = {}, operands = {} }: FromYamlArgs, decl
 
 function overridden(own: MemberArgs, override: MemberArgs = {}): MemberArgs {
   const prerequisites = [override.prerequisites ?? [], own.prerequisites ?? []].flat() as PrerequisiteArgs[];
-  return { ...own, ...defined(override), ...(prerequisites.length > 0 && { prerequisites }) };
+  // A bundle takes the place of the manifests' source, which an option can't unset.
+  const kept = override.bundle === undefined ? own : defined({ ...own, catalogs: undefined });
+  return { ...kept, ...defined(override), ...(prerequisites.length > 0 && { prerequisites }) };
 }
 
 function filesIn(folder: string): string[] {

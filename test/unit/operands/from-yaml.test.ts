@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { after, before, test } from "node:test";
 import * as pulumi from "@pulumi/pulumi";
 import { Catalog, fromYaml } from "../../../components/index.js";
-import { writePackages } from "../../support/bundles.js";
+import { writeBundle, writePackages } from "../../support/bundles.js";
 
 const folder = mkdtempSync(join(tmpdir(), "from-yaml-"));
 const subscription = (name: string) => `apiVersion: operators.coreos.com/v1alpha1
@@ -38,6 +38,16 @@ test("defaults yield to the files, and the files to a package's own options", as
   assert.deepEqual(await valueOf(extensions.gadgets?.images), ["mirror.test/gadgets:v1.0.0"]);
 });
 
+test("a package's own bundle takes the place of the files' source", async () => {
+  const directory = writeBundle(join(folder, "patched"), { package: "sprockets", version: "1.2.3" });
+  const { extensions } = fromYaml("patched", {
+    yaml: subscription("sprockets"),
+    catalogs,
+    extensions: { sprockets: { bundle: { directory } } },
+  });
+  assert.equal(await valueOf(extensions.sprockets?.version), "1.2.3");
+});
+
 test("options for what the files don't declare are errors", () => {
   const args = { yaml: subscription("widgets"), catalogs, extensions: { widget: {} }, operands: { main: {} } };
   assert.throws(() => fromYaml("typos", args), /"widget".*Did you mean "widgets"[^]*`operands` names "main"/);
@@ -47,6 +57,8 @@ test("arguments that can't be used are errors", () => {
   const attempt = (args) => () => fromYaml("faulty", args);
   assert.throws(attempt(undefined), /exactly one of `files` and `yaml`/);
   assert.throws(attempt({ yaml: "", defaults: pulumi.output({}) }), /plain objects/);
+  for (const faulty of [null, catalogs[0], Promise.resolve(catalogs), pulumi.output(catalogs)])
+    assert.throws(attempt({ yaml: "", catalogs: faulty }), /must be a list of Catalogs/);
   assert.throws(attempt({ files: join(folder, "*.yaml") }), /not patterns/);
   assert.throws(attempt({ yaml: subscription("widgets").replace("channel", "chanel"), catalogs }), /yaml:4:\d+/);
 });
