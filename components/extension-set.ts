@@ -78,6 +78,13 @@ function optionsOf({ catalogs, lock, defaults }: GivenSet, own: GivenOptions): G
   return { ...(own.bundle ? {} : { catalogs, lock }), ...defaults, ...own };
 }
 
+/** Settling drops a key whose value is `undefined`, but by then the key has named a resource. */
+function undefinedMembers(listed: object, settled: object): string[] {
+  return Object.keys(listed)
+    .filter((key) => !Object.hasOwn(settled, key))
+    .map((key) => `extensions.${key} is undefined. Write {} to install it with the defaults, or leave the key out.`);
+}
+
 async function chooseTogether(
   { resource, name, opts, deployment }: Subject,
   args: ExtensionSetArgs,
@@ -110,7 +117,7 @@ async function chooseTogether(
     const problems = [
       ...shape(value, ""),
       ...(isPlain(args.extensions)
-        ? []
+        ? undefinedMembers(args.extensions, value.extensions)
         : ["extensions must be a plain object, as its keys name resources. Its values may be Inputs."]),
       ...given.flatMap(([key, options]) => [
         ...dnsLabel(key, `The key "${key}" of extensions`),
@@ -206,9 +213,10 @@ export class ExtensionSet extends pulumi.ComponentResource {
         unknown: unknown[key] ?? [],
         selection: selections.find(({ order }) => order.package === key),
       }));
-      const dependsOn = own.then(
-        async ({ selection }) => (await this.everyone, (selection?.after ?? []).map((other) => members.get(other))),
-      );
+      const dependsOn = own.then(async ({ selection }) => {
+        const everyone = await this.everyone;
+        return (selection?.after ?? []).map((other) => everyone.get(other));
+      });
       const internal: InternalArgs = { [origin]: own };
       members.set(
         key,
