@@ -2,14 +2,13 @@ import { OlmError } from "../common/errors.js";
 import type { JsonObject } from "../common/json.js";
 import { configSchema as registrySchema } from "./config/schema.js";
 import type { Bundle, BundleFormat, Rendered, RenderOptions } from "./model.js";
-import { readBundle, REGISTRY_V1 } from "./read.js";
+import { REGISTRY_V1 } from "./read.js";
 import { renderBundle as renderRegistry } from "./render/render.js";
 
 export { defaultConfig, defaultNamespace } from "./config/schema.js";
 
-export const registryV1: BundleFormat = {
+const registryV1: BundleFormat = {
   name: REGISTRY_V1,
-  read: readBundle,
   configSchema: registrySchema,
   render: renderRegistry,
 };

@@ -67,10 +67,9 @@ export interface Rendered {
   readonly findings: readonly Finding[];
 }
 
+/** What depends on a bundle's `format` once it has been read. */
 export interface BundleFormat {
   readonly name: string;
-  /** Parses a bundle's files, keyed by their path inside it. Throws `OlmError`. */
-  read(files: ReadonlyMap<string, Uint8Array>): Bundle;
   configSchema(bundle: Bundle, namespace: string): JsonObject;
   render(bundle: Bundle, options: RenderOptions): Rendered;
 }

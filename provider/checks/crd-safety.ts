@@ -8,6 +8,7 @@ import { digestOf } from "../record/fingerprint.js";
 import { Annotation, annotationOf } from "../record/marks.js";
 import { distinctObjects, type Hop } from "./change.js";
 import { checkCrdChange, irreversibleChange, servedVersions, storageVersion } from "./schema/index.js";
+import { someOf } from "./schema/model.js";
 import type { Situation, Survey } from "./survey.js";
 
 /** Every object of a live CRD, read at the storage version, which needs no conversion. */
@@ -21,15 +22,10 @@ export async function objectsOf(
   return cluster.list({ apiVersion, kind: textAt(crd, "spec", "names", "kind") ?? "", metadataOnly });
 }
 
-function namesOf(objects: readonly KubeObject[], most = 5): string {
-  const more = objects.length > most ? ` and ${objects.length - most} more` : "";
-  return objects.slice(0, most).map(describe).join(", ") + more;
-}
-
 /** Why a CRD or namespace with these contents must not be deleted. */
 export function whyInUse(contents: Promise<readonly KubeObject[]>): Promise<string | undefined> {
   return contents.then(
-    (objects) => (objects.length > 0 ? `it holds ${namesOf(objects)}` : undefined),
+    (objects) => (objects.length > 0 ? `it holds ${someOf(objects.map(describe), 5)}` : undefined),
     (error: unknown) => `we can't tell whether it is empty: ${messageOf(error)}`,
   );
 }

@@ -131,7 +131,8 @@ export async function needsOf(survey: Survey): Promise<Needs> {
   const sharedCrds = [operatorConditionCrd, recordCrd].filter(
     (crd) => !discovery.resources.some(({ group, plural }) => `${plural}.${group}` === crd.metadata.name),
   );
-  const [, account, accountName] = /^system:serviceaccount:(.*):(.*)$/.exec(change.removal.installAs ?? "") ?? [];
+  const [, accountNamespace, accountName] =
+    /^system:serviceaccount:(.*):(.*)$/.exec(change.removal.installAs ?? "") ?? [];
   const running = objects.filter((object) => ["Deployment.apps", "Job.batch"].includes(groupKindOf(object)));
   const adoption = await adoptionNeeds(survey, on);
   // A rollback grants again what the live roles grant.
@@ -158,8 +159,13 @@ export async function needsOf(survey: Survey): Promise<Needs> {
         ...need(["list"], { group: "apps", resource: "replicasets", namespace }),
       ]),
       ...readinessNeeds(survey, discovery),
-      ...(account
-        ? need(["impersonate"], { group: "", resource: "serviceaccounts", namespace: account, name: accountName })
+      ...(accountNamespace
+        ? need(["impersonate"], {
+            group: "",
+            resource: "serviceaccounts",
+            namespace: accountNamespace,
+            name: accountName,
+          })
         : []),
     ],
     writer: [

@@ -17,7 +17,7 @@ function review(cluster: Cluster, kind: string, spec: object): Promise<unknown> 
   return cluster.send({ method: "POST", path: `/apis/authorization.k8s.io/v1/${kind.toLowerCase()}s`, body });
 }
 
-export async function isAllowed(
+async function isAllowed(
   cluster: Cluster,
   { verb, group, resource = "", name, url, namespace }: Need,
 ): Promise<boolean> {

@@ -9,7 +9,7 @@ export interface Permission {
   readonly url?: string;
 }
 
-/** Every single permission in the rules at `rules`. */
+/** Every single permission in the list of rules that `holder` has under `field`. */
 export function permissionsOf(holder: unknown, field = "rules"): Permission[] {
   return objectsAt(holder, field).flatMap((rule) => {
     const names = textsAt(rule, "resourceNames");

@@ -4,7 +4,8 @@ import { anything, fields, integer, listOf, mapOf, rule, text } from "../common/
 import { pinOf, type History } from "../record/history.js";
 import type { Pin } from "../record/model.js";
 
-export const LOCK_FORMAT = 1;
+/** A stored format: see docs/compatibility.md. */
+const LOCK_FORMAT = 1;
 
 export interface LockedPackage {
   readonly channel?: string;

@@ -37,7 +37,7 @@ function heldBy(set: SetOrder, facts: ClusterFacts | undefined): string[] {
     .filter((held) => !declaredElsewhere.includes(held));
 }
 
-export function knownBundleOf({ order, target }: Selection): InstalledPackage {
+function knownBundleOf({ order, target }: Selection): InstalledPackage {
   return { ...target, package: order.package, provided: withTheirApis(order.options.provided, [target]) };
 }
 

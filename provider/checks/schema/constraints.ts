@@ -80,8 +80,7 @@ const checkDuplicates: Check<unknown[]> = (schema, list, path, options) => {
   const firstAt = new Map<string, number>();
   return list.flatMap((item, at) => {
     const identity = type === "set" ? item : keys.map((key) => dig(item, key));
-    const incomplete = type === "map" && options.partial && keys.some((key) => dig(item, key) === undefined);
-    if (incomplete || options.isUnknown?.(item) || holdsUnknown(identity, options)) return [];
+    if (options.isUnknown?.(item) || holdsUnknown(identity, options)) return [];
     const text = canonicalJson(identity);
     const first = firstAt.get(text) ?? at;
     firstAt.set(text, first);
@@ -98,10 +97,9 @@ const checkList: Check<unknown[]> = (schema, list, path, options) => [
 
 const checkObject: Check<JsonObject> = (schema, object, path, options) => {
   const embedded = schema["x-kubernetes-embedded-resource"] === true;
-  const required = options.partial ? [] : [...(schema.required ?? []), ...(embedded ? ["apiVersion", "kind"] : [])];
-  const least = options.partial ? 0 : schema.minProperties;
+  const required = [...(schema.required ?? []), ...(embedded ? ["apiVersion", "kind"] : [])];
   return [
-    ...sizeFaults(Object.keys(object).length, least, schema.maxProperties, "field").map((fault) =>
+    ...sizeFaults(Object.keys(object).length, schema.minProperties, schema.maxProperties, "field").map((fault) =>
       invalid(path, fault),
     ),
     ...[...new Set(required)]
@@ -119,8 +117,8 @@ const checkObject: Check<JsonObject> = (schema, object, path, options) => {
 const checkAlternatives: Check<unknown> = (schema, value, path, options) => {
   const problemsOf = (branch: Schema): SchemaProblem[] => checkValue(branch, value, path, options);
   const problems = (schema.allOf ?? []).flatMap(problemsOf);
-  // What is unknown or left out passes every branch, so only a complete value can be said to match too many.
-  const isComplete = (): boolean => !(options.partial && typeof value === "object") && !holdsUnknown(value, options);
+  // What is unknown passes every branch, so only a complete value can be said to match too many.
+  const isComplete = (): boolean => !holdsUnknown(value, options);
   for (const keyword of ["anyOf", "oneOf"] as const) {
     const results = (schema[keyword] ?? []).map(problemsOf);
     const matches = results.filter((result) => result.length === 0).length;
@@ -160,11 +158,7 @@ export function checkValue(schema: Schema, value: unknown, path: string, options
   const problems = checkEnum(schema, value, path, options);
   if (value === null) return problems;
   problems.push(...checkByType(schema, value, path, options), ...checkAlternatives(schema, value, path, options));
-  if (
-    schema["x-kubernetes-validations"] &&
-    !(options.partial && typeof value === "object") &&
-    !holdsUnknown(value, options)
-  ) {
+  if (schema["x-kubernetes-validations"] && !holdsUnknown(value, options)) {
     problems.push(...brokenRules(schema, value, path));
   }
   return problems;

@@ -51,8 +51,6 @@ export interface SchemaProblem {
 export interface ValidationOptions {
   /** Tells a value that is not known yet. Such a value passes every check. */
   readonly isUnknown?: (value: unknown) => boolean;
-  /** The object is only a part of the final one, so nothing is missing from it. */
-  readonly partial?: boolean;
 }
 
 export function invalid(path: string, message: string): SchemaProblem {

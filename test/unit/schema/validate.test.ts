@@ -80,13 +80,6 @@ test("an unknown value passes wherever it stands, and hides no other problem", (
   );
 });
 
-test("a partial object lacks nothing, but its fields are still checked", () => {
-  for (const name of ["required", "oneOf", "rulePresence", "embedded"]) {
-    assert.deepEqual(check(CASES[name]?.schema, {}, { partial: true }), [], name);
-  }
-  assert.equal(check(CASES.required?.schema, { a: 1 }, { partial: true }).length, 1);
-});
-
 test("the object is left as it was", () => {
   const spec = { stray: 1, a: null };
   check(CASES.defaults?.schema, spec);
