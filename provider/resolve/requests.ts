@@ -6,7 +6,7 @@ import { graphOf } from "./graph.js";
 import type { InstalledPackage, PackageRequest, RankedCatalog } from "./model.js";
 import { Moves, passedOver, type ClusterFacts } from "./offers.js";
 import { fixedCandidate, staying } from "./staying.js";
-import { noSingleHead, unknownChannel, unknownPackage, unknownVersion } from "./unknown.js";
+import { noSingleHead, unknownChannel, unknownPackage, unknownVersion } from "./request-problems.js";
 import { parseUserRange, type UserRange } from "./user-range.js";
 import { labelOf, versionText } from "./versions.js";
 import { named } from "./words.js";
