@@ -14,6 +14,8 @@ import {
 } from "../../oci/transport.js";
 import { buildIndex, type CatalogReader, type ReadContext } from "../reader.js";
 
+const GZIP_FIRST_BYTE = 0x1f;
+
 /** catalogd publishes a base address, and serves the content below it. */
 function contentUrl(address: string): URL {
   const url = URL.parse(address.trim());
@@ -31,10 +33,23 @@ function authorizationFor(url: URL, options: RegistryOptions = {}): string | und
   return username || password ? basicAuthorization(username, password) : undefined;
 }
 
+/** The first byte decides, as a redirect may lose a file's name. No catalog's text starts with that one. */
+async function* gunzippedIfGzip(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  const rest = chunks[Symbol.asyncIterator]();
+  const first = await rest.next();
+  if (first.done) return;
+  async function* all(head: Buffer): AsyncGenerator<Buffer> {
+    yield head;
+    yield* { [Symbol.asyncIterator]: () => rest };
+  }
+  if (first.value[0] !== GZIP_FIRST_BYTE) yield* all(first.value);
+  else yield* pipeline(all(first.value), createGunzip({ chunkSize: 1 << 18 }), () => undefined);
+}
+
 async function* contentOf(response: HttpResponse): AsyncGenerator<Buffer> {
-  const isGzip = response.header("content-encoding")?.includes("gzip") || response.url.pathname.endsWith(".gz");
   try {
-    yield* isGzip ? pipeline(response.body, createGunzip({ chunkSize: 1 << 18 }), () => undefined) : response.body;
+    // Once for the transfer's encoding, and once for the file's own.
+    yield* gunzippedIfGzip(gunzippedIfGzip(response.body));
   } catch (error) {
     if (error instanceof OlmError) throw error;
     throw new TransientError(`The download from ${response.url.host} is damaged or cut short (${messageOf(error)}).`);

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { gzipSync } from "node:zlib";
 import { status } from "@grpc/grpc-js";
 import { dump, load } from "js-yaml";
 import { loadBundle } from "../../../provider/bundle/load.js";
@@ -118,6 +119,39 @@ test("useCache without a cached copy, and a catalogSource without a cluster, are
     const opened = await openCatalog({ name: "hub", location, onUnavailable: "useCache", priority: 3 });
     assert.deepEqual([opened.state, opened.priority], ["Unavailable", 3]);
   }
+});
+
+test("an unchanged catalog renews its cached copy's age without replacing a file", async (t) => {
+  emptyCache();
+  const server = await startCatalogd(packageBlobs("a"));
+  t.after(server.stop);
+  await readyIndex({ url: server.url });
+  const sources = cachePath("catalogs-v1", "sources");
+  const entry = join(sources, readdirSync(sources)[0]);
+  writeFileSync(entry, JSON.stringify({ ...JSON.parse(readFileSync(entry, "utf8")), readAt: new Date(0) }));
+  const [{ ino }, before] = [statSync(entry), new Date()];
+  await readyIndex({ url: server.url });
+  assert.equal(statSync(entry).ino, ino);
+  await server.stop();
+  const stale = await openCatalog({ name: "hub", location: { url: server.url }, onUnavailable: "useCache" });
+  assert.ok(stale.state === "Stale" && stale.readAt >= before);
+});
+
+test("a gzip file is read whatever its name, also behind a redirect", async (t) => {
+  const body = jsonLines(packageBlobs("a"));
+  const { host, stop } = await serve(({ url }, response) => {
+    if (url === "/latest.json.gz") response.writeHead(302, { location: "/assets/1" }).end();
+    else if (url === "/unpacked.gz") response.end(body);
+    else if (url === "/twice.gz") response.writeHead(200, { "content-encoding": "gzip" }).end(gzipSync(gzipSync(body)));
+    else if (url === "/half.gz") response.end(gzipSync(body).subarray(0, 60));
+    else response.end(gzipSync(body));
+  });
+  t.after(stop);
+  for (const path of ["all.json.gz", "latest.json.gz", "unpacked.gz", "twice.gz"])
+    assert.deepEqual((await readyIndex({ url: `http://${host}/${path}` })).packageNames(), ["a"], path);
+  const half = await openCatalog({ name: "hub", location: { url: `http://${host}/half.gz` } });
+  assert.ok(half.state === "Unavailable");
+  assert.match(half.reason, /damaged or cut short/);
 });
 
 test("a url is fetched conditionally, and in full again once its index is gone", async (t) => {
