@@ -48,7 +48,9 @@ const BAD_CERTIFICATE = /CERT|UNABLE_TO_VERIFY|INVALID_CA|INVALID_PURPOSE/;
 const pools = new Map<string, Promise<Dispatcher>>();
 
 function isInsecure(url: URL, options: RegistryOptions = {}): boolean {
-  return (options.insecureHosts ?? []).some((host) => [url.host, url.hostname].includes(host.toLowerCase()));
+  // A URL drops its scheme's default port, which the user may have written.
+  const spellings = [url.hostname, `${url.hostname}:${url.port || (url.protocol === "https:" ? 443 : 80)}`];
+  return (options.insecureHosts ?? []).some((host) => spellings.includes(host.toLowerCase()));
 }
 
 export function allowsPlainHttp(url: URL, options?: RegistryOptions): boolean {

@@ -10,6 +10,7 @@ import { promisify } from "node:util";
 import { cachePath } from "../../../provider/common/cache.js";
 import { OlmError, UnavailableError } from "../../../provider/common/errors.js";
 import { readImageFiles, resolveImage } from "../../../provider/oci/index.js";
+import { allowsPlainHttp } from "../../../provider/oci/transport.js";
 import type { RegistryOptions } from "../../../provider/oci/options.js";
 import { useScratch } from "../../support/catalog-servers-suite.js";
 import { selfSignedCertificate } from "../../support/registry-tls.js";
@@ -238,6 +239,15 @@ test("a private CA is trusted when given, or waived for an insecure host", async
   await assert.rejects(pull(image, { ca: "ca.pem" }), mistake(/content, not its path/));
   assert.equal(await pull(image, { ca: `\uFEFF${tls.cert.replaceAll("\n", "\r\n")}` }), "content");
   assert.equal(await pull(image, { insecureHosts: [registry.host] }), "content");
+});
+
+test("an insecure host may be written with its default port, and covers no other port then", () => {
+  const allows = (url: string, host: string) => allowsPlainHttp(new URL(url), { insecureHosts: [host] });
+  assert.ok(allows("https://registry.test", "registry.test:443"));
+  assert.ok(allows("http://registry.test/token", "Registry.test:80"));
+  assert.ok(allows("https://registry.test:5000", "registry.test"));
+  assert.ok(!allows("https://registry.test:5000", "registry.test:443"));
+  assert.ok(!allows("https://registry.test", "registry.test:5000"));
 });
 
 test("HTTPS_PROXY is used, and nothing falls back to plain HTTP beyond loopback", async (t) => {
