@@ -66,9 +66,11 @@ export function shownLocation(location: CatalogLocation): CatalogLocation {
   return "url" in location ? { url: location.url.replace(/\/\/[^/]*@/, "//").replace(/\?.*/, "") } : location;
 }
 
+/** What messages call a catalog. Two catalogs may get the same name. */
 export function nameOf(location: CatalogLocation): string {
   if ("catalogSource" in location) return `${location.catalogSource.namespace}/${location.catalogSource.name}`;
-  return Object.values(shownLocation(location))
-    .join()
-    .replace(/^.*@(?=.*\/)/, "");
+  const text = Object.values(shownLocation(location)).join();
+  const isFolder = "directory" in location || "packagesDirectory" in location;
+  // In an address, what comes before an "@" may be a login.
+  return isFolder ? text : text.replace(/^.*@(?=.*\/)/, "");
 }

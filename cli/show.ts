@@ -94,7 +94,10 @@ function overviewOf(order: Order, choice: Choice, bundle: Bundle | undefined, in
     dependencies,
     ...facts,
     graph: graphOf(pkg, channel),
-    snippet: snippetOf(specs, pkg.name, options, dependencies.length > 0),
+    snippet: snippetOf(specs, pkg.name, options, {
+      hasDependencies: dependencies.length > 0,
+      caFile: invocation.flags.ca,
+    }),
   };
 }
 

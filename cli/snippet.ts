@@ -4,6 +4,11 @@ import type { ExtensionOptions } from "../provider/plan/options.js";
 import { shownLocation } from "./locations.js";
 import { jsonText } from "./text.js";
 
+/** An expression among the values to write. */
+class Code {
+  constructor(readonly text: string) {}
+}
+
 function fieldsOf(object: object): string[] {
   return Object.entries(object)
     .filter(([, value]) => value !== undefined)
@@ -11,15 +16,17 @@ function fieldsOf(object: object): string[] {
 }
 
 function literal(value: unknown): string {
+  if (value instanceof Code) return value.text;
   return isObject(value) ? `{ ${fieldsOf(value).join(", ")} }` : jsonText(value, 0);
 }
 
-function catalogArgs({ location, priority, registry = {} }: CatalogSpec): object {
+function catalogArgs({ location, priority, registry = {} }: CatalogSpec, caFile?: string): object {
   const { insecureHosts, mirrors } = registry;
+  const ca = caFile && new Code(`fs.readFileSync(${literal(caFile)}, "utf8")`);
   return {
     ...shownLocation(location),
     priority: priority || undefined,
-    registry: (insecureHosts ?? mirrors) && { insecureHosts, mirrors },
+    registry: (ca ?? insecureHosts ?? mirrors) && { ca, insecureHosts, mirrors },
   };
 }
 
@@ -28,16 +35,17 @@ export function snippetOf(
   catalogs: readonly CatalogSpec[],
   name: string,
   options: ExtensionOptions,
-  hasDependencies: boolean,
+  { hasDependencies, caFile }: { readonly hasDependencies: boolean; readonly caFile?: string },
 ): string {
   const variables = catalogs.map((_, index) => (catalogs.length > 1 ? `catalog${index + 1}` : "catalog"));
   const fields = fieldsOf(hasDependencies ? { extensions: { [name]: options } } : options);
   return [
+    ...(caFile ? ['import * as fs from "node:fs";'] : []),
     'import * as olm from "pulumi-olm";',
     "",
     ...catalogs.map(
       (spec, index) =>
-        `const ${variables[index]} = new olm.Catalog("${variables[index]}", ${literal(catalogArgs(spec))});`,
+        `const ${variables[index]} = new olm.Catalog("${variables[index]}", ${literal(catalogArgs(spec, caFile))});`,
     ),
     `new olm.${hasDependencies ? "ExtensionSet" : "Extension"}(${literal(name)}, {`,
     ...[`catalogs: [${variables.join(", ")}]`, ...fields].map((field) => `  ${field},`),

@@ -1,13 +1,12 @@
 import { readFileSync } from "node:fs";
 import type { CatalogIndex } from "../provider/catalog/model.js";
 import { openCatalog } from "../provider/catalog/open.js";
-import type { OpenedCatalog } from "../provider/catalog/source.js";
+import type { CatalogLocation, OpenedCatalog } from "../provider/catalog/source.js";
 import { allFinished } from "../provider/common/async.js";
 import { messageOf, OlmError, UnavailableError } from "../provider/common/errors.js";
 import { decodeText } from "../provider/common/yaml.js";
 import type { RegistryOptions } from "../provider/oci/options.js";
 import type { Invocation } from "./command.js";
-
 import { pairsOf } from "./flags.js";
 import { locationOf, nameOf } from "./locations.js";
 
@@ -23,19 +22,35 @@ export function readText(path: string, flag: string): string {
   }
 }
 
+function certificatesIn(path: string): string {
+  const text = readText(path, "--ca");
+  if (text.includes("-----BEGIN CERTIFICATE-----")) return text;
+  throw new OlmError(`${path} holds no PEM certificate. Give --ca a file that has a "BEGIN CERTIFICATE" line.`);
+}
+
 export function registryOf({ flags }: Invocation): RegistryOptions {
   return {
-    ca: flags.ca && readText(flags.ca, "--ca"),
+    ca: flags.ca && certificatesIn(flags.ca),
     insecureHosts: flags["insecure-host"],
     mirrors: pairsOf(flags["registry-mirror"]),
   };
+}
+
+/** Each place once, under a name of its own: the resolver tells catalogs apart by name. */
+function byName(locations: readonly CatalogLocation[]): Map<string, CatalogLocation> {
+  const named = new Map<string, CatalogLocation>();
+  for (const location of new Map(locations.map((one) => [JSON.stringify(one), one])).values()) {
+    const name = nameOf(location);
+    named.set(named.has(name) ? `${name} (${named.size + 1})` : name, location);
+  }
+  return named;
 }
 
 /** In the order given, which is the order of priority. */
 export async function openCatalogs(invocation: Invocation): Promise<ReadCatalog[]> {
   const { sources, env, progress } = invocation;
   const given = sources.length > 0 ? sources : [{ flag: "catalog", value: env.PULUMI_OLM_CATALOG || DEFAULT_CATALOG }];
-  const locations = new Map(given.map(({ flag, value }) => locationOf(flag, value)).map((one) => [nameOf(one), one]));
+  const locations = byName(given.map(({ flag, value }) => locationOf(flag, value)));
   const registry = registryOf(invocation);
   const opening = [...locations].map(async ([name, location], position) => {
     const cluster =

@@ -9,7 +9,7 @@ import { locationOf } from "../../../cli/locations.js";
 import { checkout } from "../../../sandbox/checkout.js";
 import { bundleFiles, writePackages } from "../../support/bundles.js";
 import { jsonLines, startCatalogd, startGrpcCatalog } from "../../support/catalog-servers.js";
-import { startRegistry } from "../../support/registry.js";
+import { serve, startRegistry } from "../../support/registry.js";
 import { folder, terminalWith } from "./terminal.js";
 
 const packages = writePackages(join(folder, "packages"), [{}]);
@@ -100,6 +100,21 @@ test("a flag beats the variable, and the first catalog beats the next", async ()
   assert.equal(await version("-c", fileBased), "2.0.0");
   assert.equal(await version("--directory", fileBased, "-c", packages), "2.0.0");
   assert.equal(await version("--packages-directory", packages, "-c", fileBased), "1.0.0");
+});
+
+test("catalogs whose names look alike stay apart, and a folder keeps its whole name", async (t) => {
+  const folders = ["1.0.0", "3.0.0"].map((version) => writePackages(join(folder, `${version}@ci/all`), [{ version }]));
+  const { host, stop } = await serve(({ url = "" }, response) =>
+    response.end(jsonLines(blobs("localhost/never-pulled:1")).replaceAll("2.0.0", url.slice(-5))),
+  );
+  t.after(stop);
+  const found = async (...catalogs: string[]) =>
+    (await cli("search", "--json", ...catalogs.flatMap((catalog) => ["-c", catalog])))
+      .json()
+      .map(({ version, catalog }) => `${version} ${catalog}`);
+  assert.deepEqual(await found(...folders, folders[0]), [`1.0.0 ${folders[0]}`, `3.0.0 ${folders[1]}`]);
+  const url = `http://${host}/all`;
+  assert.deepEqual(await found(`${url}?v=4.0.0`, `${url}?v=5.0.0`), [`4.0.0 ${url}`, `5.0.0 ${url} (2)`]);
 });
 
 test("catalogs on servers", async (t) => {
