@@ -25,11 +25,16 @@ interface Entry {
   planned?: { readonly outcome: Outcome; readonly report: ExtensionReport };
 }
 
-async function liveObjects(outcome: Outcome): Promise<LiveObjects> {
+interface Removal {
+  readonly facts: ClusterFacts;
+  readonly record: ExtensionRecord;
+}
+
+async function liveObjects(facts: ClusterFacts | undefined, record: ExtensionRecord | undefined): Promise<LiveObjects> {
   const objects: KubeObject[] = [];
   const unreadable: ObjectRef[] = [];
-  const reads = objectsToCompare(outcome).map(async (ref) => {
-    const live = await outcome.facts?.cluster.get(ref).catch(() => void unreadable.push(ref));
+  const reads = (record ? objectsToCompare(record) : []).map(async (ref) => {
+    const live = await facts?.cluster.get(ref).catch(() => void unreadable.push(ref));
     if (live) objects.push(live);
   });
   await Promise.all(reads);
@@ -51,6 +56,7 @@ function mayStandFor(outcome: Outcome, cluster: unknown, record: ExtensionRecord
 export class PreviewReport {
   private readonly extensions = new Map<pulumi.Resource, Entry>();
   private readonly resources = new Map<string, ResourceReport>();
+  private readonly removed = new Map<ExtensionRecord, ExtensionReport>();
   private failed = false;
   private unwritable = false;
 
@@ -69,7 +75,14 @@ export class PreviewReport {
 
   async addExtension(resource: pulumi.Resource, outcome: Outcome): Promise<void> {
     const entry = this.extensions.get(resource);
-    if (entry) entry.planned = { outcome, report: extensionReport(entry.name, outcome, await liveObjects(outcome)) };
+    const live = await liveObjects(outcome.facts, outcome.plan?.work ? outcome.record : undefined);
+    if (entry) entry.planned = { outcome, report: extensionReport(entry.name, outcome, live) };
+    const unread = this.removals().filter(({ record }) => !this.removed.has(record));
+    await Promise.all(
+      unread.map(async ({ facts, record }) =>
+        this.removed.set(record, removalReport(record, await liveObjects(facts, record))),
+      ),
+    );
     this.write();
   }
 
@@ -87,13 +100,16 @@ export class PreviewReport {
     this.write();
   }
 
-  private removals(outcomes: readonly Outcome[]): ExtensionReport[] {
+  /** None while an extension is still being planned, as it may stand for any record. */
+  private removals(): Removal[] {
+    const outcomes = [...this.extensions.values()].flatMap(({ planned }) => planned?.outcome ?? []);
+    if (outcomes.length < this.extensions.size) return [];
     const clusters = new Map(outcomes.flatMap(({ facts }) => (facts ? [[clusterKey(facts), facts] as const] : [])));
-    return [...clusters].flatMap(([cluster, { records }]) =>
-      records
+    return [...clusters].flatMap(([cluster, facts]) =>
+      facts.records
         .filter(({ owner }) => owner === this.stack)
         .filter((record) => !outcomes.some((outcome) => mayStandFor(outcome, cluster, record)))
-        .map(removalReport),
+        .map((record) => ({ facts, record })),
     );
   }
 
@@ -105,7 +121,7 @@ export class PreviewReport {
     const reports = planned.map(({ report }) => report);
     // A program that crashed may not have come to all of its extensions.
     const crashed = this.failed && [...reports, ...resources].every(({ blockers }) => blockers.length === 0);
-    const removals = crashed || unplanned.length > 0 ? [] : this.removals(planned.map(({ outcome }) => outcome));
+    const removals = crashed ? [] : this.removals().flatMap(({ record }) => this.removed.get(record) ?? []);
     const extensions = [...reports, ...removals].sort((a, b) => compareText(a.package, b.package));
     return { format: REPORT_FORMAT, stack: this.stack, failed: this.failed, unplanned, extensions, resources };
   }

@@ -54,9 +54,9 @@ function actionOf({ plan, record, tentative }: Previewed): Action {
   return plan.work ? "update" : tentative ? "unknown" : "none";
 }
 
-/** The live objects that `extensionReport` needs: none where nothing changes. */
-export function objectsToCompare({ plan, record }: Previewed): ObjectRef[] {
-  return plan?.work && record ? record.inventory.filter((entry) => isCrd(entry) || isRbac(entry)) : [];
+/** The live objects that a report on a change or a removal needs. */
+export function objectsToCompare({ inventory }: ExtensionRecord): ObjectRef[] {
+  return inventory.filter((entry) => isCrd(entry) || isRbac(entry));
 }
 
 export function messagesOf(findings: readonly Finding[]): Messages {
@@ -148,8 +148,9 @@ export function extensionReport(name: string, previewed: Previewed, live: LiveOb
   return redacted(report, secrets);
 }
 
-export function removalReport(record: ExtensionRecord): ExtensionReport {
+export function removalReport(record: ExtensionRecord, live: LiveObjects): ExtensionReport {
   const policy = record.removal?.crdsOnRemove ?? "deleteIfUnused";
+  const hidden = live.unreadable.length > 0;
   return {
     package: record.package,
     action: "remove",
@@ -158,12 +159,14 @@ export function removalReport(record: ExtensionRecord): ExtensionReport {
     namespace: record.namespace,
     versions: record.installed ? [versionText(record.installed)] : [],
     ...NO_CHANGES,
+    permissions: permissionChanges(hidden ? [] : grantsOf(live.objects), []),
     images: { added: [], removed: record.images ?? [] },
     objects: { added: [], pruned: prunedFrom(record, []) },
     ...messagesOf([]),
     notes: [
       "This stack has it on the cluster, and the program no longer declares it.",
       ...(record.inventory.some(isCrd) ? [`Its CRDs follow crdsOnRemove: "${policy}".`] : []),
+      ...(hidden ? ["Its roles, bindings or CRDs can't be read, so the permissions that it loses are missing."] : []),
     ],
   };
 }

@@ -35,7 +35,7 @@ const BUNDLES: BundleOptions[] = [
     package: "steady",
     crds: [crd({ kind: "Rock", schema: { type: "object", properties: { n: { type: "integer" } } } })],
   },
-  { package: "leaving" },
+  { package: "leaving", clusterPermissions: [rule("pods", "delete")] },
   { package: "fresh" },
   { package: "member", dependencies: [{ type: "olm.package", value: { packageName: "helper", version: ">=1.0.0" } }] },
   { package: "helper" },
@@ -122,6 +122,7 @@ test("the report", async (t) => {
     assert.match(warnings.join("\n"), /read-only/);
     assert.doesNotMatch(warnings.join("\n"), /Left for the update/);
     assert.deepEqual(notes, []);
+    assert.ok(extensions[2].permissions.lost.map(permissionText).includes("cluster: pods: delete"));
     assert.deepEqual(extensions[0].images.added, ["[secret]"]);
     assert.ok(!text.includes(SECRET));
     assert.deepEqual(readdirSync(join(file, "..")), ["report.json"]);
