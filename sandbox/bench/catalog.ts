@@ -4,8 +4,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { openCatalog } from "../../provider/catalog/open.js";
-
 import { resolve } from "../../provider/resolve/index.js";
+import { medianOf } from "./median.js";
 
 export interface CatalogMeasurements {
   readonly bytes: number;
@@ -148,14 +148,16 @@ export async function measureCatalog(bytes: number): Promise<CatalogMeasurements
   };
   try {
     const size = generateCatalog(directory, bytes);
-    const [bare, cold, warm] = [await sample("parse"), await sample("open"), await sample("open")];
-    return {
-      ...size,
-      bareParseMs: bare.ms,
-      indexMs: cold.ms,
-      indexPeakRssBytes: cold.peakRssBytes,
-      warmPackageMs: warm.ms,
-    };
+    const bareParseMs = await medianOf(3, async () => (await sample("parse")).ms);
+    let indexPeakRssBytes = 0;
+    const indexMs = await medianOf(3, async () => {
+      rmSync(join(scratch, "cache"), { recursive: true, force: true });
+      const { ms, peakRssBytes } = await sample("open");
+      indexPeakRssBytes = Math.max(indexPeakRssBytes, peakRssBytes);
+      return ms;
+    });
+    const warmPackageMs = await medianOf(9, async () => (await sample("open")).ms);
+    return { ...size, bareParseMs, indexMs, indexPeakRssBytes, warmPackageMs };
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }

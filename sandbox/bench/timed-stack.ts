@@ -4,6 +4,7 @@ import { OlmError } from "../../provider/common/errors.js";
 import type { Sandbox } from "../index.js";
 import { start } from "../processes.js";
 import { writeProject } from "../pulumi/project.js";
+import { medianOf } from "./median.js";
 
 export interface Timing {
   readonly seconds: number;
@@ -18,7 +19,7 @@ const COMMANDS = {
   destroy: ["destroy", "--yes", "--skip-preview"],
 };
 const PAGE_BYTES = 4096;
-const PREVIEWS = 3;
+const PREVIEWS = 5;
 
 function residentBytesOfSession(session: number | undefined): number {
   return readdirSync("/proc")
@@ -57,10 +58,8 @@ export class TimedStack {
   }
 
   /** The median of a few, in seconds. */
-  async typicalPreview(): Promise<number> {
-    const times: number[] = [];
-    while (times.length < PREVIEWS) times.push((await this.run("preview")).seconds);
-    return times.sort((a, b) => a - b)[Math.floor(PREVIEWS / 2)] ?? NaN;
+  typicalPreview(): Promise<number> {
+    return medianOf(PREVIEWS, async () => (await this.run("preview")).seconds);
   }
 
   get stateBytes(): number {
