@@ -1,4 +1,5 @@
-import { readdir, readFile, stat } from "node:fs/promises";
+import { statSync } from "node:fs";
+import { readdir, readFile, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { cachePath, writeAtomically } from "../common/cache.js";
 import { messageOf, OlmError, UnavailableError } from "../common/errors.js";
@@ -35,9 +36,17 @@ async function readEntry(...entry: Parameters<typeof entryPath>): Promise<string
 export async function cachedBundle(digest: string): Promise<Bundle | undefined> {
   const entry = (await readEntry("content", digest)) ?? "";
   const json = entry.slice(entry.indexOf("\n") + 1);
-  return entry.startsWith(`${digest} ${sha256(json)}\n`)
-    ? toBundle(JSON.parse(json) as BundleContent, digest)
-    : undefined;
+  if (entry.startsWith(`${digest} ${sha256(json)}\n`)) return toBundle(JSON.parse(json) as BundleContent, digest);
+  // Or `isCached` might vouch for it again.
+  if (entry !== "") await rm(entryPath("content", digest), { force: true }).catch(() => undefined);
+  return undefined;
+}
+
+/** Whether `cachedBundle` would find it. An entry that nothing has written to since `soundAt` (in ms) isn't read. */
+export async function isCached(digest: string, soundAt: number): Promise<boolean> {
+  const entry = DIGEST.test(digest) ? statSync(entryPath("content", digest), { throwIfNoEntry: false }) : undefined;
+  if (!entry?.size) return false;
+  return entry.mtimeMs < soundAt || (await cachedBundle(digest)) !== undefined;
 }
 
 /** Reads a bundle once: `key` is a digest of where it comes from. */

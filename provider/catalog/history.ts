@@ -20,8 +20,8 @@ function historyPath(key: string): string {
 /** Whether the cache still has the bundles that came with the index. If not, indexing again brings them back. */
 export async function isComplete(index: IndexFile): Promise<boolean> {
   if (index.inline.length === 0) return true;
-  const { cachedBundle } = await import("../bundle/load.js");
-  for (const digest of index.inline) if (!(await cachedBundle(digest))) return false;
+  const { isCached } = await import("../bundle/load.js");
+  for (const digest of index.inline) if (!(await isCached(digest, index.stamp * 1000))) return false;
   return true;
 }
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
@@ -212,7 +212,7 @@ test("a listing that breaks off is not taken for a smaller catalog", async (t) =
   assert.match(opened.reason, /interrupted/);
 });
 
-test("a bundle carried inline can be loaded, also after the bundle cache was emptied", async (t) => {
+test("a bundle carried inline can be loaded, also after the bundle cache was emptied or damaged", async (t) => {
   const large = { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "large" }, data: { a: "a".repeat(4.5e6) } };
   const manifests = [...bundleFiles()].flatMap(([path, bytes]) =>
     path.startsWith("manifests") ? [load(String(bytes))] : [],
@@ -230,6 +230,15 @@ test("a bundle carried inline can be loaded, also after the bundle cache was emp
     assert.equal((await loadBundle(source)).bundle.name, "widgets.v1.0.0");
     rmSync(cachePath("bundles-v1"), { recursive: true });
   }
+
+  const reload = async () => loadBundle((await readyIndex({ directory })).package("widgets")!.bundles[0].source);
+  const entry = cachePath("bundles-v1/content", (await reload()).bundle.digest.replace(":", "-"));
+  writeFileSync(entry, "edited");
+  assert.equal((await reload()).bundle.name, "widgets.v1.0.0");
+  writeFileSync(entry, "rotten");
+  utimesSync(entry, 1, 1);
+  await assert.rejects(reload, /run again/);
+  assert.equal((await reload()).bundle.name, "widgets.v1.0.0");
 });
 
 test("a warm folder loads no parser or client library", async () => {
