@@ -1,8 +1,9 @@
 import { defaultConfig, defaultNamespace, renderBundle } from "../provider/bundle/index.js";
 import type { Bundle } from "../provider/bundle/model.js";
-import { containersOf, isDeployment } from "../provider/bundle/render/tidy.js";
+import { containersOf } from "../provider/bundle/render/tidy.js";
 import { OlmError } from "../provider/common/errors.js";
 import { compareText, objectsAt, textAt, textsAt, type JsonObject } from "../provider/common/json.js";
+import { isDeployment } from "../provider/common/objects.js";
 import { parseReference } from "../provider/oci/reference.js";
 import type { Order } from "../provider/plan/bundles.js";
 import { usable } from "../provider/plan/catalog-states.js";

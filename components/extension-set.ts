@@ -13,7 +13,7 @@ import { currentDeployment, progressOf, show } from "./deployment.js";
 import { childOptions, urnOf } from "./dynamic.js";
 import { Extension, origin, type InternalArgs } from "./extension.js";
 import type { ExtensionArgs } from "./extension-args.js";
-import { settle, unknownValue } from "./inputs.js";
+import { isPlain, settle, unknownValue } from "./inputs.js";
 import { catalogsShape, draftOrder, sourceProblems, type GivenOptions } from "./orders.js";
 import { extensionOutcome, type Chosen } from "./outcome.js";
 import { blockersFrom, factsFor, selectDespite, type Subject } from "./planning.js";
@@ -173,10 +173,6 @@ async function chooseTogether(
   } catch (error) {
     return finish(blockersFrom(error));
   }
-}
-
-function isPlain(value: unknown): value is object {
-  return isObject(value) && !pulumi.Output.isInstance(value) && !(value instanceof Promise);
 }
 
 /**

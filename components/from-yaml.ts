@@ -11,6 +11,7 @@ import { defined } from "../provider/manifests/model.js";
 import { Catalog } from "./catalog.js";
 import type { PrerequisiteArgs } from "./extension-args.js";
 import { ExtensionSet, type MemberArgs } from "./extension-set.js";
+import { isPlain } from "./inputs.js";
 import { Operand, type OperandArgs } from "./operand.js";
 
 /** The manifests decide which resources exist, so these are plain values, not `Output`s. */
@@ -68,10 +69,6 @@ export interface Manifests extends pulumi.ComponentResource {
 }
 
 const OPTIONS = ["files", "yaml", "catalogs", "defaults", "extensions", "operands"];
-
-function isPlain(value: unknown): value is object {
-  return isObject(value) && !pulumi.Output.isInstance(value) && !(value instanceof Promise);
-}
 
 function argumentProblems(args: FromYamlArgs): string[] {
   const { files, yaml, catalogs = [] } = args;

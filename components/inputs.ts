@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { warning, type Finding } from "../provider/common/findings.js";
+import { isObject } from "../provider/common/json.js";
 import { Secrets, type SecretValue } from "../provider/common/secrets.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
 
@@ -24,6 +25,11 @@ const sdk = pulumi as unknown as { unknown: unknown; isUnknown(value: unknown): 
 
 export function partsOf(output: pulumi.Output<unknown>): OutputParts {
   return output as unknown as OutputParts;
+}
+
+/** An object whose keys are known now, so that they can name resources. */
+export function isPlain(value: unknown): value is object {
+  return isObject(value) && !pulumi.Output.isInstance(value) && !(value instanceof Promise);
 }
 
 /** Returned from an `apply`, makes its Output unknown. */

@@ -1,14 +1,5 @@
 import { createHash } from "node:crypto";
-
-export const DNS_LABEL = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/;
-
-export function isDnsLabel(name: string): boolean {
-  return name.length <= 63 && DNS_LABEL.test(name);
-}
-
-export function isDnsSubdomain(name: string): boolean {
-  return name.length <= 253 && name.split(".").every((part) => DNS_LABEL.test(part));
-}
+import { DNS_LABEL } from "../common/dns-names.js";
 
 export function toDnsLabel(name: string): string {
   return name

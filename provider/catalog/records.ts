@@ -1,5 +1,5 @@
 import { OlmError } from "../common/errors.js";
-import { isObject, type JsonObject } from "../common/json.js";
+import { isDeeperThan, isObject, type JsonObject } from "../common/json.js";
 import type { Gvk } from "../common/objects.js";
 import type { BundleSource, Property } from "../common/properties.js";
 import { CATALOG_LIMITS } from "./limits.js";
@@ -61,11 +61,6 @@ function list(object: unknown, key: string): unknown[] {
   const value = field(object, key) ?? [];
   if (!Array.isArray(value)) throw new OlmError(`${key} must be a list`);
   return value;
-}
-
-function isDeeperThan(value: unknown, levels: number): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return levels === 0 || Object.values(value).some((item) => isDeeperThan(item, levels - 1));
 }
 
 function propertyValue(type: string, value: unknown): unknown {

@@ -1,6 +1,5 @@
-import { compareText, type JsonObject, textAt } from "../common/json.js";
+import { compareText, parseQuietly, textAt, type JsonObject } from "../common/json.js";
 import type { Property } from "../common/properties.js";
-import { parseQuietly } from "../oci/transport.js";
 import type { ChannelEntry } from "./model.js";
 import type { BundleMessage, PackageMessage } from "./registry-protocol.js";
 

@@ -1,8 +1,8 @@
 import { warning, type Finding } from "../common/findings.js";
 import { dig, isObject, objectsAt, textAt } from "../common/json.js";
-import { describe, keyOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { describe, isDeployment, keyOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import { ignoring } from "../kube/errors.js";
-import { containersOf, isDeployment } from "../kube/workloads.js";
+import { containersOfPodSpec } from "../kube/workloads.js";
 import type { Situation } from "./survey.js";
 
 /** A Secret, ConfigMap or ServiceAccount that a pod reads when it starts. */
@@ -15,7 +15,7 @@ export interface PodInput {
 
 export function inputsOf(workload: KubeObject): PodInput[] {
   const pod = dig(workload, "spec", "template", "spec");
-  const containers = containersOf(pod);
+  const containers = containersOfPodSpec(pod);
   const holders = [
     ...objectsAt(pod, "volumes").flatMap((volume) => [volume, ...objectsAt(volume, "projected", "sources")]),
     ...containers.flatMap((container) => objectsAt(container, "env").map(({ valueFrom }) => valueFrom)),

@@ -1,11 +1,11 @@
 import { messageOf } from "../common/errors.js";
 import { dig, objectsAt, textAt } from "../common/json.js";
-import { describe, type KubeObject } from "../common/objects.js";
+import { describe, isDeployment, type KubeObject } from "../common/objects.js";
 import { isOperatorCondition } from "../common/operator-condition.js";
 import { fields, inTurn, oneOf, rule, seconds, text } from "../common/shape.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ApiError, hasCode } from "../kube/errors.js";
-import { containersOf, isDeployment, isTrue, podsOf } from "../kube/workloads.js";
+import { containersOfPodSpec, isTrue, podsOf } from "../kube/workloads.js";
 import type { ExtensionRecord, InventoryEntry } from "../record/model.js";
 import { conditionText, expectationShape, unmet, type Expectation } from "./expectation.js";
 
@@ -76,7 +76,7 @@ export function operatorDeployments(cluster: Cluster, record: ExtensionRecord): 
 }
 
 function portOf(pod: KubeObject, port: number | string): unknown {
-  const ports = containersOf(pod.spec).flatMap((container) => objectsAt(container, "ports"));
+  const ports = containersOfPodSpec(pod.spec).flatMap((container) => objectsAt(container, "ports"));
   return ports.find(({ name, containerPort }) => name === port || String(containerPort) === String(port))
     ?.containerPort;
 }

@@ -1,8 +1,8 @@
 import { dig, isObject } from "../common/json.js";
-import { describe, keyOf, refOf, type KubeObject } from "../common/objects.js";
+import { describe, isDeployment, keyOf, refOf, type KubeObject } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ownedPart } from "../kube/managed-fields.js";
-import { isDeployment, isTrue } from "../kube/workloads.js";
+import { isTrue } from "../kube/workloads.js";
 import { fingerprint } from "../record/fingerprint.js";
 import { Annotation, annotationOf } from "../record/marks.js";
 import { isRenewalDue } from "../record/model.js";

@@ -1,5 +1,5 @@
 import { OlmError } from "../common/errors.js";
-import { dig, isObject, textAt } from "../common/json.js";
+import { asBooleanOrList, dig, isObject, textAt } from "../common/json.js";
 import { describe, type KubeObject } from "../common/objects.js";
 import { anything, dnsLabel, fields, flag, text, type Shape } from "../common/shape.js";
 import { someLeaf } from "../common/unknown.js";
@@ -29,16 +29,6 @@ export const referencesShape: Shape = (value, path) => {
   return Object.entries(isObject(value) ? value : {}).flatMap(([key, item]) => referencesShape(item, `${path}.${key}`));
 };
 
-/** As ODLM does, text that spells a boolean or a JSON list becomes one. */
-function converted(spelling: string): unknown {
-  if (spelling !== "true" && spelling !== "false" && !spelling.startsWith("[")) return spelling;
-  try {
-    return JSON.parse(spelling);
-  } catch {
-    return spelling;
-  }
-}
-
 function textsIn(value: unknown): string[] {
   if (typeof value === "string") return [value];
   return typeof value === "object" && value !== null ? Object.values(value).flatMap(textsIn) : [];
@@ -67,7 +57,7 @@ async function read(
     if (kind === "ConfigMap") return stored;
     const value = Buffer.from(stored, "base64").toString();
     // The items of a list go their own ways once it is converted.
-    for (const part of new Set([value, ...textsIn(converted(value))])) onSecret(part);
+    for (const part of new Set([value, ...textsIn(asBooleanOrList(value))])) onSecret(part);
     return value;
   }
   return "";
@@ -88,7 +78,7 @@ export async function withReferencesRead(
     if (isReference(value)) {
       const source = dig(value, "$valueFrom");
       const stored = await read(cluster, source, object.metadata.namespace ?? defaultNamespace, onSecret);
-      const found = stored === "" ? dig(source, "default") : converted(stored);
+      const found = stored === "" ? dig(source, "default") : asBooleanOrList(stored);
       if (found !== undefined && path.some((key) => TEXT_FIELDS.has(key)))
         return stored || (typeof found === "string" ? found : JSON.stringify(found));
       if (found !== undefined || dig(source, "required") !== true) return found;

@@ -33,6 +33,25 @@ export function textsAt(value: unknown, ...path: readonly (string | number)[]): 
   return Array.isArray(found) ? found.filter((item) => typeof item === "string") : [];
 }
 
+export function isDeeperThan(value: unknown, levels: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return levels === 0 || Object.values(value).some((item) => isDeeperThan(item, levels - 1));
+}
+
+/** `undefined` for text that isn't JSON. */
+export function parseQuietly(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** As ODLM does, text that spells a boolean or a JSON list becomes one. */
+export function asBooleanOrList(text: string): unknown {
+  return /^(true$|false$|\[)/.test(text) ? (parseQuietly(text) ?? text) : text;
+}
+
 /** JSON with sorted keys, so that equal data gives equal text. */
 export function canonicalJson(value: unknown): string {
   return JSON.stringify(value, (_key, item: unknown) =>

@@ -78,6 +78,10 @@ export function isCrd(object: Typed): boolean {
   return groupKindOf(object) === CRD_KIND;
 }
 
+export function isDeployment(object: Typed): boolean {
+  return groupKindOf(object) === "Deployment.apps";
+}
+
 export function refOf(object: KubeObject | ObjectRef): ObjectRef {
   const { name, namespace } = "metadata" in object ? object.metadata : object;
   return { apiVersion: object.apiVersion, kind: object.kind, name, ...(namespace ? { namespace } : {}) };

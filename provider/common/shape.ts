@@ -1,3 +1,4 @@
+import { isDnsLabel } from "./dns-names.js";
 import { isObject } from "./json.js";
 import { didYouMean } from "./suggest.js";
 import { UNKNOWN } from "./unknown.js";
@@ -31,7 +32,7 @@ export const seconds = rule("a number of seconds above 0", (value) => typeof val
 export const anyObject = rule("an object", isObject);
 export const dnsLabel = rule(
   "a name of at most 63 lower-case letters, digits and dashes",
-  (value) => typeof value === "string" && /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(value),
+  (value) => typeof value === "string" && isDnsLabel(value),
 );
 
 export function oneOf(choices: readonly string[]): Shape {

@@ -1,6 +1,5 @@
 import { dig, isObject, type JsonObject } from "../common/json.js";
-import { groupKindOf, isCrd, type KubeObject } from "../common/objects.js";
-import { isDeployment } from "./workloads.js";
+import { groupKindOf, isCrd, isDeployment, type KubeObject } from "../common/objects.js";
 
 export const NO_CONVERSION = { conversion: { strategy: "None", webhook: null } };
 

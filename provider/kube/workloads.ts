@@ -1,12 +1,8 @@
 import { dig, isObject, objectsAt, textAt, textsAt, type JsonObject } from "../common/json.js";
-import { groupKindOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { groupKindOf, isDeployment, type KubeObject, type ObjectRef } from "../common/objects.js";
 import type { Cluster } from "./cluster.js";
 
 type Typed = Pick<ObjectRef, "apiVersion" | "kind">;
-
-export function isDeployment(object: Typed): boolean {
-  return groupKindOf(object) === "Deployment.apps";
-}
 
 export function isJob(object: Typed): boolean {
   return groupKindOf(object) === "Job.batch";
@@ -19,7 +15,7 @@ export function isWorkload(object: Typed): boolean {
   );
 }
 
-export function containersOf(podSpec: unknown): JsonObject[] {
+export function containersOfPodSpec(podSpec: unknown): JsonObject[] {
   return [...objectsAt(podSpec, "initContainers"), ...objectsAt(podSpec, "containers")];
 }
 

@@ -1,20 +1,9 @@
-import { isObject, type JsonObject } from "../common/json.js";
+import { asBooleanOrList, isObject, type JsonObject } from "../common/json.js";
 import type { Field } from "./field.js";
 import { defined } from "./model.js";
 
 const TEMPLATE = "templatingValueFrom";
 const REFERENCES = ["configMapKeyRef", "secretKeyRef"];
-
-/** ODLM turns the text of a boolean or a JSON list into that value. */
-function converted(text: string): unknown {
-  if (text === "true" || text === "false") return text === "true";
-  if (!text.startsWith("[")) return text;
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
-}
 
 function readTemplate(template: Field, namespace: string | undefined): unknown {
   template.only(...REFERENCES, "objectRef", "conditional", "default", "required");
@@ -33,7 +22,7 @@ function readTemplate(template: Field, namespace: string | undefined): unknown {
   );
   const required = template.get("required").flag() || fallback.get("required").flag() || undefined;
   const text = fallback.get("defaultValue").text();
-  const value = text === undefined ? undefined : converted(text);
+  const value = text === undefined ? undefined : asBooleanOrList(text);
   if (!reference) {
     if (value === undefined && unsupported.length === 0)
       template.fail("needs a secretKeyRef, a configMapKeyRef or a default.");

@@ -2,11 +2,10 @@ import { execFile } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { dig, isObject, textAt } from "../common/json.js";
+import { dig, isObject, parseQuietly, textAt } from "../common/json.js";
 import { decodeText } from "../common/yaml.js";
 import type { RegistryCredentials, RegistryOptions } from "./options.js";
 import { canonicalHost, DOCKER_HUB, type ImageReference } from "./reference.js";
-import { parseQuietly } from "./transport.js";
 
 export interface Login extends RegistryCredentials {
   /** An OAuth refresh token, which Docker calls an identity token. */

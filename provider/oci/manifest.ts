@@ -1,10 +1,9 @@
 import { readFile } from "node:fs/promises";
 import { OlmError } from "../common/errors.js";
-import { dig, isObject, type JsonObject, objectsAt, textAt, textsAt } from "../common/json.js";
+import { dig, isObject, objectsAt, parseQuietly, textAt, textsAt, type JsonObject } from "../common/json.js";
 import type { Descriptor, ImageContent } from "./content.js";
 import { checkSize, IMAGE_LIMITS } from "./limits.js";
 import { isDigest } from "./reference.js";
-import { parseQuietly } from "./transport.js";
 
 export type Labels = Readonly<Record<string, string>>;
 

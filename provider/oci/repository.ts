@@ -1,5 +1,5 @@
 import { OlmError, UnavailableError } from "../common/errors.js";
-import { textAt } from "../common/json.js";
+import { parseQuietly, textAt } from "../common/json.js";
 import { findLogin, type Login } from "./credentials.js";
 import type { RegistryOptions } from "./options.js";
 import { DOCKER_HUB, type ImageReference } from "./reference.js";
@@ -9,7 +9,6 @@ import {
   BusyError,
   type HttpRequest,
   type HttpResponse,
-  parseQuietly,
   readDocument,
   send,
 } from "./transport.js";

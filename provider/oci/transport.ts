@@ -185,15 +185,6 @@ export async function readDocument(response: HttpResponse, what: string): Promis
   return Buffer.concat(chunks);
 }
 
-/** `undefined` for what isn't JSON. The parser's own message would quote the text, which may be secret. */
-export function parseQuietly(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 export function basicAuthorization(username: string, password: string): string {
   return `Basic ${Buffer.from(`${username}:${password}`).toString("base64")}`;
 }

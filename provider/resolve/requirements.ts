@@ -1,5 +1,5 @@
 import { messageOf } from "../common/errors.js";
-import { dig, isObject, textAt } from "../common/json.js";
+import { dig, isDeeperThan, isObject, textAt } from "../common/json.js";
 import { gvkText, type Gvk } from "../common/objects.js";
 import type { Property } from "../common/properties.js";
 import { parseCatalogRange, type VersionTest } from "./catalog-range.js";
@@ -70,18 +70,13 @@ function readOrExplain(type: string, read: () => Constraint): Constraint {
 
 function readLimited(value: unknown): Constraint {
   // Each level of constraints is three levels of JSON, and the innermost has a body of its own.
-  if (nestsDeeperThan(value, 3 * MAX_CONSTRAINT_DEPTH - 1)) {
+  if (isDeeperThan(value, 3 * MAX_CONSTRAINT_DEPTH - 1)) {
     throw new Error(`it nests deeper than the limit of ${MAX_CONSTRAINT_DEPTH} levels`);
   }
   if (Buffer.byteLength(JSON.stringify(value ?? null)) > MAX_CONSTRAINT_BYTES) {
     throw new Error(`it is larger than the limit of ${MAX_CONSTRAINT_BYTES} bytes`);
   }
   return readConstraint(value);
-}
-
-function nestsDeeperThan(value: unknown, levels: number): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return levels === 0 || Object.values(value).some((item) => nestsDeeperThan(item, levels - 1));
 }
 
 function readConstraint(value: unknown): Constraint {

@@ -3,7 +3,7 @@ import { createServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { dig, objectsAt } from "../../provider/common/json.js";
-import { containersOf } from "../../provider/kube/workloads.js";
+import { containersOfPodSpec } from "../../provider/kube/workloads.js";
 import type { Api } from "../cluster/api.js";
 import type { Attachment } from "../index.js";
 
@@ -43,7 +43,7 @@ export function obligingOperator(api: Api): Attachment {
       const services = await api.list({ apiVersion: "v1", kind: "Service", namespace: pod.metadata.namespace });
       const ports = [
         ...services.flatMap((service) => objectsAt(service, "spec", "ports").map(({ targetPort }) => targetPort)),
-        ...containersOf(pod.spec).flatMap((container) =>
+        ...containersOfPodSpec(pod.spec).flatMap((container) =>
           objectsAt(container, "ports").map(({ containerPort }) => containerPort),
         ),
       ].filter((port) => typeof port === "number");

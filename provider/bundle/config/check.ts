@@ -1,10 +1,10 @@
 import { createRequire } from "node:module";
 import type { Ajv, ErrorObject, ValidateFunction } from "ajv";
+import { isDnsLabel } from "../../common/dns-names.js";
 import { compareText, isObject, textAt, textsAt, type JsonObject } from "../../common/json.js";
 import { didYouMean } from "../../common/suggest.js";
 import { objectAt } from "../csv.js";
 import type { Bundle } from "../model.js";
-import { isDnsLabel } from "../names.js";
 import { deploymentConfigSchema } from "./deployment-schema.js";
 import { modesOf, watchable, watchSchema, type Modes } from "./schema.js";
 

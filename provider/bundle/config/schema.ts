@@ -1,6 +1,7 @@
+import { DNS_LABEL, isDnsLabel } from "../../common/dns-names.js";
 import type { JsonObject } from "../../common/json.js";
 import type { Bundle } from "../model.js";
-import { DNS_LABEL, isDnsLabel, suffixed, toDnsLabel } from "../names.js";
+import { suffixed, toDnsLabel } from "../names.js";
 import { deploymentConfigSchema } from "./deployment-schema.js";
 
 export type Modes = Readonly<Record<"all" | "own" | "single" | "multi", boolean>>;

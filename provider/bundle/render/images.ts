@@ -1,10 +1,10 @@
 import { compareText, objectsAt, textsAt, type JsonObject } from "../../common/json.js";
-import { groupKindOf, type KubeObject } from "../../common/objects.js";
+import { groupKindOf, isDeployment, type KubeObject } from "../../common/objects.js";
 import { applyMirrors } from "../../oci/reference.js";
 import { scalarAt } from "../csv.js";
 import { onOpenShift, type Context } from "./context.js";
 import { podAccountOf } from "./rbac.js";
-import { containersOf, isDeployment, podSpecOf } from "./tidy.js";
+import { containersOf, podSpecOf } from "./tidy.js";
 
 type Mirrors = Readonly<Record<string, string>>;
 

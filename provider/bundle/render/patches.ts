@@ -1,12 +1,12 @@
 import { blocker } from "../../common/findings.js";
 import { isObject, objectsAt } from "../../common/json.js";
 import { mergePatch } from "../../common/merge.js";
-import { describe, groupKindOf, keyOf, type KubeObject } from "../../common/objects.js";
+import { describe, groupKindOf, isDeployment, keyOf, type KubeObject } from "../../common/objects.js";
 import { didYouMean } from "../../common/suggest.js";
 import { scalarAt } from "../csv.js";
 import type { Patch } from "../model.js";
 import { titleOf, type Context } from "./context.js";
-import { containersOf, isDeployment, podSpecOf } from "./tidy.js";
+import { containersOf, podSpecOf } from "./tidy.js";
 
 const KEPT_METADATA = ["name", "namespace", "labels", "annotations"];
 

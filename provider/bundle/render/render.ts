@@ -1,9 +1,9 @@
+import { isDnsLabel } from "../../common/dns-names.js";
 import { blocker, type Finding } from "../../common/findings.js";
 import { isCrd, keyOf, type KubeObject } from "../../common/objects.js";
 import { checkConfig } from "../config/check.js";
 import { namespaceTemplate } from "../csv.js";
 import type { Bundle, Rendered, RenderOptions } from "../model.js";
-import { isDnsLabel } from "../names.js";
 import {
   certificateRequests,
   certManagerObjects,

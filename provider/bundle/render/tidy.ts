@@ -110,10 +110,6 @@ export function containersOf(deployment: KubeObject): JsonObject[] {
   return ["initContainers", "containers"].flatMap((list) => objectsAt(podSpecOf(deployment), list));
 }
 
-export function isDeployment(object: KubeObject): boolean {
-  return groupKindOf(object) === "Deployment.apps";
-}
-
 function tidyDeployment(deployment: KubeObject): void {
   const pod = podSpecOf(deployment);
   keepLast(pod, "volumes", ({ name }) => name);

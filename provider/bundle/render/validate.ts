@@ -1,8 +1,8 @@
+import { isDnsSubdomain } from "../../common/dns-names.js";
 import { canonicalJson, dig, objectsAt, textsAt, type JsonObject } from "../../common/json.js";
 import { isCrd } from "../../common/objects.js";
 import { installSpec, ownedApiServices, ownedCrdNames, scalarAt, WEBHOOK_TYPES, webhookDefinitions } from "../csv.js";
 import type { Bundle } from "../model.js";
-import { isDnsSubdomain } from "../names.js";
 import { titleOf } from "./context.js";
 import { webhookName } from "./webhooks.js";
 

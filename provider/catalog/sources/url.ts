@@ -2,16 +2,9 @@ import { unescape } from "node:querystring";
 import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { messageOf, OlmError } from "../../common/errors.js";
-import { isObject } from "../../common/json.js";
+import { isObject, parseQuietly } from "../../common/json.js";
 import type { RegistryOptions } from "../../oci/options.js";
-import {
-  basicAuthorization,
-  type HttpResponse,
-  parseQuietly,
-  retrying,
-  send,
-  TransientError,
-} from "../../oci/transport.js";
+import { basicAuthorization, type HttpResponse, retrying, send, TransientError } from "../../oci/transport.js";
 import { buildIndex, type CatalogReader, type ReadContext } from "../reader.js";
 
 const GZIP_FIRST_BYTE = 0x1f;

@@ -1,3 +1,4 @@
+import { isDnsLabel, isDnsSubdomain } from "../../common/dns-names.js";
 import { dig, isObject, type JsonObject } from "../../common/json.js";
 import { childPath, invalid, type Schema, type SchemaProblem, type ValidationOptions } from "./model.js";
 
@@ -35,13 +36,8 @@ export const OBJECT_META: Schema = {
   },
 };
 
-const DNS_LABEL = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/;
 const LABEL_TEXT = /^[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
 const LABEL_RULE = `at most 63 letters, digits, "-", "_" and ".", with a letter or digit at each end`;
-
-function isDnsSubdomain(name: string): boolean {
-  return name.length <= 253 && name.split(".").every((part) => DNS_LABEL.test(part));
-}
 
 function isQualifiedName(key: string): boolean {
   const slash = key.indexOf("/");
@@ -61,7 +57,7 @@ export function namingProblems(resource: JsonObject, path: string, options: Vali
     problems.push(invalid(`${at}.name`, `must be ${rule}.`));
   }
   const namespace = dig(resource, "metadata", "namespace");
-  if (isSet(namespace) && !(namespace.length <= 63 && DNS_LABEL.test(namespace))) {
+  if (isSet(namespace) && !isDnsLabel(namespace)) {
     const rule = `at most 63 lower-case letters, digits and "-", with a letter or digit at each end`;
     problems.push(invalid(`${at}.namespace`, `must be ${rule}.`));
   }
