@@ -12,7 +12,7 @@ import type { RegistryOptions } from "../provider/oci/options.js";
 import { registryShape } from "../provider/plan/options.js";
 import { currentDeployment, progressOf, show } from "./deployment.js";
 import { DynamicResource, inputsFrom, urnOf } from "./dynamic.js";
-import { settle, unknownValue, type DeepInput } from "./inputs.js";
+import { settle, unknownValue, type DeepInput, type Settled } from "./inputs.js";
 import { targetOf } from "./target.js";
 import { upstreamOf } from "./upstream.js";
 
@@ -71,7 +71,6 @@ export interface CatalogOutcome {
   readonly opened?: OpenedCatalog;
   readonly problems: readonly string[];
   readonly secrets: Secrets;
-  readonly inputs: Record<string, unknown>;
 }
 
 /** @internal */
@@ -88,46 +87,44 @@ function outageOf(opened: OpenedCatalog): string | undefined {
   return "index" in opened ? undefined : `Catalog "${opened.spec.name}" is unavailable: ${opened.reason}`;
 }
 
+type Given = Settled<Omit<CatalogSpec, "name" | "location"> & CatalogLocation>;
+
+function inputsOf({ value, secrets }: Given): Record<string, unknown> {
+  const { priority, onUnavailable, registry: _registry, ...location } = value;
+  return { source: hasUnknowns(location) ? UNKNOWN : secrets.redact(sourceText(location)), priority, onUnavailable };
+}
+
 async function open(
   catalog: Catalog,
   name: string,
-  args: CatalogArgs,
+  settling: Promise<Given>,
   opts: pulumi.ComponentResourceOptions,
 ): Promise<CatalogOutcome> {
   const deployment = currentDeployment();
-  const [{ value, secrets }] = await Promise.all([
-    settle<Omit<CatalogSpec, "name" | "location">>(args),
-    urnOf(catalog),
-  ]);
-  const { priority, onUnavailable, registry, ...given } = value;
-  const location = given as CatalogLocation;
-  const inputs = {
-    source: hasUnknowns(location) ? UNKNOWN : secrets.redact(sourceText(location)),
-    priority,
-    onUnavailable,
-  };
+  const [{ value, secrets }] = await Promise.all([settling, urnOf(catalog)]);
+  const { priority, onUnavailable, registry, ...location } = value;
   try {
     const problems = shape(value, "");
     if (problems.length > 0) throw new OlmError(problems.map((problem) => `Catalog "${name}": ${problem}`));
     const target = "catalogSource" in location ? await targetOf(catalog, deployment) : undefined;
-    if (hasUnknowns(value) || target?.connection === UNKNOWN) return { problems: [], secrets, inputs };
+    if (hasUnknowns(value) || target?.connection === UNKNOWN) return { problems: [], secrets };
     const onProgress = (line: string): void => progressOf(catalog)(secrets.redact(line));
     const { pending } = await upstreamOf(catalog, opts.dependsOn, UNKNOWN);
     const opening = deployment.track(
       openCatalog({ name, location, priority, onUnavailable, registry }, { cluster: target?.cluster, onProgress }),
     );
     const fault = pending ? await opening.then(outageOf, messageOf) : undefined;
-    if (fault === undefined) return { opened: await opening, problems: [], secrets, inputs };
+    if (fault === undefined) return { opened: await opening, problems: [], secrets };
     const outlook = "A resource in dependsOn may yet cure this, so the update will read it again.";
     await show([warning(secrets.redact(`${fault}\n${outlook}`))], catalog);
-    return { problems: [], secrets, inputs };
+    return { problems: [], secrets };
   } catch (error) {
     const problems = problemsOf(error).map((problem) => secrets.redact(problem));
     await show(
       problems.map((problem) => blocker(problem)),
       catalog,
     );
-    return { problems, secrets, inputs };
+    return { problems, secrets };
   }
 }
 
@@ -150,12 +147,10 @@ export class Catalog extends pulumi.ComponentResource {
 
   constructor(name: string, args: CatalogArgs, opts: pulumi.ComponentResourceOptions = {}) {
     super("pulumi-olm:index:Catalog", name, {}, opts);
-    const outcome = (this[catalogOutcome] = open(this, name, args, opts));
-    const inputs = inputsFrom(
-      outcome.then((all) => all.inputs),
-      ["source", "priority", "onUnavailable"],
-      [],
-    );
+    const settling: Promise<Given> = settle(args);
+    const outcome = (this[catalogOutcome] = open(this, name, settling, opts));
+    // They don't wait for the reading, so that Pulumi starts the provider meanwhile.
+    const inputs = inputsFrom(settling.then(inputsOf), ["source", "priority", "onUnavailable"], []);
     const resource = new DynamicResource("Catalog", name, inputs, { parent: this, inherited: opts });
     const from = <T>(pick: (opened: OpenedCatalog) => T): pulumi.Output<T> =>
       resource.whenDone(outcome.then(({ opened }) => (opened ? pick(opened) : unknownValue<T>())));

@@ -29,12 +29,19 @@ export function childOptions({ parent, inherited, dependsOn }: ChildOptions): pu
 /** A resource of one of our dynamic providers. Its stub is fixed text, so no closure is serialized at start-up. */
 export class DynamicResource extends pulumi.CustomResource {
   constructor(kind: ResourceKind, name: string, props: pulumi.Inputs, options: ChildOptions) {
-    super(
-      typeOf(kind),
-      name,
-      { ...props, __provider: stubFor(kind) },
-      { ...childOptions(options), additionalSecretOutputs: options.secretOutputs },
-    );
+    // The SDK formats four stack traces per property, to debug leaked promises. At full depth that outweighs planning.
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = 1;
+    try {
+      super(
+        typeOf(kind),
+        name,
+        { ...props, __provider: stubFor(kind) },
+        { ...childOptions(options), additionalSecretOutputs: options.secretOutputs },
+      );
+    } finally {
+      Error.stackTraceLimit = stackTraceLimit;
+    }
   }
 
   /** An output, which must have been among the props. */
