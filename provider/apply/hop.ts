@@ -40,6 +40,8 @@ export class HopApplier {
     private readonly run: Run,
     private readonly situation: Situation,
     private readonly hop: Hop,
+    /** The keys that preflight has just found free. An apply fails with 409 if one has been taken since. */
+    private readonly absent: Set<string>,
   ) {
     this.waiting = { cluster: run.cluster, reporter: run.reporter, deadline: deadlineIn(run.timeoutSeconds) };
   }
@@ -59,11 +61,9 @@ export class HopApplier {
     const failed = new AbortController();
     const waits = applied.map(async ({ declared, live }) => {
       if (!live) return;
-      const ready = await waitUntilReady(
-        { ...this.waiting, signal: failed.signal },
-        live,
-        declared.prerequisite?.waitFor,
-      );
+      const wait = (): Promise<KubeObject> =>
+        waitUntilReady({ ...this.waiting, signal: failed.signal }, live, declared.prerequisite?.waitFor);
+      const ready = await (isCrd(live) ? this.run.crdWaits(wait) : wait());
       if (isJob(ready)) await this.finishJob(declared, ready);
       else this.run.track(ready, { state: "Ready" });
     });
@@ -126,7 +126,7 @@ export class HopApplier {
     completed: boolean,
   ): Promise<KubeObject | undefined> {
     const { run } = this;
-    let live = await run.cluster.get(refOf(object));
+    let live = this.absent.delete(keyOf(object)) ? undefined : await run.cluster.get(refOf(object));
     if (live?.metadata.deletionTimestamp) live = void (await waitUntilGone(this.waiting, live));
     const standing = live && standingOf(this.situation, declared, digest, live);
     if (standing?.is === "refused") throw new OlmError(standing.reason);

@@ -1,7 +1,7 @@
 import type { Change, Hop } from "../checks/change.js";
 import { checkCrdSafety } from "../checks/crd-safety.js";
 import { preflight } from "../checks/preflight.js";
-import { siblingsOf, survey, type Situation } from "../checks/survey.js";
+import { siblingsOf, survey, type Situation, type Survey } from "../checks/survey.js";
 import { withWaivers } from "../checks/waivers.js";
 import { messageOf, OlmError } from "../common/errors.js";
 import { blockersOf, type Condition } from "../common/findings.js";
@@ -35,6 +35,12 @@ function remainingHops({ hops, from, package: name }: Change, { installed }: Ext
   return hops.slice(Math.min(reached + 1, hops.length - 1));
 }
 
+/** Not prerequisites, which somebody else may be about to supply. */
+function absentIn({ live, hidden }: Survey, hop: Hop): Set<string> {
+  const keys = hop.objects.flatMap(({ object, prerequisite }) => (prerequisite ? [] : keyOf(object)));
+  return new Set(keys.filter((key) => !live.has(key) && !hidden.has(key)));
+}
+
 class Transaction {
   constructor(
     private readonly run: Run,
@@ -44,7 +50,8 @@ class Transaction {
 
   async walk(): Promise<void> {
     const { run, change } = this;
-    const findings = await preflight(this.situation(change.hops), "update");
+    const surveyed = await survey(this.situation(change.hops));
+    const findings = await preflight(surveyed, "update");
     for (const { severity, message } of findings) if (severity === "warning") run.reporter.warn(message);
     if (blockersOf(findings).length > 0) throw new OlmError(blockersOf(findings));
     if (change.hops.some(({ objects }) => objects.some(({ object }) => isOperatorCondition(object)))) {
@@ -54,7 +61,7 @@ class Transaction {
     for (const [index, hop] of change.hops.entries()) {
       const waited = await gate.pass(this.situation(change.hops), hop);
       if (waited || index > 0) await this.recheckCrds(hop);
-      await this.take(hop);
+      await this.take(hop, run.locked.record.installed ? new Set() : absentIn(surveyed, hop));
     }
   }
 
@@ -76,11 +83,11 @@ class Transaction {
     if (blockers.length > 0) throw new OlmError(blockers);
   }
 
-  private async take(hop: Hop): Promise<void> {
+  private async take(hop: Hop, absent: Set<string>): Promise<void> {
     const { run, change } = this;
     const before = run.locked.record;
     const { name, version } = (change.hops.at(-1) ?? hop).release;
-    const applier = new HopApplier(run, this.situation(change.hops), hop);
+    const applier = new HopApplier(run, this.situation(change.hops), hop, absent);
     for (const { object } of hop.objects) if (!run.entry(object)) run.track(object, { fresh: true });
     // The record lists each object before it exists, so that a killed run leaves nothing unaccounted for.
     await run.save({

@@ -1,32 +1,36 @@
 import { routesToPods } from "../checks/adoption.js";
 import { objectsOf, whyInUse } from "../checks/crd-safety.js";
 import { isNamespace } from "../checks/ownership.js";
-import { allFinished, deadlineIn, pollUntil } from "../common/async.js";
+import { allFinished, deadlineIn } from "../common/async.js";
 import { OlmError, problemsOf } from "../common/errors.js";
 import { canonicalJson, objectsAt, textAt } from "../common/json.js";
-import { describe, groupKindOf, gvkOf, isCrd, refOf, type KubeObject } from "../common/objects.js";
+import { describe, groupKindOf, gvkOf, isCrd, type KubeObject } from "../common/objects.js";
 import { hasConversionWebhook, NO_CONVERSION } from "../kube/apply-quirks.js";
 import { ApiError } from "../kube/errors.js";
 import { writtenByOthers } from "../kube/managed-fields.js";
-import { conditionOf, isTrue, isWorkload } from "../kube/workloads.js";
+import { isTrue, isWorkload } from "../kube/workloads.js";
 import { LostLockError } from "../record/lock.js";
 import { Annotation, annotationOf, isOwnedBy, otherOwners, OWNER_PREFIX } from "../record/marks.js";
 import type { CrdPolicy, InventoryEntry } from "../record/model.js";
 import { contentsOf } from "./namespace-contents.js";
 import { despiteConflicts, type Run } from "./run.js";
-import { waitUntilGone, type Waiting } from "./wait.js";
+import { waitUntilGone, waitUntilNamespaceGone, type Waiting } from "./wait.js";
 import { deleteAndWait, patchIfUnchanged } from "./write.js";
 
 export interface RemovalOptions {
   readonly crds: CrdPolicy;
   /** The extension stays, so data that its operator has written must stay too. */
   readonly pruning?: boolean;
+  /** A namespace that is still terminating stays in the inventory, for a later removal to wait for. */
+  readonly leaveTerminating?: boolean;
 }
 
 /** Takes inventory entries out of the cluster, in order. What can't be removed stays in the inventory. */
 class Removal {
   private readonly waiting: Waiting;
   private readonly removed = new Set<string>();
+  /** Each serves for one attempt: a delete fails with 409 if the object has changed since. */
+  private readonly readAhead = new Map<InventoryEntry, KubeObject>();
 
   constructor(
     private readonly run: Run,
@@ -37,14 +41,15 @@ class Removal {
 
   async all(entries: readonly InventoryEntry[]): Promise<void> {
     const ownGroups = entries.filter(isCrd).map(({ name }) => name.slice(name.indexOf(".") + 1));
-    const aggregating = await this.aggregatingRoles(entries);
+    await this.readRoles(entries);
     // Custom resources and CRDs go while the operator still runs and can finish its finalizers.
     const waves: ((entry: InventoryEntry) => boolean)[] = [
       (entry) => ownGroups.includes(gvkOf(entry).group),
       isCrd,
       routesToPods,
       isWorkload,
-      (entry) => aggregating.includes(entry),
+      // Before the roles that feed them, or Kubernetes may recreate one as it updates its rules.
+      (entry) => this.readAhead.get(entry)?.aggregationRule !== undefined,
       (entry) => !isNamespace(entry),
       isNamespace,
     ];
@@ -58,18 +63,22 @@ class Removal {
     }
   }
 
-  /** These go before the roles that feed them, or Kubernetes may recreate one as it updates its rules. */
-  private async aggregatingRoles(entries: readonly InventoryEntry[]): Promise<InventoryEntry[]> {
+  private async readRoles(entries: readonly InventoryEntry[]): Promise<void> {
     const roles = entries.filter((entry) => groupKindOf(entry) === "ClusterRole.rbac.authorization.k8s.io");
-    // A role that can't be read fails when its turn comes.
-    const live = await Promise.all(roles.map((role) => this.run.cluster.get(role).catch(() => undefined)));
-    return roles.filter((_role, index) => live[index]?.aggregationRule !== undefined);
+    const reads = roles.map(async (role) => {
+      // A role that can't be read fails when its turn comes.
+      const live = await this.run.cluster.get(role).catch(() => undefined);
+      if (live) this.readAhead.set(role, live);
+    });
+    await Promise.all(reads);
   }
 
   private async attempt(entry: InventoryEntry): Promise<readonly string[]> {
     try {
-      await despiteConflicts(() => this.one(entry));
-      this.run.forget(entry);
+      const outcome = await despiteConflicts(() => this.one(entry));
+      // Fresh, as it belongs to no healthy version.
+      if (outcome === "terminating") this.run.track(entry, { state: "Stale", fresh: true });
+      else this.run.forget(entry);
       return [];
     } catch (error) {
       if (error instanceof LostLockError) throw error;
@@ -80,41 +89,48 @@ class Removal {
     }
   }
 
-  private async one(entry: InventoryEntry): Promise<void> {
+  private async one(entry: InventoryEntry): Promise<"terminating" | void> {
     const { run } = this;
-    const live = await run.cluster.get(entry);
+    const live = this.readAhead.get(entry) ?? (await run.cluster.get(entry));
+    this.readAhead.delete(entry);
     if (!live || !isOwnedBy(live, run.package, entry)) return;
 
-    if (isCrd(live) && !this.options.pruning) await this.removeUntrackedOperands(live);
+    const instances = isCrd(live) ? await this.instancesOf(live) : undefined;
     if (otherOwners(live, run.package).length > 0) return this.letGo(live);
     if (entry.adopted) return this.letGo(live, run.package);
-    const reason = live.metadata.deletionTimestamp ? undefined : await this.reasonToKeep(live, entry);
-    if (reason !== undefined) return this.keep(live, reason);
+    if (!live.metadata.deletionTimestamp) {
+      const reason = await this.reasonToKeep(live, entry, instances);
+      if (reason !== undefined) return this.keep(live, reason);
+    }
     // The precondition fails if another extension has joined since we looked.
-    if (!live.metadata.deletionTimestamp)
-      await (await run.writer()).delete(live, { foreground: isWorkload(live), unchanged: true });
+    const answer = live.metadata.deletionTimestamp
+      ? "accepted"
+      : await (await run.writer()).delete(live, { foreground: isWorkload(live), unchanged: true });
     this.removed.add(live.metadata.uid ?? "");
-    if (isNamespace(live)) return this.namespaceGone(live);
-    await waitUntilGone(
-      this.waiting,
-      live,
-      isCrd(live) ? () => objectsOf(run.cluster, live, { metadataOnly: true }) : undefined,
-    );
+    if (answer === "accepted" && isNamespace(live) && this.options.leaveTerminating) return "terminating";
+    if (answer === "accepted") await this.gone(live);
     if (groupKindOf(live) === "Certificate.cert-manager.io") await this.removeIssuedSecret(live);
   }
 
-  private async reasonToKeep(live: KubeObject, entry: InventoryEntry): Promise<string | undefined> {
+  private gone(live: KubeObject): Promise<void> {
+    if (isNamespace(live)) return waitUntilNamespaceGone(this.waiting, live);
+    if (!isCrd(live)) return waitUntilGone(this.waiting, live);
+    const blame = (): Promise<KubeObject[]> => objectsOf(this.run.cluster, live, { metadataOnly: true });
+    return this.run.crdWaits(() => waitUntilGone(this.waiting, live, blame));
+  }
+
+  private async reasonToKeep(
+    live: KubeObject,
+    entry: InventoryEntry,
+    instances?: KubeObject[],
+  ): Promise<string | undefined> {
     const { cluster } = this.run;
     if (isNamespace(live)) return whyInUse(contentsOf(cluster, live.metadata.name, this.removed));
     if (isCrd(live)) {
       if (this.options.crds !== "deleteIfUnused")
         return this.options.crds === "keep" ? 'crdsOnRemove is "keep"' : undefined;
-      if (!isTrue(live, "Established")) return undefined;
-      return whyInUse(
-        objectsOf(cluster, live, { metadataOnly: true }).then((objects) =>
-          objects.filter(({ metadata }) => !metadata.deletionTimestamp),
-        ),
-      );
+      const held = Promise.resolve(instances ?? objectsOf(cluster, live, { metadataOnly: true }));
+      return whyInUse(held.then((objects) => objects.filter(({ metadata }) => !metadata.deletionTimestamp)));
     }
     if (this.options.pruning && groupKindOf(live) === "PersistentVolumeClaim" && this.hasMoved(entry))
       return "its data can't move to another namespace";
@@ -151,20 +167,24 @@ class Removal {
     await patchIfUnchanged(this.run, live, { metadata, spec });
   }
 
-  /** A run killed while it created an operand leaves one that Pulumi's state doesn't list. */
-  private async removeUntrackedOperands(crd: KubeObject): Promise<void> {
+  /**
+   * What a CRD holds; `undefined` where that must be asked again. A run killed while it created an operand leaves one
+   * that Pulumi's state doesn't list, and that goes first.
+   */
+  private async instancesOf(crd: KubeObject): Promise<KubeObject[] | undefined> {
     const { cluster, locked } = this.run;
-    const objects = isTrue(crd, "Established")
-      ? await objectsOf(cluster, crd, { metadataOnly: true }).catch(() => [])
-      : [];
-    const untracked = objects.filter(
+    if (!isTrue(crd, "Established")) return [];
+    const objects = await objectsOf(cluster, crd, { metadataOnly: true }).catch(() => undefined);
+    const untracked = (objects ?? []).filter(
       (object) =>
         annotationOf(object, Annotation.operandPending) === this.run.package &&
         annotationOf(object, Annotation.operandStack) === locked.record.owner,
     );
+    if (this.options.pruning || untracked.length === 0) return objects;
     await allFinished(
       untracked.map((object) => cluster.delete(object).then(() => waitUntilGone(this.waiting, object))),
     );
+    return undefined;
   }
 
   /** cert-manager leaves the Secret of a deleted Certificate behind. */
@@ -179,30 +199,6 @@ class Removal {
     const secret = await this.run.cluster.get(ref);
     const issued = annotationOf(secret, "cert-manager.io/certificate-name") === name;
     if (secret && issued && !this.run.entry(ref)) await deleteAndWait(this.run, secret, this.waiting.deadline);
-  }
-
-  /** While any APIService is dead, Kubernetes finishes no namespace's deletion. That is not ours to wait for. */
-  private async namespaceGone(namespace: KubeObject): Promise<void> {
-    const { cluster, reporter } = this.run;
-    await pollUntil(this.waiting.deadline, async () => {
-      const live = await cluster.get(refOf(namespace));
-      reporter.progress(`waiting for ${describe(namespace)} to go`);
-      return (
-        !live ||
-        live.metadata.uid !== namespace.metadata.uid ||
-        isTrue(live, "NamespaceDeletionDiscoveryFailure") ||
-        undefined
-      );
-    });
-    const live = await cluster.get(refOf(namespace));
-    if (!live || live.metadata.uid !== namespace.metadata.uid) return;
-    const causes = objectsAt(live, "status", "conditions")
-      .filter(({ status }) => status === "True")
-      .map(({ message }) => String(message));
-    const text = `${describe(live)} is still terminating: ${causes.join("; ") || "Kubernetes gives no reason"}.`;
-    if (conditionOf(live, "NamespaceDeletionDiscoveryFailure")?.status !== "True")
-      throw new OlmError(`${text} Finalizers are never stripped: resolve that, then run again.`);
-    reporter.warn(`${text} It will go once that API is back.`);
   }
 }
 

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { oneAtATime } from "../common/async.js";
 import { keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { hasCode } from "../kube/errors.js";
@@ -17,6 +18,8 @@ export interface Reporter {
 export class Run {
   readonly package: string;
   readonly timeoutSeconds: number;
+  /** Reading a CRD is costly, and they settle in about the order of their writes, so only one is polled at a time. */
+  readonly crdWaits = oneAtATime();
   private readonly account: Cluster;
   private readonly entries: Map<string, InventoryEntry>;
 

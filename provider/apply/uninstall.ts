@@ -1,6 +1,6 @@
 import type { Cluster } from "../kube/cluster.js";
 import { withRecord, type LockedRecord } from "../record/lock.js";
-import type { ExtensionRecord, RemovalSettings } from "../record/model.js";
+import type { ExtensionRecord, InventoryEntry, RemovalSettings } from "../record/model.js";
 import { readRecord } from "../record/store.js";
 import { removeEntries } from "./remove.js";
 import { Run, type Reporter } from "./run.js";
@@ -16,15 +16,23 @@ export interface Departure {
 
 const NEVER_INSTALLED: RemovalSettings = { crdsOnRemove: "deleteIfUnused", timeoutSeconds: 600 };
 
-async function sweep({ cluster, reporter, guard }: Departure, locked: LockedRecord): Promise<void> {
+/** Gives what is left of the inventory. */
+async function sweep(
+  { cluster, reporter, guard }: Departure,
+  locked: LockedRecord,
+  { leaveTerminating = false } = {},
+): Promise<InventoryEntry[]> {
   const { record } = locked;
-  if (record.inventory.length === 0) return;
+  if (record.inventory.length === 0) return [];
   const settings = record.removal ?? NEVER_INSTALLED;
-  if (record.phase !== "Removing") await guard(record);
   const run = new Run(cluster, locked, reporter, settings);
-  await run.save({ phase: "Removing", conditions: [] });
+  if (record.phase !== "Removing") {
+    await guard(record);
+    await run.save({ phase: "Removing", conditions: [] });
+  }
   try {
-    await removeEntries(run, run.inventory, { crds: settings.crdsOnRemove });
+    await removeEntries(run, run.inventory, { crds: settings.crdsOnRemove, leaveTerminating });
+    return run.inventory;
   } catch (error) {
     await run.save().catch(() => undefined);
     throw error;
@@ -48,13 +56,16 @@ async function whereHeld(
   );
 }
 
-/** Removes an extension's objects, unless another Installation or a newer Claim has taken it over. */
+/**
+ * Removes an extension's objects, unless another Installation or a newer Claim has taken it over. Kubernetes takes 5 s
+ * or more over a namespace, and Pulumi runs only so many deletes at once, so that wait is left to the Claim.
+ */
 export function uninstall(departure: Departure): Promise<void> {
   const holds = ({ installation, claim }: ExtensionRecord): boolean =>
     installation?.token === departure.token && installation.claim === claim;
   return whereHeld(departure, holds, async (locked) => {
-    await sweep(departure, locked);
-    const { format, package: name, owner, claim } = locked.record;
+    const inventory = await sweep(departure, locked, { leaveTerminating: true });
+    const { format, package: name, owner, claim, removal } = locked.record;
     const cleared = Object.fromEntries(Object.keys(locked.record).map((key) => [key, undefined]));
     await locked.release({
       ...cleared,
@@ -62,8 +73,8 @@ export function uninstall(departure: Departure): Promise<void> {
       package: name,
       owner,
       claim,
-      phase: "Claimed",
-      inventory: [],
+      ...(inventory.length > 0 ? { phase: "Removing", removal } : { phase: "Claimed" }),
+      inventory,
       conditions: [],
     });
   });

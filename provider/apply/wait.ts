@@ -1,7 +1,7 @@
 import { conditionText, unmet, type Expectation } from "../checks/expectation.js";
 import { pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
-import { dig, textAt } from "../common/json.js";
+import { dig, objectsAt, textAt } from "../common/json.js";
 import { describe, groupKindOf, isCrd, isDeployment, refOf, type KubeObject } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { conditionOf, isJob, isTrue, podsOf } from "../kube/workloads.js";
@@ -123,4 +123,30 @@ export async function waitUntilGone(
   throw new OlmError(
     `${describe(object)} wasn't deleted in time.${held} Finalizers are never stripped: let their controller finish, or remove them yourself, then run again.`,
   );
+}
+
+/** While any APIService is dead, Kubernetes finishes no namespace's deletion. That is not ours to wait for. */
+export async function waitUntilNamespaceGone(
+  { cluster, reporter, deadline }: Waiting,
+  namespace: KubeObject,
+): Promise<void> {
+  await pollUntil(deadline, async () => {
+    const live = await cluster.get(refOf(namespace));
+    reporter.progress(`waiting for ${describe(namespace)} to go`);
+    return (
+      !live ||
+      live.metadata.uid !== namespace.metadata.uid ||
+      isTrue(live, "NamespaceDeletionDiscoveryFailure") ||
+      undefined
+    );
+  });
+  const live = await cluster.get(refOf(namespace));
+  if (!live || live.metadata.uid !== namespace.metadata.uid) return;
+  const causes = objectsAt(live, "status", "conditions")
+    .filter(({ status }) => status === "True")
+    .map(({ message }) => String(message));
+  const text = `${describe(live)} is still terminating: ${causes.join("; ") || "Kubernetes gives no reason"}.`;
+  if (conditionOf(live, "NamespaceDeletionDiscoveryFailure")?.status !== "True")
+    throw new OlmError(`${text} Finalizers are never stripped: resolve that, then run again.`);
+  reporter.warn(`${text} It will go once that API is back.`);
 }

@@ -20,8 +20,8 @@ export interface WriteOptions {
 }
 
 export async function deleteAndWait(run: Run, live: KubeObject, deadline: number): Promise<void> {
-  await (await run.writer()).delete(live, { foreground: isWorkload(live) });
-  await waitUntilGone({ cluster: run.cluster, reporter: run.reporter, deadline }, live);
+  const answer = await (await run.writer()).delete(live, { foreground: isWorkload(live) });
+  if (answer === "accepted") await waitUntilGone({ cluster: run.cluster, reporter: run.reporter, deadline }, live);
 }
 
 /** A merge patch that fails with 409 unless the object is still as it was read. */

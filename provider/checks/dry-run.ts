@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "../common/errors.js";
 import { blocker, warning, type Finding } from "../common/findings.js";
-import { dig, textAt } from "../common/json.js";
+import { dig, objectsAt, textAt } from "../common/json.js";
 import { describe, groupKindOf, gvkOf, isCrd, keyOf, type KubeObject } from "../common/objects.js";
 import { isOperatorCondition } from "../common/operator-condition.js";
 import { hasUnknowns } from "../common/unknown.js";
@@ -61,11 +61,11 @@ function judge(survey: Survey, object: KubeObject, error: unknown): Finding[] {
   throw error;
 }
 
-async function tryOut(survey: Survey, declared: Declared, skipNewCrds: boolean): Promise<Finding[]> {
+async function tryOut(survey: Survey, declared: Declared): Promise<Finding[]> {
   const { cluster, change, record } = survey;
   const { object, prerequisite } = declared;
   const live = survey.live.get(keyOf(object));
-  if (declared.generated || bringsApi(survey, object) || (skipNewCrds && isCrd(object) && !live)) return [];
+  if (declared.generated || bringsApi(survey, object)) return [];
   if (!isCrd(object) && (hasUnknowns(object) || hasReferences(object))) return [];
   if (
     live &&
@@ -95,12 +95,26 @@ async function tryOut(survey: Survey, declared: Declared, skipNewCrds: boolean):
   }
 }
 
-/**
- * Lets the API server judge what would change. Validating a CRD is most of the cost of creating it, and a refused create
- * harms nothing, so an update passes `skipNewCrds`.
- */
-export async function checkDryRun(survey: Survey, skipNewCrds: boolean): Promise<Finding[]> {
-  return (
-    await Promise.all(distinctObjects(survey.change.hops).map((declared) => tryOut(survey, declared, skipNewCrds)))
-  ).flat();
+/** Each API brings the same few roles for its users, which differ only in the names that they hold. */
+function sortOf(object: KubeObject): string {
+  const labels = Object.keys(object.metadata.labels ?? {});
+  const rules = objectsAt(object, "rules");
+  return object.kind === "ClusterRole" && rules.length === 1 && labels.some((label) => label.includes("/aggregate-to-"))
+    ? JSON.stringify([labels, rules[0]?.verbs])
+    : keyOf(object);
+}
+
+/** A refused create harms nothing, so this leaves out what costs most: new CRDs, and new objects of a sort it has. */
+function worthTrying(survey: Survey, all: readonly Declared[]): Declared[] {
+  const isNew = ({ object }: Declared): boolean => !survey.live.has(keyOf(object));
+  const fresh = all.filter((declared) => isNew(declared) && !isCrd(declared.object));
+  const samples = new Set(new Map(fresh.map((declared) => [sortOf(declared.object), declared])).values());
+  return all.filter((declared) => !isNew(declared) || samples.has(declared));
+}
+
+/** Lets the API server judge what would change. An update, which is about to find out, needn't be `thorough`. */
+export async function checkDryRun(survey: Survey, thorough: boolean): Promise<Finding[]> {
+  const all = distinctObjects(survey.change.hops);
+  const tried = thorough ? all : worthTrying(survey, all);
+  return (await Promise.all(tried.map((declared) => tryOut(survey, declared)))).flat();
 }

@@ -10,7 +10,7 @@ import { checkPermissions } from "./permissions.js";
 import { checkPodInputs } from "./pod-inputs.js";
 import { askOperator, signalsFor } from "./readiness.js";
 import { isGated, restartReasons } from "./restarts.js";
-import { survey, type Situation, type Survey } from "./survey.js";
+import { type Survey } from "./survey.js";
 import { withWaivers } from "./waivers.js";
 
 async function reportReadiness(situation: Survey): Promise<Finding[]> {
@@ -42,9 +42,9 @@ function reportHidden({ hidden }: Survey): Finding[] {
 }
 
 /** All that speaks against a change, at once. Writes nothing. */
-export async function preflight(situation: Situation, stage: "preview" | "update"): Promise<Finding[]> {
+export async function preflight(surveyed: Survey, stage: "preview" | "update"): Promise<Finding[]> {
   const preview = stage === "preview";
-  const surveyed = await survey(situation);
+
   const checks: Record<string, Promise<Finding[]> | Finding[]> = {
     ownership: checkOwnership(surveyed),
     "live OLM": checkLiveOlm(surveyed),
@@ -52,7 +52,7 @@ export async function preflight(situation: Situation, stage: "preview" | "update
     "pod inputs": checkPodInputs(surveyed),
     permissions: checkPermissions(surveyed, preview),
     "CRD safety": checkCrdSafety(surveyed),
-    "dry run": checkDryRun(surveyed, !preview),
+    "dry run": checkDryRun(surveyed, preview),
     "upgrade readiness": preview ? reportReadiness(surveyed) : [],
     hidden: preview ? reportHidden(surveyed) : [],
   };
@@ -66,6 +66,6 @@ export async function preflight(situation: Situation, stage: "preview" | "update
       ];
     }),
   );
-  const { waived, hops } = situation.change;
+  const { waived, hops } = surveyed.change;
   return withWaivers((await Promise.all(results)).flat(), waived, hops.at(-1)?.release.version ?? "");
 }

@@ -128,7 +128,13 @@ export class Cluster {
 
   /** Forced server-side apply. A `resourceVersion` in the object is a precondition. */
   apply(object: KubeObject, { dryRun = false } = {}): Promise<KubeObject> {
-    const query = { fieldManager: FIELD_MANAGER, force: "true", dryRun: dryRun ? "All" : undefined };
+    // An apply refuses unknown fields regardless. Validation only adds a second parse, to look for repeated keys.
+    const query = {
+      fieldManager: FIELD_MANAGER,
+      force: "true",
+      fieldValidation: "Ignore",
+      dryRun: dryRun ? "All" : undefined,
+    };
     return this.write(object, { method: "PATCH", contentType: "application/apply-patch+yaml", query });
   }
 
@@ -151,8 +157,11 @@ export class Cluster {
     });
   }
 
-  /** Deletes this very object: a namesake with another UID gives 409, as does a change since reading if `unchanged`. */
-  async delete(live: KubeObject, { foreground = false, unchanged = false } = {}): Promise<void> {
+  /**
+   * Deletes this very object: a namesake with another UID gives 409, as does a change since reading if `unchanged`.
+   * `"accepted"` means that it may still be there.
+   */
+  async delete(live: KubeObject, { foreground = false, unchanged = false } = {}): Promise<"gone" | "accepted"> {
     const { uid, resourceVersion } = live.metadata;
     const body = {
       apiVersion: "v1",
@@ -160,9 +169,12 @@ export class Cluster {
       preconditions: { uid, resourceVersion: unchanged ? resourceVersion : undefined },
       propagationPolicy: foreground ? "Foreground" : "Background",
     };
-    await this.ifPresent(live, (resource) =>
-      this.send({ method: "DELETE", path: pathOf(resource, refOf(live)), body }),
+    const accept = metadataAs("PartialObjectMetadata");
+    const answer = await this.ifPresent(live, (resource) =>
+      this.send({ method: "DELETE", path: pathOf(resource, refOf(live)), body, accept }),
     );
+    // A Status names the UID only once the object has left the store.
+    return answer === undefined || (uid && textAt(answer, "details", "uid") === uid) ? "gone" : "accepted";
   }
 
   async portForward(namespace: string, pod: string, port: number): Promise<Duplex> {

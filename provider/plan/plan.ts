@@ -1,10 +1,9 @@
 import { defaultNamespace } from "../bundle/index.js";
 import type { Bundle } from "../bundle/model.js";
 import type { Change, Hop } from "../checks/change.js";
-
 import { mayKeepRecord } from "../checks/permissions.js";
 import { preflight } from "../checks/preflight.js";
-import { entryFor, presentFingerprint, saltFor, siblingsOf } from "../checks/survey.js";
+import { entryFor, presentFingerprint, saltFor, siblingsOf, survey } from "../checks/survey.js";
 import { hasReferences } from "../checks/value-from.js";
 import { withWaivers } from "../checks/waivers.js";
 import { blocker, blockersOf, note, warning, type Finding } from "../common/findings.js";
@@ -214,12 +213,13 @@ export async function planExtension(selection: Selection, context: PlanContext):
 
   // An update that may not write the record would never reach the provider's preflight.
   if (facts && work && last && !unfit && (context.preview || !(await mayKeepRecord(facts.cluster)))) {
-    findings.push(
-      ...(await preflight(
-        { cluster: facts.cluster, change, record, siblings: siblingsOf(change, facts.records) },
-        context.preview ? "preview" : "update",
-      )),
-    );
+    const surveyed = await survey({
+      cluster: facts.cluster,
+      change,
+      record,
+      siblings: siblingsOf(change, facts.records),
+    });
+    findings.push(...(await preflight(surveyed, context.preview ? "preview" : "update")));
   }
   const crds =
     last?.hop.objects.map(({ object }) => ({ ...object, name: object.metadata.name })) ?? record?.inventory ?? [];

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
-import { deadlineIn, pollUntil } from "../common/async.js";
+import { deadlineIn, oneAtATime, pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { canonicalJson, sha256 } from "../common/json.js";
 import type { KubeObject } from "../common/objects.js";
@@ -40,7 +40,7 @@ function hasDied({ machine, pid }: Lock): boolean {
 /** A record that this run alone may change, for as long as it keeps renewing its lock. */
 export class LockedRecord {
   private readonly holder = randomUUID();
-  private writes: Promise<unknown> = Promise.resolve();
+  private readonly inTurn = oneAtATime();
   private renewedAt = 0;
   private open = true;
 
@@ -54,9 +54,7 @@ export class LockedRecord {
   }
 
   update(change: Partial<ExtensionRecord>): Promise<void> {
-    const write = this.writes.then(() => (this.open ? this.write(change) : undefined));
-    this.writes = write.catch(() => undefined);
-    return write;
+    return this.inTurn(async () => (this.open ? this.write(change) : undefined));
   }
 
   /** Call before each write to the cluster: after a pause, the lock may be someone else's. */
@@ -72,8 +70,7 @@ export class LockedRecord {
   async delete(): Promise<void> {
     await this.confirm();
     this.open = false;
-    await this.writes;
-    await this.cluster.delete(this.object);
+    await this.inTurn(() => this.cluster.delete(this.object));
   }
 
   private async write(change: Partial<ExtensionRecord>): Promise<void> {

@@ -61,7 +61,7 @@ export function sampleOf(cases: readonly Case[], size: number, seed: string): Ca
 /** Pulumi deletes every operand, then every Installation, then every Claim: a held write stops the later ones. */
 function deletedResource({ action }: Case): string {
   if (action.startsWith("delete widgets ")) return "Operand";
-  return action === "lock Claimed" || action.startsWith("delete extensions ") ? "Claim" : "Installation";
+  return action === "lock Removing" || action.startsWith("delete extensions ") ? "Claim" : "Installation";
 }
 
 /** Groups of cases that can fire in one command. */

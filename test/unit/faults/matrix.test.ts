@@ -10,8 +10,8 @@ const cases = casesOf({
   removal: steps(
     "delete widgets pkg/main",
     "lock Installed",
-    "unlock Claimed",
-    "lock Claimed",
+    "unlock Removing",
+    "lock Removing",
     "delete extensions pkg",
   ),
 });
@@ -35,7 +35,7 @@ test("kills in the deletes of different resource types get different commands", 
   const kills = batches.map(({ removal }) => removal).filter(([first]) => first?.fault === "kill");
   assert.deepEqual(
     kills.map((removal) => removal.map(({ action }) => action)),
-    [["lock Installed", "unlock Claimed"], ["lock Claimed", "delete extensions pkg"], ["delete widgets pkg/main"]],
+    [["lock Installed", "unlock Removing"], ["lock Removing", "delete extensions pkg"], ["delete widgets pkg/main"]],
   );
 });
 
