@@ -8,9 +8,9 @@ import { connectCluster } from "../../provider/kube/cluster.js";
 import { recordCrd } from "../../provider/record/crd.js";
 import { snapshotOf } from "../cluster/snapshot.js";
 import { startSandbox, type Sandbox } from "../index.js";
+import { obligingOperator } from "../obliging-operator.js";
 import { table } from "../table.js";
 import { runTask } from "../task.js";
-import { obligingOperator } from "./obliging-operator.js";
 import { newestBundles, type NewestBundle } from "./packages.js";
 import { tryBundle, Turns, type Trial } from "./trial.js";
 

@@ -3,9 +3,10 @@ import { X509Certificate } from "node:crypto";
 import { describe, test } from "node:test";
 import { ensureCertificate } from "../../provider/apply/x509.js";
 import { Driver, type DriverOptions } from "../../sandbox/driver.js";
+import { WEBHOOK_FILES } from "../../sandbox/node/serving.js";
 import { crd, writeBundle, type BundleOptions } from "../support/bundles.js";
 import { useSandbox, waitFor } from "../support/sandbox.js";
-import { APISERVER_FILES, playIssuers, serveAsOperator, WEBHOOK_FILES } from "../support/serving.js";
+import { APISERVER_FILES, playIssuers, serveAsOperator } from "../support/serving.js";
 
 const sandbox = useSandbox();
 const YEAR = 365 * 24 * 3_600_000;

@@ -2,8 +2,9 @@ import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
+import { obligingOperator } from "../../sandbox/obliging-operator.js";
 import { useSandbox, waitFor } from "../support/sandbox.js";
-import { attachWebhooks, BROKEN, configMap, Scenario } from "../support/scenario.js";
+import { BROKEN, configMap, Scenario } from "../support/scenario.js";
 
 const sandbox = useSandbox();
 const scenario = (name) => new Scenario(sandbox, name);
@@ -36,7 +37,7 @@ describe("removal", { concurrency: 4 }, () => {
 
   test("a CRD in use is kept, stays readable without its webhook, and is taken back by a reinstall", async () => {
     const operator = scenario("kept");
-    attachWebhooks(sandbox, "example.com/kept");
+    sandbox.node.attach(obligingOperator(sandbox.api, "example.com/kept"));
     const versions = [{ name: "v2", schema: { type: "object" } }, "v1"];
     const [used, unused] = [operator.crd({ versions }), operator.crd({ kind: "Gadget" })];
     const webhooks = [{ type: "conversion", conversionCRDs: [used.metadata.name] }];

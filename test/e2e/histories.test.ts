@@ -2,9 +2,10 @@ import assert from "node:assert/strict";
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
+import { obligingOperator } from "../../sandbox/obliging-operator.js";
 import { corpusFolder, corpusSkip } from "../support/corpus.js";
 import { useSandbox, waitFor } from "../support/sandbox.js";
-import { attachWebhooks, followAdvice, Scenario } from "../support/scenario.js";
+import { followAdvice, Scenario } from "../support/scenario.js";
 
 describe("real operators through their histories", { skip: corpusSkip, concurrency: true }, () => {
   const sandbox = useSandbox();
@@ -31,7 +32,7 @@ describe("real operators through their histories", { skip: corpusSkip, concurren
 
   test("authorino-operator, which drops a stored version and its conversion webhook", async () => {
     const operator = fromCorpus("authorino-operator");
-    attachWebhooks(sandbox, "quay.io/kuadrant/authorino");
+    sandbox.node.attach(obligingOperator(sandbox.api, "quay.io/kuadrant/authorino"));
     await operator.up("0.10.0");
     const config = await waitFor("the webhook", () =>
       sandbox

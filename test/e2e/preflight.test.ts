@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import { before, describe, test } from "node:test";
 import { load } from "js-yaml";
+import { obligingOperator } from "../../sandbox/obliging-operator.js";
 import { crd, writeBundle } from "../support/bundles.js";
 import { useSandbox, waitFor } from "../support/sandbox.js";
-import { attachWebhooks, BROKEN, configMap, deploymentOf, followAdvice, RBAC, Scenario } from "../support/scenario.js";
+import { BROKEN, configMap, deploymentOf, followAdvice, RBAC, Scenario } from "../support/scenario.js";
 
 const sandbox = useSandbox();
 const scenario = (name, kubeconfig?) => new Scenario(sandbox, name, kubeconfig);
@@ -236,7 +237,7 @@ describe("preflight", { concurrency: 4 }, () => {
       await operator.up("2.0.0");
       return operator.warnings;
     };
-    attachWebhooks(sandbox, "example.com/converting");
+    sandbox.node.attach(obligingOperator(sandbox.api, "example.com/converting"));
     const [plain, converting, deaf] = await Promise.all([
       upgraded("plain"),
       upgraded("converting", [{ type: "conversion" }]),

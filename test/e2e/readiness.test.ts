@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { createServer } from "node:http";
 import { describe, test } from "node:test";
+import { serveAt } from "../../sandbox/node/serving.js";
 import { useSandbox, waitFor } from "../support/sandbox.js";
-import { BROKEN, configMap, deploymentOf, listening, Scenario } from "../support/scenario.js";
+import { BROKEN, configMap, deploymentOf, Scenario } from "../support/scenario.js";
 
 const sandbox = useSandbox();
 const scenario = (name) => new Scenario(sandbox, name);
@@ -40,7 +41,7 @@ describe("upgrade readiness", { concurrency: 4 }, () => {
           const busy = request.url !== "/upgradeable" || (metadata.name === busyPod && refusals-- > 0);
           response.writeHead(busy ? 503 : 204).end(busy ? "moving shard 7" : undefined);
         });
-        return listening(server, 8081);
+        return serveAt(server, 8081);
       },
     });
     const http = { port: "admin", path: "/upgradeable" };

@@ -11,6 +11,7 @@ import { WebSocket } from "ws";
 import { checkout } from "../../sandbox/checkout.js";
 import { createAuthority } from "../../sandbox/cluster/certificates.js";
 import { pushCatalogOf } from "../../sandbox/images.js";
+import { serveAt } from "../../sandbox/node/serving.js";
 import { useSandbox, waitFor } from "../support/sandbox.js";
 import { Stack } from "../support/stack.js";
 
@@ -44,11 +45,6 @@ const statusOf = (object, check) =>
 const waiting = (reason) => (status) => status.containerStatuses?.[0].state.waiting?.reason === reason;
 const logOf = (name, query = "") =>
   sandbox.api.request<string>("GET", `/api/v1/namespaces/default/pods/${name}/log?${query}`);
-
-async function serve(server, containerPort) {
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return { ports: { [containerPort]: server.address().port }, stop: () => server.close().closeAllConnections() };
-}
 
 describe("the simulated node", { concurrency: true }, () => {
   test("holds a pod until its Secret and ConfigMap exist", async () => {
@@ -122,7 +118,7 @@ describe("the simulated node", { concurrency: true }, () => {
       image: /^web:/,
       start(_pod, { env, log }) {
         log("listening");
-        return serve(
+        return serveAt(
           server.on("request", (_request, response) => response.end(`hello from ${env.POD}`)),
           8080,
         );
@@ -192,7 +188,7 @@ test("webhooks and aggregated APIs reach an attached server through a Service's 
           response.setHeader("content-type", "application/json").end(JSON.stringify(body)),
         );
       });
-      return serve(server, 9443);
+      return serveAt(server, 9443);
     },
   });
   const container = {
@@ -339,7 +335,7 @@ describe("Pulumi", () => {
 
   test("can be killed whole, in the middle of a create", async (t) => {
     const server = createServer();
-    const { ports, stop } = await serve(server, 80);
+    const { ports, stop } = await serveAt(server, 80);
     t.after(stop);
     const stack = await Stack.create(
       sandbox,

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { obligingOperator } from "../../sandbox/obliging-operator.js";
 import { useSandbox, waitFor } from "../support/sandbox.js";
-import { attachWebhooks, BROKEN, configMap, deploymentOf, RBAC, Scenario } from "../support/scenario.js";
+import { BROKEN, configMap, deploymentOf, RBAC, Scenario } from "../support/scenario.js";
 
 const sandbox = useSandbox();
 const scenario = (name) => new Scenario(sandbox, name);
@@ -150,7 +151,7 @@ describe("immutable fields and moves", { concurrency: 4 }, () => {
 
   test("a change of namespace moves the operator and keeps its custom resources", async () => {
     const operator = scenario("moved");
-    attachWebhooks(sandbox, "example.com/moved");
+    sandbox.node.attach(obligingOperator(sandbox.api, "example.com/moved"));
     operator.publish({ crds: [operator.crd({ versions: ["v2", "v1"] })], webhooks: [{}, { type: "conversion" }] });
     await operator.up("1.0.0");
     const admitted = (widget) => waitFor("the webhook", () => sandbox.apply(widget).catch(() => undefined));

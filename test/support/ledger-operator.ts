@@ -1,17 +1,15 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
 import { createServer } from "node:https";
-import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Api } from "../../sandbox/cluster/api.js";
+import { serveAt, WEBHOOK_FILES } from "../../sandbox/node/serving.js";
 import { crd, type BundleOptions } from "./bundles.js";
 import type { TestSandbox } from "./sandbox.js";
 import type { Stack } from "./stack.js";
 
 export const LEDGER = { apiVersion: "example.com/v1", kind: "Ledger" };
-const CERTIFICATES = "/tmp/k8s-webhook-server/serving-certs";
 const FINALIZER = "example.com/close";
 
 export function schemaOf(properties: object, required?: string[]) {
@@ -79,7 +77,7 @@ export function playLedgerOperator(sandbox: TestSandbox) {
       seen.starts.push(env);
       // Like a real operator's, its webhook answers only some time after the pod is ready.
       let refusals = 2;
-      const tls = { cert: files[`${CERTIFICATES}/tls.crt`], key: files[`${CERTIFICATES}/tls.key`] };
+      const tls = { cert: files[`${WEBHOOK_FILES}.crt`], key: files[`${WEBHOOK_FILES}.key`] };
       const server = createServer(tls, (request, response) => {
         if (refusals-- > 0) return void request.socket.destroy();
         review(request).then(
@@ -87,15 +85,14 @@ export function playLedgerOperator(sandbox: TestSandbox) {
           () => response.destroy(),
         );
       });
-      await once(server.listen(0, "127.0.0.1"), "listening");
+      const attached = await serveAt(server, 9443);
       void (async () => {
         for (; !signal.aborted; await sleep(400)) {
           const ledgers = await api.list(LEDGER).catch(() => []);
           await Promise.allSettled(ledgers.map((ledger) => reconcile(api, ledger)));
         }
       })();
-      const { port } = server.address() as AddressInfo;
-      return { ports: { 9443: port }, stop: () => server.close().closeAllConnections() };
+      return attached;
     },
   });
 

@@ -1,8 +1,5 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { createServer } from "node:https";
 import { join } from "node:path";
-import { json } from "node:stream/consumers";
 import { Driver, type DriverOptions } from "../../sandbox/driver.js";
 import { crd, writePackages, type BundleOptions, type CrdOptions } from "./bundles.js";
 import type { TestSandbox } from "./sandbox.js";
@@ -18,32 +15,6 @@ export const configMap = (name, data = {}, namespace?: string) => ({
   metadata: { name, namespace },
   data,
 });
-
-/** Attaches a server to a port of its pod. */
-export async function listening(server, containerPort: number) {
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return { ports: { [containerPort]: server.address().port }, stop: () => server.close().closeAllConnections() };
-}
-
-/** Plays a webhook server that admits all, and converts by relabelling. */
-export function attachWebhooks(sandbox: TestSandbox, image: RegExp | string) {
-  sandbox.node.attach({
-    image,
-    start(_pod, { files }) {
-      const [cert, key] = ["crt", "key"].map((type) => files[`/tmp/k8s-webhook-server/serving-certs/tls.${type}`]);
-      if (!cert) return undefined;
-      const server = createServer({ cert, key }, (incoming, outgoing) => {
-        void json(incoming).then(({ apiVersion, kind, request }: any) => {
-          const convertedObjects = request.objects?.map((each) => ({ ...each, apiVersion: request.desiredAPIVersion }));
-          const answer = convertedObjects ? { convertedObjects, result: { status: "Success" } } : { allowed: true };
-          outgoing.setHeader("content-type", "application/json");
-          outgoing.end(JSON.stringify({ apiVersion, kind, response: { uid: request.uid, ...answer } }));
-        });
-      });
-      return listening(server, 9443);
-    },
-  });
-}
 
 /** Runs the kubectl commands that a message advises. */
 export async function followAdvice(sandbox: TestSandbox, message: string) {

@@ -1,11 +1,10 @@
 import { createServer } from "node:https";
-import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createAuthority } from "../../sandbox/cluster/certificates.js";
+import { serveAt, WEBHOOK_FILES } from "../../sandbox/node/serving.js";
 import type { TestSandbox } from "./sandbox.js";
 
-export const WEBHOOK_FILES = "/tmp/k8s-webhook-server/serving-certs/tls";
 export const APISERVER_FILES = "/apiserver.local.config/certificates/apiserver";
 
 const base64 = (text: string) => Buffer.from(text).toString("base64");
@@ -34,16 +33,14 @@ function answer(path: string, { request, ...review }: any) {
 }
 
 /** An operator's server, with the key pair that its pod has at `stem`. */
-export async function serveAsOperator(files: Readonly<Record<string, string>>, stem = WEBHOOK_FILES) {
+export function serveAsOperator(files: Readonly<Record<string, string>>, stem = WEBHOOK_FILES) {
   const server = createServer({ cert: files[`${stem}.crt`], key: files[`${stem}.key`] }, (request, response) => {
     void (request.method === "POST" ? json(request) : Promise.resolve({})).then((review) => {
       const body = answer(request.url?.replace(/\?.*/, "") ?? "", review);
       response.writeHead(body ? 200 : 404, { "content-type": "application/json" }).end(JSON.stringify(body ?? {}));
     });
   });
-  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
-  const { port } = server.address() as AddressInfo;
-  return { ports: { 9443: port, 443: port }, stop: () => server.close().closeAllConnections() };
+  return serveAt(server, 9443, 443);
 }
 
 /** Plays cert-manager and OpenShift's service CA in one namespace, until the returned function is called. */

@@ -1,13 +1,10 @@
-import { once } from "node:events";
 import { createServer } from "node:https";
-import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
-import { dig, objectsAt } from "../../provider/common/json.js";
-import { containersOfPodSpec } from "../../provider/kube/workloads.js";
-import type { Api } from "../cluster/api.js";
-import type { Attachment } from "../index.js";
-
-const CERTIFICATES = "/tmp/k8s-webhook-server/serving-certs";
+import { dig, objectsAt } from "../provider/common/json.js";
+import { containersOfPodSpec } from "../provider/kube/workloads.js";
+import type { Api } from "./cluster/api.js";
+import type { Attachment } from "./node/model.js";
+import { serveAt, WEBHOOK_FILES } from "./node/serving.js";
 
 function answer(review: unknown): object {
   const request = dig(review, "request");
@@ -26,12 +23,12 @@ function answer(review: unknown): object {
   };
 }
 
-/** Plays every real operator's webhooks, over the certificate that it was given, and admits everything. */
-export function obligingOperator(api: Api): Attachment {
+/** Plays an operator's webhooks, over the certificate that it was given. It admits all, and converts by relabelling. */
+export function obligingOperator(api: Api, image: Attachment["image"] = /./): Attachment {
   return {
-    image: /./,
+    image,
     async start(pod, { files }) {
-      const [cert, key] = [files[`${CERTIFICATES}/tls.crt`], files[`${CERTIFICATES}/tls.key`]];
+      const [cert, key] = [files[`${WEBHOOK_FILES}.crt`], files[`${WEBHOOK_FILES}.key`]];
       if (!cert || !key) return undefined;
       const server = createServer({ cert, key }, (request, response) => {
         json(request).then(
@@ -39,7 +36,6 @@ export function obligingOperator(api: Api): Attachment {
           () => response.writeHead(400).end(),
         );
       });
-      await once(server.listen(0, "127.0.0.1"), "listening");
       const services = await api.list({ apiVersion: "v1", kind: "Service", namespace: pod.metadata.namespace });
       const ports = [
         ...services.flatMap((service) => objectsAt(service, "spec", "ports").map(({ targetPort }) => targetPort)),
@@ -47,10 +43,7 @@ export function obligingOperator(api: Api): Attachment {
           objectsAt(container, "ports").map(({ containerPort }) => containerPort),
         ),
       ].filter((port) => typeof port === "number");
-      return {
-        ports: Object.fromEntries(ports.map((port) => [port, (server.address() as AddressInfo).port])),
-        stop: () => server.close().closeAllConnections(),
-      };
+      return serveAt(server, ...ports);
     },
   };
 }
