@@ -3,9 +3,10 @@ import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { tmpdir, userInfo } from "node:os";
 import { join, resolve } from "node:path";
+import { checkout } from "./checkout.js";
 
 const archives = { bundles: "bundles.tar.xz", catalog: "catalog-v4.21.tar.xz", golden: "olmv1-golden.tar.xz" };
-const source = resolve(process.env.OLM_CORPUS || join(__dirname, "../../../shared/corpus"));
+const source = resolve(process.env.OLM_CORPUS || join(checkout, "../shared/corpus"));
 const unpacked = new Map<string, string>();
 
 /** For node:test's `skip`. A corpus that was asked for by name is never skipped: its absence fails the test. */

@@ -13,9 +13,9 @@ import { dig, isObject, sha256 } from "../provider/common/json.js";
 const LABEL = "operators.operatorframework.io";
 
 /** Content by path inside an image. */
-export type Files = ReadonlyMap<string, Buffer | string>;
+type Files = ReadonlyMap<string, Buffer | string>;
 
-export interface PushedImage {
+interface PushedImage {
   /** `host:port/repository:tag`. */
   readonly reference: string;
   /** `host:port/repository@sha256:…`. */
@@ -39,11 +39,11 @@ async function send(url: URL, init: RequestInit): Promise<Response> {
 }
 
 /** Pushes a one-layer image as `repository[:tag]`. The same content always gets the same digest. */
-export async function pushImage(
+async function pushImage(
   registry: string,
   name: string,
   files: Files,
-  labels: Readonly<Record<string, unknown>> = {},
+  labels: Readonly<Record<string, unknown>>,
 ): Promise<PushedImage> {
   const [repository, tag = "latest"] = name.split(":");
   const base = `http://${registry}/v2/${repository}/`;
@@ -70,7 +70,7 @@ export async function pushImage(
 }
 
 /** Pushes a folder with `manifests/` and `metadata/`. Its annotations become the image's labels. */
-export async function pushBundleImage(registry: string, folder: string, name?: string): Promise<PushedImage> {
+async function pushBundle(registry: string, folder: string): Promise<PushedImage> {
   const parts = await Promise.all(["manifests", "metadata"].map((part) => readFolder(join(folder, part), part)));
   const files = new Map(parts.flat());
   const text = files.get("metadata/annotations.yaml")?.toString() ?? "";
@@ -80,21 +80,13 @@ export async function pushBundleImage(registry: string, folder: string, name?: s
   // Two bundles of a package must not move each other's tag.
   const tag = sha256(Buffer.concat([...files.values()])).slice(-12);
   const repository = `bundles/${typeof packageName === "string" ? packageName.toLowerCase() : "unnamed"}`;
-  return pushImage(registry, name ?? `${repository}:${tag}`, files, labels);
+  return pushImage(registry, `${repository}:${tag}`, files, labels);
 }
 
-/** Pushes a bundle folder, and returns its reference by tag. */
-export async function pushBundle(registry: string, folder: string, name?: string): Promise<string> {
-  return (await pushBundleImage(registry, folder, name)).reference;
-}
-
-/** Pushes a file-based catalog, from a folder or from files by relative path, and returns its reference by tag. */
-export async function pushCatalog(registry: string, content: string | Files, name = "catalog:latest"): Promise<string> {
-  const files =
-    typeof content === "string"
-      ? await readFolder(content, "configs")
-      : [...content].map(([path, text]) => [`configs/${path}`, text] as const);
-  return (await pushImage(registry, name, new Map(files), { [`${LABEL}.index.configs.v1`]: "/configs" })).reference;
+/** Pushes a file-based catalog, given as files by relative path, and returns its reference by tag. */
+async function pushCatalog(registry: string, content: Files, name = "catalog:latest"): Promise<string> {
+  const files = new Map([...content].map(([path, text]) => [`configs/${path}`, text]));
+  return (await pushImage(registry, name, files, { [`${LABEL}.index.configs.v1`]: "/configs" })).reference;
 }
 
 /** Links bundle folders from anywhere into one `<package>/<version>` tree, and returns the paths that describe it. */
@@ -130,7 +122,7 @@ export async function pushCatalogOf(registry: string, folders: readonly string[]
     for (const { name: packageName, blobs, bundles } of packages) {
       const all = [...blobs];
       for (const { blob, directory } of bundles) {
-        all.push({ ...blob, image: (await pushBundleImage(registry, join(root, directory))).pinned });
+        all.push({ ...blob, image: (await pushBundle(registry, join(root, directory))).pinned });
       }
       files.set(`${packageName}/catalog.json`, all.map((blob) => `${JSON.stringify(blob)}\n`).join(""));
     }

@@ -14,13 +14,6 @@ import { gatherPrograms } from "./pulumi/programs.js";
 import { provideTools, type ToolOptions } from "./tools/index.js";
 import { settingsFrom } from "./tools/provisioner.js";
 
-export type { AttachContext, Attached, Attachment, Pod } from "./node/model.js";
-
-export interface SandboxOptions extends ToolOptions {
-  /** More flags for kube-apiserver, such as `--audit-log-path`. Relative paths are inside the sandbox's folder. */
-  readonly apiServerArgs?: readonly string[];
-}
-
 export interface Sandbox {
   /** A whole environment for commands: the tools on PATH, the cluster, the registry and Pulumi's file backend. */
   readonly env: NodeJS.ProcessEnv;
@@ -61,7 +54,7 @@ function environment(folder: string, registry: string, cache: string): NodeJS.Pr
  * Starts a cluster and a registry on loopback. The node lives in this process, so wait for commands asynchronously:
  * `spawnSync` would freeze it.
  */
-export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
+export async function startSandbox(options: ToolOptions = {}): Promise<Sandbox> {
   const settings = settingsFrom(process.env);
   const tools = await provideTools(options, settings);
   const folder = await realpath(await mkdtemp(join(tmpdir(), "olm-sandbox-")));
@@ -78,7 +71,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     cleanups.push(await startEgress(join(folder, EGRESS_SOCKET), (host, port) => node.route(host, port)));
     const registry = await startRegistry(servers);
     const authority = await createAuthority("sandbox");
-    const api = await startControlPlane(servers, authority, options.apiServerArgs ?? []);
+    const api = await startControlPlane(servers, authority);
     cleanups.push(() => node.stop().then(() => api.close()));
     await node.start(api, await authority.issue("kubelet", [NODE_ADDRESS]));
     const env = environment(folder, registry, settings.cache);

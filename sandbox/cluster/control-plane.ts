@@ -73,7 +73,7 @@ async function startEtcd(servers: Servers): Promise<void> {
   await servers.start("etcd", args, () => Promise.resolve(existsSync(join(servers.folder, ETCD_SOCKET))));
 }
 
-async function startApiServer(servers: Servers, api: Api, extraArgs: readonly string[]): Promise<void> {
+async function startApiServer(servers: Servers, api: Api): Promise<void> {
   const args = flags({
     "etcd-servers": `unix://${ETCD_SOCKET}`,
     "bind-address": "127.0.0.1",
@@ -108,7 +108,7 @@ async function startApiServer(servers: Servers, api: Api, extraArgs: readonly st
     "enable-priority-and-fairness": false,
     profiling: false,
   });
-  await servers.start("kube-apiserver", [...args, ...extraArgs], () => api.request<string>("GET", "/readyz"));
+  await servers.start("kube-apiserver", args, () => api.request<string>("GET", "/readyz"));
 }
 
 async function startControllers(servers: Servers, api: Api): Promise<void> {
@@ -142,17 +142,13 @@ async function startControllers(servers: Servers, api: Api): Promise<void> {
 }
 
 /** Starts etcd, the API server and its controllers, and returns an administrator's client. */
-export async function startControlPlane(
-  servers: Servers,
-  authority: Authority,
-  apiServerArgs: readonly string[],
-): Promise<Api> {
+export async function startControlPlane(servers: Servers, authority: Authority): Promise<Api> {
   const token = randomBytes(24).toString("hex");
   await Promise.all([writeConfiguration(servers.folder, authority, token), startEtcd(servers)]);
   for (let attempt = 1; ; attempt++) {
     const api = new Api({ server: `https://127.0.0.1:${await freePort()}`, ca: authority.cert, token });
     try {
-      await startApiServer(servers, api, apiServerArgs);
+      await startApiServer(servers, api);
     } catch (error) {
       // Something else may take the port before the API server does.
       if (attempt < 3 && messageOf(error).includes("address already in use")) continue;

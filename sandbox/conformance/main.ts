@@ -19,7 +19,7 @@ const USAGE = "Usage: npm run conformance -- <folder of packages> [package…] [
 /** An API server slows down as hundreds of CRDs come and go, so each cluster gets only this many packages. */
 const PER_CLUSTER = 35;
 
-interface Findings {
+interface Outcome {
   readonly trials: Trial[];
   /** The keys of the objects that a cluster gained, lost or had replaced. */
   readonly changed: string[];
@@ -30,10 +30,10 @@ async function tryAll(
   bundles: readonly NewestBundle[],
   parallel: number,
   timeoutSeconds: number,
-): Promise<Findings> {
+): Promise<Outcome> {
   const { default: pLimit } = await import("p-limit");
   const before = await snapshotOf(sandbox.api);
-  const bench = {
+  const context = {
     cluster: connectCluster({ kubeconfig: sandbox.kubeconfig }),
     turns: new Turns(),
     limit: pLimit(parallel),
@@ -43,7 +43,7 @@ async function tryAll(
   let done = 0;
   const trials = await Promise.all(
     bundles.map(async (bundle) => {
-      const trial = await tryBundle(bench, bundle).catch((error: unknown): Trial => ({
+      const trial = await tryBundle(context, bundle).catch((error: unknown): Trial => ({
         package: bundle.folder,
         version: "?",
         objects: 0,
@@ -74,7 +74,7 @@ runTask(async (args) => {
   if (folder === undefined) throw new OlmError(USAGE);
   const bundles = await newestBundles(resolve(process.env.INIT_CWD ?? ".", folder), only);
   const clusters = Math.ceil(bundles.length / PER_CLUSTER);
-  const { trials, changed }: Findings = { trials: [], changed: [] };
+  const { trials, changed }: Outcome = { trials: [], changed: [] };
   // Dealt out in turn, as neighbours in the alphabet often share objects and must wait for each other.
   for (const [index, share] of Map.groupBy(bundles, (_, position) => position % clusters)) {
     console.error(`Cluster ${index + 1} of ${clusters}`);

@@ -35,7 +35,7 @@ export class Turns {
   }
 }
 
-export interface Bench {
+export interface TrialContext {
   readonly cluster: Cluster;
   readonly turns: Turns;
   /** Bounds how many trials run at once. */
@@ -45,7 +45,7 @@ export interface Bench {
   readonly before: ReadonlySet<string>;
 }
 
-async function leftBehind({ cluster, before }: Bench, refs: readonly ObjectRef[]): Promise<string[]> {
+async function leftBehind({ cluster, before }: TrialContext, refs: readonly ObjectRef[]): Promise<string[]> {
   const { resources } = await cluster.discovery();
   const served = refs.filter((ref) => !before.has(keyOf(ref)) && resources.some(({ kind }) => kind === ref.kind));
   const live = await Promise.all(served.map((ref) => cluster.get(ref, { metadataOnly: true })));
@@ -58,7 +58,7 @@ function placeholderFor({ ref: { apiVersion, kind, name }, keys }: PodInput): Ku
 }
 
 /** Installs a bundle, removes it, and looks for what is left. */
-export async function tryBundle(bench: Bench, { folder, directory }: NewestBundle): Promise<Trial> {
+export async function tryBundle(context: TrialContext, { folder, directory }: NewestBundle): Promise<Trial> {
   const bundle = await readBundleDirectory(directory).catch((error: unknown) => error as Error);
   if (bundle instanceof Error)
     return {
@@ -80,19 +80,19 @@ export async function tryBundle(bench: Bench, { folder, directory }: NewestBundl
   const prerequisites = inputs.map((input) => ({ object: placeholderFor(input) }));
   const refs = objects.map(refOf);
   const trial = async (): Promise<Trial> => {
-    const driver = new Driver(bench.cluster, bundle.package);
+    const driver = new Driver(context.cluster, bundle.package);
     const installed = await driver
       .up({
         bundle: { directory },
         config,
         prerequisites,
         force: ["dependencies"],
-        timeoutSeconds: bench.timeoutSeconds,
+        timeoutSeconds: context.timeoutSeconds,
       })
       .catch(messageOf);
     const inventory = typeof installed === "string" ? [] : installed.inventory;
     const left = await driver.destroy().then(
-      () => leftBehind(bench, [...refs, ...inventory]),
+      () => leftBehind(context, [...refs, ...inventory]),
       (error: unknown) => [messageOf(error)],
     );
     if (left.length > 0)
@@ -107,5 +107,5 @@ export async function tryBundle(bench: Bench, { folder, directory }: NewestBundl
       detail: given && `Its pods need ${given}, which the bundle leaves to its user.`,
     };
   };
-  return bench.turns.take([bundle.package, ...refs.map(keyOf)], () => bench.limit(trial));
+  return context.turns.take([bundle.package, ...refs.map(keyOf)], () => context.limit(trial));
 }

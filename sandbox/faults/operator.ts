@@ -116,8 +116,8 @@ function filesOf(name: string, version: Version): Record<string, object> {
   };
 }
 
-/** Writes every version of each package, as `packagesDirectory` reads them. */
-export async function writePackages(root: string, names: readonly string[]): Promise<void> {
+/** Writes every version of the operator under each name, as `packagesDirectory` reads them. */
+export async function writeCopies(root: string, names: readonly string[]): Promise<void> {
   for (const name of names) {
     for (const version of VERSIONS) {
       for (const [file, document] of Object.entries(filesOf(name, version))) {

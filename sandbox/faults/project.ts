@@ -4,7 +4,7 @@ import { OlmError } from "../../provider/common/errors.js";
 import type { Sandbox } from "../index.js";
 import { start, type Running } from "../processes.js";
 import { writeProject } from "../pulumi/project.js";
-import { OPERAND, PREREQUISITES, writePackages, type Version } from "./operator.js";
+import { OPERAND, PREREQUISITES, writeCopies, type Version } from "./operator.js";
 
 /** With fewer, held resources would keep the others from starting. */
 const FLAGS = ["--yes", "--skip-preview", "--continue-on-error", "--parallel=100"];
@@ -34,7 +34,7 @@ export class Project {
   ): Promise<Project> {
     const folder = await mkdtemp(join(sandbox.folder, "faults-"));
     await writeProject(folder, basename(folder), programFor(packages));
-    await writePackages(join(folder, "packages"), packages);
+    await writeCopies(join(folder, "packages"), packages);
     // Reading extra certificates slows the start of each Node process.
     const project = new Project(folder, { ...sandbox.env, KUBECONFIG: kubeconfig, NODE_EXTRA_CA_CERTS: undefined });
     await project.housekeep("stack", "init", "faults");

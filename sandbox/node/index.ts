@@ -19,12 +19,9 @@ export class SimulatedNode {
   private kubelet?: Kubelet;
   private podCount = 0;
 
-  /** Applies to containers that start from now on; the latest match wins. Returns a function that detaches it. */
-  attach(attachment: Attachment): () => void {
+  /** Applies to containers that start from now on; the latest match wins. */
+  attach(attachment: Attachment): void {
     this.attachments.push(attachment);
-    return () => {
-      if (this.attachments.includes(attachment)) this.attachments.splice(this.attachments.indexOf(attachment), 1);
-    };
   }
 
   /** The loopback port that stands for an address of the node or of a pod. */

@@ -66,8 +66,6 @@ export interface AttachContext {
   readonly env: Readonly<Record<string, string>>;
   /** The container's mounted files as they were at its start, by absolute path. */
   readonly files: Readonly<Record<string, string>>;
-  /** The same as they are now, say after a certificate's renewal. */
-  readonly readFiles: () => Promise<Record<string, string>>;
   /** A client with the permissions of the pod's ServiceAccount. */
   readonly api: Api;
   /** Adds a line to the container's log. */

@@ -185,9 +185,9 @@ export class PodRun {
       return;
     }
     await this.publish();
-    const readFiles = (): Promise<Record<string, string>> => resolveFiles(this.placed, spec, this.link);
     const api = new Api({ ...this.api.credentials, token: await this.link.token() });
-    const context = { container: spec, env, files: await readFiles(), readFiles, api, signal: this.signal };
+    const files = await resolveFiles(this.placed, spec, this.link);
+    const context = { container: spec, env, files, api, signal: this.signal };
     const attached = (await attachment.start(this.placed, { ...context, log: (line) => log.push(line) })) ?? {};
     if (completes || this.signal.aborted) {
       await attached.stop?.();

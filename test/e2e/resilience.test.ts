@@ -8,7 +8,7 @@ import { everythingIn } from "../../sandbox/cluster/snapshot.js";
 import { Driver } from "../../sandbox/driver.js";
 import * as checks from "../../sandbox/faults/checks.js";
 import { Injector } from "../../sandbox/faults/injector.js";
-import { BYSTANDER, packageName, PREREQUISITES, usersWidget, writePackages } from "../../sandbox/faults/operator.js";
+import { BYSTANDER, packageName, PREREQUISITES, usersWidget, writeCopies } from "../../sandbox/faults/operator.js";
 import { FaultProxy, passThrough, refusal, type Interceptor } from "../../sandbox/faults/proxy.js";
 import { writeOf } from "../../sandbox/faults/writes.js";
 import { useSandbox, waitFor } from "../support/sandbox.js";
@@ -27,7 +27,7 @@ const actionOf = (call) => writeOf(call, new Map())?.action;
 async function newRun(name = packageName(++serial)) {
   const folder = sandbox.tempFolder();
   const packagesDirectory = join(folder, "packages");
-  await writePackages(packagesDirectory, [name]);
+  await writeCopies(packagesDirectory, [name]);
   const proxy = await FaultProxy.start(sandbox.api.credentials, join(folder, "kubeconfig"));
   proxies.push(proxy);
   const driver = new Driver(proxy.kubeconfig, name);
