@@ -64,14 +64,32 @@ async function tryAll(
   };
 }
 
+interface Options {
+  readonly folder: string;
+  readonly only: readonly string[];
+  readonly parallel: number;
+  readonly timeoutSeconds: number;
+}
+
+function optionsFrom(args: string[]): Options {
+  try {
+    const { values, positionals } = parseArgs({
+      args,
+      allowPositionals: true,
+      options: { parallel: { type: "string", default: "12" }, timeout: { type: "string", default: "120" } },
+    });
+    const [folder, ...only] = positionals;
+    if (folder === undefined) throw new OlmError("Name a folder of packages.");
+    for (const [flag, value] of Object.entries(values))
+      if (!/^[1-9]\d*$/.test(value)) throw new OlmError(`--${flag} takes a whole number above 0, not "${value}".`);
+    return { folder, only, parallel: Number(values.parallel), timeoutSeconds: Number(values.timeout) };
+  } catch (error) {
+    throw new OlmError(`${messageOf(error)}\n${USAGE}`);
+  }
+}
+
 runTask(async (args) => {
-  const { values, positionals } = parseArgs({
-    args,
-    allowPositionals: true,
-    options: { parallel: { type: "string", default: "12" }, timeout: { type: "string", default: "120" } },
-  });
-  const [folder, ...only] = positionals;
-  if (folder === undefined) throw new OlmError(USAGE);
+  const { folder, only, parallel, timeoutSeconds } = optionsFrom(args);
   const bundles = await newestBundles(resolve(process.env.INIT_CWD ?? ".", folder), only);
   const clusters = Math.ceil(bundles.length / PER_CLUSTER);
   const { trials, changed }: Outcome = { trials: [], changed: [] };
@@ -81,9 +99,7 @@ runTask(async (args) => {
     const sandbox = await startSandbox({ kubernetesPlugin: false, quiet: index > 0 });
     process.env.PULUMI_OLM_CACHE = sandbox.env.PULUMI_OLM_CACHE;
     sandbox.node.attach(obligingOperator(sandbox.api));
-    const found = await tryAll(sandbox, share, Number(values.parallel), Number(values.timeout)).finally(() =>
-      sandbox.stop(),
-    );
+    const found = await tryAll(sandbox, share, parallel, timeoutSeconds).finally(() => sandbox.stop());
     trials.push(...found.trials);
     changed.push(...found.changed);
   }

@@ -1,16 +1,18 @@
 import assert from "node:assert/strict";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
 import { checkout } from "../../sandbox/checkout.js";
 import { start } from "../../sandbox/processes.js";
 import { crd, writePackages } from "../support/bundles.js";
+import { useScratch } from "../support/catalog-servers-suite.js";
 import { BROKEN, deploymentOf } from "../support/scenario.js";
 
-test("the conformance run tells good bundles from defective ones, and from failures", async (t) => {
-  const root = mkdtempSync(join(tmpdir(), "olm-conformance-"));
-  t.after(() => rmSync(root, { recursive: true }));
+const { folder } = useScratch();
+const conformance = (...args: string[]) =>
+  start(process.execPath, [join(checkout, "dist/sandbox/conformance/main.js"), ...args]).result;
+
+test("the conformance run tells good bundles from defective ones, and from failures", async () => {
+  const root = folder();
   const envFrom = [{ configMapRef: { name: "settings" } }];
   const role = (name, rest, labels = {}) => ({
     apiVersion: "rbac.authorization.k8s.io/v1",
@@ -32,8 +34,7 @@ test("the conformance run tells good bundles from defective ones, and from failu
     { package: "ancient", crds: [{ ...crd({ kind: "Relic" }), apiVersion: "apiextensions.k8s.io/v1beta1" }] },
     { package: "stuck", ...BROKEN },
   ]);
-  const main = join(checkout, "dist/sandbox/conformance/main.js");
-  const { code, output, stdout } = await start(process.execPath, [main, root]).result;
+  const { code, output, stdout } = await conformance(root);
   assert.match(stdout, /^\| good +\| 1\.10\.0 +\| \d+ +\| ok +\|/m, output);
   assert.match(stdout, /^\| aggregated .*\| ok +\|/m);
   assert.match(stdout, /^\| needy .*\| ok with input .*ConfigMap needy\/settings/m);
@@ -41,4 +42,10 @@ test("the conformance run tells good bundles from defective ones, and from failu
   assert.match(stdout, /^\| stuck .*\| FAILED .*can't pull/m);
   assert.match(stdout, /^The cluster is as it was/m);
   assert.equal(code, 1);
+});
+
+test("a bad option is refused before anything starts", async () => {
+  const { code, output } = await conformance(folder(), "--timeout", "2m");
+  assert.equal(code, 1);
+  assert.match(output, /^sandbox: --timeout takes a whole number above 0, not "2m"\.\nUsage/);
 });
