@@ -1,16 +1,15 @@
 import assert from "node:assert/strict";
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, test } from "node:test";
+import { test } from "node:test";
 import { renderBundle } from "../../provider/bundle/index.js";
 import { readBundleDirectory } from "../../provider/bundle/load.js";
 import { keyOf } from "../../provider/common/objects.js";
 import { parseYamlDocuments } from "../../provider/common/yaml.js";
+import { useScratch } from "../support/catalog-servers-suite.js";
 import { corpusFolder, corpusSkip } from "../support/corpus.js";
 
-const cache = (process.env.PULUMI_OLM_CACHE = mkdtempSync(join(tmpdir(), "golden-")));
-after(() => rmSync(cache, { recursive: true }));
+useScratch();
 
 const everyOption = {
   nodeSelector: { "kubernetes.io/os": "linux" },

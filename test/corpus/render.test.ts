@@ -1,16 +1,15 @@
 import assert from "node:assert/strict";
-import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { after, before, describe, test } from "node:test";
+import { before, describe, test } from "node:test";
 import { defaultConfig, defaultNamespace, renderBundle } from "../../provider/bundle/index.js";
 import { readBundleDirectory, readBundleSummary } from "../../provider/bundle/load.js";
 import { blockersOf } from "../../provider/common/findings.js";
 import { isCrd, keyOf } from "../../provider/common/objects.js";
+import { useScratch } from "../support/catalog-servers-suite.js";
 import { corpusFolder, corpusSkip } from "../support/corpus.js";
 
-const cache = (process.env.PULUMI_OLM_CACHE = mkdtempSync(join(tmpdir(), "render-")));
-after(() => rmSync(cache, { recursive: true }));
+useScratch();
 
 describe("real bundles", { skip: corpusSkip }, () => {
   const all: any[] = [];

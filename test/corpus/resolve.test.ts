@@ -1,10 +1,8 @@
 import assert from "node:assert/strict";
-import { globSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, test } from "node:test";
+import { test } from "node:test";
 import semver from "semver";
-import { openCatalog } from "../../provider/catalog/open.js";
 import type { CatalogLocation } from "../../provider/catalog/source.js";
 import { parseCatalogRange } from "../../provider/resolve/catalog-range.js";
 import {
@@ -15,20 +13,15 @@ import {
   type RankedCatalog,
   type ResolutionInput,
 } from "../../provider/resolve/index.js";
+import { readyIndex, useScratch } from "../support/catalog-servers-suite.js";
 import { corpusFolder, corpusSkip as skip } from "../support/corpus.js";
 import { asSet, defaults, failure, hops, plan, said } from "../unit/resolve/helpers.js";
 
-const cache = mkdtempSync(join(tmpdir(), "resolve-cache-"));
-process.env.PULUMI_OLM_CACHE = cache;
-after(() => rmSync(cache, { recursive: true, force: true }));
+useScratch();
 
 function opener(location: () => CatalogLocation) {
   let opening: Promise<RankedCatalog> | undefined;
-  return () =>
-    (opening ??= openCatalog({ name: "real", location: location() }, {}).then((opened) => {
-      assert.ok(opened.state === "Ready");
-      return { name: "real", priority: 0, index: opened.index };
-    }));
+  return () => (opening ??= readyIndex(location()).then((index) => ({ name: "real", priority: 0, index })));
 }
 const fileBased = opener(() => ({ directory: join(corpusFolder("catalog"), "catalogs/v4.21") }));
 const folders = opener(() => ({ packagesDirectory: join(corpusFolder("bundles"), "operators") }));

@@ -12,7 +12,10 @@ import {
 } from "../../provider/checks/schema/index.js";
 import { blockersOf } from "../../provider/common/findings.js";
 import { isCrd } from "../../provider/common/objects.js";
+import { useScratch } from "../support/catalog-servers-suite.js";
 import { corpusFolder, corpusSkip } from "../support/corpus.js";
+
+useScratch();
 
 const operators = () => join(corpusFolder("bundles"), "operators");
 

@@ -28,7 +28,6 @@ const secretOf = (namespace: string, name = `${namespace}-service-cert`) => ({
 
 /** An operator whose pods serve, and note what they found as they started. Its API group is `<name>.test`. */
 function operator(name: string, bundle: BundleOptions = {}, stem = WEBHOOK_FILES) {
-  process.env.PULUMI_OLM_CACHE = `${sandbox.folder}/olm-cache`;
   const starts: { files: Readonly<Record<string, string>>; trusted: string }[] = [];
   sandbox.node.attach({
     image: `example.com/${name}`,

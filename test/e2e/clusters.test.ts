@@ -1,31 +1,14 @@
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { writePackages } from "../support/bundles.js";
 import { assertNoStackTrace, packagesOn, podsIn, program, recordOn } from "../support/installed.js";
-import { useSandbox, type TestSandbox } from "../support/sandbox.js";
+import { useSandbox, writeKubeconfig } from "../support/sandbox.js";
 import { Stack } from "../support/stack.js";
 
 const one = useSandbox();
 const two = useSandbox({ kubernetesPlugin: false });
-
-/** Points each context at a sandbox. The first is the current one. */
-function writeKubeconfig(path: string, contexts: Record<string, TestSandbox>) {
-  const entries = Object.entries(contexts).map(([name, { kubeconfig }]) => ({
-    name,
-    config: JSON.parse(readFileSync(kubeconfig, "utf8")),
-  }));
-  const merged = {
-    apiVersion: "v1",
-    kind: "Config",
-    clusters: entries.map(({ name, config }) => ({ ...config.clusters[0], name })),
-    users: entries.map(({ name, config }) => ({ ...config.users[0], name })),
-    contexts: entries.map(({ name }) => ({ name, context: { cluster: name, user: name } })),
-    "current-context": entries[0]?.name,
-  };
-  writeFileSync(path, JSON.stringify(merged));
-}
 
 test("an extension goes to the cluster that @pulumi/kubernetes would use", async (t) => {
   const names = ["by-config", "by-ambient", "by-context", "by-parent", "twice", "mover", "newcomer", "undecided"];

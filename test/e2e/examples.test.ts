@@ -1,12 +1,11 @@
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { request as send } from "node:http";
 import { join } from "node:path";
 import { test } from "node:test";
-import { load } from "js-yaml";
 import { checkout } from "../../sandbox/checkout.js";
 import { serve } from "../support/registry.js";
-import { TestSandbox, useSandbox } from "../support/sandbox.js";
+import { TestSandbox, useSandbox, writeKubeconfig } from "../support/sandbox.js";
 import { Stack } from "../support/stack.js";
 
 // The demo's test runs the quickstart.
@@ -31,8 +30,6 @@ async function example(name: string, env: NodeJS.ProcessEnv = {}) {
 
 const config = (values: Record<string, string>) =>
   Object.entries(values).map(([key, value]) => `--config=${key}=${value}`);
-const outputsOf = async (stack: Stack) =>
-  (await stack.state()).resources.find(({ type }) => type === "pulumi:pulumi:Stack").outputs;
 const deployments = (cluster: TestSandbox) => cluster.list({ apiVersion: "apps/v1", kind: "Deployment" });
 
 test("the set example adds a dependency", async (t) => {
@@ -40,7 +37,7 @@ test("the set example adds a dependency", async (t) => {
   t.after(() => stack.ok.destroy());
   await stack.ok.up(...config({ catalog: await pushSampleCatalog(), package: "postcards" }));
 
-  assert.deepEqual((await outputsOf(stack)).versions, { greeter: "1.1.0", postcards: "0.3.0" });
+  assert.deepEqual((await stack.outputs()).versions, { greeter: "1.1.0", postcards: "0.3.0" });
   assert.deepEqual(
     (await deployments(sandbox)).map(({ metadata }) => `${metadata.namespace}/${metadata.name}`),
     ["operators/greeter", "operators/postcards"],
@@ -91,21 +88,14 @@ test("the private registry example pulls through a mirror with a password", asyn
 test("the several clusters example gives production what staging runs", async (t) => {
   const production = await new TestSandbox().start();
   t.after(() => production.stop());
-  const both: Record<string, object[]> = { clusters: [], users: [], contexts: [] };
-  for (const [name, { kubeconfig }] of Object.entries({ test: sandbox, live: production })) {
-    const { clusters, users } = load(readFileSync(kubeconfig, "utf8")) as any;
-    both.clusters?.push({ ...clusters[0], name });
-    both.users?.push({ ...users[0], name });
-    both.contexts?.push({ name, context: { cluster: name, user: name } });
-  }
   const kubeconfig = join(sandbox.tempFolder(), "kubeconfig");
-  writeFileSync(kubeconfig, JSON.stringify({ apiVersion: "v1", kind: "Config", "current-context": "test", ...both }));
+  writeKubeconfig(kubeconfig, { test: sandbox, live: production });
   const stack = await example("several-clusters", { KUBECONFIG: kubeconfig });
   const settings = { package: "greeter", version: "1.0.0", stagingContext: "test", productionContext: "live" };
 
   // With a preview first, as there the lock comes from an extension that doesn't exist yet.
   await stack.pulumi("up", "--yes", ...config({ catalog: await pushSampleCatalog(), ...settings }));
-  assert.deepEqual((await outputsOf(stack)).versions, { staging: "1.0.0", production: "1.0.0" });
+  assert.deepEqual((await stack.outputs()).versions, { staging: "1.0.0", production: "1.0.0" });
   for (const cluster of [sandbox, production]) {
     const images = (await deployments(cluster)).map(({ spec }) => spec.template.spec.containers[0].image);
     assert.deepEqual(images, ["example.com/demo/greeter:v1.0.0"]);

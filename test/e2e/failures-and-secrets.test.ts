@@ -146,7 +146,7 @@ test("secrets stay hidden through failures, updates and removal", async (t) => {
     const output = await stack.ok.up("--diff");
     assert.match(output, /"level-1\.0\.0" => "level-2\.0\.0"/);
     assert.match(output, /"example\.com\/vault:v1\.0\.0" => "example\.com\/vault:v2\.0\.0"/);
-    assert.deepEqual((await stack.state()).resources[0].outputs.images, ["example.com/vault:v2.0.0"]);
+    assert.deepEqual((await stack.outputs()).images, ["example.com/vault:v2.0.0"]);
     assertHidden(output);
   });
 

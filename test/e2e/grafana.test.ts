@@ -24,7 +24,6 @@ test("grafana-operator is installed, upgraded and destroyed", { skip: corpusSkip
       exports.images = grafana.images;`);
   const latest = programWith(`updatePolicy: "automatic"`);
   const stack = await Stack.create(sandbox, programWith(`version: "5.20.0"`));
-  const outputs = async () => (await stack.state()).resources[0].outputs;
   const deployment = async () =>
     (await sandbox.list({ apiVersion: "apps/v1", kind: "Deployment", namespace: "monitoring" }))[0];
   await sandbox.createNamespace("default");
@@ -48,7 +47,7 @@ test("grafana-operator is installed, upgraded and destroyed", { skip: corpusSkip
     const { spec, status } = await deployment();
     assert.equal(status.availableReplicas, 1);
     const images = spec.template.spec.containers.map((container) => container.image);
-    assert.deepEqual(await outputs(), { version: "5.20.0", latestVersion: "5.24.0", images });
+    assert.deepEqual(await stack.outputs(), { version: "5.20.0", latestVersion: "5.24.0", images });
     const size = JSON.stringify(await stack.state()).length;
     assert.ok(size < 40_000, `The state of one operator takes ${size} bytes.`);
   });

@@ -43,12 +43,8 @@ async function running() {
   return all.map(({ spec }) => spec.template.spec.containers[0].image.replace("example.com/", "")).sort();
 }
 
-async function outputsOf(stack: Stack) {
-  return (await stack.state()).resources.find(({ type }) => type === "pulumi:pulumi:Stack").outputs;
-}
-
 async function conditionsOf(stack: Stack, name: string) {
-  const { conditions } = await outputsOf(stack);
+  const { conditions } = await stack.outputs();
   return conditions[name].map(({ type, reason }) => `${type}/${reason}`);
 }
 
@@ -97,11 +93,11 @@ test("a catalog moves, fails and is done without", async (t) => {
   await t.test("the saved plan is carried out, and a moved tag changes no installed bundle", async () => {
     await staging.ok.up("--plan=plan.json");
     assert.deepEqual(await running(), upgraded);
-    assert.equal((await outputsOf(staging)).latest, "2.0.0");
+    assert.equal((await staging.outputs()).latest, "2.0.0");
     assert.deepEqual(await conditionsOf(staging, "gone"), ["Ready/Installed", "RemovedFromCatalog/PackageRemoved"]);
     assert.deepEqual(await conditionsOf(staging, "old"), ["Ready/Installed", "Deprecated/PackageDeprecated"]);
   });
-  const { lock, previousLock } = await outputsOf(staging);
+  const { lock, previousLock } = await staging.outputs();
 
   await t.test("a saved plan is refused once the catalog gives another result", async () => {
     await publishUpTo("1.1.0", "1.2.0", "1.3.0");
@@ -166,7 +162,7 @@ test("a catalog moves, fails and is done without", async (t) => {
     await production.ok.up();
     assert.deepEqual(await running(), ["app:v2.0.0", "auto:v1.2.0", "db:v2.0.0"]);
     const pins = (text: string) => Object.values<any>(JSON.parse(text).packages).map((each) => each.bundles.at(-1));
-    const again = (await outputsOf(production)).lock;
+    const again = (await production.outputs()).lock;
     assert.deepEqual([pins(again.auto), pins(again.set)], [pins(lock.auto), pins(lock.set)]);
     await production.ok.preview("--expect-no-changes");
   });

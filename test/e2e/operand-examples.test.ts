@@ -5,6 +5,7 @@ import { test } from "node:test";
 import { checkout } from "../../sandbox/checkout.js";
 import { pushCatalogOf } from "../../sandbox/images.js";
 import { writeBundle } from "../support/bundles.js";
+import { contentsOf } from "../support/installed.js";
 import { assertNoCanary, LEDGER, ledgerBundle, playLedgerOperator } from "../support/ledger-operator.js";
 import { useSandbox, waitFor } from "../support/sandbox.js";
 import { Stack } from "../support/stack.js";
@@ -13,7 +14,6 @@ const sandbox = useSandbox();
 const main = { ...LEDGER, name: "main", namespace: "ledger" };
 const job = { apiVersion: "batch/v1", kind: "Job", name: "keygen", namespace: "ledger" };
 const role = { apiVersion: "rbac.authorization.k8s.io/v1", kind: "Role", name: "keygen", namespace: "ledger" };
-const SHARED_CRDS = /\/(extensions\.pulumi-olm\.dev|operatorconditions\.operators\.coreos\.com)$/;
 let seen: ReturnType<typeof playLedgerOperator>;
 
 async function open(example: string) {
@@ -44,10 +44,6 @@ async function edit(stack: Stack, file: string, ...changes: [string | RegExp, st
   await stack.writeFile(file, text);
 }
 
-async function contents() {
-  return Object.keys(await sandbox.snapshot()).filter((key) => !SHARED_CRDS.test(key));
-}
-
 async function assertInstalled() {
   assert.equal(seen.keygens.length, 1);
   assert.deepEqual(
@@ -68,14 +64,14 @@ function assertRotated() {
 
 test("examples/operands", async (t) => {
   const stack = await open("operands");
-  const before = await contents();
+  const before = await contentsOf(sandbox);
 
   await t.test("one up brings a Secret, a Job, the operator and its ready custom resource", async () => {
     const preview = await stack.ok.preview("--diff");
-    assert.deepEqual(await contents(), before);
+    assert.deepEqual(await contentsOf(sandbox), before);
     const output = await stack.ok.up();
     await assertInstalled();
-    assert.deepEqual(await stack.outputs(), { endpoint: "main:3", token: "canary-token-3" });
+    assert.deepEqual(await stack.outputsWithSecrets(), { endpoint: "main:3", token: "canary-token-3" });
     await assertNoCanary(stack, preview, output);
   });
 
@@ -90,7 +86,7 @@ test("examples/operands", async (t) => {
     const output = await stack.ok.up("--diff");
     assertRotated();
     assert.deepEqual((await sandbox.get(main)).spec, { size: 4, tier: "gold", password: "canary-password-2" });
-    assert.deepEqual(await stack.outputs(), { endpoint: "main:4", token: "canary-token-4" });
+    assert.deepEqual(await stack.outputsWithSecrets(), { endpoint: "main:4", token: "canary-token-4" });
     await assertNoCanary(stack, output);
   });
 
@@ -117,20 +113,20 @@ test("examples/operands", async (t) => {
   await t.test("one destroy leaves nothing", async () => {
     await stack.ok.destroy();
     assert.ok(seen.finalized.includes("main"));
-    assert.deepEqual(await contents(), before);
+    assert.deepEqual(await contentsOf(sandbox), before);
   });
 });
 
 test("examples/from-yaml", async (t) => {
   const stack = await open("from-yaml");
-  const before = await contents();
+  const before = await contentsOf(sandbox);
   const file = "manifests/config.yaml";
 
   await t.test("one up brings a Secret, a Job, the operator and its ready custom resource", async () => {
     const output = await stack.ok.up();
     await assertInstalled();
     assert.match(output, /the example's fields spec\.retired are left out/);
-    assert.deepEqual(await stack.outputs(), { endpoint: "main:3" });
+    assert.deepEqual(await stack.outputsWithSecrets(), { endpoint: "main:3" });
     await assertNoCanary(stack, output);
   });
 
@@ -159,6 +155,6 @@ test("examples/from-yaml", async (t) => {
   await t.test("one destroy leaves nothing", async () => {
     await stack.ok.destroy();
     assert.ok(seen.finalized.includes("main"));
-    assert.deepEqual(await contents(), before);
+    assert.deepEqual(await contentsOf(sandbox), before);
   });
 });

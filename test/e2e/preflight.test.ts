@@ -3,8 +3,8 @@ import { before, describe, test } from "node:test";
 import { load } from "js-yaml";
 import { obligingOperator } from "../../sandbox/obliging-operator.js";
 import { crd, writeBundle } from "../support/bundles.js";
-import { useSandbox, waitFor } from "../support/sandbox.js";
-import { BROKEN, configMap, deploymentOf, followAdvice, RBAC, Scenario } from "../support/scenario.js";
+import { RBAC, useSandbox, waitFor } from "../support/sandbox.js";
+import { BROKEN, configMap, deploymentOf, followAdvice, Scenario } from "../support/scenario.js";
 
 const sandbox = useSandbox();
 const scenario = (name, kubeconfig?) => new Scenario(sandbox, name, kubeconfig);

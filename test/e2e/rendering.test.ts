@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { before, describe, test } from "node:test";
+import { describe, test } from "node:test";
 import type { Plan } from "../../provider/plan/plan.js";
 import { checkout } from "../../sandbox/checkout.js";
 import { Driver } from "../../sandbox/driver.js";
@@ -12,7 +12,6 @@ import { useSandbox } from "../support/sandbox.js";
 import { Stack } from "../support/stack.js";
 
 const sandbox = useSandbox();
-before(async () => void (process.env.PULUMI_OLM_CACHE = join((await sandbox.start()).folder, "olm-cache")));
 
 const driver = (name: string) => new Driver(sandbox.kubeconfig, name);
 const bundle = (options: BundleOptions) => ({ bundle: { directory: writeBundle(sandbox.tempFolder(), options) } });

@@ -7,6 +7,7 @@ import { permissionText } from "../../provider/report/permissions.js";
 import { checkout } from "../../sandbox/checkout.js";
 import { crd, writePackages, type BundleOptions } from "../support/bundles.js";
 import { useSandbox } from "../support/sandbox.js";
+import { configMap } from "../support/scenario.js";
 import { Stack } from "../support/stack.js";
 
 const sandbox = useSandbox({ kubernetesPlugin: false });
@@ -15,7 +16,6 @@ const SECRET = "s3cr3t-registry";
 const rule = (resource: string, ...verbs: string[]) => ({ apiGroups: [""], resources: [resource], verbs });
 const widget = (properties: object) =>
   crd({ schema: { type: "object", properties: { spec: { type: "object", properties } } } });
-const configMap = (name: string, data = {}) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name }, data });
 
 const BUNDLES: BundleOptions[] = [
   {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { createServer } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import { dirname, join } from "node:path";
@@ -12,6 +12,7 @@ import { checkout } from "../../sandbox/checkout.js";
 import { createAuthority } from "../../sandbox/cluster/certificates.js";
 import { pushCatalogOf } from "../../sandbox/images.js";
 import { serveAt } from "../../sandbox/node/serving.js";
+import { writeBundle } from "../support/bundles.js";
 import { useSandbox, waitFor } from "../support/sandbox.js";
 import { Stack } from "../support/stack.js";
 
@@ -255,30 +256,7 @@ test("a ServiceAccount's kubeconfig has its rules and no more", async () => {
 
 test("bundle folders become images and a catalog that crane can read", async () => {
   const label = "operators.operatorframework.io";
-  const folders = ["1.0.0", "1.1.0"].map((version) => {
-    const folder = join(sandbox.tempFolder(), version);
-    const install = { strategy: "deployment", spec: { deployments: [] } };
-    const files = {
-      "manifests/csv.yaml": {
-        apiVersion: "operators.coreos.com/v1alpha1",
-        kind: "ClusterServiceVersion",
-        metadata: { name: `tiny.v${version}` },
-        spec: { version, install, installModes: [{ type: "AllNamespaces", supported: true }] },
-      },
-      "metadata/annotations.yaml": {
-        annotations: {
-          [`${label}.bundle.mediatype.v1`]: "registry+v1",
-          [`${label}.bundle.package.v1`]: "tiny",
-          [`${label}.bundle.channels.v1`]: "stable",
-        },
-      },
-    };
-    for (const [path, content] of Object.entries(files)) {
-      mkdirSync(dirname(join(folder, path)), { recursive: true });
-      writeFileSync(join(folder, path), JSON.stringify(content));
-    }
-    return folder;
-  });
+  const folders = ["1.0.0", "1.1.0"].map((version) => writeBundle(sandbox.tempFolder(), { package: "tiny", version }));
   const catalog = await pushCatalogOf(sandbox.registry, folders);
   const labelsOf = async (image) => JSON.parse((await sandbox.run("crane", ["config", image])).stdout).config.Labels;
   assert.deepEqual(await labelsOf(catalog), { [`${label}.index.configs.v1`]: "/configs" });
@@ -308,7 +286,7 @@ describe("Pulumi", () => {
     );
     await stack.setSecret("password", "canary");
     assert.match(await stack.ok.up(), /pulumi-nodejs:dynamic\/olm:Thing thing created/);
-    assert.deepEqual(await stack.outputs(), { id: "pulumi-olm", password: "canary" });
+    assert.deepEqual(await stack.outputsWithSecrets(), { id: "pulumi-olm", password: "canary" });
     assert.doesNotMatch(JSON.stringify(await stack.state()), /canary/);
     assert.ok(await sandbox.get(core("ConfigMap", "made")));
     await stack.ok.destroy();

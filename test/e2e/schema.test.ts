@@ -3,6 +3,7 @@ import { test } from "node:test";
 import { checkCrdChange, validateCustomResource } from "../../provider/checks/schema/index.js";
 import { blockersOf } from "../../provider/common/findings.js";
 import { useSandbox } from "../support/sandbox.js";
+import { followAdvice } from "../support/scenario.js";
 import { CASES } from "../unit/schema/cases.js";
 import { crdOf, integer, objectOf, version, widget } from "../unit/schema/fixtures.js";
 
@@ -68,10 +69,7 @@ test("the commands of a stored-version blocker clear it, and the object survives
   await assert.rejects(sandbox.apply(target), /storedVersions/);
 
   const [advice = ""] = blockersOf(checkCrdChange(await sandbox.get(live), [target], [object]));
-  for (const command of advice.split("\n").filter((line) => line.startsWith("  kubectl"))) {
-    const { code, output } = await sandbox.run("sh", ["-c", command]);
-    assert.equal(code, 0, output);
-  }
+  await followAdvice(sandbox, advice);
   const migrated = { ...object, apiVersion: `${group}/v2` };
   assert.deepEqual(blockersOf(checkCrdChange(await sandbox.get(live), [target], [migrated])), []);
   await sandbox.apply(target);

@@ -7,6 +7,7 @@ import { Driver } from "../../sandbox/driver.js";
 import { crd, writePackages } from "../support/bundles.js";
 import { gvk } from "../support/catalogs.js";
 import { corpusFolder, corpusSkip } from "../support/corpus.js";
+import { contentsOf, packagesOn, recordOn } from "../support/installed.js";
 import { useSandbox } from "../support/sandbox.js";
 import { playIssuers } from "../support/serving.js";
 import { Stack } from "../support/stack.js";
@@ -30,8 +31,6 @@ const program = (catalog: string, body: string) => `
 const inDefault = (apiVersion: string, kind: string, name: string) =>
   sandbox.get({ apiVersion, kind, name, namespace: "default" });
 const deployment = (name: string) => inDefault("apps/v1", "Deployment", name);
-const records = () => sandbox.list({ apiVersion: "pulumi-olm.dev/v1", kind: "Extension" });
-const installed = async () => (await records()).map(({ metadata }) => metadata.name).sort();
 
 test("a set and its neighbours", async (t) => {
   const catalog = writePackages(sandbox.tempFolder(), [
@@ -115,7 +114,7 @@ test("a set and its neighbours", async (t) => {
     await stack.write(program(catalog, `${second} lone("base");`));
     await stack.ok.up();
     // The set keeps the queue, which the audit outside it needs.
-    assert.deepEqual(await installed(), ["app", "audit", "base", "mover", "queue", "user"]);
+    assert.deepEqual(await packagesOn(sandbox), ["app", "audit", "base", "mover", "queue", "user"]);
     for (const name of ["db", "worker", "issuer", "guard"]) assert.equal(await deployment(name), undefined);
     assert.deepEqual(await identity(), before);
     assert.equal(events.filter((event) => event === "mover starts").length, 1);
@@ -130,7 +129,7 @@ test("a set and its neighbours", async (t) => {
   await t.test("extensions that leave together don't block each other", async () => {
     await stack.write(program(catalog, ""));
     await stack.ok.up();
-    assert.deepEqual(await installed(), []);
+    assert.deepEqual(await packagesOn(sandbox), []);
     assert.deepEqual(await sandbox.list({ apiVersion: "apps/v1", kind: "Deployment", namespace: "default" }), []);
   });
 });
@@ -180,7 +179,6 @@ test("what is missing at preview", async (t) => {
   });
 
   await t.test("may come from a live OLM, once its CSV has succeeded", async () => {
-    process.env.PULUMI_OLM_CACHE = stack.env.PULUMI_OLM_CACHE;
     const kind = "ClusterServiceVersion";
     await sandbox.apply(crd({ group: "operators.coreos.com", kind, versions: ["v1alpha1"] }));
     const owned = [{ name: "manageds.example.com", version: "v1", kind: "Managed" }];
@@ -208,16 +206,12 @@ test("RabbitMQ's topology operator comes and goes with its dependency", { skip: 
   const before = await sandbox.snapshot();
 
   assert.match(await stack.ok.up(), /rabbitmq-cluster-operator \S+ is a dependency: rabbitmq-messaging/);
-  const phases = (await records()).map(({ metadata, spec }) => [metadata.name, spec.phase]);
-  assert.deepEqual(
-    phases,
-    packages.map((name) => [name, "Installed"]),
-  );
+  assert.deepEqual(await packagesOn(sandbox), packages);
+  for (const name of packages) assert.equal((await recordOn(sandbox, name)).phase, "Installed");
 
   await stack.ok.destroy();
-  const left = Object.keys(await sandbox.snapshot()).filter((key) => !(key in before));
   assert.deepEqual(
-    left.filter((key) => !/extensions\.pulumi-olm\.dev|operatorconditions\.operators/.test(key)),
+    (await contentsOf(sandbox)).filter((key) => !(key in before)),
     [],
   );
 });

@@ -30,7 +30,6 @@ test("a failed second hop, drift and a removal, as Pulumi shows them", async (t)
   const stack = await Stack.create(sandbox, program("1.0.0"));
   const installations = async () =>
     (await stack.state()).resources.filter(({ type }) => type.endsWith(":Installation")).map(({ outputs }) => outputs);
-  const stackOutputs = async () => (await stack.state()).resources[0].outputs;
   publish(1);
   await stack.ok.up();
 
@@ -44,7 +43,7 @@ test("a failed second hop, drift and a removal, as Pulumi shows them", async (t)
     }
     const reported = (await installations()).map(({ version, conditions }) => [version, conditions[0].reason]);
     assert.deepEqual(reported, Array(2).fill(["2.0.0", "RolledBack"]));
-    assert.ok(!Object.values(await stackOutputs()).includes("3.0.0"));
+    assert.ok(!Object.values(await stack.outputs()).includes("3.0.0"));
   });
 
   await t.test("the next preview offers the rest under both policies, and the next update takes it", async () => {
@@ -53,7 +52,7 @@ test("a failed second hop, drift and a removal, as Pulumi shows them", async (t)
     assert.match(output, /says that it is ready to be upgraded/);
     broken = false;
     await stack.ok.up();
-    assert.deepEqual(await stackOutputs(), { manual: "3.0.0", automatic: "3.0.0" });
+    assert.deepEqual(await stack.outputs(), { manual: "3.0.0", automatic: "3.0.0" });
   });
 
   await t.test("refresh shows edited and deleted objects, and the next update repairs them", async () => {

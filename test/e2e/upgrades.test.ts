@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { obligingOperator } from "../../sandbox/obliging-operator.js";
-import { useSandbox, waitFor } from "../support/sandbox.js";
-import { BROKEN, configMap, deploymentOf, RBAC, Scenario } from "../support/scenario.js";
+import { RBAC, useSandbox, waitFor } from "../support/sandbox.js";
+import { BROKEN, configMap, deploymentOf, Scenario } from "../support/scenario.js";
 
 const sandbox = useSandbox();
 const scenario = (name) => new Scenario(sandbox, name);

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { RECORD_TYPE } from "../../provider/record/crd.js";
+import { SHARED_CRDS } from "../../sandbox/faults/writes.js";
 import type { TestSandbox } from "./sandbox.js";
 
 /** A CommonJS program with `pulumi` and `olm` in scope. */
@@ -13,6 +14,11 @@ export async function recordOn(sandbox: TestSandbox, name: string) {
 
 export async function packagesOn(sandbox: TestSandbox) {
   return (await sandbox.list(RECORD_TYPE)).map(({ metadata }) => metadata.name).sort();
+}
+
+/** The key of every object in the cluster, but for the two CRDs that stay once any extension has been there. */
+export async function contentsOf(sandbox: TestSandbox) {
+  return Object.keys(await sandbox.snapshot()).filter((key) => !SHARED_CRDS.some((name) => key.endsWith(`//${name}`)));
 }
 
 /** The UIDs of a namespace's pods, which stay the same for as long as its operator runs undisturbed. */

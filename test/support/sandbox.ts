@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { mkdtempSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before } from "node:test";
 import { keyOf, type KubeObject, type ObjectRef } from "../../provider/common/objects.js";
@@ -12,7 +12,7 @@ import { waitFor } from "../../sandbox/wait.js";
 
 export { waitFor };
 
-const RBAC = "rbac.authorization.k8s.io";
+export const RBAC = "rbac.authorization.k8s.io";
 
 /** A sandbox with helpers for tests. Objects are raw JSON. */
 export class TestSandbox {
@@ -24,8 +24,15 @@ export class TestSandbox {
 
   /** A file's top-level `before` hooks may overlap, so one that needs the sandbox awaits this. */
   async start() {
-    this.started = await (this.starting ??= startSandbox({ quiet: true, ...this.options }));
+    this.started = await (this.starting ??= this.launch());
     return this;
+  }
+
+  /** Neither its commands nor a `Driver` in this process may use the developer's own cache. */
+  private async launch() {
+    const sandbox = await startSandbox({ quiet: true, ...this.options });
+    sandbox.env.PULUMI_OLM_CACHE = process.env.PULUMI_OLM_CACHE = join(sandbox.folder, "olm-cache");
+    return sandbox;
   }
 
   async stop() {
@@ -173,4 +180,21 @@ export function useSandbox(options?: ToolOptions) {
   before(() => sandbox.start());
   after(() => sandbox.stop());
   return sandbox;
+}
+
+/** Writes a kubeconfig with a context for each sandbox. The first is the current one. */
+export function writeKubeconfig(path: string, contexts: Record<string, TestSandbox>) {
+  const entries = Object.entries(contexts).map(([name, { kubeconfig }]) => ({
+    name,
+    config: JSON.parse(readFileSync(kubeconfig, "utf8")),
+  }));
+  const merged = {
+    apiVersion: "v1",
+    kind: "Config",
+    clusters: entries.map(({ name, config }) => ({ ...config.clusters[0], name })),
+    users: entries.map(({ name, config }) => ({ ...config.users[0], name })),
+    contexts: entries.map(({ name }) => ({ name, context: { cluster: name, user: name } })),
+    "current-context": entries[0]?.name,
+  };
+  writeFileSync(path, JSON.stringify(merged));
 }

@@ -1,10 +1,8 @@
 import assert from "node:assert/strict";
-import { join } from "node:path";
 import { Driver, type DriverOptions } from "../../sandbox/driver.js";
 import { crd, writePackages, type BundleOptions, type CrdOptions } from "./bundles.js";
 import type { TestSandbox } from "./sandbox.js";
 
-export const RBAC = "rbac.authorization.k8s.io";
 /** A version whose pods can never start. */
 export const BROKEN = { image: "example.com/operator:missing" };
 
@@ -35,7 +33,6 @@ export class Scenario {
     readonly name: string,
     kubeconfig = sandbox.kubeconfig,
   ) {
-    process.env.PULUMI_OLM_CACHE = join(sandbox.folder, "olm-cache");
     this.driver = new Driver(kubeconfig, name);
     this.group = `${name}.example.com`;
     this.options = { namespace: name };

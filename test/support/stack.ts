@@ -46,7 +46,7 @@ export class Stack {
     this.name = options.name ?? "test";
     this.language = options.language ?? "javascript";
     // Reading extra certificates slows the start of each Node process, and the sandbox has no use for them.
-    this.env = { NODE_EXTRA_CA_CERTS: undefined, PULUMI_OLM_CACHE: join(sandbox.folder, "olm-cache"), ...options.env };
+    this.env = { NODE_EXTRA_CA_CERTS: undefined, ...options.env };
   }
 
   static async create(sandbox: TestSandbox, program = "", options: StackOptions = {}) {
@@ -107,8 +107,12 @@ export class Stack {
     await this.pulumi("config", "set", "--secret", key, "--", value);
   }
 
-  /** With secrets in plain text. */
+  /** Read from the state's file, which takes no command. Secrets are encrypted. */
   async outputs() {
+    return (await this.state()).resources.find(({ type }) => type === "pulumi:pulumi:Stack").outputs;
+  }
+
+  async outputsWithSecrets() {
     return JSON.parse(await this.pulumi("stack", "output", "--json", "--show-secrets"));
   }
 
