@@ -171,7 +171,7 @@ describe("prerequisites", { concurrency: 4 }, () => {
     await assert.rejects(ours.up([], { timeoutSeconds: 5 }), /held by the finalizer example\.com\/hold/);
     assert.equal(await ours.stateOf("ConfigMap"), "DeleteFailed");
     await sandbox.patch(live, { metadata: { finalizers: null } });
-    assert.ok((await ours.plan([])).work);
+    assert.match((await ours.plan([])).work ?? "", /didn't finish/);
     await ours.up([]);
     assert.equal(await ours.stateOf("ConfigMap"), undefined);
   });

@@ -2,36 +2,37 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { RECORD_TYPE } from "../../provider/record/crd.js";
 import { Driver } from "../../sandbox/driver.js";
+import { obligingOperator } from "../../sandbox/obliging-operator.js";
 import { crd, writeBundle, type BundleOptions } from "../support/bundles.js";
 import { podsIn } from "../support/installed.js";
-import { useSandbox } from "../support/sandbox.js";
+import { useSandbox, waitFor } from "../support/sandbox.js";
+import { configMap, Scenario } from "../support/scenario.js";
 
 const sandbox = useSandbox({ kubernetesPlugin: false });
 
+const scenario = (name) => new Scenario(sandbox, name);
 const driver = (name: string) => new Driver(sandbox.kubeconfig, name);
 const bundle = (name: string, options: BundleOptions = {}) => ({
   directory: writeBundle(sandbox.tempFolder(name), { package: name, ...options }),
 });
 const namespace = (name: string) => sandbox.get({ apiVersion: "v1", kind: "Namespace", name });
-const configMap = (name: string, space?: string, data = { from: "bundle" }) => ({
-  apiVersion: "v1",
-  kind: "ConfigMap",
-  metadata: { name, namespace: space },
-  data,
-});
+const BUNDLED = { from: "bundle" };
+const FINALIZER = "example.com/cleanup";
+const uidOf = async (target) => (await sandbox.get(target))?.metadata.uid;
+const hold = (target, finalizers: string[] | null = [FINALIZER]) => sandbox.patch(target, { metadata: { finalizers } });
 
 describe("only what is ours is changed or removed", { concurrency: true }, () => {
   test("an update applies what changed, prunes what is gone and leaves the rest alone", async () => {
     const pruned = driver("pruned");
     await pruned.up({
-      bundle: bundle("pruned", { objects: ["same", "changed", "dropped"].map((name) => configMap(name)) }),
+      bundle: bundle("pruned", { objects: ["same", "changed", "dropped"].map((name) => configMap(name, BUNDLED)) }),
     });
-    const same = await sandbox.get(configMap("same", "pruned"));
-    const objects = [configMap("same"), configMap("changed", undefined, { from: "update" })];
+    const same = await sandbox.get(configMap("same", {}, "pruned"));
+    const objects = [configMap("same", BUNDLED), configMap("changed", { from: "update" })];
     await pruned.up({ bundle: bundle("pruned", { objects }) });
     assert.deepEqual(await sandbox.get(same), same);
-    assert.deepEqual((await sandbox.get(configMap("changed", "pruned"))).data, { from: "update" });
-    assert.equal(await sandbox.get(configMap("dropped", "pruned")), undefined);
+    assert.deepEqual((await sandbox.get(configMap("changed", {}, "pruned"))).data, { from: "update" });
+    assert.equal(await sandbox.get(configMap("dropped", {}, "pruned")), undefined);
   });
 
   test("a namespace that we created goes with its last extension, Leases and Events and all", async () => {
@@ -56,7 +57,7 @@ describe("only what is ours is changed or removed", { concurrency: true }, () =>
   test("a namespace that holds something of somebody else's stays, with a warning", async () => {
     const host = driver("host");
     await host.up({ bundle: bundle("host") });
-    const theirs = await sandbox.apply(configMap("theirs", "host"));
+    const theirs = await sandbox.apply(configMap("theirs", {}, "host"));
     await host.destroy();
     assert.deepEqual(await sandbox.get(theirs), theirs);
     assert.deepEqual(await podsIn(sandbox, "host"), []);
@@ -76,12 +77,13 @@ describe("only what is ours is changed or removed", { concurrency: true }, () =>
     await sandbox.createNamespace("clash");
     const definition = crd({ group: "clash.example.com" });
     await sandbox.apply(definition);
-    await sandbox.apply(configMap("settings", "clash", { from: "somebody" }));
-    const read = () => Promise.all([definition, configMap("settings", "clash")].map((object) => sandbox.get(object)));
+    await sandbox.apply(configMap("settings", { from: "somebody" }, "clash"));
+    const read = () =>
+      Promise.all([definition, configMap("settings", {}, "clash")].map((object) => sandbox.get(object)));
     const before = await read();
     const clash = driver("clash");
     await assert.rejects(
-      clash.up({ bundle: bundle("clash", { crds: [definition], objects: [configMap("settings")] }) }),
+      clash.up({ bundle: bundle("clash", { crds: [definition], objects: [configMap("settings", BUNDLED)] }) }),
       (error: Error) => {
         assert.match(error.message, /ConfigMap clash\/settings already exists and isn't ours/);
         assert.match(error.message, /widgets\.clash\.example\.com already exists and isn't ours/);
@@ -95,22 +97,128 @@ describe("only what is ours is changed or removed", { concurrency: true }, () =>
 
   test("a namesake that somebody put in the place of our object is not deleted", async () => {
     const swapped = driver("swapped");
-    await swapped.up({ bundle: bundle("swapped", { objects: [configMap("settings")] }) });
-    await sandbox.delete(configMap("settings", "swapped"));
-    const theirs = await sandbox.apply(configMap("settings", "swapped", { from: "somebody" }));
+    await swapped.up({ bundle: bundle("swapped", { objects: [configMap("settings", BUNDLED)] }) });
+    await sandbox.delete(configMap("settings", {}, "swapped"));
+    const theirs = await sandbox.apply(configMap("settings", { from: "somebody" }, "swapped"));
     await swapped.destroy();
     assert.deepEqual(await sandbox.get(theirs), theirs);
   });
+});
 
-  test("a pod that never gets ready times out, with its log", async () => {
-    await assert.rejects(
-      driver("slow").up({
-        bundle: bundle("slow", { image: "example.com/slow:hang" }),
-        timeoutSeconds: 30,
-        rollback: false,
-      }),
-      /wasn't ready in time[^]*runs but isn't ready[^]*\| starting manager[^]*raise timeoutSeconds/,
+describe("removal", { concurrency: 4 }, () => {
+  test("goes from CRDs to webhooks, workloads and the rest, each only when the one before is gone", async () => {
+    const operator = scenario("ordered");
+    operator.publish({ crds: [operator.crd()], webhooks: [{ rules: [] }] });
+    const { inventory } = await operator.up("1.0.0", { crdsOnRemove: "delete" });
+    const entries = ["ValidatingWebhookConfiguration", "Deployment", "ServiceAccount", "Namespace"].map(
+      (kind) => inventory.find((entry) => entry.kind === kind) ?? assert.fail(kind),
     );
+    const order = [await sandbox.apply(operator.widget("main")), ...entries];
+    for (const target of order) await hold(target);
+
+    const removal = operator.driver.destroy();
+    for (const [index, target] of order.entries()) {
+      await waitFor(`the turn of ${target.kind}`, async () => (await sandbox.get(target)).metadata.deletionTimestamp);
+      for (const later of order.slice(index + 1))
+        assert.equal((await sandbox.get(later)).metadata.deletionTimestamp, undefined, later.kind);
+      await hold(target, null);
+    }
+    await removal;
+    for (const entry of inventory) assert.equal(await sandbox.get(entry), undefined, entry.name);
+  });
+
+  test("a CRD in use is kept, stays readable without its webhook, and is taken back by a reinstall", async () => {
+    const operator = scenario("kept");
+    sandbox.node.attach(obligingOperator(sandbox.api, "example.com/kept"));
+    const versions = [{ name: "v2", schema: { type: "object" } }, "v1"];
+    const [used, unused] = [operator.crd({ versions }), operator.crd({ kind: "Gadget" })];
+    const webhooks = [{ type: "conversion", conversionCRDs: [used.metadata.name] }];
+    await operator.publish({ crds: [used, unused], webhooks }).up("1.0.0");
+    const { metadata } = await waitFor("the webhook", () => sandbox.apply(operator.widget("main")).catch(() => false));
+    await operator.driver.destroy();
+    assert.match(
+      operator.warnings,
+      /widgets.kept.example.com is kept, as it holds Widget default\/main. Its conversion/,
+    );
+    assert.equal(await sandbox.get(unused), undefined);
+    assert.equal(await uidOf(operator.widget("main", {}, "v2")), metadata.uid);
+
+    await operator.up("1.0.0");
+    const live = await sandbox.get(used);
+    assert.equal(live.spec.conversion.strategy, "Webhook");
+    assert.equal(live.metadata.annotations["pulumi-olm.dev/kept-for"], undefined);
+    await sandbox.delete(operator.widget("main"));
+    await operator.driver.destroy();
+    assert.equal(await sandbox.get(used), undefined);
+  });
+
+  test('"keep" keeps an empty CRD, and the default keeps one whose objects are hidden', async () => {
+    const [keeping, hidden] = [scenario("keeping"), scenario("hidden")];
+    await keeping.publish({ crds: [keeping.crd()] }).up("1.0.0", { crdsOnRemove: "keep" });
+    await hidden.publish({ crds: [hidden.crd()] }).up("1.0.0");
+    await sandbox.apply(hidden.widget("main"));
+    await sandbox.patch(hidden.crd(), [{ op: "replace", path: "/spec/versions/0/served", value: false }]);
+    await Promise.all([keeping.driver.destroy(), hidden.driver.destroy()]);
+    assert.ok((await uidOf(keeping.crd())) && (await uidOf(hidden.crd())));
+    assert.match(hidden.warnings, /can't tell whether it is empty: it serves no version/);
+  });
+
+  test("a stuck finalizer is named and left, with the operator still running", async () => {
+    const operator = scenario("stuck");
+    operator.publish({ crds: [operator.crd()] });
+    operator.options = { ...operator.options, crdsOnRemove: "delete" };
+    await operator.up("1.0.0");
+    await operator.up("1.0.0", { timeoutSeconds: 2 });
+    const widget = await hold(await sandbox.apply(operator.widget("main")));
+    await assert.rejects(
+      operator.driver.destroy(),
+      /Widget default\/main is held by the finalizer example.com\/cleanup/,
+    );
+    assert.deepEqual((await sandbox.get(widget)).metadata.finalizers, [FINALIZER]);
+    assert.equal((await operator.pods()).length, 1);
+    await hold(widget, null);
+    await waitFor("the removal", () =>
+      operator.driver.destroy().then(
+        () => true,
+        () => false,
+      ),
+    );
+    assert.equal(await operator.driver.record(), undefined);
+  });
+
+  test("an upgrade leaves a dropped CRD that is in use, and data that the operator wrote", async () => {
+    const operator = scenario("dropping");
+    const secret = { apiVersion: "v1", kind: "Secret", metadata: { name: "keys" } };
+    const gadgets = operator.crd({ kind: "Gadget" });
+    const objects = [configMap("state", { a: "1" }), configMap("plain", { a: "1" }), secret];
+    await operator.publish({ crds: [operator.crd(), gadgets], objects }, {}).up("1.0.0", { crdsOnRemove: "delete" });
+    const widget = await sandbox.apply(operator.widget("main"));
+    await sandbox.patch(operator.ref("ConfigMap", "state"), { data: { cursor: "42" } });
+    await sandbox.patch(operator.ref("Secret", "keys"), { stringData: { key: "generated" } });
+    await sandbox.patch(operator.ref("ConfigMap", "plain"), { metadata: { labels: { seen: "yes" } } });
+    assert.match((await operator.preview("2.0.0")).warnings, /no longer ships CRD widgets.*holds Widget default\/main/);
+
+    const { inventory } = await operator.up("2.0.0", { crdsOnRemove: "delete" });
+    for (const kept of ["ConfigMap dropping/state", "Secret dropping/keys"])
+      assert.ok(operator.warnings.includes(`${kept} is kept, as something else has written to it`), operator.warnings);
+    assert.deepEqual((await sandbox.get(operator.ref("ConfigMap", "state"))).data, { a: "1", cursor: "42" });
+    assert.equal(await uidOf(widget), widget.metadata.uid);
+    assert.deepEqual(await Promise.all([gadgets, operator.ref("ConfigMap", "plain")].map(uidOf)), [
+      undefined,
+      undefined,
+    ]);
+    assert.ok(!inventory.some(({ kind }) => /ConfigMap|Secret|Definition/.test(kind)));
+  });
+
+  test("an account that is both shipped and named by the CSV is one object, and goes", async () => {
+    const imagePullSecrets = [{ name: "pull" }];
+    const account = { apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "twice" }, imagePullSecrets };
+    const operator = scenario("twice").publish({ objects: [account] });
+    await sandbox.createNamespace("twice");
+    await operator.up("1.0.0");
+    assert.deepEqual((await sandbox.get(operator.ref("ServiceAccount"))).imagePullSecrets, imagePullSecrets);
+    await operator.driver.destroy();
+    assert.equal(await uidOf(operator.ref("ServiceAccount")), undefined);
   });
 });
 

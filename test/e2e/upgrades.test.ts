@@ -88,6 +88,15 @@ describe("rollback", { concurrency: 4 }, () => {
     assert.equal(await operator.image(), "example.com/absent:v1.0.0");
   });
 
+  test("is left out on request, where a pod that never gets ready times out with its log", async () => {
+    const operator = scenario("slow").publish({ image: "example.com/slow:hang" });
+    assert.match(
+      await operator.fails("1.0.0", { timeoutSeconds: 30, rollback: false }),
+      /wasn't ready in time[^]*runs but isn't ready[^]*\| starting manager[^]*raise timeoutSeconds/,
+    );
+    assert.equal((await operator.pods()).length, 1);
+  });
+
   test("works for a bundle over 1 MiB, whose CRDs are too large for an annotation", async () => {
     const operator = scenario("large");
     const crds = (letter) =>
