@@ -81,6 +81,22 @@ test("an address is reached by port-forward if it is a Service's, and directly i
   }
 });
 
+test("the command line reads a CatalogSource in the kubeconfig's cluster", async () => {
+  await startRegistryPod("listed", packageBlobs("gizmos"));
+  await applySource("listed", { image: "example.com/listed:v1" });
+  const { code, output, stdout } = await sandbox.run("pulumi-olm", [
+    "search",
+    "--catalog-source",
+    "default/listed",
+    "--json",
+  ]);
+  assert.equal(code, 0, output);
+  assert.deepEqual(
+    JSON.parse(stdout).map(({ name, version, catalog }) => [name, version, catalog]),
+    [["gizmos", "1.0.0", "default/listed"]],
+  );
+});
+
 test("a misspelt CatalogSource and missing permissions are errors", async () => {
   const location = await applySource("operatorhub", { image: "example.com/hub:v1" });
   const misspelt = { catalogSource: { name: "operatorhib", namespace } };

@@ -17,7 +17,7 @@ test("an extension goes to the cluster that @pulumi/kubernetes would use", async
     { package: "by-parent", version: "2.0.0", replaces: "1.0.0" },
   ]);
   const KUBECONFIG = join(one.tempFolder(), "config");
-  writeKubeconfig(KUBECONFIG, { one, two });
+  writeKubeconfig(KUBECONFIG, { one, two, configured: two });
   const programWith = ({ kubeconfig = "process.env.SECOND", mover = "ambient", version = "1.0.0", more = "" }) =>
     program(`
       const k8s = require("@pulumi/kubernetes");
@@ -44,7 +44,7 @@ test("an extension goes to the cluster that @pulumi/kubernetes would use", async
       ${more}`);
   const env = { KUBECONFIG, SECOND: readFileSync(two.kubeconfig, "utf8"), WITNESS: "yes" };
   const stack = await Stack.create(one, programWith({}), { env });
-  await stack.setConfig("kubernetes:context", "two");
+  await stack.setConfig("kubernetes:context", "configured");
 
   await t.test("stack config, the ambient kubeconfig, a context and a parent's provider all choose it", async () => {
     await stack.ok.up();
@@ -110,22 +110,25 @@ test("an extension goes to the cluster that @pulumi/kubernetes would use", async
   });
 
   await t.test("a kubeconfig that now reaches another cluster is an error, never a sign that it is gone", async () => {
-    writeKubeconfig(KUBECONFIG, { one: two, two });
+    writeKubeconfig(KUBECONFIG, { one: two, two, configured: two });
     const output = await stack.fails.destroy("--target", "**olm:Installation::twice-1");
-    writeKubeconfig(KUBECONFIG, { one, two });
+    writeKubeconfig(KUBECONFIG, { one, two, configured: two });
     assert.match(output, /reaches another cluster than the one that this was installed on/);
     assertNoStackTrace(output);
     for (const cluster of [one, two]) assert.equal((await podsIn(cluster, "twice")).length, 1);
   });
 
-  await t.test("a cluster that is gone is forgotten only with deleteUnreachable", async () => {
+  await t.test("a cluster that is gone or replaced is forgotten only with deleteUnreachable", async () => {
     const installations = async () =>
       (await stack.state()).resources
         .filter(({ type }) => type.endsWith("olm:Installation"))
         .map(({ id }) => id)
         .sort();
     await two.stop();
+    // As if the cluster had been made anew: it answers, and has no record of by-config.
+    writeKubeconfig(KUBECONFIG, { one, two, configured: one });
     const output = await stack.fails.refresh();
+    assert.match(output, /Installation \(by-config\):\s+error: .*reaches another cluster than the one/);
     assert.match(output, /can't be reached[^]*PULUMI_K8S_DELETE_UNREACHABLE=true/);
     assertNoStackTrace(output);
     assert.deepEqual(await installations(), ["by-ambient", "by-config", "by-parent", "twice"]);

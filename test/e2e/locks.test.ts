@@ -65,6 +65,7 @@ test("a catalog moves, fails and is done without", async (t) => {
     exports.conditions = Object.fromEntries(Object.entries(all).map(([name, each]) => [name, each.conditions]));
     exports.latest = all.manual.latestVersion;
     exports.lock = { auto: all.auto.lock, set: set.lock };
+    exports.promoted = all.auto.lock;
     exports.previousLock = { auto: all.auto.previousLock, set: set.previousLock };`;
   const staging = await Stack.create(sandbox, program(), { env: { PULUMI_EXPERIMENTAL: "true" } });
 
@@ -98,6 +99,7 @@ test("a catalog moves, fails and is done without", async (t) => {
     assert.deepEqual(await conditionsOf(staging, "old"), ["Ready/Installed", "Deprecated/PackageDeprecated"]);
   });
   const { lock, previousLock } = await staging.outputs();
+  const promoted = await staging.pulumi("stack", "output", "promoted");
 
   await t.test("a saved plan is refused once the catalog gives another result", async () => {
     await publishUpTo("1.1.0", "1.2.0", "1.3.0");
@@ -139,26 +141,30 @@ test("a catalog moves, fails and is done without", async (t) => {
   for (const [digest, bytes] of bundles.content) mirror.content.set(digest, bytes);
   for (const [name, version] of Object.entries({ auto: "1.2.0", app: "2.0.0", db: "2.0.0" }))
     await pushBundle(mirror, { package: name, version, image: "example.com/impostor:1" });
-  const locked = (locks: { auto: string; set: string }) => `
+  const locked = `
     const olm = require("pulumi-olm");
-    const locks = ${JSON.stringify(locks)};
+    const read = (name) => require("node:fs").readFileSync(name + ".lock.json", "utf8");
     const defaults = { namespace: "default", registry: { mirrors: { "${bundles.host}": "${mirror.host}" } } };
     exports.lock = {
-      auto: new olm.Extension("auto", { ...defaults, lock: locks.auto }).lock,
-      set: new olm.ExtensionSet("set", { lock: locks.set, extensions: { app: {} }, defaults }).lock,
+      auto: new olm.Extension("auto", { ...defaults, lock: read("auto") }).lock,
+      set: new olm.ExtensionSet("set", { lock: read("set"), extensions: { app: {} }, defaults }).lock,
     };`;
+  const commit = (stack: Stack, locks: Record<string, string>) =>
+    Promise.all(Object.entries(locks).map(([name, text]) => stack.writeFile(`${name}.lock.json`, text)));
 
   await t.test("previousLock leads back with no edge and no catalog", async () => {
-    await staging.write(locked(previousLock));
+    await staging.write(locked);
+    await commit(staging, previousLock);
     await staging.ok.up();
     assert.deepEqual(await running(), ["app:v1.0.0", "auto:v1.1.0", "db:v1.0.0"]);
     await staging.ok.destroy();
   });
 
   await t.test("another stack installs the very same bundles from a mirror whose tags have moved", async () => {
-    const production = await Stack.create(sandbox, locked(lock), {
+    const production = await Stack.create(sandbox, locked, {
       env: { PULUMI_OLM_CACHE: sandbox.tempFolder("cache") },
     });
+    await commit(production, { auto: promoted, set: lock.set });
     await production.ok.up();
     assert.deepEqual(await running(), ["app:v2.0.0", "auto:v1.2.0", "db:v2.0.0"]);
     const pins = (text: string) => Object.values<any>(JSON.parse(text).packages).map((each) => each.bundles.at(-1));

@@ -117,10 +117,58 @@ test("examples/operands", async (t) => {
   });
 });
 
+/** A package for each of OLM v0 and v1, with a version beyond the one that the manifests ask for. */
+async function olmManifests() {
+  const bundles = [
+    { package: "subscribed", channels: ["lts"], defaultChannel: null },
+    { package: "subscribed", version: "2.0.0" },
+    { package: "extended" },
+    { package: "extended", version: "2.0.0", replaces: "1.0.0" },
+  ].map((options) => writeBundle(sandbox.tempFolder(), options));
+  const image = await pushCatalogOf(sandbox.registry, bundles, "olm-catalog:latest");
+  return `
+apiVersion: operators.coreos.com/v1alpha1
+kind: CatalogSource
+metadata: { name: classic, namespace: olm }
+spec: { sourceType: grpc, image: "${image}" }
+---
+apiVersion: operators.coreos.com/v1
+kind: OperatorGroup
+metadata: { name: shop, namespace: shop }
+spec: { targetNamespaces: [shop] }
+---
+apiVersion: operators.coreos.com/v1alpha1
+kind: Subscription
+metadata: { name: mine, namespace: shop }
+spec:
+  name: subscribed
+  channel: lts
+  source: classic
+  sourceNamespace: olm
+  config: { env: [{ name: LEVEL, value: debug }] }
+---
+apiVersion: olm.operatorframework.io/v1
+kind: ClusterCatalog
+metadata: { name: modern, labels: { tier: gold } }
+spec: { source: { type: Image, image: { ref: "${image}" } } }
+---
+apiVersion: olm.operatorframework.io/v1
+kind: ClusterExtension
+metadata: { name: yours }
+spec:
+  namespace: depot
+  config: { configType: Inline, inline: { watchNamespace: default } }
+  source:
+    sourceType: Catalog
+    catalog: { packageName: extended, version: "<2.0.0", selector: { matchLabels: { tier: gold } } }
+`;
+}
+
 test("examples/from-yaml", async (t) => {
   const stack = await open("from-yaml");
   const before = await contentsOf(sandbox);
   const file = "manifests/config.yaml";
+  await stack.writeFile("manifests/olm.yaml", await olmManifests());
 
   await t.test("one up brings a Secret, a Job, the operator and its ready custom resource", async () => {
     const output = await stack.ok.up();
@@ -128,6 +176,17 @@ test("examples/from-yaml", async (t) => {
     assert.match(output, /the example's fields spec\.retired are left out/);
     assert.deepEqual(await stack.outputsWithSecrets(), { endpoint: "main:3" });
     await assertNoCanary(stack, output);
+  });
+
+  await t.test("a Subscription and a ClusterExtension in the same folder are installed as they say", async () => {
+    const podOf = async (namespace: string, name: string) => {
+      const { spec } = await sandbox.get({ apiVersion: "apps/v1", kind: "Deployment", namespace, name });
+      const [{ image, env }] = spec.template.spec.containers;
+      const watches = spec.template.metadata.annotations["olm.targetNamespaces"];
+      return [image, watches, env.find((variable) => variable.name === "LEVEL")?.value];
+    };
+    assert.deepEqual(await podOf("shop", "subscribed"), ["example.com/subscribed:v1.0.0", "shop", "debug"]);
+    assert.deepEqual(await podOf("depot", "extended"), ["example.com/extended:v1.0.0", "default", undefined]);
   });
 
   await t.test("refresh masks what a reference has read, and nothing is left to do", async () => {

@@ -3,6 +3,7 @@ import { test } from "node:test";
 import { crd, writePackages } from "../support/bundles.js";
 import { assertNoCanary, LEDGER, ledgerBundle, playLedgerOperator, schemaOf } from "../support/ledger-operator.js";
 import { useSandbox, waitFor } from "../support/sandbox.js";
+import { configMap } from "../support/scenario.js";
 import { Stack } from "../support/stack.js";
 
 const sandbox = useSandbox();
@@ -32,7 +33,9 @@ const PRELUDE = `
 function program(packages: string, gadgetOptions: object, body: string) {
   return `${PRELUDE}
     const catalogs = [new olm.Catalog("local", { packagesDirectory: ${JSON.stringify(packages)} })];
-    const ledgers = new olm.Extension("ledger-operator", { catalogs, namespace: "ledger" });
+    const prerequisites = ${JSON.stringify(["ours", "theirs"].map((name) => ({ object: configMap(name) })))};
+    const ledgers = new olm.Extension("ledger-operator", { catalogs, namespace: "ledger", prerequisites });
+    exports.objects = ledgers.objects;
     const gadgets = new olm.Extension("gadgets", { catalogs, namespace: "team", ...${JSON.stringify(gadgetOptions)} });
     const ledger = declare(ledgers, "Ledger");
     const gadget = declare(gadgets, "Gadget");
@@ -50,6 +53,7 @@ test("operands", async (t) => {
   const first = { version: "1.0.0", config: { watchNamespace: "team" } };
   const uidOf = async (ref) => (await sandbox.get(ref)).metadata.uid;
   for (const name of ["ledger", "team"]) await sandbox.createNamespace(name);
+  await sandbox.apply(configMap("theirs", {}, "ledger"));
 
   await t.test("one preview reports every faulty operand, before any CRD exists", async () => {
     await stack.write(
@@ -86,11 +90,12 @@ test("operands", async (t) => {
   const lasting = `
     declare(ledgers, "Late")("late", {}, { apiVersion: "example.com/v1" });
     gadget(undefined, {}, { id: "sample", fromExample: true });
+    gadget("erased", { size: 3 });
     const settings = declare(ledgers, "ConfigMap");
     settings("adopted", undefined, { apiVersion: "v1", adopt: true });`;
 
   await t.test("an update with operands that fail", async (t) => {
-    await sandbox.apply({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "adopted", namespace: "ledger" } });
+    await sandbox.apply(configMap("adopted", {}, "ledger"));
     await stack.write(
       program(
         packages,
@@ -125,9 +130,19 @@ test("operands", async (t) => {
     });
   });
 
-  await t.test("refresh keeps the secret of a failed wait out of the state", async () => {
-    await assertNoCanary(stack, await stack.ok.refresh("--diff"));
-    assert.match(JSON.stringify(await stack.state()), /"endpoint":"stuck:0"/);
+  await t.test("a refresh", async (t) => {
+    await sandbox.delete(gadget("erased"));
+    const output = await stack.ok.refresh("--diff");
+    const state = JSON.stringify(await stack.state());
+
+    await t.test("keeps the secret of a failed wait out of the state", async () => {
+      await assertNoCanary(stack, output);
+      assert.match(state, /"endpoint":"stuck:0"/);
+    });
+    await t.test("shows and forgets an operand that was deleted by hand", () => {
+      assert.match(output, /dynamic\/olm:Operand: \(delete\)\s+\[id=\S*\/team\/erased\]/);
+      assert.doesNotMatch(state, /team\/erased/);
+    });
   });
 
   await t.test("another team's stack, with rights in its own namespace", async (t) => {
@@ -208,6 +223,20 @@ test("operands", async (t) => {
     });
     await t.test("keeps an operand's first example", async () => {
       assert.deepEqual((await sandbox.get(gadget("sample"))).spec, { colour: "red" });
+    });
+    await t.test("brings back the operand that was deleted by hand", async () => {
+      assert.deepEqual((await sandbox.get(gadget("erased"))).spec, { size: 3 });
+    });
+    await t.test("gives each prerequisite's state in the objects output", async () => {
+      const { objects } = await stack.outputs();
+      const ref = { apiVersion: "v1", kind: "ConfigMap", namespace: "ledger", prerequisite: true };
+      assert.deepEqual(
+        objects.filter(({ prerequisite }) => prerequisite),
+        [
+          { ...ref, name: "ours", state: "Ready" },
+          { ...ref, name: "theirs", state: "Existing" },
+        ],
+      );
     });
     await t.test("leaves a createOnly operand alone", async () => {
       assert.equal((await sandbox.get(ledger("seed"))).spec.size, 1);

@@ -7,9 +7,9 @@ import { Stack } from "../support/stack.js";
 
 const sandbox = useSandbox();
 
-const PACKAGES = ["aliased", "guarded", "renamed", "replaced", "retained", "taken"];
+const PACKAGES = ["aliased", "attached", "detached", "guarded", "renamed", "replaced", "retained", "taken"];
 
-/** By resource name: the package, further args, and resource options. */
+/** By resource name: the package, further args, and resource options, where `deletedWith` names an earlier one. */
 type Extensions = Record<string, [string, object?, object?]>;
 
 test("a package has one owner, whatever happens to resources and stacks", async (t) => {
@@ -20,8 +20,13 @@ test("a package has one owner, whatever happens to resources and stacks", async 
   const programOf = (extensions: Extensions) =>
     program(`
       const hub = new olm.Catalog("hub", { packagesDirectory: ${JSON.stringify(packages)} });
+      const made = {};
       for (const [name, [wanted, args, opts]] of Object.entries(${JSON.stringify(extensions)}))
-        new olm.Extension(name, { catalogs: [hub], package: wanted, version: "1.0.0", ...args }, opts);`);
+        made[name] = new olm.Extension(
+          name,
+          { catalogs: [hub], package: wanted, version: "1.0.0", ...args },
+          { ...opts, deletedWith: made[opts?.deletedWith] },
+        );`);
   const first = await Stack.create(
     sandbox,
     programOf({
@@ -31,6 +36,8 @@ test("a package has one owner, whatever happens to resources and stacks", async 
       replaced: ["replaced"],
       retained: ["retained", {}, { retainOnDelete: true }],
       taken: ["taken"],
+      attached: ["attached", {}, { deletedWith: "retained" }],
+      detached: ["detached", {}, { deletedWith: "guarded" }],
     }),
   );
   const owner = `organization/${first.project}/test`;
@@ -105,6 +112,18 @@ test("a package has one owner, whatever happens to resources and stacks", async 
     }
   });
 
+  await t.test("deletedWith spares the operator only if the other resource leaves in the same run", async () => {
+    const { resources } = await first.state();
+    assert.deepEqual(
+      resources.filter(({ urn }) => /::(attached|detached)$/.test(urn)),
+      [],
+    );
+    assert.equal((await recordOn(sandbox, "attached")).phase, "Installed");
+    await assertUndisturbed("attached");
+    assert.equal(await recordOn(sandbox, "detached"), undefined);
+    assert.deepEqual(await podsIn(sandbox, "detached"), []);
+  });
+
   await t.test("a failed rename can be reverted", async () => {
     const tokens = await tokensOf("renamed");
     await first.write(failingRename);
@@ -130,9 +149,9 @@ test("a package has one owner, whatever happens to resources and stacks", async 
       assert.match(await first.fails.up("--continue-on-error"), /olm:Claim new-name deleted/);
       await assertUndisturbed("renamed");
       await first.ok.destroy("--run-program");
-      assert.deepEqual(await packagesOn(sandbox), ["retained", "taken"]);
+      assert.deepEqual(await packagesOn(sandbox), ["attached", "retained", "taken"]);
       const deployments = await sandbox.list({ apiVersion: "apps/v1", kind: "Deployment" });
-      assert.deepEqual(deployments.map(({ metadata }) => metadata.name).sort(), ["retained", "taken"]);
+      assert.deepEqual(deployments.map(({ metadata }) => metadata.name).sort(), ["attached", "retained", "taken"]);
     },
   );
 });

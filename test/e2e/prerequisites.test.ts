@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Driver } from "../../sandbox/driver.js";
-import { writeBundle, type BundleOptions } from "../support/bundles.js";
+import { crd, writeBundle, type BundleOptions } from "../support/bundles.js";
 import { useSandbox, waitFor } from "../support/sandbox.js";
 
 const sandbox = useSandbox();
@@ -19,6 +20,7 @@ const job = (image: string, spec = {}, name = "setup") => ({
   metadata: { name },
   spec: { backoffLimit: 0, ...spec, template: { spec: { restartPolicy: "Never", containers: [{ name, image }] } } },
 });
+const widget = (apiVersion: string, spec = {}) => ({ apiVersion, kind: "Widget", metadata: { name: "main" }, spec });
 
 /** One package, in an existing namespace of its name. */
 async function extension(name: string, bundle: BundleOptions = {}, kubeconfig = sandbox.kubeconfig) {
@@ -46,7 +48,7 @@ async function extension(name: string, bundle: BundleOptions = {}, kubeconfig = 
   };
 }
 
-function record(image: RegExp) {
+function imagesStarted(image: RegExp) {
   const started: string[] = [];
   sandbox.node.attach({ image, start: (_pod, { container }) => void started.push(container.image) });
   return started;
@@ -54,11 +56,62 @@ function record(image: RegExp) {
 
 describe("prerequisites", { concurrency: 4 }, () => {
   test("run in order before the operator's pods", async () => {
-    const started = record(/ordered/);
+    const started = imagesStarted(/ordered/);
     const ours = await extension("ordered");
     await ours.up([job("ordered:z", {}, "z"), job("ordered:a", {}, "a")]);
     assert.deepEqual(started, ["ordered:z", "ordered:a", "example.com/ordered:v1.0.0"]);
     assert.equal(await ours.stateOf("Job"), "Ready");
+  });
+
+  test("waitFor holds back the next one and the operator's pods", async () => {
+    const ours = await extension("awaiting", { crds: [crd({ group: "awaiting.test" })] });
+    const awaited = widget("awaiting.test/v1");
+    const update = ours.up([{ object: awaited, waitFor: "Ready" }, settings("a")]);
+    const live = await waitFor("the Widget", () => Promise.race([ours.get(awaited), update]));
+    const report = (status) => sandbox.patch(live, { status: { conditions: [{ type: "Ready", status }] } }, "status");
+    await report("False");
+    // Long enough for an update that didn't wait to get ahead.
+    await sleep(2000);
+    assert.deepEqual([await ours.get(settings("a")), await ours.deployment()], [undefined, undefined]);
+    await report("True");
+    await update;
+    assert.ok(await ours.get(settings("a")));
+  });
+
+  test("waitFor holds for an object that we didn't create, too", async () => {
+    const ours = await extension("patient");
+    const theirs = await sandbox.apply(settings("closed", "patient"));
+    const list = [{ object: settings("open"), waitFor: { jsonPath: "{.data.value}", equals: "open" } }];
+    await assert.rejects(ours.up(list, { timeoutSeconds: 5 }), /settings wasn't ready in time: .*"closed", not "open"/);
+    await sandbox.patch(theirs, { data: { value: "open" } });
+    assert.equal((await ours.up(list)).phase, "Installed");
+  });
+
+  test("one that was applied at an API version which an upgrade drops is updated in place", async () => {
+    const group = "graduating.test";
+    const ours = await extension("graduating", { crds: [crd({ group, versions: ["v1alpha1", "v1"] })] });
+    await ours.up([widget(`${group}/v1alpha1`, { size: 1, colour: "red" })]);
+    const next = widget(`${group}/v1`, { size: 2 });
+    const { uid } = (await ours.get(next)).metadata;
+    const upgrade = { package: "graduating", version: "2.0.0", crds: [crd({ group })] };
+    await ours.up([next], { bundle: { directory: writeBundle(sandbox.tempFolder(), upgrade) } });
+    const { metadata, spec } = await ours.get(next);
+    assert.deepEqual([metadata.uid, spec], [uid, { size: 2 }]);
+    assert.deepEqual(await ours.driver.drift(), {});
+  });
+
+  test("one whose API version somebody else has dropped is no drift, and is still removed", async () => {
+    const group = "outdated.test";
+    await sandbox.apply(crd({ group, versions: ["v1alpha1", "v1"] }));
+    const ours = await extension("outdated");
+    const [old, current] = [widget(`${group}/v1alpha1`, { size: 1 }), widget(`${group}/v1`)];
+    await ours.up([old]);
+    await sandbox.apply(crd({ group }));
+    await waitFor("v1alpha1 to go", async () => !(await ours.get(old)));
+    assert.ok(await ours.get(current));
+    assert.deepEqual(await ours.driver.drift(), {});
+    await ours.up([]);
+    assert.equal(await ours.get(current), undefined);
   });
 
   test("a failed Job fails the install with its log, and takes the rest back", async () => {
@@ -70,7 +123,7 @@ describe("prerequisites", { concurrency: 4 }, () => {
   });
 
   test("a Job runs again only when its content changes, with or without a TTL", async () => {
-    const started = record(/^once:/);
+    const started = imagesStarted(/^once:/);
     const ours = await extension("jobs");
     const brief = job("once:1", { ttlSecondsAfterFinished: 0 });
     await ours.up([brief]);
@@ -85,7 +138,7 @@ describe("prerequisites", { concurrency: 4 }, () => {
   });
 
   test("a failed update doesn't make the earlier Job run again", async () => {
-    const started = record(/^kept:1/);
+    const started = imagesStarted(/^kept:1/);
     const ours = await extension("retried");
     await ours.up([job("kept:1")]);
     await assert.rejects(ours.up([job("kept:1"), job("kept:crash", {}, "second")]), /rolled back/);
