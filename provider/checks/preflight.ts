@@ -10,7 +10,7 @@ import { checkPermissions } from "./permissions.js";
 import { checkPodInputs } from "./pod-inputs.js";
 import { askOperator, signalsFor } from "./readiness.js";
 import { isGated, restartReasons } from "./restarts.js";
-import { type Survey } from "./survey.js";
+import type { Survey } from "./survey.js";
 import { withWaivers } from "./waivers.js";
 
 async function reportReadiness(situation: Survey): Promise<Finding[]> {
@@ -44,7 +44,6 @@ function reportHidden({ hidden }: Survey): Finding[] {
 /** All that speaks against a change, at once. Writes nothing. */
 export async function preflight(surveyed: Survey, stage: "preview" | "update"): Promise<Finding[]> {
   const preview = stage === "preview";
-
   const checks: Record<string, Promise<Finding[]> | Finding[]> = {
     ownership: checkOwnership(surveyed),
     "live OLM": checkLiveOlm(surveyed),
