@@ -1,5 +1,5 @@
 import { messageOf } from "../provider/common/errors.js";
-import { objectsAt, textAt } from "../provider/common/json.js";
+import { isObject, objectsAt, textAt } from "../provider/common/json.js";
 import { describe, groupKindOf, gvkOf, isCrd, type KubeObject } from "../provider/common/objects.js";
 import { OPERATOR_CONDITION, operatorConditionCrd } from "../provider/common/operator-condition.js";
 import { parseYamlDocuments } from "../provider/common/yaml.js";
@@ -17,6 +17,11 @@ function configOf(given: string | undefined): unknown {
   if (given.startsWith("@")) {
     const [config, ...more] = parseYamlDocuments(readText(given.slice(1), "--config"), given.slice(1));
     if (more.length > 0) throw new UsageError(`${given.slice(1)} holds several documents. Keep one.`);
+    // YAML reads JSON that follows a // comment as one string.
+    if (!isObject(config))
+      throw new UsageError(
+        `${given.slice(1)} ${config === undefined ? "is empty" : "holds no object"}. Write it like {"watchNamespace":"apps"}, with # for comments.`,
+      );
     return config;
   }
   try {

@@ -131,6 +131,13 @@ test("render reads config from a file as Windows saves it, and refuses a wrong o
   const { status, stdout, stderr } = await cli("render", "widgets", "--config", '{"watchNamespce":"a"}');
   assert.deepEqual([status, stdout], [1, ""]);
   assert.match(stderr, /watchNamespce/);
+  for (const [text, cause] of [
+    ["", /config\.yaml is empty/],
+    ['// ours\n{"watchNamespace":"other"}', /config\.yaml holds no object.*# for comments/],
+  ] as const) {
+    writeFileSync(file, text);
+    assert.match((await cli("render", "widgets", "--config", `@${file}`)).stderr, cause);
+  }
 });
 
 test("render has the OperatorCondition only on request", async () => {
