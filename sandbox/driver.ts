@@ -72,8 +72,8 @@ export class Driver {
     return record ? driftOf(this.cluster, record) : {};
   }
 
-  /** It doesn't ask whether other extensions need this one. */
-  async destroy(): Promise<void> {
+  /** It doesn't ask whether other extensions need this one. `keepClaim` ends it as if stopped between the two deletes. */
+  async destroy({ keepClaim = false } = {}): Promise<void> {
     this.warnings = [];
     const departure = {
       cluster: this.cluster,
@@ -82,7 +82,7 @@ export class Driver {
       guard: () => Promise.resolve(),
     };
     await uninstall({ ...departure, token: this.tokens.installation });
-    await releaseClaim({ ...departure, token: this.tokens.claim });
+    if (!keepClaim) await releaseClaim({ ...departure, token: this.tokens.claim });
   }
 
   private async plan({ catalog, ...options }: DriverOptions, preview: boolean): Promise<Plan> {

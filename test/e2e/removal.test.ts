@@ -186,6 +186,23 @@ describe("removal", { concurrency: 4 }, () => {
     assert.equal(await operator.driver.record(), undefined);
   });
 
+  test("a namespace that is still terminating stays in the record, and a reinstall waits for it", async () => {
+    const operator = scenario("lingering").publish({});
+    await operator.up("1.0.0");
+    const old = await hold(await namespace("lingering"));
+    await operator.driver.destroy({ keepClaim: true });
+    const { phase, inventory } = await operator.driver.record();
+    assert.deepEqual([phase, inventory.map(({ kind }) => kind)], ["Removing", ["Namespace"]]);
+
+    const reinstall = operator.up("1.0.0");
+    await waitFor("the reinstall to begin", async () => (await operator.driver.record()).phase !== "Removing");
+    await hold(old, null);
+    assert.equal((await reinstall).phase, "Installed");
+    assert.notEqual(await uidOf(old), old.metadata.uid);
+    await operator.driver.destroy();
+    assert.equal(await namespace("lingering"), undefined);
+  });
+
   test("an upgrade leaves a dropped CRD that is in use, and data that the operator wrote", async () => {
     const operator = scenario("dropping");
     const secret = { apiVersion: "v1", kind: "Secret", metadata: { name: "keys" } };
