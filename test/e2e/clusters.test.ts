@@ -124,9 +124,9 @@ test("an extension goes to the cluster that @pulumi/kubernetes would use", async
         .filter(({ type }) => type.endsWith("olm:Installation"))
         .map(({ id }) => id)
         .sort();
-    await two.stop();
     // As if the cluster had been made anew: it answers, and has no record of by-config.
     writeKubeconfig(KUBECONFIG, { one, two, configured: one });
+    await two.stop();
     const output = await stack.fails.refresh();
     assert.match(output, /Installation \(by-config\):\s+error: .*reaches another cluster than the one/);
     assert.match(output, /can't be reached[^]*PULUMI_K8S_DELETE_UNREACHABLE=true/);
