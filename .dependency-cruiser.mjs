@@ -11,7 +11,7 @@ const layers = {
   apply: ["checks", "kube", "record"],
   plan: ["catalog", "resolve", "bundle", "checks", "kube", "record", "oci/options"],
   manifests: [],
-  report: ["checks", "plan/permissions", "plan/plan", "record/model", "resolve/versions"],
+  report: ["bundle/referenced-images", "checks", "plan/permissions", "plan/plan", "record/model", "resolve/versions"],
 };
 
 export default {

@@ -1,10 +1,8 @@
 import { defaultConfig, defaultNamespace, renderBundle } from "../provider/bundle/index.js";
 import type { Bundle } from "../provider/bundle/model.js";
-import { containersOf } from "../provider/bundle/render/tidy.js";
-import { OlmError } from "../provider/common/errors.js";
-import { compareText, objectsAt, textAt, textsAt, type JsonObject } from "../provider/common/json.js";
-import { isDeployment } from "../provider/common/objects.js";
-import { parseReference } from "../provider/oci/reference.js";
+import { referencedImages } from "../provider/bundle/referenced-images.js";
+import { compareText } from "../provider/common/json.js";
+import { isImageReference } from "../provider/oci/reference.js";
 import type { Order } from "../provider/plan/bundles.js";
 import { usable } from "../provider/plan/catalog-states.js";
 import { select, type Selection } from "../provider/plan/select.js";
@@ -21,37 +19,10 @@ interface Use {
   readonly by?: string;
 }
 
-function isReference(image: string): boolean {
-  try {
-    parseReference(image);
-    return true;
-  } catch (error) {
-    if (error instanceof OlmError) return false;
-    throw error;
-  }
-}
-
-/** The images that a container is told of. A value counts if it has a digest, or if its name says "image". */
-function referencedBy(container: JsonObject): string[] {
-  const args = [...textsAt(container, "command"), ...textsAt(container, "args")];
-  const settings = [
-    ...objectsAt(container, "env").map((variable) => [textAt(variable, "name"), textAt(variable, "value")]),
-    ...args.map(
-      (arg, index) => /^(-[\w-]+)=(.*)/.exec(arg)?.slice(1) ?? [args[index - 1]?.match(/^-[\w-]+$/)?.[0], arg],
-    ),
-  ];
-  return settings.flatMap(([name = "", value = ""]) =>
-    value
-      .split(/[\s,;=]+/)
-      .filter((word) => word.includes("@sha256:") || (/image/i.test(name) && /^[a-z].*:[\w.-]+$/.test(word)))
-      .filter(isReference),
-  );
-}
-
 function imagesIn(bundle: Bundle): { pods: readonly string[]; referenced: string[] } {
   const namespace = defaultNamespace(bundle);
   const { objects, images } = renderBundle(bundle, { namespace, config: defaultConfig(bundle, namespace) });
-  return { pods: images, referenced: objects.filter(isDeployment).flatMap(containersOf).flatMap(referencedBy) };
+  return { pods: images, referenced: referencedImages(objects) };
 }
 
 function usesOf({ order, steps, target }: Selection, warn: Invocation["warn"]): Use[] {
@@ -66,7 +37,7 @@ function usesOf({ order, steps, target }: Selection, warn: Invocation["warn"]): 
   const related = [...bundle.relatedImages, ...(entry?.relatedImages ?? [])].filter(
     (image) => !own.includes(image) && !pods.includes(image),
   );
-  const unlisted = [...new Set(referenced)].filter((image) => !related.includes(image) && !pods.includes(image));
+  const unlisted = referenced.filter((image) => !related.includes(image) && !pods.includes(image));
   const advice = "Its operator may start images that are missing here: see its documentation.";
   if (unlisted.length > 0)
     warn(`${target.name} refers to ${unlisted.join(", ")} outside its relatedImages. They are listed too. ${advice}`);
@@ -101,7 +72,9 @@ export async function images(invocation: Invocation): Promise<Answer> {
     ...(await selected(orders, invocation)).flatMap((selection) => usesOf(selection, warn)),
   ];
   // The list is fed to scripts, so nothing but an image reference may get into it.
-  const { valid = [], invalid = [] } = Object.groupBy(uses, ({ image }) => (isReference(image) ? "valid" : "invalid"));
+  const { valid = [], invalid = [] } = Object.groupBy(uses, ({ image }) =>
+    isImageReference(image) ? "valid" : "invalid",
+  );
   for (const { image, by } of invalid) warn(`${by} lists ${JSON.stringify(image)}, which is no image. It is left out.`);
   const data = [...Map.groupBy(valid, ({ image }) => image)]
     .sort(([a], [b]) => compareText(a, b))

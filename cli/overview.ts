@@ -9,6 +9,8 @@ export interface BundleFacts {
   readonly namespace: string;
   readonly installModes: readonly string[];
   readonly images: readonly string[];
+  /** Those that the operator may start. */
+  readonly relatedImages: readonly string[];
   readonly permissions: readonly PermissionRow[];
   /** The least config that it accepts, where it needs any. */
   readonly config?: JsonObject;
@@ -78,10 +80,11 @@ export function overviewText(overview: Overview): string {
   const sections: [string, readonly string[] | undefined][] = [
     [`${overview.package} ${overview.version}`, heading.filter(Boolean)],
     ["Channels", channelLines(overview)],
-    [`Versions and upgrade graph of ${overview.channel}`, graphLines(overview.graph)],
+    [`Versions and upgrade graph of ${overview.channel}, nearest to its head first`, graphLines(overview.graph)],
     ["Provides", list(overview.provides)],
     ["Dependencies", list(overview.dependencies)],
     ["Images", list(overview.images)],
+    ["Related images", overview.relatedImages?.length ? list(overview.relatedImages) : undefined],
     ["Permissions", list(overview.permissions?.map(permissionText))],
     ["Config (--schema prints the whole schema)", configLines(overview)],
     ["To install it", overview.snippet.split("\n")],

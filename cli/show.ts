@@ -1,5 +1,6 @@
 import { configSchema, defaultConfig, defaultNamespace, renderBundle } from "../provider/bundle/index.js";
 import type { Bundle } from "../provider/bundle/model.js";
+import { referencedImages } from "../provider/bundle/referenced-images.js";
 import type { CatalogBundle, CatalogPackage, Channel } from "../provider/catalog/model.js";
 import { OlmError, UnavailableError } from "../provider/common/errors.js";
 import { gvkText } from "../provider/common/objects.js";
@@ -57,6 +58,9 @@ function factsOf(bundle: Bundle, { flags, warn }: Invocation): BundleFacts {
     namespace,
     installModes: bundle.installModes,
     images,
+    relatedImages: [...new Set([...bundle.relatedImages, ...referencedImages(objects)])].filter(
+      (image) => !images.includes(image),
+    ),
     permissions: permissionRows(grantsOf(objects)),
     config,
     configSchema: configSchema(bundle, namespace),

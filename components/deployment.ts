@@ -8,6 +8,7 @@ import { clusterPool, type Cluster } from "../provider/kube/cluster.js";
 import { readFacts, type ClusterFacts } from "../provider/plan/facts.js";
 import { Declarations } from "./declarations.js";
 import { reportFor, type PreviewReport } from "./report.js";
+import { Roster } from "./roster.js";
 
 /** Time for components that are still being registered to start planning. */
 const REGISTRATION_GRACE = 300;
@@ -21,6 +22,7 @@ export class Deployment {
   readonly preview = pulumi.runtime.isDryRun();
   readonly clusterFor = clusterPool();
   readonly declarations = new Declarations();
+  readonly roster: Roster | undefined;
   readonly report: PreviewReport | undefined;
   private readonly factReaders = new Map<Cluster, () => Promise<ClusterFacts>>();
   private readonly planning = new Set<Promise<unknown>>();
@@ -32,7 +34,11 @@ export class Deployment {
   ) {
     // Mocks needn't name an organization, and asking for it would then throw.
     this.owner = `${mocked ? "organization" : pulumi.getOrganization()}/${pulumi.getProject()}/${pulumi.getStack()}`;
-    this.report = this.preview && !mocked ? reportFor(this.owner) : undefined;
+    this.roster = this.preview && !mocked ? new Roster(this.owner) : undefined;
+    this.report = this.roster && reportFor(this.owner, this.roster);
+    // Only then is every extension declared. An inline Automation API program ends before its process does.
+    if (process.env.PULUMI_NODEJS_MONITOR)
+      process.once("beforeExit", (code) => code === 0 && this.warnOfRefusedRemovals());
   }
 
   /** A preview reads each cluster once. An update reads it again, as earlier resources change it. */
@@ -57,6 +63,14 @@ export class Deployment {
       await sleep(REGISTRATION_GRACE);
       silence = this.planning.size > 0 ? 0 : silence + REGISTRATION_GRACE;
     } while (this.planning.size > 0 || (this.unreported.size > 0 && silence < LONGEST_SILENCE));
+  }
+
+  /** No error, as `retainOnDelete` or `--target` may mean that nothing is removed. */
+  private warnOfRefusedRemovals(): void {
+    for (const objection of this.roster?.removals().flatMap(({ objections }) => objections) ?? [])
+      void pulumi.log.warn(
+        printable(`The update will fail, after it has deleted the operands that leave: ${objection}`),
+      );
   }
 
   /** For a report that may wait on other resources, and so may never come. */

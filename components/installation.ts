@@ -28,7 +28,7 @@ function handoffOf({ urn, secrets, blocked, facts }: Outcome): Handoff {
   return {
     urn,
     secrets: secrets.list(),
-    blocked: blocked ? "it is blocked by the errors that are listed with it" : undefined,
+    blocked: blocked ? "it is blocked by the errors that are listed with its Extension or ExtensionSet" : undefined,
     cluster: facts && { identity: facts.identity },
   };
 }

@@ -7,7 +7,7 @@ import { recordIn, type ClusterFacts } from "../provider/plan/facts.js";
 import { extensionShapes } from "../provider/plan/options.js";
 import { planExtension } from "../provider/plan/plan.js";
 import { select, type Selection } from "../provider/plan/select.js";
-import { MissingDependencyError } from "../provider/resolve/index.js";
+import { MissingDependencyError, noPackage } from "../provider/resolve/index.js";
 import { progressOf, show, type Deployment } from "./deployment.js";
 import { urnOf } from "./dynamic.js";
 import type { ExtensionArgs } from "./extension-args.js";
@@ -92,7 +92,9 @@ export async function chooseAlone({ resource, name, opts, deployment }: Subject,
     );
     return { ...chosen, package: order.package, unknown, selection };
   } catch (error) {
-    return { ...chosen, findings: [...findings, ...blockersFrom(error)] };
+    const byName = value.package === undefined && error instanceof OlmError && error.message.includes(noPackage(name));
+    const hint = byName ? [blocker("The resource's name stands for the package, unless you set `package`.")] : [];
+    return { ...chosen, findings: [...findings, ...blockersFrom(error), ...hint] };
   }
 }
 
@@ -136,6 +138,7 @@ async function planned(subject: Subject, chosen: Chosen, outcome: Outcome): Prom
 /** Plans an extension and prints what there is to say of it. Its errors are in the outcome, not thrown. */
 export async function outcomeOf(subject: Subject, choosing: Promise<Chosen>): Promise<Outcome> {
   const { resource, name, opts, deployment } = subject;
+  deployment.roster?.expect(resource);
   deployment.report?.expect(resource, name);
   const [chosen, urn] = await Promise.all([choosing, urnOf(resource)]);
   const upstream = await upstreamOf(resource, opts.dependsOn, chosen.target.connection);
@@ -157,6 +160,7 @@ export async function outcomeOf(subject: Subject, choosing: Promise<Chosen>): Pr
         }));
     const findings = raw.findings.map((finding) => ({ ...finding, message: chosen.secrets.redact(finding.message) }));
     const outcome = { ...raw, findings, blocked: failed || blockersOf(findings).length > 0 };
+    deployment.roster?.add(resource, outcome);
     await deployment.report?.addExtension(resource, outcome);
     // A set has shown its own errors, once for all its members.
     if (!chosen.blocked) await show(findings, resource);

@@ -5,7 +5,6 @@ import { messageOf } from "../provider/common/errors.js";
 import type { Finding } from "../provider/common/findings.js";
 import { compareText } from "../provider/common/json.js";
 import type { KubeObject, ObjectRef } from "../provider/common/objects.js";
-import { UNKNOWN } from "../provider/common/unknown.js";
 import type { ClusterFacts } from "../provider/plan/facts.js";
 import type { ExtensionRecord } from "../provider/record/model.js";
 import {
@@ -19,15 +18,11 @@ import { markdownOf } from "../provider/report/markdown.js";
 import { REPORT_FORMAT, type ExtensionReport, type Report, type ResourceReport } from "../provider/report/model.js";
 import { urnOf } from "./dynamic.js";
 import type { Outcome } from "./outcome.js";
+import type { Roster } from "./roster.js";
 
 interface Entry {
   readonly name: string;
-  planned?: { readonly outcome: Outcome; readonly report: ExtensionReport };
-}
-
-interface Removal {
-  readonly facts: ClusterFacts;
-  readonly record: ExtensionRecord;
+  planned?: ExtensionReport;
 }
 
 async function liveObjects(facts: ClusterFacts | undefined, record: ExtensionRecord | undefined): Promise<LiveObjects> {
@@ -41,28 +36,18 @@ async function liveObjects(facts: ClusterFacts | undefined, record: ExtensionRec
   return { objects, unreadable };
 }
 
-function clusterKey({ identity, cluster }: ClusterFacts): unknown {
-  return identity ?? cluster;
-}
-
-/** An extension whose cluster, package or set's dependencies aren't known may be the record's, so that is no removal. */
-function mayStandFor(outcome: Outcome, cluster: unknown, record: ExtensionRecord): boolean {
-  if (outcome.facts && clusterKey(outcome.facts) !== cluster) return false;
-  const isOpenSet = outcome.set !== undefined && (!outcome.selection || !outcome.facts);
-  return [record.package, UNKNOWN].includes(outcome.package) || (isOpenSet && outcome.set === record.set);
-}
-
 /** Keeps the file that `PULUMI_OLM_REPORT` names up to date, as a failing preview may end the program at any moment. */
 export class PreviewReport {
   private readonly extensions = new Map<pulumi.Resource, Entry>();
   private readonly resources = new Map<string, ResourceReport>();
-  private readonly removed = new Map<ExtensionRecord, ExtensionReport>();
+  private readonly removed = new Map<ExtensionRecord, LiveObjects>();
   private failed = false;
   private unwritable = false;
 
   constructor(
     private readonly path: string,
     private readonly stack: string,
+    private readonly roster: Roster,
   ) {
     this.write();
   }
@@ -76,12 +61,10 @@ export class PreviewReport {
   async addExtension(resource: pulumi.Resource, outcome: Outcome): Promise<void> {
     const entry = this.extensions.get(resource);
     const live = await liveObjects(outcome.facts, outcome.plan?.work ? outcome.record : undefined);
-    if (entry) entry.planned = { outcome, report: extensionReport(entry.name, outcome, live) };
-    const unread = this.removals().filter(({ record }) => !this.removed.has(record));
+    if (entry) entry.planned = extensionReport(entry.name, outcome, live);
+    const unread = this.roster.removals().filter(({ record }) => !this.removed.has(record));
     await Promise.all(
-      unread.map(async ({ facts, record }) =>
-        this.removed.set(record, removalReport(record, await liveObjects(facts, record))),
-      ),
+      unread.map(async ({ facts, record }) => this.removed.set(record, await liveObjects(facts, record))),
     );
     this.write();
   }
@@ -100,28 +83,17 @@ export class PreviewReport {
     this.write();
   }
 
-  /** None while an extension is still being planned, as it may stand for any record. */
-  private removals(): Removal[] {
-    const outcomes = [...this.extensions.values()].flatMap(({ planned }) => planned?.outcome ?? []);
-    if (outcomes.length < this.extensions.size) return [];
-    const clusters = new Map(outcomes.flatMap(({ facts }) => (facts ? [[clusterKey(facts), facts] as const] : [])));
-    return [...clusters].flatMap(([cluster, facts]) =>
-      facts.records
-        .filter(({ owner }) => owner === this.stack)
-        .filter((record) => !outcomes.some((outcome) => mayStandFor(outcome, cluster, record)))
-        .map((record) => ({ facts, record })),
-    );
-  }
-
   private current(): Report {
     const entries = [...this.extensions.values()];
-    const planned = entries.flatMap((entry) => entry.planned ?? []);
+    const reports = entries.flatMap((entry) => entry.planned ?? []);
     const unplanned = entries.filter((entry) => !entry.planned).map(({ name }) => name);
     const resources = [...this.resources.values()].sort((a, b) => compareText(a.name, b.name));
-    const reports = planned.map(({ report }) => report);
     // A program that crashed may not have come to all of its extensions.
     const crashed = this.failed && [...reports, ...resources].every(({ blockers }) => blockers.length === 0);
-    const removals = crashed ? [] : this.removals().flatMap(({ record }) => this.removed.get(record) ?? []);
+    const removals = (crashed ? [] : this.roster.removals()).flatMap(({ record, objections }) => {
+      const live = this.removed.get(record);
+      return live ? removalReport(record, live, objections) : [];
+    });
     const extensions = [...reports, ...removals].sort((a, b) => compareText(a.package, b.package));
     return { format: REPORT_FORMAT, stack: this.stack, failed: this.failed, unplanned, extensions, resources };
   }
@@ -152,10 +124,10 @@ function replaceFile(path: string, text: string): void {
 }
 
 /** Unset unless a report is asked for. */
-export function reportFor(stack: string): PreviewReport | undefined {
+export function reportFor(stack: string, roster: Roster): PreviewReport | undefined {
   const path = process.env.PULUMI_OLM_REPORT;
   if (!path) return undefined;
-  const report = new PreviewReport(resolve(path), stack);
+  const report = new PreviewReport(resolve(path), stack, roster);
   // An inline Automation API program shares its process with other work, so the exit status says nothing of it.
   if (process.env.PULUMI_NODEJS_MONITOR)
     process.once("exit", (code) => {

@@ -145,7 +145,9 @@ export class Indexer {
       const isBundles = fatal.some(({ file }) => /(?:^|\/)manifests\//.test(file.path));
       throw new OlmError([
         ...(isBundles
-          ? ["It holds bundles. For a folder of <package>/<version>/manifests, use packagesDirectory."]
+          ? [
+              "It holds bundles. Name the folder that holds <package>/<version>/manifests, and use packagesDirectory (in the CLI, --packages-directory).",
+            ]
           : []),
         ...[...new Set(fatal.map(({ message }) => message))].slice(0, isBundles ? 1 : MOST_PROBLEMS),
       ]);

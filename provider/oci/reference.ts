@@ -88,3 +88,13 @@ export function applyMirrors(image: string, mirrors: Readonly<Record<string, str
     .sort((a, b) => a.rest.length - b.rest.length);
   return best ? best.to + best.rest : image;
 }
+
+export function isImageReference(text: string): boolean {
+  try {
+    parseReference(text);
+    return true;
+  } catch (error) {
+    if (error instanceof OlmError) return false;
+    throw error;
+  }
+}

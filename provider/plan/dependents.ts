@@ -3,6 +3,14 @@ import { unmetWithout } from "../resolve/index.js";
 import type { ClusterFacts } from "./facts.js";
 import { installedIn } from "./surroundings.js";
 
+function adviceFor({ package: name, owner }: ExtensionRecord, dependent: ExtensionRecord): string {
+  const handOver =
+    dependent.set !== undefined && dependent.owner === owner
+      ? `To hand it to the set "${dependent.set}", list it in that set's extensions for one update. To remove it, remove`
+      : "Remove";
+  return `${handOver} ${dependent.package} first, or set force: ["dependencies"] on ${name} and run \`pulumi up\` before removing it.`;
+}
+
 /** What speaks against removing an extension. `stays` tells which of the others aren't leaving in the same run. */
 export function removalObjections(
   leaving: ExtensionRecord,
@@ -19,7 +27,7 @@ export function removalObjections(
     installedIn([record]).flatMap((dependent) =>
       unmetWithout(bundle, dependent, remaining).map(
         (need) =>
-          `${leaving.package} can't be removed while ${record.package} (stack ${record.owner}) needs ${need}. Remove ${record.package} first, or set force: ["dependencies"] on ${leaving.package} and run \`pulumi up\` before removing it.`,
+          `${leaving.package} can't be removed while ${record.package} (stack ${record.owner}) needs ${need}. ${adviceFor(leaving, record)}`,
       ),
     ),
   );

@@ -77,9 +77,9 @@ function render(step: Step, context: HopContext): Rendered {
     blockersOf(renderBundle(step.bundle, { ...asked, config: defaultConfig(step.bundle, namespace) }).findings).length <
     problems.length;
   const [cause, fix] = configAtFault
-    ? ["the present config isn't valid for", "Change config to suit it"]
-    : ["of problems in", "Resolve them"];
-  const lead = `The upgrade of ${context.package} from ${installed.version} is blocked, because ${cause} ${step.release.version}. ${fix}, or stay with version: "${installed.version}".`;
+    ? ["the present config isn't valid for", `Correct it as follows. If it suits ${installed.version}, you can also`]
+    : ["of problems in", "Resolve them, or"];
+  const lead = `The upgrade of ${context.package} from ${installed.version} is blocked, because ${cause} ${step.release.version}. ${fix} stay with version: "${installed.version}".`;
   return { ...rendered, findings: [blocker(lead), ...rendered.findings] };
 }
 

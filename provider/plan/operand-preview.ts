@@ -4,7 +4,7 @@ import { blocker, warning, type Finding } from "../common/findings.js";
 import type { KubeObject } from "../common/objects.js";
 import { didYouMean } from "../common/suggest.js";
 import { Annotation, annotationOf } from "../record/marks.js";
-import { planOperand, type OperandContext, type OperandOptions } from "./operand.js";
+import { planOperand, sameKind, type OperandContext, type OperandOptions } from "./operand.js";
 import { operandContext, probeOperand, type OperandHome, type Probe } from "./operand-context.js";
 import { certainProblems, operandProblems } from "./operand-problems.js";
 import { crdFor } from "./scope.js";
@@ -50,7 +50,10 @@ export async function examineOperand(
   try {
     ({ object } = planOperand(options, context));
   } catch (error) {
-    return { ...known, findings: occasion.isNew ? problemsOf(error).map((problem) => blocker(problem)) : [] };
+    const served = (await cluster?.discovery())?.resources.some(({ kind }) => sameKind(kind, options.object.kind));
+    // No operand can exist of a kind that the cluster lacks.
+    const certain = occasion.isNew || served === false;
+    return { ...known, findings: certain ? problemsOf(error).map((problem) => blocker(problem)) : [] };
   }
   const hasSchema = crdFor(object, context.crds) !== undefined;
   const probe = cluster && (await probeOperand(cluster, object, occasion.preview && !hasSchema));

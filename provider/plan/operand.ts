@@ -86,9 +86,10 @@ function defaultApiVersion(
     const known = preferred.find(Boolean) ?? context.served?.apiVersion;
     if (known) return known;
     const cause = crd ? `has several CRDs of kind ${object.kind}` : `has no CRD of kind ${object.kind}`;
-    throw new OlmError(
-      `${context.package} ${cause}. Give the object an apiVersion.${crd ? "" : didYouMean(object.kind, context.kinds)}`,
-    );
+    const fix = crd
+      ? " Give the object an apiVersion."
+      : `${didYouMean(object.kind, context.kinds)} A kind from elsewhere needs an apiVersion.`;
+    throw new OlmError(`${context.package} ${cause}.${fix}`);
   }
   const served = servedVersions(crd).map((version) => `${textAt(crd, "spec", "group")}/${version}`);
   const stored = `${textAt(crd, "spec", "group")}/${storageVersion(crd)}`;

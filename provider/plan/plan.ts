@@ -10,6 +10,7 @@ import { blocker, blockersOf, note, warning, type Finding } from "../common/find
 import { isObject } from "../common/json.js";
 import { gvkText, isCrd, type Gvk } from "../common/objects.js";
 import type { Secrets } from "../common/secrets.js";
+import { UNKNOWN } from "../common/unknown.js";
 import { fingerprint } from "../record/fingerprint.js";
 import { advanced, type History } from "../record/history.js";
 import { isRenewalDue, isUnfinished, type ExtensionRecord } from "../record/model.js";
@@ -110,7 +111,8 @@ async function workFor(
   if (!hop) return undefined;
   if (isUnfinished(record)) return `the last run didn't finish (its phase is ${record.phase})`;
   if (record.installed.digest !== hop.release.digest) return `the cluster has ${record.installed.name}`;
-  if (record.content !== change.content || record.request !== change.request) return "the cluster has other options";
+  if (record.content !== change.content || record.request !== change.request)
+    return "it was installed with other options or objects";
   if (isRenewalDue(record)) return "a certificate is due for renewal";
   return (await changedReference(facts, record, hop)) ? "a value that a prerequisite refers to has changed" : undefined;
 }
@@ -127,7 +129,16 @@ function notesOn(
 ): Finding[] {
   const versions = change.hops.map(({ release }) => release.version);
   const moves = record?.installed && change.hops.length > 0 && record.installed.digest !== target.digest;
+  const [from, to] = [record?.installed && record.namespace, change.hops.at(-1)?.namespace];
+  const relocates = from !== undefined && to !== undefined && to !== UNKNOWN && from !== to;
   return [
+    ...(relocates
+      ? [
+          warning(
+            `${order.package} moves from the namespace ${from} to ${to}. Custom resources and volume claims stay where they are.`,
+          ),
+        ]
+      : []),
     ...(reasons.length > 0 ? [note(`${order.package} ${target.version} is a dependency: ${reasons.join("; ")}`)] : []),
     ...(moves ? [note(`${order.package}: ${[record.installed?.version, ...versions].join(" -> ")}`)] : []),
   ];

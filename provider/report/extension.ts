@@ -1,8 +1,9 @@
+import { referencedImages } from "../bundle/referenced-images.js";
 import type { Hop } from "../checks/change.js";
 import { crdFieldChanges } from "../checks/schema/index.js";
 import { blockersOf, type Finding } from "../common/findings.js";
 import { isObject } from "../common/json.js";
-import { describe, gvkOf, isCrd, keyOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { describe, gvkOf, isCrd, isDeployment, keyOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import type { Secrets } from "../common/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
 import { grantsOf } from "../plan/permissions.js";
@@ -56,7 +57,7 @@ function actionOf({ plan, record, tentative }: Previewed): Action {
 
 /** The live objects that a report on a change or a removal needs. */
 export function objectsToCompare({ inventory }: ExtensionRecord): ObjectRef[] {
-  return inventory.filter((entry) => isCrd(entry) || isRbac(entry));
+  return inventory.filter((entry) => isCrd(entry) || isRbac(entry) || isDeployment(entry));
 }
 
 export function messagesOf(findings: readonly Finding[]): Messages {
@@ -83,7 +84,33 @@ function crdChanges(before: readonly KubeObject[], after: readonly KubeObject[])
   });
 }
 
-function changesOf({ plan, record, secrets }: Previewed, live: LiveObjects): Changes {
+function repositoryOf(image: string): string {
+  return image.replace(/(:[\w.-]+)?(@.*)?$/, "");
+}
+
+/** A live value may be an earlier secret that only looks like an image, so it shows only beside its successor. */
+function imageChanges(
+  { record, secrets }: Previewed,
+  { objects, images }: Hop,
+  live: LiveObjects,
+): ExtensionReport["images"] {
+  const told = live.unreadable.some(isDeployment)
+    ? []
+    : secrets.mask(referencedImages(objects.map(({ object }) => object)));
+  const toldBefore = referencedImages(live.objects);
+  const [before, after] = [
+    [...(record?.images ?? []), ...secrets.mask(toldBefore)],
+    [...images, ...told],
+  ];
+  const superseded = toldBefore.filter((image) => told.map(repositoryOf).includes(repositoryOf(image)));
+  return {
+    added: [...new Set(without(after, before))],
+    removed: [...new Set(without([...(record?.images ?? []), ...superseded], after))],
+  };
+}
+
+function changesOf(previewed: Previewed, live: LiveObjects): Changes {
+  const { plan, record, secrets } = previewed;
   const hops = plan?.change.hops ?? [];
   const last = hops.at(-1);
   if (!last) return NO_CHANGES;
@@ -101,7 +128,7 @@ function changesOf({ plan, record, secrets }: Previewed, live: LiveObjects): Cha
   return {
     permissions: permissionChanges(held, grantsOf(after), onTheWay),
     crds: crdChanges(before, after),
-    images: { added: without(last.images, record?.images ?? []), removed: without(record?.images ?? [], last.images) },
+    images: imageChanges(previewed, last, live),
     objects: {
       added: after.filter((object) => !recorded.has(keyOf(object))).map(describe),
       pruned: prunedFrom(record, after),
@@ -109,6 +136,9 @@ function changesOf({ plan, record, secrets }: Previewed, live: LiveObjects): Cha
     notes: [
       ...(rolesHidden ? ["The installed roles and bindings can't be read, so every permission shows as gained."] : []),
       ...(crdsHidden ? ["The installed CRDs can't be read, so their field changes are missing."] : []),
+      ...(live.unreadable.some(isDeployment)
+        ? ["Its Deployments can't be read, so the images that the operator starts are missing."]
+        : []),
     ],
   };
 }
@@ -148,13 +178,17 @@ export function extensionReport(name: string, previewed: Previewed, live: LiveOb
   return redacted(report, secrets);
 }
 
-export function removalReport(record: ExtensionRecord, live: LiveObjects): ExtensionReport {
+export function removalReport(
+  record: ExtensionRecord,
+  live: LiveObjects,
+  objections: readonly string[],
+): ExtensionReport {
   const policy = record.removal?.crdsOnRemove ?? "deleteIfUnused";
-  const hidden = live.unreadable.length > 0;
+  const hidden = live.unreadable.some((ref) => !isDeployment(ref));
   return {
     package: record.package,
     action: "remove",
-    blocked: false,
+    blocked: objections.length > 0,
     tentative: false,
     namespace: record.namespace,
     versions: record.installed ? [versionText(record.installed)] : [],
@@ -162,7 +196,8 @@ export function removalReport(record: ExtensionRecord, live: LiveObjects): Exten
     permissions: permissionChanges(hidden ? [] : grantsOf(live.objects), []),
     images: { added: [], removed: record.images ?? [] },
     objects: { added: [], pruned: prunedFrom(record, []) },
-    ...messagesOf([]),
+    blockers: objections,
+    warnings: [],
     notes: [
       "This stack has it on the cluster, and the program no longer declares it.",
       ...(record.inventory.some(isCrd) ? [`Its CRDs follow crdsOnRemove: "${policy}".`] : []),

@@ -8,6 +8,9 @@ export const MAX_BYTES = 60_000;
 /** The lines of each list, tried in turn until the report fits. */
 const LINE_LIMITS = [400, 100, 40, 15, 5];
 const CUT_SHORT = "**The rest doesn't fit in a comment.** A report named `*.json` has it all.";
+const NOTHING_PLANNED =
+  "No extension was planned. **Any that the stack had may be removed: see Pulumi's own preview.**";
+const SCOPE = "Changed and deleted operands, like all other resources, are only in Pulumi's own preview.";
 const LONGEST_LINE = 300;
 const WRAP = /(.{60,110}) (?=.{20})/g;
 
@@ -95,8 +98,8 @@ function extensionText(extension: ExtensionReport, saidAbove: readonly string[],
     ...section("Notes", "text", prose(extension.notes), limit),
     ...section("Permissions gained", "diff", signed(permissions.gained.map(permissionText), []), limit),
     ...section("Permissions lost", "diff", signed([], permissions.lost.map(permissionText)), limit),
-    ...section("CRD fields", "diff", fieldLines(extension.crds), limit),
     ...section("Images", "diff", signed(images.added, images.removed), limit),
+    ...section("CRD fields", "diff", fieldLines(extension.crds), limit),
     ...folded(`Objects added: ${objects.added.length}`, signed(objects.added, []), limit),
     ...folded(`Objects pruned: ${objects.pruned.length}`, signed([], objects.pruned), limit),
   ].join("\n\n");
@@ -116,7 +119,7 @@ function summaryOf({ extensions, resources, failed, unplanned }: Report): string
     return action === "none" ? `${count} unchanged` : action === "unknown" ? `${count} ${verb}` : `${count} to ${verb}`;
   });
   const parts = [...(blocked > 0 ? [`**${blocked} blocked**`] : []), ...counts];
-  const lead = parts.length > 0 ? `${parts.join(", ")}.` : "No extension was planned.";
+  const lead = parts.length > 0 ? `${parts.join(", ")}.` : NOTHING_PLANNED;
   const isPartial = unplanned.length > 0 || (failed && blocked === 0);
   return isPartial ? `${lead} **The preview didn't finish, so this report may be incomplete. See its log.**` : lead;
 }
@@ -137,6 +140,7 @@ function* partsOf(report: Report, limit: number): Generator<string> {
   for (const resource of report.resources) yield resourceText(resource, limit);
   for (const extension of extensions) if (!isQuiet(extension)) yield extensionText(extension, saidAbove, limit);
   yield folded(`Unchanged: ${unchanged.length}`, unchanged, limit).join("\n\n");
+  yield SCOPE;
 }
 
 /** The first parts, as many as fit. */

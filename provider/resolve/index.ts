@@ -1,6 +1,7 @@
 export { channelHeads, channelOrder, upgradeEdges, type EdgeKind, type UpgradeEdge } from "./graph.js";
 export { unmetWithout } from "./matching.js";
 export type * from "./model.js";
+export { noPackage } from "./request-problems.js";
 export { describeRequirements, providedApis } from "./requirements.js";
 export { MissingDependencyError, resolve } from "./resolve.js";
 export { parseUserRange, satisfiesRequest, type UserRange } from "./user-range.js";

@@ -7,6 +7,10 @@ import { parseUserRange } from "./user-range.js";
 import { compareVersions, versionText, type Versioned } from "./versions.js";
 import { listOf, named, quoted } from "./words.js";
 
+export function noPackage(name: string): string {
+  return `There is no package "${name}"`;
+}
+
 const NEAR_VERSIONS = 6;
 
 export function unknownPackage({ package: name, catalogs }: PackageRequest): string {
@@ -15,7 +19,7 @@ export function unknownPackage({ package: name, catalogs }: PackageRequest): str
     name,
     catalogs.flatMap(({ index }) => index.packageNames()),
   );
-  return `There is no package "${name}" in ${named("catalog", catalogs)}.${hint || " `pulumi-olm search` lists packages."}`;
+  return `${noPackage(name)} in ${named("catalog", catalogs)}.${hint || " `pulumi-olm search` lists packages."}`;
 }
 
 export function unknownChannel(catalog: RankedCatalog, pkg: CatalogPackage, wanted = pkg.defaultChannel): string {

@@ -63,7 +63,10 @@ export function satisfiesRequest(bundle: Versioned, range: string): boolean {
 }
 
 function refuse(text: string): never {
-  const fix = text.trim() === "latest" ? "Leave `version` out to get the latest." : undefined;
+  const fix =
+    text.trim() === "latest"
+      ? 'Leave `version` out to install the latest, and set updatePolicy: "automatic" to keep following it.'
+      : undefined;
   throw new OlmError(
     `${JSON.stringify(text)} is not a version or a range. ` +
       (fix ?? `Write one like "1.2.3", "^1.2", "1.2.x" or ">=1.2, <2".`),

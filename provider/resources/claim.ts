@@ -55,7 +55,14 @@ export const claimProvider: dynamic.ResourceProvider<Inputs, ExtensionState> = {
     if (reason) return Promise.resolve({ inputs, ...failure(reason, handoff) });
     memory.keep(inputs, handoff);
     declare(handoff.cluster?.identity, handoff.request.package, inputs.connection);
-    return Promise.resolve({ inputs });
+    const { record, request } = handoff;
+    if (olds.package !== undefined || record?.owner !== request.owner) return Promise.resolve({ inputs });
+    return reporting(handoff, undefined, (reporter) => {
+      reporter.info(
+        `This stack already has ${request.package}, and takes it over in place. Deleting the Claim and Installation that held it removes nothing.`,
+      );
+      return Promise.resolve({ inputs });
+    });
   },
 
   diff(_id, state, inputs) {

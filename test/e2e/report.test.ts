@@ -17,11 +17,17 @@ const rule = (resource: string, ...verbs: string[]) => ({ apiGroups: [""], resou
 const widget = (properties: object) =>
   crd({ schema: { type: "object", properties: { spec: { type: "object", properties } } } });
 
+const withEnv = (env: Record<string, string>) => (csv) =>
+  (csv.spec.install.spec.deployments[0].spec.template.spec.containers[0].env = Object.entries(env).map(
+    ([name, value]) => ({ name, value }),
+  ));
+
 const BUNDLES: BundleOptions[] = [
   {
     crds: [widget({ size: { type: "integer" }, colour: { type: "string" } })],
     clusterPermissions: [rule("nodes", "get"), rule("events", "create")],
     objects: [configMap("old")],
+    edit: withEnv({ DB_IMAGE: "example.com/db:1", AGENT_IMAGE: "example.com/agent:1", IMAGE_LOGIN: "user:hunter2" }),
   },
   { version: "1.1.0", replaces: "1.0.0", crds: [widget({ size: { type: "integer" } })] },
   {
@@ -30,6 +36,7 @@ const BUNDLES: BundleOptions[] = [
     crds: [widget({ size: { type: "integer", maximum: 9 }, shape: { type: "string" } })],
     clusterPermissions: [rule("events", "create", "patch"), rule("secrets", "get")],
     objects: [configMap("new")],
+    edit: withEnv({ DB_IMAGE: "example.com/db:2", AGENT_IMAGE: "example.com/agent:1" }),
   },
   {
     package: "steady",
@@ -39,6 +46,7 @@ const BUNDLES: BundleOptions[] = [
   { package: "fresh" },
   { package: "member", dependencies: [{ type: "olm.package", value: { packageName: "helper", version: ">=1.0.0" } }] },
   { package: "helper" },
+  { package: "needy", dependencies: [{ type: "olm.package", value: { packageName: "leaving", version: ">=1.0.0" } }] },
 ];
 
 const program = (body: string) => `
@@ -116,7 +124,10 @@ test("the report", async (t) => {
       "spec.shape added",
       "spec.size changed",
     ]);
-    assert.deepEqual(images, { added: ["example.com/widgets:v1.2.0"], removed: ["example.com/widgets:v1.0.0"] });
+    assert.deepEqual(images, {
+      added: ["example.com/widgets:v1.2.0", "example.com/db:2"],
+      removed: ["example.com/widgets:v1.0.0", "example.com/db:1"],
+    });
     assert.ok(objects.added.includes("ConfigMap widgets/new") && objects.pruned.includes("ConfigMap widgets/old"));
     assert.ok(![...objects.added, ...objects.pruned].includes("Deployment widgets/widgets"));
     assert.match(warnings.join("\n"), /read-only/);
@@ -147,13 +158,36 @@ test("the report", async (t) => {
     assert.ok(!text.includes(SECRET));
   });
 
-  await t.test("names an operand's blockers", async () => {
+  await t.test("names the blockers of all operands, and of a name that is no package", async () => {
     const file = path("report.md");
     stack.env.KUBECONFIG = sandbox.kubeconfig;
     const object = `{ kind: "Rock", metadata: { name: "r" }, n: "many" }`;
-    await stack.write(program(`new olm.Operand("rock", { extension: steady, object: ${object} });`));
+    await stack.write(
+      program(`new olm.Operand("rock", { extension: steady, object: ${object} });
+        new olm.Operand("typo", { extension: steady, object: { kind: "Rok", metadata: { name: "r" } } });
+        new olm.Extension("my-name", { catalogs });`),
+    );
     await stack.fails.preview();
-    assert.match(readFileSync(file, "utf8"), /### `rock` \(`Operand`\)\s+\*\*Blockers[^#]*integer/);
+    const text = readFileSync(file, "utf8");
+    assert.match(text, /### `rock` \(`Operand`\)\s+\*\*Blockers[^#]*integer/);
+    assert.match(text, /### `typo` \(`Operand`\)\s+\*\*Blockers[^#]*Did you mean "Rock"/);
+    assert.match(text, /### `my-name`: blocked[^#]*There is no package[^#]*unless you set `package`/);
+  });
+
+  await t.test("foresees a removal that a new dependent forbids, and explains a rename and a move", async () => {
+    const file = path("report.md");
+    await stack.write(
+      program(`new olm.Extension("needy", { catalogs });
+        new olm.Extension("renamed", { catalogs, package: "widgets", namespace: "elsewhere" });`),
+    );
+    const output = await stack.ok.preview();
+    assert.match(output, /The update will fail.*leaving can't be removed while needy/);
+    assert.doesNotMatch(output, /helper can't be removed/, "it leaves with its dependent");
+    assert.match(output, /already has widgets, and takes it over in place/);
+    const text = readFileSync(file, "utf8");
+    assert.match(text, /### `leaving`: remove blocked[^#]*while needy/);
+    assert.match(text, /### `helper`: remove\n/);
+    assert.match(text, /moves from the namespace widgets to elsewhere/);
   });
 
   await t.test("replaces an earlier one, and takes a crash for no removal", async () => {

@@ -71,6 +71,7 @@ test("show describes the latest version, or the one asked for", async () => {
   assert.match(stdout, /Install modes: +AllNamespaces, OwnNamespace, SingleNamespace/);
   assert.match(stdout, /1\.2\.0 +replaces 1\.1\.0; skips widgets\.v1\.0\.5; skipRange <1\.2\.0/);
   assert.match(stdout, /Permissions\n {2}\[secrets\] cluster: secrets: get\n/);
+  assert.match(stdout, /Related images\n {2}example\.com\/operand:1\n/);
   const older = (await cli("show", "widgets", "--version", "~1.1", "--json")).json();
   assert.deepEqual([older.version, older.provides], ["1.1.0", []]);
   assert.deepEqual(older.channels, [{ name: "stable", versions: ["1.2.0", "1.1.0", "1.0.0"] }]);

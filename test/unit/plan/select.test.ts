@@ -162,6 +162,8 @@ test("removal is refused while a dependent stays, unless forced", async () => {
   await cluster.install(cluster.set({ app: {} }, [catalog]));
   const db = cluster.records.get("db")!;
   assert.match(removalObjections(db, cluster.facts, () => true).join(), /db can't be removed while app/);
+  const records = cluster.facts.records.map((record) => ({ ...record, set: "shop" }));
+  assert.match(removalObjections(db, { records, olm: [] }, () => true).join(), /hand it to the set "shop", list it/);
   assert.deepEqual(
     removalObjections(db, cluster.facts, () => false),
     [],

@@ -64,6 +64,10 @@ test("secrets are hidden, even where one is a word of the report's own", () => {
   assert.deepEqual([blockers, action], [["Neither [secret] nor [secret] fits."], "unknown"]);
 });
 
+test("a report without extensions doesn't pass for one without changes", () => {
+  assert.match(markdown([]), /No extension was planned\. \*\*Any that the stack had may be removed/);
+});
+
 test("text from a catalog never leaves a code span or a code block", () => {
   const attacks = ["`", "``", "\n```\n", "\r````\r", "\n\n", " | ", "\\", "</details>", "\u001b[2J", "\n   ```\n"];
   for (const attack of attacks) {

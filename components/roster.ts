@@ -1,0 +1,69 @@
+import type * as pulumi from "@pulumi/pulumi";
+import { UNKNOWN } from "../provider/common/unknown.js";
+import { removalObjections } from "../provider/plan/dependents.js";
+import type { ClusterFacts } from "../provider/plan/facts.js";
+import { RECORD_FORMAT, type ExtensionRecord } from "../provider/record/model.js";
+import type { Outcome } from "./outcome.js";
+
+/** An extension that the stack has on a cluster, and that the program doesn't declare. */
+export interface Removal {
+  readonly facts: ClusterFacts;
+  readonly record: ExtensionRecord;
+  /** Why the update would refuse it. */
+  readonly objections: readonly string[];
+}
+
+function clusterKey({ identity, cluster }: ClusterFacts): unknown {
+  return identity ?? cluster;
+}
+
+/** An extension whose cluster, package or set's dependencies aren't known may be the record's, so that is no removal. */
+function mayStandFor(outcome: Outcome, cluster: unknown, record: ExtensionRecord): boolean {
+  if (outcome.facts && clusterKey(outcome.facts) !== cluster) return false;
+  const isOpenSet = outcome.set !== undefined && (!outcome.selection || !outcome.facts);
+  return [record.package, UNKNOWN].includes(outcome.package) || (isOpenSet && outcome.set === record.set);
+}
+
+/** A cluster's records as the deletes will find them, which come after every install and upgrade. */
+function recordsAfter(facts: ClusterFacts, outcomes: readonly Outcome[]): ExtensionRecord[] {
+  const plans = outcomes.flatMap(
+    (each) => (each.facts && clusterKey(each.facts) === clusterKey(facts) && each.plan) || [],
+  );
+  const planned = plans.map(({ record, history, change }): ExtensionRecord => {
+    const { package: name, owner, set, provided } = change;
+    const blank = { format: RECORD_FORMAT, claim: "", inventory: [], conditions: [] };
+    return { ...blank, ...record, ...history, package: name, owner, set, provided, phase: "Installed" };
+  });
+  return [...facts.records.filter((record) => !planned.some((each) => each.package === record.package)), ...planned];
+}
+
+/** The extensions of a preview. Pulumi previews no delete with its provider, so removals are told by who is missing. */
+export class Roster {
+  private readonly outcomes = new Map<pulumi.Resource, Outcome | undefined>();
+
+  constructor(private readonly stack: string) {}
+
+  expect(resource: pulumi.Resource): void {
+    this.outcomes.set(resource, undefined);
+  }
+
+  add(resource: pulumi.Resource, outcome: Outcome): void {
+    this.outcomes.set(resource, outcome);
+  }
+
+  /** None while an extension is still being planned, as it may stand for any record. */
+  removals(): Removal[] {
+    const outcomes = [...this.outcomes.values()].filter((outcome) => outcome !== undefined);
+    if (outcomes.length < this.outcomes.size) return [];
+    const clusters = new Map(outcomes.flatMap(({ facts }) => (facts ? [[clusterKey(facts), facts] as const] : [])));
+    return [...clusters].flatMap(([cluster, facts]) => {
+      const leaving = facts.records.filter(
+        (record) => record.owner === this.stack && !outcomes.some((outcome) => mayStandFor(outcome, cluster, record)),
+      );
+      return leaving.map((record) => {
+        const after = { records: recordsAfter(facts, outcomes), olm: facts.olm };
+        return { facts, record, objections: removalObjections(record, after, (other) => !leaving.includes(other)) };
+      });
+    });
+  }
+}
