@@ -41,22 +41,6 @@ export async function measureOurs(sandbox: Sandbox, operators: readonly Operator
   return { up, stateBytes, preview: await stack.typicalPreview(), destroy: (await stack.run("destroy")).seconds };
 }
 
-export async function measurePeer(sandbox: Sandbox, operators: readonly Operator[]): Promise<Lifecycle> {
-  const program = `const k8s = require("@pulumi/kubernetes");
-for (const name of ${JSON.stringify(operators.map((operator) => operator.package))}) new k8s.yaml.v2.ConfigGroup(name, { objs: require("./" + name + ".json") });`;
-  const stack = await TimedStack.create(sandbox, "peer", program);
-  for (const { package: name, objects } of operators)
-    writeFileSync(join(stack.folder, `${name}.json`), JSON.stringify(objects));
-  const up = (await stack.run("up")).seconds;
-  const { stateBytes } = stack;
-  return {
-    up,
-    stateBytes,
-    preview: (await stack.run("anyPreview")).seconds,
-    destroy: (await stack.run("destroy")).seconds,
-  };
-}
-
 function writeSmallBundle(root: string, name: string): void {
   const pod = {
     metadata: { labels: { app: name } },

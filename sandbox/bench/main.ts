@@ -8,8 +8,9 @@ import { startSandbox, type Sandbox } from "../index.js";
 import { table } from "../table.js";
 import { runTask } from "../task.js";
 import { measureCatalog } from "./catalog.js";
-import { measureFloor, measureOurs, measurePeer, measureScale } from "./lifecycle.js";
+import { measureFloor, measureOurs, measureScale } from "./lifecycle.js";
 import { chooseOperators } from "./operators.js";
+import { measurePeer } from "./peer.js";
 import { catalogRows, lifecycleRows, scaleRows, type Row } from "./rows.js";
 
 const OPERATORS = 25;
