@@ -1,6 +1,6 @@
 import { messageOf } from "../provider/common/errors.js";
 import { isObject, objectsAt, textAt } from "../provider/common/json.js";
-import { describe, groupKindOf, gvkOf, isCrd, type KubeObject } from "../provider/common/objects.js";
+import { describe, groupKindOf, gvkOf, isBuiltIn, isCrd, type KubeObject } from "../provider/common/objects.js";
 import { OPERATOR_CONDITION, operatorConditionCrd } from "../provider/common/operator-condition.js";
 import { parseYamlDocuments } from "../provider/common/yaml.js";
 import { renderAlone } from "../provider/plan/standalone.js";
@@ -9,8 +9,6 @@ import { pairsOf } from "./flags.js";
 import { ordersOf } from "./orders.js";
 import { readText } from "./sources.js";
 import { yamlText } from "./yaml.js";
-
-const BUILT_IN_GROUP = /^[a-z]*$|\.k8s\.io$/;
 
 function configOf(given: string | undefined): unknown {
   if (given === undefined) return undefined;
@@ -58,7 +56,7 @@ function withoutCondition(objects: readonly KubeObject[]): KubeObject[] {
 
 function apiWarnings(objects: readonly KubeObject[]): string[] {
   const shipped = objects.filter(isCrd).map((crd) => textAt(crd, "spec", "group"));
-  const custom = objects.filter((object) => !BUILT_IN_GROUP.test(gvkOf(object).group));
+  const custom = objects.filter((object) => !isBuiltIn(object));
   return [...Map.groupBy(custom, (object) => gvkOf(object).group)].map(([group, some]) => {
     const fix = shipped.includes(group) ? "Apply the output of --crds first." : "Install what provides it first.";
     return `The cluster must serve ${group} before it takes ${some.map(describe).join(", ")}. ${fix}`;

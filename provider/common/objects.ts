@@ -98,3 +98,8 @@ export function describe(object: KubeObject | ObjectRef): string {
   const { kind, namespace, name } = refOf(object);
   return `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
 }
+
+/** Whether it is of one of Kubernetes' own API groups, going by the name. */
+export function isBuiltIn(object: KubeObject): boolean {
+  return /^[a-z]*$|\.k8s\.io$/.test(gvkOf(object).group);
+}

@@ -3,7 +3,18 @@ import { readBundleDirectory } from "../../provider/bundle/load.js";
 import { undeclaredInputs, type PodInput } from "../../provider/checks/pod-inputs.js";
 import { messageOf, OlmError } from "../../provider/common/errors.js";
 import { blockersOf } from "../../provider/common/findings.js";
-import { describe, keyOf, refOf, type KubeObject, type ObjectRef } from "../../provider/common/objects.js";
+import { textAt } from "../../provider/common/json.js";
+import {
+  describe,
+  groupKindOf,
+  isBuiltIn,
+  isCrd,
+  keyOf,
+  refOf,
+  type KubeObject,
+  type ObjectRef,
+} from "../../provider/common/objects.js";
+import { isOperatorCondition } from "../../provider/common/operator-condition.js";
 import type { Cluster } from "../../provider/kube/cluster.js";
 import { Driver } from "../driver.js";
 import type { NewestBundle } from "./packages.js";
@@ -24,7 +35,7 @@ export interface Trial {
 const DEFECT =
   /API server rejects|can't be applied: .*(is invalid|failed to create typed patch)|needs (Kubernetes|the API)|its pods can't be created|InvalidImageName/i;
 
-/** Lets trials run side by side, unless they declare an object of the same name. */
+/** Lets trials run side by side, unless they share a key. */
 export class Turns {
   private readonly last = new Map<string, Promise<unknown>>();
 
@@ -50,6 +61,14 @@ async function leftBehind({ cluster, before }: TrialContext, refs: readonly Obje
   const served = refs.filter((ref) => !before.has(keyOf(ref)) && resources.some(({ kind }) => kind === ref.kind));
   const live = await Promise.all(served.map((ref) => cluster.get(ref, { metadataOnly: true })));
   return live.filter((object) => object !== undefined).map(describe);
+}
+
+/** An optional object, such as a ServiceMonitor, fails if a neighbour takes its CRD away between plan and apply. */
+function customKindsIn(objects: readonly KubeObject[]): string[] {
+  return objects.flatMap((object) => {
+    if (isCrd(object)) return `${textAt(object, "spec", "names", "kind")}.${textAt(object, "spec", "group")}`;
+    return isBuiltIn(object) || isOperatorCondition(object) ? [] : groupKindOf(object);
+  });
 }
 
 function placeholderFor({ ref: { apiVersion, kind, name }, keys }: PodInput): KubeObject {
@@ -107,5 +126,7 @@ export async function tryBundle(context: TrialContext, { folder, directory }: Ne
       detail: given && `Its pods need ${given}, which the bundle leaves to its user.`,
     };
   };
-  return context.turns.take([bundle.package, ...refs.map(keyOf)], () => context.limit(trial));
+  return context.turns.take([bundle.package, ...refs.map(keyOf), ...customKindsIn(objects)], () =>
+    context.limit(trial),
+  );
 }
