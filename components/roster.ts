@@ -60,10 +60,10 @@ export class Roster {
       const leaving = facts.records.filter(
         (record) => record.owner === this.stack && !outcomes.some((outcome) => mayStandFor(outcome, cluster, record)),
       );
-      return leaving.map((record) => {
-        const after = { records: recordsAfter(facts, outcomes), olm: facts.olm };
-        return { facts, record, objections: removalObjections(record, after, (other) => !leaving.includes(other)) };
-      });
+      if (leaving.length === 0) return [];
+      const after = { records: recordsAfter(facts, outcomes), olm: facts.olm };
+      const stays = (other: ExtensionRecord): boolean => !leaving.includes(other);
+      return leaving.map((record) => ({ facts, record, objections: removalObjections(record, after, stays) }));
     });
   }
 }

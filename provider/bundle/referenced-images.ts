@@ -1,6 +1,6 @@
 import { objectsAt, textAt, textsAt, type JsonObject } from "../common/json.js";
 import { isDeployment, type KubeObject } from "../common/objects.js";
-import { isImageReference } from "../oci/reference.js";
+import { isImageReference, parseReference } from "../oci/reference.js";
 import { containersOf } from "./render/tidy.js";
 
 /** A value counts if it has a digest, or if its name says "image". */
@@ -23,4 +23,10 @@ function referencedBy(container: JsonObject): string[] {
 /** The images that the Deployments' containers are told of, which are those that an operator starts. */
 export function referencedImages(objects: readonly KubeObject[]): string[] {
   return [...new Set(objects.filter(isDeployment).flatMap(containersOf).flatMap(referencedBy))];
+}
+
+/** Those of `images` that differ from one of `others` in tag or digest at most. A masked value matches none. */
+export function sharingRepository(images: readonly string[], others: readonly string[]): string[] {
+  const names = new Set(others.filter(isImageReference).map((image) => parseReference(image).name));
+  return images.filter((image) => names.has(parseReference(image).name));
 }

@@ -1,4 +1,4 @@
-import { referencedImages } from "../bundle/referenced-images.js";
+import { referencedImages, sharingRepository } from "../bundle/referenced-images.js";
 import type { Hop } from "../checks/change.js";
 import { crdFieldChanges } from "../checks/schema/index.js";
 import { blockersOf, type Finding } from "../common/findings.js";
@@ -84,10 +84,6 @@ function crdChanges(before: readonly KubeObject[], after: readonly KubeObject[])
   });
 }
 
-function repositoryOf(image: string): string {
-  return image.replace(/(:[\w.-]+)?(@.*)?$/, "");
-}
-
 /** A live value may be an earlier secret that only looks like an image, so it shows only beside its successor. */
 function imageChanges(
   { record, secrets }: Previewed,
@@ -102,7 +98,7 @@ function imageChanges(
     [...(record?.images ?? []), ...secrets.mask(toldBefore)],
     [...images, ...told],
   ];
-  const superseded = toldBefore.filter((image) => told.map(repositoryOf).includes(repositoryOf(image)));
+  const superseded = sharingRepository(toldBefore, told);
   return {
     added: [...new Set(without(after, before))],
     removed: [...new Set(without([...(record?.images ?? []), ...superseded], after))],
