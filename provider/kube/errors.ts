@@ -12,6 +12,16 @@ export class ApiError extends OlmError {
   }
 }
 
+/**
+ * The API server answered 401, to renewed credentials too. The cluster is there, so this is never a sign that it is gone.
+ * It is no `ApiError`, as it says nothing about the object that was asked for.
+ */
+export class UnauthorizedError extends OlmError {
+  constructor() {
+    super("The cluster refused the kubeconfig's credentials (401). Log in again, or renew them.");
+  }
+}
+
 export function hasCode(error: unknown, ...codes: readonly number[]): error is ApiError {
   return error instanceof ApiError && codes.includes(error.code);
 }

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Dispatcher } from "undici";
-import { messageOf, OlmError, UnavailableError } from "../common/errors.js";
+import { messageOf, type OlmError, UnavailableError } from "../common/errors.js";
 import { dispatcherFor } from "../common/http.js";
 import { textAt, textsAt } from "../common/json.js";
 import { credentialsOf, type Credentials } from "./credentials.js";
-import { ApiError, isSchemaMismatch, isWebhookDown } from "./errors.js";
+import { ApiError, isSchemaMismatch, isWebhookDown, UnauthorizedError } from "./errors.js";
 import { endpointOf, pemOf, type Connection, type Endpoint } from "./kubeconfig.js";
 
 export interface ApiRequest {
@@ -63,9 +63,8 @@ export class Transport {
       if ("body" in outcome) return outcome.body;
       const { error, retryAfter = 0 } = outcome;
       if (error instanceof ApiError && error.code === 401) {
-        if (renewed && request.probe) throw error;
-        if (renewed)
-          throw new OlmError("The cluster refused the kubeconfig's credentials (401). Log in again, or renew them.");
+        // A probe's 401 may be the answer of a pod or an aggregated server.
+        if (renewed) throw request.probe ? error : new UnauthorizedError();
         if (this.session === opening.session) this.session = undefined;
         renewed = true;
         continue;

@@ -6,6 +6,7 @@ import { after, test, type TestContext } from "node:test";
 import { dump } from "js-yaml";
 import { connectCluster } from "../../../provider/kube/cluster.js";
 import { credentialsOf } from "../../../provider/kube/credentials.js";
+import { UnauthorizedError } from "../../../provider/kube/errors.js";
 import { endpointOf } from "../../../provider/kube/kubeconfig.js";
 import { serve } from "../../support/registry.js";
 
@@ -129,4 +130,6 @@ test("credentials that the server refuses are renewed, and a second refusal is a
   assert.deepEqual(await askTwice(), ["token-2", "token-2"]);
   revoked.add("token-2").add("token-3");
   await assert.rejects(ask(), /refused the kubeconfig's credentials \(401\)/);
+  revoked.add("token-4");
+  await assert.rejects(ask(), UnauthorizedError);
 });
