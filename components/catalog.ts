@@ -116,12 +116,12 @@ async function open(
     const fault = pending ? await opening.then(outageOf, messageOf) : undefined;
     if (fault === undefined) return { opened: await opening, problems: [], secrets };
     const outlook = "A resource in dependsOn may yet cure this, so the update will read it again.";
-    await show([warning(secrets.redact(`${fault}\n${outlook}`))], catalog);
+    await show([warning("catalog-unreadable-yet", secrets.redact(`${fault}\n${outlook}`))], catalog);
     return { problems: [], secrets };
   } catch (error) {
     const problems = problemsOf(error).map((problem) => secrets.redact(problem));
     await show(
-      problems.map((problem) => blocker(problem)),
+      problems.map((problem) => blocker("catalog-invalid", problem)),
       catalog,
     );
     return { problems, secrets };

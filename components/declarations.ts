@@ -37,6 +37,7 @@ export class Declarations {
     if (twin !== undefined) {
       return [
         blocker(
+          "package-declared-twice",
           `${change.package} is also declared by "${twin}", and a cluster can hold it only once. Keep one; a set leaves out what its dependsOn brings.`,
         ),
       ];
@@ -50,6 +51,7 @@ export class Declarations {
       if (!other || isDeepStrictEqual(other.object, object) || hasUnknowns([object, other.object])) return [];
       return [
         blocker(
+          "object-declared-twice",
           `${describe(object)} is declared differently by ${other.package} and ${change.package}. Declare it alike in both, or install only one of them.`,
         ),
       ];

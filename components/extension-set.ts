@@ -163,7 +163,12 @@ async function chooseTogether(
     );
     const doubt =
       target.connection === UNKNOWN
-        ? [warning("The cluster isn't known yet, so changes to this set's dependencies are tentative.")]
+        ? [
+            warning(
+              "preview-tentative-dependencies",
+              "The cluster isn't known yet, so changes to this set's dependencies are tentative.",
+            ),
+          ]
         : [];
     return await finish(
       doubt,

@@ -65,7 +65,9 @@ export async function settle<T>(args: unknown): Promise<Settled<T>> {
     ]);
     for (const resource of resources) dependencies.add(resource);
     if (marked && typeof value === "string" && NAMES.test(path))
-      findings.push(warning(`${path} is a secret, but names are recorded and shown in plain text.`));
+      findings.push(
+        warning("secret-used-as-name", `${path} is a secret, but names are recorded and shown in plain text.`),
+      );
     return !known && (typeof value !== "object" || value === null) ? UNKNOWN : walk(value, path, secret || marked);
   }
 

@@ -112,7 +112,11 @@ async function prepare(operand: Operand, args: OperandArgs): Promise<Prepared> {
   if (isObject(options.object)) secrets.addDataOf(options.object as Partial<KubeObject>);
   const examined: Examination = home ? await deployment.track(examine(options, home, deployment)) : { findings: [] };
   const { object, findings: found, ...known } = examined;
-  const findings = [...settled.findings, ...problems.map((problem) => blocker(problem)), ...found].map((finding) => ({
+  const findings = [
+    ...settled.findings,
+    ...problems.map((problem) => blocker("options-invalid", problem)),
+    ...found,
+  ].map((finding) => ({
     ...finding,
     message: secrets.redact(finding.message),
   }));

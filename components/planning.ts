@@ -28,7 +28,7 @@ export interface Subject {
 export const extensionShape = fields({ catalogs: catalogsShape, ...extensionShapes });
 
 export function blockersFrom(error: unknown): Finding[] {
-  return problemsOf(error).map((problem) => blocker(problem));
+  return problemsOf(error).map((problem) => blocker("planning-failed", problem));
 }
 
 export async function factsFor({ cluster }: Target, deployment: Deployment): Promise<ClusterFacts | undefined> {
@@ -52,7 +52,7 @@ export async function selectDespite(
   } catch (error) {
     if (!mayAppear || !(error instanceof MissingDependencyError)) throw error;
     const doubts = error.problems.map((problem) =>
-      warning(`${problem}\nIt may be there by the update, which will check again.`),
+      warning("package-unavailable-yet", `${problem}\nIt may be there by the update, which will check again.`),
     );
     return (await attempt(true)).map((selection, index) => ({
       ...selection,
@@ -93,7 +93,9 @@ export async function chooseAlone({ resource, name, opts, deployment }: Subject,
     return { ...chosen, package: order.package, unknown, selection };
   } catch (error) {
     const byName = value.package === undefined && error instanceof OlmError && error.message.includes(noPackage(name));
-    const hint = byName ? [blocker("The resource's name stands for the package, unless you set `package`.")] : [];
+    const hint = byName
+      ? [blocker("package-named-by-resource", "The resource's name stands for the package, unless you set `package`.")]
+      : [];
     return { ...chosen, findings: [...findings, ...blockersFrom(error), ...hint] };
   }
 }
@@ -107,6 +109,7 @@ function tentativeWarning({ selection, unknown, target }: Chosen): Finding[] {
     ? []
     : [
         warning(
+          "preview-tentative",
           `This preview is tentative, as it doesn't know ${open.join(", ")} yet. ${unknown.length === 0 || !selection ? outlook : ""}`.trim(),
         ),
       ];

@@ -26,7 +26,7 @@ async function lookUp({ resource, opts, deployment }: Subject, start: Outcome): 
   } catch (error) {
     if (!hasCode(error, 403)) throw error;
     const doubt = `These credentials can't read the record of ${start.package}, so its outputs are empty and its operands' namespaces aren't checked. Allowing "get" on extensions.pulumi-olm.dev mends that.`;
-    return { ...found, findings: [warning(doubt)] };
+    return { ...found, findings: [warning("record-unreadable", doubt)] };
   }
   if (upstream.pending) return { ...found, tentative: true };
   throw new OlmError(

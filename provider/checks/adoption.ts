@@ -99,11 +99,15 @@ export async function checkAdoption(survey: Survey): Promise<Finding[]> {
   if (release?.records.length) {
     const leftovers = release.leftovers.map((object) => `, and so will its ${describe(object)}`).join("");
     findings.push(
-      warning(`Once the operator is ready, the record of Helm release ${helmRelease} will be deleted${leftovers}.`),
+      warning(
+        "helm-release-retired",
+        `Once the operator is ready, the record of Helm release ${helmRelease} will be deleted${leftovers}.`,
+      ),
     );
   } else if (release && !record?.installed) {
     findings.push(
       warning(
+        "helm-release-missing",
         `There is no Helm release ${helmRelease} to retire. For one outside namespace ${hop.namespace}, write "namespace/name".`,
       ),
     );
@@ -113,6 +117,7 @@ export async function checkAdoption(survey: Survey): Promise<Finding[]> {
   if (unretired && !release) {
     findings.push(
       warning(
+        "helm-release-not-retired",
         `Helm release ${unretired} still lists the adopted objects, and \`helm uninstall\` would delete them. Retire it with adopt: { helmRelease: "${unretired}" }.`,
       ),
     );
@@ -122,6 +127,7 @@ export async function checkAdoption(survey: Survey): Promise<Finding[]> {
     ...findings,
     ...copies.map((copy) =>
       blocker(
+        "operator-already-running",
         `${describe(copy)} runs this operator's image under another name, and would keep running beside it. Scale it to 0 or delete it, or name its Helm release in adopt.helmRelease.`,
       ),
     ),

@@ -57,12 +57,18 @@ async function checkOne(survey: Survey, key: string): Promise<Finding[]> {
   if (steps.every((step) => digestOf(step) === annotationOf(current, Annotation.digest))) return [];
   if (first && change.hops.every((hop) => isAhead(survey, hop, current, first))) {
     const versions = droppedStoredVersions(current, first).join(" and ");
-    return [warning(`CRD ${current.metadata.name} keeps its newer form, as objects may be stored as ${versions}.`)];
+    return [
+      warning(
+        "crd-keeps-newer-form",
+        `CRD ${current.metadata.name} keeps its newer form, as objects may be stored as ${versions}.`,
+      ),
+    ];
   }
   const irreversible = steps.map((step, index) => irreversibleChange(steps[index - 1] ?? current, step)).find(Boolean);
   const caution = irreversible
     ? [
         warning(
+          "crd-change-irreversible",
           `The change to CRD ${current.metadata.name} can't be undone, so a rollback would keep it: ${irreversible}`,
         ),
       ]
@@ -73,6 +79,7 @@ async function checkOne(survey: Survey, key: string): Promise<Finding[]> {
     if (hasCode(error, 403)) throw error;
     return [
       blocker(
+        "crd-objects-unreadable",
         `The objects of CRD ${current.metadata.name} can't be read, so its change can't be judged: ${messageOf(error)}`,
         "crdSafety",
       ),
@@ -86,7 +93,14 @@ async function checkDropped({ cluster, change, record }: Survey): Promise<Findin
   const findings = dropped.map(async (entry) => {
     const crd = await cluster.get(entry);
     const reason = crd && (await whyInUse(objectsOf(cluster, crd, { metadataOnly: true })));
-    return reason ? [warning(`The new version no longer ships CRD ${entry.name}. It is kept, as ${reason}.`)] : [];
+    return reason
+      ? [
+          warning(
+            "crd-no-longer-shipped",
+            `The new version no longer ships CRD ${entry.name}. It is kept, as ${reason}.`,
+          ),
+        ]
+      : [];
   });
   return (await Promise.all(findings)).flat();
 }

@@ -34,8 +34,9 @@ function immutableChange(live: KubeObject, object: KubeObject): string | undefin
 
 function recreation(object: KubeObject, reason: string): Finding {
   return mayRecreate(object)
-    ? warning(`${describe(object)} will be deleted and recreated: ${reason}.`)
+    ? warning("object-recreated", `${describe(object)} will be deleted and recreated: ${reason}.`)
     : blocker(
+        "object-immutable",
         `${describe(object)} can't be changed as declared, and recreating it would lose data: ${reason}. Keep that field as it is.`,
       );
 }
@@ -48,13 +49,20 @@ function bringsApi({ change }: Survey, object: KubeObject): boolean {
 }
 
 function judge(survey: Survey, object: KubeObject, error: unknown): Finding[] {
-  if (error instanceof UnservedError) return [{ ...blocker(`${describe(object)}: ${error.message}`), curable: true }];
+  if (error instanceof UnservedError)
+    return [{ ...blocker("api-unserved", `${describe(object)}: ${error.message}`), curable: true }];
   // The CRD safety check explains these better, and a forced change migrates them.
   if (isCrd(object) && messageOf(error).includes("status.storedVersions")) return [];
   if (isImmutableChange(error)) return [recreation(object, error.message)];
   const denied = hasCode(error, 403) && /denied (the )?request|violates PodSecurity|exceeded quota/.test(error.message);
   if (denied || hasCode(error, 400, 413, 422) || isSchemaMismatch(error)) {
-    return [blocker(`The API server rejects ${describe(object)}: ${messageOf(error)}`, "clusterRequirements")];
+    return [
+      blocker(
+        "object-rejected",
+        `The API server rejects ${describe(object)}: ${messageOf(error)}`,
+        "clusterRequirements",
+      ),
+    ];
   }
   // It can't judge yet: the namespace or a role is still to come, a webhook is down, or we may not write.
   if (hasCode(error, 403, 404, 409) || isWebhookDown(error)) return [];
@@ -84,7 +92,8 @@ async function tryOut(survey: Survey, declared: Declared): Promise<Finding[]> {
       object,
       (trimmed) => cluster.as(change.removal.installAs).apply(trimmed, { dryRun: true }),
       (field, path) =>
-        mayDropField(change, declared, field) && dropped.push(warning(droppedFieldWarning(object, path))) > 0,
+        mayDropField(change, declared, field) &&
+        dropped.push(warning("field-dropped", droppedFieldWarning(object, path))) > 0,
     );
     return dropped;
   } catch (error) {

@@ -105,6 +105,7 @@ export async function checkLiveOlm({ cluster, change }: Situation): Promise<Find
     if (installation.package === change.package) {
       return [
         blocker(
+          "olm-manages-package",
           `OLM already manages ${change.package} here, through ${installation.object}. Remove it from OLM first, keeping its CRDs, then install with adopt: true.`,
         ),
       ];
@@ -114,6 +115,7 @@ export async function checkLiveOlm({ cluster, change }: Situation): Promise<Find
       ? []
       : [
           blocker(
+            "olm-owns-crd",
             `OLM's ${installation.object} owns ${contested.join(", ")}, which ${change.package} ships too. Install only one of them.`,
           ),
         ];

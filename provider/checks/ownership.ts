@@ -73,16 +73,22 @@ export async function checkOwnership(survey: Survey): Promise<Finding[]> {
       compared ? await presentFingerprint(survey.cluster, declared, namespace) : "",
       live,
     );
-    if (standing.is === "refused") return [blocker(standing.reason)];
-    if (standing.is === "adopting") return [note(`${describe(live)} exists and will be taken over.`)];
+    if (standing.is === "refused") return [blocker("object-not-ours", standing.reason)];
+    if (standing.is === "adopting") return [note("object-adopted", `${describe(live)} exists and will be taken over.`)];
     if (standing.is !== "existing") return [];
     if (!isNamespace(live))
-      return [warning(`Prerequisite ${describe(live)} already exists and isn't ours, so it is left as it is.`)];
+      return [
+        warning(
+          "prerequisite-exists",
+          `Prerequisite ${describe(live)} already exists and isn't ours, so it is left as it is.`,
+        ),
+      ];
     const missing = differingLabels(live, declared.object);
     return missing.length === 0
       ? []
       : [
           warning(
+            "namespace-labels-not-set",
             `${describe(live)} isn't ours, so it doesn't get the labels ${missing.join(", ")}. Set them yourself if the operator needs them.`,
           ),
         ];

@@ -76,6 +76,7 @@ function report(who: string, packageName: string, missing: readonly Need[]): Fin
     : "";
   return [
     blocker(
+      "permissions-missing",
       `${who} lacks permissions. Apply this ClusterRole and bind it to that user.${escalation}\n${roleFor(packageName, missing)}\n`,
       "permissions",
     ),
@@ -103,7 +104,7 @@ export async function checkPermissions(survey: Survey, preview: boolean): Promis
     const role = forPreviews
       ? ""
       : ` To update with them, apply this ClusterRole and bind it to their user.\n${roleFor(change.package, missing)}\n`;
-    return [warning(left + role)];
+    return [warning("permissions-check-deferred", left + role)];
   }
   // A 403 means that the caller may not impersonate, which its own list says.
   const ofAccount =

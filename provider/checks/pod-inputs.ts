@@ -71,6 +71,7 @@ export async function checkPodInputs({ cluster, change }: Situation): Promise<Fi
     return missing
       ? [
           warning(
+            "pod-input-missing",
             `The operator's pods can't start without ${describe(ref)}${withKeys}, which the bundle doesn't ship and the cluster lacks. Add it to prerequisites.`,
           ),
         ]

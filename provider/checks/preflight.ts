@@ -18,16 +18,26 @@ async function reportReadiness(situation: Survey): Promise<Finding[]> {
   const [hop] = change.hops;
   if (!hop || !record?.installed) return [];
   const restarts = record.installed.digest === hop.release.digest ? await restartReasons(situation, hop) : [];
-  const findings = restarts.length > 0 ? [warning(`The operator's pods will restart: ${restarts.join(", ")}.`)] : [];
+  const findings =
+    restarts.length > 0 ? [warning("pods-restart", `The operator's pods will restart: ${restarts.join(", ")}.`)] : [];
   if (!(await isGated(situation, hop))) return findings;
   const { asked, objections } = await askOperator(cluster, record, signalsFor(record, change.readiness));
   if (!asked) return findings;
   if (objections.length === 0)
-    return [...findings, warning("The operator says that it is ready to be upgraded. The update will ask again.")];
+    return [
+      ...findings,
+      warning("operator-upgradeable", "The operator says that it is ready to be upgraded. The update will ask again."),
+    ];
   const outlook = change.waived.includes("readiness")
     ? 'force "readiness" goes ahead anyway'
     : "The update will wait for it";
-  return [...findings, warning(`The operator isn't ready to be upgraded: ${objections.join("; ")}. ${outlook}.`)];
+  return [
+    ...findings,
+    warning(
+      "operator-not-upgradeable",
+      `The operator isn't ready to be upgraded: ${objections.join("; ")}. ${outlook}.`,
+    ),
+  ];
 }
 
 function reportHidden({ hidden }: Survey): Finding[] {
@@ -36,6 +46,7 @@ function reportHidden({ hidden }: Survey): Finding[] {
     ? []
     : [
         warning(
+          "ownership-check-deferred",
           `Left for the update: the ownership check of ${kinds.join(", ")} objects, which these credentials can't read.`,
         ),
       ];
@@ -57,11 +68,11 @@ export async function preflight(surveyed: Survey, stage: "preview" | "update"): 
   };
   const results = Object.entries(checks).map(([name, check]) =>
     Promise.resolve(check).catch((error: unknown) => {
-      if (!hasCode(error, 403)) return [blocker(`The ${name} check failed: ${messageOf(error)}`)];
+      if (!hasCode(error, 403)) return [blocker("check-failed", `The ${name} check failed: ${messageOf(error)}`)];
       return [
         preview
-          ? warning(`Left for the update: the ${name} check. ${error.message}`)
-          : blocker(`The ${name} check can't be made: ${error.message}`, "permissions"),
+          ? warning("check-deferred", `Left for the update: the ${name} check. ${error.message}`)
+          : blocker("check-forbidden", `The ${name} check can't be made: ${error.message}`, "permissions"),
       ];
     }),
   );

@@ -8,7 +8,7 @@ export function forceLine(check: ForceName, version: string): string {
 export function withWaivers(findings: readonly Finding[], waived: readonly ForceName[], version: string): Finding[] {
   return findings.map(({ waivedBy, ...finding }) => {
     if (waivedBy === undefined) return finding;
-    if (waived.includes(waivedBy)) return warning(`Waived by force "${waivedBy}": ${finding.message}`);
+    if (waived.includes(waivedBy)) return warning(finding.code, `Waived by force "${waivedBy}": ${finding.message}`);
     return {
       ...finding,
       message: `${finding.message.trimEnd()}\nTo go ahead anyway, set ${forceLine(waivedBy, version)}.`,

@@ -1,3 +1,5 @@
+import type { FindingCode } from "./finding-codes.js";
+
 /** A check that the `force` option can waive. */
 export type ForceName =
   "dependencies" | "clusterRequirements" | "upgradeEdges" | "crdSafety" | "permissions" | "readiness";
@@ -13,6 +15,8 @@ export const FORCE_NAMES: readonly ForceName[] = [
 
 /** Something to tell the user about one extension. An error stops the run before anything is written. */
 export interface Finding {
+  /** Stays the same when the message is reworded, and when an error is waived or softened to a warning. */
+  readonly code: FindingCode;
   readonly severity: "error" | "warning" | "info";
   readonly message: string;
   /** The `force` name that turns this error into a warning. Whoever shows the finding adds the line to write. */
@@ -31,20 +35,20 @@ export interface Condition {
   readonly message: string;
 }
 
-export function blocker(message: string, waivedBy?: ForceName): Finding {
-  return waivedBy ? { severity: "error", message, waivedBy } : { severity: "error", message };
+export function blocker(code: FindingCode, message: string, waivedBy?: ForceName): Finding {
+  return waivedBy ? { code, severity: "error", message, waivedBy } : { code, severity: "error", message };
 }
 
-export function warning(message: string): Finding {
-  return { severity: "warning", message };
+export function warning(code: FindingCode, message: string): Finding {
+  return { code, severity: "warning", message };
 }
 
-export function forcedWarning(message: string, forced: ForceName): Finding {
-  return { severity: "warning", message, forced };
+export function forcedWarning(code: FindingCode, message: string, forced: ForceName): Finding {
+  return { code, severity: "warning", message, forced };
 }
 
-export function note(message: string): Finding {
-  return { severity: "info", message };
+export function note(code: FindingCode, message: string): Finding {
+  return { code, severity: "info", message };
 }
 
 export function blockersOf(findings: readonly Finding[]): string[] {

@@ -46,6 +46,7 @@ function readCatalogSource({ spec, name }: Manifest): Options | undefined {
       .get("address")
       .report(
         "warning",
+        "catalog-address-dialled",
         `is dialled from where Pulumi runs. From outside the cluster, pass a Catalog named "${name}" with \`catalogSource\` in \`catalogs\`.`,
       );
   }

@@ -64,6 +64,7 @@ function passOver(root: Field, apiVersion: string, kind: string): undefined {
   if (kind === "OperandBindInfo") {
     return root.report(
       "warning",
+      "operand-bind-info-ignored",
       "OperandBindInfo is not applied: nothing is copied between namespaces. Use an Operand's readSecret instead.",
     );
   }
@@ -73,6 +74,7 @@ function passOver(root: Field, apiVersion: string, kind: string): undefined {
   const subject = typeof name === "string" ? `${kind} ${name}` : kind;
   return root.report(
     "warning",
+    "manifest-kind-ignored",
     `${subject} is not applied: only OLM and ODLM objects are read. Declare it as an Operand, a prerequisite or a Kubernetes resource.`,
   );
 }

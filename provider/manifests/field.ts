@@ -30,21 +30,22 @@ export class Field {
   }
 
   /** `message` goes on from the field's path, or stands alone for a whole object. */
-  report(severity: Finding["severity"], message: string): undefined {
+  report(severity: Finding["severity"], code: Finding["code"], message: string): undefined {
     const text = `${this.location}: ${this.path === "" ? "" : `${this.path} `}${message}`;
-    if (!this.findings.some((finding) => finding.message === text)) this.findings.push({ severity, message: text });
+    if (!this.findings.some((finding) => finding.message === text))
+      this.findings.push({ code, severity, message: text });
     return undefined;
   }
 
   fail(message: string): undefined {
-    return this.report("error", message);
+    return this.report("error", "manifest-invalid", message);
   }
 
   /** Warns that a field which is set has no effect here. */
   ignore(reason: string): void {
     const isEmpty = typeof this.value === "object" && Object.keys(this.value ?? {}).length === 0;
     if (this.isSet && !isEmpty && this.value !== "" && this.value !== false)
-      this.report("warning", `is ignored: ${reason}`);
+      this.report("warning", "manifest-field-ignored", `is ignored: ${reason}`);
   }
 
   /** The same value, as an object of its own: an item of a `List`. */

@@ -18,15 +18,24 @@ function reportLeftovers(manifests: readonly Manifest[], installs: readonly Inst
     const metadata = root.get("metadata");
     if (kind === "Subscription") metadata.get("labels").get(KEEP_LABEL).ignore("use the retainOnDelete option.");
     if (kind === "OperatorGroup" && !isUsed(namespace))
-      root.report("warning", `OperatorGroup ${name} is ignored: no operator goes into its namespace.`);
+      root.report(
+        "warning",
+        "operator-group-unused",
+        `OperatorGroup ${name} is ignored: no operator goes into its namespace.`,
+      );
     if (kind !== "Namespace") continue;
     const advice = "Declare the namespace as a Kubernetes resource, and name that in dependsOn.";
     if (!isUsed(name))
-      root.report("warning", `Namespace ${name} is not created, since no operator goes into it. ${advice}`);
+      root.report(
+        "warning",
+        "namespace-unused",
+        `Namespace ${name} is not created, since no operator goes into it. ${advice}`,
+      );
     for (const [key, field] of isUsed(name)
       ? ["labels", "annotations"].flatMap((part) => metadata.get(part).entries())
       : []) {
-      if (!/^(kubectl\.)?kubernetes\.io\//.test(key)) field.report("warning", `is ignored. ${advice}`);
+      if (!/^(kubectl\.)?kubernetes\.io\//.test(key))
+        field.report("warning", "namespace-metadata-ignored", `is ignored. ${advice}`);
     }
   }
 }
@@ -41,7 +50,9 @@ export function readManifests(
   if (manifests.length === 0 && blockersOf(findings).length === 0) {
     // Going on would uninstall whatever the files held before, say after an export that failed.
     const others = texts.length > 1 ? ", here or in the other files" : "";
-    findings.push(blocker(`${texts[0]?.name ?? "yaml"}:1:1: there is no OLM or ODLM object${others}.`));
+    findings.push(
+      blocker("manifest-invalid", `${texts[0]?.name ?? "yaml"}:1:1: there is no OLM or ODLM object${others}.`),
+    );
   }
   const catalogs = new CatalogIndex(manifests, given);
   const groups = readOperatorGroups(manifests);

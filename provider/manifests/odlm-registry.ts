@@ -56,6 +56,7 @@ function readOperator(
     const reason = field.get(mode === "no-op" ? "installMode" : "userManaged");
     return reason.report(
       "warning",
+      "odlm-operator-not-installed",
       `leaves ${name} to someone else, so neither it nor its operands and resources are applied.`,
     );
   }
@@ -162,6 +163,7 @@ export function readRegistries(
     for (const { root, name } of registries)
       root.report(
         "info",
+        "operand-request-missing",
         `the files have no OperandRequest, so every operator of OperandRegistry ${name} is installed.`,
       );
     for (const operator of operators) {

@@ -52,10 +52,15 @@ export function readOdlm(
       const names = [...operators.map(({ configName }) => configName), ...others.map((install) => install.name)];
       return at.report(
         "warning",
+        "odlm-service-ignored",
         `"${name}" is no operator of the files, so the service is ignored.${didYouMean(name, names)}`,
       );
     }
-    at.report("info", `has no OperandRegistry or Subscription, so "${name}" is taken as a package's name.`);
+    at.report(
+      "info",
+      "operand-taken-as-package",
+      `has no OperandRegistry or Subscription, so "${name}" is taken as a package's name.`,
+    );
     installs.push({
       name,
       at,

@@ -103,10 +103,15 @@ export function readSubscription(
   if (namespace === undefined) {
     root.report(
       "warning",
+      "subscription-namespace-missing",
       `Subscription ${name} has no namespace, so the operator goes into the one that its bundle suggests, or one named after its package.`,
     );
   } else if (!group && !GLOBAL_NAMESPACES.includes(namespace)) {
-    root.report("warning", `the files have no OperatorGroup in ${namespace}, so ${name} will watch all namespaces.`);
+    root.report(
+      "warning",
+      "operator-group-missing",
+      `the files have no OperatorGroup in ${namespace}, so ${name} will watch all namespaces.`,
+    );
   }
   const at = spec.get("name").required();
   const options = subscriptionOptions(spec, spec.get("config"), namespace, group ?? { targets: [] });

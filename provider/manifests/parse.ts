@@ -28,14 +28,17 @@ export function parseFields({ name, text: saved }: ManifestText, findings: Findi
     if (!(error instanceof OlmError)) throw error;
     const [, line = "1", reason = error.message] = /^(?:, line (\d+))?: (.*)$/s.exec(error.message) ?? [];
     const fault = faults.find(({ code }) => code !== "DUPLICATE_KEY");
-    findings.push(blocker(`${fault ? locate(fault.pos[0]) : `${name}:${line}:1`}: ${reason}`));
+    findings.push(blocker("manifest-invalid", `${fault ? locate(fault.pos[0]) : `${name}:${line}:1`}: ${reason}`));
     return [];
   }
-  if (values.length === 0) findings.push(warning(`${name}:1:1: the file holds no object.`));
+  if (values.length === 0) findings.push(warning("manifest-file-empty", `${name}:1:1: the file holds no object.`));
   for (const { code, pos } of faults) {
     if (code === "DUPLICATE_KEY")
       findings.push(
-        warning(`${locate(pos[0])}: this key is repeated, and only its last value counts. Is a "---" missing?`),
+        warning(
+          "manifest-key-repeated",
+          `${locate(pos[0])}: this key is repeated, and only its last value counts. Is a "---" missing?`,
+        ),
       );
   }
 

@@ -71,7 +71,7 @@ export async function lockRoute(
   if (installed.name === backFrom || record.previous?.digest === target.digest) return direct();
   const gap = `The lock knows no upgrade path from the installed ${installed.version} to ${target.version}`;
   if (waivedFor(order.options.force, target.version).includes("upgradeEdges"))
-    return direct([warning(`Waived by force "upgradeEdges": ${gap}.`)]);
+    return direct([warning("upgrade-edge-missing", `Waived by force "upgradeEdges": ${gap}.`)]);
   const steps = await viaCatalogs(target.version);
   if (!steps)
     throw new OlmError(`${gap}. List catalogs that have one, or set ${forceLine("upgradeEdges", target.version)}.`);

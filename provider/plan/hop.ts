@@ -52,6 +52,7 @@ function render(step: Step, context: HopContext): Rendered {
       .filter(([key]) => key.startsWith("watchNamespace"))
       .map(([key, value]) =>
         note(
+          "watch-namespace-chosen",
           `${context.package} can't watch all namespaces, so it is given ${key}: ${JSON.stringify(value)}. List it in extensions to choose another.`,
         ),
       );
@@ -67,7 +68,10 @@ function render(step: Step, context: HopContext): Rendered {
     return {
       ...retried,
       findings: [
-        warning("Some of config or patches isn't known yet, so this preview leaves it out and is tentative."),
+        warning(
+          "preview-tentative-config",
+          "Some of config or patches isn't known yet, so this preview leaves it out and is tentative.",
+        ),
         ...retried.findings,
       ],
     };
@@ -80,7 +84,7 @@ function render(step: Step, context: HopContext): Rendered {
     ? ["the present config isn't valid for", `Correct it as follows. If it suits ${installed.version}, you can also`]
     : ["of problems in", "Resolve them, or"];
   const lead = `The upgrade of ${context.package} from ${installed.version} is blocked, because ${cause} ${step.release.version}. ${fix} stay with version: "${installed.version}".`;
-  return { ...rendered, findings: [blocker(lead), ...rendered.findings] };
+  return { ...rendered, findings: [blocker("upgrade-blocked", lead), ...rendered.findings] };
 }
 
 function clusterRequirements({ bundle, release }: Step, { facts, serves, installed, fixed }: HopContext): Finding[] {
@@ -90,6 +94,7 @@ function clusterRequirements({ bundle, release }: Step, { facts, serves, install
     ...(tooOld
       ? [
           blocker(
+            "kubernetes-too-old",
             `${release.name} needs Kubernetes ${bundle.minKubeVersion}, and the cluster runs ${facts.kubeVersion}. Upgrade the cluster, or choose an older version.`,
             "clusterRequirements",
           ),
@@ -99,6 +104,7 @@ function clusterRequirements({ bundle, release }: Step, { facts, serves, install
       .filter((api) => !serves?.(api))
       .map((api) => ({
         ...blocker(
+          "required-api-missing",
           `${release.name} needs the API ${gvkText(api)}, which the cluster doesn't serve. Install what provides it first.`,
           "clusterRequirements",
         ),
@@ -124,7 +130,7 @@ function addPrerequisites(
     };
     const key = keyOf(object);
     const refusal = seen.has(key) ? "it is listed twice. Keep one." : kindRefusal(object, options.allowedKinds);
-    if (refusal) return [blocker(`Prerequisite ${describe(object)}: ${refusal}`)];
+    if (refusal) return [blocker("prerequisite-invalid", `Prerequisite ${describe(object)}: ${refusal}`)];
     seen.add(key);
     const shipped = declared.get(key);
     const secret = secrets.areIn(object);
@@ -139,6 +145,7 @@ function addPrerequisites(
     return shipped?.generated
       ? [
           blocker(
+            "prerequisite-invalid",
             `Prerequisite ${describe(object)}: that Secret holds a certificate that we issue. Remove it from the list.`,
           ),
         ]
@@ -188,6 +195,7 @@ export function renderHop(step: Step, context: HopContext): RenderedHop {
       ...clusterRequirements(step, context),
       ...(overridden ? [] : signalProblems).map((problem) =>
         blocker(
+          "readiness-annotation-invalid",
           `${release.name} has a faulty annotation: ${problem} Tell its author, and set upgradeReadiness to replace it.`,
           "readiness",
         ),

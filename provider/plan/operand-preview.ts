@@ -53,15 +53,21 @@ export async function examineOperand(
     const served = (await cluster?.discovery())?.resources.some(({ kind }) => sameKind(kind, options.object.kind));
     // No operand can exist of a kind that the cluster lacks.
     const certain = occasion.isNew || served === false;
-    return { ...known, findings: certain ? problemsOf(error).map((problem) => blocker(problem)) : [] };
+    return {
+      ...known,
+      findings: certain ? problemsOf(error).map((problem) => blocker("operand-invalid", problem)) : [],
+    };
   }
   const hasSchema = crdFor(object, context.crds) !== undefined;
   const probe = cluster && (await probeOperand(cluster, object, occasion.preview && !hasSchema));
   const problems = occasion.isNew ? operandProblems(object, context) : certainProblems(options, object, context);
-  const findings = [...problems, ...clusterProblems(options, probe, occasion)].map((problem) => blocker(problem));
+  const findings = [...problems, ...clusterProblems(options, probe, occasion)].map((problem) =>
+    blocker("operand-invalid", problem),
+  );
   if (probe?.unserved && !hasSchema)
     findings.push(
       warning(
+        "operand-api-unserved",
         `Neither ${context.package} nor the cluster has ${object.kind} at ${object.apiVersion}, so it isn't checked, and the update will wait for that API.${didYouMean(object.kind, context.kinds)}`,
       ),
     );

@@ -135,18 +135,26 @@ function notesOn(
     ...(relocates
       ? [
           warning(
+            "namespace-moves",
             `${order.package} moves from the namespace ${from} to ${to}. Custom resources and volume claims stay where they are.`,
           ),
         ]
       : []),
-    ...(reasons.length > 0 ? [note(`${order.package} ${target.version} is a dependency: ${reasons.join("; ")}`)] : []),
-    ...(moves ? [note(`${order.package}: ${[record.installed?.version, ...versions].join(" -> ")}`)] : []),
+    ...(reasons.length > 0
+      ? [note("dependency-added", `${order.package} ${target.version} is a dependency: ${reasons.join("; ")}`)]
+      : []),
+    ...(moves
+      ? [note("upgrade-path", `${order.package}: ${[record.installed?.version, ...versions].join(" -> ")}`)]
+      : []),
   ];
 }
 
 function softened(finding: Finding, pending: boolean | undefined): Finding {
   return pending && finding.curable
-    ? warning(`${finding.message}\nA resource in dependsOn may yet cure this, so the update will check again.`)
+    ? warning(
+        finding.code,
+        `${finding.message}\nA resource in dependsOn may yet cure this, so the update will check again.`,
+      )
     : finding;
 }
 
@@ -210,6 +218,7 @@ export async function planExtension(selection: Selection, context: PlanContext):
     !last && record?.request !== request
       ? [
           blocker(
+            "options-need-installed-bundle",
             "Its options have changed, and they can't be applied until the installed bundle can be read. Restore them, or choose another version.",
           ),
         ]

@@ -197,7 +197,7 @@ class Selector {
       reasons: member.reasons,
       after: member.after,
       conditions: [...member.conditions.filter((condition) => !unsure.includes(condition)), ...outages],
-      findings: [...outages.map(({ message }) => warning(message)), ...said, ...findings],
+      findings: [...outages.map(({ message }) => warning("catalog-unavailable", message)), ...said, ...findings],
     };
   }
 
@@ -249,7 +249,10 @@ class Selector {
 }
 
 function unreadable(error: unknown): Finding {
-  return warning(`The installed bundle can't be read, so the extension is left as it is. ${messageOf(error)}`);
+  return warning(
+    "installed-bundle-unreadable",
+    `The installed bundle can't be read, so the extension is left as it is. ${messageOf(error)}`,
+  );
 }
 
 /** In install order. Throws `OlmError` with every problem. */

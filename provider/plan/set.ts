@@ -85,7 +85,10 @@ function afterCertManager(all: readonly Selection[]): Selection[] {
       order: { ...order, options: { ...order.options, certificates: "self-signed" } },
       findings: [
         ...findings,
-        note(`${order.package} gets self-signed certificates, as ${issuer} can't issue any before it runs.`),
+        note(
+          "certificates-self-signed",
+          `${order.package} gets self-signed certificates, as ${issuer} can't issue any before it runs.`,
+        ),
       ],
     };
   });
@@ -100,7 +103,10 @@ function onlyLocked(all: readonly Selection[], goingBack: boolean, surroundings:
   if (goingBack) {
     const told = (each: Selection): Selection => ({
       ...each,
-      findings: [...each.findings, warning(`${lack(each)} It is taken from catalog "${each.target.catalog}".`)],
+      findings: [
+        ...each.findings,
+        warning("dependency-added-to-lock", `${lack(each)} It is taken from catalog "${each.target.catalog}".`),
+      ],
     });
     return all.map((each) => (isAdded(each) ? told(each) : each));
   }

@@ -33,11 +33,17 @@ export async function renderAlone(order: Order): Promise<Rendered> {
     ...ofChoosing,
     ...rendered.findings,
     ...(needs.length > 0
-      ? [warning(`${target.name} needs ${needs.join(" and ")}, which isn't rendered with it.`)]
+      ? [
+          warning(
+            "dependencies-not-rendered",
+            `${target.name} needs ${needs.join(" and ")}, which isn't rendered with it.`,
+          ),
+        ]
       : []),
     ...(secretNames
       ? [
           warning(
+            "certificates-not-rendered",
             `Self-signed certificates are made only by an Extension, so the Secrets ${secretNames} and their CA bundles are missing. Supply them, or set certificates to "cert-manager" or "openshift".`,
           ),
         ]

@@ -56,11 +56,12 @@ export function membersOf(world: World, found: readonly Pick[]): ResolvedPackage
       conditions: [...deprecated, ...conditions],
       findings: [
         ...findings,
-        ...deprecated.map(({ message }) => warning(message)),
+        ...deprecated.map(({ message }) => warning("deprecated", message)),
         ...fallback(world, pick),
         ...links.flatMap((link) => unmet(world, link, pick)),
         ...[...Map.groupBy(shared, ({ other }) => other)].map(([other, apis]) =>
           warning(
+            "api-provided-twice",
             `${labelOf(bundle)} and ${labelOf(other)} both provide ${listOf(
               apis.map(({ api }) => api),
               "and",
@@ -131,7 +132,11 @@ function fallback(world: World, { abandoned, candidate }: Pick): Finding[] {
   const choice = `${labelOf(candidate.bundle)} ${candidate.stays ? "stays" : "is used"}`;
   const message = `${choice} instead of ${labelOf(abandoned.candidate.bundle)}. ${cause}`;
   // Dependencies narrowing each other down is the normal course of things.
-  return [world.choices.has(candidate.bundle.package) ? warning(`${message} ${fix}`) : note(message)];
+  return [
+    world.choices.has(candidate.bundle.package)
+      ? warning("version-held-back", `${message} ${fix}`)
+      : note("dependency-narrowed", message),
+  ];
 }
 
 /** What is left unmet is told on the dependent, and on the member that stops meeting it. */
@@ -140,6 +145,7 @@ function unmet(world: World, { goal, providers }: Link, pick: Pick): Finding[] {
   if (goal.metBy.includes(nameOf(pick))) {
     return [
       forcedWarning(
+        "dependent-broken",
         `${needs(goal)}, which ${labelOf(pick.candidate.bundle)} no longer meets. It is forced.`,
         "dependencies",
       ),
@@ -150,6 +156,6 @@ function unmet(world: World, { goal, providers }: Link, pick: Pick): Finding[] {
   const hint = offers.map(({ bundle }) => ` ${labelOf(bundle)} would do.`).join("");
   const lack = `${needs(goal)}, which nothing provides.`;
   return pick.candidate.stays
-    ? [warning(`${lack} It stays installed, but may not work.${hint}`)]
-    : [forcedWarning(`${lack} It is forced.${hint}`, "dependencies")];
+    ? [warning("dependency-unmet", `${lack} It stays installed, but may not work.${hint}`)]
+    : [forcedWarning("dependency-unmet", `${lack} It is forced.${hint}`, "dependencies")];
 }

@@ -69,7 +69,7 @@ export class Moves {
     if (path) return this.candidate(bundle, path);
     if (policy.forces("upgradeEdges", bundle.version)) {
       const jump = `${labelOf(installed)} goes straight to ${versionText(bundle)}, with no upgrade edge, as forced.`;
-      return this.candidate(bundle, [bundle], [forcedWarning(jump, "upgradeEdges")]);
+      return this.candidate(bundle, [bundle], [forcedWarning("upgrade-edge-missing", jump, "upgradeEdges")]);
     }
     const hop = anyPath()?.find((each) => this.tooNew(each));
     if (hop) return this.refuseForKubernetes(bundle, hop);
@@ -80,7 +80,7 @@ export class Moves {
     const { place, policy, installed } = this;
     const forced = path
       .filter((hop) => this.tooNew(hop))
-      .map((hop) => forcedWarning(`${this.needs(hop)}. It is forced.`, "clusterRequirements"));
+      .map((hop) => forcedWarning("kubernetes-too-old", `${this.needs(hop)}. It is forced.`, "clusterRequirements"));
     return {
       bundle: { ...entry, catalog: place.catalog.name, channel: place.channel.name },
       policy,
@@ -140,13 +140,20 @@ export function passedOver(refusals: readonly Refusal[]): Finding[] {
     const versions = listOf(group.map(({ bundle }) => versionText(bundle)));
     return group
       .slice(0, 1)
-      .map((best) => warning(`Passed over ${best.bundle.package} ${versions}. ${best.explain()}`));
+      .map((best) =>
+        warning("version-passed-over", `Passed over ${best.bundle.package} ${versions}. ${best.explain()}`),
+      );
   });
 }
 
 export function catalogChange(installed: InstalledPackage, catalog: string): Finding[] {
   if (installed.catalog === undefined || installed.catalog === catalog) return [];
-  return [warning(`${installed.package} came from catalog "${installed.catalog}", and now comes from "${catalog}".`)];
+  return [
+    warning(
+      "catalog-changed",
+      `${installed.package} came from catalog "${installed.catalog}", and now comes from "${catalog}".`,
+    ),
+  ];
 }
 
 function isWithdrawn(bundle: CatalogBundle): boolean {

@@ -92,14 +92,17 @@ function bestOf(wish: Wish): readonly Candidate[] {
     const tie =
       `${request.package} is in ${catalogs}, which share the priority ${best.catalog.priority}. ` +
       "Give one a higher `priority`, or list only one in `catalogs`.";
-    if (stay) return [withFindings(stay, [warning(tie)])];
+    if (stay) return [withFindings(stay, [warning("catalogs-tied", tie)])];
     throw new OlmError(tie);
   }
 
   const bypassed = answers
     .filter(({ catalog }) => catalog.priority > winner.catalog.priority)
     .map(({ catalog, problem = `What it has of ${request.package} is deprecated.` }) =>
-      note(`Catalog "${winner.catalog.name}" is used though "${catalog.name}" has a higher priority. ${problem}`),
+      note(
+        "catalog-bypassed",
+        `Catalog "${winner.catalog.name}" is used though "${catalog.name}" has a higher priority. ${problem}`,
+      ),
     );
   return winner.candidates.map((candidate) => (candidate.stays ? candidate : withFindings(candidate, bypassed)));
 }
@@ -126,7 +129,13 @@ function answerOf(wish: Wish, catalog: RankedCatalog, pkg: CatalogPackage | OlmE
   const { request, range, installed, stay } = wish;
   const fault = (problem: string): Answer => {
     const told = stay?.findings.some(({ message }) => message.includes(problem));
-    return { catalog, candidates: [], problem, faulty: true, findings: told ? [] : [warning(problem)] };
+    return {
+      catalog,
+      candidates: [],
+      problem,
+      faulty: true,
+      findings: told ? [] : [warning("catalog-package-invalid", problem)],
+    };
   };
   if (pkg instanceof OlmError) return fault(pkg.message);
   const channel = channelFor(pkg, request.channel, installed?.channel);
@@ -176,7 +185,9 @@ function newerVersion({ bundle, place }: Candidate, range?: UserRange): Finding[
   const head = graph?.heads.length === 1 ? graph.heads[0] : undefined;
   if (!head || head.name === bundle.name || !graph?.isAhead(head, bundle)) return [];
   const fix = (range?.test(head) ?? true) ? 'set `version`, or updatePolicy: "automatic"' : "change `version`";
-  return [note(`${labelOf(bundle)} stays, and ${versionText(head)} is available. To upgrade, ${fix}.`)];
+  return [
+    note("upgrade-available", `${labelOf(bundle)} stays, and ${versionText(head)} is available. To upgrade, ${fix}.`),
+  ];
 }
 
 function isDeprecated({ candidates }: Answer): boolean {

@@ -27,7 +27,10 @@ export function staying(request: PackageRequest, installed: InstalledPackage): C
   };
   const candidate = { bundle, policy: request, path: [], stays: true, place, entry };
   if (found instanceof OlmError) {
-    return { ...candidate, findings: [warning(`${labelOf(installed)} stays as it is. ${found.message}`)] };
+    return {
+      ...candidate,
+      findings: [warning("installed-package-unreadable", `${labelOf(installed)} stays as it is. ${found.message}`)],
+    };
   }
 
   const changed = entry && catalog ? catalogChange(installed, catalog.name) : [];
@@ -44,7 +47,11 @@ export function staying(request: PackageRequest, installed: InstalledPackage): C
           `${labelOf(installed)} is no longer in channel "${bundle.channel}" of ${from}`,
           installed,
         );
-  return { ...candidate, findings: [...changed, warning(removed.message)], conditions: [removed] };
+  return {
+    ...candidate,
+    findings: [...changed, warning("installed-version-removed", removed.message)],
+    conditions: [removed],
+  };
 }
 
 /** The bundle of a lock or of the `bundle` option. */

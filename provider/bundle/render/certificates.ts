@@ -112,6 +112,7 @@ export function checkCertificateProvider(context: Context): void {
   )
     report({
       ...blocker(
+        "cert-manager-missing",
         `${needs}, but the cluster doesn't serve cert-manager.io/v1. Install cert-manager and name it in dependsOn, or use "self-signed".`,
       ),
       curable: true,
@@ -119,6 +120,7 @@ export function checkCertificateProvider(context: Context): void {
   if (options.certificates === "openshift" && !onOpenShift(options))
     report(
       warning(
+        "openshift-service-ca-missing",
         `${needs}, but the cluster doesn't look like OpenShift. Unless it runs the service CA, the pods won't start: use "self-signed".`,
       ),
     );

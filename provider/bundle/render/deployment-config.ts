@@ -63,6 +63,7 @@ function addAnnotations({ deploymentConfig, report }: Context, deployment: KubeO
   for (const key of Object.keys(given).filter((one) => Object.hasOwn(existing, one) && existing[one] !== given[one]))
     report(
       warning(
+        "pod-annotation-ignored",
         `config.deploymentConfig.annotations doesn't change "${key}" on the pods of ${describe(deployment)}: the bundle's value wins. Use patches to change it.`,
       ),
     );

@@ -62,12 +62,17 @@ export function applyPatches(
 ): readonly KubeObject[] {
   return (options.patches ?? []).reduce((objects, { target, patch }, index) => {
     if (!objects.some((object) => matches(target, object)))
-      report(blocker(`patches[${index}] matches nothing: ${titleOf(bundle)} has ${noMatch(target, objects)}`));
+      report(
+        blocker(
+          "patch-matches-nothing",
+          `patches[${index}] matches nothing: ${titleOf(bundle)} has ${noMatch(target, objects)}`,
+        ),
+      );
     return objects.map((object) => {
       if (!matches(target, object)) return object;
       const patched = mergePatch(object, patch);
       const faults = faultsOf(object, patched);
-      for (const fault of faults) report(blocker(`patches[${index}] ${fault}`));
+      for (const fault of faults) report(blocker("patch-invalid", `patches[${index}] ${fault}`));
       return faults.length > 0 ? object : patched;
     });
   }, rendered);
@@ -82,6 +87,7 @@ export function checkPods(objects: readonly KubeObject[], { report }: Context): 
       if (!volumes.includes(name))
         report(
           blocker(
+            "volume-missing",
             `${describe(deployment)} mounts the volume "${name}", which it doesn't have.${didYouMean(name, volumes)} Add it to config.deploymentConfig.volumes.`,
           ),
         );

@@ -65,7 +65,7 @@ export function renderBundle(bundle: Bundle, options: RenderOptions): Rendered {
   const { namespace } = options;
   const { watched, deploymentConfig, problems } = checkConfig(bundle, namespace, options.config);
   const findings: Finding[] = [...defectsOf(bundle), ...namespaceProblems(namespace), ...problems].map((problem) =>
-    blocker(problem),
+    blocker("render-invalid", problem),
   );
   const report = (finding: Finding): void => void findings.push(finding);
   const shipped = shippedObjects(bundle, namespace, report);

@@ -24,6 +24,7 @@ function whyUnusable(bundle: Bundle, objects: readonly KubeObject[]): Finding[] 
     const fate = release ? `removed in ${release}` : "doesn't serve";
     return [
       blocker(
+        "bundle-api-removed",
         `${ships}, an API that Kubernetes ${fate}. Choose a version of the bundle that uses ${known.apiVersion}.`,
       ),
     ];
@@ -32,11 +33,13 @@ function whyUnusable(bundle: Bundle, objects: readonly KubeObject[]): Finding[] 
   if (SHIPPED_KINDS.has(object.kind))
     return [
       warning(
+        "bundle-custom-resource-skipped",
         `${ships}, a custom resource that only shares its kind's name with one that bundles may hold. It is left out. If you want it, declare it as an Operand.`,
       ),
     ];
   return [
     blocker(
+      "bundle-kind-unsupported",
       `${ships}, a kind that a bundle may not hold.${didYouMean(object.kind, SHIPPED_KINDS.keys())} Its author must remove it; you can create such an object with prerequisites or an Operand.`,
     ),
   ];
@@ -63,7 +66,10 @@ export function shippedObjects(bundle: Bundle, namespace: string, report: Contex
     const earlier = objects.get(keyOf(object));
     if (earlier && canonicalJson(earlier) !== canonicalJson(object))
       report(
-        warning(`${titleOf(bundle)} ships ${describe(object)} twice, with different content. The last one is used.`),
+        warning(
+          "bundle-object-repeated",
+          `${titleOf(bundle)} ships ${describe(object)} twice, with different content. The last one is used.`,
+        ),
       );
     objects.set(keyOf(object), object);
   }
@@ -83,6 +89,7 @@ export function withoutUnserved(
   for (const [api, skipped] of Map.groupBy(unserved, (object) => gvkText(gvkOf(object))))
     report(
       warning(
+        "bundle-object-unserved",
         `Skipped ${skipped.map(describe).join(", ")}: the cluster doesn't serve ${api}. The first update after it does will add what was skipped.`,
       ),
     );

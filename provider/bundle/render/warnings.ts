@@ -12,7 +12,9 @@ type Rule = (context: Context, objects: readonly KubeObject[]) => Finding[];
 const noDeployments: Rule = ({ bundle, deploymentConfig }) => {
   if (installSpec(bundle.csv, "deployments").length > 0) return [];
   const unused = Object.keys(deploymentConfig).length > 0 ? " config.deploymentConfig has nothing to act on." : "";
-  return [warning(`${titleOf(bundle)} has no deployments, so no operator will run.${unused}`)];
+  return [
+    warning("bundle-has-no-deployments", `${titleOf(bundle)} has no deployments, so no operator will run.${unused}`),
+  ];
 };
 
 const fixedSubjectNamespaces: Rule = ({ bundle, namespace }, objects) => {
@@ -30,13 +32,14 @@ const fixedSubjectNamespaces: Rule = ({ bundle, namespace }, objects) => {
       .map((subject) => `${scalarAt(subject, "namespace")}/${scalarAt(subject, "name")}`);
     if (named.length === 0) return [];
     const grants = `${describe(binding)} grants its role to the ServiceAccount ${named.join(", ")}`;
-    if (!subjects.some(isOurs)) return [note(`${grants}, outside the install namespace.`)];
+    if (!subjects.some(isOurs)) return [note("binding-outside-namespace", `${grants}, outside the install namespace.`)];
     const patch = {
       target: { kind: binding.kind, name: binding.metadata.name },
       patch: { subjects: subjects.map((subject) => (isOurs(subject) ? { ...subject, namespace } : subject)) },
     };
     return [
       warning(
+        "binding-misses-operator",
         `${grants}, but the operator is installed in the namespace "${namespace}". To bind it there, add to patches: ${JSON.stringify(patch)}`,
       ),
     ];
@@ -60,6 +63,7 @@ const needsOlm: Rule = ({ bundle }) => {
   if (used.length === 0) return [];
   return [
     warning(
+      "bundle-uses-olm-apis",
       `${titleOf(bundle)} asks for OLM's own APIs (${used.sort().join(", ")} in ${OPERATOR_CONDITION.group}). It gets no ClusterServiceVersion or Subscription here, so features that rely on OLM may not work.`,
     ),
   ];
@@ -79,6 +83,7 @@ const undeclaredConversion: Rule = ({ bundle }, objects) => {
   );
   return [
     warning(
+      "conversion-webhook-undeclared",
       `${titleOf(bundle)} ships a conversion webhook that its CSV doesn't declare, in the CRD ${namesOf(stray)}. It is left as shipped, as OLM leaves it, so converting between versions may fail. To turn it off, add to patches: ${patches.join(", ")}`,
     ),
   ];
@@ -89,6 +94,7 @@ const conversionBeyondWatch: Rule = ({ bundle }) =>
   bundle.installModes.some((mode) => mode !== "AllNamespaces")
     ? [
         warning(
+          "conversion-webhook-install-modes",
           `${titleOf(bundle)} has a conversion webhook and install modes other than AllNamespaces. OLM refuses that, because a CRD has one converter for the whole cluster. Here a package is installed once per cluster, and this installation converts objects in every namespace, whichever it watches.`,
         ),
       ]

@@ -17,7 +17,12 @@ const identityRemains: Check = (live, steps, objects) =>
     const changed = steps.find((step) => read(step) !== read(live));
     if (!changed) return [];
     const change = `CRD ${live.metadata.name} changes its ${field} from ${read(live)} to ${read(changed)}`;
-    return [blocker(`${change}, which Kubernetes doesn't allow. ${recreationSteps(live, objects)}`)];
+    return [
+      blocker(
+        "crd-immutable-field-changed",
+        `${change}, which Kubernetes doesn't allow. ${recreationSteps(live, objects)}`,
+      ),
+    ];
   });
 
 const versionsStayServed: Check = (live, steps) => {
@@ -25,7 +30,7 @@ const versionsStayServed: Check = (live, steps) => {
   const gone = servedVersions(live).filter((version) => !served.includes(version));
   if (gone.length === 0) return [];
   const advice = served.length > 0 ? ` Manifests and clients must use ${served.join(" or ")}.` : "";
-  return [warning(`CRD ${live.metadata.name} no longer serves ${gone.join(" or ")}.${advice}`)];
+  return [warning("crd-version-unserved", `CRD ${live.metadata.name} no longer serves ${gone.join(" or ")}.${advice}`)];
 };
 
 const schemaIsNoStricter: Check = (live, steps) => {
@@ -39,7 +44,9 @@ const schemaIsNoStricter: Check = (live, steps) => {
         `${path || "the object"} (${change === "changed" ? detail : change === "added" ? "new and required" : change})`,
     );
   if (stricter.length === 0) return [];
-  return [warning(`CRD ${live.metadata.name} gets stricter: ${someOf([...new Set(stricter)], 5)}.`)];
+  return [
+    warning("crd-schema-stricter", `CRD ${live.metadata.name} gets stricter: ${someOf([...new Set(stricter)], 5)}.`),
+  ];
 };
 
 const CHECKS = [

@@ -69,11 +69,16 @@ function judge(live: KubeObject, stored: CrdVersion, subject: string, cases: rea
   const findings: Finding[] = [];
   if (harmful.length > 0) {
     const message = `${subject} would reject existing objects or drop fields from them:\n${listed(harmful)}`;
-    findings.push(blocker(`${message}\n${howToMigrate(live, harmful)}`, "crdSafety"));
+    findings.push(blocker("crd-breaks-objects", `${message}\n${howToMigrate(live, harmful)}`, "crdSafety"));
   }
   if (harmless.length > 0) {
     const paths = [...new Set(harmless.map(({ problem }) => problem.path.replace(/\[\d+\]/g, "[*]")))];
-    findings.push(warning(`${subject} drops status or default values from existing objects: ${someOf(paths, 5)}.`));
+    findings.push(
+      warning(
+        "crd-drops-status-or-defaults",
+        `${subject} drops status or default values from existing objects: ${someOf(paths, 5)}.`,
+      ),
+    );
   }
   return findings;
 }
@@ -123,12 +128,14 @@ export function objectsStillFit(
         const check = `kubectl get ${live.metadata.name.replace(".", `.${version.name}.`)} --all-namespaces`;
         return [
           warning(
+            "crd-conversion-unchecked",
             `${name}: only the operator's conversion webhook can make ${names} fit new version ${version.name}. After the upgrade, check with: ${check}`,
           ),
         ];
       }
       return [
         warning(
+          "crd-served-version-mismatch",
           `${name}: existing objects don't fit ${version.name}, which is served but not stored. They stay intact unless they are written as ${version.name}:\n${listed(cases)}`,
         ),
       ];

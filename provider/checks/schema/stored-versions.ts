@@ -111,7 +111,13 @@ export function storedVersionsRemain(
       const hop = steps.length > 1 ? ` at hop ${at + 1} of ${steps.length}` : "";
       const advice = migration(live, [live, ...steps.slice(0, at)], step, objects);
       const what = `${dropped.join(" and ")}${hop}, still ${dropped.length > 1 ? "stored versions" : "a stored version"}`;
-      return [blocker(`CRD ${live.metadata.name} drops ${what} (status.storedVersions). ${advice}`, "crdSafety")];
+      return [
+        blocker(
+          "crd-stored-version-dropped",
+          `CRD ${live.metadata.name} drops ${what} (status.storedVersions). ${advice}`,
+          "crdSafety",
+        ),
+      ];
     }
     stored.add(storageVersion(step));
   }
@@ -136,7 +142,12 @@ export function conversionRemains(
   const advice = `While the webhook still runs, rewrite them as ${storage.name}:`;
   const canSwitch = storageVersion(live) !== storage.name && versionNamed(live, storage.name) !== undefined;
   const switchFirst = canSwitch ? [storageSwitch(live, storage.name)] : [];
-  return [warning([`${risk} ${advice}`, ...switchFirst, ...migrationCommands(live, storage.name, objects)].join("\n"))];
+  return [
+    warning(
+      "crd-stored-version-at-risk",
+      [`${risk} ${advice}`, ...switchFirst, ...migrationCommands(live, storage.name, objects)].join("\n"),
+    ),
+  ];
 }
 
 /** Why going back to `live` after `target` has been applied would be refused or lose data, if it would. */

@@ -58,7 +58,7 @@ test("permissions are compared by effect, and those of versions on the way count
 });
 
 test("secrets are hidden, even where one is a word of the report's own", () => {
-  const findings = [blocker(`Neither hunter22 nor ${btoa("hunter22")} fits.`)];
+  const findings = [blocker("options-invalid", `Neither hunter22 nor ${btoa("hunter22")} fits.`)];
   const previewed = { package: "widgets", findings, secrets: new Secrets(["hunter22", "unknown"]), tentative: false };
   const { blockers, action } = extensionReport("widgets", previewed, { objects: [], unreadable: [] });
   assert.deepEqual([blockers, action], [["Neither [secret] nor [secret] fits."], "unknown"]);

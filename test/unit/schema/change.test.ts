@@ -127,6 +127,7 @@ test("a dropped stored version blocks with the commands that migrate it", () => 
   ]);
   assert.deepEqual(checkCrdChange(crdOf(versions, {}, ["v1"]), [single(plain)], red), [
     {
+      code: "crd-version-unserved",
       severity: "warning",
       message: "CRD widgets.example.com no longer serves v1alpha1. Manifests and clients must use v1.",
     },
