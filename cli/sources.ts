@@ -4,7 +4,7 @@ import { openCatalog } from "../provider/catalog/open.js";
 import type { CatalogLocation, OpenedCatalog } from "../provider/catalog/source.js";
 import { allFinished } from "../provider/common/async.js";
 import { messageOf, OlmError, UnavailableError } from "../provider/common/errors.js";
-import { decodeText } from "../provider/common/yaml.js";
+import { decodeText } from "../provider/common/text.js";
 import type { RegistryOptions } from "../provider/oci/options.js";
 import type { Invocation } from "./command.js";
 import { pairsOf } from "./flags.js";
@@ -16,7 +16,7 @@ export type ReadCatalog = OpenedCatalog & { readonly index: CatalogIndex };
 
 export function readText(path: string, flag: string): string {
   try {
-    return decodeText(readFileSync(path));
+    return decodeText(readFileSync(path), path);
   } catch (error) {
     throw new OlmError(`The file of ${flag} can't be read: ${messageOf(error)}`);
   }

@@ -5,7 +5,7 @@ import { messageOf, OlmError } from "../provider/common/errors.js";
 import { blockersOf } from "../provider/common/findings.js";
 import { compareText, isObject } from "../provider/common/json.js";
 import { didYouMean } from "../provider/common/suggest.js";
-import { decodeText } from "../provider/common/yaml.js";
+import { decodeText } from "../provider/common/text.js";
 import { readManifests, type Declarations, type ManifestText } from "../provider/manifests/index.js";
 import { defined } from "../provider/manifests/model.js";
 import { Catalog } from "./catalog.js";
@@ -142,10 +142,12 @@ function readFiles(paths: readonly string[], problems: string[]): ManifestText[]
     try {
       const files = statSync(path).isDirectory() ? filesIn(path) : [path];
       if (files.length === 0) problems.push(`${path} holds no .yaml, .yml or .json file.`);
-      return files.map((name) => ({ name, text: decodeText(readFileSync(name)) }));
+      return files.map((name) => ({ name, text: decodeText(readFileSync(name), name) }));
     } catch (error) {
       problems.push(
-        `Can't read ${path} from ${process.cwd()}: ${messageOf(error)}. Name files or folders, not patterns or URLs.`,
+        error instanceof OlmError
+          ? error.message
+          : `Can't read ${path} from ${process.cwd()}: ${messageOf(error)}. Name files or folders, not patterns or URLs.`,
       );
       return [];
     }

@@ -1,6 +1,7 @@
 import { OlmError, problemsOf } from "../common/errors.js";
 import { canonicalJson, compareText, isObject, objectsAt, sha256, textAt, type JsonObject } from "../common/json.js";
-import { decodeText, parseYamlDocuments } from "../common/yaml.js";
+import { decodeText } from "../common/text.js";
+import { parseYamlDocuments } from "../common/yaml.js";
 
 export type BundleFiles = ReadonlyMap<string, Uint8Array>;
 
@@ -69,7 +70,7 @@ export function parseContent(files: BundleFiles, parse: ParseFile = parseYamlDoc
     try {
       if (path.split("/").length > 2)
         throw new OlmError(`${path} is in a subfolder, which OLM doesn't read. Move it into manifests/.`);
-      for (const document of parse(decodeText(bytes), path)) {
+      for (const document of parse(decodeText(bytes, path), path)) {
         if (path.startsWith("manifests/")) {
           manifests.push(...manifestsIn(document, path));
           continue;

@@ -1,7 +1,6 @@
 import { messageOf, OlmError } from "../common/errors.js";
-import { decodeText, parseYamlDocuments } from "../common/yaml.js";
-import { checkSize } from "../oci/limits.js";
-import { CATALOG_LIMITS } from "./limits.js";
+import { transcodeToUtf8 } from "../common/text.js";
+import { parseYamlDocuments } from "../common/yaml.js";
 import { type Piece, Splitter } from "./split.js";
 
 export type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
@@ -9,24 +8,6 @@ export type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 /** A value of a catalog file, or why a part of the file gave none. */
 export type Parsed =
   { readonly value: unknown } | { readonly fault: string; readonly package?: string; readonly cutShort?: boolean };
-
-async function* asUtf8(chunks: Chunks, fileName: string): AsyncGenerator<Uint8Array> {
-  const held: Uint8Array[] = [];
-  let bytes = 0;
-  let isUtf16: boolean | undefined;
-  for await (const chunk of chunks) {
-    if (isUtf16 === false) {
-      yield chunk;
-      continue;
-    }
-    held.push(chunk);
-    bytes += chunk.length;
-    if (bytes >= 2) isUtf16 ??= Buffer.concat(held, 2).some((byte) => byte === 0 || byte === 0xff);
-    if (isUtf16) checkSize(`${fileName}, which is not UTF-8,`, bytes, CATALOG_LIMITS.utf16FileBytes);
-    else if (isUtf16 === false) yield* held.splice(0);
-  }
-  if (held.length > 0) yield Buffer.from(decodeText(Buffer.concat(held)));
-}
 
 /** Whose text this was, as far as can be told without parsing it. */
 function packagesNamedIn(text: string): string[] {
@@ -45,7 +26,7 @@ function parseText(text: string, fileName: string, isJson: boolean): unknown[] {
     // It may be several objects, or YAML in flow style.
   }
   // A directive belongs to the next document, which is in the next piece.
-  return parseYamlDocuments(text.replace(/^\uFEFF|^%YAML .*$/gm, ""), fileName);
+  return parseYamlDocuments(text.replace(/^\uFEFF?%YAML .*$/gm, ""), fileName);
 }
 
 function parsePiece({ text, offset, line }: Piece, fileName: string, isJson: boolean): Parsed[] {
@@ -83,7 +64,7 @@ function parsePiece({ text, offset, line }: Piece, fileName: string, isJson: boo
 /** Streams the values of a file of concatenated JSON or multi-document YAML. One bad value doesn't end it. */
 export async function* readBlobs(chunks: Chunks, fileName: string): AsyncGenerator<Parsed> {
   const splitter = new Splitter(fileName);
-  for await (const chunk of asUtf8(chunks, fileName))
+  for await (const chunk of transcodeToUtf8(chunks))
     for (const piece of splitter.push(chunk)) yield* parsePiece(piece, fileName, splitter.isJson === true);
 
   const rest = splitter.rest();

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import ignore from "ignore";
-import { decodeText } from "../common/yaml.js";
+import { decodeText } from "../common/text.js";
 
 export function isIgnoreFile(path: string): boolean {
   return posix.basename(path) === ".indexignore";
@@ -12,7 +12,7 @@ export function isIgnoreFile(path: string): boolean {
  */
 export function ignoredBy(files: ReadonlyMap<string, Uint8Array>): (path: string) => boolean {
   const rules = [...files]
-    .map(([path, bytes]) => ({ folder: path.slice(0, path.lastIndexOf("/") + 1), text: decodeText(bytes) }))
+    .map(([path, bytes]) => ({ folder: path.slice(0, path.lastIndexOf("/") + 1), text: decodeText(bytes, path) }))
     .sort((a, b) => a.folder.length - b.folder.length)
     .flatMap(({ folder, text }) =>
       text.split(/\r\n?|\n/).map((line) => ({

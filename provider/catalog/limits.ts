@@ -5,8 +5,6 @@ export const CATALOG_LIMITS = {
   /** One JSON object, YAML document or gRPC message. */
   objectBytes: 64 * MIB,
   fileBytes: 4096 * MIB,
-  /** UTF-16 is decoded whole. */
-  utf16FileBytes: 128 * MIB,
   objects: 1_000_000,
   /** The same as OLM's. */
   constraintBytes: 131_072,

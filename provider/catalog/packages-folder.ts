@@ -3,7 +3,8 @@ import { join, sep } from "node:path";
 import { type BundleSummary, readBundleSummary } from "../bundle/load.js";
 import { OlmError, problemsOf } from "../common/errors.js";
 import { dig, type JsonObject } from "../common/json.js";
-import { decodeText, parseYamlDocuments } from "../common/yaml.js";
+import { decodeText } from "../common/text.js";
+import { parseYamlDocuments } from "../common/yaml.js";
 import { listFolder, unreadable } from "./folder.js";
 import { channelsOf, defaultChannelOf, type GraphBundle } from "./update-graph.js";
 import { byVersion, isRelease, isVersion } from "./versions.js";
@@ -74,7 +75,7 @@ function withoutCopies(bundles: readonly FolderBundle[]): FolderBundle[] {
 async function updateGraphIn(root: string, path: string | undefined): Promise<string | undefined> {
   if (path === undefined) return undefined;
   const bytes = await readFile(join(root, path)).catch((error: unknown) => Promise.reject(unreadable(error)));
-  const mode = dig(parseYamlDocuments(decodeText(bytes), path), 0, "updateGraph") ?? "";
+  const mode = dig(parseYamlDocuments(decodeText(bytes, path), path), 0, "updateGraph") ?? "";
   return (typeof mode === "string" ? mode.trim() : JSON.stringify(mode)) || undefined;
 }
 

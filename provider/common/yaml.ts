@@ -1,7 +1,8 @@
 import { createRequire } from "node:module";
 import type * as JsYaml from "js-yaml";
 import { OlmError } from "./errors.js";
-import { isObject, type JsonObject } from "./json.js";
+import { isObject, parseQuietly, type JsonObject } from "./json.js";
+import { NOT_TEXT } from "./text.js";
 
 const MIB = 1024 * 1024;
 
@@ -22,18 +23,21 @@ const TRUE_WORDS = new Set("y Y yes Yes YES true True TRUE on On ON".split(" "))
 const FALSE_WORDS = new Set("n N no No NO false False FALSE off Off OFF".split(" "));
 const NULL_WORDS = new Set(["", "~", "null", "Null", "NULL"]);
 
-/** Decodes UTF-8 or UTF-16, with or without a byte order mark. */
-export function decodeText(bytes: Uint8Array): string {
-  const [first, second] = bytes;
-  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
-  let text: string;
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) text = buffer.toString("utf16le");
-  else if ((first === 0xfe && second === 0xff) || (first === 0 && second))
-    text = Buffer.from(buffer.subarray(0, buffer.length & ~1))
-      .swap16()
-      .toString("utf16le");
-  else text = buffer.toString("utf8");
-  return text.replace(/^\uFEFF+/, "");
+const load = createRequire(__filename);
+
+/** A file that can't be parsed. Unlike the library's message, this one quotes no lines, which may hold a secret. */
+export class YamlError extends OlmError {
+  constructor(
+    fileName: string,
+    readonly reason: string,
+    readonly mark?: Pick<JsYaml.Mark, "line" | "position">,
+  ) {
+    super(`${fileName}${mark ? `, line ${mark.line + 1}` : ""}: ${reason}`);
+  }
+}
+
+export function isMergeKey(key: unknown): boolean {
+  return typeof key === "string" && key.startsWith(MERGE_MARK);
 }
 
 /** The number that Go's YAML parser sees in a plain scalar, if any. */
@@ -78,8 +82,6 @@ function goSchema({ FAILSAFE_SCHEMA, Type }: typeof JsYaml): JsYaml.Schema {
   });
 }
 
-let parser: { readonly library: typeof JsYaml; readonly schema: JsYaml.Schema } | undefined;
-
 function tooDeep(): string {
   return `it nests deeper than ${YAML_LIMITS.depth} levels, or an alias contains itself.`;
 }
@@ -92,30 +94,31 @@ function pastingHint(text: string): string {
   return ` Line ${text.slice(0, found.index).split("\n").length} has a no-break space where a plain space belongs.`;
 }
 
-function readYaml(text: string, fileName: string): unknown[] {
-  if (parser === undefined) {
-    const library = createRequire(__filename)("js-yaml") as typeof JsYaml;
-    parser = { library, schema: goSchema(library) };
-  }
-  const options = { schema: parser.schema, json: true, maxDepth: YAML_LIMITS.depth + 2 };
+/** The library's documents, in which aliases are still shared and merge keys unapplied. */
+export function loadYaml(text: string, fileName: string, listener?: JsYaml.LoadOptions["listener"]): unknown[] {
+  const library = load("js-yaml") as typeof JsYaml;
+  const options = { schema: goSchema(library), json: true, maxDepth: YAML_LIMITS.depth + 2, listener };
   try {
-    // Files that were joined with `cat` keep a byte order mark at the start of each part.
-    return parser.library.loadAll(text.replace(/^\uFEFF/gm, ""), null, options);
+    return library.loadAll(withoutByteOrderMarks(text), null, options);
   } catch (error) {
-    if (!(error instanceof parser.library.YAMLException)) throw error;
-    // The library's own message quotes the lines around the fault, which may hold a secret.
+    if (!(error instanceof library.YAMLException)) throw error;
+    if (text.includes("\0")) throw new YamlError(fileName, NOT_TEXT);
     const reason = error.reason.includes("maxDepth")
       ? tooDeep()
       : `not valid YAML or JSON: ${error.reason}.${pastingHint(text)}`;
-    const mark = error.mark as JsYaml.Mark | undefined;
-    throw new OlmError(`${fileName}${mark ? `, line ${mark.line + 1}` : ""}: ${reason}`);
+    throw new YamlError(fileName, reason, error.mark);
   }
 }
 
+/** YAML allows one before each document, and files that were joined with `cat` have them there. */
+export function withoutByteOrderMarks(text: string): string {
+  return text.includes("\uFEFF") ? text.replace(/^\uFEFF+/gm, "") : text;
+}
+
 /** One JSON object or several in a row; `undefined` for anything else, which may still be YAML. */
-function readJson(text: string): unknown[] | undefined {
+export function jsonObjectsIn(text: string): { text: string; value: unknown }[] | undefined {
   if (!/^\s*\{/.test(text)) return undefined;
-  const values: unknown[] = [];
+  const objects: { text: string; value: unknown }[] = [];
   let [start, depth, quoted] = [0, 0, false];
   for (let at = 0; at < text.length; at++) {
     const character = text[at];
@@ -123,28 +126,27 @@ function readJson(text: string): unknown[] | undefined {
     else if (quoted) at += character === "\\" ? 1 : 0;
     else if (character === "{") depth++;
     else if (character === "}" && --depth === 0) {
-      try {
-        values.push(JSON.parse(text.slice(start, at + 1)));
-      } catch {
-        return undefined;
-      }
+      const written = text.slice(start, at + 1);
+      const value = parseQuietly(written.trimStart());
+      if (value === undefined) return undefined;
+      objects.push({ text: written, value });
       start = at + 1;
     }
   }
-  return text.slice(start).trim() === "" ? values : undefined;
+  return text.slice(start).trim() === "" ? objects : undefined;
 }
 
 /** Copies aliases out and applies merge keys, within the limits, so that the result is a plain JSON tree. */
 function expand(documents: unknown[], length: number, fileName: string): unknown[] {
   let budget = length * VALUE_WEIGHT + YAML_LIMITS.aliasGrowth;
   const refuse = (reason: string): never => {
-    throw new OlmError(`${fileName}: ${reason}`);
+    throw new YamlError(fileName, reason);
   };
   const copy = (value: unknown, depth: number): unknown => {
     budget -= VALUE_WEIGHT + (typeof value === "string" ? value.length : 0);
     if (budget < 0) refuse(`its aliases expand to more than ${YAML_LIMITS.aliasGrowth / MIB} MiB. Use fewer aliases.`);
     if (depth > YAML_LIMITS.depth) refuse(tooDeep());
-    if (typeof value === "string") return value.startsWith(MERGE_MARK) ? "<<" : value;
+    if (typeof value === "string") return isMergeKey(value) ? "<<" : value;
     if (Number.isNaN(value)) refuse("Kubernetes has no .inf or .nan. Put the value in quotes.");
     if (Array.isArray(value)) return value.map((item) => copy(item, depth + 1));
     if (!isObject(value)) return value;
@@ -152,7 +154,7 @@ function expand(documents: unknown[], length: number, fileName: string): unknown
     for (const key of Object.keys(value)) {
       budget -= key.length;
       const item = copy(value[key], depth + 1);
-      if (key.startsWith(MERGE_MARK)) {
+      if (isMergeKey(key)) {
         const sources = [item].flat().reverse();
         if (!sources.every(isObject)) refuse("<< merges only a mapping or a list of mappings.");
         for (const source of sources) for (const entry of Object.entries(source as JsonObject)) entries.push(entry);
@@ -166,9 +168,10 @@ function expand(documents: unknown[], length: number, fileName: string): unknown
 /** The documents of a YAML or JSON file, as Kubernetes' Go parser reads them. Empty documents are left out. */
 export function parseYamlDocuments(text: string, fileName: string): unknown[] {
   if (text.length > YAML_LIMITS.characters)
-    throw new OlmError(
-      `${fileName}: it is larger than ${YAML_LIMITS.characters / MIB} MiB. Split it into several files.`,
+    throw new YamlError(
+      fileName,
+      `it is larger than ${YAML_LIMITS.characters / MIB} MiB. Split it into several files.`,
     );
-  const documents = readJson(text) ?? readYaml(text, fileName);
+  const documents = jsonObjectsIn(text)?.map(({ value }) => value) ?? loadYaml(text, fileName);
   return expand(documents, text.length, fileName).filter((document) => document !== null && document !== undefined);
 }

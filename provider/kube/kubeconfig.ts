@@ -3,7 +3,8 @@ import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { messageOf, OlmError } from "../common/errors.js";
 import { isObject, objectsAt, textAt, type JsonObject } from "../common/json.js";
-import { decodeText, parseYamlDocuments } from "../common/yaml.js";
+import { decodeText } from "../common/text.js";
+import { parseYamlDocuments } from "../common/yaml.js";
 
 /** The options of `@pulumi/kubernetes` that choose a cluster. Stored in Pulumi state, as a secret. */
 export interface Connection {
@@ -46,8 +47,9 @@ function parse(text: string, folder: string, label: string): Section {
 /** A kubeconfig, or a file that one names. */
 export function textOfFile(path: string, label: string): string {
   try {
-    return decodeText(readFileSync(path));
+    return decodeText(readFileSync(path), path);
   } catch (error) {
+    if (error instanceof OlmError) throw new OlmError(`${label} ${error.message}`);
     throw new OlmError(`${label} ${path} can't be read: ${messageOf(error)}. Check its path and permissions.`);
   }
 }

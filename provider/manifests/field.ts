@@ -91,9 +91,16 @@ export class Field {
   /** Text as it is written, so that an unquoted `1.10` is not 1.1. Empty text is unset. */
   text(): string | undefined {
     if (!this.isSet) return undefined;
-    if (typeof this.value === "string") return this.value || undefined;
+    if (typeof this.value === "string") return this.decoded(this.value) || undefined;
     if (typeof this.value === "object") return this.fail("must be text.");
     return this.place.spelling ?? this.fail("must be text. Put it in quotes.");
+  }
+
+  /** A decoder puts U+FFFD in the place of bytes that aren't UTF-8. One that is written as an escape is meant. */
+  private decoded(text: string): string {
+    if (text.includes("\uFFFD") && this.place.spelling?.includes("\uFFFD"))
+      this.fail("holds a character that isn't UTF-8. Save the file as UTF-8.");
+    return text;
   }
 
   /** The name of an object or a namespace. */
@@ -149,6 +156,7 @@ export class Field {
           .map(([key, field]) => [key, field.data(replace)] as const)
           .filter(([, item]) => item !== undefined),
       );
+    if (typeof this.value === "string") return this.decoded(this.value);
     const spelling = this.place.spelling ?? "";
     return typeof this.value === "number" && /version$/i.test(this.path) && /^\d+\.\d*0$/.test(spelling)
       ? spelling

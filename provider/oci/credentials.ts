@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { dig, isObject, parseQuietly, textAt } from "../common/json.js";
-import { decodeText } from "../common/yaml.js";
+import { decodeText } from "../common/text.js";
 import type { RegistryCredentials, RegistryOptions } from "./options.js";
 import { canonicalHost, DOCKER_HUB, type ImageReference } from "./reference.js";
 
@@ -72,9 +72,9 @@ function storedLogin(entry: unknown, origin: string): Login {
 async function loginFromFile(path: string, target: Target): Promise<Login> {
   let config: unknown;
   try {
-    config = JSON.parse(decodeText(await readFile(path)).trim() || "{}");
+    config = JSON.parse(decodeText(await readFile(path), path).trim() || "{}");
   } catch (error) {
-    return textAt(error, "code") === "ENOENT" ? {} : { trouble: `${path} can't be read as JSON` };
+    return textAt(error, "code") === "ENOENT" ? {} : { trouble: `${path} can't be read as JSON in UTF-8` };
   }
   const lookUp = (section: string): unknown => {
     const entries = dig(config, section);

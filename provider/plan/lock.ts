@@ -1,6 +1,7 @@
 import { OlmError } from "../common/errors.js";
 import { canonicalJson, dig, isObject } from "../common/json.js";
 import { anything, fields, integer, listOf, mapOf, rule, text } from "../common/shape.js";
+import { NOT_TEXT } from "../common/text.js";
 import { pinOf, type History } from "../record/history.js";
 import type { Pin } from "../record/model.js";
 
@@ -40,20 +41,18 @@ const lockShape = fields(
 
 const FIX = "Use the lock output of a stack as it is, such as from `pulumi stack output`.";
 
+/** PowerShell's `>` saves UTF-16. Read as UTF-8, its byte order mark becomes two U+FFFD, and NULs pad the ASCII. */
+function asWritten(lock: string): string {
+  return lock.startsWith("\uFFFD\uFFFD") ? lock.slice(2).replaceAll("\0", "") : lock;
+}
+
 /** Takes the output's text, the same parsed, or the text that `pulumi stack output --json` quotes once more. */
 export function parseLock(given: unknown): LockedPackages {
   let lock = given;
   try {
-    // PowerShell's `>` saves UTF-16, which reads as UTF-8 with these characters added.
-    while (typeof lock === "string")
-      lock = JSON.parse(
-        lock
-          .replaceAll("\0", "")
-          .replace(/^\uFFFD+/, "")
-          .trim(),
-      );
+    while (typeof lock === "string") lock = JSON.parse(asWritten(lock).trim());
   } catch {
-    throw new OlmError(`lock isn't JSON. ${FIX}`);
+    throw new OlmError(String(lock).includes("\0") ? `lock isn't JSON: ${NOT_TEXT}` : `lock isn't JSON. ${FIX}`);
   }
   if (Number(dig(lock, "format")) > LOCK_FORMAT) {
     throw new OlmError(

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { decodeText, parseYamlDocuments, YAML_LIMITS } from "../../../provider/common/yaml.js";
+import { decodeText, transcodeToUtf8 } from "../../../provider/common/text.js";
+import { parseYamlDocuments, YAML_LIMITS } from "../../../provider/common/yaml.js";
 
 const parse = (text) => parseYamlDocuments(text, "f.yaml");
 
@@ -69,17 +70,22 @@ test("a file may hold several documents, in YAML or JSON", () => {
   assert.deepEqual(parse(""), []);
 });
 
-test("encodings and line endings make no difference", () => {
-  const text = "a: |\r\n  é\r\n  x\r\n";
-  const utf16 = (prefix) => Buffer.from(prefix + text, "utf16le");
-  for (const bytes of [
-    Buffer.from(`\uFEFF${text}`),
-    utf16("\uFEFF"),
-    utf16(""),
-    utf16("\uFEFF").swap16(),
-    utf16("").swap16(),
-  ])
-    assert.deepEqual(parse(decodeText(bytes)), [{ a: "é\nx\n" }]);
+test("encodings and line endings make no difference, whole or byte by byte", async () => {
+  const text = "a: |\r\n  é😀\r\n  x\r\n";
+  const utf16 = () => Buffer.from(`\uFEFF${text}`, "utf16le");
+  for (const bytes of [Buffer.from(text), Buffer.from(`\uFEFF${text}`), utf16(), utf16().swap16()]) {
+    assert.deepEqual(parse(decodeText(bytes, "f.yaml")), [{ a: "é😀\nx\n" }]);
+    const chunks: Uint8Array[] = [];
+    for await (const chunk of transcodeToUtf8([...bytes].map((byte) => Uint8Array.of(byte)))) chunks.push(chunk);
+    assert.deepEqual(parse(Buffer.concat(chunks).toString()), [{ a: "é😀\nx\n" }]);
+  }
+});
+
+test("UTF-16 without a byte order mark is refused with the fix", () => {
+  for (const bytes of [Buffer.from("a: 1", "utf16le"), Buffer.from("a: 1", "utf16le").swap16()]) {
+    assert.throws(() => decodeText(bytes, "f.yaml"), /f\.yaml: it holds NUL .* Save it as UTF-8/);
+    assert.throws(() => parse(bytes.toString()), /f\.yaml: it holds NUL .* Save it as UTF-8/);
+  }
 });
 
 test("an error names the file and line, and quotes no content", () => {

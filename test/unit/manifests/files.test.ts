@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { parse, stringify } from "yaml";
+import { dump, load } from "js-yaml";
 import { GROUP, joined, messages, read, SOURCE, SUBSCRIPTION } from "./samples.js";
 
 const clean = joined(SOURCE, GROUP, SUBSCRIPTION);
-const objects = [SOURCE, GROUP, SUBSCRIPTION.replace("1.10", '"1.10"')].map((text) => parse(text));
+const objects = [SOURCE, GROUP, SUBSCRIPTION.replace("1.10", '"1.10"')].map((text) => load(text) as any);
 const exported = objects.map((object) => ({
   ...object,
   metadata: {
@@ -25,7 +25,7 @@ const FORMS = {
     ...[SOURCE, GROUP, SUBSCRIPTION].map((text) => `\uFEFF${text}`),
   ),
   "empty documents": joined("", "# Nothing.\n", SOURCE, "", GROUP, "null\n", SUBSCRIPTION, ""),
-  "kubectl get output": stringify({
+  "kubectl get output": dump({
     apiVersion: "v1",
     kind: "List",
     metadata: { resourceVersion: "" },
@@ -67,6 +67,28 @@ test("an alias that contains itself is an error", () => {
 
 test("objects without a separator between them are noticed", () => {
   assert.match(messages(read(GROUP + SOURCE))[0], /^warning 1\.yaml:6:1: this key is repeated.*"---"/);
+});
+
+test("a place is exact in every way of writing a value", () => {
+  const head = "apiVersion: operators.coreos.com/v1\nkind: OperatorGroup\nmetadata: { name: a }\n";
+  const places = {
+    "spec:\n  targetNamespaces:\n    -\n    - a # b\n    # c\n    - Bad": "9:7",
+    "spec: { upgradeStrategy, targetNamespaces: [a, Bad] }": "4:48",
+    "status: &s\n  targetNamespaces: [Bad]\nspec: *s": "5:22",
+    "status: &s { targetNamespaces: [Bad] }\nspec:\n  <<: [*s]": "4:33",
+    "status:\n  a: |\n    b: c\n  ? d\n  e:\nspec:\n  ? targetNamespaces\n  : [Bad]": "11:6",
+  };
+  const placeIn = (text) => /^error 1\.yaml:(\d+:\d+): .* must have only/.exec(messages(read(text))[0])?.[1];
+  for (const [body, place] of Object.entries(places)) assert.equal(placeIn(head + body), place, body);
+  const json = (name) => JSON.stringify({ apiVersion: "v1", kind: "Namespace", metadata: { name } });
+  assert.equal(placeIn(`${json("a")}\n${json("Bad")}`), "2:51");
+});
+
+test("bytes that aren't UTF-8 are an error in a value that is used, and only there", () => {
+  const latin1 = (text) => messages(read(Buffer.from(text, "latin1").toString()));
+  const withEnv = (value) => `${clean}  config:\n    env: [{ name: CITY, value: ${value} }]\n`;
+  assert.deepEqual(latin1(`# Café\n${withEnv('"\\uFFFD"').replace("Hub", "Café")}`), []);
+  assert.match(latin1(withEnv("Zürich")).join(), /^error 1\.yaml:24:25: .*value holds .* Save the file as UTF-8/);
 });
 
 test("a value of the wrong shape is one problem", () => {

@@ -1,0 +1,36 @@
+import { createRequire } from "node:module";
+import type * as Encoding from "@exodus/bytes/encoding-lite.js";
+import { OlmError } from "./errors.js";
+
+/** The cause and the fix for text with NUL characters, which none of the formats that we read allows. */
+export const NOT_TEXT = "it holds NUL characters, as UTF-16 without a byte order mark does. Save it as UTF-8.";
+
+const load = createRequire(__filename);
+
+function encoding(): typeof Encoding {
+  return load("@exodus/bytes/encoding-lite.js") as typeof Encoding;
+}
+
+/** The WHATWG `decode`: UTF-8, unless a byte order mark says UTF-16. */
+export function decodeText(bytes: Uint8Array, fileName: string): string {
+  const text = encoding().legacyHookDecode(bytes);
+  if (text.includes("\0")) throw new OlmError(`${fileName}: ${NOT_TEXT}`);
+  return text;
+}
+
+/** The same `decode` for a file that is too large to hold, with the text given as UTF-8. */
+export async function* transcodeToUtf8(
+  chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
+): AsyncGenerator<Uint8Array> {
+  const { getBOMEncoding, TextDecoder } = encoding();
+  let decoder: InstanceType<typeof TextDecoder> | undefined;
+  let head: Uint8Array = new Uint8Array();
+  for await (const chunk of chunks) {
+    if (!decoder) head = Buffer.concat([head, chunk]);
+    if (head.length < 2) continue;
+    const bytes = decoder ? chunk : head;
+    decoder ??= new TextDecoder(getBOMEncoding(head) ?? "utf-8");
+    yield decoder.encoding === "utf-8" ? bytes : Buffer.from(decoder.decode(bytes, { stream: true }));
+  }
+  yield decoder ? Buffer.from(decoder.decode()) : head;
+}
