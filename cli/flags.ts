@@ -102,20 +102,6 @@ export function parseFlags(
   return { words: positionals, flags: values, sources };
 }
 
-/** The library's messages advise setting these options. */
-const FLAGS_OF_OPTIONS: Readonly<Record<string, FlagName>> = {
-  "registry.ca": "ca",
-  "registry.insecureHosts": "insecure-host",
-};
-
-/** Adds to a message of the library the flags that stand for the options it names. */
-export function withFlagHints(message: string): string {
-  const hints = Object.entries(FLAGS_OF_OPTIONS)
-    .filter(([option]) => message.split(/[,.]?(?:\s|$)/).includes(option))
-    .map(([option, name]) => `${option} is --${name} <${placeholderOf(FLAGS[name])}>`);
-  return hints.length === 0 ? message : `${message}\nOn the command line, ${hints.join(" and ")}.`;
-}
-
 /** The values of a `from=to` flag. */
 export function pairsOf(values: readonly string[] | undefined): Record<string, string> | undefined {
   return values && Object.fromEntries(values.map((pair) => pair.split("=") as [string, string]));

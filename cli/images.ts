@@ -3,12 +3,12 @@ import type { Bundle } from "../provider/bundle/model.js";
 import { referencedImages } from "../provider/bundle/referenced-images.js";
 import { compareText } from "../provider/common/json.js";
 import { isImageReference } from "../provider/oci/reference.js";
-import type { Order } from "../provider/plan/bundles.js";
+import type { ExtensionRequest } from "../provider/plan/bundles.js";
 import { usable } from "../provider/plan/catalog-states.js";
 import { select, type Selection } from "../provider/plan/select.js";
 import { MissingDependencyError } from "../provider/resolve/index.js";
 import type { Answer, Invocation } from "./command.js";
-import { ordersOf } from "./orders.js";
+import { requestsOf } from "./requests.js";
 
 type Role = "catalog" | "bundle" | "operator" | "related" | "referenced";
 
@@ -25,13 +25,13 @@ function imagesIn(bundle: Bundle): { pods: readonly string[]; referenced: string
   return { pods: images, referenced: referencedImages(objects) };
 }
 
-function usesOf({ order, steps, target }: Selection, warn: Invocation["warn"]): Use[] {
+function usesOf({ request, steps, target }: Selection, warn: Invocation["warn"]): Use[] {
   const bundle = steps.at(-1)?.bundle;
   if (!bundle) return [];
-  const catalog = usable(order.catalogs).find(({ name }) => name === target.catalog);
-  const entry = catalog?.index.package(order.package)?.bundles.find(({ name }) => name === target.name);
+  const catalog = usable(request.catalogs).find(({ name }) => name === target.catalog);
+  const entry = catalog?.index.package(request.package)?.bundles.find(({ name }) => name === target.name);
   // As the catalog spells it, not by digest, since that is what an install asks the mirror for.
-  const source = entry?.source ?? order.options.bundle;
+  const source = entry?.source ?? request.options.bundle;
   const own = source && "image" in source ? [source.image] : [];
   const { pods, referenced } = imagesIn(bundle);
   const related = [...bundle.relatedImages, ...(entry?.relatedImages ?? [])].filter(
@@ -52,24 +52,24 @@ function usesOf({ order, steps, target }: Selection, warn: Invocation["warn"]): 
   return byRole.flatMap(([role, all]) => all.map((image) => ({ image, role, by: target.name })));
 }
 
-async function selected(orders: readonly Order[], { flags, warn }: Invocation): Promise<Selection[]> {
+async function selected(requests: readonly ExtensionRequest[], { flags, warn }: Invocation): Promise<Selection[]> {
   try {
-    if (!flags["no-dependencies"]) return await select(orders, { set: { defaults: {}, holds: [] } });
+    if (!flags["no-dependencies"]) return await select(requests, { set: { defaults: {}, holds: [] } });
   } catch (error) {
     if (!(error instanceof MissingDependencyError)) throw error;
     warn(`The images of dependencies are missing. ${error.message}`);
   }
-  return select(orders, { ignoreDependencies: true });
+  return select(requests, { ignoreDependencies: true });
 }
 
 export async function images(invocation: Invocation): Promise<Answer> {
   const { warn } = invocation;
-  const orders = await ordersOf(invocation, { several: true });
+  const requests = await requestsOf(invocation, { several: true });
   const uses = [
-    ...orders[0].catalogs.flatMap(({ spec: { location } }): Use[] =>
+    ...requests[0].catalogs.flatMap(({ spec: { location } }): Use[] =>
       "image" in location ? [{ image: location.image, role: "catalog" }] : [],
     ),
-    ...(await selected(orders, invocation)).flatMap((selection) => usesOf(selection, warn)),
+    ...(await selected(requests, invocation)).flatMap((selection) => usesOf(selection, warn)),
   ];
   // The list is fed to scripts, so nothing but an image reference may get into it.
   const { valid = [], invalid = [] } = Object.groupBy(uses, ({ image }) =>

@@ -6,7 +6,7 @@ import { parseYamlDocuments } from "../provider/common/yaml.js";
 import { renderAlone } from "../provider/plan/standalone.js";
 import { UsageError, type Answer, type Invocation } from "./command.js";
 import { pairsOf } from "./flags.js";
-import { ordersOf } from "./orders.js";
+import { requestsOf } from "./requests.js";
 import { readText } from "./sources.js";
 import { yamlText } from "./yaml.js";
 
@@ -65,13 +65,13 @@ function apiWarnings(objects: readonly KubeObject[]): string[] {
 
 export async function render(invocation: Invocation): Promise<Answer> {
   const { flags, warn } = invocation;
-  const [order] = await ordersOf(invocation, {
+  const [request] = await requestsOf(invocation, {
     config: configOf(flags.config),
     certificates: flags.certificates,
     imageMirrors: pairsOf(flags["image-mirror"]),
     imagePullSecrets: flags["image-pull-secret"],
   });
-  const rendered = await renderAlone(order);
+  const rendered = await renderAlone(request);
   const all = flags["operator-condition"]
     ? rendered.objects.toSpliced(1, 0, operatorConditionCrd)
     : withoutCondition(rendered.objects);

@@ -4,7 +4,7 @@ import { printable } from "../provider/common/printable.js";
 import { didYouMean } from "../provider/common/suggest.js";
 import { Exit, UsageError } from "./command.js";
 import { commandHelp, COMMANDS, generalHelp } from "./commands.js";
-import { parseFlags, SHARED_FLAGS, withFlagHints } from "./flags.js";
+import { parseFlags, SHARED_FLAGS } from "./flags.js";
 import { jsonText } from "./text.js";
 
 export interface Terminal {
@@ -35,7 +35,7 @@ async function answerTo(args: readonly string[], { env, stderr }: Terminal): Pro
   if (rest.some((arg) => HELP_FLAGS.includes(arg))) return [commandHelp(command)];
   const given = parseFlags(rest, [...command.flags, ...SHARED_FLAGS]);
   const progress = (line: string): void => stderr(`${printable(line)}\n`);
-  const warn = (message: string): void => progress(`warning: ${withFlagHints(message)}`);
+  const warn = (message: string): void => progress(`warning: ${message}`);
   const perform = await command.load();
   const answer = await perform({ ...given, env, progress, warn });
   return [given.flags.json ? jsonText(answer.data) : answer.text(), answer.status];
@@ -50,7 +50,7 @@ export async function run(args: readonly string[], terminal: Terminal): Promise<
   } catch (error) {
     // What we didn't foresee is our bug, and its stack helps to report it.
     const message = (error instanceof Error && !(error instanceof OlmError) && error.stack) || messageOf(error);
-    terminal.stderr(`error:${message.startsWith("- ") ? "\n" : " "}${printable(withFlagHints(message))}\n`);
+    terminal.stderr(`error:${message.startsWith("- ") ? "\n" : " "}${printable(message)}\n`);
     if (!(error instanceof UsageError)) return error instanceof UnavailableError ? Exit.unavailable : Exit.failed;
     terminal.stderr(`See "pulumi-olm ${COMMANDS.has(args[0] ?? "") ? `${args[0]} ` : ""}--help".\n`);
     return Exit.usage;

@@ -4,14 +4,14 @@ import { referencedImages } from "../provider/bundle/referenced-images.js";
 import type { CatalogBundle, CatalogPackage, Channel } from "../provider/catalog/model.js";
 import { OlmError, UnavailableError } from "../provider/common/errors.js";
 import { gvkText } from "../provider/common/objects.js";
-import { fetchBundle, type Order } from "../provider/plan/bundles.js";
+import { fetchBundle, type ExtensionRequest } from "../provider/plan/bundles.js";
 import { usable } from "../provider/plan/catalog-states.js";
 import { grantsOf } from "../provider/plan/permissions.js";
 import { permissionRows } from "../provider/report/permissions.js";
 import { channelOrder, describeRequirements, providedApis, resolve, versionText } from "../provider/resolve/index.js";
 import { Exit, UsageError, type Answer, type Invocation } from "./command.js";
 import { graphLines, graphOf, mermaidOf } from "./graph.js";
-import { ordersOf } from "./orders.js";
+import { requestsOf } from "./requests.js";
 import { overviewText, type BundleFacts, type Overview } from "./overview.js";
 import { snippetOf } from "./snippet.js";
 import { jsonText } from "./text.js";
@@ -24,7 +24,7 @@ interface Choice {
 }
 
 /** As an install would choose, but from the catalogs alone: they say much even where the bundle can't be pulled. */
-function choose({ package: name, options, catalogs: opened }: Order, { warn }: Invocation): Choice {
+function choose({ package: name, options, catalogs: opened }: ExtensionRequest, { warn }: Invocation): Choice {
   const catalogs = usable(opened);
   const [member] = resolve({
     requests: [
@@ -67,7 +67,12 @@ function factsOf(bundle: Bundle, { flags, warn }: Invocation): BundleFacts {
   };
 }
 
-function overviewOf(order: Order, choice: Choice, bundle: Bundle | undefined, invocation: Invocation): Overview {
+function overviewOf(
+  request: ExtensionRequest,
+  choice: Choice,
+  bundle: Bundle | undefined,
+  invocation: Invocation,
+): Overview {
   const { catalog, pkg, channel, entry } = choice;
   const facts = bundle && factsOf(bundle, invocation);
   const version = versionText(entry);
@@ -78,7 +83,7 @@ function overviewOf(order: Order, choice: Choice, bundle: Bundle | undefined, in
     namespace: facts?.namespace ?? invocation.flags.namespace,
     config: facts?.config,
   };
-  const specs = order.catalogs.map(({ spec }) => spec);
+  const specs = request.catalogs.map(({ spec }) => spec);
   return {
     package: pkg.name,
     description: pkg.description,
@@ -108,8 +113,8 @@ function overviewOf(order: Order, choice: Choice, bundle: Bundle | undefined, in
 export async function show(invocation: Invocation): Promise<Answer> {
   const { flags, warn } = invocation;
   if (flags.graph && flags.schema) throw new UsageError("Give either --graph or --schema.");
-  const [order] = await ordersOf(invocation);
-  const choice = choose(order, invocation);
+  const [request] = await requestsOf(invocation);
+  const choice = choose(request, invocation);
   if (flags.graph) {
     const graph = graphOf(choice.pkg, choice.channel);
     return { data: graph, text: () => (flags.graph === "mermaid" ? mermaidOf(graph) : graphLines(graph).join("\n")) };
@@ -117,13 +122,13 @@ export async function show(invocation: Invocation): Promise<Answer> {
   let bundle: Bundle | undefined;
   let status: number = Exit.ok;
   try {
-    ({ bundle } = await fetchBundle(order, choice.entry.source, choice.catalog));
+    ({ bundle } = await fetchBundle(request, choice.entry.source, choice.catalog));
   } catch (error) {
     if (flags.schema || !(error instanceof OlmError)) throw error;
     warn(`Install modes, permissions and config are missing, as the bundle can't be read. ${error.message}`);
     status = error instanceof UnavailableError ? Exit.unavailable : Exit.failed;
   }
-  const overview = overviewOf(order, choice, bundle, invocation);
+  const overview = overviewOf(request, choice, bundle, invocation);
   if (flags.schema) return { data: overview.configSchema, text: () => jsonText(overview.configSchema) };
   return { data: overview, text: () => overviewText(overview), status };
 }

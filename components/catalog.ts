@@ -10,7 +10,7 @@ import { dnsLabel, fields, integer, oneOf, text } from "../provider/common/shape
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
 import type { RegistryOptions } from "../provider/oci/options.js";
 import { registryShape } from "../provider/plan/options.js";
-import { currentDeployment, progressOf, show } from "./deployment.js";
+import { currentRun, progressOf, show } from "./program-run.js";
 import { DynamicResource, inputsFrom, urnOf } from "./dynamic.js";
 import { settle, unknownValue, type DeepInput, type Settled } from "./inputs.js";
 import { targetOf } from "./target.js";
@@ -100,17 +100,17 @@ async function open(
   settling: Promise<Given>,
   opts: pulumi.ComponentResourceOptions,
 ): Promise<CatalogOutcome> {
-  const deployment = currentDeployment();
+  const run = currentRun();
   const [{ value, secrets }] = await Promise.all([settling, urnOf(catalog)]);
   const { priority, onUnavailable, registry, ...location } = value;
   try {
     const problems = shape(value, "");
     if (problems.length > 0) throw new OlmError(problems.map((problem) => `Catalog "${name}": ${problem}`));
-    const target = "catalogSource" in location ? await targetOf(catalog, deployment) : undefined;
+    const target = "catalogSource" in location ? await targetOf(catalog, run) : undefined;
     if (hasUnknowns(value) || target?.connection === UNKNOWN) return { problems: [], secrets };
     const onProgress = (line: string): void => progressOf(catalog)(secrets.redact(line));
     const { pending } = await upstreamOf(catalog, opts.dependsOn, UNKNOWN);
-    const opening = deployment.track(
+    const opening = run.track(
       openCatalog({ name, location, priority, onUnavailable, registry }, { cluster: target?.cluster, onProgress }),
     );
     const fault = pending ? await opening.then(outageOf, messageOf) : undefined;

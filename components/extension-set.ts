@@ -9,14 +9,14 @@ import { extensionShapes } from "../provider/plan/options.js";
 import type { Selection } from "../provider/plan/select.js";
 import { selectSet } from "../provider/plan/set.js";
 import type { Catalog } from "./catalog.js";
-import { currentDeployment, progressOf, show } from "./deployment.js";
+import { currentRun, progressOf, show } from "./program-run.js";
 import { childOptions, urnOf } from "./dynamic.js";
 import { Extension, origin, type InternalArgs } from "./extension.js";
 import type { ExtensionArgs } from "./extension-args.js";
 import { isPlain, settle, unknownValue } from "./inputs.js";
-import { catalogsShape, draftOrder, sourceProblems, type GivenOptions } from "./orders.js";
-import { extensionOutcome, type Chosen } from "./outcome.js";
-import { blockersFrom, factsFor, selectDespite, type Subject } from "./planning.js";
+import { catalogsShape, draftRequest, sourceProblems, type GivenOptions } from "./requests.js";
+import { extensionOutcome, type BundleChoice } from "./outcome.js";
+import { blockersFrom, factsFor, selectDespite, type PlannedComponent } from "./planning.js";
 import { kubernetesProviderOf, targetOf, type Target } from "./target.js";
 import { upstreamOf } from "./upstream.js";
 
@@ -67,7 +67,7 @@ const shape = fields(
   { required: ["extensions"] },
 );
 
-interface SetChoice extends Omit<Chosen, "package" | "selection" | "unknown"> {
+interface SetChoice extends Omit<BundleChoice, "package" | "selection" | "unknown"> {
   readonly selections: readonly Selection[];
   readonly unknown: Readonly<Record<string, readonly string[]>>;
 }
@@ -86,7 +86,7 @@ function undefinedMembers(listed: object, settled: object): string[] {
 }
 
 async function chooseTogether(
-  { resource, name, opts, deployment }: Subject,
+  { resource, name, opts, run }: PlannedComponent,
   args: ExtensionSetArgs,
 ): Promise<SetChoice> {
   const [{ value, secrets, dependencies, findings }] = await Promise.all([settle<GivenSet>(args), urnOf(resource)]);
@@ -125,20 +125,20 @@ async function chooseTogether(
       ]),
     ];
     if (problems.length > 0) throw new OlmError(problems);
-    target = await targetOf(resource, deployment);
-    const draft = (key: string, options: GivenOptions): ReturnType<typeof draftOrder> =>
-      draftOrder(key, { ...options, package: key }, secrets, progressOf(resource));
+    target = await targetOf(resource, run);
+    const draft = (key: string, options: GivenOptions): ReturnType<typeof draftRequest> =>
+      draftRequest(key, { ...options, package: key }, secrets, progressOf(resource));
     const [drafts, forDependencies, facts, { planned, mayInstall }] = await Promise.all([
       Promise.all(given.map(([key, options]) => draft(key, options))),
       draft("dependency", optionsOf(value, {})),
-      factsFor(target, deployment),
+      factsFor(target, run),
       upstreamOf(resource, opts.dependsOn, target.connection),
     ]);
-    const members = drafts.flatMap(({ order }) => order ?? []);
-    if (!forDependencies.order || members.length < drafts.length) {
+    const members = drafts.flatMap(({ request }) => request ?? []);
+    if (!forDependencies.request || members.length < drafts.length) {
       const open = [...new Set([...drafts, forDependencies].flatMap(({ unknown }) => unknown))];
       const held = (facts?.records ?? [])
-        .filter((record) => record.owner === deployment.owner && record.set === name)
+        .filter((record) => record.owner === run.owner && record.set === name)
         .map((record) => record.package);
       return await finish(
         [],
@@ -146,17 +146,17 @@ async function chooseTogether(
         Object.fromEntries([...given.map(([key]) => key), ...held].map((key) => [key, open])),
       );
     }
-    const declaredElsewhere = deployment.declarations.announcedByOthers(resource, target.provider);
-    const otherSets = deployment.declarations.setsBesides(name);
+    const declaredElsewhere = run.declarations.announcedByOthers(resource, target.provider);
+    const otherSets = run.declarations.setsBesides(name);
     const set = {
       name,
-      owner: deployment.owner,
+      owner: run.owner,
       members,
-      dependency: forDependencies.order,
+      dependency: forDependencies.request,
       declaredElsewhere,
       otherSets,
     };
-    const selections = await deployment.track(
+    const selections = await run.track(
       selectDespite(!facts || mayInstall === true, (ignoreDependencies) =>
         selectSet(set, { facts, planned, ignoreDependencies }),
       ),
@@ -201,18 +201,18 @@ export class ExtensionSet extends pulumi.ComponentResource {
 
   constructor(name: string, args: ExtensionSetArgs, opts: pulumi.ComponentResourceOptions = {}) {
     super("pulumi-olm:index:ExtensionSet", name, {}, opts);
-    const deployment = currentDeployment();
+    const run = currentRun();
     const listed = isPlain(args?.extensions) ? Object.keys(args.extensions) : [];
-    deployment.declarations.announceSet(name);
-    for (const key of listed) deployment.declarations.announce(key, this, kubernetesProviderOf(this));
-    const choice = chooseTogether({ resource: this, name, opts, deployment }, args);
+    run.declarations.announceSet(name);
+    for (const key of listed) run.declarations.announce(key, this, kubernetesProviderOf(this));
+    const choice = chooseTogether({ resource: this, name, opts, run }, args);
     const members = new Map<string, Extension>();
     const add = (key: string): void => {
       const own = choice.then(({ selections, unknown, ...shared }) => ({
         ...shared,
         package: key,
         unknown: unknown[key] ?? [],
-        selection: selections.find(({ order }) => order.package === key),
+        selection: selections.find(({ request }) => request.package === key),
       }));
       const dependsOn = own.then(async ({ selection }) => {
         const everyone = await this.everyone;
@@ -227,7 +227,7 @@ export class ExtensionSet extends pulumi.ComponentResource {
     listed.forEach(add);
     this.extensions = Object.fromEntries(members);
     this.everyone = choice.then(({ selections, unknown }) => {
-      for (const key of [...selections.map(({ order }) => order.package), ...Object.keys(unknown)])
+      for (const key of [...selections.map(({ request }) => request.package), ...Object.keys(unknown)])
         if (!members.has(key)) add(key);
       return members;
     });

@@ -4,12 +4,12 @@ import { isCrd, refOf } from "../provider/common/objects.js";
 import { lockOf, lockText, previousLockOf } from "../provider/plan/lock.js";
 import type { History } from "../provider/record/history.js";
 import type { ObjectStatus } from "../provider/record/model.js";
-import { currentDeployment } from "./deployment.js";
+import { currentRun } from "./program-run.js";
 import type { DynamicResource } from "./dynamic.js";
 import type { ExtensionArgs } from "./extension-args.js";
 import { unknownValue } from "./inputs.js";
 import { registerInstallation } from "./installation.js";
-import { extensionOutcome, type Chosen, type Outcome } from "./outcome.js";
+import { extensionOutcome, type BundleChoice, type Outcome } from "./outcome.js";
 import { chooseAlone, outcomeOf } from "./planning.js";
 import { referenceOutcome } from "./reference.js";
 import { kubernetesProviderOf } from "./target.js";
@@ -19,7 +19,7 @@ export const origin = Symbol("origin");
 
 /** @internal */
 export interface InternalArgs extends ExtensionArgs {
-  readonly [origin]?: Promise<Chosen> | "reference";
+  readonly [origin]?: Promise<BundleChoice> | "reference";
 }
 
 function historyOf({ plan, record }: Outcome): History {
@@ -82,19 +82,19 @@ export class Extension extends pulumi.ComponentResource {
   constructor(name: string, args: ExtensionArgs, opts: pulumi.ComponentResourceOptions = {}) {
     const source = (args as InternalArgs | undefined)?.[origin];
     super(`pulumi-olm:index:Extension${source === "reference" ? "Reference" : ""}`, name, {}, opts);
-    const subject = { resource: this, name, opts, deployment: currentDeployment() };
+    const component = { resource: this, name, opts, run: currentRun() };
     if (!source)
-      subject.deployment.declarations.announce(
+      component.run.declarations.announce(
         typeof args?.package === "string" ? args.package : name,
         this,
         kubernetesProviderOf(this),
       );
     const outcome =
       source === "reference"
-        ? referenceOutcome(subject, args)
-        : outcomeOf(subject, source ?? chooseAlone(subject, args));
+        ? referenceOutcome(component, args)
+        : outcomeOf(component, source ?? chooseAlone(component, args));
     const installation: DynamicResource | undefined =
-      source === "reference" ? undefined : registerInstallation(subject, outcome);
+      source === "reference" ? undefined : registerInstallation(component, outcome);
     this[extensionOutcome] = outcome;
 
     const from = <T>(
@@ -115,7 +115,7 @@ export class Extension extends pulumi.ComponentResource {
     this.bundle = from((known) => historyOf(known).installed?.name);
     this.namespace = from(
       ({ plan, record }) => plan?.namespace ?? record?.namespace,
-      (known) => !known.tentative || known.selection?.order.options.namespace !== undefined,
+      (known) => !known.tentative || known.selection?.request.options.namespace !== undefined,
     );
     this.latestVersion = from(({ selection }) => selection?.latestVersion);
     this.images = from(({ plan, record }) => [...(plan?.images ?? record?.images ?? [])]);
@@ -129,7 +129,7 @@ export class Extension extends pulumi.ComponentResource {
     });
     // Mocks and references have no provider to report these.
     const reported = <T>(key: string, otherwise: (known: Outcome) => T): pulumi.Output<T> =>
-      installation && !subject.deployment.mocked ? installation.output<T>(key) : from(otherwise);
+      installation && !component.run.mocked ? installation.output<T>(key) : from(otherwise);
     this.objects = reported("inventory", objectsOf);
     this.conditions = reported("conditions", ({ record }) => [...(record?.conditions ?? [])]).apply(
       async (recorded) => [...recorded, ...((await outcome).selection?.conditions ?? [])],

@@ -5,7 +5,7 @@ import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
 import type { ClaimHandoff, Handoff, InstallationHandoff } from "../provider/resources/protocol.js";
 import { DynamicResource, inputsFrom } from "./dynamic.js";
 import type { Outcome } from "./outcome.js";
-import type { Subject } from "./planning.js";
+import type { PlannedComponent } from "./planning.js";
 
 const VIEW_KEYS = [
   "version",
@@ -35,7 +35,7 @@ function handoffOf({ urn, secrets, blocked, facts }: Outcome): Handoff {
 
 function claimInputs(outcome: Outcome, owner: string): Record<string, unknown> {
   const { package: name, record, selection, target } = outcome;
-  const request = { package: name, owner, takeOverFrom: selection?.order.options.takeOverFrom };
+  const request = { package: name, owner, takeOverFrom: selection?.request.options.takeOverFrom };
   const handoff: ClaimHandoff = {
     ...handoffOf(outcome),
     ...(name === UNKNOWN && { cluster: undefined }),
@@ -47,7 +47,7 @@ function claimInputs(outcome: Outcome, owner: string): Record<string, unknown> {
 
 function installationInputs(outcome: Outcome, preview: boolean): Record<string, unknown> {
   const { plan, record, selection, target } = outcome;
-  const { updatePolicy, version = "" } = selection?.order.options ?? {};
+  const { updatePolicy, version = "" } = selection?.request.options ?? {};
   const handoff: InstallationHandoff = {
     ...handoffOf(outcome),
     change: preview ? undefined : plan?.change,
@@ -73,15 +73,15 @@ function installationInputs(outcome: Outcome, preview: boolean): Record<string, 
 
 /** Registers an extension's Claim and Installation at once, so that `dependsOn` and previews see them. Gives the latter. */
 export function registerInstallation(
-  { resource, name, opts, deployment }: Subject,
+  { resource, name, opts, run }: PlannedComponent,
   planning: Promise<Outcome>,
 ): DynamicResource {
-  deployment.expect(planning);
+  run.expect(planning);
   const outcome = planning.then(async (result) => {
     // Mocks run no provider, so the outputs must carry the errors.
-    if (result.blocked && deployment.mocked)
+    if (result.blocked && run.mocked)
       throw new OlmError([`Extension "${name}" is blocked.`, ...blockersOf(result.findings)]);
-    if (result.blocked) await deployment.othersHaveReported();
+    if (result.blocked) await run.othersHaveReported();
     return result;
   });
   const upstream = outcome.then(({ dependencies, target }) => [...dependencies, target.provider]);
@@ -89,14 +89,14 @@ export function registerInstallation(
     "Claim",
     name,
     inputsFrom(
-      outcome.then((result) => claimInputs(result, deployment.owner)),
+      outcome.then((result) => claimInputs(result, run.owner)),
       ["package"],
       ["connection", "handoff"],
     ),
     { parent: resource, inherited: opts, dependsOn: upstream },
   );
   const inputs = inputsFrom(
-    outcome.then((result) => installationInputs(result, deployment.preview)),
+    outcome.then((result) => installationInputs(result, run.preview)),
     ["package", ...VIEW_KEYS],
     ["connection", "secrets", "handoff"],
   );

@@ -8,10 +8,10 @@ import { keyOf, type KubeObject, type ObjectRef } from "../provider/common/objec
 import { dnsLabel, fields, flag, rule, seconds, text } from "../provider/common/shape.js";
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
 import type { OperandOptions } from "../provider/plan/operand.js";
-import { examineOperand, type Examination } from "../provider/plan/operand-preview.js";
+import { previewOperand, type OperandPreview } from "../provider/plan/operand-preview.js";
 import { DEFAULT_TIMEOUT_SECONDS, waitForShape } from "../provider/plan/options.js";
 import type { OperandHandoff } from "../provider/resources/protocol.js";
-import { currentDeployment, show, type Deployment } from "./deployment.js";
+import { currentRun, show, type ProgramRun } from "./program-run.js";
 import { DynamicResource, inputsFrom, urnOf } from "./dynamic.js";
 import type { Extension } from "./extension.js";
 import type { ObjectArgs } from "./extension-args.js";
@@ -86,7 +86,7 @@ interface Prepared {
   readonly timeoutSeconds: number;
 }
 
-async function examine(options: OperandOptions, home: Outcome, deployment: Deployment): Promise<Examination> {
+async function examine(options: OperandOptions, home: Outcome, run: ProgramRun): Promise<OperandPreview> {
   const { object, fromExample } = options;
   const undecided =
     !isObject(object) ||
@@ -95,22 +95,22 @@ async function examine(options: OperandOptions, home: Outcome, deployment: Deplo
   if (home.blocked || undecided || (home.tentative && !home.plan) || home.unknown.includes("namespace"))
     return { findings: [] };
   const { cluster } = home.target;
-  const isNew = home.plan !== undefined && (deployment.mocked || (cluster !== undefined && !home.record?.installed));
-  const { owner, preview } = deployment;
-  return examineOperand(options, { ...home, cluster }, { owner, preview, isNew }).catch((error: unknown) => ({
+  const isNew = home.plan !== undefined && (run.mocked || (cluster !== undefined && !home.record?.installed));
+  const { owner, preview } = run;
+  return previewOperand(options, { ...home, cluster }, { owner, preview, isNew }).catch((error: unknown) => ({
     findings: blockersFrom(error),
   }));
 }
 
 async function prepare(operand: Operand, args: OperandArgs): Promise<Prepared> {
-  const deployment = currentDeployment();
+  const run = currentRun();
   const [settled, urn] = await Promise.all([settle<OperandOptions & { extension: Extension }>(args), urnOf(operand)]);
   const { value, secrets, dependencies } = settled;
   const { extension, ...options } = value;
   const problems = [...shape(value, ""), ...referencesShape(options.object, "object")];
   const home = isObject(extension) && problems.length === 0 ? await extension[extensionOutcome] : undefined;
   if (isObject(options.object)) secrets.addDataOf(options.object as Partial<KubeObject>);
-  const examined: Examination = home ? await deployment.track(examine(options, home, deployment)) : { findings: [] };
+  const examined: OperandPreview = home ? await run.track(examine(options, home, run)) : { findings: [] };
   const { object, findings: found, ...known } = examined;
   const findings = [
     ...settled.findings,
@@ -122,12 +122,12 @@ async function prepare(operand: Operand, args: OperandArgs): Promise<Prepared> {
   }));
   const errors = home?.blocked ? [`Its extension, ${home.package}, is blocked.`] : blockersOf(findings);
   // Mocks run no provider, so the outputs must carry the errors.
-  if (errors.length > 0 && deployment.mocked) throw new OlmError(errors);
+  if (errors.length > 0 && run.mocked) throw new OlmError(errors);
   await show(findings, operand);
-  if (errors.length > 0) await deployment.othersHaveReported();
+  if (errors.length > 0) await run.othersHaveReported();
   const blocked =
     errors.length > 0 ? "it is blocked by the errors that are listed with it or its extension" : undefined;
-  const handoff: OperandHandoff = { ...known, urn, secrets: secrets.list(), owner: deployment.owner, blocked };
+  const handoff: OperandHandoff = { ...known, urn, secrets: secrets.list(), owner: run.owner, blocked };
   const { createOnly, adopt, waitFor, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = options;
   const hidden = {};
   secrets.mask(options, hidden);

@@ -11,7 +11,7 @@ import type { Upstream } from "./upstream.js";
 export const extensionOutcome = Symbol.for("pulumi-olm.extension");
 
 /** An extension once its bundle is chosen: by itself, or by its set. */
-export interface Chosen {
+export interface BundleChoice {
   /** `UNKNOWN` where even that isn't known. */
   readonly package: string;
   /** Unset where there are errors, or a preview can't tell yet. */
@@ -28,7 +28,7 @@ export interface Chosen {
 }
 
 /** All that a run has worked out about one extension. */
-export interface Outcome extends Chosen {
+export interface Outcome extends BundleChoice {
   readonly urn: string;
   readonly facts?: ClusterFacts;
   readonly upstream: Upstream;

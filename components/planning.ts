@@ -7,22 +7,22 @@ import { recordIn, type ClusterFacts } from "../provider/plan/facts.js";
 import { extensionShapes } from "../provider/plan/options.js";
 import { planExtension } from "../provider/plan/plan.js";
 import { select, type Selection } from "../provider/plan/select.js";
-import { MissingDependencyError, noPackage } from "../provider/resolve/index.js";
-import { progressOf, show, type Deployment } from "./deployment.js";
+import { MissingDependencyError, UnknownPackageError } from "../provider/resolve/index.js";
+import { progressOf, show, type ProgramRun } from "./program-run.js";
 import { urnOf } from "./dynamic.js";
 import type { ExtensionArgs } from "./extension-args.js";
 import { settle } from "./inputs.js";
-import { catalogsShape, draftOrder, sourceProblems, type GivenOptions } from "./orders.js";
-import type { Chosen, Outcome } from "./outcome.js";
+import { catalogsShape, draftRequest, sourceProblems, type GivenOptions } from "./requests.js";
+import type { BundleChoice, Outcome } from "./outcome.js";
 import { targetOf, type Target } from "./target.js";
 import { upstreamOf } from "./upstream.js";
 
 /** A component that is being planned. */
-export interface Subject {
+export interface PlannedComponent {
   readonly resource: pulumi.Resource;
   readonly name: string;
   readonly opts: pulumi.ComponentResourceOptions;
-  readonly deployment: Deployment;
+  readonly run: ProgramRun;
 }
 
 export const extensionShape = fields({ catalogs: catalogsShape, ...extensionShapes });
@@ -31,9 +31,9 @@ export function blockersFrom(error: unknown): Finding[] {
   return problemsOf(error).map((problem) => blocker("planning-failed", problem));
 }
 
-export async function factsFor({ cluster }: Target, deployment: Deployment): Promise<ClusterFacts | undefined> {
+export async function factsFor({ cluster }: Target, run: ProgramRun): Promise<ClusterFacts | undefined> {
   try {
-    return cluster && (await deployment.factsOf(cluster));
+    return cluster && (await run.factsOf(cluster));
   } catch (error) {
     if (!(error instanceof UnavailableError)) throw error;
     throw new OlmError(
@@ -62,9 +62,12 @@ export async function selectDespite(
 }
 
 /** Chooses the bundle of an extension that is in no set. */
-export async function chooseAlone({ resource, name, opts, deployment }: Subject, args: ExtensionArgs): Promise<Chosen> {
+export async function chooseAlone(
+  { resource, name, opts, run }: PlannedComponent,
+  args: ExtensionArgs,
+): Promise<BundleChoice> {
   const [{ value, secrets, dependencies, findings }] = await Promise.all([settle<GivenOptions>(args), urnOf(resource)]);
-  let chosen: Chosen = {
+  let choice: BundleChoice = {
     package: value.package ?? (value.bundle ? UNKNOWN : name),
     unknown: [],
     target: { connection: UNKNOWN },
@@ -75,35 +78,42 @@ export async function chooseAlone({ resource, name, opts, deployment }: Subject,
   try {
     const problems = [...extensionShape(value, ""), ...sourceProblems(value)];
     if (problems.length > 0) throw new OlmError(problems);
-    const target = await targetOf(resource, deployment);
-    chosen = { ...chosen, target };
-    const drafting = draftOrder(name, value, secrets, progressOf(resource));
-    const [{ order, unknown }, facts, { planned, mayInstall }] = await Promise.all([
+    const target = await targetOf(resource, run);
+    choice = { ...choice, target };
+    const drafting = draftRequest(name, value, secrets, progressOf(resource));
+    const [{ request, unknown }, facts, { planned, mayInstall }] = await Promise.all([
       // A catalog may wait on other resources, and a bundle can't.
-      value.bundle ? deployment.track(drafting) : drafting,
-      factsFor(target, deployment),
+      value.bundle ? run.track(drafting) : drafting,
+      factsFor(target, run),
       upstreamOf(resource, opts.dependsOn, target.connection),
     ]);
-    if (!order) return { ...chosen, unknown };
-    const [selection] = await deployment.track(
+    if (!request) return { ...choice, unknown };
+    const [selection] = await run.track(
       selectDespite(!facts || mayInstall === true, (ignoreDependencies) =>
-        select([order], { facts, planned, ignoreDependencies }),
+        select([request], { facts, planned, ignoreDependencies }),
       ),
     );
-    return { ...chosen, package: order.package, unknown, selection };
+    return { ...choice, package: request.package, unknown, selection };
   } catch (error) {
-    const byName = value.package === undefined && error instanceof OlmError && error.message.includes(noPackage(name));
-    const hint = byName
-      ? [blocker("package-named-by-resource", "The resource's name stands for the package, unless you set `package`.")]
-      : [];
-    return { ...chosen, findings: [...findings, ...blockersFrom(error), ...hint] };
+    const isUnknown =
+      error instanceof OlmError && [error, error.cause].some((each) => each instanceof UnknownPackageError);
+    const hint =
+      isUnknown && value.package === undefined
+        ? [
+            blocker(
+              "package-named-by-resource",
+              "The resource's name stands for the package, unless you set `package`.",
+            ),
+          ]
+        : [];
+    return { ...choice, findings: [...findings, ...blockersFrom(error), ...hint] };
   }
 }
 
-function tentativeWarning({ selection, unknown, target }: Chosen): Finding[] {
+function tentativeWarning({ selection, unknown, target }: BundleChoice): Finding[] {
   const open = [...(target.connection === UNKNOWN ? ["the cluster"] : []), ...unknown];
   const outlook = selection
-    ? `On an empty cluster it would install ${selection.order.package} ${selection.target.version}.`
+    ? `On an empty cluster it would install ${selection.request.package} ${selection.target.version}.`
     : "The update will choose the bundle.";
   return open.length === 0
     ? []
@@ -115,59 +125,59 @@ function tentativeWarning({ selection, unknown, target }: Chosen): Finding[] {
       ];
 }
 
-async function planned(subject: Subject, chosen: Chosen, outcome: Outcome): Promise<Outcome> {
-  const { deployment, name } = subject;
-  const { selection, secrets, target, set } = chosen;
-  const facts = await factsFor(target, deployment);
-  const record = recordIn(facts, chosen.package);
+async function planned(component: PlannedComponent, choice: BundleChoice, outcome: Outcome): Promise<Outcome> {
+  const { run, name } = component;
+  const { selection, secrets, target, set } = choice;
+  const facts = await factsFor(target, run);
+  const record = recordIn(facts, choice.package);
   if (!selection) return { ...outcome, facts, record };
-  const { owner, startedAt, preview } = deployment;
+  const { owner, startedAt, preview } = run;
   // What is left out as unknown may be just what a check misses.
-  const pending = outcome.upstream.pending || chosen.unknown.length > 0;
+  const pending = outcome.upstream.pending || choice.unknown.length > 0;
   const plan = await planExtension(selection, {
     owner,
     startedAt,
-    preview: preview && !chosen.unknown.includes("namespace"),
+    preview: preview && !choice.unknown.includes("namespace"),
     secrets,
     facts,
     set,
     planned: outcome.upstream.planned,
     pending,
   });
-  const conflicts = facts ? deployment.declarations.conflictsOf(facts.identity ?? target.connection, name, plan) : [];
+  const conflicts = facts ? run.declarations.conflictsOf(facts.identity ?? target.connection, name, plan) : [];
   return { ...outcome, facts, record, plan, findings: [...outcome.findings, ...plan.findings, ...conflicts] };
 }
 
 /** Plans an extension and prints what there is to say of it. Its errors are in the outcome, not thrown. */
-export async function outcomeOf(subject: Subject, choosing: Promise<Chosen>): Promise<Outcome> {
-  const { resource, name, opts, deployment } = subject;
-  deployment.roster?.expect(resource);
-  deployment.report?.expect(resource, name);
-  const [chosen, urn] = await Promise.all([choosing, urnOf(resource)]);
-  const upstream = await upstreamOf(resource, opts.dependsOn, chosen.target.connection);
-  const failed = chosen.blocked === true || blockersOf(chosen.findings).length > 0;
-  const doubts = failed ? [] : tentativeWarning(chosen);
+export async function outcomeOf(component: PlannedComponent, choosing: Promise<BundleChoice>): Promise<Outcome> {
+  const { resource, name, opts, run } = component;
+  run.declaredExtensions?.expect(resource);
+  run.report?.expect(resource, name);
+  const [choice, urn] = await Promise.all([choosing, urnOf(resource)]);
+  const upstream = await upstreamOf(resource, opts.dependsOn, choice.target.connection);
+  const failed = choice.blocked === true || blockersOf(choice.findings).length > 0;
+  const doubts = failed ? [] : tentativeWarning(choice);
   const start: Outcome = {
-    ...chosen,
+    ...choice,
     urn,
     upstream,
     tentative: doubts.length > 0,
-    findings: [...doubts, ...chosen.findings],
+    findings: [...doubts, ...choice.findings],
   };
   const report = async (): Promise<Outcome> => {
     const raw = failed
       ? start
-      : await planned(subject, chosen, start).catch((error: unknown) => ({
+      : await planned(component, choice, start).catch((error: unknown) => ({
           ...start,
           findings: [...start.findings, ...blockersFrom(error)],
         }));
-    const findings = raw.findings.map((finding) => ({ ...finding, message: chosen.secrets.redact(finding.message) }));
+    const findings = raw.findings.map((finding) => ({ ...finding, message: choice.secrets.redact(finding.message) }));
     const outcome = { ...raw, findings, blocked: failed || blockersOf(findings).length > 0 };
-    deployment.roster?.add(resource, outcome);
-    await deployment.report?.addExtension(resource, outcome);
+    run.declaredExtensions?.add(resource, outcome);
+    await run.report?.addExtension(resource, outcome);
     // A set has shown its own errors, once for all its members.
-    if (!chosen.blocked) await show(findings, resource);
+    if (!choice.blocked) await show(findings, resource);
     return outcome;
   };
-  return deployment.track(report());
+  return run.track(report());
 }

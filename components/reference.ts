@@ -5,21 +5,21 @@ import { dnsLabel, fields } from "../provider/common/shape.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
 import { hasCode } from "../provider/kube/errors.js";
 import { readRecord } from "../provider/record/store.js";
-import { show } from "./deployment.js";
+import { show } from "./program-run.js";
 import { urnOf } from "./dynamic.js";
 import { settle } from "./inputs.js";
 import type { Outcome } from "./outcome.js";
-import { blockersFrom, type Subject } from "./planning.js";
+import { blockersFrom, type PlannedComponent } from "./planning.js";
 import { targetOf } from "./target.js";
 import { upstreamOf } from "./upstream.js";
 
 const shape = fields({ package: dnsLabel });
 
-async function lookUp({ resource, opts, deployment }: Subject, start: Outcome): Promise<Outcome> {
-  const target = await targetOf(resource, deployment);
+async function lookUp({ resource, opts, run }: PlannedComponent, start: Outcome): Promise<Outcome> {
+  const target = await targetOf(resource, run);
   const upstream = await upstreamOf(resource, opts.dependsOn, target.connection);
   const found = { ...start, target, upstream };
-  if (!target.cluster || start.package === UNKNOWN) return { ...found, tentative: !deployment.mocked };
+  if (!target.cluster || start.package === UNKNOWN) return { ...found, tentative: !run.mocked };
   try {
     const record = await readRecord(target.cluster, start.package);
     if (record?.installed) return { ...found, record };
@@ -35,13 +35,13 @@ async function lookUp({ resource, opts, deployment }: Subject, start: Outcome): 
 }
 
 /** Reads what another stack has installed. */
-export async function referenceOutcome(subject: Subject, args: unknown): Promise<Outcome> {
+export async function referenceOutcome(component: PlannedComponent, args: unknown): Promise<Outcome> {
   const [{ value, secrets, dependencies }, urn] = await Promise.all([
     settle<{ package?: string }>(args),
-    urnOf(subject.resource),
+    urnOf(component.resource),
   ]);
   const start: Outcome = {
-    package: value.package ?? subject.name,
+    package: value.package ?? component.name,
     urn,
     unknown: [],
     target: { connection: UNKNOWN },
@@ -52,14 +52,14 @@ export async function referenceOutcome(subject: Subject, args: unknown): Promise
     tentative: false,
   };
   const problems = shape(value, "");
-  const outcome = await (problems.length > 0 ? Promise.reject(new OlmError(problems)) : lookUp(subject, start)).catch(
+  const outcome = await (problems.length > 0 ? Promise.reject(new OlmError(problems)) : lookUp(component, start)).catch(
     (error: unknown) => ({ ...start, findings: blockersFrom(error) }),
   );
-  await show(outcome.findings, subject.resource);
+  await show(outcome.findings, component.resource);
   const errors = blockersOf(outcome.findings);
   if (errors.length === 0) return outcome;
   // A reference has no resource whose check could end the run.
-  await subject.deployment.othersHaveReported();
-  const cause = subject.deployment.mocked ? new OlmError(errors).message : "See the errors that are listed with it.";
-  throw new pulumi.RunError(`Extension.get("${subject.name}") failed. ${cause}`);
+  await component.run.othersHaveReported();
+  const cause = component.run.mocked ? new OlmError(errors).message : "See the errors that are listed with it.";
+  throw new pulumi.RunError(`Extension.get("${component.name}") failed. ${cause}`);
 }

@@ -11,7 +11,7 @@ import { renderShapes } from "../provider/plan/options.js";
 import { renderAlone } from "../provider/plan/standalone.js";
 import type { BundleArgs } from "./extension-args.js";
 import { settle, unknownValue } from "./inputs.js";
-import { catalogsShape, draftOrder, sourceProblems, type GivenOptions } from "./orders.js";
+import { catalogsShape, draftRequest, sourceProblems, type GivenOptions } from "./requests.js";
 
 export interface RenderArgs extends BundleArgs {
   /**
@@ -34,11 +34,11 @@ async function rendered(
     ...((options.bundle ?? options.package) ? [] : ["package is required."]),
   ];
   if (problems.length > 0) throw new OlmError(problems);
-  const { order, unknown } = await draftOrder(options.package ?? "bundle", options, secrets, () => undefined);
-  if (!order || unknown.length > 0 || hasUnknowns(order.options)) return unknownValue();
-  const { objects, findings } = await renderAlone(order);
+  const { request, unknown } = await draftRequest(options.package ?? "bundle", options, secrets, () => undefined);
+  if (!request || unknown.length > 0 || hasUnknowns(request.options)) return unknownValue();
+  const { objects, findings } = await renderAlone(request);
   for (const { message } of findings)
-    await pulumi.log.warn(printable(secrets.redact(`render ${order.package}: ${message}`)));
+    await pulumi.log.warn(printable(secrets.redact(`render ${request.package}: ${message}`)));
   const needsCrd = withCrd && objects.some((object) => isOperatorCondition(object));
   return structuredClone([...objects.slice(0, 1), ...(needsCrd ? [operatorConditionCrd] : []), ...objects.slice(1)]);
 }

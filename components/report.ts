@@ -18,7 +18,7 @@ import { markdownOf } from "../provider/report/markdown.js";
 import { REPORT_FORMAT, type ExtensionReport, type Report, type ResourceReport } from "../provider/report/model.js";
 import { urnOf } from "./dynamic.js";
 import type { Outcome } from "./outcome.js";
-import type { Roster } from "./roster.js";
+import type { DeclaredExtensions } from "./declared-extensions.js";
 
 interface Entry {
   readonly name: string;
@@ -47,7 +47,7 @@ export class PreviewReport {
   constructor(
     private readonly path: string,
     private readonly stack: string,
-    private readonly roster: Roster,
+    private readonly declaredExtensions: DeclaredExtensions,
   ) {
     this.write();
   }
@@ -62,7 +62,7 @@ export class PreviewReport {
     const entry = this.extensions.get(resource);
     const live = await liveObjects(outcome.facts, outcome.plan?.work ? outcome.record : undefined);
     if (entry) entry.planned = extensionReport(entry.name, outcome, live);
-    const unread = this.roster.removals().filter(({ record }) => !this.removed.has(record));
+    const unread = this.declaredExtensions.removals().filter(({ record }) => !this.removed.has(record));
     await Promise.all(
       unread.map(async ({ facts, record }) => this.removed.set(record, await liveObjects(facts, record))),
     );
@@ -90,7 +90,7 @@ export class PreviewReport {
     const resources = [...this.resources.values()].sort((a, b) => compareText(a.name, b.name));
     // A program that crashed may not have come to all of its extensions.
     const crashed = this.failed && [...reports, ...resources].every(({ blockers }) => blockers.length === 0);
-    const removals = (crashed ? [] : this.roster.removals()).flatMap(({ record, objections }) => {
+    const removals = (crashed ? [] : this.declaredExtensions.removals()).flatMap(({ record, objections }) => {
       const live = this.removed.get(record);
       return live ? removalReport(record, live, objections) : [];
     });
@@ -124,10 +124,10 @@ function replaceFile(path: string, text: string): void {
 }
 
 /** Unset unless a report is asked for. */
-export function reportFor(stack: string, roster: Roster): PreviewReport | undefined {
+export function reportFor(stack: string, declaredExtensions: DeclaredExtensions): PreviewReport | undefined {
   const path = process.env.PULUMI_OLM_REPORT;
   if (!path) return undefined;
-  const report = new PreviewReport(resolve(path), stack, roster);
+  const report = new PreviewReport(resolve(path), stack, declaredExtensions);
   // An inline Automation API program shares its process with other work, so the exit status says nothing of it.
   if (process.env.PULUMI_NODEJS_MONITOR)
     process.once("exit", (code) => {

@@ -4,7 +4,7 @@ import { canonicalJson } from "../provider/common/json.js";
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
 import type { Cluster } from "../provider/kube/cluster.js";
 import type { Connection } from "../provider/kube/kubeconfig.js";
-import type { Deployment } from "./deployment.js";
+import type { ProgramRun } from "./program-run.js";
 import { partsOf, settle } from "./inputs.js";
 
 /** The cluster that a `@pulumi/kubernetes` resource with the same options would reach. */
@@ -44,7 +44,7 @@ function textOf(value: unknown): string | undefined {
   return (typeof value === "string" || value === undefined ? value : JSON.stringify(value)) || undefined;
 }
 
-export async function targetOf(resource: pulumi.Resource, deployment: Deployment): Promise<Target> {
+export async function targetOf(resource: pulumi.Resource, run: ProgramRun): Promise<Target> {
   const provider = kubernetesProviderOf(resource);
   const { renderYamlToDirectory, deleteUnreachable, ...settings } = provider
     ? await providerSettings(provider)
@@ -65,7 +65,7 @@ export async function targetOf(resource: pulumi.Resource, deployment: Deployment
   };
   return {
     connection: canonicalJson(connection),
-    cluster: deployment.mocked ? undefined : deployment.clusterFor(connection),
+    cluster: run.mocked ? undefined : run.clusterFor(connection),
     provider,
   };
 }

@@ -118,7 +118,7 @@ export class Repository {
     if (!url || !(url.protocol === "https:" || (url.protocol === "http:" && allowsPlainHttp(url, this.options))))
       throw new OlmError(
         `${this.target.registry} sends logins to ${url?.host || "an address"}, which is not HTTPS. ` +
-          "To allow plain HTTP, list that host in registry.insecureHosts.",
+          "To allow plain HTTP, list that host in registry.insecureHosts (CLI: --insecure-host).",
       );
     const service = challengeParameter(challenge, "service");
     const query = { ...(service ? { service } : {}), scope: `repository:${this.target.repository}:pull` };

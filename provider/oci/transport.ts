@@ -78,11 +78,12 @@ function connectionFailure(url: URL, error: unknown): OlmError {
   if (BAD_CERTIFICATE.test(code))
     return new OlmError(
       `The certificate of ${url.host} is not trusted (${messageOf(error)}). ` +
-        "Put its CA in registry.ca, or list the host in registry.insecureHosts.",
+        "Put its CA in registry.ca, or list the host in registry.insecureHosts. " +
+        "The CLI takes a CA as --ca <file> and a host as --insecure-host <host>.",
     );
   const route = proxyFor(url) === undefined ? "" : " through the proxy";
   const reason = /WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG/.test(code)
-    ? "it doesn't speak TLS. To use plain HTTP, list it in registry.insecureHosts"
+    ? "it doesn't speak TLS. To use plain HTTP, list it in registry.insecureHosts (CLI: --insecure-host)"
     : messageOf(error).trim();
   const message = `Can't reach ${url.host}${route}: ${reason}.`;
   return BROKEN_CONNECTION.test(code) ? new TransientError(message) : new UnavailableError(message);
@@ -135,7 +136,7 @@ function redirected(request: HttpRequest, location: string, options?: RegistryOp
   if (!url || !(url.protocol === "https:" || (url.protocol === "http:" && mayBePlain)))
     throw new OlmError(
       `${from.host} redirects to ${url?.host || "an address"}, which is not HTTPS. ` +
-        "To allow plain HTTP, list that host in registry.insecureHosts.",
+        "To allow plain HTTP, list that host in registry.insecureHosts (CLI: --insecure-host).",
     );
   return url.origin === from.origin ? { ...request, url } : { url, method: request.method, headers: request.headers };
 }

@@ -9,7 +9,7 @@ import type { Pin, Release } from "../record/model.js";
 import type { ExtensionOptions } from "./options.js";
 
 /** One package that a program asks for, or that a set adds. */
-export interface Order {
+export interface ExtensionRequest {
   readonly package: string;
   readonly options: ExtensionOptions;
   readonly catalogs: readonly OpenedCatalog[];
@@ -34,13 +34,17 @@ function mergedRegistry(all: readonly (RegistryOptions | undefined)[]): Registry
 }
 
 /** A bundle is pulled with its catalog's registry options, or all the catalogs' where it has none, and then the extension's. */
-export async function fetchBundle(order: Order, source: BundleSource, catalog?: string): Promise<LoadedBundle> {
-  const own = order.catalogs.filter(({ spec }) => spec.name === catalog);
+export async function fetchBundle(
+  request: ExtensionRequest,
+  source: BundleSource,
+  catalog?: string,
+): Promise<LoadedBundle> {
+  const own = request.catalogs.filter(({ spec }) => spec.name === catalog);
   const registry = mergedRegistry([
-    ...(own.length > 0 ? own : order.catalogs).map(({ spec }) => spec.registry),
-    order.options.registry,
+    ...(own.length > 0 ? own : request.catalogs).map(({ spec }) => spec.registry),
+    request.options.registry,
   ]);
-  const { onProgress, options } = order;
+  const { onProgress, options } = request;
   try {
     return await loadBundle(source, { registry, onProgress });
   } catch (error) {
@@ -55,18 +59,18 @@ export async function fetchBundle(order: Order, source: BundleSource, catalog?: 
 }
 
 /** Exactly the pinned content: from the cache, its own source, or a catalog that has it under the same name. */
-export async function fetchPinned(order: Order, pin: Pin, catalog?: string): Promise<Bundle> {
+export async function fetchPinned(request: ExtensionRequest, pin: Pin, catalog?: string): Promise<Bundle> {
   const cached = await cachedBundle(pin.digest);
   if (cached) return cached;
   const elsewhere = (): BundleSource[] =>
-    order.catalogs
-      .flatMap((opened) => ("index" in opened ? (opened.index.package(order.package)?.bundles ?? []) : []))
+    request.catalogs
+      .flatMap((opened) => ("index" in opened ? (opened.index.package(request.package)?.bundles ?? []) : []))
       .filter(({ name }) => name === pin.name)
       .map(({ source }) => source);
   let failure: unknown;
   for (const sources of [(): BundleSource[] => [pin.source], elsewhere]) {
     for (const source of sources()) {
-      const loaded = await fetchBundle(order, source, catalog).catch((error: unknown) => void (failure ??= error));
+      const loaded = await fetchBundle(request, source, catalog).catch((error: unknown) => void (failure ??= error));
       if (loaded?.bundle.digest === pin.digest) return loaded.bundle;
       failure ??= new OlmError(
         `The content of ${pin.name} at ${Object.values(source).join()} is no longer what was pinned (${pin.digest}). Restore it.`,

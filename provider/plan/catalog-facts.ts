@@ -2,7 +2,7 @@ import { canonicalJson } from "../common/json.js";
 import type { Property } from "../common/properties.js";
 import type { Pin } from "../record/model.js";
 import { apisExpectedOf } from "../resolve/index.js";
-import type { Order } from "./bundles.js";
+import type { ExtensionRequest } from "./bundles.js";
 import { usable } from "./catalog-states.js";
 
 /** The property types that a dependency can ask for or be asked by, besides the package's own. */
@@ -19,7 +19,7 @@ export function addedProperties(listed: readonly Property[], own: readonly Prope
 
 /** The required APIs that each package in `provided` stands for. What was `known` stays, as catalogs come and go. */
 export function providedApisFor(
-  { options, catalogs }: Order,
+  { options, catalogs }: ExtensionRequest,
   properties: readonly Property[],
   known: Pin["providedApis"] = {},
 ): Pin["providedApis"] {

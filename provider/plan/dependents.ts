@@ -1,7 +1,7 @@
 import type { ExtensionRecord } from "../record/model.js";
 import { unmetWithout } from "../resolve/index.js";
 import type { ClusterFacts } from "./facts.js";
-import { installedIn } from "./surroundings.js";
+import { installedIn } from "./selection-context.js";
 
 function adviceFor({ package: name, owner }: ExtensionRecord, dependent: ExtensionRecord): string {
   const handOver =

@@ -63,7 +63,7 @@ export async function operandContext(
     package: name,
     namespace: plan?.namespace ?? record?.namespace,
     watchedNamespaces: plan?.watchedNamespaces ?? record?.watchedNamespaces,
-    allowedKinds: plan?.selection.order.options.allowedKinds,
+    allowedKinds: plan?.selection.request.options.allowedKinds,
     kinds: planned?.map(kindOf) ?? ours.map(({ kind }) => kind),
     crds: crds.filter((crd) => sameKind(kindOf(crd), object.kind)),
     examples: (plan?.bundle?.examples ?? []).filter(({ kind }) => sameKind(kind, object.kind)),

@@ -10,7 +10,7 @@ import { certainProblems, operandProblems } from "./operand-problems.js";
 import { crdFor } from "./scope.js";
 
 /** What a program can tell of an operand. An existing one keeps its first defaults, which only Pulumi's state knows. */
-export interface Examination {
+export interface OperandPreview {
   readonly options?: OperandOptions;
   readonly context?: OperandContext;
   readonly cluster?: { readonly identity?: string };
@@ -21,14 +21,14 @@ export interface Examination {
   readonly findings: readonly Finding[];
 }
 
-export interface Occasion {
+export interface OperandRun {
   readonly owner: string;
   readonly preview: boolean;
   /** The operand can't have been created before. */
   readonly isNew: boolean;
 }
 
-function clusterProblems(options: OperandOptions, probe: Probe | undefined, { owner, isNew }: Occasion): string[] {
+function clusterProblems(options: OperandOptions, probe: Probe | undefined, { owner, isNew }: OperandRun): string[] {
   const { object, fromExample, adopt } = options;
   const { live, problems = [] } = probe ?? {};
   const named = object.metadata?.name !== undefined && object.metadata.namespace === live?.metadata.namespace;
@@ -38,11 +38,11 @@ function clusterProblems(options: OperandOptions, probe: Probe | undefined, { ow
   return [...(isNew || (object.apiVersion && !fromExample) ? problems : []), ...(refusal ? [refusal] : [])];
 }
 
-export async function examineOperand(
+export async function previewOperand(
   options: OperandOptions,
   home: OperandHome,
-  occasion: Occasion,
-): Promise<Examination> {
+  run: OperandRun,
+): Promise<OperandPreview> {
   const { cluster } = home;
   const context = await operandContext(options, home);
   const known = { options, context, cluster: cluster && { identity: await cluster.identity() } };
@@ -52,16 +52,16 @@ export async function examineOperand(
   } catch (error) {
     const served = (await cluster?.discovery())?.resources.some(({ kind }) => sameKind(kind, options.object.kind));
     // No operand can exist of a kind that the cluster lacks.
-    const certain = occasion.isNew || served === false;
+    const certain = run.isNew || served === false;
     return {
       ...known,
       findings: certain ? problemsOf(error).map((problem) => blocker("operand-invalid", problem)) : [],
     };
   }
   const hasSchema = crdFor(object, context.crds) !== undefined;
-  const probe = cluster && (await probeOperand(cluster, object, occasion.preview && !hasSchema));
-  const problems = occasion.isNew ? operandProblems(object, context) : certainProblems(options, object, context);
-  const findings = [...problems, ...clusterProblems(options, probe, occasion)].map((problem) =>
+  const probe = cluster && (await probeOperand(cluster, object, run.preview && !hasSchema));
+  const problems = run.isNew ? operandProblems(object, context) : certainProblems(options, object, context);
+  const findings = [...problems, ...clusterProblems(options, probe, run)].map((problem) =>
     blocker("operand-invalid", problem),
   );
   if (probe?.unserved && !hasSchema)

@@ -123,7 +123,7 @@ function servesOf({ facts, planned = [] }: PlanContext): ((api: Gvk) => boolean)
 }
 
 function notesOn(
-  { reasons, target, order }: Selection,
+  { reasons, target, request }: Selection,
   change: Change,
   record: ExtensionRecord | undefined,
 ): Finding[] {
@@ -136,15 +136,15 @@ function notesOn(
       ? [
           warning(
             "namespace-moves",
-            `${order.package} moves from the namespace ${from} to ${to}. Custom resources and volume claims stay where they are.`,
+            `${request.package} moves from the namespace ${from} to ${to}. Custom resources and volume claims stay where they are.`,
           ),
         ]
       : []),
     ...(reasons.length > 0
-      ? [note("dependency-added", `${order.package} ${target.version} is a dependency: ${reasons.join("; ")}`)]
+      ? [note("dependency-added", `${request.package} ${target.version} is a dependency: ${reasons.join("; ")}`)]
       : []),
     ...(moves
-      ? [note("upgrade-path", `${order.package}: ${[record.installed?.version, ...versions].join(" -> ")}`)]
+      ? [note("upgrade-path", `${request.package}: ${[record.installed?.version, ...versions].join(" -> ")}`)]
       : []),
   ];
 }
@@ -159,14 +159,14 @@ function softened(finding: Finding, pending: boolean | undefined): Finding {
 }
 
 export async function planExtension(selection: Selection, context: PlanContext): Promise<Plan> {
-  const { order, steps, target } = selection;
-  const { options } = order;
+  const { request, steps, target } = selection;
+  const { options } = request;
   const { facts, secrets } = context;
-  const record = recordIn(facts, order.package);
+  const record = recordIn(facts, request.package);
   const bundle = steps.at(-1)?.bundle;
-  const namespace = options.namespace ?? record?.namespace ?? (bundle ? defaultNamespace(bundle) : order.package);
+  const namespace = options.namespace ?? record?.namespace ?? (bundle ? defaultNamespace(bundle) : request.package);
   const hopContext = {
-    package: order.package,
+    package: request.package,
     options,
     namespace,
     secrets,
@@ -180,21 +180,21 @@ export async function planExtension(selection: Selection, context: PlanContext):
   const last = rendered.at(-1);
   const salt = secrets.areIn(requestOf(options))
     ? facts
-      ? await saltFor(facts.cluster, order.package)
-      : order.package
+      ? await saltFor(facts.cluster, request.package)
+      : request.package
     : undefined;
-  const [request, content] = await Promise.all([
+  const [requestDigest, content] = await Promise.all([
     fingerprint(requestOf(options), salt),
     last && fingerprint(contentOf(last.hop), salt),
   ]);
   const waived = waivedFor(options.force, target.version);
   const change: Change = {
-    package: order.package,
+    package: request.package,
     owner: context.owner,
     startedAt: context.startedAt,
     from: record?.installed?.digest,
     hops: rendered.map(({ hop }) => hop),
-    request,
+    request: requestDigest,
     content,
     set: context.set,
     provided: options.provided ?? [],
@@ -215,7 +215,7 @@ export async function planExtension(selection: Selection, context: PlanContext):
     each.findings.filter(({ severity }) => each === last || severity === "error"),
   );
   const stuck =
-    !last && record?.request !== request
+    !last && record?.request !== requestDigest
       ? [
           blocker(
             "options-need-installed-bundle",

@@ -10,16 +10,16 @@ import {
   type ResolutionInput,
   type ResolvedPackage,
 } from "../resolve/index.js";
-import { fetchBundle, fetchPinned, releaseOf, type Order, type Step } from "./bundles.js";
+import { fetchBundle, fetchPinned, releaseOf, type ExtensionRequest, type Step } from "./bundles.js";
 import { addedProperties, providedApisFor } from "./catalog-facts.js";
 import { catalogConditions, holding, usable } from "./catalog-states.js";
 import { recordIn } from "./facts.js";
 import { bundleRoute, lockedPackage, lockRoute, type FixedRoute } from "./fixed.js";
-import { installedOf, policyOf, type Surroundings } from "./surroundings.js";
+import { installedOf, policyOf, type SelectionContext } from "./selection-context.js";
 
-/** Which bundles an order comes to. */
+/** Which bundles a request comes to. */
 export interface Selection {
-  readonly order: Order;
+  readonly request: ExtensionRequest;
   /** The last is the target. Empty where the installed bundle stays and can't be read. */
   readonly steps: readonly Step[];
   readonly target: Release;
@@ -33,117 +33,117 @@ export interface Selection {
   readonly findings: readonly Finding[];
 }
 
-function versionWanted(order: Order, installed: Release | undefined): string | undefined {
-  const { version, startingVersion } = order.options;
+function versionWanted(request: ExtensionRequest, installed: Release | undefined): string | undefined {
+  const { version, startingVersion } = request.options;
   if (installed || startingVersion === undefined) return version;
-  const bundles = usable(order.catalogs).flatMap(({ index }) => index.package(order.package)?.bundles ?? []);
+  const bundles = usable(request.catalogs).flatMap(({ index }) => index.package(request.package)?.bundles ?? []);
   return bundles.find(({ name }) => name === startingVersion)?.version ?? startingVersion;
 }
 
-/** Resolves orders, reads the bundles that they come to, and resolves again if one needs a newer Kubernetes. */
+/** Resolves requests, reads the bundles that they come to, and resolves again if one needs a newer Kubernetes. */
 class Selector {
   private readonly minKubeVersions = new Map<string, string>();
 
-  constructor(private readonly surroundings: Surroundings) {}
+  constructor(private readonly context: SelectionContext) {}
 
-  async select(orders: readonly Order[]): Promise<Selection[]> {
-    const outcomes = await Promise.allSettled(orders.map((order) => this.fixedRoute(order)));
+  async select(requests: readonly ExtensionRequest[]): Promise<Selection[]> {
+    const outcomes = await Promise.allSettled(requests.map((request) => this.fixedRoute(request)));
     const problems = outcomes.flatMap((outcome) => (outcome.status === "rejected" ? problemsOf(outcome.reason) : []));
     if (problems.length > 0) throw new OlmError(problems);
     const routes = new Map(
-      orders.map((order, index) => [
-        order.package,
+      requests.map((request, index) => [
+        request.package,
         (outcomes[index] as PromiseFulfilledResult<FixedRoute | undefined>).value,
       ]),
     );
     for (;;) {
       const learnt = this.minKubeVersions.size;
       const members = this.resolve(
-        orders.map((order) => this.requestOf(order, routes.get(order.package))),
-        orders,
+        requests.map((request) => this.packageRequestOf(request, routes.get(request.package))),
+        requests,
       );
       const selections = await allFinished(
-        members.map((member) => this.selectionOf(member, orders, routes.get(member.package))),
+        members.map((member) => this.selectionOf(member, requests, routes.get(member.package))),
       );
       if (this.minKubeVersions.size === learnt) return selections;
     }
   }
 
-  private installed(order: Order): Release | undefined {
-    return recordIn(this.surroundings.facts, order.package)?.installed;
+  private installed(request: ExtensionRequest): Release | undefined {
+    return recordIn(this.context.facts, request.package)?.installed;
   }
 
-  private async fixedRoute(order: Order): Promise<FixedRoute | undefined> {
-    const { bundle, lock } = order.options;
-    const installed = this.installed(order);
+  private async fixedRoute(request: ExtensionRequest): Promise<FixedRoute | undefined> {
+    const { bundle, lock } = request.options;
+    const installed = this.installed(request);
     try {
       if (lock !== undefined)
-        return await lockRoute(order, recordIn(this.surroundings.facts, order.package), (version) =>
-          this.stepsTo(order, version),
+        return await lockRoute(request, recordIn(this.context.facts, request.package), (version) =>
+          this.stepsTo(request, version),
         );
-      if (bundle) return await bundleRoute(order, bundle);
+      if (bundle) return await bundleRoute(request, bundle);
     } catch (error) {
       const stays =
         lock === undefined
           ? installed && error instanceof UnavailableError
-          : installed?.digest === lockedPackage(order).target.digest;
+          : installed?.digest === lockedPackage(request).target.digest;
       if (!stays) throw error;
       return { steps: [], findings: [unreadable(error)] };
     }
-    this.refuseIfHeld(order);
+    this.refuseIfHeld(request);
     return undefined;
   }
 
-  private refuseIfHeld(order: Order): void {
-    const { version, channel } = order.options;
-    const installed = this.installed(order);
+  private refuseIfHeld(request: ExtensionRequest): void {
+    const { version, channel } = request.options;
+    const installed = this.installed(request);
     const satisfied =
       installed &&
       (version === undefined || satisfiesRequest(installed, version)) &&
       (channel ?? installed.channel) === installed.channel;
-    if (satisfied || usable(order.catalogs).length > 0) return;
-    const causes = order.catalogs.flatMap((opened) =>
+    if (satisfied || usable(request.catalogs).length > 0) return;
+    const causes = request.catalogs.flatMap((opened) =>
       "reason" in opened ? [`catalog "${opened.spec.name}" is unavailable: ${opened.reason}`] : [],
     );
     const fix =
-      holding(order.catalogs).length > 0 ? ', or set onUnavailable: "useCache" or "skip" on that catalog' : "";
-    throw new OlmError(`${order.package} can't be resolved while ${causes.join("; ")}\nTry again later${fix}.`);
+      holding(request.catalogs).length > 0 ? ', or set onUnavailable: "useCache" or "skip" on that catalog' : "";
+    throw new OlmError(`${request.package} can't be resolved while ${causes.join("; ")}\nTry again later${fix}.`);
   }
 
-  private async stepsTo(order: Order, version: string): Promise<readonly Step[] | undefined> {
-    if (usable(order.catalogs).length === 0) return undefined;
+  private async stepsTo(request: ExtensionRequest, version: string): Promise<readonly Step[] | undefined> {
+    if (usable(request.catalogs).length === 0) return undefined;
     const options = {
-      ...order.options,
+      ...request.options,
       version,
       lock: undefined,
-      channel: order.options.channel ?? lockedPackage(order).channel,
+      channel: request.options.channel ?? lockedPackage(request).channel,
     };
-    const [selection] = await select([{ ...order, options }], {
-      facts: this.surroundings.facts,
+    const [selection] = await select([{ ...request, options }], {
+      facts: this.context.facts,
       ignoreDependencies: true,
     });
     return selection?.steps;
   }
 
-  private requestOf(order: Order, route: FixedRoute | undefined): PackageRequest {
-    const fixed = route && (route.steps.at(-1)?.release ?? this.installed(order));
+  private packageRequestOf(request: ExtensionRequest, route: FixedRoute | undefined): PackageRequest {
+    const fixed = route && (route.steps.at(-1)?.release ?? this.installed(request));
     const common = {
-      ...policyOf(order.options, [fixed, this.installed(order)], this.surroundings),
-      package: order.package,
-      catalogs: usable(order.catalogs),
+      ...policyOf(request.options, [fixed, this.installed(request)], this.context),
+      package: request.package,
+      catalogs: usable(request.catalogs),
     };
-    if (fixed) return { ...common, fixed: { ...fixed, package: order.package } };
-    return { ...common, channel: order.options.channel, version: versionWanted(order, this.installed(order)) };
+    if (fixed) return { ...common, fixed: { ...fixed, package: request.package } };
+    return { ...common, channel: request.options.channel, version: versionWanted(request, this.installed(request)) };
   }
 
-  private resolve(requests: PackageRequest[], orders: readonly Order[]): ResolvedPackage[] {
-    const { facts, set } = this.surroundings;
+  private resolve(packageRequests: PackageRequest[], requests: readonly ExtensionRequest[]): ResolvedPackage[] {
+    const { facts, set } = this.context;
     const held = (set?.holds ?? []).map((name) => recordIn(facts, name)?.installed);
     const input: ResolutionInput = {
-      requests,
-      installed: installedOf(this.surroundings),
+      requests: packageRequests,
+      installed: installedOf(this.context),
       external: (facts?.olm ?? []).filter(({ succeeded }) => succeeded),
-      dependencyPolicy: set && policyOf(set.defaults, held, this.surroundings),
+      dependencyPolicy: set && policyOf(set.defaults, held, this.context),
       kubeVersion: facts?.kubeVersion,
       minKubeVersions: this.minKubeVersions,
       serves: facts && ((api) => facts.discovery.find(api) !== undefined),
@@ -152,39 +152,39 @@ class Selector {
       return resolve(input);
     } catch (error) {
       const outages = new Set(
-        catalogConditions(orders.flatMap(({ catalogs }) => catalogs)).map(({ message }) => message),
+        catalogConditions(requests.flatMap(({ catalogs }) => catalogs)).map(({ message }) => message),
       );
-      throw outages.size > 0 && error instanceof OlmError ? new OlmError([...error.problems, ...outages]) : error;
+      throw outages.size > 0 && error instanceof OlmError
+        ? new OlmError([...error.problems, ...outages], { cause: error })
+        : error;
     }
   }
 
   private async selectionOf(
     member: ResolvedPackage,
-    orders: readonly Order[],
+    requests: readonly ExtensionRequest[],
     route: FixedRoute | undefined,
   ): Promise<Selection> {
-    const order = orders.find(({ package: name }) => name === member.package) ?? {
+    const request = requests.find(({ package: name }) => name === member.package) ?? {
       package: member.package,
-      options: this.surroundings.set?.defaults ?? {},
-      catalogs: [...new Set(orders.flatMap(({ catalogs }) => catalogs))],
-      onProgress: orders[0]?.onProgress,
+      options: this.context.set?.defaults ?? {},
+      catalogs: [...new Set(requests.flatMap(({ catalogs }) => catalogs))],
+      onProgress: requests[0]?.onProgress,
     };
-    const installed = this.installed(order);
-    const { steps, findings } = route ?? (await this.catalogRoute(order, member, installed));
+    const installed = this.installed(request);
+    const { steps, findings } = route ?? (await this.catalogRoute(request, member, installed));
     const target = steps.at(-1)?.release ?? installed;
-    if (!target) throw new OlmError(`${order.package} has no bundle to install.`);
-    const outages = catalogConditions(order.catalogs);
+    if (!target) throw new OlmError(`${request.package} has no bundle to install.`);
+    const outages = catalogConditions(request.catalogs);
     // What a skipped catalog holds is unknown, so nothing can be said to have left it.
-    const unsure = order.catalogs.some(({ spec, state }) => state === "Skipped" && spec.name === installed?.catalog)
-      ? member.conditions.filter(({ type }) => type === "RemovedFromCatalog")
-      : [];
+    const skipped = request.catalogs.some(({ spec, state }) => state === "Skipped" && spec.name === installed?.catalog);
     const said = member.findings.filter(
-      ({ message, forced }) =>
-        !unsure.some((condition) => condition.message === message) &&
-        !(forced === "dependencies" && this.surroundings.ignoreDependencies),
+      ({ code, forced }) =>
+        !(skipped && code === "installed-version-removed") &&
+        !(forced === "dependencies" && this.context.ignoreDependencies),
     );
     return {
-      order,
+      request,
       // A folder's path differs between machines, and must not change what is recorded.
       steps: steps.map((step) =>
         step.release.digest === installed?.digest && "directory" in step.release.source
@@ -196,13 +196,13 @@ class Selector {
       latestVersion: member.latestVersion,
       reasons: member.reasons,
       after: member.after,
-      conditions: [...member.conditions.filter((condition) => !unsure.includes(condition)), ...outages],
+      conditions: [...member.conditions.filter(({ type }) => !(skipped && type === "RemovedFromCatalog")), ...outages],
       findings: [...outages.map(({ message }) => warning("catalog-unavailable", message)), ...said, ...findings],
     };
   }
 
   private async catalogRoute(
-    order: Order,
+    request: ExtensionRequest,
     member: ResolvedPackage,
     installed: Release | undefined,
   ): Promise<FixedRoute> {
@@ -210,23 +210,23 @@ class Selector {
     // An image stays pinned when its tag moves, while a folder is meant to be edited.
     const editable = entry && "directory" in entry.source && installed && "directory" in installed.source;
     if (member.path.length === 0 && installed && !editable) {
-      const providedApis = providedApisFor(order, installed.properties, installed.providedApis);
+      const providedApis = providedApisFor(request, installed.properties, installed.providedApis);
       const release = { ...installed, catalog, channel, providedApis };
-      return fetchPinned(order, installed, catalog).then(
+      return fetchPinned(request, installed, catalog).then(
         (bundle) => ({ steps: [{ release, bundle, byEdge: false }], findings: [] }),
         (error: unknown) => ({ steps: [], findings: [unreadable(error)] }),
       );
     }
     const path = member.path.length === 0 && entry ? [entry] : member.path;
     const steps = path.map(async ({ name, version, release, properties, source, minKubeVersion }): Promise<Step> => {
-      const loaded = await fetchBundle(order, source, catalog);
+      const loaded = await fetchBundle(request, source, catalog);
       const { bundle } = loaded;
-      if (bundle.package !== order.package || bundle.version.replace(/\+.*/, "") !== version.replace(/\+.*/, "")) {
+      if (bundle.package !== request.package || bundle.version.replace(/\+.*/, "") !== version.replace(/\+.*/, "")) {
         throw new OlmError(
-          `Catalog "${catalog}" lists ${name} as ${order.package} ${version}, but its bundle is ${bundle.package} ${bundle.version}. Tell the catalog's publisher, or choose another version.`,
+          `Catalog "${catalog}" lists ${name} as ${request.package} ${version}, but its bundle is ${bundle.package} ${bundle.version}. Tell the catalog's publisher, or choose another version.`,
         );
       }
-      const kubeVersion = this.surroundings.facts?.kubeVersion;
+      const kubeVersion = this.context.facts?.kubeVersion;
       if (
         !minKubeVersion &&
         bundle.minKubeVersion &&
@@ -236,7 +236,7 @@ class Selector {
         this.minKubeVersions.set(name, bundle.minKubeVersion);
       const fromCatalog = {
         addedProperties: addedProperties(properties, bundle.properties),
-        providedApis: providedApisFor(order, properties),
+        providedApis: providedApisFor(request, properties),
       };
       return {
         release: releaseOf(loaded, source, { name, version, release, properties, catalog, channel, ...fromCatalog }),
@@ -256,6 +256,6 @@ function unreadable(error: unknown): Finding {
 }
 
 /** In install order. Throws `OlmError` with every problem. */
-export function select(orders: readonly Order[], surroundings: Surroundings): Promise<Selection[]> {
-  return new Selector(surroundings).select(orders);
+export function select(requests: readonly ExtensionRequest[], context: SelectionContext): Promise<Selection[]> {
+  return new Selector(context).select(requests);
 }

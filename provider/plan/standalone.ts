@@ -3,20 +3,20 @@ import type { Bundle, Rendered } from "../bundle/model.js";
 import { OlmError } from "../common/errors.js";
 import { blockersOf, warning } from "../common/findings.js";
 import { describeRequirements } from "../resolve/index.js";
-import type { Order } from "./bundles.js";
+import type { ExtensionRequest } from "./bundles.js";
 import { select, type Selection } from "./select.js";
 
-/** The one bundle that an order comes to on an empty cluster, whatever it depends on. */
-export async function selectAlone(order: Order): Promise<Selection & { readonly bundle: Bundle }> {
-  const [selection] = await select([order], { ignoreDependencies: true });
+/** The one bundle that a request comes to on an empty cluster, whatever it depends on. */
+export async function selectAlone(request: ExtensionRequest): Promise<Selection & { readonly bundle: Bundle }> {
+  const [selection] = await select([request], { ignoreDependencies: true });
   const bundle = selection?.steps.at(-1)?.bundle;
-  if (!selection || !bundle) throw new OlmError(`${order.package} has no bundle to render.`);
+  if (!selection || !bundle) throw new OlmError(`${request.package} has no bundle to render.`);
   return { ...selection, bundle };
 }
 
-/** Renders an order with no cluster and no lifecycle. Throws `OlmError` where it can't be rendered. */
-export async function renderAlone(order: Order): Promise<Rendered> {
-  const { bundle, target, findings: ofChoosing } = await selectAlone(order);
+/** Renders a request with no cluster and no lifecycle. Throws `OlmError` where it can't be rendered. */
+export async function renderAlone(request: ExtensionRequest): Promise<Rendered> {
+  const { bundle, target, findings: ofChoosing } = await selectAlone(request);
   const {
     namespace = defaultNamespace(bundle),
     config,
@@ -24,7 +24,7 @@ export async function renderAlone(order: Order): Promise<Rendered> {
     patches,
     imagePullSecrets,
     imageMirrors,
-  } = order.options;
+  } = request.options;
   const rendered = renderBundle(bundle, { namespace, config, certificates, patches, imagePullSecrets, imageMirrors });
   if (blockersOf(rendered.findings).length > 0) throw new OlmError(blockersOf(rendered.findings));
   const needs = describeRequirements(target.properties);

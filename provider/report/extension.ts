@@ -154,7 +154,10 @@ export function extensionReport(name: string, previewed: Previewed, live: LiveOb
   const changes = action === "none" || action === "unknown" ? NO_CHANGES : changesOf(previewed, live);
   const releases = [record?.installed ?? [], plan?.change.hops.map(({ release }) => release) ?? []].flat();
   const versions = [...new Set(releases.map(versionText))];
-  const notes = findings.filter(({ severity }) => severity === "info").map(({ message }) => message);
+  // `versions` already gives the upgrade path.
+  const notes = findings
+    .filter(({ severity, code }) => severity === "info" && code !== "upgrade-path")
+    .map(({ message }) => message);
   const report: ExtensionReport = {
     name,
     package: previewed.package,
@@ -167,7 +170,7 @@ export function extensionReport(name: string, previewed: Previewed, live: LiveOb
     ...messagesOf(findings),
     notes: [
       ...(action === "update" ? [`It is applied again, because ${plan?.work}.`] : []),
-      ...without(notes, [`${previewed.package}: ${releases.map(({ version }) => version).join(" -> ")}`]),
+      ...notes,
       ...changes.notes,
     ],
   };

@@ -4,7 +4,7 @@ import type { KnownBundle } from "./model.js";
 import { nameOf, type DeadEnd, type Pick } from "./search.js";
 import { compareVersions, labelOf, versionText } from "./versions.js";
 import { forceLine, listOf, named, quoted } from "./words.js";
-import type { Goal, World } from "./world.js";
+import type { Goal, ResolutionContext } from "./context.js";
 
 type Unmet = Extract<DeadEnd, { kind: "unmet" }>;
 
@@ -16,7 +16,7 @@ export interface Explanation {
   readonly missing: boolean;
 }
 
-export function explain(world: World, deadEnd: DeadEnd): Explanation {
+export function explain(context: ResolutionContext, deadEnd: DeadEnd): Explanation {
   if (deadEnd.kind === "clash") {
     const { pick, other, api } = deadEnd;
     const { bundle } = pick.candidate;
@@ -27,19 +27,19 @@ export function explain(world: World, deadEnd: DeadEnd): Explanation {
       missing: false,
     };
   }
-  const present = [...new Set([...deadEnd.rivals.map(nameOf), ...world.presentFor(deadEnd.goal)])].filter(
+  const present = [...new Set([...deadEnd.rivals.map(nameOf), ...context.presentFor(deadEnd.goal)])].filter(
     (name) => name !== deadEnd.goal.dependent.package,
   );
-  return present.length > 0 ? explainConflict(world, deadEnd, present) : explainMissing(world, deadEnd);
+  return present.length > 0 ? explainConflict(context, deadEnd, present) : explainMissing(context, deadEnd);
 }
 
 export function needs({ dependent, requirement }: Goal): string {
   return `${labelOf(dependent)} needs ${requirement.text}`;
 }
 
-function explainConflict(world: World, deadEnd: Unmet, present: readonly string[]): Explanation {
+function explainConflict(context: ResolutionContext, deadEnd: Unmet, present: readonly string[]): Explanation {
   const { goal, rivals } = deadEnd;
-  const obstacles = present.map((name) => obstacle(world, deadEnd, name));
+  const obstacles = present.map((name) => obstacle(context, deadEnd, name));
   const cause = `${lead(deadEnd)}, but ${listOf(obstacles, "and", 3)}.${authorsNote(goal)}`;
   const breaker = rivals.find((rival) => goal.metBy.includes(nameOf(rival)))?.candidate.bundle;
   const fix = breaker
@@ -49,16 +49,16 @@ function explainConflict(world: World, deadEnd: Unmet, present: readonly string[
 }
 
 /** Why a package that is there isn't at a version that would do. */
-function obstacle(world: World, { goal, rivals, goals }: Unmet, name: string): string {
-  const outsider = world.outsiders.find((each) => each.package === name);
+function obstacle(context: ResolutionContext, { goal, rivals, goals }: Unmet, name: string): string {
+  const outsider = context.outsiders.find((each) => each.package === name);
   if (outsider) {
-    const by = world.input.external.includes(outsider) ? "by OLM" : "as an extension of its own";
+    const by = context.input.external.includes(outsider) ? "by OLM" : "as an extension of its own";
     return `${labelOf(outsider)} is installed ${by}`;
   }
   const rival = rivals.find((each) => nameOf(each) === name);
-  const choice = world.choices.get(name);
+  const choice = context.choices.get(name);
   const fits = ({ bundle }: { bundle: KnownBundle }): boolean => meets(bundle, goal.requirement.constraint);
-  const wanted = (choice?.candidates ?? world.optionsFor(goal)).filter(
+  const wanted = (choice?.candidates ?? context.optionsFor(goal)).filter(
     (each) => each.bundle.package === name && fits(each),
   );
 
@@ -72,7 +72,7 @@ function obstacle(world: World, { goal, rivals, goals }: Unmet, name: string): s
   }
   const [best] = choice?.candidates ?? [];
   if (!choice || !best) {
-    const installed = world.own.get(name);
+    const installed = context.own.get(name);
     return `the installed ${installed ? labelOf(installed) : name} has no upgrade path to such a version`;
   }
   const { version, fixed, updatePolicy } = choice.request;
@@ -82,13 +82,13 @@ function obstacle(world: World, { goal, rivals, goals }: Unmet, name: string): s
   return `${name} would be at ${versionText(best.bundle)}${version === undefined ? "" : ` (requested as "${version}")`}`;
 }
 
-function explainMissing(world: World, deadEnd: Unmet): Explanation {
+function explainMissing(context: ResolutionContext, deadEnd: Unmet): Explanation {
   const { goal } = deadEnd;
   const { dependent, requirement } = goal;
   if (requirement.constraint.kind === "unreadable") {
     return { cause: `${lead(deadEnd)}.`, fix: `Choose another version, or ${force(dependent)}.`, missing: false };
   }
-  const { candidates, refusals, faults } = world.providersFor(goal);
+  const { candidates, refusals, faults } = context.providersFor(goal);
   const best = [...Map.groupBy(candidates, ({ bundle }) => bundle.package).values()].flatMap((each) =>
     each.slice(0, 1),
   );
@@ -103,7 +103,7 @@ function explainMissing(world: World, deadEnd: Unmet): Explanation {
         : nothingInCatalogs(goal);
 
   const leaves = namedIn(requirement.constraint);
-  const served = leaves.filter((leaf) => leaf.kind === "api" && world.input.serves?.(leaf.api));
+  const served = leaves.filter((leaf) => leaf.kind === "api" && context.input.serves?.(leaf.api));
   const bareCrd = served.length > 0 ? ["The cluster serves that API, but no operator is known to be behind it."] : [];
   const names = leaves.map((leaf) => (leaf.kind === "api" ? leaf.text : leaf.name));
   const vouch = requirement.constraint.kind === "any" ? names.slice(0, 1) : names;

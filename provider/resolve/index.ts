@@ -1,9 +1,9 @@
 export { channelHeads, channelOrder, upgradeEdges, type EdgeKind, type UpgradeEdge } from "./graph.js";
 export { unmetWithout } from "./matching.js";
 export type * from "./model.js";
-export { noPackage } from "./request-problems.js";
+export { UnknownPackageError } from "./request-problems.js";
 export { describeRequirements, providedApis } from "./requirements.js";
 export { MissingDependencyError, resolve } from "./resolve.js";
 export { parseUserRange, satisfiesRequest, type UserRange } from "./user-range.js";
 export { compareVersions, meetsKubeVersion, versionText, type Versioned } from "./versions.js";
-export { apisExpectedOf } from "./world.js";
+export { apisExpectedOf } from "./context.js";

@@ -9,7 +9,7 @@ import { apisOf } from "./requirements.js";
 import { nameOf, type Pick } from "./search.js";
 import { labelOf } from "./versions.js";
 import { listOf } from "./words.js";
-import type { Goal, World } from "./world.js";
+import type { Goal, ResolutionContext } from "./context.js";
 
 /** A goal and the picks that meet it. */
 interface Link {
@@ -18,13 +18,13 @@ interface Link {
 }
 
 /** Turns the picks of a search into its answer, in install order. */
-export function membersOf(world: World, found: readonly Pick[]): ResolvedPackage[] {
-  const goals = [...world.obligations, ...found.flatMap(({ candidate }) => world.goalsOf(candidate))];
+export function membersOf(context: ResolutionContext, found: readonly Pick[]): ResolvedPackage[] {
+  const goals = [...context.obligations, ...found.flatMap(({ candidate }) => context.goalsOf(candidate))];
   const linked = goals.map((goal) => ({
     goal,
     providers: found.filter(({ candidate }) => meets(candidate.bundle, goal.requirement.constraint)),
   }));
-  const picks = withoutSurplus(world, found, linked);
+  const picks = withoutSurplus(context, found, linked);
   const kept = new Set(picks.map(({ candidate }) => candidate));
   const links = linked
     .filter(({ goal }) => !goal.member || kept.has(goal.member))
@@ -40,7 +40,7 @@ export function membersOf(world: World, found: readonly Pick[]): ResolvedPackage
     const deprecated = deprecationOf(pick.candidate);
     const served = links.filter(({ providers }) => providers.includes(pick));
     const shared = [...apisOf(bundle.properties).keys()].flatMap((api) =>
-      [...world.outsidersProviding(api), ...(byApi.get(api) ?? []).map((each) => each.bundle)]
+      [...context.outsidersProviding(api), ...(byApi.get(api) ?? []).map((each) => each.bundle)]
         .filter((other) => other !== bundle && !pick.candidate.stays)
         .map((other) => ({ api, other })),
     );
@@ -57,8 +57,8 @@ export function membersOf(world: World, found: readonly Pick[]): ResolvedPackage
       findings: [
         ...findings,
         ...deprecated.map(({ message }) => warning("deprecated", message)),
-        ...fallback(world, pick),
-        ...links.flatMap((link) => unmet(world, link, pick)),
+        ...fallback(context, pick),
+        ...links.flatMap((link) => unmet(context, link, pick)),
         ...[...Map.groupBy(shared, ({ other }) => other)].map(([other, apis]) =>
           warning(
             "api-provided-twice",
@@ -75,7 +75,7 @@ export function membersOf(world: World, found: readonly Pick[]): ResolvedPackage
 }
 
 /** Drops each dependency whose job another pick does as well: new ones first, then installed ones. */
-function withoutSurplus(world: World, found: readonly Pick[], links: readonly Link[]): readonly Pick[] {
+function withoutSurplus(context: ResolutionContext, found: readonly Pick[], links: readonly Link[]): readonly Pick[] {
   const byMember = Map.groupBy(links, ({ goal }) => goal.member);
   const needed = (allowed: ReadonlySet<Pick>): Set<Pick> | undefined => {
     const reached = new Set(found.filter(({ goal }) => !goal));
@@ -89,7 +89,7 @@ function withoutSurplus(world: World, found: readonly Pick[], links: readonly Li
     return reached;
   };
 
-  const rank = (pick: Pick): number => Number(world.own.has(nameOf(pick)));
+  const rank = (pick: Pick): number => Number(context.own.has(nameOf(pick)));
   const contested = new Set(links.flatMap(({ providers }) => (providers.length > 1 ? providers : [])));
   let kept = new Set(found);
   for (const pick of found.filter((each) => each.goal && contested.has(each)).sort((a, b) => rank(a) - rank(b))) {
@@ -126,21 +126,21 @@ function deprecationOf({ bundle, place, entry }: Candidate): Condition[] {
   return notices.slice(0, 1).map(({ reason }) => ({ type: "Deprecated", status: "True", reason, message }));
 }
 
-function fallback(world: World, { abandoned, candidate }: Pick): Finding[] {
+function fallback(context: ResolutionContext, { abandoned, candidate }: Pick): Finding[] {
   if (!abandoned) return [];
-  const { cause, fix } = explain(world, abandoned.deadEnd);
+  const { cause, fix } = explain(context, abandoned.deadEnd);
   const choice = `${labelOf(candidate.bundle)} ${candidate.stays ? "stays" : "is used"}`;
   const message = `${choice} instead of ${labelOf(abandoned.candidate.bundle)}. ${cause}`;
   // Dependencies narrowing each other down is the normal course of things.
   return [
-    world.choices.has(candidate.bundle.package)
+    context.choices.has(candidate.bundle.package)
       ? warning("version-held-back", `${message} ${fix}`)
       : note("dependency-narrowed", message),
   ];
 }
 
 /** What is left unmet is told on the dependent, and on the member that stops meeting it. */
-function unmet(world: World, { goal, providers }: Link, pick: Pick): Finding[] {
+function unmet(context: ResolutionContext, { goal, providers }: Link, pick: Pick): Finding[] {
   if (providers.length > 0) return [];
   if (goal.metBy.includes(nameOf(pick))) {
     return [
@@ -152,7 +152,7 @@ function unmet(world: World, { goal, providers }: Link, pick: Pick): Finding[] {
     ];
   }
   if (goal.member !== pick.candidate) return [];
-  const offers = world.providersFor(goal).candidates.slice(0, 1);
+  const offers = context.providersFor(goal).candidates.slice(0, 1);
   const hint = offers.map(({ bundle }) => ` ${labelOf(bundle)} would do.`).join("");
   const lack = `${needs(goal)}, which nothing provides.`;
   return pick.candidate.stays

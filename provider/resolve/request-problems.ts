@@ -1,4 +1,5 @@
 import type { CatalogPackage } from "../catalog/model.js";
+import { OlmError } from "../common/errors.js";
 import { didYouMean } from "../common/suggest.js";
 import type { Place } from "./candidate.js";
 import { channelOrder, graphOf } from "./graph.js";
@@ -7,19 +8,20 @@ import { parseUserRange } from "./user-range.js";
 import { compareVersions, versionText, type Versioned } from "./versions.js";
 import { listOf, named, quoted } from "./words.js";
 
-export function noPackage(name: string): string {
-  return `There is no package "${name}"`;
-}
+/** Every problem is a requested package that none of its catalogs has. */
+export class UnknownPackageError extends OlmError {}
 
 const NEAR_VERSIONS = 6;
 
-export function unknownPackage({ package: name, catalogs }: PackageRequest): string {
-  if (catalogs.length === 0) return `The request for ${name} can't be resolved: no catalog is available.`;
+export function unknownPackage({ package: name, catalogs }: PackageRequest): OlmError {
+  if (catalogs.length === 0) return new OlmError(`The request for ${name} can't be resolved: no catalog is available.`);
   const hint = didYouMean(
     name,
     catalogs.flatMap(({ index }) => index.packageNames()),
   );
-  return `${noPackage(name)} in ${named("catalog", catalogs)}.${hint || " `pulumi-olm search` lists packages."}`;
+  return new UnknownPackageError(
+    `There is no package "${name}" in ${named("catalog", catalogs)}.${hint || " `pulumi-olm search` lists packages."}`,
+  );
 }
 
 export function unknownChannel(catalog: RankedCatalog, pkg: CatalogPackage, wanted = pkg.defaultChannel): string {

@@ -5,13 +5,13 @@ import { byPriority, channelFor, lookUp, type Candidate, type Place } from "./ca
 import { graphOf } from "./graph.js";
 import type { InstalledPackage, PackageRequest, RankedCatalog } from "./model.js";
 import { Moves, passedOver, type ClusterFacts } from "./offers.js";
-import { fixedCandidate, staying } from "./staying.js";
+import { fixedCandidate, homeOf, staying } from "./staying.js";
 import { noSingleHead, unknownChannel, unknownPackage, unknownVersion } from "./request-problems.js";
 import { parseUserRange, type UserRange } from "./user-range.js";
 import { labelOf, versionText } from "./versions.js";
 import { named } from "./words.js";
 
-interface Wish {
+interface RequestContext {
   readonly request: PackageRequest;
   readonly range?: UserRange;
   readonly cluster: ClusterFacts;
@@ -42,16 +42,16 @@ export function candidatesFor(
   if (request.fixed) return [fixedCandidate(request, request.fixed, installed)];
   const range = request.version === undefined ? undefined : parseUserRange(request.version);
   const stay = installed && (range?.test(installed) ?? true) ? staying(request, installed) : undefined;
-  const wish = { request, range, cluster, installed, stay };
-  if (request.updatePolicy === "automatic") return bestOf(wish);
+  const context = { request, range, cluster, installed, stay };
+  if (request.updatePolicy === "automatic") return bestOf(context);
 
-  const resumed = resume(wish);
+  const resumed = resume(context);
   if (stay) return [...resumed, withFindings(stay, newerVersion(stay, range))];
-  return resumed.length > 0 ? resumed : bestOf(wish);
+  return resumed.length > 0 ? resumed : bestOf(context);
 }
 
 /** The target of an unfinished upgrade, while it satisfies the request. */
-function resume({ request, range, cluster, installed }: Wish): Candidate[] {
+function resume({ request, range, cluster, installed }: RequestContext): Candidate[] {
   if (installed?.unfinishedTarget === undefined || installed.unfinishedTarget === installed.name) return [];
   for (const catalog of byPriority(request.catalogs)) {
     const pkg = lookUp(catalog, request.package);
@@ -65,9 +65,9 @@ function resume({ request, range, cluster, installed }: Wish): Candidate[] {
   return [];
 }
 
-function bestOf(wish: Wish): readonly Candidate[] {
-  const { request, stay } = wish;
-  const answers = consult(wish);
+function bestOf(context: RequestContext): readonly Candidate[] {
+  const { request, stay } = context;
+  const answers = consult(context);
   const usable = answers.filter(({ candidates }) => candidates.length > 0);
   const current = usable.filter((answer) => !isDeprecated(answer));
   const [best, ...rest] = current.length > 0 ? current : usable;
@@ -80,10 +80,10 @@ function bestOf(wish: Wish): readonly Candidate[] {
           answers.flatMap(({ findings = [] }) => findings),
         ),
       ];
-    throw new OlmError(answers.length > 0 ? answers.flatMap(({ problem }) => problem ?? []) : unknownPackage(request));
+    throw answers.length > 0 ? new OlmError(answers.flatMap(({ problem }) => problem ?? [])) : unknownPackage(request);
   }
   const tied = [best, ...rest.filter(({ catalog }) => catalog.priority === best.catalog.priority)];
-  const winner = tied.length === 1 ? best : tied.find(({ catalog }) => catalog.name === wish.installed?.catalog);
+  const winner = tied.length === 1 ? best : tied.find(({ catalog }) => catalog.name === context.installed?.catalog);
   if (!winner) {
     const catalogs = named(
       "catalog",
@@ -108,16 +108,16 @@ function bestOf(wish: Wish): readonly Candidate[] {
 }
 
 /** Asks the catalogs that have the package, a priority at a time, until one settles the matter. */
-function consult(wish: Wish): Answer[] {
+function consult(context: RequestContext): Answer[] {
   const answers: Answer[] = [];
-  for (const tier of Map.groupBy(byPriority(wish.request.catalogs), ({ priority }) => priority).values()) {
+  for (const tier of Map.groupBy(byPriority(context.request.catalogs), ({ priority }) => priority).values()) {
     const given = tier.flatMap((catalog) => {
-      const pkg = lookUp(catalog, wish.request.package);
-      return pkg ? [answerOf(wish, catalog, pkg)] : [];
+      const pkg = lookUp(catalog, context.request.package);
+      return pkg ? [answerOf(context, catalog, pkg)] : [];
     });
     const faulty = given.filter((answer) => answer.faulty);
     // The installed bundle's own catalog wins a tie, so a fault in its peers is no matter.
-    const own = given.find(({ catalog, candidates }) => catalog.name === wish.installed?.catalog && candidates[0]);
+    const own = given.find(({ catalog, candidates }) => catalog.name === context.installed?.catalog && candidates[0]);
     if (faulty.length > 0) return [...answers, ...(own ? [own] : faulty)];
     answers.push(...given);
     if (given.some((answer) => answer.candidates.length > 0 && !isDeprecated(answer))) break;
@@ -125,16 +125,17 @@ function consult(wish: Wish): Answer[] {
   return answers;
 }
 
-function answerOf(wish: Wish, catalog: RankedCatalog, pkg: CatalogPackage | OlmError): Answer {
-  const { request, range, installed, stay } = wish;
+function answerOf(context: RequestContext, catalog: RankedCatalog, pkg: CatalogPackage | OlmError): Answer {
+  const { request, range, installed, stay } = context;
   const fault = (problem: string): Answer => {
-    const told = stay?.findings.some(({ message }) => message.includes(problem));
+    // `staying` has already warned of an unreadable package in the installed bundle's own catalog.
+    const reported = pkg instanceof OlmError && installed && stay && homeOf(request, installed) === catalog;
     return {
       catalog,
       candidates: [],
       problem,
       faulty: true,
-      findings: told ? [] : [warning("catalog-package-invalid", problem)],
+      findings: reported ? [] : [warning("catalog-package-invalid", problem)],
     };
   };
   if (pkg instanceof OlmError) return fault(pkg.message);
@@ -147,7 +148,7 @@ function answerOf(wish: Wish, catalog: RankedCatalog, pkg: CatalogPackage | OlmE
   if (fitting.length === 0) return { catalog, candidates: [], problem: unknownVersion(place, request.version) };
   if (heads.length !== 1 && !range?.exact && fitting.length > 1) return fault(noSingleHead(place));
 
-  const moves = new Moves(place, request, wish.cluster, installed);
+  const moves = new Moves(place, request, context.cluster, installed);
   if (stay) return aroundStay(stay, place, moves, fitting);
   const { candidates, refusals } = moves.offer(fitting);
   return { catalog, candidates, problem: candidates.length === 0 ? refusals[0]?.explain() : undefined };

@@ -3,9 +3,10 @@ import { compareText } from "../common/json.js";
 import { explain } from "./explain.js";
 import { membersOf } from "./members.js";
 import type { ResolutionInput, ResolvedPackage } from "./model.js";
+import { UnknownPackageError } from "./request-problems.js";
 import { candidatesFor } from "./requests.js";
 import { Search, type Failure } from "./search.js";
-import { World, type Choice } from "./world.js";
+import { ResolutionContext, type Choice } from "./context.js";
 
 const MOST_PROBLEMS = 10;
 
@@ -14,16 +15,17 @@ export class MissingDependencyError extends OlmError {}
 
 interface Problem {
   readonly message: string;
-  readonly missing: boolean;
+  /** The class to throw, if every problem agrees on it. */
+  readonly kind: typeof OlmError;
 }
 
 /** Decides which bundle each requested package and each of its dependencies ends up at, in install order. */
 export function resolve(input: ResolutionInput): ResolvedPackage[] {
   const { choices, failed, problems } = readRequests(input);
-  const open = new World(input, choices, failed);
-  const world = input.dependencyPolicy
+  const open = new ResolutionContext(input, choices, failed);
+  const context = input.dependencyPolicy
     ? open
-    : new World(
+    : new ResolutionContext(
         input,
         choices.map((each) => upToMissing(open, each)),
         failed,
@@ -32,18 +34,21 @@ export function resolve(input: ResolutionInput): ResolvedPackage[] {
   // Each failure is excused in turn, so that the next search finds the problem behind it.
   const excused = new Set<string>();
   while (excused.size < MOST_PROBLEMS) {
-    const outcome = new Search(world, excused).run();
+    const outcome = new Search(context, excused).run();
     if ("picks" in outcome) {
-      if (problems.length === 0) return membersOf(world, outcome.picks);
+      if (problems.length === 0) return membersOf(context, outcome.picks);
       break;
     }
-    problems.push(problemOf(world, outcome));
+    problems.push(problemOf(context, outcome));
     const [first] = outcome.deadEnds;
     if (!first) break;
     excused.add(first.key);
   }
   const messages = problems.map(({ message }) => message);
-  throw problems.every(({ missing }) => missing) ? new MissingDependencyError(messages) : new OlmError(messages);
+  const Kind = [MissingDependencyError, UnknownPackageError].find((each) =>
+    problems.every(({ kind }) => kind === each),
+  );
+  throw new (Kind ?? OlmError)(messages);
 }
 
 function readRequests(input: ResolutionInput): { choices: Choice[]; failed: string[]; problems: Problem[] } {
@@ -60,7 +65,10 @@ function readRequests(input: ResolutionInput): { choices: Choice[]; failed: stri
       if (!(error instanceof OlmError)) throw error;
       failed.push(name);
       for (const problem of error.problems) {
-        problems.push({ message: problem.includes(name) ? problem : `${name}: ${problem}`, missing: false });
+        problems.push({
+          message: problem.includes(name) ? problem : `${name}: ${problem}`,
+          kind: error instanceof UnknownPackageError ? UnknownPackageError : OlmError,
+        });
       }
     }
   }
@@ -68,16 +76,16 @@ function readRequests(input: ResolutionInput): { choices: Choice[]; failed: stri
 }
 
 /** Where nothing can be added, an older version is no answer to a missing dependency, unless the installed one may stay. */
-function upToMissing(world: World, choice: Choice): Choice {
+function upToMissing(context: ResolutionContext, choice: Choice): Choice {
   if (choice.candidates.some(({ stays }) => stays)) return choice;
   const last = choice.candidates.findIndex((candidate) =>
-    world.goalsOf(candidate).some((goal) => !goal.optional && world.presentFor(goal).length === 0),
+    context.goalsOf(candidate).some((goal) => !goal.optional && context.presentFor(goal).length === 0),
   );
   return last < 0 ? choice : { ...choice, candidates: choice.candidates.slice(0, last + 1) };
 }
 
-function problemOf(world: World, { deadEnds }: Failure): Problem {
-  const [first, ...others] = deadEnds.map((deadEnd) => explain(world, deadEnd));
+function problemOf(context: ResolutionContext, { deadEnds }: Failure): Problem {
+  const [first, ...others] = deadEnds.map((deadEnd) => explain(context, deadEnd));
   const lines = [`${first?.cause} ${first?.fix}`, ...others.map(({ cause }) => `Another choice fails too: ${cause}`)];
-  return { message: lines.join("\n"), missing: first?.missing === true };
+  return { message: lines.join("\n"), kind: first?.missing ? MissingDependencyError : OlmError };
 }

@@ -4,7 +4,7 @@ import { meets } from "./matching.js";
 import type { KnownBundle } from "./model.js";
 import { apisOf } from "./requirements.js";
 import { listOf } from "./words.js";
-import type { Choice, Goal, World } from "./world.js";
+import type { Choice, Goal, ResolutionContext } from "./context.js";
 
 /** How many bundles one search may try. Real catalogs need a few for each package. */
 const SEARCH_LIMIT = 100_000;
@@ -63,10 +63,10 @@ export class Search {
 
   /** `excused` holds the keys of dead ends to walk through, in order to find the problems behind them. */
   constructor(
-    private readonly world: World,
+    private readonly context: ResolutionContext,
     private readonly excused: ReadonlySet<string>,
   ) {
-    this.choices = [...world.choices.values()];
+    this.choices = [...context.choices.values()];
   }
 
   run(): Outcome {
@@ -76,8 +76,8 @@ export class Search {
   private choose(at: number): Outcome {
     const choice = this.choices[at];
     if (choice) return this.tryEach(choice.candidates, {}, () => this.choose(at + 1));
-    const goals = [...this.picks.values()].flatMap(({ candidate }) => this.world.goalsOf(candidate));
-    return this.pursue(extend({ goals: [], next: 0, late: this.world.obligations, nextLate: 0 }, goals));
+    const goals = [...this.picks.values()].flatMap(({ candidate }) => this.context.goalsOf(candidate));
+    return this.pursue(extend({ goals: [], next: 0, late: this.context.obligations, nextLate: 0 }, goals));
   }
 
   private pursue(start: Agenda): Outcome {
@@ -95,17 +95,21 @@ export class Search {
   }
 
   private meet(goal: Goal, agenda: Agenda): Outcome {
-    const { world, picks } = this;
-    const options = world.optionsFor(goal);
+    const { context, picks } = this;
+    const options = context.optionsFor(goal);
     const dependent = goal.member && picks.get(goal.dependent.package);
     const outcome = this.tryEach(
       options.filter(({ bundle }) => !picks.has(bundle.package)),
       { goal, dependent },
-      (candidate) => this.pursue(extend(agenda, world.goalsOf(candidate))),
+      (candidate) => this.pursue(extend(agenda, context.goalsOf(candidate))),
     );
     if ("picks" in outcome) return outcome;
 
-    const names = [...options.map(({ bundle }) => bundle.package), ...world.requestsThatCouldMeet(goal), ...goal.metBy];
+    const names = [
+      ...options.map(({ bundle }) => bundle.package),
+      ...context.requestsThatCouldMeet(goal),
+      ...goal.metBy,
+    ];
     const rivals = [...new Set(names)].flatMap((name) => picks.get(name) ?? []);
     const culprits = new Set([...outcome.culprits, ...rivals.map(nameOf), ...(dependent ? [nameOf(dependent)] : [])]);
     if (outcome.deadEnds.length > 0) return { culprits, deadEnds: outcome.deadEnds };
@@ -149,16 +153,16 @@ export class Search {
 
   /** One provider for each API, unless both have it already or one of them is forced. */
   private clashOf(pick: Pick): Failure | undefined {
-    const { world } = this;
+    const { context } = this;
     const name = nameOf(pick);
     if (isForced(pick)) return undefined;
     for (const api of apisOf(pick.candidate.bundle.properties).keys()) {
-      const had = (): boolean => world.providesToday(name, api);
+      const had = (): boolean => context.providesToday(name, api);
       const members = (this.providers.get(api) ?? [])
-        .filter((other) => !isForced(other) && !(had() && world.providesToday(nameOf(other), api)))
+        .filter((other) => !isForced(other) && !(had() && context.providesToday(nameOf(other), api)))
         .map(({ candidate }) => candidate.bundle);
       // Extensions that the user asked for one by one may share a CRD; ownership checks that they agree on it.
-      const outsiders = pick.goal ? world.outsidersProviding(api).filter(() => !had()) : [];
+      const outsiders = pick.goal ? context.outsidersProviding(api).filter(() => !had()) : [];
       for (const other of [...outsiders, ...members]) {
         const key = JSON.stringify([name, other.package].sort());
         if (this.excused.has(key)) continue;

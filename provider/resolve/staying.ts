@@ -68,7 +68,7 @@ export function fixedCandidate(request: PackageRequest, fixed: KnownBundle, inst
 }
 
 /** Its own catalog while that is listed; else one that has the bundle; else one that has the package. */
-function homeOf({ catalogs }: PackageRequest, installed: InstalledPackage): RankedCatalog | undefined {
+export function homeOf({ catalogs }: PackageRequest, installed: InstalledPackage): RankedCatalog | undefined {
   const ordered = preferring(installed.catalog, catalogs);
   const has = (catalog: RankedCatalog): boolean =>
     usablePackage(catalog, installed.package)?.bundles.some(({ name }) => name === installed.name) === true;

@@ -10,8 +10,8 @@ import type { ClusterFacts } from "../../../provider/plan/facts.js";
 import { setLocks } from "../../../provider/plan/lock.js";
 import type { ExtensionOptions } from "../../../provider/plan/options.js";
 import { select, type Selection } from "../../../provider/plan/select.js";
-import { selectSet, type SetOrder } from "../../../provider/plan/set.js";
-import type { Surroundings } from "../../../provider/plan/surroundings.js";
+import { selectSet, type SetRequest } from "../../../provider/plan/set.js";
+import type { SelectionContext } from "../../../provider/plan/selection-context.js";
 import { advanced, type History } from "../../../provider/record/history.js";
 import type { ExtensionRecord } from "../../../provider/record/model.js";
 import { bundleOf, writeBundle, type BundleOptions } from "../../support/bundles.js";
@@ -72,7 +72,7 @@ export class FakeCluster {
     return setLocks(Object.fromEntries(this.records));
   }
 
-  async one(name: string, catalogs: OpenedCatalog[], options: ExtensionOptions = {}, more: Surroundings = {}) {
+  async one(name: string, catalogs: OpenedCatalog[], options: ExtensionOptions = {}, more: SelectionContext = {}) {
     const [selection] = await select([{ package: name, options, catalogs }], { facts: this.facts, ...more });
     assert.ok(selection);
     return selection;
@@ -82,15 +82,15 @@ export class FakeCluster {
     members: Record<string, ExtensionOptions>,
     catalogs: OpenedCatalog[],
     defaults: ExtensionOptions = {},
-    more: Partial<SetOrder> = {},
+    more: Partial<SetRequest> = {},
   ) {
-    const orders = Object.entries(members).map(([name, own]) => ({
+    const requests = Object.entries(members).map(([name, own]) => ({
       package: name,
       options: { ...defaults, ...own },
       catalogs,
     }));
     const set = { name: "set", owner: "here", declaredElsewhere: [], otherSets: [], ...more };
-    return selectSet({ ...set, members: orders, dependency: { options: defaults, catalogs } }, { facts: this.facts });
+    return selectSet({ ...set, members: requests, dependency: { options: defaults, catalogs } }, { facts: this.facts });
   }
 
   /** With the name of a set, also removes what that set no longer has. */
@@ -98,22 +98,22 @@ export class FakeCluster {
     const selections = [await selecting].flat();
     const now = new Date(++this.runs * 1000).toISOString();
     for (const [name, record] of this.records)
-      if (set && record.set === set && !selections.some(({ order }) => order.package === name))
+      if (set && record.set === set && !selections.some(({ request }) => request.package === name))
         this.records.delete(name);
-    for (const { order, steps } of selections) {
+    for (const { request, steps } of selections) {
       const history = steps.reduce<History>(
         (so, step) => advanced(so, step, now),
-        this.records.get(order.package) ?? {},
+        this.records.get(request.package) ?? {},
       );
-      const record = { ...history, package: order.package, set, provided: order.options.provided };
+      const record = { ...history, package: request.package, set, provided: request.options.provided };
       const rest = { format: 1, owner: "here", claim: "token", phase: "Installed", inventory: [], conditions: [] };
-      this.records.set(order.package, JSON.parse(JSON.stringify({ ...record, ...rest })));
+      this.records.set(request.package, JSON.parse(JSON.stringify({ ...record, ...rest })));
     }
     return selections;
   }
 }
 
 export const hops = ({ steps }: Selection) => steps.map(({ release }) => release.version);
-export const outline = (all: Selection[]) => all.map((each) => `${each.order.package} ${hops(each).join(">")}`);
+export const outline = (all: Selection[]) => all.map((each) => `${each.request.package} ${hops(each).join(">")}`);
 export const said = (selection?: Selection) => selection?.findings.map(({ message }) => message).join("\n") ?? "";
 export const conditions = (selection: Selection) => selection.conditions.map(({ type, reason }) => `${type}/${reason}`);

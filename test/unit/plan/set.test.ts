@@ -94,7 +94,7 @@ test("cert-manager comes before those that use it, and doesn't wait for itself",
   const members = { app: {}, issuer: {}, plain: { certificates: "self-signed" as const } };
   const all = await new FakeCluster().set(members, [catalog], { certificates: "cert-manager" });
   assert.deepEqual(
-    all.map(({ order, after }) => [order.package, order.options.certificates, after]),
+    all.map(({ request, after }) => [request.package, request.options.certificates, after]),
     [
       ["app", "cert-manager", ["issuer"]],
       ["issuer", "self-signed", []],

@@ -27,7 +27,7 @@ export interface Choice {
 type Catalogs = readonly RankedCatalog[];
 
 /** The facts that hold throughout a search, each worked out once and only when asked for. */
-export class World {
+export class ResolutionContext {
   /** What is on the cluster and can't move. */
   readonly outsiders: readonly KnownBundle[];
   /** Dependencies that the set installed earlier. They stay only if something needs them. */

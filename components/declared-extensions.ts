@@ -38,7 +38,7 @@ function recordsAfter(facts: ClusterFacts, outcomes: readonly Outcome[]): Extens
 }
 
 /** The extensions of a preview. Pulumi previews no delete with its provider, so removals are told by who is missing. */
-export class Roster {
+export class DeclaredExtensions {
   private readonly outcomes = new Map<pulumi.Resource, Outcome | undefined>();
 
   constructor(private readonly stack: string) {}

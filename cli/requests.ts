@@ -1,6 +1,6 @@
 import { problemsOf } from "../provider/common/errors.js";
 import { dnsLabel } from "../provider/common/shape.js";
-import { fetchBundle, type Order } from "../provider/plan/bundles.js";
+import { fetchBundle, type ExtensionRequest } from "../provider/plan/bundles.js";
 import type { ExtensionOptions } from "../provider/plan/options.js";
 import { parseUserRange } from "../provider/resolve/index.js";
 import { UsageError, type Invocation } from "./command.js";
@@ -32,20 +32,22 @@ function usageProblems({ words, flags, sources }: Invocation, several: boolean):
   ];
 }
 
-/** What the command line asks for: one order for each package that it names, or for its bundle. */
-export async function ordersOf(
+/** What the command line asks for: one request for each package that it names, or for its bundle. */
+export async function requestsOf(
   invocation: Invocation,
   { several = false, ...more }: ExtensionOptions & { readonly several?: boolean } = {},
-): Promise<[Order, ...Order[]]> {
+): Promise<[ExtensionRequest, ...ExtensionRequest[]]> {
   const problems = usageProblems(invocation, several);
   if (problems.length > 0) throw new UsageError(problems);
   const { words, flags, progress: onProgress } = invocation;
   const options = { ...more, channel: flags.channel, version: flags.version, namespace: flags.namespace };
   if (flags.bundle) {
     const bundle = imageOrFolder(flags.bundle);
-    const order = { options: { ...options, bundle, registry: registryOf(invocation) }, catalogs: [], onProgress };
-    return [{ ...order, package: (await fetchBundle({ ...order, package: "" }, bundle)).bundle.package }];
+    const request = { options: { ...options, bundle, registry: registryOf(invocation) }, catalogs: [], onProgress };
+    return [{ ...request, package: (await fetchBundle({ ...request, package: "" }, bundle)).bundle.package }];
   }
   const catalogs = await openCatalogs(invocation);
-  return [...new Set(words)].map((name): Order => ({ package: name, options, catalogs, onProgress })) as [Order];
+  return [...new Set(words)].map((name): ExtensionRequest => ({ package: name, options, catalogs, onProgress })) as [
+    ExtensionRequest,
+  ];
 }

@@ -4,7 +4,7 @@ import type { ClusterFacts } from "./facts.js";
 import { waivedFor, type ExtensionOptions } from "./options.js";
 
 /** What a selection must fit in with. */
-export interface Surroundings {
+export interface SelectionContext {
   /** Unset where no cluster is known. */
   readonly facts?: ClusterFacts;
   /** The extensions in `dependsOn`, at their planned versions. */
@@ -24,7 +24,7 @@ export function withTheirApis(provided: readonly string[] = [], pins: readonly (
 export function policyOf(
   options: ExtensionOptions,
   pins: readonly (Pin | undefined)[],
-  { ignoreDependencies }: Surroundings,
+  { ignoreDependencies }: SelectionContext,
 ): Omit<Policy, "catalogs"> {
   return {
     updatePolicy: options.updatePolicy ?? "manual",
@@ -49,7 +49,7 @@ export function installedIn(records: readonly ExtensionRecord[]): InstalledPacka
   );
 }
 
-export function installedOf({ facts, planned = [], set }: Surroundings): InstalledPackage[] {
+export function installedOf({ facts, planned = [], set }: SelectionContext): InstalledPackage[] {
   const holds = (name: string): boolean => set?.holds.includes(name) === true;
   const records = (facts?.records ?? []).filter(
     ({ package: name, phase }) =>

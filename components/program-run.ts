@@ -8,7 +8,7 @@ import { clusterPool, type Cluster } from "../provider/kube/cluster.js";
 import { readFacts, type ClusterFacts } from "../provider/plan/facts.js";
 import { Declarations } from "./declarations.js";
 import { reportFor, type PreviewReport } from "./report.js";
-import { Roster } from "./roster.js";
+import { DeclaredExtensions } from "./declared-extensions.js";
 
 /** Time for components that are still being registered to start planning. */
 const REGISTRATION_GRACE = 300;
@@ -16,13 +16,13 @@ const REGISTRATION_GRACE = 300;
 const LONGEST_SILENCE = 5000;
 
 /** What the components of one run of a program share. */
-export class Deployment {
+export class ProgramRun {
   readonly owner: string;
   readonly startedAt = new Date().toISOString();
   readonly preview = pulumi.runtime.isDryRun();
   readonly clusterFor = clusterPool();
   readonly declarations = new Declarations();
-  readonly roster: Roster | undefined;
+  readonly declaredExtensions: DeclaredExtensions | undefined;
   readonly report: PreviewReport | undefined;
   private readonly factReaders = new Map<Cluster, () => Promise<ClusterFacts>>();
   private readonly planning = new Set<Promise<unknown>>();
@@ -34,8 +34,8 @@ export class Deployment {
   ) {
     // Mocks needn't name an organization, and asking for it would then throw.
     this.owner = `${mocked ? "organization" : pulumi.getOrganization()}/${pulumi.getProject()}/${pulumi.getStack()}`;
-    this.roster = this.preview && !mocked ? new Roster(this.owner) : undefined;
-    this.report = this.roster && reportFor(this.owner, this.roster);
+    this.declaredExtensions = this.preview && !mocked ? new DeclaredExtensions(this.owner) : undefined;
+    this.report = this.declaredExtensions && reportFor(this.owner, this.declaredExtensions);
     // Only then is every extension declared. An inline Automation API program ends before its process does.
     if (process.env.PULUMI_NODEJS_MONITOR)
       process.once("beforeExit", (code) => code === 0 && this.warnOfRefusedRemovals());
@@ -67,7 +67,7 @@ export class Deployment {
 
   /** No error, as `retainOnDelete` or `--target` may mean that nothing is removed. */
   private warnOfRefusedRemovals(): void {
-    for (const objection of this.roster?.removals().flatMap(({ objections }) => objections) ?? [])
+    for (const objection of this.declaredExtensions?.removals().flatMap(({ objections }) => objections) ?? [])
       void pulumi.log.warn(
         printable(`The update will fail, after it has deleted the operands that leave: ${objection}`),
       );
@@ -80,22 +80,22 @@ export class Deployment {
   }
 }
 
-const deployments = new WeakMap<object, Deployment>();
+const runs = new WeakMap<object, ProgramRun>();
 
 /** The Automation API may run several programs in one process, each with a monitor of its own. */
-export function currentDeployment(): Deployment {
-  const monitor = pulumi.runtime.getMonitor() ?? deployments;
-  const deployment = deployments.get(monitor) ?? new Deployment("mocks" in monitor);
-  deployments.set(monitor, deployment);
-  return deployment;
+export function currentRun(): ProgramRun {
+  const monitor = pulumi.runtime.getMonitor() ?? runs;
+  const run = runs.get(monitor) ?? new ProgramRun("mocks" in monitor);
+  runs.set(monitor, run);
+  return run;
 }
 
 // A program that fails before its first component must not leave an earlier report in place.
-if (process.env.PULUMI_OLM_REPORT && pulumi.runtime.isDryRun()) currentDeployment();
+if (process.env.PULUMI_OLM_REPORT && pulumi.runtime.isDryRun()) currentRun();
 
 /** Prints a resource's findings, its errors as one. */
 export async function show(findings: readonly Finding[], resource: pulumi.Resource): Promise<void> {
-  await currentDeployment().report?.addFindings(resource, findings);
+  await currentRun().report?.addFindings(resource, findings);
   const errors = findings.filter(({ severity }) => severity === "error").map(({ message }) => printable(message));
   for (const { severity, message } of findings) {
     if (severity !== "error") await pulumi.log[severity === "info" ? "info" : "warn"](printable(message), resource);

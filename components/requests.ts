@@ -4,7 +4,7 @@ import { isObject } from "../provider/common/json.js";
 import type { Secrets } from "../provider/common/secrets.js";
 import { dnsLabel, listOf, rule } from "../provider/common/shape.js";
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
-import { fetchBundle, type Order } from "../provider/plan/bundles.js";
+import { fetchBundle, type ExtensionRequest } from "../provider/plan/bundles.js";
 import type { ExtensionOptions, Prerequisite } from "../provider/plan/options.js";
 import { catalogOutcome, type Catalog } from "./catalog.js";
 
@@ -13,9 +13,9 @@ export interface GivenOptions extends ExtensionOptions {
   readonly catalogs?: readonly Catalog[];
 }
 
-export interface Draft {
+export interface RequestDraft {
   /** Unset while a preview can't tell which bundle is meant. */
-  readonly order?: Order;
+  readonly request?: ExtensionRequest;
   /** The options that a preview doesn't know yet, and leaves out. */
   readonly unknown: readonly string[];
 }
@@ -53,12 +53,12 @@ async function openedCatalogs(catalogs: readonly Catalog[], secrets: Secrets): P
 }
 
 /** Turns valid options into what the planner takes. `secrets` learns of those in Secrets and catalogs. */
-export async function draftOrder(
+export async function draftRequest(
   name: string,
   given: GivenOptions,
   secrets: Secrets,
   onProgress: (line: string) => void,
-): Promise<Draft> {
+): Promise<RequestDraft> {
   const { catalogs: listed = [], ...rest } = given;
   const isOpen = ([key, value]: [string, unknown]): boolean =>
     key !== "config" && (LISTS_OF_OBJECTS.includes(key) ? value === UNKNOWN : hasUnknowns(value));
@@ -81,15 +81,15 @@ export async function draftOrder(
   if (unknown.some((key) => key === "catalogs" || CHOOSES_BUNDLE.includes(key))) return { unknown };
 
   const options = { ...known, prerequisites, patches };
-  const order = {
+  const request = {
     package: options.package ?? name,
     options,
     catalogs: catalogs as OpenedCatalog[],
     onProgress: (line: string) => onProgress(secrets.redact(line)),
   };
   if (options.package === undefined && options.bundle)
-    return { order: { ...order, package: (await fetchBundle(order, options.bundle)).bundle.package }, unknown };
-  if (dnsLabel(order.package, "").length > 0)
+    return { request: { ...request, package: (await fetchBundle(request, options.bundle)).bundle.package }, unknown };
+  if (dnsLabel(request.package, "").length > 0)
     throw new OlmError(`The resource's name, "${name}", can't be a package's. Set the package option.`);
-  return { order, unknown };
+  return { request, unknown };
 }
