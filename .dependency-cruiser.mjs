@@ -1,6 +1,7 @@
-/** What each folder under provider/ may use, besides itself and common/. */
+/** What each folder under provider/ may use, besides itself, common/ and model/. */
 const layers = {
   common: [],
+  model: [],
   oci: [],
   kube: [],
   bundle: ["oci"],
@@ -11,7 +12,7 @@ const layers = {
   apply: ["checks", "kube", "record"],
   plan: ["catalog", "resolve", "bundle", "checks", "kube", "record", "oci/options"],
   manifests: [],
-  report: ["bundle/referenced-images", "checks", "plan/permissions", "plan/plan", "record/model", "resolve/versions"],
+  report: ["bundle/referenced-images", "checks", "plan/permissions", "plan/plan", "resolve/versions"],
 };
 
 export default {
@@ -20,7 +21,10 @@ export default {
       name: `${layer}-layer`,
       severity: "error",
       from: { path: `^provider/${layer}/` },
-      to: { path: "^provider/", pathNot: `^provider/(${[layer, "common", ...allowed].join("|")})[/.]` },
+      to: {
+        path: "^provider/",
+        pathNot: `^provider/(${[layer, "common", ...(layer === "common" ? [] : ["model"]), ...allowed].join("|")})[/.]`,
+      },
     })),
     {
       name: "pulumi-stays-on-top",

@@ -1,8 +1,8 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { UNKNOWN } from "../provider/common/unknown.js";
+import { RECORD_FORMAT, type ExtensionRecord } from "../provider/model/record.js";
 import { removalObjections } from "../provider/plan/dependents.js";
 import type { ClusterFacts } from "../provider/plan/facts.js";
-import { RECORD_FORMAT, type ExtensionRecord } from "../provider/record/model.js";
 import type { Outcome } from "./outcome.js";
 
 /** An extension that the stack has on a cluster, and that the program doesn't declare. */

@@ -1,7 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { Expectation } from "../provider/checks/expectation.js";
-import type { ReadinessSignals } from "../provider/checks/readiness.js";
 import type { ForceName } from "../provider/common/findings.js";
+import type { Expectation, ReadinessSignals } from "../provider/model/change.js";
 import type { RegistryOptions } from "../provider/oci/options.js";
 import type { Catalog } from "./catalog.js";
 import type { DeepInput } from "./inputs.js";

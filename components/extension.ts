@@ -1,16 +1,16 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Condition } from "../provider/common/findings.js";
 import { isCrd, refOf } from "../provider/common/objects.js";
+import type { ObjectStatus } from "../provider/model/record.js";
 import { lockOf, lockText, previousLockOf } from "../provider/plan/lock.js";
 import type { History } from "../provider/record/history.js";
-import type { ObjectStatus } from "../provider/record/model.js";
-import { currentRun } from "./program-run.js";
 import type { DynamicResource } from "./dynamic.js";
 import type { ExtensionArgs } from "./extension-args.js";
 import { unknownValue } from "./inputs.js";
 import { registerInstallation } from "./installation.js";
 import { extensionOutcome, type BundleChoice, type Outcome } from "./outcome.js";
 import { chooseAlone, outcomeOf } from "./planning.js";
+import { currentRun } from "./program-run.js";
 import { referenceOutcome } from "./reference.js";
 import { kubernetesProviderOf } from "./target.js";
 

@@ -12,9 +12,8 @@ export type { DeepInput } from "./inputs.js";
 export { Operand, type OperandArgs } from "./operand.js";
 export { render, type RenderArgs } from "./render.js";
 
-export type { Expectation } from "../provider/checks/expectation.js";
-export type { ReadinessSignals } from "../provider/checks/readiness.js";
+export type { Expectation, ReadinessSignals } from "../provider/model/change.js";
 export type { Condition, ForceName } from "../provider/common/findings.js";
 export type { KubeObject, ManagedFields, Metadata, ObjectRef, OwnerReference } from "../provider/common/objects.js";
 export type { RegistryCredentials, RegistryOptions } from "../provider/oci/options.js";
-export type { ObjectState, ObjectStatus } from "../provider/record/model.js";
+export type { ObjectState, ObjectStatus } from "../provider/model/record.js";

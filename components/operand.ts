@@ -1,5 +1,4 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Expectation } from "../provider/checks/expectation.js";
 import { referencesShape } from "../provider/checks/value-from.js";
 import { OlmError } from "../provider/common/errors.js";
 import { blocker, blockersOf } from "../provider/common/findings.js";
@@ -7,17 +6,18 @@ import { canonicalJson, isObject } from "../provider/common/json.js";
 import { keyOf, type KubeObject, type ObjectRef } from "../provider/common/objects.js";
 import { dnsLabel, fields, flag, rule, seconds, text } from "../provider/common/shape.js";
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
+import type { Expectation } from "../provider/model/change.js";
 import type { OperandOptions } from "../provider/plan/operand.js";
 import { previewOperand, type OperandPreview } from "../provider/plan/operand-preview.js";
 import { DEFAULT_TIMEOUT_SECONDS, waitForShape } from "../provider/plan/options.js";
 import type { OperandHandoff } from "../provider/resources/protocol.js";
-import { currentRun, show, type ProgramRun } from "./program-run.js";
 import { DynamicResource, inputsFrom, urnOf } from "./dynamic.js";
 import type { Extension } from "./extension.js";
 import type { ObjectArgs } from "./extension-args.js";
 import { settle, type DeepInput } from "./inputs.js";
 import { extensionOutcome, type Outcome } from "./outcome.js";
 import { blockersFrom } from "./planning.js";
+import { currentRun, show, type ProgramRun } from "./program-run.js";
 
 export interface OperandArgs {
   /** The operator that looks after it, in whose cluster it lives. */

@@ -5,8 +5,8 @@ import { messageOf } from "../provider/common/errors.js";
 import type { Finding } from "../provider/common/findings.js";
 import { compareText } from "../provider/common/json.js";
 import type { KubeObject, ObjectRef } from "../provider/common/objects.js";
+import type { ExtensionRecord } from "../provider/model/record.js";
 import type { ClusterFacts } from "../provider/plan/facts.js";
-import type { ExtensionRecord } from "../provider/record/model.js";
 import {
   extensionReport,
   messagesOf,
@@ -16,9 +16,9 @@ import {
 } from "../provider/report/extension.js";
 import { markdownOf } from "../provider/report/markdown.js";
 import { REPORT_FORMAT, type ExtensionReport, type Report, type ResourceReport } from "../provider/report/model.js";
+import type { DeclaredExtensions } from "./declared-extensions.js";
 import { urnOf } from "./dynamic.js";
 import type { Outcome } from "./outcome.js";
-import type { DeclaredExtensions } from "./declared-extensions.js";
 
 interface Entry {
   readonly name: string;

@@ -10,11 +10,11 @@ import { OlmError } from "../provider/common/errors.js";
 import { blockersOf } from "../provider/common/findings.js";
 import { Secrets } from "../provider/common/secrets.js";
 import { connectCluster, type Cluster } from "../provider/kube/cluster.js";
+import type { ExtensionRecord } from "../provider/model/record.js";
 import { readFacts } from "../provider/plan/facts.js";
 import type { ExtensionOptions } from "../provider/plan/options.js";
 import { planExtension, type Plan } from "../provider/plan/plan.js";
 import { select } from "../provider/plan/select.js";
-import type { ExtensionRecord } from "../provider/record/model.js";
 import { readRecord } from "../provider/record/store.js";
 
 export interface DriverOptions extends ExtensionOptions {

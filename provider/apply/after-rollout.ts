@@ -1,12 +1,12 @@
 import { findHelmRelease } from "../checks/adoption.js";
-import type { Hop } from "../checks/change.js";
 import { servedVersions } from "../checks/schema/index.js";
 import { deadlineIn, pollUntil } from "../common/async.js";
 import { messageOf } from "../common/errors.js";
 import { textAt } from "../common/json.js";
 import { describe, isCrd, type KubeObject } from "../common/objects.js";
-import { hasConversionWebhook } from "../kube/apply-quirks.js";
 import { isWorkload } from "../kube/workloads.js";
+import { hasConversionWebhook } from "../model/apply-quirks.js";
+import type { Hop } from "../model/change.js";
 import type { Run } from "./run.js";
 import { deleteAndWait } from "./write.js";
 

@@ -1,10 +1,10 @@
-import type { Hop } from "../checks/change.js";
 import type { CertificateRequest } from "../common/certificate-request.js";
 import { textAt } from "../common/json.js";
 import { keyOf, type KubeObject, type ObjectRef } from "../common/objects.js";
-import { onlyIfUnchanged } from "../kube/apply-quirks.js";
-import { ownedPart } from "../kube/managed-fields.js";
-import { isOwnedBy } from "../record/marks.js";
+import { onlyIfUnchanged } from "../model/apply-quirks.js";
+import type { Hop } from "../model/change.js";
+import { ownedPart } from "../model/managed-fields.js";
+import { isOwnedBy } from "../model/marks.js";
 import { trusting } from "./ca-bundles.js";
 import { despiteConflicts, type Run } from "./run.js";
 import { ensureCertificate, type ServingCertificate } from "./x509.js";

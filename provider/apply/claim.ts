@@ -1,9 +1,9 @@
 import { OlmError } from "../common/errors.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
+import { RECORD_FORMAT, type ExtensionRecord } from "../model/record.js";
 import { recordCrd } from "../record/crd.js";
 import { withRecord } from "../record/lock.js";
-import { RECORD_FORMAT, type ExtensionRecord } from "../record/model.js";
 import { namesStack, ownedElsewhere, recordObject } from "../record/store.js";
 import type { Reporter } from "./run.js";
 import { ensureSharedCrd } from "./shared-crds.js";

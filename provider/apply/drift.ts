@@ -1,8 +1,8 @@
 import { describe, groupKindOf } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { isAutoscaled, isJob, isWorkload } from "../kube/workloads.js";
-import { Annotation, annotationOf, isOwnedBy, otherOwners } from "../record/marks.js";
-import type { ExtensionRecord, InventoryEntry } from "../record/model.js";
+import { Annotation, annotationOf, isOwnedBy, otherOwners } from "../model/marks.js";
+import type { ExtensionRecord, InventoryEntry } from "../model/record.js";
 import { fieldsDigest, pullSecretsOf } from "./others-fields.js";
 
 export type Drift = "deleted" | "edited";

@@ -1,10 +1,10 @@
-import type { Hop } from "../checks/change.js";
 import { askOperator, signalsFor, type Answer } from "../checks/readiness.js";
 import { isGated } from "../checks/restarts.js";
 import type { Situation } from "../checks/survey.js";
 import { forceLine } from "../checks/waivers.js";
 import { deadlineIn, pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
+import type { Hop } from "../model/change.js";
 import type { Reporter } from "./run.js";
 
 /** A pod is ready before it has won the leader election, and only then writes its OperatorCondition. */

@@ -1,4 +1,3 @@
-import { mayDropField, type Declared, type Hop } from "../checks/change.js";
 import { isAhead } from "../checks/crd-safety.js";
 import { droppedFieldWarning } from "../checks/dry-run.js";
 import { standingOf } from "../checks/ownership.js";
@@ -12,9 +11,10 @@ import { mergePlain } from "../common/merge.js";
 import { describe, isCrd, keyOf, refOf, type KubeObject } from "../common/objects.js";
 import { ApiError } from "../kube/errors.js";
 import { isJob, isTrue } from "../kube/workloads.js";
-import { digestOf } from "../record/fingerprint.js";
-import { Annotation, annotationOf, OWNER_PREFIX, ownersOf, withAnnotations } from "../record/marks.js";
-import type { InventoryEntry } from "../record/model.js";
+import { mayDropField, type Declared, type Hop } from "../model/change.js";
+import { digestOf } from "../model/fingerprint.js";
+import { Annotation, annotationOf, OWNER_PREFIX, ownersOf, withAnnotations } from "../model/marks.js";
+import type { InventoryEntry } from "../model/record.js";
 import type { Certificates } from "./certificates.js";
 import { fieldsDigest, pullSecretsOf, sparingOthers } from "./others-fields.js";
 import { patiently } from "./patience.js";

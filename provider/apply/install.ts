@@ -1,4 +1,3 @@
-import type { Change, Hop } from "../checks/change.js";
 import { checkCrdSafety } from "../checks/crd-safety.js";
 import { preflight } from "../checks/preflight.js";
 import { siblingsOf, survey, type Situation, type Survey } from "../checks/survey.js";
@@ -8,9 +7,10 @@ import { blockersOf, type Condition } from "../common/findings.js";
 import { keyOf } from "../common/objects.js";
 import { isOperatorCondition, operatorConditionCrd } from "../common/operator-condition.js";
 import type { Cluster } from "../kube/cluster.js";
+import type { Change, Hop } from "../model/change.js";
+import type { ExtensionRecord } from "../model/record.js";
 import { advanced } from "../record/history.js";
 import { LostLockError, withRecord } from "../record/lock.js";
-import type { ExtensionRecord } from "../record/model.js";
 import { ownedElsewhere, readRecords } from "../record/store.js";
 import { retireHelmRelease, verifyConversions } from "./after-rollout.js";
 import { Certificates } from "./certificates.js";

@@ -1,7 +1,7 @@
 import { apiVersionOf, groupKindOf, type KubeObject } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import type { ApiResource } from "../kube/discovery.js";
-import { ownersOf } from "../record/marks.js";
+import { ownersOf } from "../model/marks.js";
 
 const TRANSIENT_KINDS = ["Event", "Event.events.k8s.io", "Lease.coordination.k8s.io"];
 

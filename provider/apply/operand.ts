@@ -1,12 +1,12 @@
 import { operandRefusal } from "../checks/operand.js";
 import { OlmError } from "../common/errors.js";
 import { describe, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
-import { onlyIfUnchanged, withEncodedData } from "../kube/apply-quirks.js";
 import type { Cluster } from "../kube/cluster.js";
 import { withManagersAtServedVersions } from "../kube/dropped-versions.js";
 import { ApiError, UnservedError } from "../kube/errors.js";
-import { withManagersRetired } from "../kube/managed-fields.js";
-import { Annotation, annotationOf, withAnnotations } from "../record/marks.js";
+import { onlyIfUnchanged, withEncodedData } from "../model/apply-quirks.js";
+import { withManagersRetired } from "../model/managed-fields.js";
+import { Annotation, annotationOf, withAnnotations } from "../model/marks.js";
 import { patiently } from "./patience.js";
 import { despiteConflicts } from "./run.js";
 import { waitUntilGone, type Waiting } from "./wait.js";

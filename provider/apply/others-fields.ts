@@ -3,11 +3,11 @@ import { dig, isObject, objectsAt, type JsonObject } from "../common/json.js";
 import { mergePlain } from "../common/merge.js";
 import { groupKindOf, refOf, type KubeObject } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
-import { ownedFields, ownedPart } from "../kube/managed-fields.js";
 import { isAutoscaled, isWorkload } from "../kube/workloads.js";
-import { digestOf } from "../record/fingerprint.js";
-import { otherOwners } from "../record/marks.js";
-import type { InventoryEntry } from "../record/model.js";
+import { digestOf } from "../model/fingerprint.js";
+import { ownedFields, ownedPart } from "../model/managed-fields.js";
+import { otherOwners } from "../model/marks.js";
+import type { InventoryEntry } from "../model/record.js";
 import { caBundleHolders } from "./ca-bundles.js";
 
 export function pullSecretsOf(object: KubeObject): string[] {

@@ -3,8 +3,8 @@ import { oneAtATime } from "../common/async.js";
 import { keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { hasCode } from "../kube/errors.js";
+import type { ExtensionRecord, InventoryEntry, RemovalSettings } from "../model/record.js";
 import type { LockedRecord } from "../record/lock.js";
-import type { ExtensionRecord, InventoryEntry, RemovalSettings } from "../record/model.js";
 
 export interface Reporter {
   /** Replaces the last line of progress. */

@@ -1,8 +1,8 @@
-import type { Declared } from "../checks/change.js";
 import { routesToPods } from "../checks/adoption.js";
 import { isNamespace } from "../checks/ownership.js";
 import { CRD_KIND, groupKindOf } from "../common/objects.js";
 import { isWorkload } from "../kube/workloads.js";
+import type { Declared } from "../model/change.js";
 
 const RBAC = "rbac.authorization.k8s.io";
 

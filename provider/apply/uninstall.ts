@@ -1,6 +1,6 @@
 import type { Cluster } from "../kube/cluster.js";
+import type { ExtensionRecord, InventoryEntry, RemovalSettings } from "../model/record.js";
 import { withRecord, type LockedRecord } from "../record/lock.js";
-import type { ExtensionRecord, InventoryEntry, RemovalSettings } from "../record/model.js";
 import { readRecord } from "../record/store.js";
 import { removeEntries } from "./remove.js";
 import { Run, type Reporter } from "./run.js";

@@ -1,10 +1,11 @@
-import { conditionText, unmet, type Expectation } from "../checks/expectation.js";
+import { conditionText, unmet } from "../checks/expectation.js";
 import { pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { dig, objectsAt, textAt } from "../common/json.js";
 import { describe, groupKindOf, isCrd, isDeployment, refOf, type KubeObject } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { conditionOf, isJob, isTrue, podsOf } from "../kube/workloads.js";
+import type { Expectation } from "../model/change.js";
 import { explain, restartCounter, troubleOf, type Trouble } from "./diagnose.js";
 import type { Reporter } from "./run.js";
 

@@ -1,13 +1,13 @@
 import { droppedStoredVersions } from "../checks/crd-safety.js";
 import { mayRecreate } from "../checks/dry-run.js";
 import { isCrd, refOf, type KubeObject } from "../common/objects.js";
-import { clearingPatch, onlyIfUnchanged, withEncodedData } from "../kube/apply-quirks.js";
 import { withManagersAtServedVersions } from "../kube/dropped-versions.js";
 import { isImmutableChange } from "../kube/errors.js";
-import { withManagersRetired } from "../kube/managed-fields.js";
 import { droppingUnknownFields } from "../kube/unknown-fields.js";
 import { isWorkload } from "../kube/workloads.js";
-import { otherOwners, withOwners } from "../record/marks.js";
+import { clearingPatch, onlyIfUnchanged, withEncodedData } from "../model/apply-quirks.js";
+import { withManagersRetired } from "../model/managed-fields.js";
+import { otherOwners, withOwners } from "../model/marks.js";
 import type { Run } from "./run.js";
 import { migrateStorage } from "./stored-versions.js";
 import { waitUntilGone } from "./wait.js";

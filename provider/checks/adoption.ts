@@ -5,8 +5,8 @@ import { describe, groupKindOf, keyOf, refOf, type KubeObject, type ObjectRef } 
 import { parseYamlDocuments } from "../common/yaml.js";
 import type { Cluster } from "../kube/cluster.js";
 import { isWorkload } from "../kube/workloads.js";
-import { ownersOf } from "../record/marks.js";
-import type { Hop } from "./change.js";
+import type { Hop } from "../model/change.js";
+import { ownersOf } from "../model/marks.js";
 import { foreignOwner } from "./ownership.js";
 import { isOperatorDeployment } from "./restarts.js";
 import type { Survey } from "./survey.js";

@@ -5,12 +5,12 @@ import { dig, objectsAt, textAt } from "../common/json.js";
 import { describe, groupKindOf, gvkOf, isCrd, keyOf, type KubeObject } from "../common/objects.js";
 import { isOperatorCondition } from "../common/operator-condition.js";
 import { hasUnknowns } from "../common/unknown.js";
-import { clearingPatch } from "../kube/apply-quirks.js";
 import { hasCode, isImmutableChange, isSchemaMismatch, isWebhookDown, UnservedError } from "../kube/errors.js";
 import { droppingUnknownFields } from "../kube/unknown-fields.js";
 import { isJob, isWorkload } from "../kube/workloads.js";
-import { Annotation, annotationOf, ownersOf } from "../record/marks.js";
-import { distinctObjects, mayDropField, type Declared } from "./change.js";
+import { clearingPatch } from "../model/apply-quirks.js";
+import { distinctObjects, mayDropField, type Declared } from "../model/change.js";
+import { Annotation, annotationOf, ownersOf } from "../model/marks.js";
 import { entryFor, fingerprintOf, type Survey } from "./survey.js";
 import { hasReferences } from "./value-from.js";
 

@@ -2,17 +2,8 @@ import { dig, textAt } from "../common/json.js";
 import type { KubeObject } from "../common/objects.js";
 import { anything, fields, inTurn, rule, text, type FieldRules, type Shape } from "../common/shape.js";
 import { conditionOf } from "../kube/workloads.js";
+import type { Expectation } from "../model/change.js";
 import { jsonPathShape, valuesAt } from "./json-path.js";
-
-/** A state that an object should be in. */
-export interface Expectation {
-  /** A condition type in `status.conditions` that must be `True`. */
-  readonly condition?: string;
-  /** A path in kubectl's dialect, such as `{.status.phase}`. */
-  readonly jsonPath?: string;
-  /** The value that `jsonPath` must have, compared as text. */
-  readonly equals?: string | number | boolean;
-}
 
 export function expectationShape(more: Record<string, Shape> = {}, rules: FieldRules = {}): Shape {
   return inTurn(

@@ -3,7 +3,7 @@ import { dig, objectsAt, textAt } from "../common/json.js";
 import { describe, isCrd, type KubeObject } from "../common/objects.js";
 import type { Property } from "../common/properties.js";
 import type { Cluster, ListQuery } from "../kube/cluster.js";
-import { distinctObjects } from "./change.js";
+import { distinctObjects } from "../model/change.js";
 import type { Situation } from "./survey.js";
 
 /** An operator that a live OLM has installed. */

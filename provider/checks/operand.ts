@@ -1,5 +1,5 @@
 import { describe, type KubeObject } from "../common/objects.js";
-import { Annotation, annotationOf, ownersOf } from "../record/marks.js";
+import { Annotation, annotationOf, ownersOf } from "../model/marks.js";
 import { foreignOwner } from "./ownership.js";
 
 /** Why a stack may not write an existing object as its operand. Its token proves ownership after a stack rename. */

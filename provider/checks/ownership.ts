@@ -1,8 +1,8 @@
 import { blocker, note, warning, type Finding } from "../common/findings.js";
 import { describe, groupKindOf, keyOf, type KubeObject } from "../common/objects.js";
 import { hasUnknowns } from "../common/unknown.js";
-import { Annotation, annotationOf, isOwnedBy, otherOwners } from "../record/marks.js";
-import { distinctObjects, type Declared } from "./change.js";
+import { distinctObjects, type Declared } from "../model/change.js";
+import { Annotation, annotationOf, isOwnedBy, otherOwners } from "../model/marks.js";
 import { entryFor, presentFingerprint, type Situation, type Survey } from "./survey.js";
 
 /** How an extension stands to a live object that it declares. */

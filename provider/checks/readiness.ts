@@ -6,25 +6,9 @@ import { fields, inTurn, oneOf, rule, seconds, text } from "../common/shape.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ApiError, hasCode } from "../kube/errors.js";
 import { containersOfPodSpec, isTrue, podsOf } from "../kube/workloads.js";
-import type { ExtensionRecord, InventoryEntry } from "../record/model.js";
-import { conditionText, expectationShape, unmet, type Expectation } from "./expectation.js";
-
-/** Ways to ask a running operator whether it may be replaced. All that are given must say yes. */
-export interface ReadinessSignals {
-  /** An endpoint on the operator's pods, reached through the API server. Every pod must answer 2xx. */
-  readonly http?: { readonly port: number | string; readonly path: string; readonly scheme?: "http" | "https" };
-  /** An annotation whose presence on a pod means "not now". */
-  readonly podAnnotation?: string;
-  /** A state of the operator's custom resources: all of the kind, if no name is given. `equals` may be `$installedVersion`. */
-  readonly resource?: {
-    readonly apiVersion: string;
-    readonly kind: string;
-    readonly name?: string;
-    readonly namespace?: string;
-  } & Expectation;
-  /** How long an update waits for a yes. Unset: the extension's `timeoutSeconds`. */
-  readonly timeoutSeconds?: number;
-}
+import type { ReadinessSignals } from "../model/change.js";
+import type { ExtensionRecord, InventoryEntry } from "../model/record.js";
+import { conditionText, expectationShape, unmet } from "./expectation.js";
 
 export const readinessShape = fields({
   http: fields(

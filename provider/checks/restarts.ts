@@ -1,12 +1,12 @@
 import { dig, isObject } from "../common/json.js";
 import { describe, isDeployment, keyOf, refOf, type KubeObject } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
-import { ownedPart } from "../kube/managed-fields.js";
 import { isTrue } from "../kube/workloads.js";
-import { fingerprint } from "../record/fingerprint.js";
-import { Annotation, annotationOf } from "../record/marks.js";
-import { isRenewalDue } from "../record/model.js";
-import type { Declared, Hop } from "./change.js";
+import type { Declared, Hop } from "../model/change.js";
+import { fingerprint } from "../model/fingerprint.js";
+import { ownedPart } from "../model/managed-fields.js";
+import { Annotation, annotationOf } from "../model/marks.js";
+import { isRenewalDue } from "../model/record.js";
 import { inputsOf } from "./pod-inputs.js";
 import { operatorDeployments } from "./readiness.js";
 import { entryFor, fingerprintOf, presentFingerprint, saltFor, type Situation } from "./survey.js";

@@ -1,9 +1,9 @@
 import { keyOf, refOf, type KubeObject } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { hasCode } from "../kube/errors.js";
-import { fingerprint } from "../record/fingerprint.js";
-import type { ExtensionRecord, InventoryEntry } from "../record/model.js";
-import { distinctObjects, type Change, type Declared } from "./change.js";
+import { distinctObjects, type Change, type Declared } from "../model/change.js";
+import { fingerprint } from "../model/fingerprint.js";
+import type { ExtensionRecord, InventoryEntry } from "../model/record.js";
 import { hasReferences, withReferencesRead } from "./value-from.js";
 
 /** What every check works from. */

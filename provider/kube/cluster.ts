@@ -3,13 +3,12 @@ import { coalesced, once } from "../common/async.js";
 import { UnavailableError } from "../common/errors.js";
 import { canonicalJson, objectsAt, textAt } from "../common/json.js";
 import { apiVersionOf, gvkOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { FIELD_MANAGER } from "../model/managed-fields.js";
 import { discover, rootOf, type ApiResource, type Discovery } from "./discovery.js";
 import { hasCode, ignoring, UnservedError } from "./errors.js";
 import type { Connection } from "./kubeconfig.js";
 import { openPortForward } from "./port-forward.js";
 import { Transport, type ApiRequest } from "./transport.js";
-
-export const FIELD_MANAGER = "pulumi-olm";
 
 export interface ListQuery {
   readonly apiVersion: string;

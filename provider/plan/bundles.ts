@@ -4,8 +4,8 @@ import type { Bundle, LoadedBundle } from "../bundle/model.js";
 import type { OpenedCatalog } from "../catalog/source.js";
 import { OlmError } from "../common/errors.js";
 import type { BundleSource } from "../common/properties.js";
+import type { Pin, Release } from "../model/record.js";
 import type { PullOptions, RegistryOptions } from "../oci/options.js";
-import type { Pin, Release } from "../record/model.js";
 import type { ExtensionOptions } from "./options.js";
 
 /** One package that a program asks for, or that a set adds. */

@@ -1,6 +1,6 @@
 import { canonicalJson } from "../common/json.js";
 import type { Property } from "../common/properties.js";
-import type { Pin } from "../record/model.js";
+import type { Pin } from "../model/record.js";
 import { apisExpectedOf } from "../resolve/index.js";
 import type { ExtensionRequest } from "./bundles.js";
 import { usable } from "./catalog-states.js";

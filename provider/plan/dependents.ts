@@ -1,4 +1,4 @@
-import type { ExtensionRecord } from "../record/model.js";
+import type { ExtensionRecord } from "../model/record.js";
 import { unmetWithout } from "../resolve/index.js";
 import type { ClusterFacts } from "./facts.js";
 import { installedIn } from "./selection-context.js";

@@ -3,7 +3,7 @@ import { OlmError } from "../common/errors.js";
 import type { Cluster } from "../kube/cluster.js";
 import type { Discovery } from "../kube/discovery.js";
 import { hasCode, ignoring } from "../kube/errors.js";
-import type { ExtensionRecord } from "../record/model.js";
+import type { ExtensionRecord } from "../model/record.js";
 import { readRecords } from "../record/store.js";
 
 /** What planning needs to know of a cluster, read once for all its extensions. */

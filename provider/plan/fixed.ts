@@ -2,7 +2,7 @@ import { forceLine } from "../checks/waivers.js";
 import { allFinished } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { warning, type Finding } from "../common/findings.js";
-import type { ExtensionRecord, Pin } from "../record/model.js";
+import type { ExtensionRecord, Pin } from "../model/record.js";
 import { satisfiesRequest } from "../resolve/index.js";
 import { fetchBundle, fetchPinned, releaseOf, type ExtensionRequest, type Step } from "./bundles.js";
 import { parseLock, type LockedPackage } from "./lock.js";

@@ -1,6 +1,5 @@
 import { defaultConfig, renderBundle } from "../bundle/index.js";
 import type { Rendered, RenderOptions } from "../bundle/model.js";
-import type { Declared, Hop } from "../checks/change.js";
 import { readinessShape } from "../checks/readiness.js";
 import { blocker, blockersOf, note, warning, type Finding } from "../common/findings.js";
 import { isObject } from "../common/json.js";
@@ -8,7 +7,8 @@ import { mergePatch } from "../common/merge.js";
 import { describe, gvkText, isCrd, keyOf, type Gvk, type KubeObject } from "../common/objects.js";
 import type { Secrets } from "../common/secrets.js";
 import { hasUnknowns, withoutUnknowns } from "../common/unknown.js";
-import type { Release } from "../record/model.js";
+import type { Declared, Hop } from "../model/change.js";
+import type { Release } from "../model/record.js";
 import { meetsKubeVersion } from "../resolve/index.js";
 import type { Step } from "./bundles.js";
 import type { ClusterFacts } from "./facts.js";

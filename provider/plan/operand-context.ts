@@ -5,7 +5,7 @@ import { apiVersionOf, describe, gvkOf, isCrd, keyOf, refOf, type KubeObject } f
 import { hasUnknowns } from "../common/unknown.js";
 import type { Cluster } from "../kube/cluster.js";
 import { hasCode, ignoring, isSchemaMismatch } from "../kube/errors.js";
-import type { ExtensionRecord } from "../record/model.js";
+import type { ExtensionRecord } from "../model/record.js";
 import { sameKind, type OperandContext, type OperandOptions } from "./operand.js";
 import type { Plan } from "./plan.js";
 import { isNamespaced } from "./scope.js";

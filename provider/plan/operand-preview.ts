@@ -3,7 +3,7 @@ import { problemsOf } from "../common/errors.js";
 import { blocker, warning, type Finding } from "../common/findings.js";
 import type { KubeObject } from "../common/objects.js";
 import { didYouMean } from "../common/suggest.js";
-import { Annotation, annotationOf } from "../record/marks.js";
+import { Annotation, annotationOf } from "../model/marks.js";
 import { planOperand, sameKind, type OperandContext, type OperandOptions } from "./operand.js";
 import { operandContext, probeOperand, type OperandHome, type Probe } from "./operand-context.js";
 import { certainProblems, operandProblems } from "./operand-problems.js";

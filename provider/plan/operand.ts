@@ -1,4 +1,3 @@
-import type { Expectation } from "../checks/expectation.js";
 import { servedVersions, storageVersion, validateCustomResource } from "../checks/schema/index.js";
 import { childPath } from "../checks/schema/model.js";
 import { OlmError } from "../common/errors.js";
@@ -6,6 +5,7 @@ import { dig, isObject, textAt } from "../common/json.js";
 import { mergePlain } from "../common/merge.js";
 import { describe, gvkOf, type KubeObject, type Metadata } from "../common/objects.js";
 import { didYouMean } from "../common/suggest.js";
+import type { Expectation } from "../model/change.js";
 import { crdFor } from "./scope.js";
 
 /** An operand's options as plain values. `OperandArgs` documents them. */

@@ -1,7 +1,6 @@
 import type { Patch, RenderOptions } from "../bundle/model.js";
-import type { Expectation } from "../checks/expectation.js";
 import { expectationShape } from "../checks/expectation.js";
-import { readinessShape, type ReadinessSignals } from "../checks/readiness.js";
+import { readinessShape } from "../checks/readiness.js";
 import { referencesShape } from "../checks/value-from.js";
 import { FORCE_NAMES, type ForceName } from "../common/findings.js";
 import type { KubeObject } from "../common/objects.js";
@@ -21,8 +20,9 @@ import {
   text,
   type Shape,
 } from "../common/shape.js";
+import type { Expectation, ReadinessSignals } from "../model/change.js";
+import type { CrdPolicy } from "../model/record.js";
 import type { RegistryOptions } from "../oci/options.js";
-import type { CrdPolicy } from "../record/model.js";
 
 export const DEFAULT_TIMEOUT_SECONDS = 600;
 

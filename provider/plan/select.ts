@@ -1,7 +1,7 @@
 import { allFinished } from "../common/async.js";
 import { messageOf, OlmError, problemsOf, UnavailableError } from "../common/errors.js";
 import { warning, type Condition, type Finding } from "../common/findings.js";
-import type { Release } from "../record/model.js";
+import type { Release } from "../model/record.js";
 import {
   meetsKubeVersion,
   resolve,

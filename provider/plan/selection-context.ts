@@ -1,4 +1,4 @@
-import type { ExtensionRecord, Pin } from "../record/model.js";
+import type { ExtensionRecord, Pin } from "../model/record.js";
 import type { InstalledPackage, KnownBundle, Policy } from "../resolve/index.js";
 import type { ClusterFacts } from "./facts.js";
 import { waivedFor, type ExtensionOptions } from "./options.js";

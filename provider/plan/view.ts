@@ -1,10 +1,10 @@
-import type { Change, Declared, Hop } from "../checks/change.js";
 import { canonicalJson, dig, isObject, objectsAt, sha256, type JsonObject } from "../common/json.js";
 import { mergePlain } from "../common/merge.js";
 import { describe, groupKindOf, gvkOf, isCrd, type KubeObject } from "../common/objects.js";
 import type { Secrets } from "../common/secrets.js";
 import { hasUnknowns, UNKNOWN } from "../common/unknown.js";
 import { isWorkload } from "../kube/workloads.js";
+import type { Change, Declared, Hop } from "../model/change.js";
 import { grantsOf, permissionMap } from "./permissions.js";
 
 /** Above this, an object shows as a digest. */

@@ -7,7 +7,7 @@ import { canonicalJson, sha256 } from "../common/json.js";
 import type { KubeObject } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
-import type { ExtensionRecord, Lock } from "./model.js";
+import type { ExtensionRecord, Lock } from "../model/record.js";
 import { readRecordObject, recordOf } from "./store.js";
 
 const LIFETIME = 15_000;

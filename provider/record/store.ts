@@ -1,8 +1,8 @@
 import { OlmError } from "../common/errors.js";
 import type { KubeObject } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
+import { RECORD_FORMAT, type ExtensionRecord } from "../model/record.js";
 import { RECORD_TYPE } from "./crd.js";
-import { RECORD_FORMAT, type ExtensionRecord } from "./model.js";
 
 export function recordOf(object: KubeObject): ExtensionRecord {
   const record = object.spec as ExtensionRecord;

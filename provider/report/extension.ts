@@ -1,14 +1,14 @@
 import { referencedImages, sharingRepository } from "../bundle/referenced-images.js";
-import type { Hop } from "../checks/change.js";
 import { crdFieldChanges } from "../checks/schema/index.js";
 import { blockersOf, type Finding } from "../common/findings.js";
 import { isObject } from "../common/json.js";
 import { describe, gvkOf, isCrd, isDeployment, keyOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import type { Secrets } from "../common/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
+import type { Hop } from "../model/change.js";
+import type { ExtensionRecord } from "../model/record.js";
 import { grantsOf } from "../plan/permissions.js";
 import type { Plan } from "../plan/plan.js";
-import type { ExtensionRecord } from "../record/model.js";
 import { compareVersions, versionText } from "../resolve/versions.js";
 import type { Action, CrdChange, ExtensionReport, Messages } from "./model.js";
 import { permissionChanges } from "./permissions.js";

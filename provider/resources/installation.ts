@@ -8,7 +8,7 @@ import { canonicalJson } from "../common/json.js";
 import { refOf } from "../common/objects.js";
 import type { SecretValue } from "../common/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
-import type { ExtensionRecord, ObjectStatus } from "../record/model.js";
+import type { ExtensionRecord, ObjectStatus } from "../model/record.js";
 import { readRecord } from "../record/store.js";
 import {
   connect,

@@ -11,10 +11,10 @@ import { canonicalJson, sha256 } from "../common/json.js";
 import { describe, keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import { Secrets, type SecretValue } from "../common/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
+import { Annotation, annotationOf } from "../model/marks.js";
 import { planOperand, type OperandDefaults } from "../plan/operand.js";
 import { operandProblems } from "../plan/operand-problems.js";
 import { DEFAULT_TIMEOUT_SECONDS, expectationOf } from "../plan/options.js";
-import { Annotation, annotationOf } from "../record/marks.js";
 import {
   connect,
   failure,

@@ -1,8 +1,8 @@
 import type { ClaimRequest } from "../apply/claim.js";
-import type { Change } from "../checks/change.js";
 import type { SecretValue } from "../common/secrets.js";
-import type { Probe } from "../plan/operand-context.js";
+import type { Change } from "../model/change.js";
 import type { OperandContext, OperandOptions } from "../plan/operand.js";
+import type { Probe } from "../plan/operand-context.js";
 
 /** Of the stub, and of every resource's inputs and outputs. A stored format: see docs/compatibility.md. */
 export const STATE_FORMAT = 1;

@@ -1,7 +1,7 @@
 import { canonicalJson, dig, objectsAt, textAt } from "../../provider/common/json.js";
 import { describe, keyOf, type KubeObject } from "../../provider/common/objects.js";
-import { ownersOf } from "../../provider/record/marks.js";
-import type { ExtensionRecord } from "../../provider/record/model.js";
+import { ownersOf } from "../../provider/model/marks.js";
+import type { ExtensionRecord } from "../../provider/model/record.js";
 import { anonymous, OPERAND, packageIn } from "./operator.js";
 import { SHARED_CRDS } from "./writes.js";
 

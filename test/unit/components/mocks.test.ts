@@ -4,7 +4,6 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import * as pulumi from "@pulumi/pulumi";
-import { Deployment } from "../../../components/program-run.js";
 import { Catalog, Extension } from "../../../components/index.js";
 import { settle } from "../../../components/inputs.js";
 import { targetOf } from "../../../components/target.js";

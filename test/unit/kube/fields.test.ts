@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { ApiError } from "../../../provider/kube/errors.js";
-import { ownedPart, withManagersRetired, writtenByOthers } from "../../../provider/kube/managed-fields.js";
 import { droppingUnknownFields } from "../../../provider/kube/unknown-fields.js";
+import { ownedPart, withManagersRetired, writtenByOthers } from "../../../provider/model/managed-fields.js";
 
 const type = { apiVersion: "v1", kind: "Pod" };
 const entry = (manager: string, operation: string, fieldsV1: any) => ({

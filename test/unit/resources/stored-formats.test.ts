@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { OWNER_PREFIX } from "../../../provider/model/marks.js";
 import { recordCrd } from "../../../provider/record/crd.js";
-import { OWNER_PREFIX } from "../../../provider/record/marks.js";
 import { providerFor } from "../../../provider/resources/index.js";
 import { stubFor, typeOf } from "../../../provider/resources/protocol.js";
 

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { dig, isObject, type JsonObject } from "../common/json.js";
 import type { KubeObject, ManagedFields } from "../common/objects.js";
-import { FIELD_MANAGER } from "./cluster.js";
+
+export const FIELD_MANAGER = "pulumi-olm";
 
 function isOurs({ manager, operation, subresource }: ManagedFields): boolean {
   return manager === FIELD_MANAGER && operation === "Apply" && !subresource;

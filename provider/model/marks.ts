@@ -1,5 +1,5 @@
 import type { KubeObject } from "../common/objects.js";
-import type { InventoryEntry } from "./model.js";
+import type { InventoryEntry } from "./record.js";
 
 /** One label per owning package, so that an object can have several. */
 export const OWNER_PREFIX = "owner.pulumi-olm.dev/";

@@ -1,9 +1,34 @@
 import type { CertificateRequest } from "../common/certificate-request.js";
 import type { ForceName } from "../common/findings.js";
 import { keyOf, type KubeObject } from "../common/objects.js";
-import type { Release, RemovalSettings } from "../record/model.js";
-import type { Expectation } from "./expectation.js";
-import type { ReadinessSignals } from "./readiness.js";
+import type { Release, RemovalSettings } from "./record.js";
+
+/** A state that an object should be in. */
+export interface Expectation {
+  /** A condition type in `status.conditions` that must be `True`. */
+  readonly condition?: string;
+  /** A path in kubectl's dialect, such as `{.status.phase}`. */
+  readonly jsonPath?: string;
+  /** The value that `jsonPath` must have, compared as text. */
+  readonly equals?: string | number | boolean;
+}
+
+/** Ways to ask a running operator whether it may be replaced. All that are given must say yes. */
+export interface ReadinessSignals {
+  /** An endpoint on the operator's pods, reached through the API server. Every pod must answer 2xx. */
+  readonly http?: { readonly port: number | string; readonly path: string; readonly scheme?: "http" | "https" };
+  /** An annotation whose presence on a pod means "not now". */
+  readonly podAnnotation?: string;
+  /** A state of the operator's custom resources: all of the kind, if no name is given. `equals` may be `$installedVersion`. */
+  readonly resource?: {
+    readonly apiVersion: string;
+    readonly kind: string;
+    readonly name?: string;
+    readonly namespace?: string;
+  } & Expectation;
+  /** How long an update waits for a yes. Unset: the extension's `timeoutSeconds`. */
+  readonly timeoutSeconds?: number;
+}
 
 /** An object that an extension wants in the cluster. */
 export interface Declared {
