@@ -21,6 +21,15 @@ export default tseslint.config(
     },
   },
   {
+    files: ["provider/**", "components/**", "cli/**"],
+    rules: {
+      "no-restricted-globals": [
+        "error",
+        { name: "structuredClone", message: "It breaks a LargeInteger. Use cloneJson from common/json.ts." },
+      ],
+    },
+  },
+  {
     // Tests carry no type annotations.
     files: ["test/**"],
     rules: Object.fromEntries(

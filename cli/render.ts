@@ -1,8 +1,9 @@
 import { messageOf } from "../provider/common/errors.js";
-import { isObject, objectsAt, textAt } from "../provider/common/json.js";
+import { cloneJson, isObject, objectsAt, textAt } from "../provider/common/json.js";
 import { describe, groupKindOf, gvkOf, isBuiltIn, isCrd, type KubeObject } from "../provider/common/objects.js";
 import { OPERATOR_CONDITION, operatorConditionCrd } from "../provider/common/operator-condition.js";
-import { parseYamlDocuments } from "../provider/common/yaml.js";
+import { parseYamlSource, positionAt } from "../provider/common/yaml-source.js";
+import { withoutByteOrderMarks } from "../provider/common/yaml.js";
 import { renderAlone } from "../provider/plan/standalone.js";
 import { UsageError, type Answer, type Invocation } from "./command.js";
 import { pairsOf } from "./flags.js";
@@ -10,25 +11,38 @@ import { requestsOf } from "./requests.js";
 import { readText } from "./sources.js";
 import { yamlText } from "./yaml.js";
 
-function configOf(given: string | undefined): unknown {
-  if (given === undefined) return undefined;
-  if (given.startsWith("@")) {
-    const [config, ...more] = parseYamlDocuments(readText(given.slice(1), "--config"), given.slice(1));
-    if (more.length > 0) throw new UsageError(`${given.slice(1)} holds several documents. Keep one.`);
-    // YAML reads JSON that follows a // comment as one string.
-    if (!isObject(config))
-      throw new UsageError(
-        `${given.slice(1)} ${config === undefined ? "is empty" : "holds no object"}. Write it like {"watchNamespace":"apps"}, with # for comments.`,
-      );
-    return config;
-  }
+function requireJson(text: string): void {
   try {
-    return JSON.parse(given);
+    JSON.parse(text);
   } catch (error) {
     throw new UsageError(
       `--config is not JSON: ${messageOf(error)}. Write it like '{"watchNamespace":"apps"}', or name a file as @config.yaml.`,
     );
   }
+}
+
+function configOf(given: string | undefined, warn: Invocation["warn"]): unknown {
+  if (given === undefined) return undefined;
+  const file = given.startsWith("@") ? given.slice(1) : undefined;
+  const name = file ?? "--config";
+  if (file === undefined) requireJson(given);
+  const text = withoutByteOrderMarks(file === undefined ? given : readText(file, "--config"));
+  const { documents, repeatedKeys } = parseYamlSource(text, name);
+  for (const { key, offset } of repeatedKeys) {
+    const place = file === undefined ? name : `${file}, line ${positionAt(text, offset).line},`;
+    warn(`${place} gives the key ${JSON.stringify(key)} twice, and only its last value counts. Keep one.`);
+  }
+  if (documents.length > 1) throw new UsageError(`${name} holds several documents. Keep one.`);
+  const config = documents[0]?.value;
+  if (file === undefined) return config ?? null;
+  // YAML reads JSON that follows a // comment as one string.
+  if (!isObject(config))
+    throw new UsageError(
+      `${file} ${config === undefined ? "is empty" : "holds no object"}. Write it like {"watchNamespace":"apps"}, with # for comments.`,
+    );
+  if (text.includes("\uFFFD") && JSON.stringify(config).includes("\uFFFD"))
+    throw new UsageError(`${file} holds a character that isn't UTF-8. Save it as UTF-8.`);
+  return config;
 }
 
 function isCondition(object: KubeObject): boolean {
@@ -44,7 +58,7 @@ function withoutCondition(objects: readonly KubeObject[]): KubeObject[] {
     .filter((object) => !isPart(object))
     .map((object) => {
       if (groupKindOf(object) !== "Deployment.apps") return object;
-      const copy = structuredClone(object);
+      const copy = cloneJson(object);
       for (const container of objectsAt(copy, "spec", "template", "spec", "containers")) {
         const env = objectsAt(container, "env").filter((variable) => variable.name !== "OPERATOR_CONDITION_NAME");
         if (env.length > 0) container.env = env;
@@ -66,7 +80,7 @@ function apiWarnings(objects: readonly KubeObject[]): string[] {
 export async function render(invocation: Invocation): Promise<Answer> {
   const { flags, warn } = invocation;
   const [request] = await requestsOf(invocation, {
-    config: configOf(flags.config),
+    config: configOf(flags.config, warn),
     certificates: flags.certificates,
     imageMirrors: pairsOf(flags["image-mirror"]),
     imagePullSecrets: flags["image-pull-secret"],

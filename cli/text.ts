@@ -1,4 +1,4 @@
-import { printable } from "../provider/common/printable.js";
+import { printable, printableJson } from "../provider/common/printable.js";
 
 /** Text from a catalog, on one line, so that it can't pass for output of ours. */
 export function oneLine(text: string, most = Infinity): string {
@@ -20,10 +20,6 @@ export function indented(lines: readonly string[]): string {
   return lines.map((line) => line && `  ${line}`).join("\n");
 }
 
-/** JSON escapes the lowest control characters only, and a terminal acts on more. */
 export function jsonText(value: unknown, indent = 2): string {
-  return JSON.stringify(value, null, indent).replace(
-    /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return printableJson(JSON.stringify(value, null, indent));
 }

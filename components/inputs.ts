@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { warning, type Finding } from "../provider/common/findings.js";
-import { isObject } from "../provider/common/json.js";
+import { isObject, LargeInteger } from "../provider/common/json.js";
 import { Secrets, type SecretValue } from "../provider/common/secrets.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
 
@@ -75,7 +75,7 @@ export async function settle<T>(args: unknown): Promise<Settled<T>> {
     if (value instanceof Promise) return walk(await value, path, secret);
     if (pulumi.Output.isInstance(value)) return unwrap(value, path, secret);
     if (sdk.isUnknown(value)) return UNKNOWN;
-    if (pulumi.Resource.isInstance(value)) return value;
+    if (pulumi.Resource.isInstance(value) || value instanceof LargeInteger) return value;
     if (value instanceof Date) return walk(value.toISOString(), path, secret);
     if (Array.isArray(value)) return Promise.all(value.map((item, index) => walk(item, `${path}[${index}]`, secret)));
     if (typeof value === "object" && value !== null) {

@@ -4,6 +4,7 @@ import { OlmError } from "../provider/common/errors.js";
 import { blocker, blockersOf } from "../provider/common/findings.js";
 import { canonicalJson, isObject } from "../provider/common/json.js";
 import { keyOf, type KubeObject, type ObjectRef } from "../provider/common/objects.js";
+import { forDiff } from "../provider/common/printable.js";
 import { dnsLabel, fields, flag, rule, seconds, text } from "../provider/common/shape.js";
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
 import type { Expectation } from "../provider/model/change.js";
@@ -134,7 +135,7 @@ async function prepare(operand: Operand, args: OperandArgs): Promise<Prepared> {
   const open = hasUnknowns(options);
   const inputs = {
     identity: object && keyOf(object),
-    object: secrets.mask(object ?? options.object),
+    object: forDiff(secrets.mask(object ?? options.object)),
     settings: hasUnknowns([createOnly, adopt, waitFor, timeoutSeconds])
       ? UNKNOWN
       : canonicalJson({ createOnly, adopt, waitFor: secrets.mask(waitFor), timeoutSeconds }),

@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { OlmError, problemsOf } from "../provider/common/errors.js";
-import { isObject } from "../provider/common/json.js";
-import { type KubeObject } from "../provider/common/objects.js";
+import { isObject, LargeInteger, type JsonObject } from "../provider/common/json.js";
+import { describe, isCrd, type KubeObject } from "../provider/common/objects.js";
 import { isOperatorCondition, operatorConditionCrd } from "../provider/common/operator-condition.js";
 import { printable } from "../provider/common/printable.js";
 import type { Secrets } from "../provider/common/secrets.js";
@@ -23,6 +23,21 @@ export interface RenderArgs extends BundleArgs {
 
 const shape = fields({ catalogs: catalogsShape, ...renderShapes, operatorConditionCrd: flag });
 
+/** A copy that an Output can carry. Its numbers are floats, so a large integer becomes text rather than another number. */
+function forOutput(object: KubeObject, warnings: string[]): KubeObject {
+  const json = JSON.stringify(object, function (this: JsonObject, key, item: unknown) {
+    const value = this[key];
+    if (!(value instanceof LargeInteger)) return item;
+    // The API server keeps these as floats too.
+    if (isCrd(object) && ["maximum", "minimum", "multipleOf"].includes(key)) return Number(value);
+    warnings.push(
+      `${describe(object)} has the integer ${value.digits} (at "${key}"), which Pulumi's numbers can't hold, so it is given as a string. To apply it as a number, use an Extension or \`pulumi-olm render\`.`,
+    );
+    return value.digits;
+  });
+  return JSON.parse(json) as KubeObject;
+}
+
 async function rendered(
   given: GivenOptions & { operatorConditionCrd?: boolean },
   secrets: Secrets,
@@ -37,10 +52,14 @@ async function rendered(
   const { request, unknown } = await draftRequest(options.package ?? "bundle", options, secrets, () => undefined);
   if (!request || unknown.length > 0 || hasUnknowns(request.options)) return unknownValue();
   const { objects, findings } = await renderAlone(request);
-  for (const { message } of findings)
-    await pulumi.log.warn(printable(secrets.redact(`render ${request.package}: ${message}`)));
   const needsCrd = withCrd && objects.some((object) => isOperatorCondition(object));
-  return structuredClone([...objects.slice(0, 1), ...(needsCrd ? [operatorConditionCrd] : []), ...objects.slice(1)]);
+  const warnings = findings.map(({ message }) => message);
+  const result = (needsCrd ? objects.toSpliced(1, 0, operatorConditionCrd) : objects).map((object) =>
+    forOutput(object, warnings),
+  );
+  for (const message of warnings)
+    await pulumi.log.warn(printable(secrets.redact(`render ${request.package}: ${message}`)));
+  return result;
 }
 
 /**

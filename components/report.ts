@@ -6,6 +6,7 @@ import type { Finding } from "../provider/common/findings.js";
 import { compareText } from "../provider/common/json.js";
 import type { KubeObject, ObjectRef } from "../provider/common/objects.js";
 import type { ExtensionRecord } from "../provider/model/record.js";
+import { printableJson } from "../provider/common/printable.js";
 import type { ClusterFacts } from "../provider/plan/facts.js";
 import {
   extensionReport,
@@ -102,7 +103,9 @@ export class PreviewReport {
   private write(): void {
     if (this.unwritable) return;
     const report = this.current();
-    const text = /\.json$/i.test(this.path) ? `${JSON.stringify(report, null, 2)}\n` : markdownOf(report);
+    const text = /\.json$/i.test(this.path)
+      ? `${printableJson(JSON.stringify(report, null, 2))}\n`
+      : markdownOf(report);
     try {
       replaceFile(this.path, text);
     } catch (error) {

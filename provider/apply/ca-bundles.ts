@@ -1,5 +1,5 @@
 import { routesToPods } from "../checks/adoption.js";
-import { dig, isObject, objectsAt, type JsonObject } from "../common/json.js";
+import { cloneJson, dig, isObject, objectsAt, type JsonObject } from "../common/json.js";
 import { groupKindOf, isCrd, type KubeObject } from "../common/objects.js";
 
 /** The parts of an object that have a `caBundle` field. */
@@ -14,7 +14,7 @@ export function caBundleHolders(object: KubeObject): JsonObject[] {
 export function trusting(object: KubeObject, ca: string): KubeObject {
   if (groupKindOf(object) === "ConfigMap")
     return { ...object, data: { ...(object.data as JsonObject), "service-ca.crt": ca } };
-  const copy = structuredClone(object);
+  const copy = cloneJson(object);
   for (const holder of caBundleHolders(copy)) holder.caBundle = Buffer.from(ca).toString("base64");
   return copy;
 }

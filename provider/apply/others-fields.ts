@@ -1,5 +1,5 @@
 import { isNamespace } from "../checks/ownership.js";
-import { dig, isObject, objectsAt, type JsonObject } from "../common/json.js";
+import { cloneJson, dig, isObject, objectsAt, type JsonObject } from "../common/json.js";
 import { mergePlain } from "../common/merge.js";
 import { groupKindOf, refOf, type KubeObject } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
@@ -18,7 +18,7 @@ export function pullSecretsOf(object: KubeObject): string[] {
 
 function withInjectedBundles(object: KubeObject, live: KubeObject): KubeObject {
   if (!caBundleHolders(object).some(({ caBundle }) => caBundle !== undefined)) return object;
-  const copy = structuredClone(object);
+  const copy = cloneJson(object);
   const injected = caBundleHolders(live);
   const changedByOthers = !JSON.stringify(ownedFields(live)).includes('"f:caBundle"');
   caBundleHolders(copy).forEach((holder, index) => {

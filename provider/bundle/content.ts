@@ -1,5 +1,14 @@
 import { OlmError, problemsOf } from "../common/errors.js";
-import { canonicalJson, compareText, isObject, objectsAt, sha256, textAt, type JsonObject } from "../common/json.js";
+import {
+  canonicalJson,
+  compareText,
+  isObject,
+  mayHoldLargeInteger,
+  objectsAt,
+  sha256,
+  textAt,
+  type JsonObject,
+} from "../common/json.js";
 import { decodeText } from "../common/text.js";
 import { parseYamlDocuments } from "../common/yaml.js";
 
@@ -90,8 +99,10 @@ export function parseContent(files: BundleFiles, parse: ParseFile = parseYamlDoc
   return { manifests, annotations, dependencies, properties };
 }
 
+/** A large integer counts as the nearest `number`, as it does in the digests that locks and cluster records hold. */
 export function digestOf(content: BundleContent): string {
-  return sha256(canonicalJson(content));
+  const json = canonicalJson(content);
+  return sha256(mayHoldLargeInteger(json) ? canonicalJson(JSON.parse(json)) : json);
 }
 
 /** Parses only what a catalog needs of a bundle: its metadata, its CSV, and its CRDs without their bulky schemas. */

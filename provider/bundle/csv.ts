@@ -1,9 +1,10 @@
-import { dig, isObject, objectsAt, type JsonObject } from "../common/json.js";
+import { dig, isObject, LargeInteger, objectsAt, parseJson, type JsonObject } from "../common/json.js";
 import type { KubeObject } from "../common/objects.js";
 
 /** A scalar as text, as Go reads a number or boolean from YAML into a string field. Empty for anything else. */
 export function scalarAt(value: unknown, ...path: readonly string[]): string {
   const found = dig(value, ...path);
+  if (found instanceof LargeInteger) return found.digits;
   return typeof found === "string" || typeof found === "number" || typeof found === "boolean" ? String(found) : "";
 }
 
@@ -21,7 +22,7 @@ export function jsonAnnotation(object: KubeObject, name: string): unknown {
   const value = dig(object, "metadata", "annotations", name);
   if (typeof value !== "string") return value ?? undefined;
   try {
-    return value.trim() === "" ? undefined : (JSON.parse(value) ?? undefined);
+    return value.trim() === "" ? undefined : (parseJson(value) ?? undefined);
   } catch {
     return value;
   }

@@ -3,7 +3,7 @@ import { readdir, readFile, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { cachePath, writeAtomically } from "../common/cache.js";
 import { messageOf, OlmError, UnavailableError } from "../common/errors.js";
-import { compareText, sha256 } from "../common/json.js";
+import { compareText, mayHoldLargeInteger, parseJson, sha256 } from "../common/json.js";
 import type { BundleSource, Property } from "../common/properties.js";
 import type { PullOptions } from "../oci/options.js";
 import {
@@ -23,7 +23,7 @@ export type { BundleSummary };
 
 const DIGEST = /^sha256:[0-9a-f]{64}$/;
 
-/** `content` holds parsed bundles. `image` and `files` hold the content digest of what was read before. */
+/** `content` holds parsed bundles. `image` and `files` hold the header of the content of what was read before. */
 function entryPath(shelf: "content" | "image" | "files", digest: string): string {
   return cachePath("bundles-v1", shelf, digest.replace(":", "-"));
 }
@@ -32,11 +32,17 @@ async function readEntry(...entry: Parameters<typeof entryPath>): Promise<string
   return DIGEST.test(entry[1]) ? readFile(entryPath(...entry), "utf8").catch(() => undefined) : undefined;
 }
 
-/** The bundle with this content digest, if the cache holds it undamaged. */
-export async function cachedBundle(digest: string): Promise<Bundle | undefined> {
+/** An entry that holds large integers says that they are exact. One without that word may have them rounded. */
+function headerOf(digest: string, json: string): string {
+  return `${digest} ${sha256(json)}${mayHoldLargeInteger(json) ? " exact" : ""}`;
+}
+
+/** The bundle with this content digest, if the cache holds it undamaged, and with this `header` if one is given. */
+export async function cachedBundle(digest: string, header = ""): Promise<Bundle | undefined> {
   const entry = (await readEntry("content", digest)) ?? "";
   const json = entry.slice(entry.indexOf("\n") + 1);
-  if (entry.startsWith(`${digest} ${sha256(json)}\n`)) return toBundle(JSON.parse(json) as BundleContent, digest);
+  if (entry.startsWith(`${headerOf(digest, json)}\n`))
+    return entry.startsWith(header) ? toBundle(parseJson(json) as BundleContent, digest) : undefined;
   // Or `isCached` might vouch for it again.
   if (entry !== "") await rm(entryPath("content", digest), { force: true }).catch(() => undefined);
   return undefined;
@@ -55,13 +61,16 @@ async function throughCache(
   key: string,
   read: () => Promise<BundleContent> | BundleContent,
 ): Promise<Bundle> {
-  const known = await cachedBundle((await readEntry(shelf, key)) ?? "");
+  // Bundles that differ only in the last digits of a large integer share a digest, but not a header.
+  const header = (await readEntry(shelf, key)) ?? "";
+  const known = await cachedBundle(header.split(" ")[0] ?? "", header);
   if (known) return known;
   const content = await read();
   const bundle = toBundle(content, digestOf(content));
   const json = JSON.stringify(content);
-  await writeAtomically(entryPath("content", bundle.digest), `${bundle.digest} ${sha256(json)}\n${json}`);
-  await writeAtomically(entryPath(shelf, key), bundle.digest);
+  const written = headerOf(bundle.digest, json);
+  await writeAtomically(entryPath("content", bundle.digest), `${written}\n${json}`);
+  await writeAtomically(entryPath(shelf, key), written);
   return bundle;
 }
 

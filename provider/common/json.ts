@@ -2,8 +2,54 @@ import { createHash } from "node:crypto";
 
 export type JsonObject = Record<string, unknown>;
 
+/** Node 22 has these, and TypeScript's library doesn't declare them. */
+const exactJson = JSON as unknown as {
+  rawJSON(text: string): unknown;
+  isRawJSON(value: unknown): boolean;
+  parse(text: string, reviver: (key: string, value: unknown, context: { source?: string }) => unknown): unknown;
+};
+
+/** An integer whose digits a `number` would change, such as the largest int64. `JSON.stringify` writes them all. */
+export class LargeInteger {
+  private constructor(readonly digits: string) {}
+
+  /** A `number` wherever that is written with the same digits. */
+  static of(integer: bigint): number | LargeInteger {
+    const [digits, rounded] = [String(integer), Number(integer)];
+    return String(rounded) === digits ? rounded : new LargeInteger(digits);
+  }
+
+  toJSON(): unknown {
+    return exactJson.rawJSON(this.digits);
+  }
+
+  toString(): string {
+    return this.digits;
+  }
+}
+
+/** 2^53 has 16 digits. Written out, they let the search skip ahead, which `\d{16}` doesn't. */
+const LONG_NUMBER = new RegExp(`[-:,[\\s]${"\\d".repeat(16)}`);
+
+export function mayHoldLargeInteger(json: string): boolean {
+  return LONG_NUMBER.test(json);
+}
+
+/** `JSON.parse` for text that may hold Kubernetes objects: it rounds no integer. */
+export function parseJson(text: string): unknown {
+  if (!mayHoldLargeInteger(text)) return JSON.parse(text);
+  return exactJson.parse(text, (_key, value, { source = "" }) =>
+    typeof value === "number" && /^-?\d{16,}$/.test(source) ? LargeInteger.of(BigInt(source)) : value,
+  );
+}
+
+/** A deep copy. `structuredClone` would turn a `LargeInteger` into a mapping. */
+export function cloneJson<T>(value: T): T {
+  return parseJson(JSON.stringify(value)) as T;
+}
+
 export function isObject(value: unknown): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof LargeInteger);
 }
 
 /** The value at a path of keys, or `undefined` where the path leaves the data. */
@@ -41,7 +87,7 @@ export function isDeeperThan(value: unknown, levels: number): boolean {
 /** `undefined` for text that isn't JSON. */
 export function parseQuietly(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseJson(text);
   } catch {
     return undefined;
   }
@@ -55,7 +101,9 @@ export function asBooleanOrList(text: string): unknown {
 /** JSON with sorted keys, so that equal data gives equal text. */
 export function canonicalJson(value: unknown): string {
   return JSON.stringify(value, (_key, item: unknown) =>
-    isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => compareText(a, b))) : item,
+    isObject(item) && !exactJson.isRawJSON(item)
+      ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => compareText(a, b)))
+      : item,
   );
 }
 

@@ -1,10 +1,30 @@
+import { isObject, LargeInteger } from "./json.js";
+
+function escape(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}
+
 /** Text from a catalog, a bundle or a pod, with nothing left that a terminal or Pulumi's colour markup would act on. */
 export function printable(text: string): string {
   return text
     .replaceAll("\r\n", "\n")
-    .replace(
-      /(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
-      (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-    )
+    .replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, escape)
     .replaceAll("<{%", "<{ %");
+}
+
+/** JSON text with the same meaning. JSON itself escapes the lowest control characters only, and a terminal acts on more. */
+export function printableJson(json: string): string {
+  return json.replace(/[\u007f-\u009f\u2028\u2029\p{Bidi_Control}]/gu, escape);
+}
+
+/**
+ * A copy for Pulumi's diff to show, and for nothing to apply. Bidirectional controls are spelt out, since the diff prints
+ * some text as it is, and large integers are text, since it would round them.
+ */
+export function forDiff<T>(value: T): T {
+  if (typeof value === "string") return value.replace(/\p{Bidi_Control}/gu, escape) as T;
+  if (value instanceof LargeInteger) return value.digits as T;
+  if (Array.isArray(value)) return value.map(forDiff) as T;
+  if (!isObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [forDiff(key), forDiff(item)])) as T;
 }

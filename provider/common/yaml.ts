@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import type * as JsYaml from "js-yaml";
 import { OlmError } from "./errors.js";
-import { isObject, parseQuietly, type JsonObject } from "./json.js";
+import { isObject, LargeInteger, parseQuietly, type JsonObject } from "./json.js";
 import { NOT_TEXT } from "./text.js";
 
 const MIB = 1024 * 1024;
@@ -40,16 +40,19 @@ export function isMergeKey(key: unknown): boolean {
   return typeof key === "string" && key.startsWith(MERGE_MARK);
 }
 
-/** The number that Go's YAML parser sees in a plain scalar, if any. */
-function numberIn(scalar: string): number | undefined {
+/** The number that Go's YAML parser sees in a plain scalar, if any. An integer past 2^53 is a `bigint`. */
+function numberIn(scalar: string): number | bigint | undefined {
   if (!/^[-+.\d]/.test(scalar)) return undefined;
   if (/^([-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))$/.test(scalar)) return NaN;
   const sign = scalar.startsWith("-") ? -1 : 1;
-  const digits = scalar.replaceAll("_", "").replace(/^[-+]/, "");
-  let value = NaN;
-  if (/^0[0-7]+$/.test(digits)) value = parseInt(digits, 8);
-  else if (/^(0x[\da-f]{1,16}|0o[0-7]+|0b[01]+|(\.\d+|\d+(\.\d*)?)(e[-+]?\d+)?)$/i.test(digits)) value = Number(digits);
-  return Number.isFinite(value) ? sign * value || 0 : undefined;
+  const digits = scalar
+    .replaceAll("_", "")
+    .replace(/^[-+]/, "")
+    .replace(/^0(?=[0-7]+$)/, "0o");
+  const isInteger = /^(0x[\da-f]{1,16}|0o[0-7]+|0b[01]+|\d+)$/i.test(digits);
+  const value = isInteger || /^(\.\d+|\d+(\.\d*)?)(e[-+]?\d+)?$/i.test(digits) ? Number(digits) : NaN;
+  if (!Number.isFinite(value)) return undefined;
+  return isInteger && !Number.isSafeInteger(value) ? BigInt(sign) * BigInt(digits) : sign * value || 0;
 }
 
 function goSchema({ FAILSAFE_SCHEMA, Type }: typeof JsYaml): JsYaml.Schema {
@@ -147,6 +150,7 @@ function expand(documents: unknown[], length: number, fileName: string): unknown
     if (budget < 0) refuse(`its aliases expand to more than ${YAML_LIMITS.aliasGrowth / MIB} MiB. Use fewer aliases.`);
     if (depth > YAML_LIMITS.depth) refuse(tooDeep());
     if (typeof value === "string") return isMergeKey(value) ? "<<" : value;
+    if (typeof value === "bigint") return LargeInteger.of(value);
     if (Number.isNaN(value)) refuse("Kubernetes has no .inf or .nan. Put the value in quotes.");
     if (Array.isArray(value)) return value.map((item) => copy(item, depth + 1));
     if (!isObject(value)) return value;

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Dispatcher } from "undici";
 import { messageOf, type OlmError, UnavailableError } from "../common/errors.js";
 import { dispatcherFor } from "../common/http.js";
-import { textAt, textsAt } from "../common/json.js";
+import { parseJson, textAt, textsAt } from "../common/json.js";
 import { credentialsOf, type Credentials } from "./credentials.js";
 import { ApiError, isSchemaMismatch, isWebhookDown, UnauthorizedError } from "./errors.js";
 import { endpointOf, pemOf, type Connection, type Endpoint } from "./kubeconfig.js";
@@ -42,7 +42,7 @@ function isPassing(error: ApiError): boolean {
 function decode(text: string, contentType: unknown): unknown {
   if (!String(contentType).includes("json")) return text;
   try {
-    return JSON.parse(text);
+    return parseJson(text);
   } catch {
     return text;
   }

@@ -1,4 +1,4 @@
-import { dig, isObject } from "../common/json.js";
+import { cloneJson, dig, isObject } from "../common/json.js";
 import type { KubeObject } from "../common/objects.js";
 import { isSchemaMismatch } from "./errors.js";
 
@@ -43,7 +43,7 @@ export async function droppingUnknownFields<T>(
     const paths = [...error.message.matchAll(/(?:: |^\s*)(\.\S+): field not declared in schema/gm)].map(
       ([, path = ""]) => path,
     );
-    const trimmed = structuredClone(object);
+    const trimmed = cloneJson(object);
     const dropped = paths.filter((path) => {
       const field = removeAt(trimmed, path);
       return field !== undefined && mayDrop(field, path);

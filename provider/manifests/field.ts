@@ -92,7 +92,7 @@ export class Field {
   text(): string | undefined {
     if (!this.isSet) return undefined;
     if (typeof this.value === "string") return this.decoded(this.value) || undefined;
-    if (typeof this.value === "object") return this.fail("must be text.");
+    if (isObject(this.value) || Array.isArray(this.value)) return this.fail("must be text.");
     return this.place.spelling ?? this.fail("must be text. Put it in quotes.");
   }
 

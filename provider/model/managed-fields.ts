@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { dig, isObject, type JsonObject } from "../common/json.js";
+import { dig, isObject, parseJson, type JsonObject } from "../common/json.js";
 import type { KubeObject, ManagedFields } from "../common/objects.js";
 
 export const FIELD_MANAGER = "pulumi-olm";
@@ -22,7 +22,7 @@ export function writtenByOthers(live: KubeObject, field: string): boolean {
 function fieldsOfItem(item: unknown, fields: JsonObject): { fields: unknown; key: JsonObject } | undefined {
   for (const [name, inner] of Object.entries(fields)) {
     if (name === ".") continue;
-    const key: unknown = JSON.parse(name.slice(2));
+    const key: unknown = parseJson(name.slice(2));
     if (name.startsWith("v:") && isDeepStrictEqual(key, item)) return { fields: inner, key: {} };
     if (
       name.startsWith("k:") &&

@@ -1,6 +1,7 @@
 import { canonicalJson, dig, isObject, objectsAt, sha256, type JsonObject } from "../common/json.js";
 import { mergePlain } from "../common/merge.js";
 import { describe, groupKindOf, gvkOf, isCrd, type KubeObject } from "../common/objects.js";
+import { forDiff } from "../common/printable.js";
 import type { Secrets } from "../common/secrets.js";
 import { hasUnknowns, UNKNOWN } from "../common/unknown.js";
 import { isWorkload } from "../kube/workloads.js";
@@ -63,7 +64,7 @@ function summary(masked: KubeObject, { prerequisite, generated }: Declared): str
     ...body,
     metadata: canonicalJson(marks) === "{}" ? undefined : marks,
   };
-  const text = canonicalJson(shown);
+  const text = canonicalJson(forDiff(shown));
   // Permissions show RBAC better than its objects do, and a bundle's Secret needn't be in a pull request.
   const opaque =
     !prerequisite && (gvkOf(masked).group === "rbac.authorization.k8s.io" || groupKindOf(masked) === "Secret");
@@ -126,5 +127,5 @@ export function viewOf(
     objects: withApiRolesFolded(shown("objects"), Object.keys(crds ?? {})),
     settings: canonicalJson({ ...settings, upgradeReadiness: secrets.mask(readiness, hidden, "upgradeReadiness") }),
   };
-  return { inputs, hidden };
+  return { inputs: forDiff(inputs), hidden };
 }

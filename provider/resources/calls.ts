@@ -1,5 +1,5 @@
 import { messageOf, OlmError } from "../common/errors.js";
-import { canonicalJson, isObject, type JsonObject } from "../common/json.js";
+import { canonicalJson, isObject, LargeInteger, parseJson, type JsonObject } from "../common/json.js";
 import { printable } from "../common/printable.js";
 import { Secrets } from "../common/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
@@ -38,9 +38,12 @@ export class PartialFailure extends OlmError {
   }
 }
 
-/** Pulumi's protocol has no `undefined`. */
+/** Pulumi's protocol has no `undefined`, and would round a large integer, which therefore goes as text. */
 export function plain<T>(value: T): T {
-  return JSON.parse(JSON.stringify(value)) as T;
+  const json = JSON.stringify(value, function (this: JsonObject, key, item: unknown) {
+    return this[key] instanceof LargeInteger ? this[key].digits : item;
+  });
+  return JSON.parse(json) as T;
 }
 
 /** The host also prints "<error>: <stack>", which would repeat the message. */
@@ -145,7 +148,7 @@ export class Memory<T> {
 }
 
 export function splitHandoff<T extends Handoff>({ handoff, ...inputs }: Inputs): { inputs: Inputs; handoff: T } {
-  const parsed: unknown = handoff && handoff !== UNKNOWN ? JSON.parse(handoff) : undefined;
+  const parsed: unknown = handoff && handoff !== UNKNOWN ? parseJson(handoff) : undefined;
   if (!isObject(parsed))
     throw new OlmError("The input `handoff` is missing. A transform or ignoreChanges must leave it as it is.");
   return { inputs, handoff: parsed as unknown as T };

@@ -7,8 +7,9 @@ import { operandRefusal } from "../checks/operand.js";
 import { hasReferences, withReferencesRead } from "../checks/value-from.js";
 import { deadlineIn } from "../common/async.js";
 import { messageOf, OlmError } from "../common/errors.js";
-import { canonicalJson, sha256 } from "../common/json.js";
+import { canonicalJson, parseJson, sha256 } from "../common/json.js";
 import { describe, keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { forDiff, printableJson } from "../common/printable.js";
 import { Secrets, type SecretValue } from "../common/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
 import { Annotation, annotationOf } from "../model/marks.js";
@@ -92,7 +93,7 @@ function check(olds: Inputs, given: Inputs, handoff: OperandHandoff, warn: (text
   const { object, defaults, warnings } = planOperand(
     options,
     context,
-    typeof olds.defaults === "string" ? (JSON.parse(olds.defaults) as OperandDefaults) : undefined,
+    typeof olds.defaults === "string" ? (parseJson(olds.defaults) as OperandDefaults) : undefined,
   );
   for (const warning of warnings) warn(warning);
   const identity = keyOf(object);
@@ -107,8 +108,8 @@ function check(olds: Inputs, given: Inputs, handoff: OperandHandoff, warn: (text
   const inputs = plain({
     ...given,
     identity: identity.includes(UNKNOWN) ? UNKNOWN : identity,
-    object: new Secrets(handoff.secrets).maskObject(object),
-    defaults: canonicalJson(defaults),
+    object: forDiff(new Secrets(handoff.secrets).maskObject(object)),
+    defaults: printableJson(canonicalJson(defaults)),
   });
   const twin = memory.peek(inputs)?.handoff.urn ?? handoff.urn;
   if (twin !== handoff.urn && inputs.identity !== UNKNOWN && inputs.connection !== UNKNOWN) {

@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import type { Ajv, ErrorObject, ValidateFunction } from "ajv";
 import { isDnsLabel } from "../../common/dns-names.js";
-import { compareText, isObject, textAt, textsAt, type JsonObject } from "../../common/json.js";
+import { cloneJson, compareText, isObject, textAt, textsAt, type JsonObject } from "../../common/json.js";
 import { didYouMean } from "../../common/suggest.js";
 import { objectAt } from "../csv.js";
 import type { Bundle } from "../model.js";
@@ -140,7 +140,7 @@ function problemsIn(bundle: Bundle, namespace: string, config: JsonObject): stri
 }
 
 export function checkConfig(bundle: Bundle, namespace: string, given: unknown = {}): CheckedConfig {
-  // Through JSON, so that a key set to `undefined` is absent.
+  // Through JSON, so that a key set to `undefined` is absent and a large integer is a number to the validator.
   const config = isObject(given) ? (JSON.parse(JSON.stringify(given)) as JsonObject) : undefined;
   const problems = config
     ? problemsIn(bundle, namespace, config)
@@ -148,5 +148,5 @@ export function checkConfig(bundle: Bundle, namespace: string, given: unknown = 
   if (problems.length > 0) return { watched: [], deploymentConfig: {}, problems };
   const one = textAt(config, "watchNamespace");
   const watched = one === undefined ? textsAt(config, "watchNamespaces").sort(compareText) : [one];
-  return { watched, deploymentConfig: objectAt(config, "deploymentConfig"), problems };
+  return { watched, deploymentConfig: objectAt(cloneJson(given), "deploymentConfig"), problems };
 }

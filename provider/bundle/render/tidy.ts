@@ -36,7 +36,7 @@ export function typed(value: unknown, field = ""): unknown {
   if (TEXT_MAPS.has(field)) return textMap(value);
   const isText = (key: string): boolean =>
     QUANTITY_MAPS.has(field) ||
-    (key === "name" && typeof value.name !== "object") ||
+    (key === "name" && !isObject(value.name) && !Array.isArray(value.name)) ||
     (key === "value" && LISTS_OF_TEXT_VALUES.has(field));
   const entries = Object.entries(value).filter(([, item]) => item !== null && item !== undefined);
   return Object.fromEntries(entries.map(([key, item]) => [key, isText(key) ? asText(item) : typed(item, key)]));

@@ -1,4 +1,4 @@
-import { canonicalJson, dig, isObject, type JsonObject } from "../../common/json.js";
+import { canonicalJson, dig, isObject, LargeInteger, type JsonObject } from "../../common/json.js";
 import { breaksPattern, unmetFormat } from "./formats.js";
 import { namingProblems, OBJECT_META } from "./metadata.js";
 import {
@@ -27,7 +27,7 @@ const TYPE_NAMES: Readonly<Record<string, string>> = {
 function typeOf(value: unknown): string {
   if (value === null) return "null";
   if (Array.isArray(value)) return "array";
-  return Number.isInteger(value) ? "integer" : typeof value;
+  return Number.isInteger(value) || value instanceof LargeInteger ? "integer" : typeof value;
 }
 
 function wrongType(schema: Schema, value: unknown): string | undefined {
@@ -55,11 +55,12 @@ function textFaults({ minLength, maxLength, pattern, format }: Schema, text: str
 
 function numberFaults(schema: Schema, value: number): string[] {
   const { minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf } = schema;
+  const [least, most] = [Number(minimum ?? NaN), Number(maximum ?? NaN)];
   const faults: string[] = [];
-  if (typeof minimum === "number" && (exclusiveMinimum ? value <= minimum : value < minimum)) {
+  if (exclusiveMinimum ? value <= least : value < least) {
     faults.push(`must be ${exclusiveMinimum ? "more than" : "at least"} ${minimum}.`);
   }
-  if (typeof maximum === "number" && (exclusiveMaximum ? value >= maximum : value > maximum)) {
+  if (exclusiveMaximum ? value >= most : value > most) {
     faults.push(`must be ${exclusiveMaximum ? "less than" : "at most"} ${maximum}.`);
   }
   const times = multipleOf ? value / multipleOf : 0;
@@ -145,7 +146,8 @@ const checkAlternatives: Check<unknown> = (schema, value, path, options) => {
 
 function checkByType(schema: Schema, value: unknown, path: string, options: ValidationOptions): SchemaProblem[] {
   if (typeof value === "string") return textFaults(schema, value).map((fault) => invalid(path, fault));
-  if (typeof value === "number") return numberFaults(schema, value).map((fault) => invalid(path, fault));
+  if (typeof value === "number" || value instanceof LargeInteger)
+    return numberFaults(schema, Number(value)).map((fault) => invalid(path, fault));
   if (Array.isArray(value)) return checkList(schema, value, path, options);
   return isObject(value) ? checkObject(schema, value, path, options) : [];
 }

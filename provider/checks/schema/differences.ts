@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { canonicalJson } from "../../common/json.js";
+import { canonicalJson, LargeInteger } from "../../common/json.js";
 import type { KubeObject } from "../../common/objects.js";
 import { versionNamed, versionsOf } from "./crd.js";
 import { childPath, declaredField, fieldSchema, someOf, valueSchema, type Schema } from "./model.js";
@@ -26,8 +26,11 @@ function shown(value: unknown): string {
 }
 
 function keyword<K extends keyof Schema>(name: K, tightens: (old: Schema[K], next: Schema[K]) => boolean): Comparison {
+  // The API server keeps a bound as a float, so the live CRD has a large one rounded.
+  const stored = (value: unknown): unknown =>
+    value instanceof LargeInteger && name !== "default" ? Number(value) : value;
   return (old, next) =>
-    isDeepStrictEqual(old[name], next[name])
+    isDeepStrictEqual(stored(old[name]), stored(next[name]))
       ? []
       : [[`${name} ${shown(old[name])} → ${shown(next[name])}`, tightens(old[name], next[name])]];
 }

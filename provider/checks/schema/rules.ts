@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import type { CelEnv, CelInput, CelResult } from "@bufbuild/cel";
-import { isObject } from "../../common/json.js";
+import { isObject, LargeInteger } from "../../common/json.js";
 import { declaredField, fieldSchema, invalid, type Schema, type SchemaProblem } from "./model.js";
 
 type Cel = typeof import("@bufbuild/cel");
@@ -65,6 +65,7 @@ function namesInRules(key: string): string[] {
 }
 
 function toCel(schema: Schema, value: unknown): CelInput {
+  if (value instanceof LargeInteger) return schema.type === "number" ? Number(value) : BigInt(value.digits);
   if (typeof value === "number") return schema.type !== "number" && Number.isInteger(value) ? BigInt(value) : value;
   if (typeof value === "string") {
     if (schema.format === "byte") return Buffer.from(value, "base64");

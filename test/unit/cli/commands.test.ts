@@ -9,7 +9,7 @@ import { crd, writePackages } from "../../support/bundles.js";
 import { folder, terminalWith } from "./terminal.js";
 
 const needs = (packageName: string) => [{ type: "olm.package", value: { packageName, version: ">=1.0.0" } }];
-const HOSTILE = 'x\u001b[2J\u009b\u202e"]\nPermissions';
+const HOSTILE = 'x\u001b[2J\u009b\u202e\u061c\u200e\u200f\u2067"]\nPermissions';
 
 const packages = writePackages(join(folder, "packages"), [
   { version: "1.0.0" },
@@ -125,6 +125,26 @@ test("render gives the same objects as YAML and as JSON, from a catalog and from
   assert.equal(spec.template.spec.containers[0].image, "m.example/gadgets:v1.0.0");
 });
 
+test("render names a key that its config gives twice", async () => {
+  const file = join(folder, "twice.yaml");
+  writeFileSync(file, "watchNamespace: a\n# Or:\nwatchNamespace: b\n");
+  for (const [config, warning] of [
+    ['{"watchNamespace":"a","watchNamespace":"b"}', /--config gives the key "watchNamespace" twice/],
+    ['{"watchNamespace":"b","deploymentConfig":{"annotations":{"k":"1","\\u006b":"2"}}}', /the key "k" twice/],
+    [`@${file}`, /twice\.yaml, line 3, gives the key "watchNamespace" twice/],
+  ] as const) {
+    const { stdout, stderr } = await cli("render", "widgets", "--config", config);
+    assert.match(stderr, warning);
+    assert.match(stdout, /olm.targetNamespaces: b/);
+  }
+});
+
+test("escaped YAML reads back as it was", () => {
+  const document = { "k\u200f": ["a\u061c\n\u202eb\n", { c: "\u2066" }] };
+  assert.doesNotMatch(yamlText([document]), /\p{Bidi_Control}/u);
+  assert.deepEqual(parseYamlDocuments(yamlText([document]), "output"), [document]);
+});
+
 test("render reads config from a file as Windows saves it, and refuses a wrong one", async () => {
   const file = join(folder, "config.yaml");
   writeFileSync(file, Buffer.from("\uFEFFwatchNamespace: other\r\n", "utf16le"));
@@ -180,11 +200,11 @@ test("images covers dependencies and what the operator is told of, and warns of 
 });
 
 test("a catalog's text can't steer the terminal or pose as a line of ours", async () => {
-  const lines = [["search"], ["show"], ["show", "--graph=mermaid"], ["images"]];
+  const lines = [["search"], ["show"], ["show", "--graph=mermaid"], ["images"], ["render"]];
   for (const args of [...lines, ...lines.map((line) => [...line, "--json"])]) {
     const { status, stdout, stderr } = await cli(...args, "hostile");
     assert.equal(status, 0, stderr);
-    assert.doesNotMatch(stdout + stderr, /(?!\n)[\p{Cc}\u202e]/u, args.join(" "));
+    assert.doesNotMatch(stdout + stderr, /(?!\n)[\p{Cc}\p{Bidi_Control}]/u, args.join(" "));
     assert.ok((stdout.match(/^Permissions/gm) ?? []).length <= 1);
   }
   assert.equal((await cli("images", "hostile")).stdout, "example.com/hostile:v1.0.0\n");
