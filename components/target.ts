@@ -3,7 +3,7 @@ import { OlmError } from "../provider/common/errors.js";
 import { canonicalJson } from "../provider/common/json.js";
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
 import type { Cluster } from "../provider/kube/cluster.js";
-import type { Connection } from "../provider/kube/kubeconfig.js";
+import { withoutAmbientKubeconfig } from "../provider/kube/kubeconfig.js";
 import type { ProgramRun } from "./program-run.js";
 import { partsOf, settle } from "./inputs.js";
 
@@ -55,14 +55,12 @@ export async function targetOf(resource: pulumi.Resource, run: ProgramRun): Prom
     );
   }
   if (hasUnknowns(settings)) return { connection: UNKNOWN, provider };
-  const kubeconfig = textOf(settings.kubeconfig);
-  const connection: Connection = {
-    // The provider defaults to this path, which differs from machine to machine.
-    kubeconfig: kubeconfig === process.env.KUBECONFIG ? undefined : kubeconfig,
+  const connection = withoutAmbientKubeconfig({
+    kubeconfig: textOf(settings.kubeconfig),
     context: textOf(settings.context),
     cluster: textOf(settings.cluster),
     deleteUnreachable: textOf(deleteUnreachable) === "true" || undefined,
-  };
+  });
   return {
     connection: canonicalJson(connection),
     cluster: run.mocked ? undefined : run.clusterFor(connection),

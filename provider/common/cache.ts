@@ -1,8 +1,11 @@
-import { randomUUID } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
+import { createReadStream } from "node:fs";
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { messageOf, OlmError } from "./errors.js";
+import { textAt } from "./json.js";
+import { retry } from "./retry.js";
 
 function userCacheFolder(): string {
   const { LOCALAPPDATA, XDG_CACHE_HOME } = process.env;
@@ -47,15 +50,41 @@ export async function withScratchFile<T>(folder: string, use: (path: string) => 
   }
 }
 
+/** Such as `sha256:<hex>`; `undefined` for a file that can't be read. */
+export async function digestOfFile(path: string, algorithm = "sha256"): Promise<string | undefined> {
+  const hash = createHash(algorithm);
+  try {
+    for await (const chunk of createReadStream(path, { highWaterMark: 1 << 20 })) hash.update(chunk as Buffer);
+  } catch {
+    return undefined;
+  }
+  return `${algorithm}:${hash.digest("hex")}`;
+}
+
+/** Windows refuses a rename while another run or a virus scanner has either file open, so there it is tried for a minute. */
+export async function moveIntoPlace(scratch: string, path: string, platform = process.platform): Promise<void> {
+  if (platform !== "win32") return writingCache(() => rename(scratch, path));
+  const isLocked = (error: unknown): boolean => ["EPERM", "EACCES", "EBUSY"].includes(textAt(error, "code") ?? "");
+  const move = (): Promise<void> =>
+    rename(scratch, path).catch(async (error: unknown) => {
+      const present = isLocked(error) && (await digestOfFile(path));
+      if (!present || present !== (await digestOfFile(scratch))) throw error;
+    });
+  await retry(move, { retries: 35, minTimeout: 20, maxTimeout: 2000, when: isLocked }).catch((error: unknown) => {
+    if (!isLocked(error)) return writingCache(() => Promise.reject(error as Error));
+    throw new CacheError(
+      `Can't replace ${path} (${messageOf(error)}). Close the program that has it open, or exempt the cache from virus scans.`,
+    );
+  });
+}
+
 /** Readers see the old file or the whole new one. Nothing is written if `data` throws part-way. */
 export async function writeAtomically(
   path: string,
   data: string | Uint8Array | Iterable<string | Uint8Array> | AsyncIterable<string | Uint8Array>,
 ): Promise<void> {
-  await withScratchFile(dirname(path), (scratch) =>
-    writingCache(async () => {
-      await writeFile(scratch, data);
-      await rename(scratch, path);
-    }),
-  );
+  await withScratchFile(dirname(path), async (scratch) => {
+    await writingCache(() => writeFile(scratch, data));
+    await moveIntoPlace(scratch, path);
+  });
 }

@@ -1,7 +1,9 @@
-import { execFile } from "node:child_process";
 import { resolve } from "node:path";
+import { stripVTControlCharacters } from "node:util";
 import { OlmError } from "../common/errors.js";
 import { dig, isObject, objectsAt, textAt, textsAt, type JsonObject } from "../common/json.js";
+import { printable } from "../common/printable.js";
+import { runProgram } from "../common/subprocess.js";
 import { pemOf, textOfFile, type Endpoint } from "./kubeconfig.js";
 
 export interface Credentials {
@@ -13,6 +15,7 @@ export interface Credentials {
 }
 
 const TOKEN_FILE_LIFETIME = 60_000;
+const PLUGIN_TIMEOUT = 300_000;
 
 function execInfo({ server, cluster }: Endpoint, exec: JsonObject): string {
   const ca = pemOf(cluster, "certificate-authority");
@@ -29,22 +32,24 @@ function execInfo({ server, cluster }: Endpoint, exec: JsonObject): string {
   return JSON.stringify({ apiVersion: exec.apiVersion, kind: "ExecCredential", spec });
 }
 
-function runPlugin(endpoint: Endpoint, exec: JsonObject): Promise<string> {
+/** A plugin may ask for a login and wait. Pulumi shows what its programs and providers write here, but only whole lines. */
+function relay(text: string): void {
+  const lines = printable(stripVTControlCharacters(text)).trimEnd();
+  if (lines) process.stderr.write(`${lines}\n`);
+}
+
+async function runPlugin(endpoint: Endpoint, exec: JsonObject): Promise<string> {
   const command = String(exec.command);
   const path = /[/\\]/.test(command) ? resolve(endpoint.user.folder, command) : command;
   const extra = Object.fromEntries(objectsAt(exec, "env").map(({ name, value }) => [String(name), String(value)]));
   const env = { ...process.env, ...extra, KUBERNETES_EXEC_INFO: execInfo(endpoint, exec) };
-  return new Promise((done, fail) => {
-    // Node's own error message quotes the arguments, which may hold secrets.
-    execFile(path, textsAt(exec, "args"), { env, timeout: 300_000 }, (error, stdout, stderr) => {
-      if (!error) return done(stdout);
-      const cause =
-        error.code === "ENOENT"
-          ? `is not installed. ${textAt(exec, "installHint") ?? "Put it on PATH."}`
-          : `failed: ${stderr.trim() || (error.signal ? `it was stopped by ${error.signal}` : `exit code ${error.code}`)}`;
-      fail(new OlmError(`The kubeconfig's credential plugin "${command}" ${cause}`));
-    }).stdin?.end();
-  });
+  const options = { env, timeoutMs: PLUGIN_TIMEOUT, onStderr: relay };
+  const { stdout, stderr, failure, notFound } = await runProgram(path, textsAt(exec, "args"), options);
+  if (failure === undefined) return stdout;
+  const cause = notFound
+    ? `is not installed. ${textAt(exec, "installHint") ?? "Put it on PATH."}`
+    : `failed: ${stderr.trim() ? `${stderr.trim()} (${failure})` : failure}`;
+  throw new OlmError(`The kubeconfig's credential plugin "${command}" ${cause}`);
 }
 
 async function fromPlugin(endpoint: Endpoint, exec: JsonObject): Promise<Credentials> {

@@ -6,6 +6,7 @@ export class ApiError extends OlmError {
   constructor(
     readonly code: number,
     readonly status: unknown,
+    readonly retryAfterSeconds = 0,
   ) {
     const text = typeof status === "string" ? status.trim().slice(0, 500) : textAt(status, "message");
     super(text || `The API server answered ${code}`);

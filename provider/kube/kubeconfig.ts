@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { delimiter, dirname, join, resolve } from "node:path";
+import { dirname, join, posix, resolve, win32 } from "node:path";
 import { messageOf, OlmError } from "../common/errors.js";
+import { thisHost, type Host } from "../common/host.js";
 import { isObject, objectsAt, textAt, type JsonObject } from "../common/json.js";
 import { decodeText } from "../common/text.js";
 import { parseYamlDocuments } from "../common/yaml.js";
@@ -58,13 +58,35 @@ function parseFile(path: string): Section {
   return parse(textOfFile(path, "The kubeconfig"), dirname(resolve(path)), `The kubeconfig ${path}`);
 }
 
+function expandHome(path: string, { home }: Host): string {
+  return /^~[/\\]/.test(path) ? home + path.slice(1) : path;
+}
+
+/** The files that kubectl would read. On Windows it has three ideas of the home folder. */
+export function ambientPaths(host: Host, exists: (path: string) => boolean = existsSync): string[] {
+  const { KUBECONFIG, HOME, HOMEDRIVE, HOMEPATH, USERPROFILE } = host.env;
+  const paths = host.platform === "win32" ? win32 : posix;
+  if (KUBECONFIG)
+    return KUBECONFIG.split(paths.delimiter)
+      .map((path) => expandHome(path, host))
+      .filter((path) => exists(path));
+  const homes = paths === win32 ? [HOME, HOMEDRIVE && HOMEPATH && HOMEDRIVE + HOMEPATH, USERPROFILE] : [];
+  return [...homes, host.home]
+    .flatMap((home) => (home ? paths.join(home, ".kube", "config") : []))
+    .filter((path) => exists(path))
+    .slice(0, 1);
+}
+
 function filesOf({ kubeconfig }: Connection): Section[] {
+  const host = thisHost();
   if (kubeconfig) {
-    const path = kubeconfig.replace(/^~(?=\/)/, homedir());
+    const path = expandHome(kubeconfig, host);
     return [existsSync(path) ? parseFile(path) : parse(kubeconfig, process.cwd(), "The provider's kubeconfig")];
   }
-  const paths = process.env.KUBECONFIG ? process.env.KUBECONFIG.split(delimiter) : [join(homedir(), ".kube", "config")];
-  return paths.filter((path) => existsSync(path)).map(parseFile);
+  // A k8s.Provider takes KUBECONFIG as its default, and so accepts content there: YAML's lines, or a JSON object.
+  const { KUBECONFIG = "" } = host.env;
+  if (/^\{|\n/.test(KUBECONFIG.trim())) return [parse(KUBECONFIG, process.cwd(), "KUBECONFIG")];
+  return ambientPaths(host).map(parseFile);
 }
 
 /** As client-go merges files, the first to define a name wins. */
@@ -114,6 +136,21 @@ export function endpointOf(connection: Connection): Endpoint {
       ? `The kubeconfig has no cluster "${clusterName}" with a server. Check it with \`kubectl config get-clusters\`.`
       : "No cluster is chosen. Pass a k8s.Provider, set `kubernetes:context`, or point KUBECONFIG at a kubeconfig with a current context.",
   );
+}
+
+/**
+ * Leaves out a provider's kubeconfig that only repeats `$KUBECONFIG`, which differs from machine to machine.
+ * It stays where the pod's own cluster would take its place, as the provider never goes there.
+ */
+export function withoutAmbientKubeconfig(connection: Connection): Connection {
+  if (!connection.kubeconfig || connection.kubeconfig !== process.env.KUBECONFIG) return connection;
+  const ambient = { ...connection, kubeconfig: undefined };
+  try {
+    return inCluster() && endpointOf(ambient).user.folder === SERVICE_ACCOUNT ? connection : ambient;
+  } catch {
+    // The first request reports what is wrong with it.
+    return ambient;
+  }
 }
 
 /** A PEM field that is given inline as `<name>-data` or as a path. */

@@ -1,10 +1,10 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Dispatcher } from "undici";
-import { messageOf, type OlmError, UnavailableError } from "../common/errors.js";
+import { messageOf, UnavailableError } from "../common/errors.js";
 import { dispatcherFor } from "../common/http.js";
-import { parseJson, textAt, textsAt } from "../common/json.js";
+import { isObject, parseJson, textAt, textsAt, type JsonObject } from "../common/json.js";
+import { retry } from "../common/retry.js";
 import { credentialsOf, type Credentials } from "./credentials.js";
-import { ApiError, isSchemaMismatch, isWebhookDown, UnauthorizedError } from "./errors.js";
+import { ApiError, hasCode, isSchemaMismatch, isWebhookDown, UnauthorizedError } from "./errors.js";
 import { endpointOf, pemOf, type Connection, type Endpoint } from "./kubeconfig.js";
 
 export interface ApiRequest {
@@ -35,7 +35,8 @@ export interface Target {
 const ATTEMPTS = { known: 9, stranger: 4 };
 const PROBE_TIMEOUT = 10_000;
 
-function isPassing(error: ApiError): boolean {
+function isPassing(error: Error): boolean {
+  if (!(error instanceof ApiError)) return error instanceof UnavailableError;
   return (error.code === 429 || error.code >= 500) && !isSchemaMismatch(error) && !isWebhookDown(error);
 }
 
@@ -55,31 +56,32 @@ export class Transport {
 
   constructor(private readonly connection: Connection) {}
 
-  async send(request: ApiRequest): Promise<unknown> {
-    let renewed = false;
-    for (let attempt = 1; ; attempt++) {
-      const opening = await this.currentSession();
-      const outcome = await this.attempt(await opening.session, request);
-      if ("body" in outcome) return outcome.body;
-      const { error, retryAfter = 0 } = outcome;
-      if (error instanceof ApiError && error.code === 401) {
-        // A probe's 401 may be the answer of a pod or an aggregated server.
-        if (renewed) throw request.probe ? error : new UnauthorizedError();
-        if (this.session === opening.session) this.session = undefined;
-        renewed = true;
-        continue;
-      }
-      const passing = !(error instanceof ApiError) || isPassing(error);
-      if (!passing || request.probe || attempt >= ATTEMPTS[this.answered ? "known" : "stranger"]) throw error;
-      await sleep(
-        Math.max(Math.min(retryAfter, 10) * 1000, Math.min(100 * 2 ** attempt, 5000) * (0.75 + Math.random() / 2)),
-      );
-    }
+  send(request: ApiRequest): Promise<unknown> {
+    return retry(() => this.authenticated(request), {
+      retries: request.probe ? 0 : ATTEMPTS.known - 1,
+      minTimeout: 140,
+      maxTimeout: 5000,
+      when: (error, attempt) => isPassing(error) && (this.answered || attempt < ATTEMPTS.stranger),
+      atLeast: (error) => (error instanceof ApiError ? Math.min(error.retryAfterSeconds, 10) * 1000 : 0),
+    });
   }
 
   /** Where and how to send a request, for a caller that speaks another protocol. */
   async target(request: ApiRequest): Promise<Target> {
     return targetOf(await (await this.currentSession()).session, request);
+  }
+
+  private async authenticated(request: ApiRequest, renewed = false): Promise<unknown> {
+    const { session } = await this.currentSession();
+    try {
+      return await this.attempt(await session, request);
+    } catch (error) {
+      if (!hasCode(error, 401)) throw error;
+      // A probe's 401 may be the answer of a pod or an aggregated server.
+      if (renewed) throw request.probe ? error : new UnauthorizedError();
+      if (this.session === session) this.session = undefined;
+      return this.authenticated(request, true);
+    }
   }
 
   private async currentSession(): Promise<{ session: Promise<Session> }> {
@@ -110,10 +112,7 @@ export class Transport {
     };
   }
 
-  private async attempt(
-    session: Session,
-    request: ApiRequest,
-  ): Promise<{ body: unknown } | { error: OlmError; retryAfter?: number }> {
+  private async attempt(session: Session, request: ApiRequest): Promise<unknown> {
     const { url, headers, dispatcher } = targetOf(session, request);
     try {
       const response = await dispatcher.request({
@@ -126,16 +125,28 @@ export class Transport {
       });
       const body = decode(await response.body.text(), response.headers["content-type"]);
       this.answered = true;
-      if (response.statusCode < 300) return { body };
-      return {
-        error: new ApiError(response.statusCode, body),
-        retryAfter: Number(response.headers["retry-after"]) || 0,
-      };
+      if (response.statusCode < 300) return body;
+      throw new ApiError(response.statusCode, body, Number(response.headers["retry-after"]) || 0);
     } catch (cause) {
+      if (cause instanceof ApiError) throw cause;
       const message = `The cluster at ${url.origin} can't be reached: ${messageOf(cause)}. Check the network and the kubeconfig.`;
-      return { error: new UnavailableError(message) };
+      throw new UnavailableError(message);
     }
   }
+}
+
+/** Whom a kubeconfig's user acts as. The keys of extras hold characters that a header's name can't. */
+function impersonationOf(user: JsonObject): Target["headers"] {
+  const extra = user["as-user-extra"];
+  const escaped = (key: string): string => encodeURIComponent(key).replaceAll("(", "%28").replaceAll(")", "%29");
+  const headers: [string, string | string[]][] = [
+    ["impersonate-user", textAt(user, "as") ?? ""],
+    ["impersonate-uid", textAt(user, "as-uid") ?? ""],
+    ["impersonate-group", textsAt(user, "as-groups")],
+  ];
+  for (const key of isObject(extra) ? Object.keys(extra) : [])
+    headers.push([`impersonate-extra-${escaped(key)}`, textsAt(extra, key)]);
+  return Object.fromEntries(headers.filter(([, value]) => value.length > 0));
 }
 
 function targetOf({ endpoint, credentials, dispatcher }: Session, request: ApiRequest): Target {
@@ -144,9 +155,6 @@ function targetOf({ endpoint, credentials, dispatcher }: Session, request: ApiRe
   const headers: Target["headers"] = { accept: request.accept ?? "application/json", "user-agent": "pulumi-olm" };
   if (request.body !== undefined) headers["content-type"] = request.contentType ?? "application/json";
   if (credentials.authorization) headers.authorization = credentials.authorization;
-  const user = request.impersonate ?? textAt(endpoint.user.fields, "as");
-  const groups = request.impersonate ? [] : textsAt(endpoint.user.fields, "as-groups");
-  if (user) headers["impersonate-user"] = user;
-  if (groups.length > 0) headers["impersonate-group"] = groups;
-  return { url, headers, dispatcher };
+  const actingAs = impersonationOf(request.impersonate ? { as: request.impersonate } : endpoint.user.fields);
+  return { url, headers: { ...headers, ...actingAs }, dispatcher };
 }

@@ -1,7 +1,14 @@
 import { createHash, type Hash } from "node:crypto";
-import { createReadStream } from "node:fs";
-import { readFile } from "node:fs/promises";
-import { cachePath, writeAtomically } from "../common/cache.js";
+import { readFile, rm, stat, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import {
+  cachePath,
+  digestOfFile,
+  moveIntoPlace,
+  withScratchFile,
+  writeAtomically,
+  writingCache,
+} from "../common/cache.js";
 import { OlmError } from "../common/errors.js";
 import { sha256 } from "../common/json.js";
 import { sizeText } from "./limits.js";
@@ -40,15 +47,8 @@ function pathOf(digest: string): string {
   return cachePath("blobs", ...digest.split(":"));
 }
 
-async function isCached(digest: string): Promise<boolean> {
-  const hash = hashFor(digest);
-  try {
-    for await (const chunk of createReadStream(pathOf(digest), { highWaterMark: 1 << 20 }))
-      hash.update(chunk as Buffer);
-  } catch {
-    return false;
-  }
-  return matches(hash, digest);
+async function holds(path: string, digest: string): Promise<boolean> {
+  return (await digestOfFile(path, digest.slice(0, digest.indexOf(":")))) === digest;
 }
 
 /** An image's manifests and blobs: from the cache where it has them intact, and always checked against their digest. */
@@ -77,13 +77,13 @@ export class ImageContent {
       const digest = sha256(manifest);
       await writeAtomically(pathOf(digest), manifest);
       return digest;
-    });
+    }, this.options.onProgress);
   }
 
   async manifest(digest: string): Promise<Buffer> {
     const cached = await readFile(pathOf(digest)).catch(() => undefined);
     if (cached && matches(hashFor(digest).update(cached), digest)) return cached;
-    const manifest = await retrying(() => this.fetchManifest(digest, `manifest ${digest}`));
+    const manifest = await retrying(() => this.fetchManifest(digest, `manifest ${digest}`), this.options.onProgress);
     if (!matches(hashFor(digest).update(manifest), digest)) throw this.mismatch(digest);
     await writeAtomically(pathOf(digest), manifest);
     return manifest;
@@ -92,11 +92,14 @@ export class ImageContent {
   /** The path of the blob in the cache. */
   async blob(blob: Descriptor): Promise<string> {
     const path = pathOf(blob.digest);
-    if (await isCached(blob.digest)) return path;
+    if (await holds(path, blob.digest)) return path;
     const key = JSON.stringify([path, this.source.name, this.options.registry]);
     const download =
       downloads.get(key) ??
-      retrying(() => writeAtomically(path, this.download(blob))).finally(() => downloads.delete(key));
+      withScratchFile(dirname(path), async (scratch) => {
+        await retrying(() => this.download(blob, scratch), this.options.onProgress);
+        await moveIntoPlace(scratch, path);
+      }).finally(() => downloads.delete(key));
     downloads.set(key, download);
     await download;
     return path;
@@ -107,15 +110,38 @@ export class ImageContent {
     return readDocument(response, `The manifest of ${this.source.name}`);
   }
 
-  private async *download({ digest, size }: Descriptor): AsyncGenerator<Buffer> {
-    const response = await this.repository.get(`blobs/${digest}`, `blob ${digest}`);
-    const hash = hashFor(digest);
-    let received = 0;
+  /** Goes on from what an earlier attempt left in the file, if the registry serves that range. */
+  private async download(blob: Descriptor, file: string): Promise<void> {
+    const { digest } = blob;
+    const held = (await stat(file).catch(() => undefined))?.size ?? 0;
+    const headers = held > 0 ? { range: `bytes=${held}-` } : undefined;
+    const response = await this.repository.get(`blobs/${digest}`, `blob ${digest}`, { headers });
+    const offset = response.status === 200 ? 0 : held;
+    try {
+      if (offset === 0 || response.header("content-range")?.startsWith(`bytes ${offset}-`)) {
+        const chunks = this.counted(response.body, blob, offset);
+        await writingCache(() => writeFile(file, chunks, { flag: offset === 0 ? "w" : "a" }));
+      }
+    } finally {
+      await response.discard();
+    }
+    if (await holds(file, digest)) return;
+    await rm(file, { force: true });
+    throw offset === 0
+      ? this.mismatch(digest)
+      : new TransientError(`The download of ${this.source.name} can't be resumed.`);
+  }
+
+  private async *counted(
+    body: AsyncIterable<Buffer>,
+    { digest, size }: Descriptor,
+    offset: number,
+  ): AsyncGenerator<Buffer> {
+    let received = offset;
     let reportedAt = Date.now();
-    for await (const chunk of response.body) {
+    for await (const chunk of body) {
       received += chunk.length;
       if (received > size) throw this.mismatch(digest);
-      hash.update(chunk);
       yield chunk;
       if (Date.now() - reportedAt < PROGRESS_INTERVAL_MS) continue;
       reportedAt = Date.now();
@@ -123,7 +149,6 @@ export class ImageContent {
     }
     if (received < size)
       throw new TransientError(`The download of ${this.source.name} was cut short at ${received} of ${size} bytes.`);
-    if (!matches(hash, digest)) throw this.mismatch(digest);
   }
 
   private mismatch(digest: string): OlmError {

@@ -1,8 +1,8 @@
-import { execFile } from "node:child_process";
 import { readFile } from "node:fs/promises";
-import { homedir } from "node:os";
-import { join } from "node:path";
+import { posix, win32 } from "node:path";
+import { thisHost, type Host } from "../common/host.js";
 import { dig, isObject, parseQuietly, textAt } from "../common/json.js";
+import { runProgram } from "../common/subprocess.js";
 import { decodeText } from "../common/text.js";
 import type { RegistryCredentials, RegistryOptions } from "./options.js";
 import { canonicalHost, DOCKER_HUB, type ImageReference } from "./reference.js";
@@ -31,29 +31,33 @@ function entryFor<T>(entries: Readonly<Record<string, T>>, { registry, repositor
     .sort(([a], [b]) => scopeOf(b).length - scopeOf(a).length)[0];
 }
 
-function configFiles(): string[] {
-  const { DOCKER_CONFIG, REGISTRY_AUTH_FILE, XDG_RUNTIME_DIR } = process.env;
-  const podman = REGISTRY_AUTH_FILE || (XDG_RUNTIME_DIR && join(XDG_RUNTIME_DIR, "containers", "auth.json"));
-  return [join(DOCKER_CONFIG || join(homedir(), ".docker"), "config.json"), ...(podman ? [podman] : [])];
+/** The files that may hold logins, in order: the one named for Podman, Docker's, then Podman's usual ones. */
+export function authFiles({ platform, env, home, uid }: Host): string[] {
+  const path = platform === "win32" ? win32 : posix;
+  const docker = path.join(env.DOCKER_CONFIG || path.join(home, ".docker"), "config.json");
+  if (env.REGISTRY_AUTH_FILE) return [env.REGISTRY_AUTH_FILE, docker];
+  const under = (folder: string): string => path.join(folder, "containers", "auth.json");
+  const userConfig = path.join(home, ".config");
+  const usual = platform === "linux" ? `/run/containers/${uid}/auth.json` : under(userConfig);
+  const runtime = env.XDG_RUNTIME_DIR ? [under(env.XDG_RUNTIME_DIR)] : [];
+  const podman = platform === "linux" && runtime.length > 0 ? runtime : [...runtime, usual];
+  return [...new Set([docker, ...podman, under(env.XDG_CONFIG_HOME || userConfig)])];
 }
 
-function askHelper(helper: string, registry: string): Promise<Login> {
+async function askHelper(helper: string, registry: string): Promise<Login> {
   const program = `docker-credential-${helper}`;
-  return new Promise((resolve) => {
-    const child = execFile(program, ["get"], { timeout: HELPER_TIMEOUT_MS }, (error, stdout) => {
-      const answer = parseQuietly(stdout);
-      const [username, secret] = [textAt(answer, "Username"), textAt(answer, "Secret")];
-      if (!error && secret)
-        resolve({
-          origin: program,
-          ...(username === "<token>" ? { identityToken: secret } : { username, password: secret }),
-        });
-      else if (isObject(answer) || /credentials not found/i.test(stdout)) resolve({});
-      // What it printed stays out of the message: it may hold the secret.
-      else resolve({ trouble: `${program} ${error?.code === "ENOENT" ? "is not on PATH" : "failed"}` });
-    });
-    child.stdin?.on("error", () => undefined).end(registry === DOCKER_HUB ? "https://index.docker.io/v1/" : registry);
-  });
+  const input = registry === DOCKER_HUB ? "https://index.docker.io/v1/" : registry;
+  const { stdout, failure, notFound } = await runProgram(program, ["get"], { input, timeoutMs: HELPER_TIMEOUT_MS });
+  const answer = parseQuietly(stdout);
+  const [username, secret] = [textAt(answer, "Username"), textAt(answer, "Secret")];
+  if (!failure && secret)
+    return {
+      origin: program,
+      ...(username === "<token>" ? { identityToken: secret } : { username, password: secret }),
+    };
+  if (isObject(answer) || /credentials not found/i.test(stdout)) return {};
+  // What it printed stays out of the message: it may hold the secret.
+  return { trouble: `${program} ${notFound ? "is not on PATH" : "failed"}` };
 }
 
 function storedLogin(entry: unknown, origin: string): Login {
@@ -69,12 +73,12 @@ function storedLogin(entry: unknown, origin: string): Login {
   return login.password || login.token || login.identityToken ? { ...login, origin } : {};
 }
 
-async function loginFromFile(path: string, target: Target): Promise<Login> {
+async function loginFrom(origin: string, read: () => Promise<string> | string, target: Target): Promise<Login> {
   let config: unknown;
   try {
-    config = JSON.parse(decodeText(await readFile(path), path).trim() || "{}");
+    config = JSON.parse((await read()).trim() || "{}");
   } catch (error) {
-    return textAt(error, "code") === "ENOENT" ? {} : { trouble: `${path} can't be read as JSON in UTF-8` };
+    return textAt(error, "code") === "ENOENT" ? {} : { trouble: `${origin} can't be read as JSON in UTF-8` };
   }
   const lookUp = (section: string): unknown => {
     const entries = dig(config, section);
@@ -82,16 +86,21 @@ async function loginFromFile(path: string, target: Target): Promise<Login> {
   };
   const helper = lookUp("credHelpers") ?? dig(config, "credsStore");
   const helped = typeof helper === "string" && helper !== "" ? await askHelper(helper, target.registry) : {};
-  return helped.origin ? helped : { ...helped, ...storedLogin(lookUp("auths"), path) };
+  return helped.origin ? helped : { ...helped, ...storedLogin(lookUp("auths"), origin) };
 }
 
-/** The program's own credentials for a repository, else Docker's, else Podman's, else none. */
+/** The program's own credentials for a repository, else those of `DOCKER_AUTH_CONFIG`, else a file's, else none. */
 export async function findLogin(target: Target, options: RegistryOptions = {}): Promise<Login> {
   const [key, given] = entryFor(options.credentials ?? {}, target) ?? [];
   if (given?.token || given?.username || given?.password) return { ...given, origin: `registry.credentials["${key}"]` };
+  const host = thisHost();
+  const places = [
+    () => loginFrom("DOCKER_AUTH_CONFIG", () => host.env.DOCKER_AUTH_CONFIG ?? "", target),
+    ...authFiles(host).map((path) => () => loginFrom(path, async () => decodeText(await readFile(path), path), target)),
+  ];
   let trouble: string | undefined;
-  for (const path of configFiles()) {
-    const login = await loginFromFile(path, target);
+  for (const look of places) {
+    const login = await look();
     if (login.origin) return login;
     trouble ??= login.trouble;
   }

@@ -16,6 +16,8 @@ import {
 interface Grant {
   readonly login: Login;
   readonly authorization?: string;
+  /** Why the token service gave no token. */
+  readonly explanation?: string;
 }
 
 type Request = Omit<HttpRequest, "url">;
@@ -54,32 +56,44 @@ export class Repository {
     const authorization = (await held?.catch(() => undefined))?.authorization;
     const first = await this.reach(path, { ...request, authorization });
     // Only the registry itself may ask for credentials, not a host that it redirects to.
-    if (first.status !== 401 || first.url.origin !== this.origin?.origin) return first;
-    await first.discard();
-    if (this.grant === held || !this.grant) this.grant = this.logIn(first.header("www-authenticate") ?? "");
+    if (first.url.origin !== this.origin?.origin) return first;
+    const challenge = await this.challengeFor(first, authorization);
+    if (challenge === undefined) return first;
+    const explanation = await first.explanation();
+    if (this.grant === held || !this.grant) this.grant = this.logIn(challenge);
     const grant = await this.grant;
-    if (grant.authorization === undefined) throw this.refusal(grant.login);
-    const second = await this.reach(path, { ...request, authorization: grant.authorization });
-    if (second.status !== 401) return second;
-    await second.discard();
-    throw this.refusal(grant.login);
+    const second = grant.authorization && (await this.reach(path, { ...request, authorization: grant.authorization }));
+    if (second && second.status !== 401) return second;
+    // A stale login must not spoil later requests that need none.
+    if (first.status !== 401) this.grant = undefined;
+    throw this.refusal(grant.login, second ? await second.explanation() : grant.explanation || explanation);
   }
 
   /** As `request`, for a path that must be there. */
   async get(path: string, what: string, request: Request = {}): Promise<HttpResponse> {
     const response = await this.request(path, request);
     const { status } = response;
-    if (status === 200) return response;
-    await response.discard();
+    if (status === 200 || (request.headers?.range && [206, 416].includes(status))) return response;
+    const explanation = await response.explanation();
     if (response.url.origin !== this.origin?.origin)
       throw new OlmError(`${response.url.host}, where ${this.target.registry} keeps ${what}, answers ${status}.`);
-    if (status === 403) throw this.refusal((await this.grant?.catch(() => undefined))?.login ?? {});
+    if (status === 403) throw this.refusal((await this.grant?.catch(() => undefined))?.login ?? {}, explanation);
     const name = `${this.target.registry}/${this.target.repository}`;
     throw new OlmError(
       status === 404
-        ? `${name} has no ${what}. Check the image's name and tag, and that it was pushed or mirrored there.`
-        : `${name} answers ${status} when asked for ${what}. Check that it is an image registry.`,
+        ? `${name} has no ${what}. Check the image's name and tag, and that it was pushed or mirrored there.${explanation}`
+        : `${name} answers ${status} when asked for ${what}. Check that it is an image registry.${explanation}`,
     );
+  }
+
+  /** Artifactory can answer an anonymous request with 403 or 404, and then only `/v2/` says how to log in. */
+  private async challengeFor(response: HttpResponse, authorization?: string): Promise<string | undefined> {
+    if (response.status === 401) return response.header("www-authenticate") ?? "";
+    if (authorization !== undefined || ![403, 404].includes(response.status)) return undefined;
+    if (!(await findLogin(this.target, this.options)).origin) return undefined;
+    const ping = await send({ url: new URL("/v2/", response.url) }, this.options);
+    await ping.discard();
+    return ping.status === 401 && ping.url.origin === response.url.origin ? this.challengeFor(ping) : undefined;
   }
 
   private async reach(path: string, request: Request): Promise<HttpResponse> {
@@ -108,8 +122,9 @@ export class Repository {
     if (bearer === undefined) return { login, authorization: basicOf(login) };
 
     const response = await send(this.tokenRequest(bearer, login), this.options);
+    if (response.status !== 200) return { login, explanation: await response.explanation() };
     const answer = parseQuietly((await readDocument(response, `The token of ${response.url.host}`)).toString());
-    const token = response.status === 200 && (textAt(answer, "token") || textAt(answer, "access_token"));
+    const token = textAt(answer, "token") || textAt(answer, "access_token");
     return token ? { login, authorization: `Bearer ${token}` } : { login };
   }
 
@@ -136,15 +151,15 @@ export class Repository {
     return { url, authorization: basicOf(login) };
   }
 
-  private refusal({ origin, trouble }: Login): OlmError {
+  private refusal({ origin, trouble }: Login, explanation: string): OlmError {
     const { registry, repository } = this.target;
     return new OlmError(
       origin
         ? `${registry} refuses the credentials from ${origin} for ${repository}. ` +
-            "Check that they are current, and that the repository exists and they may pull it."
+            `Check that they are current, and that the repository exists and they may pull it.${explanation}`
         : `${registry} wants credentials for ${repository}, or has no such repository` +
             `${trouble ? ` (${trouble})` : ""}. Check the name, then set registry.credentials["${registry}"] ` +
-            `or run "docker login ${registry}".`,
+            `or run "docker login ${registry}".${explanation}`,
     );
   }
 }

@@ -1,11 +1,11 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import tls from "node:tls";
 import type { Dispatcher } from "undici";
 import { messageOf, OlmError, UnavailableError } from "../common/errors.js";
 import { dispatcherFor, isLoopback, proxyFor } from "../common/http.js";
 import { textAt } from "../common/json.js";
+import { retry } from "../common/retry.js";
+import { quoteErrors } from "./error-body.js";
 import { checkSize, IMAGE_LIMITS } from "./limits.js";
-import type { RegistryOptions } from "./options.js";
+import type { PullOptions, RegistryOptions } from "./options.js";
 
 export interface HttpRequest {
   readonly url: URL;
@@ -14,6 +14,8 @@ export interface HttpRequest {
   /** Sent to the URL's own origin only, as is the body. */
   readonly authorization?: string;
   readonly body?: string;
+  /** Closes the connection afterwards, so that a load balancer chooses anew for the next request. */
+  readonly close?: boolean;
 }
 
 export interface HttpResponse {
@@ -24,6 +26,8 @@ export interface HttpResponse {
   /** Read it or call `discard`, to free the connection. */
   readonly body: AsyncIterable<Buffer>;
   discard(): Promise<void>;
+  /** Reads a refusal's body. The cause that it gives, as a sentence to append to a message; else empty. */
+  explanation(): Promise<string>;
 }
 
 /** A failure that the same request may not meet a moment later. */
@@ -33,16 +37,17 @@ export class TransientError extends UnavailableError {}
 export class BusyError extends TransientError {
   constructor(
     message: string,
+    readonly status: number,
     readonly retryAfterMs: number,
   ) {
     super(message);
   }
 }
 
-const RETRY_DELAYS_MS = [100, 400, 1200];
-const LONGEST_RETRY_AFTER_MS = 30_000;
+const ATTEMPTS = { rateLimited: 5, otherwise: 4 };
+const LONGEST_RETRY_AFTER_MS = 60_000;
 const MOST_REDIRECTS = 10;
-const BROKEN_CONNECTION = /^(?:ECONNRESET|EPIPE|EAI_AGAIN|UND_ERR_SOCKET)$/;
+const BROKEN_CONNECTION = /^(?:ECONNRESET|EPIPE|EAI_AGAIN|ETIMEDOUT|UND_ERR_SOCKET|UND_ERR_CONNECT_TIMEOUT)$/;
 const BAD_CERTIFICATE = /CERT|UNABLE_TO_VERIFY|INVALID_CA|INVALID_PURPOSE/;
 
 const pools = new Map<string, Promise<Dispatcher>>();
@@ -57,18 +62,18 @@ export function allowsPlainHttp(url: URL, options?: RegistryOptions): boolean {
   return isLoopback(url.hostname) || isInsecure(url, options);
 }
 
-/** Passing `ca` to Node replaces the certificates that it trusts, so they are listed again. */
-function trusting(ca: string): string[] {
+function certificatesIn(ca: string): string {
   if (!ca.includes("-----BEGIN CERTIFICATE-----"))
     throw new OlmError("registry.ca holds no PEM certificate. Pass the file's content, not its path.");
-  return [...tls.getCACertificates(), ca.slice(ca.indexOf("-----BEGIN"))];
+  return ca.slice(ca.indexOf("-----BEGIN"));
 }
 
 function poolFor(url: URL, options: RegistryOptions = {}): Promise<Dispatcher> {
   const rejectUnauthorized = !isInsecure(url, options);
   const key = JSON.stringify([url.origin, proxyFor(url), rejectUnauthorized, options.ca]);
   const pool =
-    pools.get(key) ?? dispatcherFor(url, { rejectUnauthorized, ...(options.ca ? { ca: trusting(options.ca) } : {}) });
+    pools.get(key) ??
+    dispatcherFor(url, { rejectUnauthorized, extraCa: options.ca ? certificatesIn(options.ca) : undefined });
   pools.set(key, pool);
   return pool;
 }
@@ -99,10 +104,7 @@ async function* bodyOf(url: URL, body: AsyncIterable<Buffer>): AsyncGenerator<Bu
 
 async function sendOnce(request: HttpRequest, options?: RegistryOptions): Promise<HttpResponse> {
   const { url, method = "GET", authorization } = request;
-  const pool = await poolFor(url, options).catch(() => {
-    // The library's own error would quote the proxy's password.
-    throw new OlmError(`The proxy for ${url.host} is not a usable URL. Check HTTPS_PROXY and HTTP_PROXY.`);
-  });
+  const pool = await poolFor(url, options);
   try {
     const { statusCode, headers, body } = await pool.request({
       origin: url.origin,
@@ -110,6 +112,7 @@ async function sendOnce(request: HttpRequest, options?: RegistryOptions): Promis
       method,
       headers: { "user-agent": "pulumi-olm", ...request.headers, ...(authorization ? { authorization } : {}) },
       body: request.body,
+      reset: request.close,
     });
     // A connection may break before anyone reads the body. The reader still gets the error.
     body.on("error", () => undefined);
@@ -119,6 +122,7 @@ async function sendOnce(request: HttpRequest, options?: RegistryOptions): Promis
       header: (name) => (headers[name] === undefined ? undefined : [headers[name]].flat().join(", ")),
       body: bodyOf(url, body),
       discard: () => body.dump().catch(() => undefined),
+      explanation: () => quoteErrors(body, request),
     };
   } catch (error) {
     throw connectionFailure(url, error);
@@ -148,10 +152,13 @@ export async function send(request: HttpRequest, options?: RegistryOptions): Pro
     const response = await sendOnce(next, options);
     const { status } = response;
     if (status === 408 || status === 429 || status >= 500) {
-      await response.discard();
       const meaning = status === 429 ? "too many requests; logging in may raise the limit" : "a fault on its side";
       const delay = retryAfterMs(response.header("retry-after"));
-      throw new BusyError(`${next.url.host} answers ${status} (${meaning}).`, delay);
+      throw new BusyError(
+        `${next.url.host} answers ${status} (${meaning}).${await response.explanation()}`,
+        status,
+        delay,
+      );
     }
     const location = [301, 302, 303, 307, 308].includes(status) ? response.header("location") : undefined;
     if (location === undefined) return response;
@@ -161,18 +168,23 @@ export async function send(request: HttpRequest, options?: RegistryOptions): Pro
   throw new OlmError(`${request.url.host} redirects more than ${MOST_REDIRECTS} times. Check the address.`);
 }
 
-/** Repeats a whole exchange, so that a download that breaks half-way starts again too. */
-export async function retrying<T>(exchange: () => Promise<T>): Promise<T> {
-  for (const delay of RETRY_DELAYS_MS) {
-    try {
-      return await exchange();
-    } catch (error) {
-      const asked = error instanceof BusyError ? error.retryAfterMs : 0;
-      if (!(error instanceof TransientError) || asked > LONGEST_RETRY_AFTER_MS) throw error;
-      await sleep(Math.max(asked, delay * (0.75 + Math.random() / 2)));
-    }
-  }
-  return exchange();
+function isRateLimit(error: Error): boolean {
+  return error instanceof BusyError && error.status === 429;
+}
+
+/** Repeats a whole exchange, download included. A rate limit gets as much patience as Podman has; an outage gets little. */
+export function retrying<T>(exchange: () => Promise<T>, onProgress?: PullOptions["onProgress"]): Promise<T> {
+  return retry(exchange, {
+    retries: ATTEMPTS.rateLimited - 1,
+    minTimeout: 80,
+    factor: 3,
+    when: (error, attempt) => error instanceof TransientError && (isRateLimit(error) || attempt < ATTEMPTS.otherwise),
+    atLeast(error, attempt) {
+      const asked = error instanceof BusyError ? Math.min(error.retryAfterMs, LONGEST_RETRY_AFTER_MS) : 0;
+      return asked > 0 || !isRateLimit(error) ? asked : 1000 * 2 ** attempt;
+    },
+    onPause: (error, ms) => onProgress?.(`${error.message} Trying again in ${Math.ceil(ms / 1000)} s.`),
+  });
 }
 
 /** A small response, whole. */

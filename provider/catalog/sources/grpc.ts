@@ -1,8 +1,9 @@
-import { Client, credentials, status } from "@grpc/grpc-js";
+import { unescape } from "node:querystring";
+import { type ChannelOptions, Client, credentials, status } from "@grpc/grpc-js";
 import { fromJSON, type MethodDefinition } from "@grpc/proto-loader";
 import { allFinished } from "../../common/async.js";
 import { OlmError, UnavailableError } from "../../common/errors.js";
-import { proxyFor } from "../../common/http.js";
+import { proxyFor, unusableProxy } from "../../common/http.js";
 import { dig, textAt } from "../../common/json.js";
 import type { IndexFile } from "../index-file.js";
 import type { Indexer } from "../indexer.js";
@@ -72,11 +73,32 @@ async function addCatalog(client: Client, indexer: Indexer): Promise<void> {
   await allFinished(Array.from({ length: CALLS_AT_ONCE }, work));
 }
 
+/** What to dial. The library reads other variables than the rest of a run does, so the proxy is chosen here. */
+export function routeTo(address: string, env: NodeJS.ProcessEnv): { target: string; options?: ChannelOptions } {
+  const server = new URL(`https://${address}`);
+  const chosen = proxyFor(server, {
+    ...env,
+    HTTPS_PROXY: env.GRPC_PROXY || env.grpc_proxy || env.HTTPS_PROXY,
+    NO_PROXY: env.no_grpc_proxy || env.NO_PROXY,
+  });
+  const proxy = chosen === undefined ? undefined : URL.parse(chosen);
+  if (proxy === null) throw unusableProxy(server);
+  // The library can tunnel through no other kind.
+  if (proxy?.protocol !== "http:") return { target: `dns:${address}` };
+  const login = proxy.username && { "grpc.http_connect_creds": unescape(`${proxy.username}:${proxy.password}`) };
+  return {
+    target: `dns:${proxy.hostname}:${proxy.port || 80}`,
+    options: { "grpc.http_connect_target": `dns:${address}`, "grpc.default_authority": address, ...login },
+  };
+}
+
 /** The protocol has no digest and no filter, so every run lists the whole catalog. `server` is for messages. */
 export async function indexRegistry(address: string, server: string, context: ReadContext): Promise<IndexFile> {
-  const client = new Client(`dns:${address}`, credentials.createInsecure(), {
+  const { target, options } = routeTo(address, process.env);
+  const client = new Client(target, credentials.createInsecure(), {
+    ...options,
     "grpc.max_receive_message_length": CATALOG_LIMITS.objectBytes,
-    "grpc.enable_http_proxy": proxyFor(new URL(`https://${address}`)) === undefined ? 0 : 1,
+    "grpc.enable_http_proxy": 0,
     "grpc.service_config_disable_resolution": 1,
     // A shared connection would remember an earlier failure.
     "grpc.use_local_subchannel_pool": 1,

@@ -3,11 +3,21 @@ import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { messageOf, OlmError } from "../../common/errors.js";
 import { isObject, parseQuietly } from "../../common/json.js";
+import { retry } from "../../common/retry.js";
 import type { RegistryOptions } from "../../oci/options.js";
-import { basicAuthorization, type HttpResponse, retrying, send, TransientError } from "../../oci/transport.js";
+import {
+  basicAuthorization,
+  type HttpRequest,
+  type HttpResponse,
+  retrying,
+  send,
+  TransientError,
+} from "../../oci/transport.js";
 import { buildIndex, type CatalogReader, type ReadContext } from "../reader.js";
 
 const GZIP_FIRST_BYTE = 0x1f;
+
+class NotFoundError extends OlmError {}
 
 /** catalogd publishes a base address, and serves the content below it. */
 function contentUrl(address: string): URL {
@@ -54,7 +64,20 @@ function refusal(url: URL, shown: string, status: number): OlmError {
     status === 401 || status === 403
       ? `Put credentials that it accepts in registry.credentials["${url.host}"].`
       : "Check the address; catalogd serves a catalog at /catalogs/<name>.";
-  return new OlmError(`${shown} answers ${status}. ${fix}`);
+  return new (status === 404 ? NotFoundError : OlmError)(`${shown} answers ${status}. ${fix}`);
+}
+
+/** Only catalogd's leader has the content, and its other replicas answer 404. Each new connection may reach another. */
+function fetchContent(request: HttpRequest, shown: string, registry?: RegistryOptions): Promise<HttpResponse> {
+  const isCatalogd = request.url.pathname.endsWith("/api/v1/all");
+  const ask = async (): Promise<HttpResponse> => {
+    const response = await send({ ...request, close: isCatalogd }, registry);
+    if (response.status !== 404) return response;
+    await response.discard();
+    throw refusal(request.url, shown, response.status);
+  };
+  const when = (error: Error): boolean => isCatalogd && error instanceof NotFoundError;
+  return retry(ask, { retries: 15, minTimeout: 50, factor: 1, when });
 }
 
 export function urlReader(address: string, { registry, onProgress }: ReadContext): CatalogReader {
@@ -67,7 +90,11 @@ export function urlReader(address: string, { registry, onProgress }: ReadContext
       retrying(async () => {
         const conditions = parseQuietly(last?.validator ?? "");
         const headers = { "accept-encoding": "gzip", ...(isObject(conditions) ? conditions : {}) };
-        const response = await send({ url, headers, authorization: authorizationFor(url, registry) }, registry);
+        const response = await fetchContent(
+          { url, headers, authorization: authorizationFor(url, registry) },
+          shown,
+          registry,
+        );
         if (response.status !== 200) {
           await response.discard();
           if (response.status === 304 && last) return last;
@@ -81,6 +108,6 @@ export function urlReader(address: string, { registry, onProgress }: ReadContext
           indexer.addFile("the response", contentOf(response)),
         ).finally(() => response.discard());
         return { index, validator };
-      }),
+      }, onProgress),
   };
 }

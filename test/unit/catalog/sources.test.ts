@@ -8,10 +8,12 @@ import { status } from "@grpc/grpc-js";
 import { dump, load } from "js-yaml";
 import { loadBundle } from "../../../provider/bundle/load.js";
 import { openCatalog } from "../../../provider/catalog/open.js";
+import { routeTo } from "../../../provider/catalog/sources/grpc.js";
 import { cachePath } from "../../../provider/common/cache.js";
 import { bundleFiles, writePackages } from "../../support/bundles.js";
 import { describeSource, packageBlobs, readyIndex, SAMPLE, useScratch } from "../../support/catalog-servers-suite.js";
 import { type Blob, jsonLines, startCatalogd, startGrpcCatalog } from "../../support/catalog-servers.js";
+import { skipPauses, startTunnel, useEnv } from "../../support/network.js";
 import { serve, startRegistry } from "../../support/registry.js";
 
 const { folder, emptyCache } = useScratch();
@@ -193,6 +195,49 @@ test("a download that breaks is repeated, and a page or half a catalog is refuse
   assert.deepEqual((await readyIndex({ url: `http://${host}/` })).packageNames(), ["a", "b"]);
   await assert.rejects(readyIndex({ url: `http://${host}/page` }), /not a catalog object/);
   await assert.rejects(readyIndex({ url: `http://${host}/half` }), /ends in the middle/);
+});
+
+test("catalogd's 404 is retried on new connections, and a plain file's is not", async (t) => {
+  skipPauses(t);
+  const sockets: unknown[] = [];
+  const { host, stop } = await serve(({ url, socket }, response) => {
+    if (!sockets.includes(socket)) sockets.push(socket);
+    const isLeader = sockets.indexOf(socket) === 5;
+    if (isLeader && url === "/catalogs/hub/api/v1/all") response.end(jsonLines(packageBlobs("a")));
+    else response.writeHead(404).end();
+  });
+  t.after(stop);
+  assert.deepEqual((await readyIndex({ url: `http://${host}/catalogs/hub` })).packageNames(), ["a"]);
+  for (const [path, connections] of [
+    ["catalogs/typo", 16],
+    ["all.json", 1],
+  ] as const) {
+    sockets.length = 0;
+    await assert.rejects(openCatalog({ name: "hub", location: { url: `http://${host}/${path}` } }), /answers 404/);
+    assert.equal(sockets.length, connections);
+  }
+});
+
+test("a gRPC catalog is read through HTTPS_PROXY, with its login", async (t) => {
+  const server = await startGrpcCatalog(packageBlobs("a"));
+  t.after(server.stop);
+  const { host, tunnels } = await startTunnel(t, server.port);
+  useEnv(t, { HTTPS_PROXY: `http://me:p%40ss@${host}` });
+  assert.deepEqual((await readyIndex({ grpc: "catalog.test:50051" })).packageNames(), ["a"]);
+  assert.deepEqual(tunnels, [["catalog.test:50051", `Basic ${btoa("me:p@ss")}`]]);
+});
+
+test("GRPC_PROXY comes first in either case, and NO_PROXY exempts", () => {
+  const cases: [NodeJS.ProcessEnv, string][] = [
+    [{ GRPC_PROXY: "http://a.test", HTTPS_PROXY: "http://b.test" }, "a.test:80"],
+    [{ grpc_proxy: "a.test:3128", https_proxy: "http://b.test" }, "a.test:3128"],
+    [{ https_proxy: "http://b.test:8080" }, "b.test:8080"],
+    [{ GRPC_PROXY: "http://a.test", NO_PROXY: ".test" }, "catalog.test:1"],
+    [{ HTTPS_PROXY: "socks5://b.test" }, "catalog.test:1"],
+    [{ http_proxy: "http://b.test" }, "catalog.test:1"],
+  ];
+  for (const [env, dialled] of cases) assert.equal(routeTo("catalog.test:1", env).target, `dns:${dialled}`);
+  assert.throws(() => routeTo("catalog.test:1", { GRPC_PROXY: "me:canary@a:port" }), /^(?!.*canary).*not a usable URL/);
 });
 
 test("a server without properties still tells what a bundle provides and requires", async (t) => {

@@ -1,13 +1,14 @@
 import assert from "node:assert/strict";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import fs, { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { after, test, type TestContext } from "node:test";
-import { dump } from "js-yaml";
+import { dump, load } from "js-yaml";
 import { connectCluster } from "../../../provider/kube/cluster.js";
 import { credentialsOf } from "../../../provider/kube/credentials.js";
 import { UnauthorizedError } from "../../../provider/kube/errors.js";
-import { endpointOf } from "../../../provider/kube/kubeconfig.js";
+import { ambientPaths, endpointOf, withoutAmbientKubeconfig } from "../../../provider/kube/kubeconfig.js";
+import { skipPauses, useEnv } from "../../support/network.js";
 import { serve } from "../../support/registry.js";
 
 const folder = mkdtempSync(join(tmpdir(), "olm-kubeconfig-"));
@@ -132,4 +133,111 @@ test("credentials that the server refuses are renewed, and a second refusal is a
   await assert.rejects(ask(), /refused the kubeconfig's credentials \(401\)/);
   revoked.add("token-4");
   await assert.rejects(ask(), UnauthorizedError);
+});
+
+test("KUBECONFIG may hold content or start with ~/, and stays out of the state", (t) => {
+  useEnv(t, { HOME: folder, KUBECONFIG: "" });
+  const text = kubeconfig("own", "https://own.test");
+  file("home/config", text);
+  for (const given of [
+    text,
+    `\uFEFF${text}`,
+    JSON.stringify(load(text)),
+    "~/home/config",
+    `~/absent${delimiter}~/home/config`,
+  ]) {
+    process.env.KUBECONFIG = given;
+    const connection = withoutAmbientKubeconfig({ kubeconfig: given });
+    assert.equal(connection.kubeconfig, undefined);
+    assert.equal(endpointOf(connection).server.host, "own.test");
+  }
+  assert.equal(withoutAmbientKubeconfig({ kubeconfig: text }).kubeconfig, text);
+  process.env.KUBECONFIG = "users:\n- {token: canary";
+  assert.throws(() => endpointOf({}), /^(?!.*canary).*KUBECONFIG is neither/s);
+});
+
+test("in a pod, a provider whose KUBECONFIG can't be read never gets the pod's cluster", (t) => {
+  const absent = join(folder, "absent");
+  useEnv(t, { KUBECONFIG: absent, KUBERNETES_SERVICE_HOST: undefined, KUBERNETES_SERVICE_PORT: "1" });
+  assert.equal(withoutAmbientKubeconfig({ kubeconfig: absent }).kubeconfig, undefined);
+  process.env.KUBERNETES_SERVICE_HOST = "127.0.0.1";
+  const { existsSync } = fs;
+  t.mock.method(fs, "existsSync", (path: string) => path.endsWith("/serviceaccount/token") || existsSync(path));
+  assert.equal(endpointOf({}).server.host, "127.0.0.1:1");
+  const reached = (given: string) => {
+    process.env.KUBECONFIG = given;
+    return endpointOf(withoutAmbientKubeconfig({ kubeconfig: given })).server.host;
+  };
+  assert.throws(() => reached(absent), /neither a valid kubeconfig nor the path of one/);
+  assert.throws(() => reached(file("blank", "")), /No cluster is chosen/);
+  assert.equal(reached(kubeconfig("own", "https://own.test")), "own.test");
+});
+
+test("on Windows the first home folder that has a kubeconfig counts", () => {
+  const env = { HOME: "C:\\home", HOMEDRIVE: "H:", HOMEPATH: "\\me", USERPROFILE: "C:\\Users\\me" };
+  const host = { platform: "win32", env, home: env.USERPROFILE } as const;
+  const all = ["C:\\home", "H:\\me", "C:\\Users\\me"].map((home) => `${home}\\.kube\\config`);
+  for (const present of [all, all.slice(1), all.slice(2), []])
+    assert.deepEqual(
+      ambientPaths(host, (path) => present.includes(path)),
+      present.slice(0, 1),
+    );
+  const listed = { ...host, env: { KUBECONFIG: "D:\\a;~\\b" } };
+  assert.deepEqual(
+    ambientPaths(listed, () => true),
+    ["D:\\a", "C:\\Users\\me\\b"],
+  );
+});
+
+test("a plugin's prompt is shown while it waits", async (t) => {
+  const loggedIn = join(folder, "logged-in");
+  const written: string[] = [];
+  t.mock.method(process.stderr, "write", (text: string) => (written.push(text), writeFileSync(loggedIn, ""), true));
+  const script = `printf '\\033[1mEnter code 1234\\033[0m' >&2
+    for _ in $(seq 500); do [ -e "$0" ] && exec echo '{"status":{"token":"t"}}'; sleep 0.02; done`;
+  const exec = { command: "sh", args: ["-c", script, loggedIn] };
+  const { authorization } = await credentialsOf(
+    endpointOf({ kubeconfig: kubeconfig("x", "https://x.test", { exec }) }),
+  );
+  assert.deepEqual([authorization, written], ["Bearer t", ["Enter code 1234\n"]]);
+});
+
+test("the kubeconfig's whole impersonation is sent, and none of it under installAs", async (t) => {
+  const { host, stop } = await serve(({ headersDistinct }, response) => {
+    const sent = Object.entries(headersDistinct).filter(([name]) => name.startsWith("impersonate-"));
+    response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(Object.fromEntries(sent)));
+  });
+  t.after(stop);
+  const user = { as: "jo", "as-uid": "7", "as-groups": ["a", "b"], "as-user-extra": { "example.com/(x)": ["1", "2"] } };
+  const cluster = connectCluster({ kubeconfig: kubeconfig("x", `http://${host}`, user) });
+  assert.deepEqual(await cluster.send({ path: "/" }), {
+    "impersonate-user": ["jo"],
+    "impersonate-uid": ["7"],
+    "impersonate-group": ["a", "b"],
+    "impersonate-extra-example.com%2f%28x%29": ["1", "2"],
+  });
+  assert.deepEqual(await cluster.as("installer").send({ path: "/" }), { "impersonate-user": ["installer"] });
+});
+
+test("a busy server is retried as it asks, a refusal or a probe is not, and a stranger only briefly", async (t) => {
+  const skipped = skipPauses(t);
+  let requests = 0;
+  const { host, stop } = await serve(({ url }, response) => {
+    requests++;
+    if (url === "/hang-up") response.destroy();
+    else response.writeHead(Number(url!.slice(1)), url === "/429" ? { "retry-after": "3600" } : {}).end();
+  });
+  t.after(stop);
+  const cluster = connectCluster({ kubeconfig: kubeconfig("x", `http://${host}`) });
+  const attempts = async (path: string, probe = false) => {
+    requests = 0;
+    skipped();
+    await assert.rejects(cluster.send({ path, probe }));
+    return requests;
+  };
+  assert.equal(await attempts("/hang-up"), 4);
+  assert.equal(await attempts("/403"), 1);
+  assert.equal(await attempts("/503", true), 1);
+  assert.equal(await attempts("/hang-up"), 9);
+  assert.deepEqual([await attempts("/429"), skipped()], [9, 80_000]);
 });

@@ -9,10 +9,12 @@ import { beforeEach, test, type TestContext } from "node:test";
 import { promisify } from "node:util";
 import { cachePath } from "../../../provider/common/cache.js";
 import { OlmError, UnavailableError } from "../../../provider/common/errors.js";
+import { authFiles } from "../../../provider/oci/credentials.js";
 import { readImageFiles, resolveImage } from "../../../provider/oci/index.js";
 import { allowsPlainHttp } from "../../../provider/oci/transport.js";
 import type { RegistryOptions } from "../../../provider/oci/options.js";
 import { useScratch } from "../../support/catalog-servers-suite.js";
+import { skipPauses, useEnv } from "../../support/network.js";
 import { selfSignedCertificate } from "../../support/registry-tls.js";
 import { serve, startRegistry } from "../../support/registry.js";
 
@@ -210,6 +212,7 @@ test("a redirect loop ends", async (t) => {
 });
 
 test("429, 5xx and a broken download are retried", async (t) => {
+  skipPauses(t);
   const { registry, image, layers } = await setUp(t);
   const seen = new Set<unknown>();
   registry.intercept = ({ url, method }, response) => {
@@ -220,14 +223,25 @@ test("429, 5xx and a broken download are retried", async (t) => {
   assert.equal(await pull(image), "content");
 });
 
-test("a registry that stays down, or asks for a long wait, is unavailable", async (t) => {
+test("a registry that stays down, or keeps limiting the rate, is unavailable", async (t) => {
+  const skipped = skipPauses(t);
   const { registry, image } = await setUp(t);
-  registry.intercept = (_request, response) => response.writeHead(429, { "retry-after": "3600" }).end();
-  await assert.rejects(pull(image), UnavailableError);
-  assert.equal(registry.requests.length, 1);
-  registry.intercept = (_request, response) => response.writeHead(502).end();
-  await assert.rejects(pull(image), UnavailableError);
-  assert.equal(registry.requests.length, 5);
+  const giveUp = async (status: number, headers = {}) => {
+    const lines: string[] = [];
+    registry.intercept = (_request, response) => response.writeHead(status, headers).end();
+    await assert.rejects(resolveImage(image, { onProgress: (line) => lines.push(line) }), UnavailableError);
+    const announced = lines.map((line) => Number(/answers \d+.*Trying again in (\d+) s/.exec(line)?.[1]));
+    return { requests: registry.requests.splice(0).length, announced, waited: skipped() };
+  };
+  assert.deepEqual(await giveUp(429, { "retry-after": "3600" }), {
+    requests: 5,
+    announced: [60, 60, 60, 60],
+    waited: 240_000,
+  });
+  assert.deepEqual(await giveUp(429), { requests: 5, announced: [2, 4, 8, 16], waited: 30_000 });
+  const outage = await giveUp(502);
+  assert.equal(outage.requests, 4);
+  assert.ok(outage.waited < 2100);
   await registry.stop();
   await assert.rejects(pull(image), UnavailableError);
 });
@@ -279,4 +293,116 @@ test("HTTPS_PROXY is used, and nothing falls back to plain HTTP beyond loopback"
 
   process.env.HTTPS_PROXY = "http://me:canary@127.0.0.1:port";
   await assert.rejects(pull(image, options), mistake(/Check HTTPS_PROXY/));
+});
+
+test("DOCKER_AUTH_CONFIG outranks REGISTRY_AUTH_FILE, which outranks Docker's file", async (t) => {
+  useEnv(t, { DOCKER_AUTH_CONFIG: "" });
+  const cases: [string, string, string, RegExp?][] = [
+    ["right", "wrong", "wrong"],
+    ["{}", "right", "wrong"],
+    ["{canary", "{}", "right"],
+    ["wrong", "right", "right", /refuses the credentials from DOCKER_AUTH_CONFIG/],
+    ["{canary", "{}", "{}", /DOCKER_AUTH_CONFIG can't be read as JSON/],
+  ];
+  for (const [variable, podman, docker, reason] of cases) {
+    const { registry, image } = await setUp(t);
+    registry.intercept = requireBasic;
+    const config = (kind: string) =>
+      kind.startsWith("{")
+        ? kind
+        : JSON.stringify({ auths: { [registry.host]: kind === "right" ? login : { password: "x" } } });
+    process.env.DOCKER_AUTH_CONFIG = config(variable);
+    writeFileSync(process.env.REGISTRY_AUTH_FILE!, config(podman));
+    process.env.DOCKER_CONFIG = folder({ "config.json": config(docker) });
+    if (reason) await assert.rejects(pull(image), mistake(reason));
+    else assert.equal(await pull(image), "content");
+  }
+});
+
+test("Podman's logins are looked for where each platform keeps them", () => {
+  const [docker, user] = ["/h/.docker/config.json", "/h/.config/containers/auth.json"];
+  const cases: [NodeJS.Platform, NodeJS.ProcessEnv, string[]][] = [
+    ["linux", {}, [docker, "/run/containers/7/auth.json", user]],
+    [
+      "linux",
+      { XDG_RUNTIME_DIR: "/r", XDG_CONFIG_HOME: "/c" },
+      [docker, "/r/containers/auth.json", "/c/containers/auth.json"],
+    ],
+    ["linux", { REGISTRY_AUTH_FILE: "/a", XDG_RUNTIME_DIR: "/r" }, ["/a", docker]],
+    ["darwin", {}, [docker, user]],
+    ["win32", {}, ["\\h\\.docker\\config.json", "\\h\\.config\\containers\\auth.json"]],
+  ];
+  for (const [platform, env, files] of cases) assert.deepEqual(authFiles({ platform, env, home: "/h", uid: 7 }), files);
+});
+
+test("a registry's own words are quoted, short and with no credential", async (t) => {
+  skipPauses(t);
+  const { registry, pinned } = await setUp(t);
+  const options = { credentials: { [registry.host]: login } };
+  const failure = (status: number, body: string) => {
+    registry.intercept = (request, response) => requireBasic(request, response) || response.writeHead(status).end(body);
+    return pull(pinned, options).catch((error: Error) => error.message);
+  };
+  const saying = (message: string) => JSON.stringify({ errors: [{ code: "DENIED", message }] });
+  for (const status of [400, 401, 403, 404, 429, 500])
+    assert.match(await failure(status, saying("quota\nexceeded")), /\. It says "DENIED: quota exceeded"\.$/);
+  assert.match(
+    await failure(403, saying(`\u001b[2J ${basic} ${login.password} /a?signature=canary`)),
+    /It says "DENIED: \\u001b\[2J Basic \[secret\] \[secret\] \/a"\.$/,
+  );
+  assert.match(await failure(403, saying("x".repeat(5000))), /"DENIED: x{292}…"\.$/);
+  for (const body of ["<html>canary</html>", '{"errors":[7,{}]}', saying("x".repeat(100_000))])
+    assert.match(await failure(403, body), /may pull it\.$/);
+});
+
+test("a broken download goes on where it stopped, or starts again if the registry can't do that", async (t) => {
+  skipPauses(t);
+  const partial = (from: number, bytes: Uint8Array) => (response) =>
+    response
+      .writeHead(206, { "content-range": `bytes ${from}-${bytes.length - 1}/${bytes.length}` })
+      .end(bytes.subarray(from));
+  const [resumed, restarted] = [
+    [undefined, "bytes=20-"],
+    [undefined, "bytes=20-", undefined],
+  ];
+  const cases: [(blob: Uint8Array) => (response) => unknown, unknown[]][] = [
+    [(blob) => partial(20, blob), resumed],
+    [(blob) => (response) => response.end(blob), resumed],
+    [(blob) => partial(10, blob), restarted],
+    [(blob) => partial(20, blob.toReversed()), restarted],
+    [() => (response) => response.writeHead(416).end(), restarted],
+  ];
+  for (const [answer, expected] of cases) {
+    emptyCache();
+    const { registry, image, layers } = await setUp(t);
+    const blob = registry.content.get(layers[0].digest)!;
+    const ranges: unknown[] = [];
+    registry.intercept = ({ url, headers }, response) => {
+      if (!url!.endsWith(layers[0].digest)) return false;
+      if (ranges.push(headers.range) === 1) return response.end(blob.subarray(0, 20));
+      return headers.range && answer(blob)(response);
+    };
+    assert.equal(await pull(image), "content");
+    assert.deepEqual(ranges, expected);
+    assert.equal(cachedFiles().length, 3);
+  }
+});
+
+test("a registry that hides an image from strangers with 403 or 404 gets the login", async (t) => {
+  for (const status of [403, 404]) {
+    emptyCache();
+    const { registry, image } = await setUp(t);
+    const auth = bearerAuth(registry.host);
+    registry.intercept = (request, response) =>
+      request.url!.startsWith("/v2/team") && !request.headers.authorization
+        ? response.writeHead(status).end()
+        : auth(request, response);
+    await assert.rejects(pull(image), mistake(status === 403 ? /wants credentials/ : /has no tag/));
+    assert.ok(!registry.requests.includes("GET /v2/"));
+    const wrong = { credentials: { [registry.host]: { ...login, password: "canary2" } } };
+    await assert.rejects(pull(image, wrong), mistake(/refuses the credentials/));
+    const options = { credentials: { [registry.host]: login } };
+    assert.equal(await pull(image, options), "content");
+    await assert.rejects(pull(image.replace("v1", "v2"), options), mistake(/has no tag "v2"/));
+  }
 });
