@@ -9,8 +9,9 @@ export type { BundleArgs, ExtensionArgs, ObjectArgs, PatchArgs, PrerequisiteArgs
 export { ExtensionSet, type ExtensionSetArgs, type MemberArgs } from "./extension-set.js";
 export { fromYaml, type FromYamlArgs, type Manifests } from "./from-yaml.js";
 export type { DeepInput } from "./inputs.js";
-export { Operand, type OperandArgs } from "./operand.js";
+export { Operand, type ExampleOperandArgs, type OperandArgs } from "./operand.js";
 export { render, type RenderArgs } from "./render.js";
+export type { FieldInput, ObjectInput, Overrides, ValueFromArgs } from "./typed-object.js";
 
 export type { Expectation, ReadinessSignals } from "../provider/model/change.js";
 export type { Condition, ForceName } from "../provider/common/findings.js";

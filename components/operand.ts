@@ -14,13 +14,13 @@ import { DEFAULT_TIMEOUT_SECONDS, waitForShape } from "../provider/plan/options.
 import type { OperandHandoff } from "../provider/resources/protocol.js";
 import { DynamicResource, inputsFrom, urnOf } from "./dynamic.js";
 import type { Extension } from "./extension.js";
-import type { ObjectArgs } from "./extension-args.js";
 import { settle, type DeepInput } from "./inputs.js";
 import { extensionOutcome, type Outcome } from "./outcome.js";
 import { blockersFrom } from "./planning.js";
 import { currentRun, show, type ProgramRun } from "./program-run.js";
+import type { ObjectInput, Overrides } from "./typed-object.js";
 
-export interface OperandArgs {
+export interface OperandArgs<T = unknown> {
   /** The operator that looks after it, in whose cluster it lives. */
   readonly extension: pulumi.Input<Extension>;
   /**
@@ -31,7 +31,7 @@ export interface OperandArgs {
    * { kind: "Grafana", metadata: { name: "main" }, spec: {} }
    * ```
    */
-  readonly object: pulumi.Input<ObjectArgs>;
+  readonly object: ObjectInput<T>;
   /**
    * Merges `object` over the bundle's own example of that kind, or over the example of this name. The example is fixed
    * when the operand is created.
@@ -62,6 +62,12 @@ export interface OperandArgs {
    * @defaultValue 600
    */
   readonly timeoutSeconds?: pulumi.Input<number>;
+}
+
+/** With `fromExample`, the example supplies what `object` leaves out of `T`. */
+export interface ExampleOperandArgs<T> extends Omit<OperandArgs, "object"> {
+  readonly object: ObjectInput<unknown extends T ? T : Overrides<T> & Pick<T, "kind" & keyof T>>;
+  readonly fromExample: pulumi.Input<boolean | string>;
 }
 
 const shape = fields(
@@ -149,12 +155,13 @@ async function prepare(operand: Operand, args: OperandArgs): Promise<Prepared> {
 /**
  * One object for an operator to look after. It is checked against the CRD's schema at preview, applied once the operator
  * is ready, and deleted while the operator still runs.
+ * @typeParam T - A type that `pulumi-olm types` generates, which `object` must then fit.
  * @example
  * ```ts
  * new olm.Operand("main", { extension: grafana, object: { kind: "Grafana", metadata: { name: "main" }, spec: {} } });
  * ```
  */
-export class Operand extends pulumi.ComponentResource {
+export class Operand<T = unknown> extends pulumi.ComponentResource {
   /** The object's status, as of the last update or refresh. A value that repeats a secret of `object` is `[secret]`. */
   readonly status: pulumi.Output<Record<string, unknown>>;
   /** The object's API version, kind, name and namespace. */
@@ -164,9 +171,9 @@ export class Operand extends pulumi.ComponentResource {
     namespace?: pulumi.Input<string>,
   ) => pulumi.Output<Record<string, string>>;
 
-  constructor(name: string, args: OperandArgs, opts: pulumi.ComponentResourceOptions = {}) {
+  constructor(name: string, args: ExampleOperandArgs<T> | OperandArgs<T>, opts: pulumi.ComponentResourceOptions = {}) {
     super("pulumi-olm:index:Operand", name, {}, opts);
-    const prepared = prepare(this, args);
+    const prepared = prepare(this, args as OperandArgs);
     const inputs = inputsFrom(
       prepared.then((all) => all.inputs),
       ["identity", "object", "settings"],
