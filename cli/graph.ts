@@ -5,7 +5,7 @@ import { columns, oneLine } from "./text.js";
 /** A channel's upgrade graph, by version. An edge from a bundle that the catalog lacks starts at that bundle's name. */
 export interface Graph {
   readonly channel: string;
-  /** The head first. */
+  /** Nearest a head first. */
   readonly versions: readonly {
     readonly version: string;
     readonly skipRange?: string;

@@ -8,7 +8,17 @@ import { fetchBundle, type ExtensionRequest } from "../provider/plan/bundles.js"
 import { usable } from "../provider/plan/catalog-states.js";
 import { grantsOf } from "../provider/plan/permissions.js";
 import { permissionRows } from "../provider/report/permissions.js";
-import { channelOrder, describeRequirements, providedApis, resolve, versionText } from "../provider/resolve/index.js";
+import { byPriority, channelFor, type Place } from "../provider/resolve/candidate.js";
+import {
+  channelHeads,
+  channelOrder,
+  describeRequirements,
+  parseUserRange,
+  providedApis,
+  resolve,
+  versionText,
+} from "../provider/resolve/index.js";
+import { noSingleHead } from "../provider/resolve/request-problems.js";
 import { Exit, UsageError, type Answer, type Invocation } from "./command.js";
 import { graphLines, graphOf, mermaidOf } from "./graph.js";
 import { requestsOf } from "./requests.js";
@@ -46,6 +56,24 @@ function choose({ package: name, options, catalogs: opened }: ExtensionRequest, 
   if (!member?.catalog || !member.entry || !pkg || !channel) throw new OlmError(`${name} has no bundle to show.`);
   for (const { message } of member.conditions) warn(message);
   return { catalog: member.catalog, pkg, channel, entry: member.entry };
+}
+
+/** The preferred catalog's channel, where it has no single head. No install could choose from it, but it can be drawn. */
+function headlessChannel(
+  { package: name, options, catalogs }: ExtensionRequest,
+  { warn }: Invocation,
+): Place | undefined {
+  for (const catalog of byPriority(usable(catalogs))) {
+    const pkg = catalog.index.package(name);
+    const channel = pkg && channelFor(pkg, options.channel);
+    if (!channel) continue;
+    if (channelHeads(channel).length === 1) return undefined;
+    const { version } = options;
+    if (version !== undefined && !channelOrder(pkg, channel).some(parseUserRange(version).test)) continue;
+    warn(noSingleHead({ catalog, pkg, channel }));
+    return { catalog, pkg, channel };
+  }
+  return undefined;
 }
 
 function factsOf(bundle: Bundle, { flags, warn }: Invocation): BundleFacts {
@@ -114,11 +142,12 @@ export async function show(invocation: Invocation): Promise<Answer> {
   const { flags, warn } = invocation;
   if (flags.graph && flags.schema) throw new UsageError("Give either --graph or --schema.");
   const [request] = await requestsOf(invocation);
-  const choice = choose(request, invocation);
   if (flags.graph) {
-    const graph = graphOf(choice.pkg, choice.channel);
+    const { pkg, channel } = headlessChannel(request, invocation) ?? choose(request, invocation);
+    const graph = graphOf(pkg, channel);
     return { data: graph, text: () => (flags.graph === "mermaid" ? mermaidOf(graph) : graphLines(graph).join("\n")) };
   }
+  const choice = choose(request, invocation);
   let bundle: Bundle | undefined;
   let status: number = Exit.ok;
   try {

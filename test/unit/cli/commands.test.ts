@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { runInNewContext } from "node:vm";
@@ -88,6 +88,26 @@ test("show draws the graph in Mermaid", async () => {
     ...["v1 --> v0", "v3 -.->|skips| v0", "v2 --> v1", 'r0(["#60;1.2.0"]) -.->|skipRange| v0'],
   ];
   assert.deepEqual(lines, expected);
+});
+
+test("show draws a channel with two heads, and warns of it", async () => {
+  const entries = [{ name: "w.1" }, { name: "w.2", replaces: "w.1" }, { name: "w.3", replaces: "w.1" }];
+  const bundles = entries.map(({ name }, index) => ({
+    ...{ schema: "olm.bundle", package: "widgets", name, image: "localhost/never-pulled:1" },
+    properties: [{ type: "olm.package", value: { packageName: "widgets", version: `1.${index}.0` } }],
+  }));
+  const blobs = [
+    { schema: "olm.package", name: "widgets", defaultChannel: "stable" },
+    { schema: "olm.channel", package: "widgets", name: "stable", entries },
+    ...bundles,
+  ];
+  const forked = join(folder, "forked");
+  mkdirSync(forked);
+  writeFileSync(join(forked, "catalog.json"), blobs.map((blob) => JSON.stringify(blob)).join("\n"));
+  const { status, stdout, stderr } = await cli("show", "widgets", "--graph=text", "--catalog", forked);
+  assert.deepEqual([status, stdout], [0, "1.2.0  replaces 1.0.0\n1.1.0  replaces 1.0.0\n1.0.0\n"]);
+  assert.match(stderr, /warning: .* has 2 heads, w\.3 and w\.2/);
+  assert.equal((await cli("show", "widgets", "--graph=text", "--version=9", "--catalog", forked)).status, 1);
 });
 
 test("the snippet is a set where there are dependencies, with the config that is required", async () => {
