@@ -58,17 +58,51 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
       load: async () => (await import("./images.js")).images,
     },
   ],
+  [
+    "types",
+    {
+      usage: "types <package>",
+      summary: "Print TypeScript types of the custom resources of a package, or of --bundle",
+      flags: ["bundle", "channel", "version"],
+      examples: ["types grafana-operator --version 5.15.1 > grafana.ts"],
+      load: async () => (await import("./types.js")).types,
+    },
+  ],
+  [
+    "update",
+    {
+      usage: "update [package[@range]...]",
+      summary: "Create or move the file of --lock, with dependencies and upgrade hops",
+      flags: ["lock", "channel", "remove", "provided"],
+      examples: [
+        "update grafana-operator@5.x --lock olm.lock.json --catalog quay.io/operatorhubio/catalog:latest",
+        "update --lock olm.lock.json --catalog quay.io/operatorhubio/catalog:latest",
+      ],
+      load: async () => (await import("./update.js")).update,
+    },
+  ],
+  [
+    "outdated",
+    {
+      usage: "outdated [package...]",
+      summary: "List what is behind in the file of --lock, and exit with 1 if anything is",
+      flags: ["lock", "provided"],
+      examples: ["outdated --lock olm.lock.json --catalog quay.io/operatorhubio/catalog:latest"],
+      load: async () => (await import("./outdated.js")).outdated,
+    },
+  ],
 ]);
 
 const FOOTER = [
   `The catalog is the one given by a flag, else by PULUMI_OLM_CATALOG, else ${DEFAULT_CATALOG}.`,
+  "update and outdated have no default catalog.",
   "Exit status: 0 done, 1 failed or nothing found, 2 wrong usage, 3 a catalog or registry is unavailable.",
 ].join("\n");
 
 export function generalHelp(): string {
   const commands = columns([...COMMANDS.values()].map(({ usage, summary }) => [usage, summary]));
   return [
-    "Look into OLM catalogs and bundles.",
+    "Look into OLM catalogs and bundles, and keep lock files.",
     "Usage: pulumi-olm <command> [options]",
     `Commands:\n${indented(commands)}`,
     `Options of every command:\n${indented(columns(SHARED_FLAGS.map(flagHelp)))}`,

@@ -7,7 +7,7 @@ import { UsageError, type Invocation } from "./command.js";
 import { imageOrFolder } from "./locations.js";
 import { openCatalogs, registryOf } from "./sources.js";
 
-function rangeProblems(version: string | undefined): readonly string[] {
+export function rangeProblems(version: string | undefined): readonly string[] {
   try {
     if (version !== undefined) parseUserRange(version);
     return [];

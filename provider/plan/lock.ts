@@ -6,10 +6,12 @@ import type { Pin } from "../model/record.js";
 import { pinOf, type History } from "../record/history.js";
 
 /** A stored format: see docs/compatibility.md. */
-const LOCK_FORMAT = 1;
+const LOCK_FORMAT = 2;
 
 export interface LockedPackage {
   readonly channel?: string;
+  /** The versions that `pulumi-olm update` may move it to. It needs format 2, and plays no part in an install. */
+  readonly range?: string;
   /** The last is the one to install. Upgrade edges lead to it through the others. */
   readonly bundles: readonly Pin[];
   /** In a `previousLock`: the bundle from which it may be installed without an edge. */
@@ -34,12 +36,15 @@ const pinShape = fields(
 const lockShape = fields(
   {
     format: integer,
-    packages: mapOf(fields({ channel: text, bundles: listOf(pinShape), backFrom: text }, { required: ["bundles"] })),
+    packages: mapOf(
+      fields({ channel: text, range: text, bundles: listOf(pinShape), backFrom: text }, { required: ["bundles"] }),
+    ),
   },
   { required: ["format", "packages"] },
 );
 
-const FIX = "Use the lock output of a stack as it is, such as from `pulumi stack output`.";
+const FIX =
+  "Use the lock output of a stack as it is, such as from `pulumi stack output`, or a file that `pulumi-olm update` wrote.";
 
 /** PowerShell's `>` saves UTF-16. Read as UTF-8, its byte order mark becomes two U+FFFD, and NULs pad the ASCII. */
 function asWritten(lock: string): string {
@@ -64,8 +69,13 @@ export function parseLock(given: unknown): LockedPackages {
   return lock.packages as LockedPackages;
 }
 
+/** The lowest format that holds them, so that older releases can read as many locks as possible. */
+function formatFor(packages: LockedPackages): number {
+  return Object.values(packages).some(({ range }) => range !== undefined) ? 2 : 1;
+}
+
 export function lockText(packages: LockedPackages): string {
-  return JSON.stringify(JSON.parse(canonicalJson({ format: LOCK_FORMAT, packages })), undefined, 2);
+  return JSON.stringify(JSON.parse(canonicalJson({ format: formatFor(packages), packages })), undefined, 2);
 }
 
 export function lockOf({ installed, path = [] }: History): LockedPackage {

@@ -10,8 +10,9 @@ import {
   type ResolutionInput,
   type ResolvedPackage,
 } from "../resolve/index.js";
-import { fetchBundle, fetchPinned, releaseOf, type ExtensionRequest, type Step } from "./bundles.js";
-import { addedProperties, providedApisFor } from "./catalog-facts.js";
+import { fetchPinned, type ExtensionRequest, type Step } from "./bundles.js";
+import { providedApisFor } from "./catalog-facts.js";
+import { fetchListed } from "./catalog-release.js";
 import { catalogConditions, holding, usable } from "./catalog-states.js";
 import { recordIn } from "./facts.js";
 import { bundleRoute, lockedPackage, lockRoute, type FixedRoute } from "./fixed.js";
@@ -218,14 +219,9 @@ class Selector {
       );
     }
     const path = member.path.length === 0 && entry ? [entry] : member.path;
-    const steps = path.map(async ({ name, version, release, properties, source, minKubeVersion }): Promise<Step> => {
-      const loaded = await fetchBundle(request, source, catalog);
-      const { bundle } = loaded;
-      if (bundle.package !== request.package || bundle.version.replace(/\+.*/, "") !== version.replace(/\+.*/, "")) {
-        throw new OlmError(
-          `Catalog "${catalog}" lists ${name} as ${request.package} ${version}, but its bundle is ${bundle.package} ${bundle.version}. Tell the catalog's publisher, or choose another version.`,
-        );
-      }
+    const steps = path.map(async (listed): Promise<Step> => {
+      const { name, minKubeVersion } = listed;
+      const { release, bundle } = await fetchListed(request, listed, { catalog, channel });
       const kubeVersion = this.context.facts?.kubeVersion;
       if (
         !minKubeVersion &&
@@ -234,15 +230,7 @@ class Selector {
         !meetsKubeVersion(bundle.minKubeVersion, kubeVersion)
       )
         this.minKubeVersions.set(name, bundle.minKubeVersion);
-      const fromCatalog = {
-        addedProperties: addedProperties(properties, bundle.properties),
-        providedApis: providedApisFor(request, properties),
-      };
-      return {
-        release: releaseOf(loaded, source, { name, version, release, properties, catalog, channel, ...fromCatalog }),
-        bundle,
-        byEdge: !member.findings.some(({ forced }) => forced === "upgradeEdges"),
-      };
+      return { release, bundle, byEdge: !member.findings.some(({ forced }) => forced === "upgradeEdges") };
     });
     return { steps: await allFinished(steps), findings: [] };
   }

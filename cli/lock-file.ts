@@ -1,0 +1,36 @@
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { chmod, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
+import { messageOf, OlmError, problemsOf } from "../provider/common/errors.js";
+import { lockText, parseLock, type LockedPackages } from "../provider/plan/lock.js";
+import { UsageError, type Invocation } from "./command.js";
+import { readText } from "./sources.js";
+
+export function lockPathOf({ flags }: Invocation): string {
+  if (flags.lock === undefined) throw new UsageError("Name the lock file with --lock <file>.");
+  return flags.lock;
+}
+
+export function readLock(path: string): LockedPackages {
+  const text = readText(path, "--lock");
+  try {
+    return parseLock(text);
+  } catch (error) {
+    throw new OlmError(problemsOf(error).map((problem, index) => (index === 0 ? `${path}: ${problem}` : problem)));
+  }
+}
+
+/** A reader sees the old file or the whole new one. A symbolic link and the file's mode stay. */
+export async function writeLock(path: string, packages: LockedPackages): Promise<void> {
+  const exists = existsSync(path);
+  const target = exists ? await realpath(path) : path;
+  const scratch = `${target}.${randomUUID()}.tmp`;
+  try {
+    await writeFile(scratch, `${lockText(packages)}\n`, { flush: true });
+    if (exists) await chmod(scratch, (await stat(target)).mode);
+    await rename(scratch, target);
+  } catch (error) {
+    await rm(scratch, { force: true }).catch(() => undefined);
+    throw new OlmError(`${path} can't be written: ${messageOf(error)}. Check that its folder exists and is writable.`);
+  }
+}

@@ -1,0 +1,118 @@
+import { OlmError } from "../provider/common/errors.js";
+import type { LockedPackage } from "../provider/plan/lock.js";
+import type { Pin } from "../provider/model/record.js";
+import {
+  compareVersions,
+  resolve,
+  satisfiesRequest,
+  unmetWithout,
+  type InstalledPackage,
+  type PackageRequest,
+  type Policy,
+  type RankedCatalog,
+  type ResolvedPackage,
+} from "../provider/resolve/index.js";
+
+/** A package that the command line names. */
+export interface Wanted {
+  readonly package: string;
+  readonly range?: string;
+  readonly channel?: string;
+  /** An earlier bundle on the lock's path, to return to. */
+  readonly back?: InstalledPackage;
+}
+
+/** A lock's entry, with its last bundle as the resolver knows it. */
+export interface Current {
+  readonly locked: LockedPackage;
+  readonly bundle: InstalledPackage;
+}
+
+export interface UpdateInput {
+  readonly current: readonly Current[];
+  /** Unset: every package of the lock. */
+  readonly wanted?: readonly Wanted[];
+  readonly catalogs: readonly RankedCatalog[];
+  readonly provided: readonly string[];
+}
+
+export interface Resolution {
+  /** What moves or was free to, dependencies first. */
+  readonly members: readonly ResolvedPackage[];
+  /** Dependencies that nothing in the lock needs afterwards. They stay, as a program may list them. */
+  readonly unneeded: readonly string[];
+}
+
+/** Where a range lies behind the locked version: the last bundle on the lock's path that is in it. */
+export function wayBack(
+  wanted: Wanted,
+  { bundles }: LockedPackage,
+  available: readonly Pick<Pin, "version" | "release">[],
+): Pin | undefined {
+  const { range } = wanted;
+  const target = bundles.at(-1);
+  if (range === undefined || !target) return undefined;
+  const fits = (bundle: Pick<Pin, "version" | "release">): boolean => satisfiesRequest(bundle, range);
+  const isAhead = [target, ...available].some((bundle) => compareVersions(bundle, target) >= 0 && fits(bundle));
+  return isAhead ? undefined : bundles.findLast(fits);
+}
+
+/** A package with a range was asked for by name. Another is a dependency while something needs it. */
+function isDependency({ locked, bundle }: Current, all: readonly Current[]): boolean {
+  return locked.range === undefined && all.some((other) => unmetWithout(bundle, other.bundle, []).length > 0);
+}
+
+/** In a cycle each package is needed by another, so the first that no root leads to becomes a root too. */
+function rootsOf(current: readonly Current[]): Current[] {
+  const roots: Current[] = [];
+  const reached = new Set<Current>();
+  const tops = current.filter((each) => !isDependency(each, current));
+  for (const start of new Set([...tops, ...current])) {
+    if (reached.has(start) && !tops.includes(start)) continue;
+    roots.push(start);
+    reached.add(start);
+    for (const { bundle } of reached)
+      for (const other of current) if (unmetWithout(other.bundle, bundle, []).length > 0) reached.add(other);
+  }
+  return roots;
+}
+
+/** Resolves as a set would on a cluster that runs the lock. A package that isn't wanted moves only if another needs that. */
+export function resolveUpdate({ current, wanted, catalogs, provided }: UpdateInput): Resolution {
+  const roots = rootsOf(current);
+  const everything = roots.map(({ locked, bundle }) => ({ package: bundle.package, range: locked.range }));
+  const policy: Policy = { catalogs, updatePolicy: "automatic", provided, forces: () => false };
+  const asked: readonly Wanted[] = wanted ?? everything;
+  const requests = asked.map(({ package: name, range, channel, back }): PackageRequest => {
+    const own = current.find(({ bundle }) => bundle.package === name)?.bundle.provided ?? provided;
+    return { ...policy, provided: own, package: name, version: range, channel, fixed: back };
+  });
+  const dependencies = current.filter((each) => !roots.includes(each)).map(({ bundle }) => bundle.package);
+  const unneeded: string[] = [];
+  // What stays in the lock must still fit in, so it is held while the rest is resolved again.
+  for (;;) {
+    const movable = dependencies.filter((name) => !unneeded.includes(name));
+    const members = resolve({
+      requests,
+      installed: current.map(({ bundle }) => ({ ...bundle, ownDependency: movable.includes(bundle.package) })),
+      external: [],
+      dependencyPolicy: { ...policy, updatePolicy: wanted ? "manual" : "automatic" },
+    });
+    const dropped = movable.filter((name) => !members.some((member) => member.package === name));
+    if (dropped.length === 0) return { members, unneeded };
+    unneeded.push(...dropped);
+  }
+}
+
+/** Throws where a package of `remaining` can't do without one of `leaving`. */
+export function checkRemoval(leaving: readonly InstalledPackage[], remaining: readonly InstalledPackage[]): void {
+  const problems = leaving.flatMap((bundle) =>
+    remaining.flatMap((dependent) =>
+      unmetWithout(bundle, dependent, remaining).map(
+        (need) =>
+          `${bundle.package} can't be removed, as ${dependent.package} ${dependent.version} needs ${need}. Remove both, or name it in --provided.`,
+      ),
+    ),
+  );
+  if (problems.length > 0) throw new OlmError(problems);
+}

@@ -1,0 +1,63 @@
+import { allFinished } from "../provider/common/async.js";
+import { OlmError } from "../provider/common/errors.js";
+import type { OpenedCatalog } from "../provider/catalog/source.js";
+import { fetchPinned, type ExtensionRequest } from "../provider/plan/bundles.js";
+import { usable } from "../provider/plan/catalog-states.js";
+import type { LockedPackages } from "../provider/plan/lock.js";
+import { withTheirApis } from "../provider/plan/selection-context.js";
+import type { Pin } from "../provider/model/record.js";
+import { usablePackage } from "../provider/resolve/candidate.js";
+import type { InstalledPackage, RankedCatalog } from "../provider/resolve/index.js";
+import { UsageError, type Invocation } from "./command.js";
+import type { Current } from "./lock-update.js";
+import { openCatalogs } from "./sources.js";
+
+/** Tells what a lock's bundles provide and need, which the lock itself doesn't. */
+export class LockedBundles {
+  readonly catalogs: readonly RankedCatalog[];
+
+  private constructor(
+    private readonly opened: readonly OpenedCatalog[],
+    private readonly invocation: Invocation,
+  ) {
+    this.catalogs = usable(opened);
+  }
+
+  static async open(invocation: Invocation): Promise<LockedBundles> {
+    // A lock doesn't name its catalogs, and the public one may have another's package of the same name.
+    if (invocation.sources.length === 0 && !invocation.env.PULUMI_OLM_CATALOG)
+      throw new UsageError("Name the lock's catalogs with --catalog, or set PULUMI_OLM_CATALOG.");
+    return new LockedBundles(await openCatalogs(invocation), invocation);
+  }
+
+  /** `--provided`, and the packages that a pin remembers as provided. */
+  provided(pin?: Pin): string[] {
+    return [...new Set([...(this.invocation.flags.provided ?? []), ...Object.keys(pin?.providedApis ?? {})])];
+  }
+
+  requestFor(name: string, pin?: Pin): ExtensionRequest {
+    const options = { provided: this.provided(pin) };
+    return { package: name, options, catalogs: this.opened, onProgress: this.invocation.progress };
+  }
+
+  /** The bundle is pulled only where no catalog lists it. */
+  async describe(name: string, pin: Pin, channel: string | undefined): Promise<InstalledPackage> {
+    const listed = this.catalogs
+      .flatMap((catalog) => usablePackage(catalog, name)?.bundles ?? [])
+      .find((bundle) => bundle.name === pin.name);
+    const properties = listed?.properties ?? [
+      ...(await fetchPinned(this.requestFor(name), pin)).properties,
+      ...(pin.addedProperties ?? []),
+    ];
+    return { ...pin, package: name, channel, properties, provided: withTheirApis(this.provided(pin), [pin]) };
+  }
+
+  current(packages: LockedPackages): Promise<Current[]> {
+    const all = Object.entries(packages).map(async ([name, locked]): Promise<Current> => {
+      const target = locked.bundles.at(-1);
+      if (!target) throw new OlmError(`The lock lists no bundle of ${name}. Take it out with update --remove ${name}.`);
+      return { locked, bundle: await this.describe(name, target, locked.channel) };
+    });
+    return allFinished(all);
+  }
+}

@@ -1,0 +1,132 @@
+import { existsSync } from "node:fs";
+import { allFinished } from "../provider/common/async.js";
+import { OlmError } from "../provider/common/errors.js";
+import { dnsLabel } from "../provider/common/shape.js";
+import { didYouMean } from "../provider/common/suggest.js";
+import { fetchListed } from "../provider/plan/catalog-release.js";
+import type { LockedPackage, LockedPackages } from "../provider/plan/lock.js";
+import { pinOf } from "../provider/record/history.js";
+import { usablePackage } from "../provider/resolve/candidate.js";
+import type { InstalledPackage, ResolvedPackage } from "../provider/resolve/index.js";
+import { UsageError, type Answer, type Invocation } from "./command.js";
+import { changeLine, changesBetween } from "./lock-changes.js";
+import { lockPathOf, readLock, writeLock } from "./lock-file.js";
+import { checkRemoval, resolveUpdate, wayBack, type Wanted } from "./lock-update.js";
+import { LockedBundles } from "./locked-bundles.js";
+import { rangeProblems } from "./requests.js";
+
+/** The ranges that stand for no range. */
+const ANY_VERSION = ["latest", "*"];
+
+function namedBy({ words, flags }: Invocation): Wanted[] {
+  const named = [...new Set(words)].map((word): Wanted => {
+    const [name = "", range] = word.split(/@(.*)/s);
+    return { package: name, range: range?.trim(), channel: flags.channel };
+  });
+  const problems = named.flatMap(({ package: name, range }, index) => [
+    ...dnsLabel(name, `The package "${name}"`),
+    ...(named.findIndex((other) => other.package === name) < index ? [`${name} is named twice. Keep one range.`] : []),
+    ...(range === "" ? [`Write a range after ${name}@, or leave the @ out.`] : []),
+    ...(range && !ANY_VERSION.includes(range) ? rangeProblems(range) : []),
+  ]);
+  if (flags.channel && named.length !== 1) problems.push("--channel applies to one package. Name exactly one.");
+  if (problems.length > 0) throw new UsageError(problems);
+  return named;
+}
+
+function entryIn(packages: LockedPackages, name: string): LockedPackage | undefined {
+  return Object.hasOwn(packages, name) ? packages[name] : undefined;
+}
+
+function without(packages: LockedPackages, names: readonly string[], path: string): LockedPackages {
+  const unknown = names.filter((name) => !entryIn(packages, name));
+  if (unknown.length > 0)
+    throw new OlmError(unknown.map((name) => `${path} has no ${name}.${didYouMean(name, Object.keys(packages))}`));
+  return Object.fromEntries(Object.entries(packages).filter(([name]) => !names.includes(name)));
+}
+
+/** A package keeps the range that the lock remembers, unless it is given another. */
+async function wantedOf(named: Wanted, locked: LockedPackage | undefined, bundles: LockedBundles): Promise<Wanted> {
+  const given = named.range ?? locked?.range;
+  const wanted = { ...named, range: ANY_VERSION.includes(given ?? "") ? undefined : given };
+  const available = bundles.catalogs.flatMap((catalog) => usablePackage(catalog, named.package)?.bundles ?? []);
+  const pin = locked && wayBack(wanted, locked, available);
+  return { ...wanted, back: pin && (await bundles.describe(named.package, pin, named.channel ?? locked.channel)) };
+}
+
+async function nextEntry(
+  member: ResolvedPackage,
+  locked: LockedPackage | undefined,
+  wanted: Wanted | undefined,
+  bundles: LockedBundles,
+): Promise<LockedPackage> {
+  const { package: name, path, entry, catalog, channel = locked?.channel } = member;
+  const before = locked?.bundles ?? [];
+  const target = before.at(-1);
+  const settings = { channel, range: wanted ? wanted.range : locked?.range };
+  if (wanted?.back) {
+    const position = before.findLastIndex((pin) => pin.name === wanted.back?.name);
+    return { ...settings, bundles: before.slice(0, position + 1), backFrom: target?.name };
+  }
+  const request = bundles.requestFor(name, target);
+  if (path.length > 0) {
+    const hops = await allFinished(path.map((hop) => fetchListed(request, hop, { catalog, channel })));
+    return { ...settings, bundles: [...before, ...hops.map(({ release }) => pinOf(release))] };
+  }
+  // An image stays pinned when its tag moves, while a folder is meant to be edited.
+  if (entry && "directory" in entry.source && target && "directory" in target.source) {
+    const { release } = await fetchListed(request, entry, { catalog, channel });
+    if (release.digest !== target.digest) return { ...locked, ...settings, bundles: before.with(-1, pinOf(release)) };
+  }
+  return { ...locked, ...settings, bundles: before };
+}
+
+async function describedIn(packages: LockedPackages, bundles: LockedBundles): Promise<InstalledPackage[]> {
+  return (await bundles.current(packages)).map(({ bundle }) => bundle);
+}
+
+export async function update(invocation: Invocation): Promise<Answer> {
+  const { flags, warn, progress } = invocation;
+  const path = lockPathOf(invocation);
+  const named = namedBy(invocation);
+  const removed = flags.remove ?? [];
+  if (named.length === 0 && !existsSync(path))
+    throw new OlmError(`There is no file ${path}. To create it, name the packages that it should lock.`);
+  const before = existsSync(path) ? readLock(path) : {};
+  const kept = without(before, removed, path);
+  const bundles = await LockedBundles.open(invocation);
+  const wanted = await allFinished(named.map((each) => wantedOf(each, entryIn(kept, each.package), bundles)));
+  const isEverything = named.length === 0 && removed.length === 0;
+  const { members, unneeded } = resolveUpdate({
+    current: await bundles.current(kept),
+    wanted: isEverything ? undefined : wanted,
+    catalogs: bundles.catalogs,
+    provided: bundles.provided(),
+  });
+  const wantedFor = (name: string): Wanted | undefined => wanted.find((each) => each.package === name);
+  const affected = members.filter((member) => isEverything || member.path.length > 0 || wantedFor(member.package));
+  const entries = affected.map(async (member) => {
+    const name = member.package;
+    return [name, await nextEntry(member, entryIn(kept, name), wantedFor(name), bundles)] as const;
+  });
+  const after = { ...kept, ...Object.fromEntries(await allFinished(entries)) };
+  if (removed.length > 0) {
+    // One that is named too starts afresh, and one that can't be read any more must still be removable.
+    const leaving = Object.entries(before).filter(([name]) => removed.includes(name) && !wantedFor(name));
+    const known = await Promise.all(
+      leaving.map((entry) => describedIn(Object.fromEntries([entry]), bundles).catch(() => [])),
+    );
+    const gone = leaving.map(([name]) => name);
+    const remaining = (await describedIn(after, bundles)).filter((bundle) => !gone.includes(bundle.package));
+    checkRemoval(known.flat(), remaining);
+  }
+
+  for (const { severity, message } of affected.flatMap(({ findings }) => findings))
+    if (severity !== "info") warn(message);
+  for (const name of unneeded)
+    warn(`Nothing in ${path} needs ${name} any more. It stays in case a program lists it: --remove takes it out.`);
+  const changes = changesBetween(before, after);
+  if (changes.length > 0) await writeLock(path, after);
+  else progress(`${path} stays as it is.`);
+  return { data: changes, text: () => changes.map(changeLine).join("\n") };
+}

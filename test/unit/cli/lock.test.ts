@@ -1,0 +1,211 @@
+import assert from "node:assert/strict";
+import {
+  chmodSync,
+  lstatSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { crd, writePackages, type BundleOptions } from "../../support/bundles.js";
+import { serve } from "../../support/registry.js";
+import { folder, terminalWith } from "./terminal.js";
+
+const needs = (packageName: string, version: string) => [{ type: "olm.package", value: { packageName, version } }];
+
+/** Versions of a package, each replacing the one before. */
+const line = (name: string, versions: string[], more: (version: string) => BundleOptions = () => ({})) =>
+  versions.map((version, index) => ({ package: name, version, replaces: versions[index - 1], ...more(version) }));
+
+function project(bundles: BundleOptions[]) {
+  const root = mkdtempSync(join(folder, "project-"));
+  const [catalog, file] = [join(root, "packages"), join(root, "olm.lock.json")];
+  const publish = (more: BundleOptions[]) => writePackages(catalog, more);
+  const terminal = terminalWith(publish(bundles));
+  const cli = (...args: string[]) => terminal(...args, "--lock", file);
+  const text = () => readFileSync(file, "utf8");
+  const lock = () => JSON.parse(text());
+  return {
+    ...{ root, catalog, file, publish, cli, text, lock },
+    update: async (...args: string[]) => {
+      const result = await cli("update", ...args);
+      assert.equal(result.status, 0, result.stderr);
+      return result;
+    },
+    paths: () =>
+      Object.entries<any>(lock().packages).map(
+        ([name, { bundles }]) => `${name} ${bundles.map(({ version }) => version).join(" ")}`,
+      ),
+  };
+}
+
+const app = (...versions: string[]) =>
+  line("app", versions, (version) => ({ dependencies: needs("db", `>=${version}`) }));
+
+test("update creates a lock, and moves what is named, with its dependencies and hops", async () => {
+  const { update, cli, publish, paths, lock } = project([...app("1.0.0"), { package: "db" }, { package: "other" }]);
+  await update("app", "other");
+  assert.deepEqual(paths(), ["app 1.0.0", "db 1.0.0", "other 1.0.0"]);
+  assert.deepEqual(await cli("outdated").then(({ status, stdout }) => [status, stdout]), [0, ""]);
+
+  publish([...line("db", ["1.0.0", "1.1.0"]), ...line("other", ["1.0.0", "2.0.0"])]);
+  assert.equal((await update("app")).stdout, "", "a dependency that will do stays");
+  publish([...app("1.0.0", "1.1.0", "1.2.0"), ...line("db", ["1.0.0", "1.1.0", "1.2.0"])]);
+  assert.equal(
+    (await update("app")).stdout,
+    "upgrade app 1.0.0 -> 1.1.0 -> 1.2.0 (channel stable)\nupgrade db 1.0.0 -> 1.1.0 -> 1.2.0 (channel stable)\n",
+  );
+  assert.equal(paths()[2], "other 1.0.0");
+
+  publish([{ package: "db", version: "1.3.0", replaces: "1.2.0" }]);
+  assert.deepEqual((await update("--json")).json(), [
+    { package: "db", action: "upgrade", versions: ["1.2.0", "1.3.0"], channel: "stable" },
+    { package: "other", action: "upgrade", versions: ["1.0.0", "2.0.0"], channel: "stable" },
+  ]);
+  assert.deepEqual(paths(), ["app 1.0.0 1.1.0 1.2.0", "db 1.0.0 1.1.0 1.2.0 1.3.0", "other 1.0.0 2.0.0"]);
+  assert.equal(lock().format, 1);
+});
+
+test("a range and a channel are remembered, and outdated tells wanted from latest", async () => {
+  const { update, cli, publish, paths, lock } = project([{}]);
+  await update("widgets@^1");
+  assert.deepEqual([lock().format, lock().packages.widgets.range], [2, "^1"]);
+  publish(line("widgets", ["1.0.0", "1.1.0", "2.0.0"], () => ({ channels: ["stable", "fast"] })));
+  publish([{ version: "3.0.0", replaces: "2.0.0", channels: ["fast"], defaultChannel: "stable" }]);
+  const behind = await cli("outdated");
+  assert.equal(behind.status, 1);
+  assert.match(
+    behind.stdout,
+    /^PACKAGE +INSTALLED +WANTED +LATEST.*\nwidgets +1\.0\.0 +1\.1\.0 +2\.0\.0 +stable +\^1\n$/,
+  );
+  await update();
+  await update("widgets");
+  const held = await cli("outdated", "--json");
+  const row = { installed: "1.1.0", wanted: "1.1.0", latest: "2.0.0", channel: "stable", range: "^1" };
+  assert.deepEqual([held.status, held.json()], [1, { widgets: row }]);
+
+  await update("widgets", "--channel", "fast");
+  assert.equal((await cli("outdated", "--json")).json().widgets.latest, "3.0.0");
+  await update("widgets@latest");
+  assert.deepEqual([lock().format, paths()], [1, ["widgets 1.0.0 1.1.0 2.0.0 3.0.0"]]);
+  assert.deepEqual((await cli("outdated", "--json")).json(), {});
+});
+
+test("a range behind the lock goes back along its path, unless that breaks a dependent", async () => {
+  const { update, cli, publish, paths, lock } = project([...app("1.0.0"), { package: "db" }]);
+  await update("app");
+  publish([...app("1.0.0", "2.0.0"), ...line("db", ["1.0.0", "2.0.0"])]);
+  await update();
+  const refused = await cli("update", "db@1");
+  assert.equal(refused.status, 1);
+  assert.match(refused.stderr, /app 2\.0\.0 needs db/);
+  assert.match((await update("app@1", "db@1")).stdout, /^downgrade app 2\.0\.0 -> 1\.0\.0/);
+  assert.deepEqual([paths(), lock().packages.app.backFrom], [["app 1.0.0", "db 1.0.0"], "app.v2.0.0"]);
+  await update("app@2", "db@2");
+  assert.deepEqual([paths()[0], lock().packages.app.backFrom], ["app 1.0.0 2.0.0", undefined]);
+});
+
+test("a dependency is held by its dependents, stays when unneeded, and leaves on request", async () => {
+  const first = { package: "app", dependencies: needs("db", "<2.0.0") };
+  const { update, cli, publish, paths } = project([first, ...line("db", ["1.0.0", "2.0.0"])]);
+  await update("app");
+  await update("db");
+  assert.deepEqual((await cli("outdated", "--json")).json().db.wanted, "1.0.0");
+  assert.match((await cli("update", "--remove", "db")).stderr, /db can't be removed, as app 1\.0\.0 needs db/);
+  publish([{ package: "app", version: "2.0.0", replaces: "1.0.0" }]);
+  assert.match((await update("app")).stderr, /warning: Nothing in .* needs db any more/);
+  assert.deepEqual(paths(), ["app 1.0.0 2.0.0", "db 1.0.0"]);
+  assert.equal((await update("--remove", "db")).stdout, "remove db 1.0.0\n");
+  await update("app@1.0.0", "--remove", "app", "--provided", "db");
+  assert.deepEqual(paths(), ["app 1.0.0"]);
+});
+
+test("packages that need each other move together", async () => {
+  const pair = (...versions: string[]) => [
+    ...line("a", versions, (version) => ({ dependencies: needs("b", version) })),
+    ...line("b", versions, (version) => ({ dependencies: needs("a", version) })),
+  ];
+  const { update, publish, paths } = project(pair("1.0.0"));
+  await update("a");
+  publish(pair("1.0.0", "2.0.0"));
+  await update();
+  assert.deepEqual(paths(), ["a 1.0.0 2.0.0", "b 1.0.0 2.0.0"]);
+});
+
+test("a version that left the catalog is still upgraded from, and an edited folder is pinned again", async () => {
+  const { update, catalog, publish, paths, lock } = project([{}]);
+  await update("widgets");
+  const { digest } = lock().packages.widgets.bundles[0];
+  publish([{ crds: [crd()] }]);
+  assert.equal((await update()).stdout, "update widgets 1.0.0 (channel stable)\n");
+  assert.notEqual(lock().packages.widgets.bundles[0].digest, digest);
+  rmSync(join(catalog, "widgets"), { recursive: true });
+  publish([{ version: "2.0.0", skipRange: "<2.0.0" }]);
+  await update();
+  assert.deepEqual(paths(), ["widgets 1.0.0 2.0.0"]);
+});
+
+test("no byte changes where there is nothing to do or the update fails; a link and the mode stay", async () => {
+  const { update, cli, root, file, catalog, publish, text, lock, paths } = project([{}]);
+  await update("widgets");
+  const saved = `\uFEFF${JSON.stringify(lock(), null, "\t").replaceAll("\n", "\r\n")}`;
+  const real = join(root, "real.json");
+  writeFileSync(real, saved);
+  chmodSync(real, 0o640);
+  rmSync(file);
+  symlinkSync(real, file);
+  await update();
+  await update("widgets");
+  publish([{ version: "1.1.0", replaces: "1.0.0" }]);
+  assert.equal((await cli("update", "widgets", "absent")).status, 1);
+  assert.equal(text(), saved);
+  await update("--catalog", catalog);
+  assert.deepEqual(paths(), ["widgets 1.0.0 1.1.0"]);
+  assert.deepEqual([lstatSync(file).isSymbolicLink(), statSync(real).mode & 0o777], [true, 0o640]);
+  assert.deepEqual(readdirSync(root).sort(), ["olm.lock.json", "packages", "real.json"]);
+});
+
+test("bad input is named, and the file is left as it is", async () => {
+  const { cli, root, file, catalog, text } = project([{}]);
+  const fails = async (result: ReturnType<typeof cli>, status: number, cause: RegExp) => {
+    assert.match((await result).stderr, cause);
+    assert.equal((await result).status, status);
+  };
+  await fails(cli("update"), 1, /There is no file .* name the packages/);
+  await fails(cli("outdated"), 1, /--lock can't be read/);
+  await fails(cli("update", "widgets@"), 2, /Write a range/);
+  await fails(cli("update", "widgets@one"), 2, /one/);
+  await fails(cli("update", "widgets@1", "widgets@2"), 2, /named twice/);
+  await fails(cli("update", "--channel", "fast"), 2, /--channel applies to one package/);
+  await fails(terminalWith(catalog)("update", "widgets"), 2, /--lock <file>/);
+  await fails(terminalWith(catalog)("update", "widgets", "--lock", join(root, "no/lock")), 1, /can't be written/);
+  for (const [content, cause] of [
+    ["<<<<<<< HEAD\n{}", /olm\.lock\.json: lock isn't JSON/],
+    ['{"name":"app","lockfileVersion":3}', /olm\.lock\.json: /],
+    ['{"format":99,"packages":{}}', /format 99.*Upgrade pulumi-olm/],
+    ['{"format":1,"packages":{"db":{"bundles":[]}}}', /no bundle of db.*--remove db/],
+  ] as const) {
+    writeFileSync(file, content);
+    await fails(cli("update", "widgets"), 1, cause);
+    assert.equal(text(), content);
+  }
+  assert.equal((await cli("update", "widgets", "--remove", "db")).status, 0);
+  await fails(cli("outdated", "wigdets"), 1, /has no wigdets\. Did you mean "widgets"/);
+  await fails(cli("update", "--remove", "db"), 1, /has no db/);
+});
+
+test("a lock is never moved by a catalog that nobody named", async (t) => {
+  const { update, file } = project([{}]);
+  await update("widgets");
+  // Should the check ever fail, the default catalog is looked for on this server.
+  const { host, stop } = await serve((_request, response) => response.writeHead(404).end());
+  t.after(stop);
+  const { status, stderr } = await terminalWith("")("outdated", "--lock", file, "--registry-mirror", `quay.io=${host}`);
+  assert.equal(status, 2);
+  assert.match(stderr, /Name the lock's catalogs with --catalog/);
+});
