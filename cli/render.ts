@@ -1,7 +1,7 @@
 import { messageOf } from "../provider/common/errors.js";
 import { cloneJson, isObject, objectsAt, textAt } from "../provider/common/json.js";
 import { describe, groupKindOf, gvkOf, isBuiltIn, isCrd, type KubeObject } from "../provider/common/objects.js";
-import { OPERATOR_CONDITION, operatorConditionCrd } from "../provider/common/operator-condition.js";
+import { conditionRoleName, OPERATOR_CONDITION, operatorConditionCrd } from "../provider/common/operator-condition.js";
 import { parseYamlSource, positionAt } from "../provider/common/yaml-source.js";
 import { withoutByteOrderMarks } from "../provider/common/yaml.js";
 import { renderAlone } from "../provider/plan/standalone.js";
@@ -51,7 +51,7 @@ function isCondition(object: KubeObject): boolean {
 
 /** kubectl can't apply a CRD and an object of it in one pass. Without this one, the operator runs as under OLM v1. */
 function withoutCondition(objects: readonly KubeObject[]): KubeObject[] {
-  const name = objects.find(isCondition)?.metadata.name;
+  const name = conditionRoleName(objects.find(isCondition)?.metadata.name ?? "");
   const isPart = (object: KubeObject): boolean =>
     isCondition(object) || (["Role", "RoleBinding"].includes(object.kind) && object.metadata.name === name);
   return objects

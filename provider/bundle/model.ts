@@ -9,7 +9,7 @@ export type InstallMode = "AllNamespaces" | "OwnNamespace" | "SingleNamespace" |
 /** One version of an operator, read and parsed. Plain JSON, so that it can be cached. */
 export interface Bundle {
   readonly format: string;
-  /** Of the parsed content: the same for an image and a folder, and whatever the line endings. */
+  /** The digest of the parsed content. It is the same for an image and a folder, and whatever the line endings. */
   readonly digest: string;
   readonly package: string;
   /** The CSV's name. */
@@ -51,25 +51,18 @@ export interface RenderOptions {
   readonly patches?: readonly Patch[];
   readonly imagePullSecrets?: readonly string[];
   readonly imageMirrors?: Readonly<Record<string, string>>;
-  /** Whether the cluster serves an API. Unset: no cluster is known, and nothing is left out for lack of one. */
+  /** Whether the cluster serves an API. Without it no cluster is known, and nothing is left out for lack of one. */
   readonly serves?: (api: Gvk) => boolean;
 }
 
 export interface Rendered {
   /** The install namespace comes first. Certificate Secrets and CA bundles are added at apply. */
   readonly objects: readonly KubeObject[];
-  /** Empty: all namespaces. */
+  /** It is empty when the operator watches all namespaces. */
   readonly watchedNamespaces: readonly string[];
   readonly certificates: readonly CertificateRequest[];
   /** The images of the rendered pods, after mirrors, sorted. */
   readonly images: readonly string[];
   /** With any error among them, `objects` is not fit to apply. */
   readonly findings: readonly Finding[];
-}
-
-/** What depends on a bundle's `format` once it has been read. */
-export interface BundleFormat {
-  readonly name: string;
-  configSchema(bundle: Bundle, namespace: string): JsonObject;
-  render(bundle: Bundle, options: RenderOptions): Rendered;
 }

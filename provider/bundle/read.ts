@@ -7,7 +7,7 @@ import { CSV_KIND, SHIPPED_KINDS } from "./kinds.js";
 import type { Bundle, InstallMode } from "./model.js";
 import { deriveProperties, gvkAt } from "./properties.js";
 
-export const REGISTRY_V1 = "registry+v1";
+const REGISTRY_V1 = "registry+v1";
 
 export type BundleSummary = Omit<Bundle, "objects" | "digest"> & {
   readonly replaces?: string;

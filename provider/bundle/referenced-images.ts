@@ -1,7 +1,6 @@
 import { objectsAt, textAt, textsAt, type JsonObject } from "../common/json.js";
 import { isDeployment, type KubeObject } from "../common/objects.js";
 import { isImageReference, parseReference } from "../oci/reference.js";
-import { containersOf } from "./render/tidy.js";
 
 /** A value counts if it has a digest, or if its name says "image". */
 function referencedBy(container: JsonObject): string[] {
@@ -22,6 +21,8 @@ function referencedBy(container: JsonObject): string[] {
 
 /** The images that the Deployments' containers are told of, which are those that an operator starts. */
 export function referencedImages(objects: readonly KubeObject[]): string[] {
+  const containersOf = (deployment: KubeObject): JsonObject[] =>
+    ["initContainers", "containers"].flatMap((list) => objectsAt(deployment, "spec", "template", "spec", list));
   return [...new Set(objects.filter(isDeployment).flatMap(containersOf).flatMap(referencedBy))];
 }
 

@@ -27,6 +27,7 @@ export const FINDING_CODES = [
   "cert-manager-missing",
   "conversion-webhook-install-modes",
   "conversion-webhook-undeclared",
+  "list-entry-dropped",
   "openshift-service-ca-missing",
   "patch-invalid",
   "patch-matches-nothing",

@@ -10,6 +10,11 @@ export function isOperatorCondition(object: Pick<ObjectRef, "apiVersion" | "kind
   return groupKindOf(object) === groupKindOf(OPERATOR_CONDITION);
 }
 
+/** The name of our Role and RoleBinding for an OperatorCondition. A live OLM overwrites those that share its name. */
+export function conditionRoleName(condition: string): string {
+  return `${condition}-operator-condition`;
+}
+
 const text = { type: "string" };
 const names = { type: "array", items: text };
 

@@ -98,7 +98,14 @@ function addedKeys(bundle, namespace, watched, expected) {
   return [
     ...new Set([namespace, watched ?? namespace].map((name) => `Namespace//${name}`)),
     `OperatorCondition.operators.coreos.com/${namespace}/${bundle.name}`,
-    ...["Role", "RoleBinding"].map((kind) => rbac(kind, namespace, bundle.name)),
+    ...["Role", "RoleBinding"].map((kind) => rbac(kind, namespace, `${bundle.name}-operator-condition`)),
+    ...expected
+      .filter(({ kind }) => bundle.csv.spec.webhookdefinitions && kind === "Deployment")
+      .flatMap(({ metadata: { name } }) => [
+        ...["Role", "RoleBinding"].map((kind) => rbac(kind, namespace, `${name}-service-cert`)),
+        rbac("ClusterRoleBinding", "", `${bundle.package}.${name}-service-system:auth-delegator`),
+        rbac("RoleBinding", "kube-system", `${bundle.package}.${name}-service-auth-reader`),
+      ]),
     ...inWatched.map(({ kind, metadata }) => rbac(kind, namespace, metadata.name)),
     ...bundle.csv.spec.customresourcedefinitions.owned.flatMap(({ name, version }) =>
       ["admin", "edit", "view", "crdview"].map((role) => rbac("ClusterRole", "", `${name}-${version}-${role}`)),

@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import type { Ajv, ErrorObject, ValidateFunction } from "ajv";
+import type { ErrorObject } from "ajv";
 import { isDnsLabel } from "../../common/dns-names.js";
 import { cloneJson, compareText, isObject, textAt, textsAt, type JsonObject } from "../../common/json.js";
 import { didYouMean } from "../../common/suggest.js";
@@ -9,34 +9,30 @@ import { deploymentConfigSchema } from "./deployment-schema.js";
 import { modesOf, watchable, watchSchema, type Modes } from "./schema.js";
 
 export interface CheckedConfig {
-  /** Empty: all namespaces. */
+  /** It is empty when the operator watches all namespaces. */
   readonly watched: readonly string[];
   readonly deploymentConfig: JsonObject;
-  /** They quote no value but namespaces, since any other may be a secret. */
+  /** The problems quote no value but namespaces, since any other may be a secret. */
   readonly problems: readonly string[];
 }
 
 const WATCH_KEYS = ["watchNamespace", "watchNamespaces"];
 
-let ajv: Ajv | undefined;
-const validators = new Map<string, ValidateFunction>();
-
 function errorsOf(schema: JsonObject, data: unknown): ErrorObject[] {
-  if (ajv === undefined) {
-    const library = createRequire(__filename)("ajv") as { Ajv: typeof Ajv };
-    ajv = new library.Ajv({
-      allErrors: true,
-      verbose: true,
-      strict: false,
-      meta: false,
-      validateSchema: false,
-      code: { optimize: false },
-    });
-  }
-  const key = JSON.stringify(schema);
-  const validate = validators.get(key) ?? ajv.compile(schema);
-  validators.set(key, validate);
-  return validate(data) ? [] : (validate.errors ?? []);
+  const { Ajv } = createRequire(__filename)("ajv") as typeof import("ajv");
+  const ajv = new Ajv({
+    allErrors: true,
+    verbose: true,
+    strict: false,
+    meta: false,
+    validateSchema: false,
+    code: { optimize: false },
+  });
+  // Compiling is the slow part, so the schema of a key that isn't given is left out.
+  const properties = Object.entries(objectAt(schema, "properties")).map(
+    ([key, field]) => [key, key in objectAt(data) ? field : true] as const,
+  );
+  return ajv.validate({ ...schema, properties: Object.fromEntries(properties) }, data) ? [] : (ajv.errors ?? []);
 }
 
 const TYPE_NAMES: Readonly<Record<string, string>> = {

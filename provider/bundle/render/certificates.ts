@@ -1,12 +1,13 @@
+import type { PodSpec } from "kubernetes-types/core/v1.js";
 import type { CertificateRequest } from "../../common/certificate-request.js";
 import { blocker, warning } from "../../common/findings.js";
-import { dig, objectsAt, type JsonObject } from "../../common/json.js";
+import { dig, objectsAt } from "../../common/json.js";
 import { groupKindOf, isCrd, refOf, type KubeObject } from "../../common/objects.js";
-import { annotationOf, objectAt, scalarAt } from "../csv.js";
+import { mountPathOf } from "../../common/repeated-keys.js";
+import { annotationOf, scalarAt } from "../csv.js";
 import { suffixed } from "../names.js";
 import { onOpenShift, titleOf, type Context, type Generator } from "./context.js";
 import { requestedSecret, serversOf, type Server } from "./servers.js";
-import { mountPathOf } from "./tidy.js";
 
 const INJECT_FROM_CERT_MANAGER = "cert-manager.io/inject-ca-from";
 const INJECT_FROM_OPENSHIFT = "service.beta.openshift.io/inject-cabundle";
@@ -41,10 +42,10 @@ export function trustAnnotations(
 }
 
 /** Mounts the server's certificate in both layouts, in place of whatever the pod had there. Changes `pod`. */
-export function mountCertificate({ options, shipped }: Context, server: Server, pod: JsonObject): void {
-  const displaced = new Set<unknown>();
-  for (const container of objectsAt(pod, "containers")) {
-    const mounts = objectsAt(container, "volumeMounts");
+export function mountCertificate({ options, shipped }: Context, server: Server, pod: PodSpec): void {
+  const displaced = new Set<string>();
+  for (const container of pod.containers) {
+    const mounts = container.volumeMounts ?? [];
     const inTheWay = mounts.filter((mount) => LAYOUTS.some(({ mountPath }) => mountPath === mountPathOf(mount)));
     for (const { name } of inTheWay) displaced.add(name);
     container.volumeMounts = [
@@ -52,25 +53,22 @@ export function mountCertificate({ options, shipped }: Context, server: Server, 
       ...LAYOUTS.map(({ name, mountPath }) => ({ name, mountPath })),
     ];
   }
-  const containers = [...objectsAt(pod, "initContainers"), ...objectsAt(pod, "containers")];
-  const mounted = new Set(
-    containers.flatMap((container) => objectsAt(container, "volumeMounts")).map(({ name }) => name),
-  );
+  const containers = [...(pod.initContainers ?? []), ...pod.containers];
+  const mounted = new Set(containers.flatMap(({ volumeMounts = [] }) => volumeMounts.map(({ name }) => name)));
   const supplied = shipped.map((object) => (object.kind === "Secret" ? object.metadata.name : requestedSecret(object)));
-  const kept = objectsAt(pod, "volumes")
+  const kept = (pod.volumes ?? [])
     .filter(
       ({ name }) => !LAYOUTS.some((layout) => layout.name === name) && (mounted.has(name) || !displaced.has(name)),
     )
-    // Still mounted elsewhere: it stood for this certificate, and nothing else will make its Secret.
+    // A displaced volume that is also mounted elsewhere stood for this certificate, and nothing else will make its Secret.
     .map((volume) =>
-      displaced.has(volume.name) && volume.secret && !supplied.includes(scalarAt(volume, "secret", "secretName"))
+      displaced.has(volume.name) && volume.secret && !supplied.includes(volume.secret.secretName ?? "")
         ? { name: volume.name, secret: { secretName: server.secret } }
         : volume,
     );
   // Some pods mount the Secret by OLM v0's name for it, which unlike ours is never cut short.
-  const uncut = `${scalarAt(server.deployment, "name").replaceAll(".", "-")}-service-cert`;
-  for (const secret of kept.map((volume) => objectAt(volume, "secret")))
-    if (secret.secretName === uncut) secret.secretName = server.secret;
+  const uncut = `${server.name.replaceAll(".", "-")}-service-cert`;
+  for (const { secret } of kept) if (secret?.secretName === uncut) secret.secretName = server.secret;
   const authority = options.certificates === "openshift" ? [] : [{ key: "ca.crt", path: "ca.crt" }];
   const ours = LAYOUTS.map(({ name, stem }) => {
     const items = [{ key: "tls.crt", path: `${stem}.crt` }, { key: "tls.key", path: `${stem}.key` }, ...authority];
@@ -88,7 +86,7 @@ export const certManagerObjects: Generator = (context) => {
     const spec = {
       secretName: secret,
       issuerRef: { name: issuer },
-      // X.509 allows no more, and clients go by the DNS names.
+      // X.509 limits a common name to 64 characters, and clients go by the DNS names.
       commonName: `${service}.${namespace}`.slice(0, 64),
       dnsNames: dnsNames(service, namespace),
       usages: ["server auth"],

@@ -1,16 +1,16 @@
 import type { Finding } from "../../common/findings.js";
-import type { JsonObject } from "../../common/json.js";
 import type { Gvk, KubeObject } from "../../common/objects.js";
 import type { Bundle, RenderOptions } from "../model.js";
+import type { DeploymentConfig } from "./deployment-config.js";
 
 /** What every generator works from. */
 export interface Context {
   readonly bundle: Bundle;
   readonly options: RenderOptions;
   readonly namespace: string;
-  /** Empty: all namespaces. */
+  /** The watched namespaces. It is empty when the operator watches all of them. */
   readonly watched: readonly string[];
-  readonly deploymentConfig: JsonObject;
+  readonly deploymentConfig: DeploymentConfig;
   /** The bundle's own objects, tidied and placed in the namespace. */
   readonly shipped: readonly KubeObject[];
   readonly report: (finding: Finding) => void;
@@ -18,7 +18,7 @@ export interface Context {
 
 export type Generator = (context: Context) => KubeObject[];
 
-/** MicroShift has only the second. */
+/** Either API marks a cluster as OpenShift. MicroShift serves only the second. */
 const OPENSHIFT_APIS: readonly Gvk[] = [
   { group: "config.openshift.io", version: "v1", kind: "ClusterVersion" },
   { group: "security.openshift.io", version: "v1", kind: "SecurityContextConstraints" },

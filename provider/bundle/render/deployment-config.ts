@@ -1,65 +1,65 @@
+import type { Container, PodSpec, VolumeMount } from "kubernetes-types/core/v1.js";
 import { warning } from "../../common/findings.js";
-import { canonicalJson, isObject, objectsAt, type JsonObject } from "../../common/json.js";
-import { describe, type KubeObject } from "../../common/objects.js";
-import { objectAt } from "../csv.js";
+import { canonicalJson, isObject } from "../../common/json.js";
+import { describe } from "../../common/objects.js";
+import { mountPathOf } from "../../common/repeated-keys.js";
 import type { Context } from "./context.js";
-import { mountPathOf, podSpecOf, textMap } from "./tidy.js";
+import type { Deployment } from "./deployment-shape.js";
 
-/** Items take the place of those with their name; the rest are appended. Changes `owner`. */
-export function replaceByName(owner: JsonObject, list: string, given: readonly JsonObject[]): void {
-  if (given.length === 0) return;
+/** `config.deploymentConfig`, once it has passed its schema. */
+export type DeploymentConfig = Pick<Container, "env" | "envFrom" | "volumeMounts" | "resources"> &
+  Pick<PodSpec, "volumes" | "tolerations" | "nodeSelector" | "affinity"> & { annotations?: Record<string, string> };
+
+/** The given items take the place of those with their name, and the rest are appended. */
+export function replaceByName<Item extends { name: string }>(
+  items: Item[] | undefined,
+  given: Item[] = [],
+): Item[] | undefined {
+  if (given.length === 0) return items;
   const pending = Map.groupBy(given, ({ name }) => name);
-  const named = new Set(pending.keys());
-  const merged = objectsAt(owner, list).flatMap((item) => {
-    if (!named.has(item.name)) return [item];
+  const merged = (items ?? []).flatMap((item) => {
+    if (!given.some(({ name }) => name === item.name)) return [item];
     const replacements = pending.get(item.name) ?? [];
     pending.delete(item.name);
     return replacements;
   });
-  owner[list] = [...merged, ...given.filter(({ name }) => pending.has(name))];
+  return [...merged, ...given.filter(({ name }) => pending.has(name))];
 }
 
-function appendNew(owner: JsonObject, list: string, given: readonly JsonObject[]): void {
-  if (given.length === 0) return;
-  const present = new Set(objectsAt(owner, list).map(canonicalJson));
+function appendNew<Item>(items: Item[] | undefined, given: Item[] = []): Item[] | undefined {
   const fresh = new Map(given.map((item) => [canonicalJson(item), item]));
-  owner[list] = [
-    ...objectsAt(owner, list),
-    ...[...fresh].filter(([json]) => !present.has(json)).map(([, item]) => item),
-  ];
+  for (const item of items ?? []) fresh.delete(canonicalJson(item));
+  return fresh.size === 0 ? items : [...(items ?? []), ...fresh.values()];
 }
 
-function replaceWhole(owner: JsonObject, field: string, given: unknown): void {
-  if (!isObject(given)) return;
-  if (Object.keys(given).length > 0) owner[field] = given;
-  else delete owner[field];
+/** An empty object removes the field. */
+function replaceWhole<Value extends object>(value: Value | undefined, given: Value | undefined): Value | undefined {
+  return !given ? value : Object.keys(given).length > 0 ? given : undefined;
 }
 
 function isEmpty(value: unknown): boolean {
   return Array.isArray(value) ? value.length === 0 : isObject(value) && Object.values(value).every(isEmpty);
 }
 
-function mergeAffinity(pod: JsonObject, given: unknown): void {
-  if (!isObject(given)) return;
-  const merged = Object.keys(given).length === 0 ? {} : { ...objectAt(pod, "affinity"), ...given };
-  replaceWhole(pod, "affinity", Object.fromEntries(Object.entries(merged).filter(([, part]) => !isEmpty(part))));
+function mergeAffinity({ affinity }: PodSpec, given: PodSpec["affinity"]): PodSpec["affinity"] {
+  if (!given) return affinity;
+  const merged = Object.keys(given).length === 0 ? {} : { ...affinity, ...given };
+  return replaceWhole(affinity, Object.fromEntries(Object.entries(merged).filter(([, part]) => !isEmpty(part))));
 }
 
-function mergeMounts(container: JsonObject, given: readonly JsonObject[]): void {
-  if (given.length === 0) return;
-  replaceByName(container, "volumeMounts", given);
+function mergeMounts({ volumeMounts }: Container, given: VolumeMount[] = []): VolumeMount[] | undefined {
   const paths = new Set(given.map(mountPathOf));
-  container.volumeMounts = objectsAt(container, "volumeMounts").filter(
-    (mount) => given.includes(mount) || !paths.has(mountPathOf(mount)),
-  );
+  return replaceByName(volumeMounts, given)?.filter((mount) => given.includes(mount) || !paths.has(mountPathOf(mount)));
 }
 
-function addAnnotations({ deploymentConfig, report }: Context, deployment: KubeObject): void {
-  const given = textMap(deploymentConfig.annotations);
+function addAnnotations(
+  { deploymentConfig: { annotations: given = {} }, report }: Context,
+  deployment: Deployment,
+): void {
+  const { template } = deployment.spec;
+  const existing = template.metadata?.annotations ?? {};
   deployment.metadata.annotations = given;
-  const template = objectAt(deployment, "spec", "template", "metadata");
-  const existing = textMap(template.annotations);
-  template.annotations = { ...given, ...existing };
+  template.metadata = { ...template.metadata, annotations: { ...given, ...existing } };
   for (const key of Object.keys(given).filter((one) => Object.hasOwn(existing, one) && existing[one] !== given[one]))
     report(
       warning(
@@ -70,18 +70,18 @@ function addAnnotations({ deploymentConfig, report }: Context, deployment: KubeO
 }
 
 /** Applies `config.deploymentConfig` by OLM's rules. Changes `deployment`. */
-export function applyDeploymentConfig(context: Context, deployment: KubeObject): void {
+export function applyDeploymentConfig(context: Context, deployment: Deployment): void {
   const config = context.deploymentConfig;
-  const pod = podSpecOf(deployment);
-  for (const container of objectsAt(pod, "containers")) {
-    replaceByName(container, "env", objectsAt(config, "env"));
-    appendNew(container, "envFrom", objectsAt(config, "envFrom"));
-    mergeMounts(container, objectsAt(config, "volumeMounts"));
-    replaceWhole(container, "resources", config.resources);
+  const pod = deployment.spec.template.spec;
+  for (const container of pod.containers) {
+    container.env = replaceByName(container.env, config.env);
+    container.envFrom = appendNew(container.envFrom, config.envFrom);
+    container.volumeMounts = mergeMounts(container, config.volumeMounts);
+    container.resources = replaceWhole(container.resources, config.resources);
   }
-  replaceByName(pod, "volumes", objectsAt(config, "volumes"));
-  appendNew(pod, "tolerations", objectsAt(config, "tolerations"));
-  replaceWhole(pod, "nodeSelector", config.nodeSelector);
-  mergeAffinity(pod, config.affinity);
+  pod.volumes = replaceByName(pod.volumes, config.volumes);
+  pod.tolerations = appendNew(pod.tolerations, config.tolerations);
+  pod.nodeSelector = replaceWhole(pod.nodeSelector, config.nodeSelector);
+  pod.affinity = mergeAffinity(pod, config.affinity);
   addAnnotations(context, deployment);
 }

@@ -1,12 +1,13 @@
-import { dig, objectsAt, type JsonObject } from "../../common/json.js";
+import { dig, type JsonObject } from "../../common/json.js";
 import type { KubeObject } from "../../common/objects.js";
 import { installSpec, objectAt, scalarAt } from "../csv.js";
 import { mountCertificate } from "./certificates.js";
 import type { Context, Generator } from "./context.js";
 import { applyDeploymentConfig, replaceByName } from "./deployment-config.js";
+import { deploymentsIn, shapeFaults } from "./deployment-shape.js";
 import { conditionName } from "./rbac.js";
 import { serversOf } from "./servers.js";
-import { podSpecOf, textMap, tidy } from "./tidy.js";
+import { textMap, tidy } from "./tidy.js";
 
 const ANNOTATIONS_LIMIT = 256 * 1024;
 const PROPERTIES_ANNOTATION = "operatorframework.io/properties";
@@ -37,14 +38,20 @@ function fromCsv(context: Context, described: JsonObject): KubeObject {
   });
 }
 
+/** The CSV's deployments as it describes them. `defectsOf` reports those that are left out as malformed. */
 export const deployments: Generator = (context) =>
-  installSpec(context.bundle.csv, "deployments").map((described) => {
-    const deployment = fromCsv(context, described);
-    const pod = podSpecOf(deployment);
-    for (const container of objectsAt(pod, "containers"))
-      replaceByName(container, "env", [{ name: "OPERATOR_CONDITION_NAME", value: conditionName(context.bundle) }]);
-    const server = serversOf(context).find((one) => one.deployment === described);
+  installSpec(context.bundle.csv, "deployments")
+    .map((described) => fromCsv(context, described))
+    .filter((deployment) => shapeFaults(deployment).length === 0);
+
+/** Gives the Deployments among `objects` their OperatorCondition's name, certificate and config. Changes them. */
+export function configureDeployments(objects: readonly KubeObject[], context: Context): void {
+  const variable = { name: "OPERATOR_CONDITION_NAME", value: conditionName(context.bundle) };
+  for (const deployment of deploymentsIn(objects)) {
+    const pod = deployment.spec.template.spec;
+    for (const container of pod.containers) container.env = replaceByName(container.env, [variable]);
+    const server = serversOf(context).find(({ name }) => name === deployment.metadata.name);
     if (server) mountCertificate(context, server, pod);
     applyDeploymentConfig(context, deployment);
-    return deployment;
-  });
+  }
+}

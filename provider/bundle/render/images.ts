@@ -1,10 +1,11 @@
-import { compareText, objectsAt, textsAt, type JsonObject } from "../../common/json.js";
-import { groupKindOf, isDeployment, type KubeObject } from "../../common/objects.js";
+import type { Container } from "kubernetes-types/core/v1.js";
+import { compareText, objectsAt } from "../../common/json.js";
+import { groupKindOf, type KubeObject } from "../../common/objects.js";
 import { applyMirrors } from "../../oci/reference.js";
 import { scalarAt } from "../csv.js";
 import { onOpenShift, type Context } from "./context.js";
+import { containersOf, deploymentsIn } from "./deployment-shape.js";
 import { podAccountOf } from "./rbac.js";
-import { containersOf, podSpecOf } from "./tidy.js";
 
 type Mirrors = Readonly<Record<string, string>>;
 
@@ -27,13 +28,11 @@ function mirrorText(text: string, label: string, mirrors: Mirrors): string {
   });
 }
 
-function mirrorContainer(container: JsonObject, mirrors: Mirrors): void {
-  if (typeof container.image === "string") container.image = applyMirrors(container.image, mirrors);
-  for (const variable of objectsAt(container, "env"))
-    if (typeof variable.value === "string")
-      variable.value = mirrorText(variable.value, scalarAt(variable, "name"), mirrors);
-  for (const list of ["command", "args"].filter((one) => Array.isArray(container[one])))
-    container[list] = textsAt(container, list).map((argument, index, all) =>
+function mirrorContainer(container: Container, mirrors: Mirrors): void {
+  container.image &&= applyMirrors(container.image, mirrors);
+  for (const variable of container.env ?? []) variable.value &&= mirrorText(variable.value, variable.name, mirrors);
+  for (const list of ["command", "args"] as const)
+    container[list] &&= container[list].map((argument, index, all) =>
       mirrorText(argument, /^-[\w-]+$/.exec(all[index - 1] ?? "")?.[0] ?? "", mirrors),
     );
 }
@@ -41,7 +40,7 @@ function mirrorContainer(container: JsonObject, mirrors: Mirrors): void {
 /** Changes the Deployments among `objects`. */
 export function mirrorImages(objects: readonly KubeObject[], { options: { imageMirrors = {} } }: Context): void {
   if (Object.keys(imageMirrors).length === 0) return;
-  for (const container of objects.filter(isDeployment).flatMap(containersOf)) mirrorContainer(container, imageMirrors);
+  for (const container of deploymentsIn(objects).flatMap(containersOf)) mirrorContainer(container, imageMirrors);
 }
 
 /** Changes the Deployments and ServiceAccounts among `objects`. The accounts pass the secrets on to operands' pods. */
@@ -50,24 +49,23 @@ export function addPullSecrets(objects: readonly KubeObject[], { options }: Cont
   if (imagePullSecrets.length === 0) return;
   const namesIn = (owner: unknown): string[] =>
     objectsAt(owner, "imagePullSecrets").map((one) => scalarAt(one, "name"));
-  const add = (owner: JsonObject, names: readonly string[]): void => {
-    owner.imagePullSecrets = [...new Set([...names, ...imagePullSecrets])].map((name) => ({ name }));
+  const add = (owner: object, names: readonly string[]): void => {
+    Object.assign(owner, { imagePullSecrets: [...new Set([...names, ...imagePullSecrets])].map((name) => ({ name })) });
   };
   const accounts = objects.filter((object) => groupKindOf(object) === "ServiceAccount");
-  for (const deployment of objects.filter(isDeployment)) {
-    const own = namesIn(podSpecOf(deployment));
+  for (const deployment of deploymentsIn(objects)) {
+    const own = namesIn(deployment.spec.template.spec);
     // A pod that lists any secret no longer inherits its account's.
     const account = accounts.find(({ metadata }) => metadata.name === podAccountOf(deployment));
-    add(podSpecOf(deployment), own.length > 0 ? own : namesIn(account));
+    add(deployment.spec.template.spec, own.length > 0 ? own : namesIn(account));
   }
   // OpenShift writes its own entry into each account's list, which apply can only replace whole.
   if (!onOpenShift(options)) for (const account of accounts) add(account, namesIn(account));
 }
 
 export function imagesOf(objects: readonly KubeObject[]): string[] {
-  const images = objects
-    .filter(isDeployment)
+  const images = deploymentsIn(objects)
     .flatMap(containersOf)
-    .map((container) => scalarAt(container, "image"));
-  return [...new Set(images)].filter(Boolean).sort(compareText);
+    .flatMap(({ image }) => image || []);
+  return [...new Set(images)].sort(compareText);
 }

@@ -1,12 +1,14 @@
 import { blocker } from "../../common/findings.js";
 import { isObject, objectsAt } from "../../common/json.js";
 import { mergePatch } from "../../common/merge.js";
-import { describe, groupKindOf, isDeployment, keyOf, type KubeObject } from "../../common/objects.js";
+import { describe, groupKindOf, gvkOf, isDeployment, keyOf, type KubeObject } from "../../common/objects.js";
 import { didYouMean } from "../../common/suggest.js";
 import { scalarAt } from "../csv.js";
+import { RBAC } from "../kinds.js";
 import type { Patch } from "../model.js";
 import { titleOf, type Context } from "./context.js";
-import { containersOf, podSpecOf } from "./tidy.js";
+import { containersOf, deploymentsIn, shapeFaults } from "./deployment-shape.js";
+import { tidy } from "./tidy.js";
 
 const KEPT_METADATA = ["name", "namespace", "labels", "annotations"];
 
@@ -36,6 +38,8 @@ function noMatch({ kind, name }: Patch["target"], objects: readonly KubeObject[]
 function faultsOf(before: KubeObject, after: KubeObject): string[] {
   if (!isObject(after.metadata) || after.apiVersion !== before.apiVersion || keyOf(after) !== keyOf(before))
     return [`changes the apiVersion, kind, name or namespace of ${describe(before)}, which a patch can't.`];
+  if (after.$patch === "delete" && gvkOf(before).group !== RBAC)
+    return [`would leave out ${describe(before)}. Only roles and bindings can be left out.`];
   if (after.status !== undefined) return [`sets the status of ${describe(before)}, which belongs to its controller.`];
   const unkept = Object.keys(after.metadata).filter((key) => !KEPT_METADATA.includes(key));
   if (unkept.length > 0)
@@ -43,13 +47,16 @@ function faultsOf(before: KubeObject, after: KubeObject): string[] {
       `sets metadata.${unkept.join(", metadata.")} of ${describe(before)}. Only labels and annotations can be patched there.`,
     ];
   if (!isDeployment(before)) return [];
-  const names = containersOf(before).map((container) => scalarAt(container, "name"));
-  return containersOf(after)
-    .filter(
-      (container) => !scalarAt(container, "name") || (!container.image && !names.includes(scalarAt(container, "name"))),
-    )
-    .map((container) => scalarAt(container, "name"))
-    .map((name) =>
+  const tidied = tidy(after);
+  const malformed = shapeFaults(tidied);
+  if (malformed.length > 0) return malformed.map((fault) => `leaves ${describe(before)} with ${fault}.`);
+  const names = deploymentsIn([tidy(before)])
+    .flatMap(containersOf)
+    .map(({ name }) => name);
+  return deploymentsIn([tidied])
+    .flatMap(containersOf)
+    .filter(({ name, image }) => !name || (!image && !names.includes(name)))
+    .map(({ name }) =>
       name
         ? `names the container "${name}", which ${describe(before)} lacks; it has ${names.join(", ")}.${didYouMean(name, names)} To add a container, give it an image.`
         : `has a container without a name. ${describe(before)} has ${names.join(", ")}.`,
@@ -68,22 +75,22 @@ export function applyPatches(
           `patches[${index}] matches nothing: ${titleOf(bundle)} has ${noMatch(target, objects)}`,
         ),
       );
-    return objects.map((object) => {
+    return objects.flatMap((object) => {
       if (!matches(target, object)) return object;
       const patched = mergePatch(object, patch);
       const faults = faultsOf(object, patched);
       for (const fault of faults) report(blocker("patch-invalid", `patches[${index}] ${fault}`));
-      return faults.length > 0 ? object : patched;
+      return faults.length > 0 ? object : patched.$patch === "delete" ? [] : patched;
     });
   }, rendered);
 }
 
-/** What the API server would refuse in a pod, once config and patches have had their say. */
+/** Reports what the API server would refuse in a pod after config and patches. */
 export function checkPods(objects: readonly KubeObject[], { report }: Context): void {
-  for (const deployment of objects.filter(isDeployment)) {
-    const volumes = objectsAt(podSpecOf(deployment), "volumes").map((volume) => scalarAt(volume, "name"));
-    const mounts = containersOf(deployment).flatMap((container) => objectsAt(container, "volumeMounts"));
-    for (const name of new Set(mounts.map((mount) => scalarAt(mount, "name"))))
+  for (const deployment of deploymentsIn(objects)) {
+    const volumes = (deployment.spec.template.spec.volumes ?? []).map(({ name = "" }) => name);
+    const mounts = containersOf(deployment).flatMap(({ volumeMounts = [] }) => volumeMounts);
+    for (const name of new Set(mounts.map(({ name = "" }) => name)))
       if (!volumes.includes(name))
         report(
           blocker(

@@ -1,6 +1,7 @@
+import type { PolicyRule, RoleBinding } from "kubernetes-types/rbac/v1.js";
 import { dig, objectsAt, type JsonObject } from "../../common/json.js";
 import type { KubeObject } from "../../common/objects.js";
-import { OPERATOR_CONDITION } from "../../common/operator-condition.js";
+import { conditionRoleName, OPERATOR_CONDITION } from "../../common/operator-condition.js";
 import { installSpec, ownedApiServices, scalarAt } from "../csv.js";
 import { RBAC } from "../kinds.js";
 import type { Bundle } from "../model.js";
@@ -11,7 +12,7 @@ import { typed } from "./tidy.js";
 const apiVersion = `${RBAC}/v1`;
 const READ = ["get", "list", "watch"];
 
-/** Cluster-wide where it has no namespace. */
+/** Where a role or binding goes. Without a namespace, it is cluster-wide. */
 interface Place {
   readonly name: string;
   readonly namespace?: string;
@@ -22,7 +23,7 @@ export function binding(
   role: { kind: string; name: string },
   accounts: readonly string[],
   home: string,
-): KubeObject {
+): KubeObject & Pick<RoleBinding, "roleRef" | "subjects"> {
   return {
     apiVersion,
     kind: place.namespace ? "RoleBinding" : "ClusterRoleBinding",
@@ -35,7 +36,7 @@ export function binding(
 /** A role and its binding to accounts in the namespace `home`. */
 export function grant(
   place: Place,
-  rules: readonly JsonObject[],
+  rules: readonly PolicyRule[],
   accounts: readonly string[],
   home: string,
 ): KubeObject[] {
@@ -66,20 +67,20 @@ export function accountsOf(bundle: Bundle): string[] {
   ];
 }
 
-/** With the fields and order of Go's struct, on which the role's name depends. */
-function goRule(written: JsonObject): JsonObject {
+/** The rule with the fields and order of Go's struct, because the role's name is a hash of that. */
+function goRule(written: object): PolicyRule {
   const rule = typed(written) as JsonObject;
   const lists = ["apiGroups", "resources", "resourceNames", "nonResourceURLs"].filter(
     (list) => dig(rule, list, 0) !== undefined,
   );
-  return { verbs: rule.verbs ?? null, ...Object.fromEntries(lists.map((list) => [list, rule[list]])) };
+  return { verbs: rule.verbs ?? null, ...Object.fromEntries(lists.map((list) => [list, rule[list]])) } as PolicyRule;
 }
 
 function roleOf(
   { bundle }: Context,
   permission: JsonObject,
-  ...extra: JsonObject[]
-): { name: string; rules: JsonObject[] } {
+  ...extra: PolicyRule[]
+): { name: string; rules: PolicyRule[] } {
   const rules = [...objectsAt(permission, "rules"), ...extra].map(goRule);
   const hash = goHash({
     serviceAccountName: scalarAt(permission, "serviceAccountName"),
@@ -94,7 +95,7 @@ export const serviceAccounts: Generator = ({ bundle, namespace, shipped }) =>
     .filter((name) => !shipped.some(({ kind, metadata }) => kind === "ServiceAccount" && metadata.name === name))
     .map((name) => ({ apiVersion: "v1", kind: "ServiceAccount", metadata: { name, namespace } }));
 
-/** The install namespace gets them too: that is where an operator keeps its leader lease. */
+/** The install namespace gets the roles too, because that is where an operator keeps its leader lease. */
 export const namespacedRoles: Generator = (context) => {
   const { bundle, namespace: home, watched } = context;
   if (watched.length === 0) return [];
@@ -110,7 +111,7 @@ export const namespacedRoles: Generator = (context) => {
 
 export const clusterRoles: Generator = (context) => {
   const { bundle, namespace, watched } = context;
-  const granted = (permission: JsonObject, ...extra: JsonObject[]): KubeObject[] => {
+  const granted = (permission: JsonObject, ...extra: PolicyRule[]): KubeObject[] => {
     const { name, rules } = roleOf(context, permission, ...extra);
     return grant({ name }, rules, [accountOf(permission)], namespace);
   };
@@ -123,7 +124,7 @@ export const clusterRoles: Generator = (context) => {
   ];
 };
 
-function aggregated(name: string, into: string, rule: JsonObject): KubeObject {
+function aggregated(name: string, into: string, rule: PolicyRule): KubeObject {
   return {
     apiVersion,
     kind: "ClusterRole",
@@ -166,7 +167,6 @@ export const operatorCondition: Generator = ({ bundle, namespace }) => {
   const { group, plural, ...type } = OPERATOR_CONDITION;
   const place = { name: conditionName(bundle), namespace };
   const accounts = accountsOf(bundle);
-  const deployments = installSpec(bundle.csv, "deployments").map((deployment) => scalarAt(deployment, "name"));
   const rule = {
     verbs: ["get", "update", "patch"],
     apiGroups: [group],
@@ -174,7 +174,10 @@ export const operatorCondition: Generator = ({ bundle, namespace }) => {
     resourceNames: [place.name],
   };
   return [
-    { ...type, metadata: place, spec: { deployments, serviceAccounts: accounts } },
-    ...(accounts.length > 0 ? grant(place, [rule], accounts, namespace) : []),
+    // It lists no deployments: a live OLM would look for them among its own, and fail without end.
+    { ...type, metadata: place, spec: { serviceAccounts: accounts } },
+    ...(accounts.length > 0
+      ? grant({ name: conditionRoleName(place.name), namespace }, [rule], accounts, namespace)
+      : []),
   ];
 };

@@ -1,6 +1,7 @@
 import { isDnsLabel } from "../../common/dns-names.js";
 import { blocker, type Finding } from "../../common/findings.js";
 import { isCrd, keyOf, type KubeObject } from "../../common/objects.js";
+import { withoutRepeatedKeys } from "../../common/repeated-keys.js";
 import { checkConfig } from "../config/check.js";
 import { namespaceTemplate } from "../csv.js";
 import type { Bundle, Rendered, RenderOptions } from "../model.js";
@@ -11,7 +12,7 @@ import {
   withoutPlaceholders,
 } from "./certificates.js";
 import type { Context, Generator } from "./context.js";
-import { deployments } from "./deployments.js";
+import { configureDeployments, deployments } from "./deployments.js";
 import { addPullSecrets, imagesOf, mirrorImages } from "./images.js";
 import { applyPatches, checkPods } from "./patches.js";
 import { clusterRoles, namespacedRoles, operatorCondition, ownedApiRoles, serviceAccounts } from "./rbac.js";
@@ -19,7 +20,7 @@ import { shippedObjects, withoutUnserved } from "./shipped.js";
 import { textMap, tidy } from "./tidy.js";
 import { defectsOf } from "./validate.js";
 import { warningsOf } from "./warnings.js";
-import { admissionWebhooks, apiServices, crds, serverServices } from "./webhooks.js";
+import { admissionWebhooks, apiServices, crds, serverRoles, serverServices } from "./webhooks.js";
 
 const namespaces: Generator = ({ bundle, namespace, watched }) => {
   const { labels, annotations } = namespaceTemplate(bundle.csv);
@@ -33,7 +34,7 @@ const namespaces: Generator = ({ bundle, namespace, watched }) => {
 
 const otherShipped: Generator = ({ shipped }) => shipped.filter((object) => !isCrd(object));
 
-/** Where two give the same object, the later one wins. */
+/** Where two generators give the same object, the later one wins. */
 const GENERATORS: readonly Generator[] = [
   namespaces,
   crds,
@@ -47,6 +48,7 @@ const GENERATORS: readonly Generator[] = [
   certManagerObjects,
   deployments,
   apiServices,
+  serverRoles,
   admissionWebhooks,
 ];
 
@@ -61,6 +63,7 @@ function namespaceProblems(namespace: string): string[] {
     : [`namespace "${namespace}" is not a namespace's name. Use lower-case letters, digits and "-", at most 63.`];
 }
 
+/** Pure and deterministic. The objects share their CRD schemas with the bundle, so copy one before changing it. */
 export function renderBundle(bundle: Bundle, options: RenderOptions): Rendered {
   const { namespace } = options;
   const { watched, deploymentConfig, problems } = checkConfig(bundle, namespace, options.config);
@@ -70,12 +73,19 @@ export function renderBundle(bundle: Bundle, options: RenderOptions): Rendered {
   const report = (finding: Finding): void => void findings.push(finding);
   const shipped = shippedObjects(bundle, namespace, report);
   const context: Context = { bundle, options, namespace, watched, deploymentConfig, shipped, report };
+  const withUniqueKeys = (objects: readonly KubeObject[]): KubeObject[] => {
+    const merged = withoutRepeatedKeys(objects);
+    merged.findings.forEach(report);
+    return merged.objects;
+  };
 
-  const generated = generate(context);
+  // Config and patches find a list's entry by its key, and may themselves repeat a key.
+  const generated = withUniqueKeys(generate(context));
+  configureDeployments(generated, context);
   addPullSecrets(generated, context);
   // What a patch finds depends on the config, so a refused config would only make it fail too.
   const patched = problems.length > 0 ? generated : applyPatches(generated, context);
-  const objects = withoutUnserved(patched, context).map(tidy);
+  const objects = withUniqueKeys(withoutUnserved(patched, context).map(tidy));
   mirrorImages(objects, context);
 
   checkPods(objects, context);

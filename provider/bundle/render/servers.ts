@@ -1,3 +1,4 @@
+import type { ServiceReference } from "kubernetes-types/admissionregistration/v1.js";
 import { dig, type JsonObject } from "../../common/json.js";
 import type { KubeObject } from "../../common/objects.js";
 import { annotationOf, installSpec, ownedApiServices, scalarAt, webhookDefinitions } from "../csv.js";
@@ -8,7 +9,8 @@ export const SERVING_SECRET_ANNOTATION = "service.beta.openshift.io/serving-cert
 
 /** A deployment that the API server calls: it gets a Service and a certificate. */
 export interface Server {
-  /** As the CSV has it. */
+  readonly name: string;
+  /** The deployment as the CSV describes it. */
   readonly deployment: JsonObject;
   readonly service: string;
   readonly secret: string;
@@ -64,7 +66,7 @@ export function serversOf(context: Context): Server[] {
     // OpenShift issues one Secret per Service, and the bundle's pods may count on the name that it asked for.
     const shipped = context.options.certificates === "openshift" ? shippedService(context, service) : undefined;
     const secret = (shipped && requestedSecret(shipped)) ?? unique(service, "cert", "secret");
-    servers.push({ deployment, service, secret, ...assignPorts(definitions) });
+    servers.push({ name, deployment, service, secret, ...assignPorts(definitions) });
   }
   return servers;
 }
@@ -73,7 +75,7 @@ export function serversOf(context: Context): Server[] {
 export function servedDefinitions(
   context: Context,
   definitions: readonly JsonObject[],
-): { definition: JsonObject; server: Server; service: JsonObject }[] {
+): { definition: JsonObject; server: Server; service: ServiceReference }[] {
   const servers = serversOf(context);
   return definitions.flatMap((definition) =>
     servers

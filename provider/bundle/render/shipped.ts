@@ -13,7 +13,7 @@ function isUsable(object: KubeObject): boolean {
   return known !== undefined && (known.optional === true || object.apiVersion === known.apiVersion);
 }
 
-/** For unusable objects of one API. */
+/** Why the bundle's objects of one API can't be installed. */
 function whyUnusable(bundle: Bundle, objects: readonly KubeObject[]): Finding[] {
   const [object] = objects;
   if (object === undefined) return [];
@@ -47,6 +47,8 @@ function whyUnusable(bundle: Bundle, objects: readonly KubeObject[]): Finding[] 
 
 function placed(object: KubeObject, namespace: string): KubeObject {
   const metadata = { ...object.metadata, namespace: shippedKindOf(object)?.namespaced ? namespace : undefined };
+  // A CRD's schemas run to megabytes, so they are tidied once only, after patches.
+  if (isCrd(object)) return { ...tidy({ ...object, metadata, spec: undefined }), spec: object.spec };
   const tidied = tidy({ ...object, metadata });
   // The server refuses an account without a namespace here. In a RoleBinding it means the binding's own.
   if (tidied.kind === "ClusterRoleBinding")

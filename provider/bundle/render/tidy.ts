@@ -42,9 +42,6 @@ export function typed(value: unknown, field = ""): unknown {
   return Object.fromEntries(entries.map(([key, item]) => [key, isText(key) ? asText(item) : typed(item, key)]));
 }
 
-/** Schemas known to hold no null. An object is tidied before patches and after, and one walk of these is enough. */
-const cleanSchemas = new WeakSet<object>();
-
 /** Copies only what holds a null, since a CRD's schemas run to megabytes. Its defaults and enums are data, and stay. */
 function withoutNulls(value: unknown, holdsNames = false): unknown {
   if (Array.isArray(value)) {
@@ -57,10 +54,7 @@ function withoutNulls(value: unknown, holdsNames = false): unknown {
   for (const key in value) {
     const item = value[key];
     if (typeof item !== "object" || (item !== null && !holdsNames && SCHEMA_DATA.has(key))) continue;
-    const isSchema = !holdsNames && key === "openAPIV3Schema";
-    if (isSchema && item !== null && cleanSchemas.has(item)) continue;
     const cleaned = item === null ? undefined : withoutNulls(item, !holdsNames && key === "properties");
-    if (isSchema && isObject(cleaned)) cleanSchemas.add(cleaned);
     if (cleaned === item) continue;
     copy ??= { ...value };
     if (cleaned === undefined) delete copy[key];
@@ -69,70 +63,17 @@ function withoutNulls(value: unknown, holdsNames = false): unknown {
   return copy ?? value;
 }
 
-/** Server-side apply refuses two items with one key. In a running pod the last one counts. */
-function keepLast(owner: JsonObject, list: string, keyOf: (item: JsonObject) => unknown): void {
-  if (!Array.isArray(owner[list])) return;
-  const items = objectsAt(owner, list);
-  const last = new Map(items.map((item) => [keyOf(item), item]));
-  owner[list] = items.filter((item) => last.get(keyOf(item)) === item);
-}
-
-/** Before a repeated variable loses its earlier value, whatever refers to that value takes it in. */
-function inlineOverridden(env: JsonObject[]): void {
-  env.forEach(({ name, value = "", valueFrom }, index) => {
-    const next = env.findIndex((later, at) => at > index && later.name === name);
-    if (next < 0 || valueFrom !== undefined) return;
-    for (const later of env.slice(index + 1, next + 1))
-      if (typeof later.value === "string")
-        later.value = later.value.replace(/\$\$|\$\(([^)]*)\)/g, (whole, used) =>
-          used === name ? asText(value) : whole,
-        );
-  });
-}
-
-function tidyPorts(owner: JsonObject, number: "port" | "containerPort"): void {
-  const kept = new Map<string, JsonObject>();
+function tidyPorts(owner: JsonObject): void {
   for (const port of objectsAt(owner, "ports")) {
-    for (const field of [number, "targetPort"])
+    for (const field of ["port", "containerPort", "targetPort"])
       if (/^\d+$/.test(scalarAt(port, field))) port[field] = Number(port[field]);
     for (const field of ["protocol", "name", "targetPort", "hostPort"]) if (!port[field]) delete port[field];
-    const key = `${scalarAt(port, number)}/${scalarAt(port, "protocol") || "TCP"}`;
-    kept.set(key, { ...port, ...kept.get(key) });
   }
-  if (kept.size > 0) owner.ports = [...kept.values()];
-}
-
-export function podSpecOf(deployment: KubeObject): JsonObject {
-  return objectAt(deployment, "spec", "template", "spec");
-}
-
-export function containersOf(deployment: KubeObject): JsonObject[] {
-  return ["initContainers", "containers"].flatMap((list) => objectsAt(podSpecOf(deployment), list));
 }
 
 function tidyDeployment(deployment: KubeObject): void {
-  const pod = podSpecOf(deployment);
-  keepLast(pod, "volumes", ({ name }) => name);
-  keepLast(pod, "imagePullSecrets", ({ name }) => name);
-  keepLast(
-    pod,
-    "topologySpreadConstraints",
-    (one) => `${scalarAt(one, "topologyKey")} ${scalarAt(one, "whenUnsatisfiable")}`,
-  );
-  const aliases = objectsAt(pod, "hostAliases");
-  for (const [, sameIp] of Map.groupBy(aliases, ({ ip }) => ip))
-    Object.assign(sameIp.at(-1) ?? {}, { hostnames: sameIp.flatMap(({ hostnames }) => hostnames ?? []) });
-  keepLast(pod, "hostAliases", ({ ip }) => ip);
-  for (const container of containersOf(deployment)) {
-    inlineOverridden(objectsAt(container, "env"));
-    keepLast(container, "env", ({ name }) => name);
-    keepLast(container, "volumeMounts", mountPathOf);
-    tidyPorts(container, "containerPort");
-  }
-}
-
-export function mountPathOf(mount: JsonObject): string {
-  return scalarAt(mount, "mountPath").replace(/(?<=.)\/+$/, "");
+  for (const list of ["initContainers", "containers"])
+    objectsAt(deployment, "spec", "template", "spec", list).forEach(tidyPorts);
 }
 
 function tidySecret(secret: KubeObject): void {
@@ -153,20 +94,19 @@ function tidyRole(role: KubeObject): void {
 function tidyService(service: KubeObject): void {
   const spec = objectAt(service, "spec");
   if (dig(spec, "selector")) spec.selector = textMap(spec.selector);
-  tidyPorts(spec, "port");
+  tidyPorts(spec);
 }
 
-/** Each changes a fresh copy in place. */
+/** Each of these changes a fresh copy of the object in place. */
 const TIDIERS = new Map<string, (object: KubeObject) => void>([
   ["Deployment.apps", tidyDeployment],
   ["Service", tidyService],
   ["Secret", tidySecret],
-  ["ServiceAccount", (account) => keepLast(account, "secrets", ({ name }) => name)],
   [`Role.${RBAC}`, tidyRole],
   [`ClusterRole.${RBAC}`, tidyRole],
 ]);
 
-/** The object as server-side apply takes it: no status, nulls, server-set metadata or repeated list keys. */
+/** The object as server-side apply takes it: no status, nulls or server-set metadata. It may be malformed. */
 export function tidy(object: KubeObject): KubeObject {
   const { apiVersion, kind, metadata, status, ...fields } = object;
   const [labels, annotations] = [textMap(metadata.labels), textMap(metadata.annotations)];

@@ -4,6 +4,8 @@ import { isCrd } from "../../common/objects.js";
 import { installSpec, ownedApiServices, ownedCrdNames, scalarAt, WEBHOOK_TYPES, webhookDefinitions } from "../csv.js";
 import type { Bundle } from "../model.js";
 import { titleOf } from "./context.js";
+import { shapeFaults } from "./deployment-shape.js";
+import { tidy } from "./tidy.js";
 import { webhookName } from "./webhooks.js";
 
 type Rule = (bundle: Bundle) => string[];
@@ -39,10 +41,12 @@ const deploymentNamesAreUsable: Rule = (bundle) => [
     .map((name) => `the deployment name "${name}" is not a DNS subdomain`),
 ];
 
-const deploymentsHaveContainers: Rule = ({ csv }) =>
-  installSpec(csv, "deployments")
-    .filter((deployment) => objectsAt(deployment, "spec", "template", "spec", "containers").length === 0)
-    .map((deployment) => `the deployment "${scalarAt(deployment, "name")}" has no containers`);
+const deploymentsAreWellFormed: Rule = ({ csv }) =>
+  installSpec(csv, "deployments").flatMap(({ name, spec }) =>
+    shapeFaults(tidy({ apiVersion: "apps/v1", kind: "Deployment", metadata: { name: "" }, spec })).map(
+      (fault) => `the deployment "${scalarAt(name)}" has ${fault}`,
+    ),
+  );
 
 const crdsAreDefinedOnce: Rule = ({ objects }) => {
   const byName = Map.groupBy(objects.filter(isCrd), (crd) => crd.metadata.name);
@@ -128,7 +132,7 @@ const RULES: readonly Rule[] = [
   hasInstallMode,
   installsByDeployment,
   deploymentNamesAreUsable,
-  deploymentsHaveContainers,
+  deploymentsAreWellFormed,
   crdsAreDefinedOnce,
   ownedCrdsAreShipped,
   serversHaveDeployments,

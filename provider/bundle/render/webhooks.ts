@@ -1,3 +1,6 @@
+import type { ValidatingWebhook } from "kubernetes-types/admissionregistration/v1.js";
+import type { WebhookConversion } from "kubernetes-types/apiextensions/v1.js";
+import type { ServicePort } from "kubernetes-types/core/v1.js";
 import { dig, objectsAt, textsAt, type JsonObject } from "../../common/json.js";
 import { mergePlain } from "../../common/merge.js";
 import { isCrd, type KubeObject } from "../../common/objects.js";
@@ -14,7 +17,7 @@ export function webhookName(definition: JsonObject): string {
   return scalarAt(definition, "generateName").replace(/-$/, "");
 }
 
-/** For cluster-wide objects whose own names repeat between operators. A label has no dot, so no two packages collide. */
+/** Prefixes a cluster-wide name that other operators use too. The prefix has no dot, so no two packages collide. */
 function packageScoped({ bundle }: Context, name: string): string {
   return `${toDnsLabel(bundle.package)}.${name}`;
 }
@@ -31,10 +34,12 @@ function pathOf(definition: JsonObject): string | undefined {
 function configurations(context: Context, type: "validating" | "mutating"): KubeObject[] {
   const { bundle, watched } = context;
   const copied = type === "mutating" ? [...COPIED, "reinvocationPolicy"] : COPIED;
-  const inWatched = { matchExpressions: [{ key: "kubernetes.io/metadata.name", operator: "In", values: watched }] };
+  const inWatched = {
+    matchExpressions: [{ key: "kubernetes.io/metadata.name", operator: "In", values: [...watched] }],
+  };
   return servedDefinitions(context, webhookDefinitions(bundle.csv, type)).map(({ definition, server, service }) => {
     const name = webhookName(definition);
-    const webhook = {
+    const webhook: Omit<ValidatingWebhook, "sideEffects"> = {
       // Kubernetes wants a domain of three parts or more.
       name: name.split(".").length < 3 ? `${name}.${toDnsLabel(bundle.package)}.olm` : name,
       ...Object.fromEntries(copied.map((field) => [field, definition[field]])),
@@ -71,7 +76,7 @@ export const crds: Generator = (context) => {
     );
     if (converter === undefined) return withoutBlankCa(crd);
     const { definition, server, service } = converter;
-    const webhook = {
+    const webhook: WebhookConversion = {
       clientConfig: { service: { ...service, path: pathOf(definition) ?? "/" } },
       conversionReviewVersions: reviewVersions(definition),
     };
@@ -89,7 +94,7 @@ export const serverServices: Generator = (context) =>
     const shipped = shippedService(context, name);
     const ours = [...ports]
       .sort(([a], [b]) => a - b)
-      .map(([port, targetPort]) => ({ name: String(port), port, targetPort }));
+      .map(([port, targetPort]): ServicePort => ({ name: String(port), port, targetPort }));
     const others = objectsAt(shipped, "spec", "ports")
       .filter(({ port }) => !ports.has(Number(port)))
       .map((port) => ({ name: scalarAt(port, "port"), ...port }));
@@ -110,21 +115,25 @@ export const serverServices: Generator = (context) =>
     };
   });
 
-/** Each APIService, and what its server needs to hand authentication back to the main API server. */
-export const apiServices: Generator = (context) => {
-  const { bundle, namespace } = context;
-  return servedDefinitions(context, ownedApiServices(bundle.csv)).flatMap(({ definition, server, service }) => {
+export const apiServices: Generator = (context) =>
+  servedDefinitions(context, ownedApiServices(context.bundle.csv)).map(({ definition, server, service }) => {
     const [group, version] = [scalarAt(definition, "group"), scalarAt(definition, "version")];
+    return {
+      apiVersion: "apiregistration.k8s.io/v1",
+      kind: "APIService",
+      metadata: { name: `${version}.${group}`, annotations: trustAnnotations(context, server) },
+      spec: { group, version, groupPriorityMinimum: 2000, versionPriority: 15, service },
+    };
+  });
+
+/** As under OLM v0, whatever serves a webhook or an APIService may read its certificate and delegate authentication. */
+export const serverRoles: Generator = (context) => {
+  const { namespace } = context;
+  return serversOf(context).flatMap((server) => {
     const accounts = [podAccountOf(server.deployment)];
     const prefix = packageScoped(context, server.service);
     const readSecret = { verbs: ["get"], apiGroups: [""], resources: ["secrets"], resourceNames: [server.secret] };
     return [
-      {
-        apiVersion: "apiregistration.k8s.io/v1",
-        kind: "APIService",
-        metadata: { name: `${version}.${group}`, annotations: trustAnnotations(context, server) },
-        spec: { group, version, groupPriorityMinimum: 2000, versionPriority: 15, service },
-      },
       ...grant({ name: server.secret, namespace }, [readSecret], accounts, namespace),
       binding(
         { name: `${prefix}-system:auth-delegator` },

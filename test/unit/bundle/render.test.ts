@@ -22,7 +22,7 @@ test("roles have OLM v1's names, within 63 characters", () => {
 test("permissions follow what is watched, and include the install namespace", () => {
   const places = ({ all }) =>
     all("Role")
-      .filter(({ metadata }) => metadata.name !== "widgets.v1.0.0")
+      .filter(({ metadata }) => metadata.name !== "widgets.v1.0.0-operator-condition")
       .map(({ metadata }) => metadata.namespace);
   const everywhere = rendered();
   assert.deepEqual(places(everywhere), []);
@@ -58,9 +58,58 @@ test("the install namespace takes the suggested template's labels", () => {
 
 test("the operator may write its own OperatorCondition", () => {
   const { all, pod } = rendered({}, { serves: plainKubernetes });
-  assert.deepEqual(all("OperatorCondition")[0].spec, { deployments: ["widgets"], serviceAccounts: ["widgets"] });
+  assert.deepEqual(all("OperatorCondition")[0].spec, { serviceAccounts: ["widgets"] });
   assert.deepEqual(pod.containers[0].env, [{ name: "OPERATOR_CONDITION_NAME", value: "widgets.v1.0.0" }]);
   assert.deepEqual(all("Role")[0].rules[0].resourceNames, names(all("OperatorCondition")));
+  // A live OLM overwrites a Role and a RoleBinding that have the OperatorCondition's name.
+  const own = "widgets.v1.0.0-operator-condition";
+  assert.deepEqual(
+    [names(all("Role")), names(all("RoleBinding")), all("RoleBinding")[0].roleRef.name],
+    [[own], [own], own],
+  );
+});
+
+test("a value of the wrong type anywhere in a pod is an error or is passed on, from a bundle or a patch", () => {
+  const pod = {
+    containers: [
+      {
+        name: "c",
+        image: "i",
+        args: ["a"],
+        env: [{ name: "A", value: "1" }],
+        ports: [{ containerPort: 1 }],
+        volumeMounts: [{ name: "v", mountPath: "/v" }],
+      },
+    ],
+    volumes: [{ name: "v", secret: { secretName: "s" } }],
+    hostAliases: [{ ip: "::1", hostnames: ["a"] }],
+    imagePullSecrets: [{ name: "p" }],
+  };
+  const spoilt = (value) => [
+    ...[null, 1, "text", [], [1], {}, { a: {} }],
+    ...Object.entries(typeof value === "object" ? value : {}).flatMap(([key, item]) =>
+      spoilt(item).map((bad) => Object.assign(structuredClone(value), { [key]: bad })),
+    ),
+  ];
+  const options = { imageMirrors: { "example.com": "mirror.example.com" }, imagePullSecrets: ["q"] };
+  for (const spec of spoilt({ template: { metadata: { labels: { a: "b" } }, spec: pod } })) {
+    const edit = (csv) => {
+      deploymentsOf(csv)[0].spec = spec;
+      csv.spec.apiservicedefinitions = { owned: [{ group: "g", version: "v1", deploymentName: "widgets" }] };
+    };
+    const patches = [{ target: { kind: "Deployment" }, patch: { spec } }];
+    for (const { errors, all } of [rendered({ edit }, options), rendered({}, { ...options, patches })])
+      assert.ok(errors !== "" || all("Deployment").length === 1, JSON.stringify(spec));
+  }
+  assert.match(
+    rendered(withPod({}, { env: { A: "1" } })).errors,
+    /"widgets" has an object at spec\.template\.spec\.containers\[0\]\.env, where a list belongs/,
+  );
+  const patch = { spec: { template: { spec: { volumes: "v" } } } };
+  assert.equal(
+    rendered({}, { patches: [{ target: { kind: "Deployment" }, patch }] }).errors,
+    "patches[0] leaves Deployment ops/widgets with a string at spec.template.spec.volumes, where a list belongs.",
+  );
 });
 
 test("two packages render a shared CRD and its roles alike", () => {

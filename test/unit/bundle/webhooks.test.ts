@@ -97,6 +97,30 @@ test("an APIService's server may delegate authentication", () => {
   );
 });
 
+test("a webhook's server gets the same grants, and a patch leaves out the one in kube-system", () => {
+  const bundle = {
+    edit: (csv) =>
+      (csv.spec.webhookdefinitions = [
+        { type: "ValidatingAdmissionWebhook", generateName: "v.example.com", deploymentName: "widgets" },
+      ]),
+  };
+  const { all, objects } = rendered(bundle);
+  const bound = (kind, role) => all(kind).find(({ roleRef }) => roleRef.name === role);
+  const account = [{ kind: "ServiceAccount", name: "widgets", namespace: "ops" }];
+  const reader = bound("RoleBinding", "extension-apiserver-authentication-reader");
+  assert.deepEqual([reader.metadata.namespace, reader.subjects], ["kube-system", account]);
+  assert.deepEqual(bound("ClusterRoleBinding", "system:auth-delegator").subjects, account);
+  assert.deepEqual(bound("RoleBinding", "widgets-service-cert").subjects, account);
+  assert.deepEqual(all("Role").find(({ metadata }) => metadata.name === "widgets-service-cert").rules, [
+    { verbs: ["get"], apiGroups: [""], resources: ["secrets"], resourceNames: ["widgets-service-cert"] },
+  ]);
+
+  const without = (target) => rendered(bundle, { patches: [{ target, patch: { $patch: "delete" } }] });
+  const { objects: left, errors } = without({ kind: "RoleBinding", name: "*-auth-reader" });
+  assert.deepEqual([left, errors], [objects.filter((one) => one !== reader), ""]);
+  assert.match(without({ kind: "Namespace" }).errors, /would leave out Namespace ops\. Only roles and bindings/);
+});
+
 test("configurations are named by package and see the watched namespace", () => {
   const [{ metadata, webhooks }] = rendered(
     { webhooks: [{ generateName: "vpolicy-" }] },
