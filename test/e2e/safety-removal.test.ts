@@ -1,0 +1,253 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { ignoring } from "../../sandbox/cluster/api.js";
+import { refusal } from "../../sandbox/faults/proxy.js";
+import { recordOn } from "../support/installed.js";
+import {
+  assertGone,
+  assertKept,
+  assertNames,
+  code,
+  coreObject,
+  crdOf,
+  extension,
+  made,
+  needs,
+  operand,
+  operatorOf,
+  publish,
+  readAll,
+  reference,
+  widgetOf,
+  withWidgets,
+} from "../support/programs.js";
+import { isWrite, proxyFor } from "../support/proxy.js";
+import { useSandbox, waitFor } from "../support/sandbox.js";
+import { Stack } from "../support/stack.js";
+
+const sandbox = useSandbox({ kubernetesPlugin: false });
+
+const widgetPackages = (...names: string[]) => Object.fromEntries(names.map((name) => [name, [withWidgets(name)]]));
+
+/** An operator, its CRD and the Widget called `<package>-main`. */
+const readInstallation = (name: string) =>
+  readAll(sandbox, operatorOf(name), crdOf(name), widgetOf(name, `${name}-main`));
+
+test("what another stack needs isn't removed", async (t) => {
+  const programOf = publish(sandbox, {
+    ...widgetPackages("needed", "dropped", "shared"),
+    forced: [{}],
+    "all-forced": [{}],
+    waived: [{}],
+    dependent: [needs("needed", "dropped", "forced", "all-forced", "waived")],
+  });
+  const staying = [
+    extension("needed"),
+    operand("needed-main", "needed"),
+    extension("shared", { crdsOnRemove: "delete" }),
+    operand("shared-main", "shared"),
+    extension("forced", { force: { checks: ["dependencies"], forVersion: "1.0.0" } }),
+    extension("all-forced", { force: { checks: true, forVersion: "1.0.0" } }),
+    extension("waived", { force: ["dependencies"] }),
+  ];
+  const platform = await Stack.create(
+    sandbox,
+    programOf(...staying, extension("dropped"), operand("dropped-main", "dropped")),
+  );
+  await platform.ok.up();
+  const tenant = await Stack.create(
+    sandbox,
+    programOf(extension("dependent"), reference("shared"), operand("books", "shared", {}, { protect: true })),
+    { project: "tenant" },
+  );
+  await tenant.ok.up();
+  const [needed, dropped, shared] = [
+    await readInstallation("needed"),
+    await readInstallation("dropped"),
+    [...(await readInstallation("shared")), ...(await readAll(sandbox, widgetOf("shared", "books")))],
+  ];
+  const forced = await readAll(sandbox, operatorOf("forced"), operatorOf("all-forced"));
+
+  await t.test("a removal in up is refused before the first delete", { todo: true }, async () => {
+    await platform.write(programOf(...staying));
+    assertNames(await platform.fails.up(), "dependent", "tenant/test");
+    await assertKept(sandbox, dropped);
+  });
+
+  const output = await platform.fails.destroy("--continue-on-error");
+
+  await t.test("a destroy is refused before the first delete", { todo: true }, async () => {
+    assertNames(output, "dependent", "tenant/test");
+    await assertKept(sandbox, needed);
+  });
+
+  await t.test('crdsOnRemove: "delete" is refused while another stack has an Operand', { todo: true }, async () => {
+    await assertKept(sandbox, shared);
+    const diagnostics = output.slice(output.indexOf("Diagnostics:")).split(/\n\s*\n/);
+    assertNames(diagnostics.filter((paragraph) => paragraph.includes("shared")).join("\n"), "tenant/test");
+  });
+
+  await t.test("force with forVersion doesn't waive the removal guard", { todo: true }, async () => {
+    await assertKept(sandbox, forced);
+  });
+
+  await t.test('force: ["dependencies"] waives it', async () => {
+    await assertGone(sandbox, [operatorOf("waived")]);
+  });
+});
+
+test("an extension that its own stack needs leaves only with what needs it", async (t) => {
+  const programOf = publish(sandbox, {
+    ...widgetPackages("aimed"),
+    loose: [{}],
+    linked: [{}],
+    "loose-user": [needs("aimed", "loose")],
+    "linked-user": [needs("linked")],
+  });
+  const first = [extension("aimed"), operand("aimed-main", "aimed"), extension("loose"), extension("linked")];
+  const stack = await Stack.create(sandbox, programOf(...first));
+  await stack.ok.up();
+  await stack.write(
+    programOf(...first, extension("loose-user"), extension("linked-user", {}, { dependsOn: [made("linked")] })),
+  );
+  await stack.ok.up();
+
+  await t.test("destroy --target is refused before the first delete", { todo: true }, async () => {
+    const before = await readInstallation("aimed");
+    const result = await stack.destroy("--target", "**:Extension::aimed", "--target-dependents");
+    await assertKept(sandbox, before);
+    assert.notEqual(result.code, 0, result.output);
+    assertNames(result.output, "loose-user");
+  });
+
+  await t.test("a whole destroy removes both, with or without dependsOn", async () => {
+    await stack.ok.destroy();
+    for (const name of ["aimed", "loose", "linked", "loose-user", "linked-user"]) {
+      await assertGone(sandbox, [operatorOf(name)]);
+      assert.equal(await recordOn(sandbox, name), undefined);
+    }
+  });
+});
+
+/** Denies the delete of one object, in words that quote one of its fields. */
+async function denyDeletion(object, resource: string, field: string) {
+  const apiVersion = "admissionregistration.k8s.io/v1";
+  const name = `keep-${object.metadata.name}`;
+  const rule = { apiGroups: ["*"], apiVersions: ["*"], operations: ["DELETE"], resources: [resource] };
+  await sandbox.apply({
+    apiVersion,
+    kind: "ValidatingAdmissionPolicy",
+    metadata: { name },
+    spec: {
+      matchConstraints: { resourceRules: [{ ...rule, resourceNames: [object.metadata.name] }] },
+      validations: [{ expression: "false", messageExpression: `"it holds " + oldObject.${field}` }],
+    },
+  });
+  await sandbox.apply({
+    apiVersion,
+    kind: "ValidatingAdmissionPolicyBinding",
+    metadata: { name },
+    spec: { policyName: name, validationActions: ["Deny"] },
+  });
+  const attempt = () => sandbox.api.delete(object, { dryRun: ["All"] });
+  return waitFor(`policy ${name}`, () => attempt().catch((error): string => error.message));
+}
+
+test("a destroy in an unhelpful cluster loses nothing, and prints no secret", async (t) => {
+  const STATUSES = [403, 404];
+  const widgeted = ["after-look", "before-delete", "policed", ...STATUSES.map((status) => `crd-${status}`)];
+  const housed = STATUSES.map((status) => `namespace-${status}`);
+  const programOf = publish(sandbox, {
+    ...widgetPackages(...widgeted),
+    ...Object.fromEntries([...housed, "licensed"].map((name) => [name, [{}]])),
+  });
+  const secret = (value: string) => code(`pulumi.secret(${JSON.stringify(value)})`);
+  const [vault, licence] = [widgetOf("policed", "vault"), coreObject("ConfigMap", "licence", "default")];
+  const [password, key] = ["correct-horse-battery", "licence-key-0451"];
+  const proxy = await proxyFor(t, sandbox);
+  const stack = await Stack.create(
+    sandbox,
+    programOf(
+      ...widgeted.map((name) => extension(name)),
+      ...housed.map((name) => extension(name, { namespace: name })),
+      operand("vault", "policed", { object: { ...vault, spec: { password: secret(password) } } }),
+      extension("licensed", { prerequisites: [{ object: { ...licence, data: { key: secret(key) } } }] }),
+    ),
+    { env: { KUBECONFIG: proxy.kubeconfig } },
+  );
+  await stack.ok.up();
+  assertNames(await denyDeletion(vault, "widgets", "spec.password"), password);
+  assertNames(await denyDeletion(licence, "configmaps", "data.key"), key);
+
+  const unlistable = await Promise.all(
+    STATUSES.flatMap((status) => [
+      {
+        status,
+        holder: crdOf(`crd-${status}`),
+        content: widgetOf(`crd-${status}`, "mine"),
+        path: `/apis/crd-${status}.test/v1/widgets`,
+      },
+      {
+        status,
+        holder: coreObject("Namespace", `namespace-${status}`),
+        content: coreObject("ConfigMap", "mine", `namespace-${status}`),
+        path: `/api/v1/namespaces/namespace-${status}/configmaps`,
+      },
+    ]).map(async (list) => ({
+      ...list,
+      before: await readAll(sandbox, list.holder, await sandbox.apply(list.content)),
+    })),
+  );
+
+  /** By package, each create that was tried: the object where the API server accepted it. */
+  const creates = { "after-look": [] as any[], "before-delete": [] as any[] };
+  const createWidget = async (name: keyof typeof creates) => {
+    const widget = { ...widgetOf(name, ""), metadata: { generateName: "late-" } };
+    const path = `/apis/${name}.test/v1/namespaces/default/widgets`;
+    creates[name].push(await sandbox.api.request("POST", path, widget).catch(ignoring(403, 404, 405, 422)));
+  };
+  proxy.intercept = async (call, forward) => {
+    const { method, url } = call;
+    const refused = method === "GET" && unlistable.find(({ path }) => path === url.pathname);
+    if (refused) return refusal(refused.status, "the proxy refuses this list");
+    if (method === "DELETE" && isWrite(call) && url.pathname.endsWith("/widgets.before-delete.test"))
+      await createWidget("before-delete");
+    const answer = await forward();
+    if (method === "GET" && /^\/apis\/after-look\.test\/[^/]+\/widgets$/.test(url.pathname))
+      await createWidget("after-look");
+    return answer;
+  };
+  const output = await stack.fails.destroy("--continue-on-error");
+
+  for (const [name, moment] of [
+    ["after-look", "just after a look at its CRD's objects"],
+    ["before-delete", "just before its CRD's delete"],
+  ] as const) {
+    await t.test(`a custom resource that is accepted ${moment} stays`, { todo: true }, async () => {
+      assert.notEqual(creates[name].length, 0, "The moment never came.");
+      await assertKept(sandbox, creates[name].filter(Boolean));
+      await assertGone(sandbox, [operatorOf(name)]);
+    });
+  }
+
+  for (const { status, holder, before } of unlistable) {
+    await t.test(
+      `a ${holder.kind} is kept where the list of its contents answers ${status}`,
+      { todo: status === 404 },
+      async () => {
+        await assertKept(sandbox, before);
+        assertNames(output.slice(output.indexOf("Diagnostics:")), holder.metadata.name);
+      },
+    );
+  }
+
+  for (const [subject, policy, value] of [
+    ["an operand", "keep-vault", password],
+    ["a prerequisite", "keep-licence", key],
+  ] as const) {
+    await t.test(`a secret is masked where a policy quotes it to deny the delete of ${subject}`, { todo: true }, () => {
+      assertNames(output, policy);
+      assert.ok(!output.includes(value), `The secret is printed:\n${output}`);
+    });
+  }
+});
