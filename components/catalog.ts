@@ -13,7 +13,7 @@ import { registryShape } from "../provider/plan/options.js";
 import { currentRun, progressOf, show } from "./program-run.js";
 import { DynamicResource, inputsFrom, urnOf } from "./dynamic.js";
 import { settle, unknownValue, type DeepInput, type Settled } from "./inputs.js";
-import { targetOf } from "./target.js";
+import { kubernetesProviderOf, targetOf } from "./target.js";
 import { upstreamOf } from "./upstream.js";
 
 /** Set exactly one of the six sources. */
@@ -109,9 +109,12 @@ async function open(
     const target = "catalogSource" in location ? await targetOf(catalog, run) : undefined;
     if (hasUnknowns(value) || target?.connection === UNKNOWN) return { problems: [], secrets };
     const onProgress = (line: string): void => progressOf(catalog)(secrets.redact(line));
+    // Without a provider of its own, the ambient cluster may be one that the program never means to reach.
+    const mirroring = "image" in location && kubernetesProviderOf(catalog);
+    const { cluster } = (mirroring ? await targetOf(catalog, run).catch(() => undefined) : target) ?? {};
     const { pending } = await upstreamOf(catalog, opts.dependsOn, UNKNOWN);
     const opening = run.track(
-      openCatalog({ name, location, priority, onUnavailable, registry }, { cluster: target?.cluster, onProgress }),
+      openCatalog({ name, location, priority, onUnavailable, registry }, { cluster, onProgress }),
     );
     const fault = pending ? await opening.then(outageOf, messageOf) : undefined;
     if (fault === undefined) return { opened: await opening, problems: [], secrets };

@@ -127,7 +127,7 @@ async function chooseTogether(
     if (problems.length > 0) throw new OlmError(problems);
     target = await targetOf(resource, run);
     const draft = (key: string, options: GivenOptions): ReturnType<typeof draftRequest> =>
-      draftRequest(key, { ...options, package: key }, secrets, progressOf(resource));
+      draftRequest(key, { ...options, package: key }, secrets, progressOf(resource), target.cluster);
     const [drafts, forDependencies, facts, { planned, mayInstall }] = await Promise.all([
       Promise.all(given.map(([key, options]) => draft(key, options))),
       draft("dependency", optionsOf(value, {})),

@@ -1,9 +1,11 @@
+import { mirrorSetsOf } from "../provider/catalog/mirror-sets.js";
 import type { OpenedCatalog } from "../provider/catalog/source.js";
 import { OlmError } from "../provider/common/errors.js";
 import { isObject } from "../provider/common/json.js";
 import type { Secrets } from "../provider/common/secrets.js";
 import { dnsLabel, listOf, rule } from "../provider/common/shape.js";
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
+import type { Cluster } from "../provider/kube/cluster.js";
 import { fetchBundle, type ExtensionRequest } from "../provider/plan/bundles.js";
 import type { ExtensionOptions, Prerequisite } from "../provider/plan/options.js";
 import { catalogOutcome, type Catalog } from "./catalog.js";
@@ -58,6 +60,7 @@ export async function draftRequest(
   given: GivenOptions,
   secrets: Secrets,
   onProgress: (line: string) => void,
+  cluster?: Cluster,
 ): Promise<RequestDraft> {
   const { catalogs: listed = [], ...rest } = given;
   const isOpen = ([key, value]: [string, unknown]): boolean =>
@@ -86,6 +89,7 @@ export async function draftRequest(
     options,
     catalogs: catalogs as OpenedCatalog[],
     onProgress: (line: string) => onProgress(secrets.redact(line)),
+    clusterMirrors: mirrorSetsOf(cluster),
   };
   if (options.package === undefined && options.bundle)
     return { request: { ...request, package: (await fetchBundle(request, options.bundle)).bundle.package }, unknown };

@@ -1,5 +1,6 @@
 import { OlmError, UnavailableError } from "../common/errors.js";
 import { lastReading, type PastReading, recordReading } from "./history.js";
+import { mirrorSetsOf } from "./mirror-sets.js";
 import type { CatalogReader, ReadContext } from "./reader.js";
 import type { CatalogLocation, CatalogSpec, OpenedCatalog } from "./source.js";
 import { StoredIndex } from "./stored-index.js";
@@ -27,7 +28,11 @@ export async function openCatalog(spec: CatalogSpec, context: OpenContext = {}):
     priority: spec.priority ?? reader?.priority ?? 0,
   });
   try {
-    reader = await readerFor(spec.location, { ...context, registry: spec.registry });
+    reader = await readerFor(spec.location, {
+      ...context,
+      registry: spec.registry,
+      clusterMirrors: mirrorSetsOf(context.cluster),
+    });
     last = await lastReading(reader.key);
     const reading = await reader.read(last);
     await recordReading(reader.key, reading);

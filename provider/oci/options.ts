@@ -17,8 +17,29 @@ export interface RegistryOptions {
   readonly mirrors?: Readonly<Record<string, string>>;
 }
 
+export interface PullLocation {
+  /** What takes the place of a rule's prefix. Empty: the prefix stays. */
+  readonly location: string;
+  readonly insecure?: boolean;
+  /** The one kind of reference that a mirror is meant for. */
+  readonly only?: "digest" | "tag";
+}
+
+/** An entry of a mirror set, or a table of `registries.conf`. */
+export interface MirrorRule {
+  /** Where it is written, for messages. */
+  readonly origin: string;
+  /** A host, namespace or repository, or `*.host`. */
+  readonly prefix: string;
+  readonly mirrors: readonly PullLocation[];
+  readonly source?: PullLocation;
+  /** Only the mirrors may be contacted. */
+  readonly blocked: boolean;
+}
+
 export interface PullOptions {
   readonly registry?: RegistryOptions;
+  readonly clusterMirrors?: () => Promise<readonly MirrorRule[]>;
   /** Called now and then during a long download, with one line to show. */
   readonly onProgress?: (line: string) => void;
 }

@@ -68,15 +68,15 @@ export function parseReference(image: string): ImageReference {
   );
 }
 
-function covers(prefix: string, image: string): boolean {
+export function covers(prefix: string, image: string): boolean {
   if (!image.startsWith(prefix)) return false;
   const rest = image.slice(prefix.length);
   // After a bare host, a colon starts a port, and so another registry.
   return rest === "" || /^[/@]/.test(rest) || (rest.startsWith(":") && !rest.includes("/"));
 }
 
-/** Rewrites the longest prefix that ends where a part of the name does. `docker.io` also covers short names. */
-export function applyMirrors(image: string, mirrors: Readonly<Record<string, string>> = {}): string {
+/** `undefined` where no prefix covers the image. */
+export function mirrorOf(image: string, mirrors: Readonly<Record<string, string>> = {}): string | undefined {
   const { name, registry, repository } = split(image);
   const spellings = [image, `${registry}/${repository}${image.slice(name.length)}`];
   const [best] = Object.entries(mirrors)
@@ -86,7 +86,12 @@ export function applyMirrors(image: string, mirrors: Readonly<Record<string, str
       return match === undefined ? [] : [{ to: to.replace(/\/+$/, ""), rest: match.slice(prefix.length) }];
     })
     .sort((a, b) => a.rest.length - b.rest.length);
-  return best ? best.to + best.rest : image;
+  return best && best.to + best.rest;
+}
+
+/** Rewrites the longest prefix that ends where a part of the name does. `docker.io` also covers short names. */
+export function applyMirrors(image: string, mirrors?: Readonly<Record<string, string>>): string {
+  return mirrorOf(image, mirrors) ?? image;
 }
 
 export function isImageReference(text: string): boolean {

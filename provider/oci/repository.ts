@@ -39,7 +39,7 @@ export class Repository {
   private grant: Promise<Grant> | undefined;
 
   private constructor(
-    private readonly target: ImageReference,
+    readonly target: Pick<ImageReference, "name" | "registry" | "repository">,
     private readonly options: RegistryOptions | undefined,
   ) {}
 

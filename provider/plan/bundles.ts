@@ -14,6 +14,7 @@ export interface ExtensionRequest {
   readonly options: ExtensionOptions;
   readonly catalogs: readonly OpenedCatalog[];
   readonly onProgress?: PullOptions["onProgress"];
+  readonly clusterMirrors?: PullOptions["clusterMirrors"];
 }
 
 /** A version to install. */
@@ -44,9 +45,9 @@ export async function fetchBundle(
     ...(own.length > 0 ? own : request.catalogs).map(({ spec }) => spec.registry),
     request.options.registry,
   ]);
-  const { onProgress, options } = request;
+  const { onProgress, clusterMirrors, options } = request;
   try {
-    return await loadBundle(source, { registry, onProgress });
+    return await loadBundle(source, { registry, clusterMirrors, onProgress });
   } catch (error) {
     // Where pod images are mirrored, bundles often are too.
     const mirrored =
