@@ -6,6 +6,7 @@ import { after, test } from "node:test";
 import * as pulumi from "@pulumi/pulumi";
 import { Catalog, Extension } from "../../../components/index.js";
 import { settle } from "../../../components/inputs.js";
+import { ProgramRun } from "../../../components/program-run.js";
 import { targetOf } from "../../../components/target.js";
 import { writePackages } from "../../support/bundles.js";
 import { serve } from "../../support/registry.js";
@@ -64,7 +65,7 @@ test("a provider that renders YAML is refused, with a pointer to render()", asyn
   await mocking;
   const providers = [new Provider("renderer", { renderYamlToDirectory: "out" })];
   const component = new pulumi.ComponentResource("test:index:Group", "group", {}, { providers });
-  await assert.rejects(targetOf(component, new Deployment(true)), /renderYamlToDirectory.*Use render\(\)/);
+  await assert.rejects(targetOf(component, new ProgramRun(true)), /renderYamlToDirectory.*Use render\(\)/);
 });
 
 test("inputs are secret leaf by leaf, and a secret name is warned of", async () => {
