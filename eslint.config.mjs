@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import tseslint from "typescript-eslint";
 
 export default tseslint.config(
-  { ignores: ["dist", "api"] },
+  { ignores: ["dist", "api", "test/fixtures"] },
   js.configs.recommended,
   tseslint.configs.recommendedTypeChecked,
   {

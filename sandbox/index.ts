@@ -6,13 +6,21 @@ import type { Api } from "./cluster/api.js";
 import { createAuthority } from "./cluster/certificates.js";
 import { EGRESS_SOCKET, KUBECONFIG_FILE, startControlPlane } from "./cluster/control-plane.js";
 import { startEgress } from "./cluster/egress.js";
+import type { StoredObjects } from "./cluster/restore.js";
 import { Servers, startRegistry } from "./cluster/servers.js";
 import { SimulatedNode } from "./node/index.js";
-import { NODE_ADDRESS } from "./node/model.js";
+import { NODE_ADDRESS, type Attachment } from "./node/model.js";
 import { removeAtExit } from "./processes.js";
 import { gatherPrograms } from "./pulumi/programs.js";
 import { provideTools, type ToolOptions } from "./tools/index.js";
 import { settingsFrom } from "./tools/provisioner.js";
+
+export interface SandboxOptions extends ToolOptions {
+  /** What the cluster holds from its start, with the UIDs that they had in another. */
+  readonly objects?: StoredObjects;
+  /** Attached before the node starts any pod. */
+  readonly attachments?: (api: Api) => readonly Attachment[];
+}
 
 export interface Sandbox {
   /** A whole environment for commands: the tools on PATH, the cluster, the registry and Pulumi's file backend. */
@@ -54,7 +62,7 @@ function environment(folder: string, registry: string, cache: string): NodeJS.Pr
  * Starts a cluster and a registry on loopback. The node lives in this process, so wait for commands asynchronously:
  * `spawnSync` would freeze it.
  */
-export async function startSandbox(options: ToolOptions = {}): Promise<Sandbox> {
+export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const settings = settingsFrom(process.env);
   const tools = await provideTools(options, settings);
   const folder = await realpath(await mkdtemp(join(tmpdir(), "olm-sandbox-")));
@@ -71,8 +79,9 @@ export async function startSandbox(options: ToolOptions = {}): Promise<Sandbox> 
     cleanups.push(await startEgress(join(folder, EGRESS_SOCKET), (host, port) => node.route(host, port)));
     const registry = await startRegistry(servers);
     const authority = await createAuthority("sandbox");
-    const api = await startControlPlane(servers, authority);
+    const api = await startControlPlane(servers, authority, options.objects);
     cleanups.push(() => node.stop().then(() => api.close()));
+    for (const attachment of options.attachments?.(api) ?? []) node.attach(attachment);
     await node.start(api, await authority.issue("kubelet", [NODE_ADDRESS]));
     const env = environment(folder, registry, settings.cache);
     const kubeconfig = join(folder, KUBECONFIG_FILE);

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { messageOf } from "../../provider/common/errors.js";
 import { Api, kubeconfigText } from "./api.js";
 import { createAuthority, type Authority } from "./certificates.js";
+import { restoreObjects, type StoredObjects } from "./restore.js";
 import { freePort, type Servers } from "./servers.js";
 
 export const KUBECONFIG_FILE = "kubeconfig";
@@ -142,9 +143,14 @@ async function startControllers(servers: Servers, api: Api): Promise<void> {
 }
 
 /** Starts etcd, the API server and its controllers, and returns an administrator's client. */
-export async function startControlPlane(servers: Servers, authority: Authority): Promise<Api> {
+export async function startControlPlane(
+  servers: Servers,
+  authority: Authority,
+  objects: StoredObjects = {},
+): Promise<Api> {
   const token = randomBytes(24).toString("hex");
   await Promise.all([writeConfiguration(servers.folder, authority, token), startEtcd(servers)]);
+  await restoreObjects(join(servers.folder, ETCD_SOCKET), objects);
   for (let attempt = 1; ; attempt++) {
     const api = new Api({ server: `https://127.0.0.1:${await freePort()}`, ca: authority.cert, token });
     try {

@@ -5,9 +5,8 @@ import { after, before } from "node:test";
 import { keyOf, type KubeObject, type ObjectRef } from "../../provider/common/objects.js";
 import { Api, ignoring, kubeconfigText, serviceAccountToken, type Collection } from "../../sandbox/cluster/api.js";
 import { snapshotOf } from "../../sandbox/cluster/snapshot.js";
-import { startSandbox, type Sandbox } from "../../sandbox/index.js";
+import { startSandbox, type Sandbox, type SandboxOptions } from "../../sandbox/index.js";
 import { start, type Running, type StartOptions } from "../../sandbox/processes.js";
-import type { ToolOptions } from "../../sandbox/tools/index.js";
 import { waitFor } from "../../sandbox/wait.js";
 
 export { waitFor };
@@ -20,7 +19,7 @@ export class TestSandbox {
   private starting?: Promise<Sandbox>;
   private readonly commands = new Set<Running>();
 
-  constructor(private readonly options: ToolOptions = {}) {}
+  constructor(private readonly options: SandboxOptions = {}) {}
 
   /** A file's top-level `before` hooks may overlap, so one that needs the sandbox awaits this. */
   async start() {
@@ -175,7 +174,7 @@ export class TestSandbox {
 }
 
 /** A sandbox for the enclosing file or suite: started before its tests, and stopped after them. */
-export function useSandbox(options?: ToolOptions) {
+export function useSandbox(options?: SandboxOptions) {
   const sandbox = new TestSandbox(options);
   before(() => sandbox.start());
   after(() => sandbox.stop());
