@@ -12,7 +12,7 @@ const layers = {
   apply: ["checks", "kube", "record"],
   plan: ["catalog", "resolve", "bundle", "checks", "kube", "record", "oci/options"],
   manifests: [],
-  report: ["bundle/referenced-images", "checks", "plan/permissions", "plan/plan", "resolve/versions"],
+  report: ["bundle/referenced-images", "checks", "plan/permissions", "plan/plan"],
 };
 
 export default {

@@ -43,7 +43,7 @@ export async function cachedBundle(digest: string, header = ""): Promise<Bundle 
   const json = entry.slice(entry.indexOf("\n") + 1);
   if (entry.startsWith(`${headerOf(digest, json)}\n`))
     return entry.startsWith(header) ? toBundle(parseJson(json) as BundleContent, digest) : undefined;
-  // Or `isCached` might vouch for it again.
+  // A damaged entry is removed, because `isCached` doesn't read every entry and might vouch for it.
   if (entry !== "") await rm(entryPath("content", digest), { force: true }).catch(() => undefined);
   return undefined;
 }

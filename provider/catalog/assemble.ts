@@ -4,7 +4,7 @@ import { canonicalJson, compareText, textAt } from "../common/json.js";
 import type { Property } from "../common/properties.js";
 import type { CatalogBundle, CatalogPackage, PackageSummary } from "./model.js";
 import type { BundleRecord, CatalogRecord } from "./records.js";
-import { byVersion, isRelease, isVersion } from "./versions.js";
+import { byVersion, isRelease, parseVersion } from "../common/versions.js";
 
 type Records<Kind> = Extract<CatalogRecord, { kind: Kind }>[];
 
@@ -63,7 +63,7 @@ const bundlesAreIdentified: Rule = ({ name, bundles }) =>
     const identities = identitiesOf(bundle);
     if (identities.length !== 1 || textAt(identities, 0, "packageName") !== name)
       return `bundle ${bundle.name} needs exactly one olm.package property, with the packageName "${name}".`;
-    if (!isVersion(bundle.version))
+    if (!parseVersion(bundle.version))
       return `bundle ${bundle.name} has the version "${bundle.version}", which is not one such as "1.2.3".`;
     if (bundle.release !== undefined && !isRelease(bundle.release))
       return `bundle ${bundle.name} has the release "${bundle.release}", which is not one such as "1" or "2.a".`;

@@ -6,7 +6,7 @@ export const CATALOG_LIMITS = {
   objectBytes: 64 * MIB,
   fileBytes: 4096 * MIB,
   objects: 1_000_000,
-  /** The same as OLM's. */
+  /** OLM has the same limit. */
   constraintBytes: 131_072,
   propertyDepth: 200,
 } as const;

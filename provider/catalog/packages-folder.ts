@@ -7,7 +7,7 @@ import { decodeText } from "../common/text.js";
 import { parseYamlDocuments } from "../common/yaml.js";
 import { listFolder, unreadable } from "./folder.js";
 import { channelsOf, defaultChannelOf, type GraphBundle } from "./update-graph.js";
-import { byVersion, isRelease, isVersion } from "./versions.js";
+import { byVersion, isRelease, parseVersion } from "../common/versions.js";
 
 export interface FolderBundle extends GraphBundle {
   readonly package: string;
@@ -23,7 +23,7 @@ export interface FolderPackage {
   /** Its `olm.package` and `olm.channel` objects. */
   readonly blobs: readonly JsonObject[];
   readonly bundles: readonly FolderBundle[];
-  /** With any, the package is not fit for use. */
+  /** A package with any of these can't be used. */
   readonly problems: readonly string[];
 }
 
@@ -43,7 +43,7 @@ function folderBundle(summary: BundleSummary, directory: string): FolderBundle {
   const { package: packageName, name, version, release, channels, defaultChannel, csv } = summary;
   if (channels.length === 0)
     throw new OlmError(`Bundle ${directory}: It names no channel. Set the channels in metadata/annotations.yaml.`);
-  if (!isVersion(version) || (release !== undefined && !isRelease(release)))
+  if (!parseVersion(version) || (release !== undefined && !isRelease(release)))
     throw new OlmError(`Bundle ${directory}: Its version or release doesn't follow semantic versioning.`);
   const metadata = {
     annotations: { description: dig(csv, "metadata", "annotations", "description") },
@@ -60,7 +60,7 @@ function folderBundle(summary: BundleSummary, directory: string): FolderBundle {
   };
   const edges = { replaces: summary.replaces, skips: summary.skips, skipRange: summary.skipRange };
   const bundle = { package: packageName, name, version, release, channels, defaultChannel, ...edges, directory, blob };
-  // A copy, because a parsed string keeps the whole text of its file in memory.
+  // The result is copied, because a parsed string keeps the whole text of its file in memory.
   return JSON.parse(JSON.stringify(bundle)) as FolderBundle;
 }
 

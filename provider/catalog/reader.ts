@@ -9,7 +9,7 @@ export interface ReadContext extends PullOptions {
 
 /** One place that a catalog is read from. Each file in `sources/` makes one. */
 export interface CatalogReader {
-  /** Tells it from every other place. It may hold a credential, so only its hash is stored. */
+  /** Identifies the place. It may hold a credential, so only its hash is stored. */
   readonly key: string;
   /** The folder that its bundles' directories are relative to. */
   readonly root?: string;

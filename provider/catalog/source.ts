@@ -12,7 +12,7 @@ export type CatalogLocation =
 export interface CatalogSpec {
   readonly name: string;
   readonly location: CatalogLocation;
-  /** Unset: a CatalogSource's own priority, else 0. */
+  /** The default is a CatalogSource's own priority, or else 0. */
   readonly priority?: number;
   readonly onUnavailable?: "hold" | "useCache" | "skip";
   readonly registry?: RegistryOptions;

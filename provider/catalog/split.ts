@@ -5,7 +5,7 @@ import { CATALOG_LIMITS } from "./limits.js";
 export interface Piece {
   readonly text: string;
   readonly offset: number;
-  /** Unknown far into a file, where counting would slow indexing down. */
+  /** The line is unknown far into a file, where counting would slow indexing down. */
   readonly line?: number;
 }
 
@@ -29,7 +29,7 @@ export class Splitter {
   *push(chunk: Uint8Array): Generator<Piece> {
     this.append(chunk);
     if (this.isJson === undefined) {
-      // Past white space and a byte order mark.
+      // The format shows in the first byte after any white space and byte order mark.
       const first = this.pending.subarray(-chunk.length).find((byte) => byte > SPACE && byte < 0x80);
       if (first !== undefined) this.isJson = first === OPEN;
     }
@@ -68,7 +68,7 @@ export class Splitter {
     return piece;
   }
 
-  /** 0 where no piece is complete yet. */
+  /** Where the last complete piece ends, or 0 if there is none yet. */
   private nextEnd(): number {
     if (!this.isJson) return this.lineStarting("\n---", (at) => (this.pending[at + 4] ?? 0xff) <= SPACE);
     // JSON has no line break inside a string, and needs a comma between nested objects. So a "{" that starts a line

@@ -12,7 +12,7 @@ export interface FileFacts {
   readonly packages: ReadonlySet<string>;
 }
 
-/** READMEs and the like. opm wants them in `.indexignore`, but nothing is lost by passing over them. */
+/** Files such as READMEs hold no catalog. opm wants them in `.indexignore`, but nothing is lost by passing over them. */
 export function isForeign({ path, packages }: FileFacts): boolean {
   return packages.size === 0 && !/\.(?:jsonl?|ya?ml)$/i.test(path);
 }

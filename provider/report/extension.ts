@@ -9,7 +9,7 @@ import type { Hop } from "../model/change.js";
 import type { ExtensionRecord } from "../model/record.js";
 import { grantsOf } from "../plan/permissions.js";
 import type { Plan } from "../plan/plan.js";
-import { compareVersions, versionText } from "../resolve/versions.js";
+import { compareVersions, versionText } from "../common/versions.js";
 import type { Action, CrdChange, ExtensionReport, Messages } from "./model.js";
 import { permissionChanges } from "./permissions.js";
 

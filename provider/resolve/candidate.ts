@@ -16,7 +16,7 @@ export interface Candidate {
   readonly bundle: KnownBundle;
   readonly policy: Policy;
   readonly path: readonly CatalogBundle[];
-  /** It is the installed bundle. */
+  /** Whether this candidate is the installed bundle. */
   readonly stays: boolean;
   readonly place?: Place;
   readonly entry?: CatalogBundle;
@@ -25,14 +25,14 @@ export interface Candidate {
   readonly conditions?: readonly Condition[];
 }
 
-/** Highest priority first, each catalog once. */
+/** Each catalog once, with the highest priority first. */
 export function byPriority(catalogs: readonly RankedCatalog[]): RankedCatalog[] {
   return [...new Map(catalogs.map((catalog) => [catalog.name, catalog])).values()].sort(
     (a, b) => b.priority - a.priority || compareText(a.name, b.name),
   );
 }
 
-/** The same, but with the named catalog in front. */
+/** The catalogs by priority, but with the named one in front. */
 export function preferring(name: string | undefined, catalogs: readonly RankedCatalog[]): RankedCatalog[] {
   return byPriority(catalogs).sort((a, b) => Number(b.name === name) - Number(a.name === name));
 }
@@ -52,7 +52,7 @@ export function usablePackage(catalog: RankedCatalog, name: string): CatalogPack
   return found instanceof OlmError ? undefined : found;
 }
 
-export function channelNamed(pkg: CatalogPackage, name: string | undefined): Channel | undefined {
+function channelNamed(pkg: CatalogPackage, name: string | undefined): Channel | undefined {
   return pkg.channels.find((channel) => channel.name === name);
 }
 

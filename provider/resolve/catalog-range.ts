@@ -1,5 +1,5 @@
 import type { SemVer } from "semver";
-import { parseVersion } from "./versions.js";
+import { parseVersion } from "../common/versions.js";
 
 export type VersionTest = (version: string) => boolean;
 

@@ -9,20 +9,18 @@ import { lazy, memoize } from "./memo.js";
 
 const MAX_SECONDS = 2;
 
-const runtime = lazy(() => {
+/** A test of a bundle's properties. It throws for a rule that doesn't parse. A rule that fails on a bundle doesn't match it. */
+export function compileRule(rule: string): (properties: readonly Property[]) => boolean {
   const cel = createRequire(__filename)("@bufbuild/cel") as typeof Cel;
   const { DYN, INT } = cel.CelScalar;
   const semverCompare = cel.celFunc("semver_compare", [DYN, DYN], INT, (a, b) =>
     BigInt(tolerantVersion(a).compare(tolerantVersion(b))),
   );
-  return { cel, env: cel.celEnv({ funcs: [semverCompare] }), context: createContext(), call: new Script("evaluate()") };
-});
-
-/** A test of a bundle's properties. Throws for a rule that doesn't parse. One that fails on a bundle doesn't match it. */
-export function compileRule(rule: string): (properties: readonly Property[]) => boolean {
-  const { cel, env, context, call } = runtime();
-  const program = cel.plan(env, cel.parse(rule));
+  const program = cel.plan(cel.celEnv({ funcs: [semverCompare] }), cel.parse(rule));
+  const sandbox = lazy(() => createContext());
+  const call = new Script("evaluate()");
   return memoize((properties: readonly Property[]) => {
+    const context = sandbox();
     context.evaluate = () => program({ properties: toInput(properties) });
     try {
       // Nested loops in a short rule can run for years, and a script's timeout is the only way to interrupt them.

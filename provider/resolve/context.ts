@@ -6,7 +6,7 @@ import type { InstalledPackage, KnownBundle, PackageRequest, RankedCatalog, Reso
 import { futuresOf, providersOf, type Providers } from "./providers.js";
 import { apisOf, requirementsOf, type Constraint, type Requirement } from "./requirements.js";
 
-/** A requirement that only a member of the resolution can meet. */
+/** A requirement that only a member can meet. A member is a package whose version this resolution chooses. */
 export interface Goal {
   readonly requirement: Requirement;
   readonly dependent: KnownBundle;
@@ -14,13 +14,13 @@ export interface Goal {
   readonly member?: Candidate;
   /** For a dependent that doesn't change: the installed packages that meet the requirement today. */
   readonly metBy: readonly string[];
-  /** Left unmet, it is only a warning: it is forced, or was unmet before. */
+  /** An optional goal is forced or was unmet before, so leaving it unmet only gives a warning. */
   readonly optional: boolean;
 }
 
 export interface Choice {
   readonly request: PackageRequest;
-  /** Best first. */
+  /** The best candidate comes first. */
   readonly candidates: readonly Candidate[];
 }
 
@@ -28,7 +28,7 @@ type Catalogs = readonly RankedCatalog[];
 
 /** The facts that hold throughout a search, each worked out once and only when asked for. */
 export class ResolutionContext {
-  /** What is on the cluster and can't move. */
+  /** The bundles on the cluster that this resolution can't change. */
   readonly outsiders: readonly KnownBundle[];
   /** Dependencies that the set installed earlier. They stay only if something needs them. */
   readonly own: ReadonlyMap<string, InstalledPackage>;
@@ -43,7 +43,7 @@ export class ResolutionContext {
   constructor(
     readonly input: ResolutionInput,
     choices: readonly Choice[],
-    /** Requested packages that have their own errors already. Nobody is faulted for needing them. */
+    /** Requested packages that have their own errors already. A need for one of them gives no second error. */
     private readonly failed: readonly string[] = [],
   ) {
     const requested = new Set(input.requests.map((request) => request.package));

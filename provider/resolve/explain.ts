@@ -2,7 +2,7 @@ import { usablePackage } from "./candidate.js";
 import { meets, namedIn } from "./matching.js";
 import type { KnownBundle } from "./model.js";
 import { nameOf, type DeadEnd, type Pick } from "./search.js";
-import { compareVersions, labelOf, versionText } from "./versions.js";
+import { compareVersions, labelOf, versionText } from "../common/versions.js";
 import { forceLine, listOf, named, quoted } from "./words.js";
 import type { Goal, ResolutionContext } from "./context.js";
 
@@ -12,7 +12,7 @@ export interface Explanation {
   /** What stands in the way, as whole sentences. */
   readonly cause: string;
   readonly fix: string;
-  /** Installing something else first would cure it. */
+  /** Whether installing another package first would solve the problem. */
   readonly missing: boolean;
 }
 

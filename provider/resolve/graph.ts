@@ -1,8 +1,8 @@
 import type { CatalogBundle, CatalogPackage, Channel, ChannelEntry } from "../catalog/model.js";
 import { compareText } from "../common/json.js";
-import { parseCatalogRange } from "./catalog-range.js";
+import { parseCatalogRange, type VersionTest } from "./catalog-range.js";
 import { memoize } from "./memo.js";
-import { compareVersions, type Versioned } from "./versions.js";
+import { compareVersions, type Versioned } from "../common/versions.js";
 
 export type EdgeKind = "replaces" | "skips" | "skipRange";
 
@@ -36,12 +36,6 @@ export function graphOf(pkg: CatalogPackage, channel: Channel): ChannelGraph {
   return graphs(pkg)(channel);
 }
 
-/** Keeps the order, but for deprecated bundles, which go to the end. */
-export function deprecatedLast<Item>(items: readonly Item[], bundleOf: (item: Item) => CatalogBundle): Item[] {
-  const rank = (item: Item): number => Number(bundleOf(item).deprecation !== undefined);
-  return items.toSorted((a, b) => rank(a) - rank(b));
-}
-
 interface Node {
   readonly entry: ChannelEntry;
   readonly bundle: CatalogBundle;
@@ -52,7 +46,7 @@ export class ChannelGraph {
   /** The order of preference: `order`, with deprecated bundles last. */
   readonly ranked: readonly CatalogBundle[];
   readonly heads: readonly CatalogBundle[];
-  private readonly nodes: ReadonlyMap<string, Node & { readonly depth: number }>;
+  private readonly nodes: ReadonlyMap<string, Node & { readonly depth: number; readonly skipRange?: VersionTest }>;
 
   constructor(pkg: CatalogPackage, channel: Channel) {
     const bundles = new Map(pkg.bundles.map((bundle) => [bundle.name, bundle]));
@@ -64,11 +58,18 @@ export class ChannelGraph {
     );
     const skipped = new Set(channel.entries.flatMap(({ name, skips = [] }) => skips.filter((other) => other !== name)));
     const heads = new Set(channelHeads(channel));
-    this.nodes = new Map(nodes.map((node, depth) => [node.entry.name, { ...node, depth }]));
+    this.nodes = new Map(
+      nodes.map((node, depth) => [
+        node.entry.name,
+        { ...node, depth, skipRange: parseCatalogRange(node.entry.skipRange ?? "") },
+      ]),
+    );
     this.order = nodes
       .map(({ bundle }) => bundle)
       .sort((a, b) => Number(skipped.has(a.name)) - Number(skipped.has(b.name)));
-    this.ranked = deprecatedLast(this.order, (bundle) => bundle);
+    this.ranked = this.order.toSorted(
+      (a, b) => Number(a.deprecation !== undefined) - Number(b.deprecation !== undefined),
+    );
     this.heads = this.order.filter(({ name }) => heads.has(name));
   }
 
@@ -113,15 +114,13 @@ export class ChannelGraph {
   }
 
   private edge(from: Origin, to: CatalogBundle): EdgeKind | undefined {
-    const entry = this.nodes.get(to.name)?.entry;
+    const { entry, skipRange } = this.nodes.get(to.name) ?? {};
     if (!entry || from.name === to.name) return undefined;
     // An open-ended skipRange also covers later bundles, and must not lead back from them.
-    const inRange = (): boolean => skipRangeOf(entry)?.(from.version) === true && this.isAhead(to, from);
-    return namedEdge(entry, from.name) ?? (entry.skipRange && inRange() ? "skipRange" : undefined);
+    const inRange = (): boolean => skipRange?.(from.version) === true && this.isAhead(to, from);
+    return namedEdge(entry, from.name) ?? (inRange() ? "skipRange" : undefined);
   }
 }
-
-const skipRangeOf = memoize((entry: ChannelEntry) => parseCatalogRange(entry.skipRange ?? ""));
 
 function namedEdge(entry: ChannelEntry, from: string): EdgeKind | undefined {
   return entry.replaces === from ? "replaces" : entry.skips?.includes(from) ? "skips" : undefined;
@@ -131,7 +130,7 @@ function supersededBy({ name, replaces, skips = [] }: ChannelEntry): string[] {
   return [...(replaces ? [replaces] : []), ...skips].filter((other) => other !== name);
 }
 
-/** Each entry before those it supersedes. Versions settle what the edges leave open, and break cycles. */
+/** Puts each entry before those that it supersedes. Versions settle what the edges leave open, and break cycles. */
 function headFirst(nodes: readonly Node[]): Node[] {
   const waiting = nodes.toSorted(
     (a, b) => compareVersions(b.bundle, a.bundle) || compareText(a.entry.name, b.entry.name),

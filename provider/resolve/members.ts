@@ -7,7 +7,7 @@ import { meets } from "./matching.js";
 import type { ResolvedPackage } from "./model.js";
 import { apisOf } from "./requirements.js";
 import { nameOf, type Pick } from "./search.js";
-import { labelOf } from "./versions.js";
+import { labelOf } from "../common/versions.js";
 import { listOf } from "./words.js";
 import type { Goal, ResolutionContext } from "./context.js";
 
@@ -98,7 +98,7 @@ function withoutSurplus(context: ResolutionContext, found: readonly Pick[], link
   return found.filter((pick) => kept.has(pick));
 }
 
-/** Dependencies first, else by name. The edge that would close a cycle is left out. */
+/** Orders dependencies before their dependents, and otherwise by name. The edge that would close a cycle is left out. */
 function installOrder(picks: readonly Pick[], links: readonly Link[]): { pick: Pick; after: string[] }[] {
   const byMember = Map.groupBy(links, ({ goal }) => goal.member);
   const byName = (a: Pick, b: Pick): number => compareText(nameOf(a), nameOf(b));
@@ -131,7 +131,7 @@ function fallback(context: ResolutionContext, { abandoned, candidate }: Pick): F
   const { cause, fix } = explain(context, abandoned.deadEnd);
   const choice = `${labelOf(candidate.bundle)} ${candidate.stays ? "stays" : "is used"}`;
   const message = `${choice} instead of ${labelOf(abandoned.candidate.bundle)}. ${cause}`;
-  // Dependencies narrowing each other down is the normal course of things.
+  // Dependencies often limit each other's versions, so only a requested package gets a warning.
   return [
     context.choices.has(candidate.bundle.package)
       ? warning("version-held-back", `${message} ${fix}`)
@@ -139,7 +139,7 @@ function fallback(context: ResolutionContext, { abandoned, candidate }: Pick): F
   ];
 }
 
-/** What is left unmet is told on the dependent, and on the member that stops meeting it. */
+/** An unmet requirement is reported on the dependent, and on the member that stops meeting it. */
 function unmet(context: ResolutionContext, { goal, providers }: Link, pick: Pick): Finding[] {
   if (providers.length > 0) return [];
   if (goal.metBy.includes(nameOf(pick))) {

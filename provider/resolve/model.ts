@@ -21,7 +21,7 @@ export interface KnownBundle {
 }
 
 export interface Policy {
-  /** For the package and for its dependencies. */
+  /** The package and its dependencies come from these catalogs. */
   readonly catalogs: readonly RankedCatalog[];
   readonly updatePolicy: "manual" | "automatic";
   /** Packages or `group/version/Kind`s that something else supplies. */
@@ -53,9 +53,9 @@ export interface ResolutionInput {
   readonly installed: readonly InstalledPackage[];
   /** What Succeeded CSVs of a live OLM supply. */
   readonly external: readonly KnownBundle[];
-  /** Set: missing dependencies are added, under this policy and their dependent's catalogs. Unset: they are errors. */
+  /** Missing dependencies are added under this policy, from their dependent's catalogs. Without it, they are errors. */
   readonly dependencyPolicy?: Omit<Policy, "catalogs">;
-  /** As the API server reports it, suffix and all. */
+  /** The version as the API server reports it, with any vendor's suffix. */
   readonly kubeVersion?: string;
   /** `minKubeVersion`s learnt from bundles whose catalog doesn't state them, by bundle name. */
   readonly minKubeVersions?: ReadonlyMap<string, string>;
@@ -67,7 +67,7 @@ export interface ResolvedPackage {
   readonly package: string;
   readonly catalog?: string;
   readonly channel?: string;
-  /** The bundles to install, in order. Empty: the installed or fixed bundle is the answer. */
+  /** The bundles to install, in order. It is empty when the installed or fixed bundle is the answer. */
   readonly path: readonly CatalogBundle[];
   /** The catalog's entry for the final bundle, where it has one. */
   readonly entry?: CatalogBundle;

@@ -4,7 +4,7 @@ import type { Candidate, Place } from "./candidate.js";
 import { graphOf } from "./graph.js";
 import { lazy } from "./memo.js";
 import type { InstalledPackage, Policy, ResolutionInput } from "./model.js";
-import { labelOf, meetsKubeVersion, versionText } from "./versions.js";
+import { labelOf, meetsKubeVersion, versionText } from "../common/versions.js";
 import { forceLine, listOf } from "./words.js";
 
 export type ClusterFacts = Pick<ResolutionInput, "kubeVersion" | "minKubeVersions">;
@@ -13,7 +13,7 @@ export type ClusterFacts = Pick<ResolutionInput, "kubeVersion" | "minKubeVersion
 export interface Refusal {
   readonly bundle: CatalogBundle;
   readonly cause: "kubernetes" | "edges" | "withdrawn";
-  /** The whole story, with the way out. */
+  /** Says why the bundle is refused, and what the user can do about it. */
   readonly explain: () => string;
 }
 
@@ -34,7 +34,7 @@ export class Moves {
     private readonly installed?: InstalledPackage,
   ) {}
 
-  /** Sorts targets, given best first, into candidates and refusals. A candidate tells of the refusals ahead of it. */
+  /** Sorts targets, given best first, into candidates and refusals. A candidate warns of the better targets that were refused. */
   offer(targets: readonly CatalogBundle[]): Offer {
     const candidates: Candidate[] = [];
     const refusals: Refusal[] = [];

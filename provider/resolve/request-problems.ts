@@ -5,7 +5,7 @@ import type { Place } from "./candidate.js";
 import { channelOrder, graphOf } from "./graph.js";
 import type { PackageRequest, RankedCatalog } from "./model.js";
 import { parseUserRange } from "./user-range.js";
-import { compareVersions, versionText, type Versioned } from "./versions.js";
+import { compareVersions, versionText, type Versioned } from "../common/versions.js";
 import { listOf, named, quoted } from "./words.js";
 
 /** Every problem is a requested package that none of its catalogs has. */
@@ -42,7 +42,11 @@ export function unknownVersion({ catalog, pkg, channel }: Place, version = "*"):
     `in channel "${channel.name}" of catalog "${catalog.name}".`,
     ...elsewhere.slice(0, 1).map(({ name }) => `It is in ${named("channel", elsewhere)}: set channel: "${name}".`),
     `Nearest in "${channel.name}": ${listOf(nearestVersions(bundles, version))}.`,
-    ...(prerelease ? [`A prerelease such as ${prerelease.version} matches only a range that names a prerelease.`] : []),
+    ...(prerelease
+      ? [
+          `A prerelease such as ${prerelease.version} matches only a range that names a prerelease, such as "~${prerelease.version.replace(/[-+].*/, "")}-0".`,
+        ]
+      : []),
   ].join(" ");
 }
 

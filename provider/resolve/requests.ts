@@ -1,5 +1,5 @@
 import type { CatalogPackage } from "../catalog/model.js";
-import { OlmError } from "../common/errors.js";
+import { messageOf, OlmError } from "../common/errors.js";
 import { note, warning, type Finding } from "../common/findings.js";
 import { byPriority, channelFor, lookUp, type Candidate, type Place } from "./candidate.js";
 import { graphOf } from "./graph.js";
@@ -8,7 +8,7 @@ import { Moves, passedOver, type ClusterFacts } from "./offers.js";
 import { fixedCandidate, homeOf, staying } from "./staying.js";
 import { noSingleHead, unknownChannel, unknownPackage, unknownVersion } from "./request-problems.js";
 import { parseUserRange, type UserRange } from "./user-range.js";
-import { labelOf, versionText } from "./versions.js";
+import { labelOf, versionText } from "../common/versions.js";
 import { named } from "./words.js";
 
 interface RequestContext {
@@ -23,9 +23,9 @@ interface RequestContext {
 /** What one catalog has for a request. */
 interface Answer {
   readonly catalog: RankedCatalog;
-  /** Best first. Empty where the catalog has nothing usable. */
+  /** The best candidate comes first. The list is empty where the catalog has nothing usable. */
   readonly candidates: readonly Candidate[];
-  /** Why it has nothing. */
+  /** Why the catalog has no candidate. */
   readonly problem?: string;
   /** The problem is the catalog's own fault, which must not hand the package to a lower priority. */
   readonly faulty?: boolean;
@@ -40,7 +40,7 @@ export function candidatesFor(
   cluster: ClusterFacts,
 ): readonly Candidate[] {
   if (request.fixed) return [fixedCandidate(request, request.fixed, installed)];
-  const range = request.version === undefined ? undefined : parseUserRange(request.version);
+  const range = rangeOf(request);
   const stay = installed && (range?.test(installed) ?? true) ? staying(request, installed) : undefined;
   const context = { request, range, cluster, installed, stay };
   if (request.updatePolicy === "automatic") return bestOf(context);
@@ -48,6 +48,14 @@ export function candidatesFor(
   const resumed = resume(context);
   if (stay) return [...resumed, withFindings(stay, newerVersion(stay, range))];
   return resumed.length > 0 ? resumed : bestOf(context);
+}
+
+function rangeOf({ package: name, version }: PackageRequest): UserRange | undefined {
+  try {
+    return version === undefined ? undefined : parseUserRange(version);
+  } catch (error) {
+    throw new OlmError(`${name}: ${messageOf(error)}`);
+  }
 }
 
 /** The target of an unfinished upgrade, while it satisfies the request. */
@@ -116,7 +124,7 @@ function consult(context: RequestContext): Answer[] {
       return pkg ? [answerOf(context, catalog, pkg)] : [];
     });
     const faulty = given.filter((answer) => answer.faulty);
-    // The installed bundle's own catalog wins a tie, so a fault in its peers is no matter.
+    // The installed bundle's own catalog wins a tie, so a fault in another catalog of its priority is ignored.
     const own = given.find(({ catalog, candidates }) => catalog.name === context.installed?.catalog && candidates[0]);
     if (faulty.length > 0) return [...answers, ...(own ? [own] : faulty)];
     answers.push(...given);

@@ -31,7 +31,7 @@ export function resolve(input: ResolutionInput): ResolvedPackage[] {
         failed,
       );
 
-  // Each failure is excused in turn, so that the next search finds the problem behind it.
+  // Each search passes over the dead ends of those before it, and so finds the next problem.
   const excused = new Set<string>();
   while (excused.size < MOST_PROBLEMS) {
     const outcome = new Search(context, excused).run();
@@ -64,18 +64,14 @@ function readRequests(input: ResolutionInput): { choices: Choice[]; failed: stri
     } catch (error) {
       if (!(error instanceof OlmError)) throw error;
       failed.push(name);
-      for (const problem of error.problems) {
-        problems.push({
-          message: problem.includes(name) ? problem : `${name}: ${problem}`,
-          kind: error instanceof UnknownPackageError ? UnknownPackageError : OlmError,
-        });
-      }
+      const kind = error instanceof UnknownPackageError ? UnknownPackageError : OlmError;
+      problems.push(...error.problems.map((message) => ({ message, kind })));
     }
   }
   return { choices, failed, problems };
 }
 
-/** Where nothing can be added, an older version is no answer to a missing dependency, unless the installed one may stay. */
+/** Drops the candidates after the first that lacks a dependency, so that an extension never falls back to an older version for it. */
 function upToMissing(context: ResolutionContext, choice: Choice): Choice {
   if (choice.candidates.some(({ stays }) => stays)) return choice;
   const last = choice.candidates.findIndex((candidate) =>

@@ -15,14 +15,14 @@ const DEAD_ENDS_KEPT = 3;
 /** A candidate that the search has settled on. */
 export interface Pick {
   readonly candidate: Candidate;
-  /** What brought a dependency in. */
+  /** The goal for which this dependency was added. */
   readonly goal?: Goal;
   readonly dependent?: Pick;
-  /** The best candidate, where it led nowhere, and why. */
+  /** Set where the best candidate led to a dead end: that candidate, and the reason. */
   readonly abandoned?: { readonly candidate: Candidate; readonly deadEnd: DeadEnd };
 }
 
-/** A spot where the search could not go on. `key` is the same for the same trouble in any version. */
+/** A spot where the search could not go on. Its `key` identifies the cause, whichever version met it. */
 export type DeadEnd = { readonly key: string } & (
   | {
       readonly kind: "unmet";
@@ -38,7 +38,7 @@ export type DeadEnd = { readonly key: string } & (
 export interface Failure {
   /** The packages whose picks caused it. Changing any other pick is of no use. */
   readonly culprits: ReadonlySet<string>;
-  /** The one met by the best picks comes first. */
+  /** The dead end that the best candidates led to comes first. */
   readonly deadEnds: readonly DeadEnd[];
 }
 
@@ -53,7 +53,7 @@ interface Agenda {
   readonly nextLate: number;
 }
 
-/** Depth first, best candidate first, jumping back over picks that had no part in a failure. */
+/** A depth-first search that tries the best candidate first, and jumps back over picks that had no part in a failure. */
 export class Search {
   private readonly picks = new Map<string, Pick>();
   private readonly providers = new Map<string, Pick[]>();
@@ -151,7 +151,7 @@ export class Search {
     return outcome;
   }
 
-  /** One provider for each API, unless both have it already or one of them is forced. */
+  /** Two packages may provide one API only if both provide it already or one of them is forced. */
   private clashOf(pick: Pick): Failure | undefined {
     const { context } = this;
     const name = nameOf(pick);

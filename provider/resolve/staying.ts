@@ -4,7 +4,7 @@ import { channelFor, holds, lookUp, preferring, usablePackage, type Candidate, t
 import { catalogChange } from "./offers.js";
 import type { InstalledPackage, KnownBundle, PackageRequest, RankedCatalog } from "./model.js";
 import { describeRequirements } from "./requirements.js";
-import { labelOf } from "./versions.js";
+import { labelOf } from "../common/versions.js";
 import { named } from "./words.js";
 
 /** The installed bundle as a candidate, unless the request names a channel that it isn't part of. */
@@ -67,7 +67,7 @@ export function fixedCandidate(request: PackageRequest, fixed: KnownBundle, inst
   return { bundle: fixed, policy: request, path: [], stays, place, entry, findings: [] };
 }
 
-/** Its own catalog while that is listed; else one that has the bundle; else one that has the package. */
+/** The installed bundle's catalog if that is still listed, else one that has the bundle, else one that has the package. */
 export function homeOf({ catalogs }: PackageRequest, installed: InstalledPackage): RankedCatalog | undefined {
   const ordered = preferring(installed.catalog, catalogs);
   const has = (catalog: RankedCatalog): boolean =>

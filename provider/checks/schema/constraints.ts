@@ -1,5 +1,6 @@
 import { canonicalJson, dig, isObject, LargeInteger, type JsonObject } from "../../common/json.js";
-import { breaksPattern, unmetFormat } from "./formats.js";
+import type { CrdVersion } from "./crd.js";
+import { unmetFormat } from "./formats.js";
 import { namingProblems, OBJECT_META } from "./metadata.js";
 import {
   childPath,
@@ -13,7 +14,8 @@ import {
 } from "./model.js";
 import { brokenRules } from "./rules.js";
 
-type Check<T> = (schema: Schema, value: T, path: string, options: ValidationOptions) => SchemaProblem[];
+type Validation = ValidationOptions & CrdVersion["compiled"];
+type Check<T> = (schema: Schema, value: T, path: string, options: Validation) => SchemaProblem[];
 
 const TYPE_NAMES: Readonly<Record<string, string>> = {
   string: "a string",
@@ -45,10 +47,10 @@ function sizeFaults(size: number, least: number | undefined, most: number | unde
   return size > (most ?? Infinity) ? [`must have at most ${count(most ?? 0)}.`] : [];
 }
 
-function textFaults({ minLength, maxLength, pattern, format }: Schema, text: string): string[] {
+function textFaults({ minLength, maxLength, pattern, format }: Schema, text: string, options: Validation): string[] {
   const faults =
     minLength || maxLength !== undefined ? sizeFaults([...text].length, minLength, maxLength, "character") : [];
-  if (pattern && breaksPattern(pattern, text)) faults.push(`must match the pattern ${pattern}`);
+  if (pattern && !options.fitsPattern(pattern, text)) faults.push(`must match the pattern ${pattern}`);
   const expected = format && unmetFormat(format, text);
   return expected ? [...faults, `must be ${expected}.`] : faults;
 }
@@ -144,8 +146,8 @@ const checkAlternatives: Check<unknown> = (schema, value, path, options) => {
   return problems;
 };
 
-function checkByType(schema: Schema, value: unknown, path: string, options: ValidationOptions): SchemaProblem[] {
-  if (typeof value === "string") return textFaults(schema, value).map((fault) => invalid(path, fault));
+function checkByType(schema: Schema, value: unknown, path: string, options: Validation): SchemaProblem[] {
+  if (typeof value === "string") return textFaults(schema, value, options).map((fault) => invalid(path, fault));
   if (typeof value === "number" || value instanceof LargeInteger)
     return numberFaults(schema, Number(value)).map((fault) => invalid(path, fault));
   if (Array.isArray(value)) return checkList(schema, value, path, options);
@@ -153,7 +155,7 @@ function checkByType(schema: Schema, value: unknown, path: string, options: Vali
 }
 
 /** Everything that the API server would reject in a decoded value. */
-export function checkValue(schema: Schema, value: unknown, path: string, options: ValidationOptions): SchemaProblem[] {
+export function checkValue(schema: Schema, value: unknown, path: string, options: Validation): SchemaProblem[] {
   if (options.isUnknown?.(value)) return [];
   const typeFault = wrongType(schema, value);
   if (typeFault) return [invalid(path, typeFault)];
@@ -161,12 +163,12 @@ export function checkValue(schema: Schema, value: unknown, path: string, options
   if (value === null) return problems;
   problems.push(...checkByType(schema, value, path, options), ...checkAlternatives(schema, value, path, options));
   if (schema["x-kubernetes-validations"] && !holdsUnknown(value, options)) {
-    problems.push(...brokenRules(schema, value, path));
+    problems.push(...brokenRules(schema, value, path, options.evaluate));
   }
   return problems;
 }
 
-export function checkMetadata(resource: JsonObject, path: string, options: ValidationOptions): SchemaProblem[] {
+export function checkMetadata(resource: JsonObject, path: string, options: Validation): SchemaProblem[] {
   return [
     ...checkValue(OBJECT_META, resource.metadata ?? {}, childPath(path, "metadata"), options),
     ...namingProblems(resource, path, options),

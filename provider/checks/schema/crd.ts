@@ -1,6 +1,8 @@
 import { dig, isObject, objectsAt, textAt, textsAt } from "../../common/json.js";
 import type { KubeObject } from "../../common/objects.js";
+import { patternChecker } from "./formats.js";
 import type { Schema } from "./model.js";
+import { celEvaluator, type Evaluate } from "./rules.js";
 
 export interface CrdVersion {
   readonly name: string;
@@ -10,6 +12,8 @@ export interface CrdVersion {
   readonly hasStatusSubresource: boolean;
   /** False for CRDs from before structural schemas, which keep every field. */
   readonly prunes: boolean;
+  /** These keep the schema's patterns and rules compiled from one object to the next. */
+  readonly compiled: { readonly fitsPattern: ReturnType<typeof patternChecker>; readonly evaluate: Evaluate };
 }
 
 /** A CRD's versions. Old bundles still hold v1beta1 CRDs, with one version and one schema at the top. */
@@ -29,6 +33,7 @@ export function versionsOf(crd: KubeObject): CrdVersion[] {
         dig(version, "subresources", "status") ?? dig(crd, "spec", "subresources", "status"),
       ),
       prunes: keepsAll !== true && isObject(schema),
+      compiled: { fitsPattern: patternChecker(), evaluate: celEvaluator() },
     };
   });
 }

@@ -72,18 +72,20 @@ export function unmetFormat(format: string, text: string): string | undefined {
   return known && !known.accepts(text) ? known.expected : undefined;
 }
 
-const patterns = new Map<string, { test(text: string): boolean } | undefined>();
-
-/** Patterns are RE2, which JavaScript would refuse (`(?i)`), misread (`[[:alpha:]]`) or take for ever over. */
-export function breaksPattern(pattern: string, text: string): boolean {
-  if (!patterns.has(pattern)) {
-    const { RE2JS } = createRequire(__filename)("@bufbuild/re2") as typeof import("@bufbuild/re2");
-    try {
-      patterns.set(pattern, RE2JS.compile(pattern));
-    } catch {
-      // The fault is then the CRD's or the library's, not the object's.
-      patterns.set(pattern, undefined);
+/** Tests text against patterns, and compiles each pattern once. */
+export function patternChecker(): (pattern: string, text: string) => boolean {
+  const compiled = new Map<string, { test(text: string): boolean } | undefined>();
+  return (pattern, text) => {
+    if (!compiled.has(pattern)) {
+      // Patterns are RE2, which JavaScript would refuse (`(?i)`), misread (`[[:alpha:]]`) or take for ever over.
+      const { RE2JS } = createRequire(__filename)("@bufbuild/re2") as typeof import("@bufbuild/re2");
+      try {
+        compiled.set(pattern, RE2JS.compile(pattern));
+      } catch {
+        // The fault is then the CRD's or the library's, not the object's.
+        compiled.set(pattern, undefined);
+      }
     }
-  }
-  return patterns.get(pattern)?.test(text) === false;
+    return compiled.get(pattern)?.test(text) !== false;
+  };
 }

@@ -1,29 +1,11 @@
-export interface ValidationRule {
-  readonly rule: string;
-  readonly message?: string;
-  readonly fieldPath?: string;
-}
+import type { JSONSchemaProps, ValidationRule } from "kubernetes-types/apiextensions/v1.js";
+
+type Nested = "properties" | "additionalProperties" | "items" | "allOf" | "anyOf" | "oneOf" | "not";
 
 /** The part of OpenAPI v3 that a CRD may use. */
-export interface Schema {
-  readonly type?: string;
-  readonly format?: string;
-  readonly nullable?: boolean;
+export interface Schema extends Readonly<Omit<JSONSchemaProps, Nested | "default" | "enum">> {
   readonly default?: unknown;
   readonly enum?: readonly unknown[];
-  readonly pattern?: string;
-  readonly minimum?: number;
-  readonly maximum?: number;
-  readonly exclusiveMinimum?: boolean;
-  readonly exclusiveMaximum?: boolean;
-  readonly multipleOf?: number;
-  readonly minLength?: number;
-  readonly maxLength?: number;
-  readonly minItems?: number;
-  readonly maxItems?: number;
-  readonly minProperties?: number;
-  readonly maxProperties?: number;
-  readonly required?: readonly string[];
   readonly properties?: Readonly<Record<string, Schema>>;
   readonly additionalProperties?: Schema | boolean;
   readonly items?: Schema;

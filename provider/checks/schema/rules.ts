@@ -4,6 +4,7 @@ import { isObject, LargeInteger } from "../../common/json.js";
 import { declaredField, fieldSchema, invalid, type Schema, type SchemaProblem } from "./model.js";
 
 type Cel = typeof import("@bufbuild/cel");
+export type Evaluate = (expression: string, self: CelInput) => CelInput;
 type Program = (bindings: { self: CelInput }) => CelResult;
 
 const ORDERED = "orderedOnly";
@@ -12,9 +13,6 @@ const CONVERSIONS = new Map([
   ["date-time", "timestamp(self)"],
   ["date", "timestamp(self + 'T00:00:00Z')"],
 ]);
-
-const programs = new Map<string, Program>();
-let engine: { cel: Cel; env: CelEnv } | undefined;
 
 function loadEngine(): { cel: Cel; env: CelEnv } {
   const load = createRequire(__filename);
@@ -39,19 +37,23 @@ function guardComparisons(node: unknown): void {
   }
 }
 
-/** Throws where the expression needs syntax or functions that only Kubernetes has. */
-function evaluate(expression: string, self: CelInput): CelInput {
-  const { cel, env } = (engine ??= loadEngine());
-  let program = programs.get(expression);
-  if (!program) {
-    const parsed = cel.parse(expression);
-    guardComparisons(parsed.expr);
-    program = cel.plan(env, parsed);
-    programs.set(expression, program);
-  }
-  const result = program({ self });
-  if (cel.isCelError(result)) throw result;
-  return result;
+/** Evaluates expressions, and compiles each once. It throws for syntax or functions that only Kubernetes has. */
+export function celEvaluator(): Evaluate {
+  const programs = new Map<string, Program>();
+  let engine: { cel: Cel; env: CelEnv } | undefined;
+  return (expression, self) => {
+    const { cel, env } = (engine ??= loadEngine());
+    let program = programs.get(expression);
+    if (!program) {
+      const parsed = cel.parse(expression);
+      guardComparisons(parsed.expr);
+      program = cel.plan(env, parsed);
+      programs.set(expression, program);
+    }
+    const result = program({ self });
+    if (cel.isCelError(result)) throw result;
+    return result;
+  };
 }
 
 /** The names under which rules reach a field: `a-b` as `a__dash__b`, a keyword as `__namespace__`. */
@@ -64,7 +66,7 @@ function namesInRules(key: string): string[] {
   return [escaped, `__${key}__`];
 }
 
-function toCel(schema: Schema, value: unknown): CelInput {
+function toCel(schema: Schema, value: unknown, evaluate: Evaluate): CelInput {
   if (value instanceof LargeInteger) return schema.type === "number" ? Number(value) : BigInt(value.digits);
   if (typeof value === "number") return schema.type !== "number" && Number.isInteger(value) ? BigInt(value) : value;
   if (typeof value === "string") {
@@ -72,25 +74,25 @@ function toCel(schema: Schema, value: unknown): CelInput {
     const conversion = CONVERSIONS.get(schema.format ?? "");
     return conversion ? evaluate(conversion, value) : value;
   }
-  if (Array.isArray(value)) return value.map((item) => toCel(schema.items ?? {}, item));
+  if (Array.isArray(value)) return value.map((item) => toCel(schema.items ?? {}, item, evaluate));
   if (!isObject(value)) return value as boolean | null;
   const fields = new Map<string, CelInput>();
   for (const [key, item] of Object.entries(value)) {
     const declared = declaredField(schema, key) !== undefined;
     if (declared && item === null) continue;
-    const converted = toCel(fieldSchema(schema, key) ?? {}, item);
+    const converted = toCel(fieldSchema(schema, key) ?? {}, item, evaluate);
     for (const name of declared ? namesInRules(key) : [key]) fields.set(name, converted);
   }
   return fields;
 }
 
 /** `x-kubernetes-validations` that plainly say no. A rule that can't be evaluated here is left to the API server. */
-export function brokenRules(schema: Schema, value: unknown, path: string): SchemaProblem[] {
+export function brokenRules(schema: Schema, value: unknown, path: string, evaluate: Evaluate): SchemaProblem[] {
   let self: CelInput | undefined;
   return (schema["x-kubernetes-validations"] ?? []).flatMap(({ rule, message, fieldPath }) => {
     if (/\boldSelf\b/.test(rule)) return [];
     try {
-      self ??= toCel(schema, value);
+      self ??= toCel(schema, value, evaluate);
       if (evaluate(rule, self) !== false) return [];
     } catch {
       return [];

@@ -5,7 +5,8 @@ import { servedVersions, storageVersion, versionsOf, type CrdVersion } from "./c
 import { decode } from "./decode.js";
 import { invalid, type SchemaProblem, type ValidationOptions } from "./model.js";
 
-function rejections(version: CrdVersion, decoded: JsonObject, options: ValidationOptions): SchemaProblem[] {
+function rejections(version: CrdVersion, decoded: JsonObject, given: ValidationOptions): SchemaProblem[] {
+  const options = { ...given, ...version.compiled };
   const problems = [...checkMetadata(decoded, "", options), ...checkValue(version.schema, decoded, "", options)];
   return [...new Map(problems.map((problem) => [`${problem.path} ${problem.message}`, problem])).values()];
 }

@@ -158,6 +158,8 @@ test("versions order by precedence, then by release", () => {
   const ordered = ["junk", "1.0.0-rc.2", "1.0.0-rc.10", "1.0.0", "1.0.0+2", "1.0.0+10", "1.0.0+a", "1.0.1"];
   assert.deepEqual(ordered.toReversed().sort(compareVersions), ordered);
   assert.equal(compareVersions({ version: "1.0.0", release: "10" }, { version: "1.0.0", release: "9" }), 1);
+  const builds = ["1.0.0", "1.0.0+9.1030", "1.0.0+10.0930", "1.0.0+10.1030"];
+  assert.deepEqual(builds.toReversed().sort(compareVersions), builds);
 });
 
 test("a Kubernetes version is compared without its suffix", () => {

@@ -86,6 +86,12 @@ test("unknown packages, channels and versions list the near ones, all at once", 
   assert.match(failure(() => one(app, { version: "latest" })).message, /^app: .*Leave `version` out/);
 });
 
+test("a range that misses a dated build suggests one that finds it", () => {
+  const dated = catalogPackage("app", ["4.15.0-202401010000", "4.16.0-202409051837", "4.17.0-202501010000"]);
+  assert.match(failure(() => one(dated, { version: "4.16.x" })).message, /such as "~4\.16\.0-0"/);
+  assert.deepEqual(hops(one(dated, { version: "~4.16.0-0" })), ["4.16.0-202409051837"]);
+});
+
 test("manual keeps what satisfies the request and reports what is newer", () => {
   const member = one(app, { version: ">=1" }, at("1.0.0"));
   assert.deepEqual([hops(member), member.entry?.version, member.conditions], [[], "1.0.0", []]);

@@ -1,19 +1,21 @@
 import type { SemVer } from "semver";
 import coerce from "semver/functions/coerce.js";
 import parse from "semver/functions/parse.js";
-import { compareText } from "../common/json.js";
+import { compareText } from "./json.js";
 
 export interface Versioned {
   readonly version: string;
   readonly release?: string;
 }
 
-const parsed = new Map<string, SemVer | undefined>();
-
 /** A strict semantic version: all three numbers, and no `v` in front. */
 export function parseVersion(text: string): SemVer | undefined {
-  if (!parsed.has(text)) parsed.set(text, (/^\d\S*$/.test(text) ? parse(text) : null) ?? undefined);
-  return parsed.get(text);
+  return (/^\d\S*$/.test(text) ? parse(text) : null) ?? undefined;
+}
+
+/** A release is written and ordered as a prerelease is. */
+export function isRelease(text: string): boolean {
+  return text.length <= 20 && !text.includes("+") && parseVersion(`0.0.0-${text}`) !== undefined;
 }
 
 /** Build metadata stands in for a release where the bundle has none, as in OLM v1. */
@@ -28,8 +30,15 @@ export function compareVersions(a: string | Versioned, b: string | Versioned): n
   return compareValid(left.version, right.version) || compareReleases(releaseOf(left), releaseOf(right));
 }
 
+/** The same order, with the name to settle a tie, so that sorting doesn't depend on the order of the input. */
+export function byVersion(a: Versioned & { readonly name: string }, b: Versioned & { readonly name: string }): number {
+  return compareVersions(a, b) || compareText(a.name, b.name);
+}
+
 function compareReleases(a: string, b: string): number {
-  return a === b ? 0 : compareValid(`0.0.0-${a}`, `0.0.0-${b}`);
+  // Build metadata may have leading zeros, which a prerelease may not.
+  const asPrerelease = (release: string): string => `0.0.0-${release.replace(/(?<=^|\.)0+(?=\d+(\.|$))/g, "")}`;
+  return a === b ? 0 : compareValid(asPrerelease(a), asPrerelease(b));
 }
 
 function compareValid(a: string, b: string): number {
