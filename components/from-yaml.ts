@@ -1,17 +1,19 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
-import { messageOf, OlmError } from "../provider/common/errors.js";
+import { OlmError } from "../provider/common/errors.js";
 import { blockersOf } from "../provider/common/findings.js";
-import { compareText, isObject } from "../provider/common/json.js";
+import { isObject, textAt } from "../provider/common/json.js";
+import type { ObjectRef } from "../provider/common/objects.js";
+import { printable } from "../provider/common/printable.js";
+import { fields, objectOr, oneOf, text } from "../provider/common/shape.js";
 import { didYouMean } from "../provider/common/suggest.js";
-import { decodeText } from "../provider/common/text.js";
-import { readManifests, type Declarations, type ManifestText } from "../provider/manifests/index.js";
-import { defined } from "../provider/manifests/model.js";
+import { readManifests, type Declarations, type GivenCatalogs } from "../provider/manifests/index.js";
+import { defined, type Placement, type Placer } from "../provider/manifests/model.js";
+import { lockText } from "../provider/plan/lock.js";
 import { Catalog } from "./catalog.js";
-import type { PrerequisiteArgs } from "./extension-args.js";
-import { ExtensionSet, type MemberArgs } from "./extension-set.js";
-import { isPlain } from "./inputs.js";
+import { ExtensionSet, type ExtensionSetArgs, type MemberArgs } from "./extension-set.js";
+import { isPlain, resourcesIn } from "./inputs.js";
+import { readManifestFiles } from "./manifest-files.js";
+import { extensionFor, setOptionsOf } from "./manifest-options.js";
 import { Operand, type OperandArgs } from "./operand.js";
 
 /** The manifests decide which resources exist, so these are plain values, not `Output`s. */
@@ -19,10 +21,33 @@ export interface FromYamlArgs {
   /**
    * Files and folders of OLM v0, OLM v1 and ODLM manifests.
    * A folder gives its `.yaml`, `.yml` and `.json` files at any depth, except hidden ones.
+   * One with a kustomization is built with your `kustomize`, or else your `kubectl kustomize`.
    */
   readonly files?: string | readonly string[];
   /** The manifests as text, instead of `files`. */
   readonly yaml?: string;
+  /**
+   * `false` reads a Kustomize folder's files as they are. A list gives the flags to build with. Unless it is set, a build
+   * that leaves out an operator, a prerequisite or an operand of the folder's own files is an error.
+   * @example
+   * ```ts
+   * ["--enable-helm"]
+   * ```
+   */
+  readonly kustomize?: boolean | readonly string[];
+  /**
+   * What becomes of objects that are neither OLM's nor ODLM's. `"skip"` names each in a warning. `"apply"` makes
+   * configuration, RBAC, storage and network objects prerequisites, and the rest operands. A function does the same, and
+   * may decide otherwise for each object.
+   * @defaultValue `"skip"`
+   * @example
+   * ```ts
+   * ({ kind }) => (kind === "ExternalSecret" ? { as: "prerequisite" } : undefined)
+   * ```
+   */
+  readonly otherObjects?: "skip" | "apply" | ((object: ObjectRef) => Placement | "skip" | undefined);
+  /** The `lock` or `previousLock` output of any stack, as text or parsed: exactly those bundles, dependencies included. */
+  readonly lock?: pulumi.Input<string | object | undefined>;
   /**
    * Catalogs that replace or supply the sources of the same name. In a list, a catalog goes by its resource name, and
    * the whole list stands in for any source that is still missing.
@@ -64,14 +89,30 @@ export interface Manifests extends pulumi.ComponentResource {
   readonly catalogs: Readonly<Record<string, Catalog>>;
   /** By package. */
   readonly extensions: ExtensionSet["extensions"];
-  /** By `<service>-<kind>` or, from an OperandRequest, `<namespace>-<kind>-<name>`. The kind is in lower case. */
+  /** By `<service>-<kind>` from an OperandConfig, and otherwise `<namespace>-<kind>-<name>`. The kind is in lower case. */
   readonly operands: Readonly<Record<string, Operand>>;
+  /** The version of every operator and dependency, by package. */
+  readonly versions: pulumi.Output<Record<string, string>>;
+  /** JSON that pins every operator and dependency, for the `lock` option. */
+  readonly lock: pulumi.Output<string>;
+  /** The same, with each operator that the last upgrade moved at its previous version. */
+  readonly previousLock: pulumi.Output<string | undefined>;
 }
 
-const OPTIONS = ["files", "yaml", "catalogs", "defaults", "extensions", "operands"];
+const OPTIONS = [
+  "files",
+  "yaml",
+  "kustomize",
+  "otherObjects",
+  "lock",
+  "catalogs",
+  "defaults",
+  "extensions",
+  "operands",
+];
 
 function argumentProblems(args: FromYamlArgs): string[] {
-  const { files, yaml, catalogs = [] } = args;
+  const { files, yaml, catalogs = [], kustomize = true, otherObjects = "skip" } = args;
   const problems = Object.keys(args)
     .filter((key) => !OPTIONS.includes(key))
     .map((key) => `Unknown option "${key}".${didYouMean(key, OPTIONS)}`);
@@ -79,6 +120,10 @@ function argumentProblems(args: FromYamlArgs): string[] {
   if ([files ?? [], yaml ?? []].flat().some((value) => typeof value !== "string")) {
     problems.push("`files` and `yaml` take plain strings, not Outputs: the manifests decide which resources exist.");
   }
+  if (Array.isArray(kustomize) ? kustomize.some((flag) => typeof flag !== "string") : typeof kustomize !== "boolean")
+    problems.push("`kustomize` must be true, false or a list of flags.");
+  if (typeof otherObjects !== "function" && !["skip", "apply"].includes(otherObjects))
+    problems.push('`otherObjects` must be "skip", "apply" or a function.');
   if (
     !(Array.isArray(catalogs) || isPlain(catalogs)) ||
     !Object.values(catalogs).every((item) => pulumi.Resource.isInstance(item))
@@ -121,87 +166,85 @@ function overrideProblems({ extensions = {}, operands = {} }: FromYamlArgs, decl
   ];
 }
 
-function overridden(own: MemberArgs, override: MemberArgs = {}): MemberArgs {
-  const prerequisites = [override.prerequisites ?? [], own.prerequisites ?? []].flat() as PrerequisiteArgs[];
-  // A bundle takes the place of the manifests' source, which an option can't unset.
-  const kept = override.bundle === undefined ? own : defined({ ...own, catalogs: undefined });
-  return { ...kept, ...defined(override), ...(prerequisites.length > 0 && { prerequisites }) };
+const placementShape = objectOr(fields({ as: oneOf(["prerequisite", "operand"]), package: text }), oneOf(["skip"]));
+
+function placerOf(name: string, { otherObjects = "skip" }: FromYamlArgs): Placer | undefined {
+  if (typeof otherObjects !== "function") return otherObjects === "apply" ? () => undefined : undefined;
+  return (object) => {
+    const placement = otherObjects(object);
+    refuse(name, placementShape(placement ?? {}, `otherObjects(${object.kind} ${object.name})`));
+    return placement;
+  };
 }
 
-function filesIn(folder: string): string[] {
-  return readdirSync(folder)
-    .filter((name) => !name.startsWith(".") && name !== "node_modules")
-    .sort(compareText)
-    .map((name) => join(folder, name))
-    .flatMap((path) => (statSync(path).isDirectory() ? filesIn(path) : /\.(ya?ml|json)$/i.test(path) ? [path] : []));
-}
-
-function readFiles(paths: readonly string[], problems: string[]): ManifestText[] {
-  if (paths.length === 0) problems.push("`files` is empty.");
-  return paths.flatMap((path) => {
-    try {
-      const files = statSync(path).isDirectory() ? filesIn(path) : [path];
-      if (files.length === 0) problems.push(`${path} holds no .yaml, .yml or .json file.`);
-      return files.map((name) => ({ name, text: decodeText(readFileSync(name), name) }));
-    } catch (error) {
-      problems.push(
-        error instanceof OlmError
-          ? error.message
-          : `Can't read ${path} from ${process.cwd()}: ${messageOf(error)}. Name files or folders, not patterns or URLs.`,
-      );
-      return [];
-    }
-  });
+/** A stack may have got these from the same folders read as plain files, and building them would then delete them. */
+function lostByBuilding(paths: readonly string[], given: GivenCatalogs, built: Declarations): string[] {
+  const { texts, problems } = readManifestFiles(paths, false);
+  const plain = readManifests(texts, given);
+  if (problems.length > 0 || blockersOf(plain.findings).length > 0) return [];
+  const namesIn = ({ extensions, operands }: Declarations): string[] => [
+    ...extensions.map((extension) => extension.package),
+    ...extensions
+      .flatMap(({ options }) => options.prerequisites ?? [])
+      .map(({ object }) => `${object.kind} ${textAt(object, "metadata", "name")}`),
+    ...operands.map((operand) => `the operand ${operand.name}`),
+  ];
+  const lost = namesIn(plain).filter((each) => !namesIn(built).includes(each));
+  if (lost.length === 0) return [];
+  return [
+    `The files declare ${lost.join(", ")}, which Kustomize's output lacks. Set \`kustomize: true\` to go by that output, which removes what is installed and not in it, or \`kustomize: false\` to go by the files.`,
+  ];
 }
 
 function refuse(name: string, problems: readonly string[]): void {
-  if (problems.length > 0) throw new pulumi.RunError(`fromYaml "${name}":\n${new OlmError(problems).message}`);
-}
-
-function declared<T>(resources: Readonly<Record<string, T>>, name: string): T {
-  const resource = resources[name];
-  if (resource === undefined) throw new Error(`"${name}" is used but was not declared.`);
-  return resource;
+  if (problems.length > 0)
+    throw new pulumi.RunError(printable(`fromYaml "${name}":\n${new OlmError(problems).message}`));
 }
 
 class ManifestsComponent extends pulumi.ComponentResource implements Manifests {
   readonly catalogs: Record<string, Catalog>;
-  readonly extensions: ExtensionSet["extensions"] = {};
+  readonly extensions: ExtensionSet["extensions"];
   readonly operands: Record<string, Operand> = {};
+  readonly versions: Manifests["versions"];
+  readonly lock: Manifests["lock"];
+  readonly previousLock: Manifests["previousLock"];
 
   constructor(
     name: string,
     declarations: Declarations,
     given: Readonly<Record<string, Catalog>>,
-    overrides: Pick<FromYamlArgs, "defaults" | "extensions" | "operands">,
+    args: FromYamlArgs,
     opts?: pulumi.ComponentResourceOptions,
   ) {
     super("pulumi-olm:index:Manifests", name, {}, opts);
     // Children inherit `protect` and providers from their parent, but not these.
     const { dependsOn, retainOnDelete, deletedWith } = opts ?? {};
     const child = { parent: this, dependsOn, retainOnDelete, deletedWith };
-    for (const { severity, message } of declarations.findings) {
-      void (severity === "info" ? pulumi.log.info(message, this) : pulumi.log.warn(message, this));
-    }
 
     this.catalogs = { ...given };
     for (const { name: source, options } of declarations.catalogs) {
       this.catalogs[source] = new Catalog(`${name}-${source}`, options, child);
     }
-    if (declarations.extensions.length > 0) {
-      const members = declarations.extensions.map(({ package: packageName, catalogs, options }) => {
-        const own = { ...options, catalogs: catalogs.map((source) => declared(this.catalogs, source)) };
-        return [packageName, overridden(own, overrides.extensions?.[packageName])] as const;
-      });
-      const defaults = { ...declarations.defaults, ...defined(overrides.defaults ?? {}) };
-      const catalogs = [...new Set(Object.values(this.catalogs))];
-      const args = { catalogs, extensions: Object.fromEntries(members), defaults };
-      this.extensions = new ExtensionSet(name, args, child).extensions;
-    }
-    for (const { name: operand, package: packageName, options } of declarations.operands) {
-      const extension = declared(this.extensions, packageName);
-      const args = { ...options, ...defined(overrides.operands?.[operand] ?? {}), extension };
-      this.operands[operand] = new Operand(`${name}-${operand}`, args, child);
+    const { findings, ...options } = setOptionsOf(declarations, this.catalogs, args);
+    for (const { severity, message } of [...declarations.findings, ...findings])
+      void pulumi.log[severity === "info" ? "info" : "warn"](printable(message), this);
+
+    const setArgs: ExtensionSetArgs = {
+      ...options,
+      catalogs: [...new Set(Object.values(this.catalogs))],
+      lock: args.lock,
+    };
+    const set = declarations.extensions.length > 0 ? new ExtensionSet(name, setArgs, child) : undefined;
+    this.extensions = set?.extensions ?? {};
+    this.versions = set?.versions ?? pulumi.output({});
+    this.lock = set?.lock ?? pulumi.output(lockText({}));
+    this.previousLock = set?.previousLock ?? pulumi.output(undefined);
+    for (const operand of declarations.operands) {
+      const extension = extensionFor(operand, this.extensions);
+      const own = { ...operand.options, ...defined(args.operands?.[operand.name] ?? {}), extension };
+      // Its CRD may come with any operator of the set, a dependency included.
+      const after = operand.rivals && set ? { dependsOn: resourcesIn(dependsOn).then((all) => [...all, set]) } : {};
+      this.operands[operand.name] = new Operand(`${name}-${operand.name}`, own, { ...child, ...after });
     }
     this.registerOutputs({});
   }
@@ -212,18 +255,24 @@ class ManifestsComponent extends pulumi.ComponentResource implements Manifests {
  * The files are read at once, and every problem in them is reported with its file, line and column.
  */
 export function fromYaml(name: string, args: FromYamlArgs, opts?: pulumi.ComponentResourceOptions): Manifests {
-  const problems = argumentProblems(args ?? {});
-  refuse(name, problems);
-  const { files = [], yaml, catalogs = [] } = args;
-  const texts = yaml === undefined ? readFiles([files].flat(), problems) : [{ name: "yaml", text: yaml }];
+  refuse(name, argumentProblems(args ?? {}));
+  const { files = [], yaml, catalogs = [], kustomize = true } = args;
+  const paths = [files].flat();
+  const { texts, problems }: ReturnType<typeof readManifestFiles> =
+    yaml === undefined
+      ? readManifestFiles(paths, kustomize === true ? [] : kustomize)
+      : { texts: [{ name: "yaml", text: yaml }], problems: [] };
   refuse(name, problems);
 
   const isList = !isObject(catalogs);
-  const given = Object.fromEntries(
+  const byName = Object.fromEntries(
     Object.entries<Catalog>(catalogs).map(([key, catalog]) => [isList ? pulumi.resourceName(catalog) : key, catalog]),
   );
-  const declarations = readManifests(texts, { names: Object.keys(given), standIn: isList });
+  const given = { names: Object.keys(byName), standIn: isList };
+  const declarations = readManifests(texts, given, placerOf(name, args));
   refuse(name, blockersOf(declarations.findings));
+  if (args.kustomize === undefined && texts.some(({ built }) => built))
+    refuse(name, lostByBuilding(paths, given, declarations));
   refuse(name, overrideProblems(args, declarations));
-  return new ManifestsComponent(name, declarations, given, args, opts);
+  return new ManifestsComponent(name, declarations, byName, args, opts);
 }

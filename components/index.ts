@@ -16,5 +16,6 @@ export type { FieldInput, ObjectInput, Overrides, ValueFromArgs } from "./typed-
 export type { Expectation, ReadinessSignals } from "../provider/model/change.js";
 export type { Condition, ForceName } from "../provider/common/findings.js";
 export type { KubeObject, ManagedFields, Metadata, ObjectRef, OwnerReference } from "../provider/common/objects.js";
+export type { Placement } from "../provider/manifests/model.js";
 export type { RegistryCredentials, RegistryOptions } from "../provider/oci/options.js";
 export type { ObjectState, ObjectStatus } from "../provider/model/record.js";

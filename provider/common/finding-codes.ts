@@ -82,6 +82,8 @@ export const FINDING_CODES = [
   "manifest-file-empty",
   "manifest-invalid",
   "manifest-key-repeated",
+  "manifest-metadata-ignored",
+  "manifest-object-placed",
   "namespace-metadata-ignored",
   "namespace-unused",
   "operand-taken-as-package",

@@ -92,6 +92,7 @@ function tooDeep(): string {
 /** Text pasted from a web page fails for reasons that the parser's message doesn't name. */
 function pastingHint(text: string): string {
   if (/^```/m.test(text)) return " Remove the Markdown fence (```) around it.";
+  if (/^\s*\/\/ /m.test(text)) return " A comment starts with #, not with //.";
   const found = /(?:^ *-?|:)\u00A0/m.exec(text);
   if (found === null) return "";
   return ` Line ${text.slice(0, found.index).split("\n").length} has a no-break space where a plain space belongs.`;

@@ -1,6 +1,6 @@
 import type { Finding } from "../common/findings.js";
-import { canonicalJson, isObject } from "../common/json.js";
-import { gvkOf } from "../common/objects.js";
+import { canonicalJson, isObject, textAt } from "../common/json.js";
+import { gvkOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import { didYouMean } from "../common/suggest.js";
 import type { Field } from "./field.js";
 import type { ManifestText } from "./model.js";
@@ -45,6 +45,13 @@ export interface Manifest {
   readonly spec: Field;
 }
 
+/** An object that is neither OLM's nor ODLM's. */
+export interface OtherObject extends ObjectRef {
+  readonly root: Field;
+  /** What to apply, where that is not what `root` holds. */
+  readonly content?: KubeObject;
+}
+
 export function ofKind(manifests: readonly Manifest[], kind: Kind): Manifest[] {
   return manifests.filter((manifest) => manifest.kind === kind);
 }
@@ -56,7 +63,17 @@ function withoutLists(document: Field): Field[] {
   return items ? items.flatMap((item) => withoutLists(item.asRoot())) : [document];
 }
 
-function passOver(root: Field, apiVersion: string, kind: string): undefined {
+/** Objects that only OLM, ODLM or Kustomize would act on. */
+function isForAbsentTool(root: Field, group: string, kind: string): boolean {
+  return (
+    ["operators.coreos.com", "olm.operatorframework.io", "kustomize.config.k8s.io"].includes(group) ||
+    (group === "operator.ibm.com" && kind === "OperatorConfig") ||
+    root.get("metadata").get("annotations").get("config.kubernetes.io/local-config").value === "true"
+  );
+}
+
+/** Adds the object to `others`, or without that list says that it is not applied. */
+function passOver(root: Field, apiVersion: string, kind: string, others?: OtherObject[]): undefined {
   const { group } = gvkOf({ apiVersion, kind });
   const siblings = Object.entries(KINDS).flatMap(([name, versions]) =>
     versions[0]?.startsWith(`${group}/`) ? [name] : [],
@@ -70,13 +87,13 @@ function passOver(root: Field, apiVersion: string, kind: string): undefined {
   }
   const suggestion = didYouMean(kind, siblings);
   if (suggestion && !LOOKALIKES.includes(kind)) return root.get("kind").fail(`"${kind}" is not known.${suggestion}`);
-  const name = root.get("metadata").get("name").value;
-  const subject = typeof name === "string" ? `${kind} ${name}` : kind;
-  return root.report(
-    "warning",
-    "manifest-kind-ignored",
-    `${subject} is not applied: only OLM and ODLM objects are read. Declare it as an Operand, a prerequisite or a Kubernetes resource.`,
-  );
+  const [name = "", namespace] = ["name", "namespace"].map((key) => textAt(root.value, "metadata", key));
+  const isApplicable = !isForAbsentTool(root, group, kind);
+  if (others && isApplicable) return void others.push({ apiVersion, kind, name, namespace, root });
+  const reason = isApplicable
+    ? `only OLM and ODLM objects are read. To apply the others too, set \`otherObjects: "apply"\`.`
+    : "only OLM, ODLM or Kustomize would act on it.";
+  return root.report("warning", "manifest-kind-ignored", `${`${kind} ${name}`.trim()} is not applied: ${reason}`);
 }
 
 /** Other projects have a Namespace or a Subscription too. One with a `source` beside a package's name is OLM's. */
@@ -90,16 +107,16 @@ function isNamesake(root: Field, apiVersion: string, kind: Kind): boolean {
   );
 }
 
-function readManifest(root: Field): Manifest | undefined {
+function readManifest(root: Field, others?: OtherObject[]): Manifest | undefined {
   if (!isObject(root.value)) return root.fail("expected a Kubernetes object, with apiVersion and kind.");
   const apiVersion = root.get("apiVersion").required().text();
   const written = root.get("kind").required().text();
   if (apiVersion === undefined || written === undefined) return undefined;
-  if (!Object.hasOwn(KINDS, written)) return passOver(root, apiVersion, written);
+  if (!Object.hasOwn(KINDS, written)) return passOver(root, apiVersion, written, others);
   const kind = written as Kind;
   if (!KINDS[kind].includes(apiVersion)) {
     return isNamesake(root, apiVersion, kind)
-      ? passOver(root, apiVersion, kind)
+      ? passOver(root, apiVersion, kind, others)
       : root.get("apiVersion").fail(`must be ${KINDS[kind].join(" or ")} for a ${kind}.`);
   }
   root.only("apiVersion", "kind", "metadata", "spec", "status");
@@ -110,19 +127,17 @@ function readManifest(root: Field): Manifest | undefined {
   return { kind, name, namespace: metadata.get("namespace").name(), root, spec: root.get("spec") };
 }
 
-/** The OLM and ODLM objects in some files, each one once. */
-export function readDocuments(texts: readonly ManifestText[], findings: Finding[]): Manifest[] {
-  const manifests = new Map<string, Manifest>();
+/** The OLM and ODLM objects in some files, each one once, and every Namespace. The rest go to `others`, if given. */
+export function readDocuments(texts: readonly ManifestText[], findings: Finding[], others?: OtherObject[]): Manifest[] {
+  const manifests = new Map<string | Manifest, Manifest>();
   for (const root of texts.flatMap((text) => parseFields(text, findings)).flatMap(withoutLists)) {
-    const manifest = readManifest(root);
+    const manifest = readManifest(root, others);
     if (!manifest) continue;
-    const key = `${manifest.kind}/${manifest.namespace ?? ""}/${manifest.name}`;
+    const key =
+      manifest.kind === "Namespace" ? manifest : `${manifest.kind}/${manifest.namespace ?? ""}/${manifest.name}`;
     const earlier = manifests.get(key);
     if (!earlier) manifests.set(key, manifest);
-    else if (
-      manifest.kind !== "Namespace" &&
-      canonicalJson(earlier.spec.data()) !== canonicalJson(manifest.spec.data())
-    ) {
+    else if (canonicalJson(earlier.spec.data()) !== canonicalJson(manifest.spec.data())) {
       root.fail(
         `${manifest.kind} ${manifest.name} is also declared at ${earlier.root.location}, with another spec. Keep one.`,
       );

@@ -1,57 +1,79 @@
 import { blocker, blockersOf, type Finding } from "../common/findings.js";
 import { CatalogIndex } from "./catalogs.js";
-import { ofKind, readDocuments, type Manifest } from "./documents.js";
+import { ofKind, readDocuments, type Manifest, type OtherObject } from "./documents.js";
 import { dependencyDefaults, mergeInstalls, type Install } from "./installs.js";
-import type { Declarations, GivenCatalogs, ManifestText } from "./model.js";
+import {
+  defined,
+  unlessEmpty,
+  type Declarations,
+  type GivenCatalogs,
+  type ManifestText,
+  type NamespaceMetadata,
+  type Placer,
+} from "./model.js";
+import { namespacesOf, readNamespaces, writtenMarks } from "./namespaces.js";
 import { KEEP_LABEL } from "./odlm-config.js";
 import { readOdlm } from "./odlm.js";
 import { readOperatorGroups, readSubscription } from "./olm-v0.js";
 import { readClusterExtension } from "./olm-v1.js";
+import { placeOthers } from "./other-objects.js";
 
 export type { Declarations, GivenCatalogs, ManifestText } from "./model.js";
 
-/** Warns of the objects and labels that had an effect under OLM and have none here. */
+/** Tells of the objects and labels that had an effect under OLM and have none here. */
 function reportLeftovers(manifests: readonly Manifest[], installs: readonly Install[]): void {
-  const isUsed = (namespace: string | undefined): boolean =>
-    installs.some(({ options }) => options.namespace === namespace);
-  for (const { kind, name, namespace, root } of manifests) {
-    const metadata = root.get("metadata");
-    if (kind === "Subscription") metadata.get("labels").get(KEEP_LABEL).ignore("use the retainOnDelete option.");
-    if (kind === "OperatorGroup" && !isUsed(namespace))
+  for (const { kind, name, namespace, root } of manifests.filter((manifest) => manifest.kind !== "Namespace")) {
+    if (kind === "Subscription")
+      root.get("metadata").get("labels").get(KEEP_LABEL).ignore("use the retainOnDelete option.");
+    if (kind === "OperatorGroup" && !installs.some(({ options }) => options.namespace === namespace))
       root.report(
         "warning",
         "operator-group-unused",
         `OperatorGroup ${name} is ignored: no operator goes into its namespace.`,
       );
-    if (kind !== "Namespace") continue;
-    const advice = "Declare the namespace as a Kubernetes resource, and name that in dependsOn.";
-    if (!isUsed(name))
+    // Selectors read a catalog's labels.
+    const labels = kind === "ClusterCatalog" || kind === "CatalogSource" ? [] : writtenMarks(root, "labels");
+    const keys = [...labels, ...writtenMarks(root, "annotations")]
+      .map(([key]) => key)
+      .filter((key) => key !== KEEP_LABEL);
+    if (keys.length > 0)
       root.report(
-        "warning",
-        "namespace-unused",
-        `Namespace ${name} is not created, since no operator goes into it. ${advice}`,
+        "info",
+        "manifest-metadata-ignored",
+        `no ${kind} is created, so nothing gets the labels and annotations of ${name}: ${keys.join(", ")}.`,
       );
-    for (const [key, field] of isUsed(name)
-      ? ["labels", "annotations"].flatMap((part) => metadata.get(part).entries())
-      : []) {
-      if (!/^(kubectl\.)?kubernetes\.io\//.test(key))
-        field.report("warning", "namespace-metadata-ignored", `is ignored. ${advice}`);
-    }
   }
 }
 
-/** Reads OLM v0, OLM v1 and ODLM manifests as catalogs, extensions and operands. */
+/** The Namespaces that no extension creates. */
+function spareNamespaces(
+  manifests: readonly Manifest[],
+  namespaces: ReadonlyMap<string, NamespaceMetadata>,
+  installs: readonly Install[],
+): OtherObject[] {
+  const used = installs.flatMap(({ options }) => namespacesOf(options));
+  return ofKind(manifests, "Namespace")
+    .filter(({ name }) => !used.includes(name))
+    .map(({ kind, name, root }) => {
+      const content = { apiVersion: "v1", kind, metadata: { name, ...namespaces.get(name) } };
+      return { apiVersion: "v1", kind, name, root, content };
+    });
+}
+
+/** Reads OLM v0, OLM v1 and ODLM manifests as catalogs, extensions and operands. Other objects need a `placer`. */
 export function readManifests(
   texts: readonly ManifestText[],
   given: GivenCatalogs = { names: [], standIn: false },
+  placer?: Placer,
 ): Declarations {
   const findings: Finding[] = [];
-  const manifests = readDocuments(texts, findings);
+  const others: OtherObject[] = [];
+  const manifests = readDocuments(texts, findings, placer && others);
   if (manifests.length === 0 && blockersOf(findings).length === 0) {
     // Going on would uninstall whatever the files held before, say after an export that failed.
-    const others = texts.length > 1 ? ", here or in the other files" : "";
+    const elsewhere = texts.length > 1 ? ", here or in the other files" : "";
     findings.push(
-      blocker("manifest-invalid", `${texts[0]?.name ?? "yaml"}:1:1: there is no OLM or ODLM object${others}.`),
+      blocker("manifest-invalid", `${texts[0]?.name ?? "yaml"}:1:1: there is no OLM or ODLM object${elsewhere}.`),
     );
   }
   const catalogs = new CatalogIndex(manifests, given);
@@ -62,14 +84,40 @@ export function readManifests(
   ];
   const odlm = readOdlm(manifests, olm, groups, catalogs);
   const installs = [...olm, ...odlm.installs];
-  const extensions = mergeInstalls(installs, odlm.prerequisites);
+  const namespaces = readNamespaces(manifests);
+  const spare = spareNamespaces(manifests, namespaces, installs);
   // After an error, an object may only seem unused.
-  if (blockersOf(findings).length === 0) reportLeftovers(manifests, installs);
-  return {
+  const isSound = blockersOf(findings).length === 0;
+  const placed = placer && isSound ? placeOthers([...spare, ...others], installs, placer) : undefined;
+  if (isSound) reportLeftovers(manifests, installs);
+  for (const { name, root } of spare) {
+    namespaces.delete(name);
+    if (isSound && !placer)
+      root.report(
+        "warning",
+        "namespace-unused",
+        `Namespace ${name} is not created, since no operator goes into it or watches it. To create it, set \`otherObjects: "apply"\`.`,
+      );
+  }
+  const extensions = mergeInstalls(installs, (name) =>
+    [placed?.prerequisites, odlm.prerequisites].flatMap((byPackage) => byPackage?.get(name) ?? []),
+  );
+  const operands = [...odlm.operands, ...(placed?.operands ?? [])];
+  for (const [name, same] of Map.groupBy(operands, (operand) => operand.name))
+    if (same.length > 1)
+      findings.push(
+        blocker(
+          "manifest-invalid",
+          `${texts[0]?.name}:1:1: two objects would be the operand "${name}". Rename one, or skip it in otherObjects.`,
+        ),
+      );
+  const marked = [...namespaces].filter(([, metadata]) => unlessEmpty(metadata));
+  return defined({
     catalogs: catalogs.declarations,
     extensions,
     defaults: dependencyDefaults(extensions),
-    operands: odlm.operands,
+    operands,
+    namespaces: unlessEmpty(Object.fromEntries(marked)),
     findings,
-  };
+  });
 }

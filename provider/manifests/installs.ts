@@ -18,7 +18,7 @@ export interface Install extends ExtensionDeclaration {
 /** One extension for each package, which is all that a cluster can hold. */
 export function mergeInstalls(
   installs: readonly Install[],
-  prerequisites: ReadonlyMap<string, PrerequisiteDeclaration[]>,
+  prerequisitesOf: (packageName: string) => PrerequisiteDeclaration[],
 ): ExtensionDeclaration[] {
   const byPackage = new Map<string, Install>();
   for (const install of installs) {
@@ -33,7 +33,7 @@ export function mergeInstalls(
   return [...byPackage.values()].map(({ package: name, catalogs, options }) => ({
     package: name,
     catalogs,
-    options: defined({ ...options, prerequisites: unlessEmpty(prerequisites.get(name) ?? []) }),
+    options: defined({ ...options, prerequisites: unlessEmpty(prerequisitesOf(name)) }),
   }));
 }
 

@@ -1,10 +1,28 @@
 import type { Finding, ForceName } from "../common/findings.js";
 import type { JsonObject } from "../common/json.js";
+import type { ObjectRef } from "../common/objects.js";
 
 export interface ManifestText {
   /** What messages call it: a file's path. */
   readonly name: string;
   readonly text: string;
+  /** It comes from a kustomization, so a number may not be spelt as its author had it. */
+  readonly built?: boolean;
+}
+
+/** Where an object that is neither OLM's nor ODLM's goes. What is left out is decided by its kind and namespace. */
+export interface Placement {
+  /** A prerequisite is applied before the operator's pods, and an operand once they are ready. */
+  readonly as?: "prerequisite" | "operand";
+  /** The package of the operator that it belongs to. */
+  readonly package?: string;
+}
+
+export type Placer = (object: ObjectRef) => Placement | "skip" | undefined;
+
+export interface NamespaceMetadata {
+  readonly labels?: Record<string, string>;
+  readonly annotations?: Record<string, string>;
 }
 
 /** The catalogs that the program supplies. Each replaces the source of its name. */
@@ -47,6 +65,8 @@ export interface ExtensionDeclaration {
 export interface OperandDeclaration {
   readonly name: string;
   readonly package: string;
+  /** Where the files don't say whose it is: whichever of these packages ships its CRD takes it from `package`. */
+  readonly rivals?: readonly string[];
   readonly options: { readonly object: JsonObject & { readonly kind: string }; readonly fromExample?: boolean };
 }
 
@@ -57,6 +77,8 @@ export interface Declarations {
   /** The options for dependencies, which OLM installs beside the operator that needs them. */
   readonly defaults: ExtensionOptions;
   readonly operands: readonly OperandDeclaration[];
+  /** The labels and annotations of the namespaces that extensions create. */
+  readonly namespaces?: Readonly<Record<string, NamespaceMetadata>>;
   /** Each message starts with `file:line:column`. */
   readonly findings: readonly Finding[];
 }

@@ -45,7 +45,12 @@ export function readOdlm(
       ({ registry }) => registry.name === config.name && registry.namespace === config.namespace,
     );
     const entries = (paired.length > 0 ? paired : operators).filter(({ configName }) => configName === name);
-    if (entries.length > 0) return entries.find(({ install, wantsConfig }) => install && wantsConfig)?.install?.package;
+    const wanted = entries.find(({ install, wantsConfig }) => install && wantsConfig)?.install;
+    if (wanted) return wanted.package;
+    // An operator that is left to someone else has had its warning.
+    if (entries.some(({ wantsConfig }) => wantsConfig)) return undefined;
+    if (entries.length > 0)
+      return at.report("info", "odlm-service-ignored", `"${name}" is not applied: no OperandRequest asks for it.`);
     const other = others.find((install) => install.name === name) ?? others.find((install) => install.package === name);
     if (other) return other.package;
     if (operators.length > 0 || others.length > 0) {

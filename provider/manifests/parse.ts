@@ -5,7 +5,7 @@ import { Field, type Place } from "./field.js";
 import type { ManifestText } from "./model.js";
 
 /** The documents of a file, each value with the place where it is written. */
-export function parseFields({ name, text: saved }: ManifestText, findings: Finding[]): Field[] {
+export function parseFields({ name, text: saved, built }: ManifestText, findings: Finding[]): Field[] {
   const text = withoutByteOrderMarks(saved);
   const locate = (offset: number): string => {
     const { line, column } = positionAt(text, offset);
@@ -34,7 +34,8 @@ export function parseFields({ name, text: saved }: ManifestText, findings: Findi
     get location() {
       return locate(offset);
     },
-    spelling: node?.spelling,
+    // Kustomize writes 4.10 as 4.1.
+    spelling: built && /^[\d.]+$/.test(node?.spelling ?? "") ? undefined : node?.spelling,
     child(key) {
       const child = node?.children.get(key);
       return placeOf(child?.node, child?.offset ?? offset);

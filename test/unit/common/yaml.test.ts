@@ -98,6 +98,7 @@ test("an error names the file and line, and quotes no content", () => {
 
 test("an error names what pasting left behind", () => {
   assert.throws(() => parse("```yaml\na: 1\n```"), /Markdown fence/);
+  assert.throws(() => parse('// ours\n{\n  "a": 1\n}'), /starts with #/);
   assert.throws(() => parse("a: 1\nb:\u00A02\nc: 3"), /Line 2 has a no-break space/);
 });
 

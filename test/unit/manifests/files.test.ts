@@ -115,13 +115,31 @@ test("other kinds are named in a warning, and near misses are errors", () => {
   assert.match(other("operators.coreos.com/v1", "Subscription"), /^error .*must be operators\.coreos\.com\/v1alpha1/);
 });
 
-test("an operator's own namespace needs no warning, but its labels do", () => {
-  const namespace = (labels) => `apiVersion: v1\nkind: Namespace\nmetadata: { name: shop, labels: { ${labels} } }\n`;
-  assert.deepEqual(messages(read(clean, namespace("kubernetes.io/metadata.name: shop"))), []);
-  assert.match(
-    messages(read(clean, namespace("team: a"))).join(),
-    /^warning 2\.yaml:3:35: metadata\.labels\.team is ignored/,
+test("the namespaces that an operator runs in or watches keep the labels and annotations that a person wrote", () => {
+  const namespace = (marks, name = "shop") =>
+    `apiVersion: v1\nkind: Namespace\nmetadata: { name: ${name}, ${marks} }\n`;
+  const generated = read(clean, namespace("labels: { kubernetes.io/metadata.name: shop }"));
+  assert.deepEqual([generated.namespaces, messages(generated)], [undefined, []]);
+  const result = read(
+    clean.replace("[shop]", "[apps]"),
+    namespace("labels: { team: a, watched: true }"),
+    namespace("labels: { team: b }, annotations: { tier: 1.10 }"),
+    namespace("labels: { team: c }", "apps"),
   );
+  assert.deepEqual(result.namespaces, {
+    shop: { labels: { team: "b", watched: "true" }, annotations: { tier: "1.10" } },
+    apps: { labels: { team: "c" } },
+  });
+  assert.deepEqual(messages(result), [
+    "warning 2.yaml:3:35: metadata.labels.team is ignored: 3.yaml:3:35 gives it another value.",
+  ]);
+});
+
+test("an OLM object's own labels and annotations are named, except those that OLM wrote", () => {
+  const marks = "labels: { operators.coreos.com/postgres.shop: '', team: a }, annotations: { wave: '1' }";
+  assert.deepEqual(messages(read(SUBSCRIPTION.replace("name: db", `name: db, ${marks}`), SOURCE, GROUP)), [
+    "info 1.yaml:1:1: no Subscription is created, so nothing gets the labels and annotations of db: team, wave.",
+  ]);
 });
 
 test("one object with two specs is an error", () => {

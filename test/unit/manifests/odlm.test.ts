@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { test } from "node:test";
+import { referencesShape, withReferencesRead } from "../../../provider/checks/value-from.js";
 import { CONFIG, GROUP, messages, read, REGISTRY, REQUEST, SOURCE, SUBSCRIPTION } from "./samples.js";
 
 const withService = (service) => read(CONFIG + service, SOURCE, REGISTRY, REQUEST);
@@ -102,15 +103,90 @@ test("references to Secrets and ConfigMaps are left for the apply to read", () =
   assert.deepEqual(valueOf(`{ default: { defaultValue: '["x"]' } }`), { a: ["x"] });
 });
 
-test("other templates are errors", () => {
-  assert.match(
-    messages(withValue("{ objectRef: { name: a } }")).join(),
-    /^error 1\.yaml:7:54: .*objectRef is not supported/,
-  );
-  assert.match(
-    messages(withValue("{ secretKeyRef: { name: s, key: k }, configMapKeyRef: { name: c, key: k } }")).join(),
-    /^error .*second source/,
-  );
+/** What a template gives on a cluster that has one ConfigMap and one Secret, both named `has`. */
+async function evaluated(template) {
+  const result = withValue(template);
+  assert.deepEqual(messages(result), [], template);
+  const object = { ...result.operands[0]!.options.object, apiVersion: "v1", metadata: { name: "main" } };
+  assert.deepEqual(referencesShape(object, "object"), [], template);
+  const data = { ConfigMap: { k: "map", size: "20Gi", on: "true" }, Secret: { k: btoa("secret") } };
+  const get = ({ kind, name, namespace }) =>
+    Promise.resolve(
+      name === "has" && namespace === "shop"
+        ? { apiVersion: "v1", kind, metadata: { name, generation: 3, finalizers: ["a", "b"] }, data: data[kind] }
+        : undefined,
+    );
+  return ((await withReferencesRead({ get } as any, object, "elsewhere")).spec as any).a;
+}
+
+const field = (path, name = "has") => `objectRef: { apiVersion: v1, kind: ConfigMap, name: ${name}, path: "${path}" }`;
+const key = (type, name = "has") => `${type}KeyRef: { name: ${name}, key: k }`;
+
+test("an objectRef gives text, and the strongest of several sources that has a value wins", async () => {
+  for (const [template, value] of [
+    [field(".metadata.generation"), "3"],
+    [field("https://+.data.k+:8443"), "https://map:8443"],
+    [field(".data.on"), true],
+    [field(".metadata.finalizers"), ["a", "b"]],
+    [field(".metadata.finalizers[*]"), "a b"],
+    [field("https://+.data.k", "absent"), undefined],
+    [`${field(".data.none")}, default: { defaultValue: d }`, "d"],
+    [`${field(".data.size")}, ${key("secret")}, ${key("configMap")}`, "20Gi"],
+    [`${field(".data.size", "absent")}, ${key("secret")}, ${key("configMap")}, required: true`, "secret"],
+    [`${key("secret", "absent")}, default: { ${key("configMap")}, defaultValue: d }`, "map"],
+  ] as const)
+    assert.deepEqual(await evaluated(`{ ${template} }`), value, template);
+  await assert.rejects(evaluated(`{ ${field(".data.none")} }`), /needs \.data\.none of ConfigMap has for spec\.a/);
+});
+
+test("a conditional compares numbers, quantities and text, and combines comparisons", async () => {
+  const compare = (name, left, right) => `{ ${name}: { left: { literal: ${left} }, right: { literal: ${right} } } }`;
+  const [yes, no] = [compare("equal", "a", "a"), compare("equal", "a", "b")];
+  const faulty = `{ equal: { left: { ${field(".data.none")} }, right: { literal: a } } }`;
+  for (const [expression, holds] of [
+    [compare("greaterThan", 10, 9), true],
+    [compare("lessThan", "500m", 1), true],
+    [compare("equal", "1Gi", "1024Mi"), true],
+    [compare("equal", "100m", 0.1), true],
+    [compare("equal", "9007199254740993", "9007199254740992"), false],
+    [compare("greaterThan", "v10", "v9"), false],
+    [compare("notEqual", "''", 0), true],
+    [`{ greaterThan: { left: { ${field(".data.size")} }, right: { literal: 3Gi } } }`, true],
+    [`{ equal: { left: { ${field(".data.on")} }, right: { literal: true } } }`, true],
+    [`{ equal: { left: { ${key("secret", "absent")} }, right: { literal: "" } } }`, true],
+    [`{ and: [${yes}, { or: [${no}, { not: ${no} }] }] }`, true],
+    [`{ and: [${yes}, ${no}, ${faulty}] }`, false],
+    [`{ or: [${no}, ${no}] }`, false],
+  ] as const) {
+    const template = `{ conditional: { expression: ${expression}, then: { literal: "true" }, else: { boolean: false } } }`;
+    assert.equal(await evaluated(template), holds, expression);
+  }
+  const items = `[{ literal: "true" }, { ${field(".data.on")} }, { map: { port: 80, token: { ${key("secret")} } } }]`;
+  assert.deepEqual(await evaluated(`{ conditional: { expression: ${yes}, then: { array: ${items} } } }`), [
+    "true",
+    "true",
+    { port: 80, token: "secret" },
+  ]);
+  const oneBranch = `conditional: { expression: ${no}, then: { literal: a } }`;
+  assert.equal(await evaluated(`{ ${oneBranch} }`), undefined);
+  await assert.rejects(evaluated(`{ ${oneBranch}, required: true }`), /needs a value from its conditional/);
+});
+
+test("a service that no request asks for is named", () => {
+  const config = `${CONFIG.replace("name: db", "name: queue")}      spec: { topic: {} }\n`;
+  assert.match(messages(read(config, SOURCE, REGISTRY, REQUEST)).join(), /^info .*"queue" is not applied/);
+});
+
+test("faulty templates are errors", () => {
+  for (const [template, problem] of [
+    ["{ objectRef: { name: a } }", /^error 1\.yaml:7:54: .*objectRef\.apiVersion is required/],
+    [`{ ${field("data.k")} }`, /^error .*path must start with a dot/],
+    ["{ conditional: { then: { literal: a } } }", /^error .*expression needs one of equal/],
+    ["{ conditional: { expression: { equals: {} } } }", /^error .*Did you mean "equal"/],
+    ["{ conditional: { expression: { equal: { left: a } } } }", /left must be a mapping.*right is required/],
+    ["{ conditional: { expression: { and: [], or: [] } } }", /^error .*or can't stand beside and/],
+  ] as const)
+    assert.match(messages(withValue(template)).join(), problem);
   assert.match(messages(withValue("{ secretKeyRef: { name: s } }")).join(), /^error .*key is required/);
   assert.match(messages(withValue("{}")).join(), /^error .*needs a secretKeyRef/);
 });

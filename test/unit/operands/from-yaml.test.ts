@@ -5,6 +5,8 @@ import { join } from "node:path";
 import { after, before, test } from "node:test";
 import * as pulumi from "@pulumi/pulumi";
 import { Catalog, fromYaml } from "../../../components/index.js";
+import { setOptionsOf } from "../../../components/manifest-options.js";
+import { readManifests } from "../../../provider/manifests/index.js";
 import { writeBundle, writePackages } from "../../support/bundles.js";
 
 const folder = mkdtempSync(join(tmpdir(), "from-yaml-"));
@@ -48,6 +50,26 @@ test("a package's own bundle takes the place of the files' source", async () => 
   assert.equal(await valueOf(extensions.sprockets?.version), "1.2.3");
 });
 
+test("a Namespace's labels join the program's patches, and follow no operator that is moved", () => {
+  const namespace = "apiVersion: v1\nkind: Namespace\nmetadata: { name: operators, labels: { team: a } }\n";
+  const text = [subscription("widgets"), subscription("gadgets"), namespace].join("---\n");
+  const declarations = readManifests([{ name: "yaml", text }], { names: ["local"], standIn: true });
+  const optionsWith = (args) => setOptionsOf(declarations, { local: catalogs[0]! }, args);
+  const labels = { target: { kind: "Namespace", name: "operators" }, patch: { metadata: { labels: { team: "a" } } } };
+  const own = { target: { kind: "Deployment" }, patch: {} };
+  const moved = { namespace: "moved" };
+  const { defaults, extensions, findings } = optionsWith({
+    defaults: { patches: [own] },
+    extensions: { gadgets: moved },
+  });
+  assert.deepEqual(
+    [defaults.patches, extensions.widgets?.patches, extensions.gadgets?.patches, findings],
+    [[own, labels], [own, labels], [own], []],
+  );
+  const [finding] = optionsWith({ extensions: { widgets: moved, gadgets: moved } }).findings;
+  assert.equal(finding?.code, "namespace-metadata-ignored");
+});
+
 test("options for what the files don't declare are errors", () => {
   const args = { yaml: subscription("widgets"), catalogs, extensions: { widget: {} }, operands: { main: {} } };
   assert.throws(() => fromYaml("typos", args), /"widget".*Did you mean "widgets"[^]*`operands` names "main"/);
@@ -59,6 +81,9 @@ test("arguments that can't be used are errors", () => {
   assert.throws(attempt({ yaml: "", defaults: pulumi.output({}) }), /plain objects/);
   for (const faulty of [null, catalogs[0], Promise.resolve(catalogs), pulumi.output(catalogs)])
     assert.throws(attempt({ yaml: "", catalogs: faulty }), /must be a list of Catalogs/);
+  assert.throws(attempt({ yaml: "", kustomize: "yes", otherObjects: true }), /`kustomize` must[^]*`otherObjects` must/);
+  const yaml = `${subscription("widgets")}---\napiVersion: v1\nkind: Secret\nmetadata: { name: a }\n`;
+  assert.throws(attempt({ yaml, catalogs, otherObjects: () => "operand" }), /otherObjects\(Secret a\) must be/);
   assert.throws(attempt({ files: join(folder, "*.yaml") }), /not patterns/);
   assert.throws(attempt({ yaml: subscription("widgets").replace("channel", "chanel"), catalogs }), /yaml:4:\d+/);
 });

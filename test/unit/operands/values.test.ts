@@ -33,6 +33,21 @@ test("each item of a secret list is reported as a secret", async () => {
   assert.deepEqual(secrets, ['["first","second"]', "first", "second"]);
 });
 
+test("a Secret that an objectRef or a condition reads is reported as a secret", async () => {
+  const secret = { apiVersion: "v1", kind: "Secret", metadata: { name: "source" }, data };
+  const objectRef = { apiVersion: "v1", kind: "Secret", name: "source", path: "Basic +.data.flag" };
+  const conditional = {
+    expression: { equal: { left: from("word"), right: "plain" } },
+    then: { $valueFrom: { objectRef } },
+  };
+  const secrets: string[] = [];
+  const object = widget({ spec: { $valueFrom: { conditional } } });
+  const read = await withReferencesRead({ get: () => Promise.resolve(secret) }, object, "home", (value) =>
+    secrets.push(value),
+  );
+  assert.deepEqual([read.spec, secrets], [`Basic ${data.flag}`, ["plain", data.flag]]);
+});
+
 test("a required reference that gives nothing names its field", async () => {
   const object = widget({ spec: { a: from("word", { required: true }) } });
   await assert.rejects(withReferencesRead(cluster, object, "elsewhere"), /"source".*for spec\.a.*missing or empty/);
