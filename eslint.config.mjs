@@ -10,6 +10,13 @@ export default tseslint.config(
     rules: {
       "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
       "@typescript-eslint/no-unused-vars": ["error", { ignoreRestSiblings: true, argsIgnorePattern: "^_" }],
+      "no-restricted-syntax": [
+        "error",
+        {
+          selector: "MemberExpression[property.name='deleteObject'], Property[key.name='deleteObject']",
+          message: "Only provider/apply/execute.ts deletes a managed object. Have provider/decide/ give it an action.",
+        },
+      ],
       "@typescript-eslint/no-floating-promises": [
         "error",
         {

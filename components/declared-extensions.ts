@@ -13,8 +13,8 @@ export interface Removal {
   readonly objections: readonly string[];
 }
 
-function clusterKey({ identity, cluster }: ClusterFacts): unknown {
-  return identity ?? cluster;
+function clusterKey({ identity, server }: ClusterFacts): unknown {
+  return identity ?? server;
 }
 
 /** An extension whose cluster, package or set's dependencies aren't known may be the record's, so that is no removal. */

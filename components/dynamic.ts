@@ -74,3 +74,8 @@ export function inputsFrom(
 export async function urnOf(resource: pulumi.Resource): Promise<string> {
   return new Promise((resolve) => void resource.urn.apply(resolve));
 }
+
+/** Whether the resource may leave its stack without being deleted. */
+export function mayBeRetained({ retainOnDelete, deletedWith }: pulumi.ResourceOptions): boolean {
+  return retainOnDelete === true || deletedWith !== undefined;
+}

@@ -1,9 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Condition } from "../provider/common/findings.js";
 import { isCrd, refOf } from "../provider/common/objects.js";
+import type { History } from "../provider/model/history.js";
 import type { ObjectStatus } from "../provider/model/record.js";
 import { lockOf, lockText, previousLockOf } from "../provider/plan/lock.js";
-import type { History } from "../provider/record/history.js";
 import type { DynamicResource } from "./dynamic.js";
 import type { ExtensionArgs } from "./extension-args.js";
 import { unknownValue } from "./inputs.js";

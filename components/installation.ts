@@ -29,13 +29,15 @@ function handoffOf({ urn, secrets, blocked, facts }: Outcome): Handoff {
     urn,
     secrets: secrets.list(),
     blocked: blocked ? "it is blocked by the errors that are listed with its Extension or ExtensionSet" : undefined,
-    cluster: facts && { identity: facts.identity },
+    cluster: facts && { identity: facts.identity, server: facts.server },
   };
 }
 
 function claimInputs(outcome: Outcome, owner: string): Record<string, unknown> {
   const { package: name, record, selection, target } = outcome;
-  const request = { package: name, owner, takeOverFrom: selection?.request.options.takeOverFrom };
+  const { takeOverFrom } = selection?.request.options ?? {};
+  const stacks = takeOverFrom === undefined ? undefined : outcome.facts?.records.map((each) => each.owner);
+  const request = { package: name, owner, takeOverFrom, stacks };
   const handoff: ClaimHandoff = {
     ...handoffOf(outcome),
     ...(name === UNKNOWN && { cluster: undefined }),

@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { referencesShape } from "../provider/checks/value-from.js";
+import { deadlineIn } from "../provider/common/async.js";
 import { OlmError } from "../provider/common/errors.js";
 import { blocker, blockersOf } from "../provider/common/findings.js";
 import { canonicalJson, isObject } from "../provider/common/json.js";
@@ -8,11 +9,12 @@ import { forDiff } from "../provider/common/printable.js";
 import { dnsLabel, fields, flag, rule, seconds, text } from "../provider/common/shape.js";
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
 import type { Expectation } from "../provider/model/change.js";
-import type { OperandOptions } from "../provider/plan/operand.js";
+import { Annotation, annotationOf } from "../provider/model/marks.js";
+import { declarationOf, type OperandOptions } from "../provider/plan/operand.js";
 import { previewOperand, type OperandPreview } from "../provider/plan/operand-preview.js";
 import { DEFAULT_TIMEOUT_SECONDS, waitForShape } from "../provider/plan/options.js";
 import type { OperandHandoff } from "../provider/resources/protocol.js";
-import { DynamicResource, inputsFrom, urnOf } from "./dynamic.js";
+import { DynamicResource, inputsFrom, mayBeRetained, urnOf } from "./dynamic.js";
 import type { Extension } from "./extension.js";
 import { settle, type DeepInput } from "./inputs.js";
 import { extensionOutcome, type Outcome } from "./outcome.js";
@@ -49,6 +51,11 @@ export interface OperandArgs<T = unknown> {
    */
   readonly adopt?: pulumi.Input<boolean>;
   /**
+   * Takes the object over, untouched, from an Operand of another stack, named as `stack`, `project/stack` or
+   * `organization/project/stack`.
+   */
+  readonly takeOverFrom?: pulumi.Input<string>;
+  /**
    * A state to wait for; a string is a condition's type.
    * @example
    * ```ts
@@ -80,6 +87,7 @@ const shape = fields(
     fromExample: rule("true, or an example's name", (value) => typeof value === "boolean" || typeof value === "string"),
     createOnly: flag,
     adopt: flag,
+    takeOverFrom: text,
     waitFor: waitForShape,
     timeoutSeconds: seconds,
   },
@@ -90,6 +98,7 @@ interface Prepared {
   readonly inputs: Record<string, unknown>;
   readonly dependencies: readonly pulumi.Resource[];
   readonly home?: Outcome;
+  readonly mayBeNew: boolean;
   readonly timeoutSeconds: number;
 }
 
@@ -109,11 +118,12 @@ async function examine(options: OperandOptions, home: Outcome, run: ProgramRun):
   }));
 }
 
-async function prepare(operand: Operand, args: OperandArgs): Promise<Prepared> {
+async function prepare(operand: Operand, args: OperandArgs, retained: boolean): Promise<Prepared> {
   const run = currentRun();
   const [settled, urn] = await Promise.all([settle<OperandOptions & { extension: Extension }>(args), urnOf(operand)]);
   const { value, secrets, dependencies } = settled;
   const { extension, ...options } = value;
+  run.declare(declarationOf(urn, options));
   const problems = [...shape(value, ""), ...referencesShape(options.object, "object")];
   const home = isObject(extension) && problems.length === 0 ? await extension[extensionOutcome] : undefined;
   if (isObject(options.object)) secrets.addDataOf(options.object as Partial<KubeObject>);
@@ -134,7 +144,7 @@ async function prepare(operand: Operand, args: OperandArgs): Promise<Prepared> {
   if (errors.length > 0) await run.othersHaveReported();
   const blocked =
     errors.length > 0 ? "it is blocked by the errors that are listed with it or its extension" : undefined;
-  const handoff: OperandHandoff = { ...known, urn, secrets: secrets.list(), owner: run.owner, blocked };
+  const handoff: OperandHandoff = { ...known, urn, secrets: secrets.list(), owner: run.owner, blocked, retained };
   const { createOnly, adopt, waitFor, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = options;
   const hidden = {};
   secrets.mask(options, hidden);
@@ -149,7 +159,25 @@ async function prepare(operand: Operand, args: OperandArgs): Promise<Prepared> {
     connection: home?.target.connection ?? UNKNOWN,
     handoff: JSON.stringify(handoff),
   };
-  return { inputs, dependencies: home ? [extension, ...dependencies] : dependencies, home, timeoutSeconds };
+  const live = known.probe?.live;
+  const mayBeNew = !run.preview && (!live || annotationOf(live, Annotation.operandPending) !== undefined);
+  return { inputs, mayBeNew, dependencies: home ? [extension, ...dependencies] : dependencies, home, timeoutSeconds };
+}
+
+/** Only the program learns that Pulumi has saved a resource. Until then, a removal sweeps the new object as unlisted. */
+async function confirm(
+  operand: Operand,
+  { home, mayBeNew, timeoutSeconds }: Prepared,
+  ref: ObjectRef | undefined,
+): Promise<void> {
+  const cluster = home?.target.cluster;
+  if (!cluster || !ref || !mayBeNew) return;
+  const quiet = (): void => undefined;
+  const reporter = { progress: quiet, warn: quiet, conceal: quiet };
+  const { confirmOperand } = await import("../provider/apply/operand.js");
+  await confirmOperand({ cluster, reporter, deadline: deadlineIn(timeoutSeconds) }, ref).catch((error: unknown) =>
+    show(blockersFrom(error), operand),
+  );
 }
 
 /**
@@ -173,7 +201,7 @@ export class Operand<T = unknown> extends pulumi.ComponentResource {
 
   constructor(name: string, args: ExampleOperandArgs<T> | OperandArgs<T>, opts: pulumi.ComponentResourceOptions = {}) {
     super("pulumi-olm:index:Operand", name, {}, opts);
-    const prepared = prepare(this, args as OperandArgs);
+    const prepared = prepare(this, args as OperandArgs, mayBeRetained(opts));
     const inputs = inputsFrom(
       prepared.then((all) => all.inputs),
       ["identity", "object", "settings"],
@@ -217,7 +245,10 @@ export class Operand<T = unknown> extends pulumi.ComponentResource {
       readers.set(label, keys);
       return keys;
     };
-    this.registerOutputs();
+    const saved = resource
+      .output<ObjectRef | undefined>("ref")
+      .apply(async (ref) => confirm(this, await prepared, ref));
+    this.registerOutputs(saved.apply(() => ({})));
   }
 
   /**

@@ -8,12 +8,12 @@ import { extensionShapes } from "../provider/plan/options.js";
 import { planExtension } from "../provider/plan/plan.js";
 import { select, type Selection } from "../provider/plan/select.js";
 import { MissingDependencyError, UnknownPackageError } from "../provider/resolve/index.js";
-import { progressOf, show, type ProgramRun } from "./program-run.js";
-import { urnOf } from "./dynamic.js";
+import { mayBeRetained, urnOf } from "./dynamic.js";
 import type { ExtensionArgs } from "./extension-args.js";
 import { settle } from "./inputs.js";
-import { catalogsShape, draftRequest, sourceProblems, type GivenOptions } from "./requests.js";
 import type { BundleChoice, Outcome } from "./outcome.js";
+import { progressOf, show, type ProgramRun } from "./program-run.js";
+import { catalogsShape, draftRequest, sourceProblems, type GivenOptions } from "./requests.js";
 import { targetOf, type Target } from "./target.js";
 import { upstreamOf } from "./upstream.js";
 
@@ -143,8 +143,11 @@ async function planned(component: PlannedComponent, choice: BundleChoice, outcom
     set,
     planned: outcome.upstream.planned,
     pending,
+    retained: mayBeRetained(component.opts),
   });
-  const conflicts = facts ? run.declarations.conflictsOf(facts.identity ?? target.connection, name, plan) : [];
+  const conflicts = facts
+    ? run.declarations.conflictsOf(facts.identity ?? facts.server ?? target.connection, name, plan)
+    : [];
   return { ...outcome, facts, record, plan, findings: [...outcome.findings, ...plan.findings, ...conflicts] };
 }
 
@@ -154,6 +157,7 @@ export async function outcomeOf(component: PlannedComponent, choosing: Promise<B
   run.declaredExtensions?.expect(resource);
   run.report?.expect(resource, name);
   const [choice, urn] = await Promise.all([choosing, urnOf(resource)]);
+  run.declare({ urn, package: choice.package });
   const upstream = await upstreamOf(resource, opts.dependsOn, choice.target.connection);
   const failed = choice.blocked === true || blockersOf(choice.findings).length > 0;
   const doubts = failed ? [] : tentativeWarning(choice);

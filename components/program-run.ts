@@ -1,14 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Client } from "@grpc/grpc-js";
 import * as pulumi from "@pulumi/pulumi";
 import { coalesced, once } from "../provider/common/async.js";
 import { OlmError } from "../provider/common/errors.js";
 import type { Finding } from "../provider/common/findings.js";
 import { printable } from "../provider/common/printable.js";
 import { clusterPool, type Cluster } from "../provider/kube/cluster.js";
+import type { Declaration } from "../provider/model/program.js";
 import { readFacts, type ClusterFacts } from "../provider/plan/facts.js";
+import { declarationWriter } from "../provider/resources/declarations.js";
 import { Declarations } from "./declarations.js";
-import { reportFor, type PreviewReport } from "./report.js";
 import { DeclaredExtensions } from "./declared-extensions.js";
+import { reportFor, type PreviewReport } from "./report.js";
 
 /** Time for components that are still being registered to start planning. */
 const REGISTRATION_GRACE = 300;
@@ -27,6 +30,7 @@ export class ProgramRun {
   private readonly factReaders = new Map<Cluster, () => Promise<ClusterFacts>>();
   private readonly planning = new Set<Promise<unknown>>();
   private readonly unreported = new Set<Promise<unknown>>();
+  private writeDeclaration?: (declaration: Declaration) => void;
 
   constructor(
     /** Under `pulumi.runtime.setMocks`. */
@@ -46,6 +50,12 @@ export class ProgramRun {
     const reader = this.factReaders.get(cluster) ?? (this.preview ? once : coalesced)(() => readFacts(cluster));
     this.factReaders.set(cluster, reader);
     return this.track(reader());
+  }
+
+  /** Tells the provider of a resource that Pulumi may skip, so that it deletes nothing which that one stands for. */
+  declare(declaration: Declaration): void {
+    const engine = this.preview || this.mocked ? undefined : (pulumi.runtime.getEngine() as Client | undefined);
+    if (engine) (this.writeDeclaration ??= declarationWriter(engine.getChannel().getTarget()))(declaration);
   }
 
   /** For work that waits on no other resource. */
@@ -68,9 +78,7 @@ export class ProgramRun {
   /** No error, as `retainOnDelete` or `--target` may mean that nothing is removed. */
   private warnOfRefusedRemovals(): void {
     for (const objection of this.declaredExtensions?.removals().flatMap(({ objections }) => objections) ?? [])
-      void pulumi.log.warn(
-        printable(`The update will fail, after it has deleted the operands that leave: ${objection}`),
-      );
+      void pulumi.log.warn(printable(`The update will refuse a removal: ${objection}`));
   }
 
   /** For a report that may wait on other resources, and so may never come. */

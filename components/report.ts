@@ -5,8 +5,10 @@ import { messageOf } from "../provider/common/errors.js";
 import type { Finding } from "../provider/common/findings.js";
 import { compareText } from "../provider/common/json.js";
 import type { KubeObject, ObjectRef } from "../provider/common/objects.js";
-import type { ExtensionRecord } from "../provider/model/record.js";
 import { printableJson } from "../provider/common/printable.js";
+import type { Action } from "../provider/model/action.js";
+import type { ExtensionRecord } from "../provider/model/record.js";
+import { plannedRemoval } from "../provider/observe/change.js";
 import type { ClusterFacts } from "../provider/plan/facts.js";
 import {
   extensionReport,
@@ -41,7 +43,7 @@ async function liveObjects(facts: ClusterFacts | undefined, record: ExtensionRec
 export class PreviewReport {
   private readonly extensions = new Map<pulumi.Resource, Entry>();
   private readonly resources = new Map<string, ResourceReport>();
-  private readonly removed = new Map<ExtensionRecord, LiveObjects>();
+  private readonly removed = new Map<ExtensionRecord, [LiveObjects, Action[]]>();
   private failed = false;
   private unwritable = false;
 
@@ -65,7 +67,12 @@ export class PreviewReport {
     if (entry) entry.planned = extensionReport(entry.name, outcome, live);
     const unread = this.declaredExtensions.removals().filter(({ record }) => !this.removed.has(record));
     await Promise.all(
-      unread.map(async ({ facts, record }) => this.removed.set(record, await liveObjects(facts, record))),
+      unread.map(async ({ facts, record }) =>
+        this.removed.set(
+          record,
+          await Promise.all([liveObjects(facts, record), plannedRemoval(facts.cluster, record)]),
+        ),
+      ),
     );
     this.write();
   }
@@ -92,8 +99,8 @@ export class PreviewReport {
     // A program that crashed may not have come to all of its extensions.
     const crashed = this.failed && [...reports, ...resources].every(({ blockers }) => blockers.length === 0);
     const removals = (crashed ? [] : this.declaredExtensions.removals()).flatMap(({ record, objections }) => {
-      const live = this.removed.get(record);
-      return live ? removalReport(record, live, objections) : [];
+      const [live, actions = []] = this.removed.get(record) ?? [];
+      return live ? removalReport(record, live, objections, actions) : [];
     });
     const extensions = [...reports, ...removals].sort((a, b) => compareText(a.package, b.package));
     return { format: REPORT_FORMAT, stack: this.stack, failed: this.failed, unplanned, extensions, resources };

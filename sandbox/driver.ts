@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 import { claim } from "../provider/apply/claim.js";
-import { driftOf, type Drift } from "../provider/apply/drift.js";
 import { install } from "../provider/apply/install.js";
 import type { Reporter } from "../provider/apply/run.js";
 import { releaseClaim, uninstall } from "../provider/apply/uninstall.js";
@@ -11,6 +10,7 @@ import { blockersOf } from "../provider/common/findings.js";
 import { Secrets } from "../provider/common/secrets.js";
 import { connectCluster, type Cluster } from "../provider/kube/cluster.js";
 import type { ExtensionRecord } from "../provider/model/record.js";
+import { driftOf, type Drift } from "../provider/observe/drift.js";
 import { readFacts } from "../provider/plan/facts.js";
 import type { ExtensionOptions } from "../provider/plan/options.js";
 import { planExtension, type Plan } from "../provider/plan/plan.js";
@@ -75,14 +75,14 @@ export class Driver {
   /** It doesn't ask whether other extensions need this one. `keepClaim` ends it as if stopped between the two deletes. */
   async destroy({ keepClaim = false } = {}): Promise<void> {
     this.warnings = [];
-    const departure = {
+    const request = {
       cluster: this.cluster,
       package: this.name,
       reporter: this.reporter,
       guard: () => Promise.resolve(),
     };
-    await uninstall({ ...departure, token: this.tokens.installation });
-    if (!keepClaim) await releaseClaim({ ...departure, token: this.tokens.claim });
+    await uninstall({ ...request, token: this.tokens.installation });
+    if (!keepClaim) await releaseClaim({ ...request, token: this.tokens.claim });
   }
 
   private async plan({ catalog, ...options }: DriverOptions, preview: boolean): Promise<Plan> {

@@ -1,27 +1,27 @@
-import { findHelmRelease } from "../checks/adoption.js";
 import { servedVersions } from "../checks/schema/index.js";
 import { deadlineIn, pollUntil } from "../common/async.js";
 import { messageOf } from "../common/errors.js";
-import { textAt } from "../common/json.js";
-import { describe, isCrd, type KubeObject } from "../common/objects.js";
-import { isWorkload } from "../kube/workloads.js";
+import { describe, isCrd, refOf, type KubeObject } from "../common/objects.js";
+import { decideRetirement } from "../decide/change.js";
 import { hasConversionWebhook } from "../model/apply-quirks.js";
 import type { Hop } from "../model/change.js";
+import { isWorkload, routesToPods } from "../model/kinds.js";
+import type { Crd } from "../model/kubernetes.js";
+import { findHelmRelease } from "../observe/helm.js";
+import { observeObject } from "../observe/objects.js";
 import type { Run } from "./run.js";
-import { deleteAndWait } from "./write.js";
 
 const CONVERSION_SECONDS = 10;
 
-/** Helm's record goes last: it is how a later run would find what a killed one left. */
 export async function retireHelmRelease(run: Run, name: string, hop: Hop): Promise<void> {
   const { records, leftovers } = await findHelmRelease(run.cluster, name, hop);
-  for (const object of [
-    ...leftovers.filter((item) => !isWorkload(item)),
-    ...leftovers.filter(isWorkload),
-    ...records,
-  ]) {
-    run.reporter.progress(`removing Helm's ${describe(object)}`);
-    await deleteAndWait(run, object, deadlineIn(run.timeoutSeconds));
+  // Helm's record goes last: it is how a later run would find what a killed one left.
+  for (const found of [...leftovers.filter(routesToPods), ...leftovers.filter(isWorkload), ...records]) {
+    run.reporter.progress(`removing Helm's ${describe(found)}`);
+    await run.take(run.execution(), {
+      observe: () => observeObject(run.cluster, refOf(found)),
+      decide: (observed) => decideRetirement(found, observed),
+    });
   }
 }
 
@@ -30,10 +30,11 @@ export async function verifyConversions(run: Run, changed: readonly KubeObject[]
   const checks = changed
     .filter((crd) => isCrd(crd) && hasConversionWebhook(crd))
     .map(async (crd) => {
+      const { group, names } = (crd as Crd).spec;
       let failure: unknown;
       const read = (version: string): Promise<unknown> =>
         run.cluster.send({
-          path: `/apis/${textAt(crd, "spec", "group")}/${version}/${textAt(crd, "spec", "names", "plural")}`,
+          path: `/apis/${group}/${version}/${names.plural}`,
           query: { limit: "50" },
           probe: true,
         });

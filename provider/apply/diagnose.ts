@@ -1,7 +1,7 @@
 import { dig, objectsAt, textAt, type JsonObject } from "../common/json.js";
 import { describe, type KubeObject } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
-import { conditionOf, isTrue } from "../kube/workloads.js";
+import { conditionOf, isTrue } from "../model/kubernetes.js";
 
 /** A young operator may crash once or twice while what it needs comes up. */
 const HOPELESS_RESTARTS = 3;

@@ -1,10 +1,10 @@
 import { askOperator, signalsFor, type Answer } from "../checks/readiness.js";
 import { isGated } from "../checks/restarts.js";
-import type { Situation } from "../checks/survey.js";
 import { forceLine } from "../checks/waivers.js";
 import { deadlineIn, pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import type { Hop } from "../model/change.js";
+import type { ChangeContext } from "../observe/change.js";
 import type { Reporter } from "./run.js";
 
 /** A pod is ready before it has won the leader election, and only then writes its OperatorCondition. */
@@ -17,9 +17,9 @@ export class Gate {
   constructor(private readonly reporter: Reporter) {}
 
   /** Tells whether it took more than one question. */
-  async pass(situation: Situation, hop: Hop): Promise<boolean> {
-    const { cluster, change, record } = situation;
-    if (!record || change.waived.includes("readiness") || !(await isGated(situation, hop))) return false;
+  async pass(context: ChangeContext, hop: Hop): Promise<boolean> {
+    const { cluster, change, record } = context;
+    if (!record || change.waived.includes("readiness") || !(await isGated(context, hop))) return false;
     const signals = signalsFor(record, change.readiness);
     const seconds = signals.timeoutSeconds ?? change.removal.timeoutSeconds;
     // Each version has its own OperatorCondition. If the last one spoke, the silence of a new one isn't yet a yes.

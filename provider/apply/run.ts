@@ -1,10 +1,15 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { oneAtATime } from "../common/async.js";
-import { keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { deadlineIn, oneAtATime } from "../common/async.js";
+import { keyOf, type ObjectRef } from "../common/objects.js";
+import { decideEndOfExemption, decideExemption } from "../decide/webhook-exemption.js";
 import type { Cluster } from "../kube/cluster.js";
-import { hasCode } from "../kube/errors.js";
-import type { ExtensionRecord, InventoryEntry, RemovalSettings } from "../model/record.js";
+import { isWebhookDown } from "../kube/errors.js";
+import { routesToPods } from "../model/kinds.js";
+import type { ExtensionRecord, RemovalSettings } from "../model/record.js";
+import { observeObject } from "../observe/objects.js";
 import type { LockedRecord } from "../record/lock.js";
+import { converge, type Converged, type Step } from "./converge.js";
+import type { Execution } from "./execute.js";
+import { isUnavailable, retryWhileUnavailable } from "./retry.js";
 
 export interface Reporter {
   /** Replaces the last line of progress. */
@@ -14,65 +19,81 @@ export interface Reporter {
   conceal(value: string): void;
 }
 
-/** One run's hold on one extension: its lock, its clients and the inventory as it stands. */
+/** One run's hold on one extension: its lock, its record and its clients. */
 export class Run {
   readonly package: string;
-  readonly timeoutSeconds: number;
-  /** Reading a CRD is costly, and they settle in about the order of their writes, so only one is polled at a time. */
-  readonly crdWaits = oneAtATime();
   private readonly account: Cluster;
-  private readonly entries: Map<string, InventoryEntry>;
+  private readonly crdWaits = oneAtATime();
+  private readonly exempting = new Map<string, ObjectRef>();
 
   constructor(
     readonly cluster: Cluster,
     readonly locked: LockedRecord,
     readonly reporter: Reporter,
-    settings: RemovalSettings,
+    private readonly settings: RemovalSettings,
   ) {
     this.package = locked.record.package;
-    this.timeoutSeconds = settings.timeoutSeconds;
     this.account = cluster.as(settings.installAs);
-    this.entries = new Map(locked.record.inventory.map((entry) => [keyOf(entry), entry]));
   }
 
-  /** The client for one write to the extension's objects. */
-  async writer(): Promise<Cluster> {
-    await this.locked.confirm();
-    return this.account;
+  get record(): ExtensionRecord {
+    return this.locked.record;
   }
 
-  get inventory(): InventoryEntry[] {
-    return [...this.entries.values()];
+  /** For a hop, a rollback or a removal, each of which has the whole timeout. */
+  execution(): Execution {
+    const execution: Execution = {
+      cluster: this.cluster,
+      reporter: this.reporter,
+      deadline: deadlineIn(this.settings.timeoutSeconds),
+      crdWaits: this.crdWaits,
+      writer: () => this.locked.confirm().then(() => this.account),
+      onWebhookDown: (refusal) => this.exempt(execution, refusal),
+    };
+    return execution;
   }
 
-  entry(object: KubeObject | ObjectRef): InventoryEntry | undefined {
-    return this.entries.get(keyOf(object));
+  /** Converges one object and notes the outcome in the record. `patient` waits for webhooks and APIs to come up. */
+  async take(execution: Execution, step: Step, { patient = false } = {}): Promise<Converged> {
+    const mayPass = async (error: unknown): Promise<boolean> =>
+      (isWebhookDown(error) && (await this.exempt(execution, error.message))) || (patient && isUnavailable(error));
+    const { action, result } = await retryWhileUnavailable(execution, () => converge(execution, step), mayPass);
+    this.locked.note(result === "terminating" ? { is: result, ref: action.ref } : { is: "executed", action, result });
+    if (action.warning) this.reporter.warn(action.warning);
+    return { action, result };
   }
 
-  track(object: KubeObject | ObjectRef, facts: Partial<InventoryEntry>): void {
-    this.entries.set(keyOf(object), { state: "Pending", ...this.entry(object), ...refOf(object), ...facts });
+  /** Runs `work`, after which the operator's webhooks cover its own objects again. */
+  async endingExemptions<T>(execution: Execution, work: () => Promise<T>): Promise<T> {
+    const end = async (): Promise<void> => {
+      for (const [key, ref] of this.exempting) {
+        await converge(execution, {
+          observe: () => observeObject(this.cluster, ref),
+          decide: (observed) => decideEndOfExemption(this.package, ref, observed),
+        });
+        this.exempting.delete(key);
+      }
+    };
+    const result = await work().catch(async (error: unknown) => {
+      // The next run ends an exemption that this one can't.
+      await end().catch(() => undefined);
+      throw error;
+    });
+    return end().then(() => result);
   }
 
-  forget(ref: ObjectRef): void {
-    this.entries.delete(keyOf(ref));
-  }
-
-  /** Writes the inventory to the record, with any other change. */
-  save(change: Partial<ExtensionRecord> = {}): Promise<void> {
-    return this.locked.update({ ...change, inventory: this.inventory });
-  }
-}
-
-const CONFLICT_ATTEMPTS = 30;
-
-/** Repeats a read-decide-write for as long as someone else writes in between. */
-export async function despiteConflicts<T>(attempt: () => Promise<T>): Promise<T> {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await attempt();
-    } catch (error) {
-      if (!hasCode(error, 409) || tries >= CONFLICT_ATTEMPTS) throw error;
-      await sleep(Math.random() * 20 * tries);
+  /** Tells whether a webhook of ours has been told to skip our objects, so that another attempt may get past it. */
+  private async exempt(execution: Execution, refusal: string): Promise<boolean> {
+    let isOurs = false;
+    for (const ref of this.record.inventory.filter(routesToPods)) {
+      const { action } = await converge(execution, {
+        observe: () => observeObject(this.cluster, ref),
+        decide: (observed) => decideExemption(this.record, ref, refusal, observed),
+      });
+      if (action.warning) this.reporter.warn(action.warning);
+      if ("live" in action) this.exempting.set(keyOf(ref), ref);
+      isOurs ||= "live" in action;
     }
+    return isOurs;
   }
 }

@@ -1,15 +1,16 @@
 import { deadlineIn, pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
-import { textAt } from "../common/json.js";
 import type { KubeObject } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { hasCode, ignoring } from "../kube/errors.js";
+import type { Crd } from "../model/kubernetes.js";
 
 const ESTABLISH_SECONDS = 60;
 
 /** Creates one of the two CRDs that all extensions share, unless the cluster serves its kind already. Never removed. */
 export async function ensureSharedCrd(cluster: Cluster, crd: KubeObject): Promise<void> {
-  const api = { group: textAt(crd, "spec", "group") ?? "", kind: textAt(crd, "spec", "names", "kind") ?? "" };
+  const { group, names } = (crd as Crd).spec;
+  const api = { group, kind: names.kind };
   const served = async (fresh: boolean): Promise<true | undefined> =>
     (await cluster.discovery({ fresh })).versionsOf(api).length > 0 || undefined;
   if (await served(false)) return;

@@ -1,11 +1,13 @@
 import type { Cluster } from "../kube/cluster.js";
-import type { ExtensionRecord, InventoryEntry, RemovalSettings } from "../model/record.js";
+import { OWNER_PREFIX } from "../model/marks.js";
+import type { ExtensionRecord, RemovalSettings } from "../model/record.js";
 import { withRecord, type LockedRecord } from "../record/lock.js";
+import type { RecordEvent } from "../record/next.js";
 import { readRecord } from "../record/store.js";
 import { removeEntries } from "./remove.js";
 import { Run, type Reporter } from "./run.js";
 
-export interface Departure {
+export interface Uninstall {
   readonly cluster: Cluster;
   readonly package: string;
   readonly token: string;
@@ -16,88 +18,73 @@ export interface Departure {
 
 const NEVER_INSTALLED: RemovalSettings = { crdsOnRemove: "deleteIfUnused", timeoutSeconds: 600 };
 
-/** Gives what is left of the inventory. */
 async function sweep(
-  { cluster, reporter, guard }: Departure,
+  { cluster, reporter, guard }: Uninstall,
   locked: LockedRecord,
-  { leaveTerminating = false } = {},
-): Promise<InventoryEntry[]> {
+  leaveTerminating = false,
+): Promise<void> {
   const { record } = locked;
-  if (record.inventory.length === 0) return [];
+  if (record.inventory.length === 0) return;
   const settings = record.removal ?? NEVER_INSTALLED;
-  const run = new Run(cluster, locked, reporter, settings);
   if (record.phase !== "Removing") {
     await guard(record);
-    await run.save({ phase: "Removing", conditions: [] });
+    await locked.save({ is: "removal-started" });
   }
-  try {
-    await removeEntries(run, run.inventory, { crds: settings.crdsOnRemove, leaveTerminating });
-    return run.inventory;
-  } catch (error) {
-    await run.save().catch(() => undefined);
-    throw error;
-  }
+  const options = { reason: "uninstall", crds: settings.crdsOnRemove, leaveTerminating } as const;
+  await removeEntries(new Run(cluster, locked, reporter, settings), record.inventory, options).catch(
+    async (error: unknown) => {
+      await locked.save().catch(() => undefined);
+      throw error;
+    },
+  );
 }
 
 /** Locks only a record that concerns the token, so that a resource that lost it waits for nobody. */
 async function whereHeld(
-  departure: Departure,
+  { cluster, reporter, package: name }: Uninstall,
   holds: (record: ExtensionRecord) => boolean,
   work: (locked: LockedRecord) => Promise<void>,
-): Promise<void> {
-  const { cluster, reporter } = departure;
-  const record = await readRecord(cluster, departure.package);
-  if (!record || !holds(record)) return;
-  await withRecord(
-    cluster,
-    departure.package,
-    (text) => reporter.progress(text),
-    async (locked) => (holds(locked.record) ? work(locked) : undefined),
-  );
+): Promise<"no record" | void> {
+  const record = await readRecord(cluster, name);
+  if (!record) return "no record";
+  if (holds(record)) await withRecord(cluster, name, reporter, async (locked) => holds(locked.record) && work(locked));
 }
 
 /**
  * Removes an extension's objects, unless another Installation or a newer Claim has taken it over. Kubernetes takes 5 s
  * or more over a namespace, and Pulumi runs only so many deletes at once, so that wait is left to the Claim.
  */
-export function uninstall(departure: Departure): Promise<void> {
+export async function uninstall(request: Uninstall): Promise<void> {
   const holds = ({ installation, claim }: ExtensionRecord): boolean =>
-    installation?.token === departure.token && installation.claim === claim;
-  return whereHeld(departure, holds, async (locked) => {
-    const inventory = await sweep(departure, locked, { leaveTerminating: true });
-    const { format, package: name, owner, claim, removal } = locked.record;
-    const cleared = Object.fromEntries(Object.keys(locked.record).map((key) => [key, undefined]));
-    await locked.release({
-      ...cleared,
-      format,
-      package: name,
-      owner,
-      claim,
-      ...(inventory.length > 0 ? { phase: "Removing", removal } : { phase: "Claimed" }),
-      inventory,
-      conditions: [],
-    });
+    installation?.token === request.token && installation.claim === claim;
+  const outcome = await whereHeld(request, holds, async (locked) => {
+    await sweep(request, locked, true);
+    await locked.save({ is: "removal-ended" }, { unlock: true });
   });
+  if (outcome === "no record")
+    request.reporter.warn(
+      `The cluster has no record of ${request.package}, so nothing is removed. Whatever is left of it has the label ${OWNER_PREFIX}${request.package}, by which a new install takes it back.`,
+    );
 }
 
 /**
- * Deletes the record and whatever it still lists, unless another Claim stands for the extension. With `stays`, one is
- * declared, and the record only forgets this one.
+ * Deletes the record and whatever it still lists, unless another Claim stands for the extension. With `successor`, the
+ * program declares one, which gets the record if its token is known.
  */
-export function releaseClaim(departure: Departure, { stays = false } = {}): Promise<void> {
-  const { token } = departure;
-  return whereHeld(
-    departure,
+export async function releaseClaim(request: Uninstall, successor?: { readonly token?: string }): Promise<void> {
+  const { token } = request;
+  await whereHeld(
+    request,
     ({ claim, installation }) => claim === token || installation?.claim === token,
     async (locked) => {
-      const { claim, installation } = locked.record;
+      const { claim, owner, installation } = locked.record;
+      const end = (event: RecordEvent): Promise<void> => locked.save(event, { unlock: true });
       // A newer Claim will sweep.
-      if (claim !== token) return locked.release({ installation: undefined });
+      if (claim !== token) return end({ is: "installation-forgotten" });
       // We took over, and our install never succeeded: the extension goes back to whoever has it installed.
-      if (installation && installation.claim !== token)
-        return locked.release({ claim: installation.claim, owner: installation.owner });
-      if (stays) return undefined;
-      await sweep(departure, locked);
+      if (installation && installation.claim !== token) return end({ is: "handed-over", ...installation });
+      if (successor) return end({ is: "handed-over", owner, claim: successor.token ?? claim });
+      await sweep(request, locked);
       return locked.delete();
     },
   );

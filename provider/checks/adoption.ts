@@ -1,71 +1,17 @@
-import { gunzipSync } from "node:zlib";
 import { blocker, warning, type Finding } from "../common/findings.js";
-import { dig, objectsAt, textAt } from "../common/json.js";
-import { describe, groupKindOf, keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
-import { parseYamlDocuments } from "../common/yaml.js";
-import type { Cluster } from "../kube/cluster.js";
-import { isWorkload } from "../kube/workloads.js";
-import type { Hop } from "../model/change.js";
-import { ownersOf } from "../model/marks.js";
-import { foreignOwner } from "./ownership.js";
-import { isOperatorDeployment } from "./restarts.js";
-import type { Survey } from "./survey.js";
-
-const RELEASE_NAME = "meta.helm.sh/release-name";
-
-/** These route the API server's requests to a workload, and would fail them once it is gone. */
-export function routesToPods(object: Pick<ObjectRef, "apiVersion" | "kind">): boolean {
-  return /^((Validating|Mutating)WebhookConfiguration\.admissionregistration|APIService\.apiregistration)\.k8s\.io$/.test(
-    groupKindOf(object),
-  );
-}
-
-export interface HelmRelease {
-  /** Helm's Secrets, one per revision. */
-  readonly records: readonly KubeObject[];
-  /** Its live workloads, and what routes to them, that the bundle doesn't replace. */
-  readonly leftovers: readonly KubeObject[];
-}
-
-function manifestOf(secret: KubeObject): KubeObject[] {
-  const packed = Buffer.from(Buffer.from(textAt(secret, "data", "release") ?? "", "base64").toString(), "base64");
-  const manifest = textAt(JSON.parse(gunzipSync(packed).toString()), "manifest") ?? "";
-  return parseYamlDocuments(manifest, describe(secret)).filter(
-    (object) => textAt(object, "kind") && textAt(object, "metadata", "name"),
-  ) as KubeObject[];
-}
-
-/** `release` is `name`, in the operator's namespace, or `namespace/name`. */
-export async function findHelmRelease(cluster: Cluster, release: string, hop: Hop): Promise<HelmRelease> {
-  const [name = "", namespace = hop.namespace] = release.split("/").reverse();
-  const records = await cluster.list({
-    apiVersion: "v1",
-    kind: "Secret",
-    namespace,
-    labelSelector: `owner=helm,name=${name}`,
-  });
-  const candidates = records.flatMap(manifestOf).filter((object) => isWorkload(object) || routesToPods(object));
-  const refs = new Map(
-    candidates
-      .map((object) =>
-        isWorkload(object) ? { namespace, ...refOf(object) } : { ...refOf(object), namespace: undefined },
-      )
-      .map((ref) => [keyOf(ref), ref]),
-  );
-  for (const { object } of hop.objects) refs.delete(keyOf(object));
-  const live = await Promise.all([...refs.values()].map((ref) => cluster.get(ref)));
-  return {
-    records,
-    leftovers: live.filter(
-      (object): object is KubeObject =>
-        object?.metadata.annotations?.[RELEASE_NAME] === name && ownersOf(object).length === 0,
-    ),
-  };
-}
+import { describe, keyOf, type KubeObject } from "../common/objects.js";
+import { ApiError } from "../kube/errors.js";
+import { isOperatorDeployment, type Hop } from "../model/change.js";
+import { holdsVolumes } from "../model/kinds.js";
+import type { Deployment } from "../model/kubernetes.js";
+import { valueOf } from "../model/live.js";
+import { annotationOf, foreignOwner, ownersOf } from "../model/marks.js";
+import type { Survey } from "../observe/change.js";
+import { HELM_RELEASE_NAME } from "../observe/helm.js";
 
 /** The names of a Deployment's images, whatever their registry and tag, but for the sidecar that many operators share. */
-function imageNames(deployment: KubeObject): string[] {
-  return objectsAt(deployment, "spec", "template", "spec", "containers")
+function imageNames(deployment: Deployment): string[] {
+  return (deployment.spec?.template.spec?.containers ?? [])
     .map(({ image }) =>
       String(image)
         .replace(/@.*|:[^:/@]*(@.*)?$/, "")
@@ -84,20 +30,24 @@ async function secondCopies({ cluster }: Survey, hop: Hop, retired: readonly Kub
       !foreignOwner(other) &&
       !other.metadata.ownerReferences?.length &&
       ownersOf(other).length === 0 &&
-      dig(other, "spec", "replicas") !== 0 &&
+      (other as Deployment).spec?.replicas !== 0 &&
       imageNames(other).some((name) => images.includes(name)),
   );
 }
 
 export async function checkAdoption(survey: Survey): Promise<Finding[]> {
-  const { cluster, change, record, live } = survey;
+  const { change, record, live, helm } = survey;
   const hop = change.hops.at(-1);
   if (!change.adopt || !hop) return [];
   const { helmRelease } = change.adopt;
-  const release = helmRelease === undefined ? undefined : await findHelmRelease(cluster, helmRelease, hop);
+  if (helm?.is === "unknown") throw new ApiError(403, helm.why);
+  const release = valueOf(helm);
   const findings: Finding[] = [];
   if (release?.records.length) {
-    const leftovers = release.leftovers.map((object) => `, and so will its ${describe(object)}`).join("");
+    const leftovers = release.leftovers
+      .filter((object) => !holdsVolumes(object))
+      .map((object) => `, and so will its ${describe(object)}`)
+      .join("");
     findings.push(
       warning(
         "helm-release-retired",
@@ -113,7 +63,7 @@ export async function checkAdoption(survey: Survey): Promise<Finding[]> {
     );
   }
   if (record?.installed) return findings;
-  const unretired = [...live.values()].map((object) => object.metadata.annotations?.[RELEASE_NAME]).find(Boolean);
+  const unretired = [...live.values()].map((each) => annotationOf(valueOf(each.live), HELM_RELEASE_NAME)).find(Boolean);
   if (unretired && !release) {
     findings.push(
       warning(

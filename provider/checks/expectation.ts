@@ -1,8 +1,8 @@
 import { dig, textAt } from "../common/json.js";
 import type { KubeObject } from "../common/objects.js";
 import { anything, fields, inTurn, rule, text, type FieldRules, type Shape } from "../common/shape.js";
-import { conditionOf } from "../kube/workloads.js";
 import type { Expectation } from "../model/change.js";
+import { conditionOf } from "../model/kubernetes.js";
 import { jsonPathShape, valuesAt } from "./json-path.js";
 
 export function expectationShape(more: Record<string, Shape> = {}, rules: FieldRules = {}): Shape {

@@ -4,7 +4,7 @@ import { describe, isCrd, type KubeObject } from "../common/objects.js";
 import type { Property } from "../common/properties.js";
 import type { Cluster, ListQuery } from "../kube/cluster.js";
 import { distinctObjects } from "../model/change.js";
-import type { Situation } from "./survey.js";
+import type { ChangeContext } from "../observe/change.js";
 
 /** An operator that a live OLM has installed. */
 export interface OlmInstallation {
@@ -97,7 +97,7 @@ export async function olmInstallations(cluster: Cluster): Promise<OlmInstallatio
   ];
 }
 
-export async function checkLiveOlm({ cluster, change }: Situation): Promise<Finding[]> {
+export async function checkLiveOlm({ cluster, change }: ChangeContext): Promise<Finding[]> {
   const crds = distinctObjects(change.hops)
     .filter(({ object }) => isCrd(object))
     .map(({ object }) => object.metadata.name);

@@ -1,18 +1,17 @@
-import { dig, textAt } from "../common/json.js";
+import { textAt } from "../common/json.js";
 import { groupKindOf, gvkOf, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import { operatorConditionCrd } from "../common/operator-condition.js";
+import { liveIn } from "../decide/change.js";
 import type { Discovery } from "../kube/discovery.js";
-import { ignoring } from "../kube/errors.js";
-import { isWorkload } from "../kube/workloads.js";
+import type { Action } from "../model/action.js";
 import { distinctObjects } from "../model/change.js";
-import { ownersOf } from "../model/marks.js";
+import { isWorkload } from "../model/kinds.js";
+import type { Crd } from "../model/kubernetes.js";
+import { valueOf } from "../model/live.js";
+import type { Survey } from "../observe/change.js";
 import { recordCrd } from "../record/crd.js";
-import { findHelmRelease } from "./adoption.js";
-import { droppedStoredVersions } from "./crd-safety.js";
-import { isNamespace } from "./ownership.js";
 import { permissionsOf, type Permission } from "./rbac.js";
 import { signalsFor } from "./readiness.js";
-import type { Survey } from "./survey.js";
 
 export interface Need extends Permission {
   /** Unset: across the cluster. */
@@ -42,7 +41,8 @@ function need(verbs: readonly string[], target: Omit<Need, "verb">): Need[] {
 }
 
 function resourceOfCrd(crd: KubeObject): Pick<Permission, "group" | "resource"> {
-  return { group: textAt(crd, "spec", "group"), resource: textAt(crd, "spec", "names", "plural") };
+  const { group, names } = (crd as Crd).spec;
+  return { group, resource: names.plural };
 }
 
 /** RBAC lets nobody grant what they don't hold. */
@@ -82,61 +82,56 @@ function olmNeeds({ resources }: Discovery): Need[] {
 }
 
 /** To find a second copy of the operator, and to retire a Helm release. */
-async function adoptionNeeds({ cluster, change, record }: Survey, on: NeedsOn): Promise<Needs> {
-  const hop = change.hops.at(-1);
+function adoptionNeeds({ change, record, helm }: Survey, on: NeedsOn): Needs {
   const copies = change.adopt && !record?.installed ? need(["list"], { group: "apps", resource: "deployments" }) : [];
   const release = change.adopt?.helmRelease;
-  if (release === undefined || !hop) return { caller: copies, writer: [] };
-  const secrets = { group: "", resource: "secrets", namespace: release.split("/").at(-2) ?? hop.namespace };
-  const found = await findHelmRelease(cluster, release, hop).catch(ignoring(403));
+  if (release === undefined) return { caller: copies, writer: [] };
+  const secrets = {
+    group: "",
+    resource: "secrets",
+    namespace: release.split("/").at(-2) ?? change.hops.at(-1)?.namespace,
+  };
+  const leftovers = valueOf(helm)?.leftovers ?? [];
   return {
     caller: [...copies, ...need(["get", "list"], secrets)],
-    writer: [...need(["delete"], secrets), ...(found?.leftovers ?? []).flatMap((left) => on(["delete"], refOf(left)))],
+    writer: [...need(["delete"], secrets), ...leftovers.flatMap((left) => on(["delete"], refOf(left)))],
   };
 }
 
-function migrationNeeds({ change, live }: Survey, crd: KubeObject): Need[] {
-  const current = live.get(keyOf(crd));
-  if (!current || !change.waived.includes("crdSafety") || droppedStoredVersions(current, crd).length === 0) return [];
-  const status = { group: gvkOf(crd).group, resource: "customresourcedefinitions/status" };
-  return [...need(["patch"], resourceOfCrd(crd)), ...need(["patch"], status)];
+function migrationNeeds(action: Action): Need[] {
+  if (action.do !== "migrate") return [];
+  const status = { group: gvkOf(action.ref).group, resource: "customresourcedefinitions/status" };
+  return [...need(["patch"], resourceOfCrd(action.object)), ...need(["patch"], status)];
 }
 
 /** Every permission that installing, upgrading, rolling back and removing takes. */
 export async function needsOf(survey: Survey): Promise<Needs> {
-  const { cluster, change, record, live } = survey;
+  const { cluster, change, record, actions } = survey;
   const discovery = await cluster.discovery();
-  const declared = distinctObjects(change.hops);
-  const objects = declared.map(({ object }) => object);
+  const objects = distinctObjects(change.hops).map(({ object }) => object);
   const crds = [...objects.filter(isCrd), operatorConditionCrd, recordCrd];
   const on: NeedsOn = (verbs, ref) => {
     const { group, kind } = gvkOf(ref);
-    const crd = crds.find(
-      (item) => dig(item, "spec", "group") === group && dig(item, "spec", "names", "kind") === kind,
-    );
+    const crd = (crds as Crd[]).find(({ spec }) => spec.group === group && spec.names.kind === kind);
     const resource = discovery.versionsOf({ group, kind })[0]?.plural ?? (crd && resourceOfCrd(crd).resource);
     return resource === undefined ? [] : need(verbs, { group, resource, namespace: ref.namespace, name: ref.name });
   };
-  const written = declared
-    .filter(
-      ({ object, prerequisite }) =>
-        !(
-          (prerequisite ?? isNamespace(object)) &&
-          live.has(keyOf(object)) &&
-          ownersOf(live.get(keyOf(object))).length === 0
-        ),
-    )
-    .map(({ object }) => object);
-  const tracked = (record?.inventory ?? []).filter(({ state }) => state !== "Existing");
+  const foreign = new Set(actions.filter(({ entry }) => entry?.state === "Existing").map(({ ref }) => keyOf(ref)));
+  // What this run leaves as it is, a repair or a removal may have to write.
+  const written = objects.filter((object) => !foreign.has(keyOf(object)));
+  const tracked = [
+    ...(record?.inventory ?? []).filter(({ state }) => state !== "Existing"),
+    ...survey.recovered.map(refOf),
+  ];
   const sharedCrds = [operatorConditionCrd, recordCrd].filter(
     (crd) => !discovery.resources.some(({ group, plural }) => `${plural}.${group}` === crd.metadata.name),
   );
   const [, accountNamespace, accountName] =
     /^system:serviceaccount:(.*):(.*)$/.exec(change.removal.installAs ?? "") ?? [];
   const running = objects.filter((object) => ["Deployment.apps", "Job.batch"].includes(groupKindOf(object)));
-  const adoption = await adoptionNeeds(survey, on);
+  const adoption = adoptionNeeds(survey, on);
   // A rollback grants again what the live roles grant.
-  const granting = [...written, ...written.flatMap((object) => live.get(keyOf(object)) ?? [])];
+  const granting = [...written, ...written.flatMap((object) => liveIn(survey, object) ?? [])];
   return {
     caller: [
       ...need(["get", "list", "create", "update", "delete"], resourceOfCrd(recordCrd)),
@@ -174,7 +169,7 @@ export async function needsOf(survey: Survey): Promise<Needs> {
       ),
       ...tracked.flatMap((entry) => on(["patch", "delete"], entry)),
       ...adoption.writer,
-      ...objects.filter(isCrd).flatMap((crd) => migrationNeeds(survey, crd)),
+      ...actions.flatMap(migrationNeeds),
       ...(await Promise.all(granting.map((object) => grants(survey, object, objects)))).flat(),
     ],
   };

@@ -4,10 +4,10 @@ import { OPERATOR_CONDITION } from "../common/operator-condition.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
 import { digestOf } from "../model/fingerprint.js";
+import type { Survey } from "../observe/change.js";
 import { recordCrd } from "../record/crd.js";
 import { needsOf, type Need } from "./needs.js";
 import { clusterRoleYaml, covers, permissionsOf, targetText, type Permission } from "./rbac.js";
-import type { Survey } from "./survey.js";
 
 /** No RoleBinding lives here, so the rules that hold in it are the cluster-wide ones. */
 const NOWHERE = "pulumi-olm-no-such-namespace";

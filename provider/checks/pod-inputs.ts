@@ -1,46 +1,9 @@
 import { warning, type Finding } from "../common/findings.js";
-import { dig, isObject, objectsAt, textAt } from "../common/json.js";
-import { describe, isDeployment, keyOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { textAt } from "../common/json.js";
+import { describe, isDeployment, keyOf, type KubeObject } from "../common/objects.js";
 import { ignoring } from "../kube/errors.js";
-import { containersOfPodSpec } from "../kube/workloads.js";
-import type { Situation } from "./survey.js";
-
-/** A Secret, ConfigMap or ServiceAccount that a pod reads when it starts. */
-export interface PodInput {
-  readonly ref: ObjectRef;
-  /** The pod can't start without it. */
-  readonly required: boolean;
-  readonly keys: readonly string[];
-}
-
-export function inputsOf(workload: KubeObject): PodInput[] {
-  const pod = dig(workload, "spec", "template", "spec");
-  const containers = containersOfPodSpec(pod);
-  const holders = [
-    ...objectsAt(pod, "volumes").flatMap((volume) => [volume, ...objectsAt(volume, "projected", "sources")]),
-    ...containers.flatMap((container) => objectsAt(container, "env").map(({ valueFrom }) => valueFrom)),
-    ...containers.flatMap((container) => objectsAt(container, "envFrom")),
-  ];
-  const sources = (...names: string[]): unknown[] =>
-    holders.flatMap((holder) => names.map((name) => dig(holder, name))).filter(isObject);
-  const input = (kind: string, source: unknown, required = dig(source, "optional") !== true): PodInput => ({
-    ref: {
-      apiVersion: "v1",
-      kind,
-      namespace: workload.metadata.namespace,
-      name: textAt(source, "secretName") ?? textAt(source, "name") ?? "",
-    },
-    required,
-    keys: [source, ...objectsAt(source, "items")].flatMap((item) => textAt(item, "key") ?? []),
-  });
-  const account = textAt(pod, "serviceAccountName") || textAt(pod, "serviceAccount") || "default";
-  return [
-    input("ServiceAccount", { name: account }, account !== "default"),
-    ...objectsAt(pod, "imagePullSecrets").map((source) => input("Secret", source, false)),
-    ...sources("secret", "secretRef", "secretKeyRef").map((source) => input("Secret", source)),
-    ...sources("configMap", "configMapRef", "configMapKeyRef").map((source) => input("ConfigMap", source)),
-  ];
-}
+import { inputsOf, type PodInput } from "../model/pod-inputs.js";
+import type { ChangeContext } from "../observe/change.js";
 
 /** What the Deployments among `objects` need, and neither the objects nor Kubernetes or an issuer will supply. */
 export function undeclaredInputs(objects: readonly KubeObject[]): PodInput[] {
@@ -63,7 +26,7 @@ export function undeclaredInputs(objects: readonly KubeObject[]): PodInput[] {
 }
 
 /** Only a warning: another resource of the program, or a controller, may yet create it. */
-export async function checkPodInputs({ cluster, change }: Situation): Promise<Finding[]> {
+export async function checkPodInputs({ cluster, change }: ChangeContext): Promise<Finding[]> {
   const inputs = undeclaredInputs(change.hops.at(-1)?.objects.map(({ object }) => object) ?? []);
   const findings = inputs.map(async ({ ref, keys }) => {
     const missing = await cluster.get(ref, { metadataOnly: true }).then((live) => !live, ignoring(403));

@@ -1,26 +1,27 @@
 import { messageOf } from "../common/errors.js";
 import { blocker, warning, type Finding } from "../common/findings.js";
+import { decideChange } from "../decide/change.js";
 import { hasCode } from "../kube/errors.js";
+import { findingsOf } from "../model/action.js";
+import { observeChange, type ChangeContext, type Survey } from "../observe/change.js";
 import { checkAdoption } from "./adoption.js";
 import { checkCrdSafety } from "./crd-safety.js";
-import { checkDryRun } from "./dry-run.js";
+import { dryRun } from "./dry-run.js";
 import { checkLiveOlm } from "./live-olm.js";
-import { checkOwnership } from "./ownership.js";
 import { checkPermissions } from "./permissions.js";
 import { checkPodInputs } from "./pod-inputs.js";
 import { askOperator, signalsFor } from "./readiness.js";
 import { isGated, restartReasons } from "./restarts.js";
-import type { Survey } from "./survey.js";
 import { withWaivers } from "./waivers.js";
 
-async function reportReadiness(situation: Survey): Promise<Finding[]> {
-  const { cluster, change, record } = situation;
+async function reportReadiness(survey: Survey): Promise<Finding[]> {
+  const { cluster, change, record } = survey;
   const [hop] = change.hops;
   if (!hop || !record?.installed) return [];
-  const restarts = record.installed.digest === hop.release.digest ? await restartReasons(situation, hop) : [];
+  const restarts = record.installed.digest === hop.release.digest ? await restartReasons(survey, hop) : [];
   const findings =
     restarts.length > 0 ? [warning("pods-restart", `The operator's pods will restart: ${restarts.join(", ")}.`)] : [];
-  if (!(await isGated(situation, hop))) return findings;
+  if (!(await isGated(survey, hop))) return findings;
   const { asked, objections } = await askOperator(cluster, record, signalsFor(record, change.readiness));
   if (!asked) return findings;
   if (objections.length === 0)
@@ -40,31 +41,41 @@ async function reportReadiness(situation: Survey): Promise<Finding[]> {
   ];
 }
 
-function reportHidden({ hidden }: Survey): Finding[] {
-  const kinds = [...new Set([...hidden].map((key) => key.replace(/[./].*/, "")))];
-  return kinds.length === 0
-    ? []
-    : [
-        warning(
-          "ownership-check-deferred",
-          `Left for the update: the ownership check of ${kinds.join(", ")} objects, which these credentials can't read.`,
-        ),
-      ];
+/** An object that can't be read now is judged when its turn comes. The permission check says what is missing. */
+function reportActions({ change, actions, recovered }: Survey, preview: boolean): Finding[] {
+  const isUnread = ({ code }: Finding): boolean => code === "object-unreadable" || code === "object-unremovable";
+  const kinds = [...new Set(actions.filter(({ findings }) => findings?.some(isUnread)).map(({ ref }) => ref.kind))];
+  const deferred = `Left for the update: the ownership check of ${kinds.join(", ")} objects, which these credentials can't read.`;
+  const lost = `The cluster record of ${change.package} is lost or out of date: ${recovered.length} objects have its label and aren't listed. They are taken back, and none that may hold data is pruned. Which version they are of isn't known, so the upgrade path and the operator's readiness may go unchecked.`;
+  // The update says what it keeps once it has done so.
+  const told = actions.filter((action) => preview || action.do !== "release");
+  return [
+    ...(recovered.length > 0 ? [warning("record-lost", lost)] : []),
+    ...findingsOf(told).filter((finding) => !isUnread(finding)),
+    ...(preview && kinds.length > 0 ? [warning("ownership-check-deferred", deferred)] : []),
+  ];
 }
 
-/** All that speaks against a change, at once. Writes nothing. */
-export async function preflight(surveyed: Survey, stage: "preview" | "update"): Promise<Finding[]> {
+/** Observes and decides a change, and gives its actions with all that speaks against them. Writes nothing. */
+export async function preflight(
+  context: ChangeContext,
+  stage: "preview" | "update",
+): Promise<{ survey: Survey; findings: Finding[] }> {
   const preview = stage === "preview";
+  const state = await observeChange(context);
+  const first: Survey = { ...context, ...state, actions: decideChange(state) };
+  let survey = first;
   const checks: Record<string, Promise<Finding[]> | Finding[]> = {
-    ownership: checkOwnership(surveyed),
-    "live OLM": checkLiveOlm(surveyed),
-    adoption: checkAdoption(surveyed),
-    "pod inputs": checkPodInputs(surveyed),
-    permissions: checkPermissions(surveyed, preview),
-    "CRD safety": checkCrdSafety(surveyed),
-    "dry run": checkDryRun(surveyed, preview),
-    "upgrade readiness": preview ? reportReadiness(surveyed) : [],
-    hidden: preview ? reportHidden(surveyed) : [],
+    "live OLM": checkLiveOlm(first),
+    adoption: checkAdoption(first),
+    "pod inputs": checkPodInputs(first),
+    permissions: checkPermissions(first, preview),
+    "CRD safety": checkCrdSafety(first),
+    "dry run": dryRun(first, preview).then(({ findings, live }) => {
+      if (live) survey = { ...first, live, actions: decideChange({ ...state, live }) };
+      return findings;
+    }),
+    "upgrade readiness": preview ? reportReadiness(first) : [],
   };
   const results = Object.entries(checks).map(([name, check]) =>
     Promise.resolve(check).catch((error: unknown) => {
@@ -76,6 +87,12 @@ export async function preflight(surveyed: Survey, stage: "preview" | "update"): 
       ];
     }),
   );
-  const { waived, hops } = surveyed.change;
-  return withWaivers((await Promise.all(results)).flat(), waived, hops.at(-1)?.release.version ?? "");
+  const checked = (await Promise.all(results)).flat();
+  // Several hops may say the same of one object.
+  const decided = new Map(reportActions(survey, preview).map((finding) => [finding.message, finding]));
+  const { waived, hops } = context.change;
+  return {
+    survey,
+    findings: withWaivers([...decided.values(), ...checked], waived, hops.at(-1)?.release.version ?? ""),
+  };
 }

@@ -5,9 +5,11 @@ import { isOperatorCondition } from "../common/operator-condition.js";
 import { fields, inTurn, oneOf, rule, seconds, text } from "../common/shape.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ApiError, hasCode } from "../kube/errors.js";
-import { containersOfPodSpec, isTrue, podsOf } from "../kube/workloads.js";
 import type { ReadinessSignals } from "../model/change.js";
+import { isTrue } from "../model/kubernetes.js";
+import { containersOfPodSpec } from "../model/pod-inputs.js";
 import type { ExtensionRecord, InventoryEntry } from "../model/record.js";
+import { podsOf } from "../observe/workloads.js";
 import { conditionText, expectationShape, unmet } from "./expectation.js";
 
 export const readinessShape = fields({

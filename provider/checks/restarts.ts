@@ -1,33 +1,15 @@
 import { dig, isObject } from "../common/json.js";
-import { describe, isDeployment, keyOf, refOf, type KubeObject } from "../common/objects.js";
+import { describe, refOf, type KubeObject } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
-import { isTrue } from "../kube/workloads.js";
-import type { Declared, Hop } from "../model/change.js";
-import { fingerprint } from "../model/fingerprint.js";
+import { isOperatorDeployment, type Hop } from "../model/change.js";
+import { isTrue, type Deployment } from "../model/kubernetes.js";
 import { ownedPart } from "../model/managed-fields.js";
 import { Annotation, annotationOf } from "../model/marks.js";
-import { isRenewalDue } from "../model/record.js";
-import { inputsOf } from "./pod-inputs.js";
+import { inputsUsedBy } from "../model/pod-inputs.js";
+import { entryFor, isRenewalDue } from "../model/record.js";
+import type { ChangeContext } from "../observe/change.js";
+import { desiredOf } from "../observe/desired.js";
 import { operatorDeployments } from "./readiness.js";
-import { entryFor, fingerprintOf, presentFingerprint, saltFor, type Situation } from "./survey.js";
-
-export function isOperatorDeployment({ object, prerequisite }: Declared): boolean {
-  return isDeployment(object) && !prerequisite;
-}
-
-/** The prerequisites and certificates whose change must restart a Deployment's pods. */
-export function inputsUsedBy(deployment: KubeObject, hop: Hop): Declared[] {
-  const inputs = new Set(inputsOf(deployment).map(({ ref }) => keyOf(ref)));
-  return hop.objects.filter(
-    ({ object, prerequisite, extended, generated }) =>
-      (prerequisite ?? extended ?? generated) && inputs.has(keyOf(object)),
-  );
-}
-
-export async function templateFingerprint(cluster: Cluster, { object, secret }: Declared): Promise<string> {
-  const { template, selector } = object.spec as Record<string, unknown>;
-  return fingerprint({ template, selector }, secret ? await saltFor(cluster, keyOf(object)) : undefined);
-}
 
 /** Whether `owned` still has every field of `declared`. Values don't compare: the API server normalises them. */
 function hasFieldsOf(declared: unknown, owned: unknown): boolean {
@@ -50,17 +32,17 @@ async function isTemplateEdited(cluster: Cluster, deployment: KubeObject): Promi
 }
 
 /** Why applying a hop at the installed version would restart the operator's pods. */
-export async function restartReasons({ cluster, record }: Situation, hop: Hop): Promise<string[]> {
+export async function restartReasons({ cluster, record }: ChangeContext, hop: Hop): Promise<string[]> {
   const reasons = hop.objects.filter(isOperatorDeployment).map(async (declared) => {
     const { object } = declared;
-    if (entryFor(record, object)?.template !== (await templateFingerprint(cluster, declared)))
+    if (entryFor(record, object)?.template !== (await desiredOf(cluster, declared, hop.namespace)).template)
       return [`${describe(object)} changes`];
     if (await isTemplateEdited(cluster, object)) return [`an edit of ${describe(object)} is undone`];
     const changed = inputsUsedBy(object, hop).map(async (used) => {
       const entry = entryFor(record, used.object);
       if (used.generated) return record && isRenewalDue(record) ? ["a certificate is renewed"] : [];
       if (entry && (entry.state === "Existing" || used.prerequisite?.createOnly)) return [];
-      return entry?.digest === (await presentFingerprint(cluster, used, hop.namespace))
+      return entry?.digest === (await desiredOf(cluster, used, hop.namespace)).digest
         ? []
         : [`${describe(used.object)} changes`];
     });
@@ -69,29 +51,29 @@ export async function restartReasons({ cluster, record }: Situation, hop: Hop): 
   return [...new Set((await Promise.all(reasons)).flat())];
 }
 
-async function hasReachedPods({ cluster }: Situation, hop: Hop): Promise<boolean> {
+async function hasReachedPods({ cluster }: ChangeContext, hop: Hop): Promise<boolean> {
   const reached = hop.objects.filter(isOperatorDeployment).map(async (declared) => {
     const live = await cluster.get(refOf(declared.object), { metadataOnly: true });
-    return annotationOf(live, Annotation.digest) === (await fingerprintOf(cluster, declared));
+    return annotationOf(live, Annotation.digest) === (await desiredOf(cluster, declared, hop.namespace)).digest;
   });
   return (await Promise.all(reached)).includes(true);
 }
 
 /** Whether the operator must agree before this hop is applied. */
-export async function isGated(situation: Situation, hop: Hop): Promise<boolean> {
-  const { cluster, record } = situation;
+export async function isGated(context: ChangeContext, hop: Hop): Promise<boolean> {
+  const { cluster, record } = context;
   if (!record?.installed) return false;
   const upgrading = record.installed.digest !== hop.release.digest;
   if (record.underway === hop.release.digest) {
     // An interrupted hop has had its yes, which holds once the pods that gave it are being replaced.
-    if (await hasReachedPods(situation, hop)) return false;
+    if (await hasReachedPods(context, hop)) return false;
   } else if (upgrading) return true;
   else if (record.underway !== undefined) return false;
-  if (!upgrading && (await restartReasons(situation, hop)).length === 0) return false;
+  if (!upgrading && (await restartReasons(context, hop)).length === 0) return false;
   // A missing or broken operator can't answer, and must stay repairable.
   const deployments = await operatorDeployments(cluster, record);
   return deployments.every(
     (deployment) =>
-      deployment && isTrue(deployment, "Available") && Number(dig(deployment, "status", "readyReplicas")) > 0,
+      deployment && isTrue(deployment, "Available") && Number((deployment as Deployment).status?.readyReplicas) > 0,
   );
 }

@@ -1,5 +1,5 @@
 import { isObject } from "./json.js";
-import { groupKindOf, type KubeObject } from "./objects.js";
+import { describe, groupKindOf, gvkOf, isCrd, type KubeObject } from "./objects.js";
 import { someLeaf, UNKNOWN } from "./unknown.js";
 
 export const MASK = "[secret]";
@@ -95,4 +95,24 @@ export class Secrets {
     const { name, namespace } = metadata;
     return { ...masked, apiVersion, kind, metadata: { ...masked.metadata, name, namespace } };
   }
+}
+
+/**
+ * A server's message about a live object, without the object's own values: a policy may quote any of them, and which
+ * were secret isn't known in a run that has no program, or once the secret has been replaced. What is in `declared`,
+ * or in the object's name, is known and may show.
+ */
+export function withoutLiveValues(message: string, live: KubeObject | undefined, declared?: KubeObject): string {
+  if (!live || isCrd(live) || gvkOf(live).group === "rbac.authorization.k8s.io") return message;
+  const { apiVersion, kind, metadata, ...body } = live;
+  const known = new Set<unknown>();
+  someLeaf(declared, (leaf) => !known.add(leaf));
+  const identity = `${apiVersion} ${describe({ apiVersion, kind, metadata })}`;
+  const values = new Secrets();
+  values.addDataOf(live);
+  someLeaf([body, metadata.annotations], (leaf) => {
+    if (typeof leaf === "string" && !known.has(leaf) && !identity.includes(leaf)) values.add(leaf);
+    return false;
+  });
+  return values.redact(message);
 }

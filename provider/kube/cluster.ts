@@ -1,8 +1,9 @@
 import type { Duplex } from "node:stream";
-import { coalesced, once } from "../common/async.js";
+import { coalesced, deadlineIn, once, pollUntil } from "../common/async.js";
 import { UnavailableError } from "../common/errors.js";
 import { canonicalJson, objectsAt, textAt } from "../common/json.js";
-import { apiVersionOf, gvkOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { apiVersionOf, gvkOf, refOf, type Gvk, type KubeObject, type ObjectRef } from "../common/objects.js";
+import type { ClusterId } from "../model/live.js";
 import { FIELD_MANAGER } from "../model/managed-fields.js";
 import { discover, rootOf, type ApiResource, type Discovery } from "./discovery.js";
 import { hasCode, ignoring, UnservedError } from "./errors.js";
@@ -19,7 +20,7 @@ export interface ListQuery {
   readonly metadataOnly?: boolean;
 }
 
-type Typed = Pick<ObjectRef, "apiVersion" | "kind">;
+type OfKind = Pick<ObjectRef, "apiVersion" | "kind">;
 
 function metadataAs(kind: string): string {
   return `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
@@ -35,9 +36,14 @@ function typed(object: unknown, resource: ApiResource): KubeObject {
   return { ...(object as KubeObject), apiVersion: apiVersionOf(resource), kind: resource.kind };
 }
 
+/** How requests reach an API server. The simulation has one in memory. */
+export type ApiTransport = Pick<Transport, "send" | "target" | "address">;
+
+/** How long discovery and the servers behind it may disagree, as they do just after a CRD has changed. */
+const SETTLING_SECONDS = 5;
+
 /** What all clients of one cluster share, whoever they act as. */
 class Server {
-  readonly transport: Transport;
   latest?: Discovery;
   readonly rediscover = coalesced(async () => (this.latest = await discover(this.transport)));
   readonly firstDiscovery = once(() => this.rediscover());
@@ -50,9 +56,7 @@ class Server {
     ),
   );
 
-  constructor(connection: Connection) {
-    this.transport = new Transport(connection);
-  }
+  constructor(readonly transport: ApiTransport) {}
 }
 
 /** Reads and writes raw JSON. Reads find an object at whichever version is served, so a dropped version is never "gone". */
@@ -75,6 +79,10 @@ export class Cluster {
     return this.server.identity();
   }
 
+  async id(): Promise<ClusterId> {
+    return { identity: await this.identity(), server: await this.server.transport.address() };
+  }
+
   version(): Promise<string> {
     return this.server.version();
   }
@@ -84,7 +92,7 @@ export class Cluster {
   }
 
   /** The resource at the object's version, else at another; `undefined` where the cluster has no such kind. */
-  async resourceOf(object: Typed): Promise<ApiResource | undefined> {
+  async resourceOf(object: OfKind): Promise<ApiResource | undefined> {
     const api = gvkOf(object);
     const known = (await this.discovery()).find(api);
     if (known) return known;
@@ -105,24 +113,18 @@ export class Cluster {
     );
   }
 
+  /** Empty where the cluster has no such kind. A kind that it has, and doesn't list, is an error. */
   async list(query: ListQuery): Promise<KubeObject[]> {
-    const { labelSelector, fieldSelector, namespace } = query;
-    const accept = query.metadataOnly ? metadataAs("PartialObjectMetadataList") : undefined;
-    const all = await this.ifPresent(query, async (resource) => {
-      const items: KubeObject[] = [];
-      let next: string | undefined;
-      do {
-        const page = await this.send({
-          path: pathOf(resource, { namespace }),
-          query: { labelSelector, fieldSelector, limit: "500", continue: next },
-          accept,
-        });
-        items.push(...objectsAt(page, "items").map((item) => typed(item, resource)));
-        next = textAt(page, "metadata", "continue");
-      } while (next);
-      return items;
-    });
-    return all ?? [];
+    return (await this.ifPresent(query, (resource) => this.pages(resource, query))) ?? [];
+  }
+
+  /** Lists a kind that is known to exist, at exactly this version, whatever discovery says yet. */
+  async listAt(api: Gvk & { plural: string }, query: ListQuery): Promise<KubeObject[]> {
+    const resource = { ...api, namespaced: false, verbs: [] };
+    const settled = await pollUntil(deadlineIn(SETTLING_SECONDS), () =>
+      this.pages(resource, query).catch(ignoring(404)),
+    );
+    return settled ?? this.pages(resource, query);
   }
 
   /** Forced server-side apply. A `resourceVersion` in the object is a precondition. */
@@ -160,7 +162,7 @@ export class Cluster {
    * Deletes this very object: a namesake with another UID gives 409, as does a change since reading if `unchanged`.
    * `"accepted"` means that it may still be there.
    */
-  async delete(live: KubeObject, { foreground = false, unchanged = false } = {}): Promise<"gone" | "accepted"> {
+  async deleteObject(live: KubeObject, { foreground = false, unchanged = false } = {}): Promise<"gone" | "accepted"> {
     const { uid, resourceVersion } = live.metadata;
     const body = {
       apiVersion: "v1",
@@ -181,6 +183,23 @@ export class Cluster {
     return openPortForward(await this.server.transport.target({ path, query: { ports: String(port) }, accept: "*/*" }));
   }
 
+  private async pages(resource: ApiResource, query: ListQuery): Promise<KubeObject[]> {
+    const { labelSelector, fieldSelector, namespace } = query;
+    const accept = query.metadataOnly ? metadataAs("PartialObjectMetadataList") : undefined;
+    const items: KubeObject[] = [];
+    let token: string | undefined;
+    do {
+      const page = await this.send({
+        path: pathOf(resource, { namespace }),
+        query: { labelSelector, fieldSelector, limit: "500", continue: token },
+        accept,
+      });
+      items.push(...objectsAt(page, "items").map((item) => typed(item, resource)));
+      token = textAt(page, "metadata", "continue");
+    } while (token);
+    return items;
+  }
+
   private async write(object: KubeObject, request: Omit<ApiRequest, "path">): Promise<KubeObject> {
     const resource = await this.resourceOf(object);
     if (!resource || apiVersionOf(resource) !== object.apiVersion) {
@@ -192,26 +211,33 @@ export class Cluster {
     return typed(await this.send({ ...request, path, body: object }), resource);
   }
 
-  private async ifPresent<T>(
-    object: Typed,
-    use: (resource: ApiResource) => Promise<T>,
-    retry = true,
-  ): Promise<T | undefined> {
-    const resource = await this.resourceOf(object);
-    try {
-      return resource && (await use(resource));
-    } catch (error) {
-      if (!hasCode(error, 404)) throw error;
-      // A 404 that names no object is about the path: our discovery is out of date.
-      if (textAt(error.status, "details", "name") || !retry) return undefined;
-      await this.discovery({ fresh: true });
-      return this.ifPresent(object, use, false);
-    }
+  /** `undefined` only where the API server says that the object doesn't exist, or discovery that its kind doesn't. */
+  private async ifPresent<T>(object: OfKind, use: (resource: ApiResource) => Promise<T>): Promise<T | undefined> {
+    let failure: unknown;
+    const answer = await pollUntil(deadlineIn(SETTLING_SECONDS), async () => {
+      if (failure) await this.discovery({ fresh: true });
+      const resource = await this.resourceOf(object);
+      try {
+        return { value: resource && (await use(resource)) };
+      } catch (error) {
+        if (!hasCode(error, 404)) throw error;
+        const namesObject = "name" in object || "metadata" in object;
+        if (namesObject && textAt(error.status, "details", "name")) return {};
+        // Any other 404 is about the path: our discovery may be out of date.
+        return void (failure = error);
+      }
+    });
+    if (!answer) throw failure;
+    return answer.value;
   }
 }
 
+export function clusterOver(transport: ApiTransport): Cluster {
+  return new Cluster(new Server(transport));
+}
+
 export function connectCluster(connection: Connection): Cluster {
-  return new Cluster(new Server(connection));
+  return clusterOver(new Transport(connection));
 }
 
 /** Hands out one client per connection, so that a run shares its sockets, credentials and discovery. */

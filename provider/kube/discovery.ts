@@ -1,6 +1,6 @@
 import { objectsAt, textAt, textsAt } from "../common/json.js";
 import { apiVersionOf, gvkOf, type Gvk } from "../common/objects.js";
-import type { Transport } from "./transport.js";
+import type { ApiTransport } from "./cluster.js";
 
 export interface ApiResource extends Gvk {
   readonly plural: string;
@@ -49,7 +49,7 @@ function fromAggregated(answer: unknown): Discovery {
   );
 }
 
-async function fromGroupVersion(transport: Transport, apiVersion: string): Promise<Discovery> {
+async function fromGroupVersion(transport: ApiTransport, apiVersion: string): Promise<Discovery> {
   const { group, version } = gvkOf({ apiVersion, kind: "" });
   const answer = await transport.send({ path: rootOf({ group, version }), probe: true }).catch(() => undefined);
   const resources = objectsAt(answer, "resources")
@@ -69,7 +69,7 @@ export function rootOf(api: Pick<Gvk, "group" | "version">): string {
   return `${api.group === "" ? "/api" : "/apis"}/${apiVersionOf(api)}`;
 }
 
-export async function discover(transport: Transport): Promise<Discovery> {
+export async function discover(transport: ApiTransport): Promise<Discovery> {
   const accept = [...AGGREGATED, "application/json"].join(",");
   const answers = await Promise.all(["/api", "/apis"].map((path) => transport.send({ path, accept })));
   // Before Kubernetes 1.27 the answers only name the group versions.

@@ -66,6 +66,12 @@ export class Transport {
     });
   }
 
+  /** The server's URL, without any credentials that it holds. */
+  async address(): Promise<string> {
+    const { origin, pathname } = (await (await this.currentSession()).session).endpoint.server;
+    return origin + pathname;
+  }
+
   /** Where and how to send a request, for a caller that speaks another protocol. */
   async target(request: ApiRequest): Promise<Target> {
     return targetOf(await (await this.currentSession()).session, request);

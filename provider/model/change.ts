@@ -1,6 +1,6 @@
 import type { CertificateRequest } from "../common/certificate-request.js";
 import type { ForceName } from "../common/findings.js";
-import { keyOf, type KubeObject } from "../common/objects.js";
+import { isDeployment, keyOf, type KubeObject } from "../common/objects.js";
 import type { Release, RemovalSettings } from "./record.js";
 
 /** A state that an object should be in. */
@@ -91,4 +91,17 @@ export function distinctObjects(hops: readonly Hop[]): Declared[] {
 
 export function mayDropField(change: Change, declared: Declared, field: string): boolean {
   return !declared.prerequisite && !declared.extended && !change.userFields.includes(field);
+}
+
+export function isOperatorDeployment({ object, prerequisite }: Declared): boolean {
+  return isDeployment(object) && !prerequisite;
+}
+
+/** A declared object, with the values that it refers to read where it is about to be applied. */
+export interface Desired {
+  readonly declared: Declared;
+  readonly object: KubeObject;
+  readonly digest: string;
+  /** The digest of an operator's pod template. */
+  readonly template?: string;
 }

@@ -1,21 +1,24 @@
 import { isDeepStrictEqual } from "node:util";
 import { dig, isObject, parseJson, type JsonObject } from "../common/json.js";
-import type { KubeObject, ManagedFields } from "../common/objects.js";
+import { mergePlain } from "../common/merge.js";
+import { groupKindOf, type KubeObject, type ManagedFields } from "../common/objects.js";
+import { digestOf } from "./fingerprint.js";
+import type { ServiceAccount } from "./kubernetes.js";
 
 export const FIELD_MANAGER = "pulumi-olm";
 
-function isOurs({ manager, operation, subresource }: ManagedFields): boolean {
+export function isOurApply({ manager, operation, subresource }: ManagedFields): boolean {
   return manager === FIELD_MANAGER && operation === "Apply" && !subresource;
 }
 
 /** The tree of fields that our last apply set and nobody has changed since, in the API server's FieldsV1 form. */
 export function ownedFields(live: KubeObject): JsonObject {
-  return live.metadata.managedFields?.find(isOurs)?.fieldsV1 ?? {};
+  return live.metadata.managedFields?.find(isOurApply)?.fieldsV1 ?? {};
 }
 
 export function writtenByOthers(live: KubeObject, field: string): boolean {
   return (live.metadata.managedFields ?? []).some(
-    (entry) => !isOurs(entry) && dig(entry.fieldsV1, `f:${field}`) !== undefined,
+    (entry) => !isOurApply(entry) && dig(entry.fieldsV1, `f:${field}`) !== undefined,
   );
 }
 
@@ -51,9 +54,9 @@ function project(value: unknown, fields: unknown): unknown {
 }
 
 /** What we last applied, rebuilt from the live object. Applying it again undoes every later apply of ours. */
-export function ownedPart(live: KubeObject): KubeObject {
+export function ownedPart(live: KubeObject, fields = ownedFields(live)): KubeObject {
   const { apiVersion, kind, metadata } = live;
-  const owned = project(live, { ".": {}, ...ownedFields(live) }) as Partial<KubeObject>;
+  const owned = project(live, { ".": {}, ...fields }) as Partial<KubeObject>;
   return {
     ...owned,
     apiVersion,
@@ -62,11 +65,11 @@ export function ownedPart(live: KubeObject): KubeObject {
   };
 }
 
-function union(a: JsonObject, b: JsonObject): JsonObject {
+export function unionOfFields(a: JsonObject, b: JsonObject): JsonObject {
   const merged = { ...a };
   for (const [name, inner] of Object.entries(b)) {
     const present = merged[name];
-    merged[name] = isObject(present) && isObject(inner) ? union(present, inner) : inner;
+    merged[name] = isObject(present) && isObject(inner) ? unionOfFields(present, inner) : inner;
   }
   return merged;
 }
@@ -85,10 +88,31 @@ export function withManagersRetired(
   const retires = ({ manager = "" }: ManagedFields): boolean =>
     manager === FIELD_MANAGER || (installers && INSTALLERS.test(manager));
   const retired = all.filter(
-    (entry) => retires(entry) && !isOurs(entry) && !entry.subresource && entry.apiVersion === live.apiVersion,
+    (entry) => retires(entry) && !isOurApply(entry) && !entry.subresource && entry.apiVersion === live.apiVersion,
   );
   if (retired.length === 0) return undefined;
-  const fieldsV1 = retired.reduce((fields, entry) => union(fields, entry.fieldsV1 ?? {}), ownedFields(live));
+  const fieldsV1 = retired.reduce((fields, entry) => unionOfFields(fields, entry.fieldsV1 ?? {}), ownedFields(live));
   const ours = { ...retired[0], manager: FIELD_MANAGER, operation: "Apply", fieldsV1 };
-  return [ours, ...all.filter((entry) => !isOurs(entry) && !retired.includes(entry))];
+  return [ours, ...all.filter((entry) => !isOurApply(entry) && !retired.includes(entry))];
+}
+
+export function pullSecretsOf(object: KubeObject): string[] {
+  const listed = groupKindOf(object) === "ServiceAccount" ? (object as ServiceAccount).imagePullSecrets : [];
+  return Array.isArray(listed) ? listed.map(({ name }) => String(name)) : [];
+}
+
+/** Sums up which fields are still ours, apart from our marks and those that others rightly change. */
+export function fieldsDigest(live: KubeObject, { trusts = false, withReplicas = false } = {}): string {
+  const { "f:imagePullSecrets": _pullSecrets, ...fields } = ownedFields(live);
+  if ("f:aggregationRule" in fields) delete fields["f:rules"];
+  const without = (tree: JsonObject): JsonObject =>
+    Object.fromEntries(
+      Object.entries(tree)
+        .filter(([name]) => !name.includes("pulumi-olm.dev/") && (trusts || name !== "f:caBundle"))
+        .map(([name, inner]) => [name, isObject(inner) ? without(inner) : inner] as const)
+        .filter(
+          ([name, inner]) => !/^f:(metadata|labels|annotations)$/.test(name) || Object.keys(inner as object).length > 0,
+        ),
+    );
+  return digestOf(without(withReplicas ? mergePlain(fields, { "f:spec": { "f:replicas": {} } }) : fields));
 }

@@ -13,8 +13,10 @@ export const Annotation = {
   inputs: "pulumi-olm.dev/inputs",
   operandToken: "pulumi-olm.dev/operand-token",
   operandStack: "pulumi-olm.dev/operand-stack",
-  /** On an operand whose create hasn't returned, and which Pulumi's state therefore lacks. */
+  /** On a new operand, until Pulumi's state is known to list it. */
   operandPending: "pulumi-olm.dev/operand-pending",
+  /** On a CRD that is about to be deleted: the versions that it served. */
+  served: "pulumi-olm.dev/served",
 } as const;
 
 export function annotationOf(object: KubeObject | undefined, name: string): string | undefined {
@@ -48,4 +50,14 @@ export function withOwners(object: KubeObject, owners: readonly string[]): KubeO
   const plain = Object.entries(object.metadata.labels ?? {}).filter(([label]) => !label.startsWith(OWNER_PREFIX));
   const labels = Object.fromEntries([...plain, ...owners.map((owner) => [OWNER_PREFIX + owner, "true"] as const)]);
   return { ...object, metadata: { ...object.metadata, labels } };
+}
+
+/** Whatever manages the object besides an extension. */
+export function foreignOwner(live: KubeObject): string | undefined {
+  const controller = live.metadata.ownerReferences?.find((reference) => reference.controller);
+  const olmOwner = live.metadata.labels?.["olm.owner"];
+  if (controller) return `${controller.kind} ${controller.name}`;
+  if (annotationOf(live, Annotation.operandStack))
+    return `an Operand of stack ${annotationOf(live, Annotation.operandStack)}`;
+  return olmOwner && `OLM's ${olmOwner}`;
 }

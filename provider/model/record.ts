@@ -1,5 +1,5 @@
 import type { Condition, ForceName } from "../common/findings.js";
-import type { ObjectRef } from "../common/objects.js";
+import { keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import type { BundleSource, Property } from "../common/properties.js";
 
 export const RECORD_FORMAT = 1;
@@ -48,10 +48,12 @@ export interface InventoryEntry extends ObjectStatus {
   readonly pullSecrets?: readonly string[];
   /** We inject its CA bundle. */
   readonly trusts?: boolean;
-  /** Added since the last healthy version, so a rollback removes it. */
+  /** It belongs to no healthy version yet. */
   readonly fresh?: boolean;
   /** It was there before us and the install hasn't succeeded yet, so a removal only lets go of it. */
   readonly adopted?: boolean;
+  /** Found by its label after the record was lost, so what the program once meant it for is unknown. */
+  readonly recovered?: boolean;
 }
 
 export type Phase =
@@ -66,6 +68,8 @@ export interface RemovalSettings {
   /** A Kubernetes user name. */
   readonly installAs?: string;
   readonly ignoreDependents?: boolean;
+  /** It has `retainOnDelete` or `deletedWith`, so it may leave its stack and stay on the cluster. */
+  readonly retained?: boolean;
 }
 
 export interface Lock {
@@ -123,4 +127,12 @@ export function isUnfinished(record: ExtensionRecord): boolean {
 
 export function isRenewalDue({ renewAt }: ExtensionRecord): boolean {
   return renewAt !== undefined && Date.parse(renewAt) <= Date.now();
+}
+
+export function entryFor(
+  record: Pick<ExtensionRecord, "inventory"> | undefined,
+  object: KubeObject | ObjectRef,
+): InventoryEntry | undefined {
+  const ref = refOf(object);
+  return record?.inventory.find((entry) => entry.name === ref.name && keyOf(entry) === keyOf(ref));
 }

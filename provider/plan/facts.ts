@@ -3,16 +3,15 @@ import { OlmError } from "../common/errors.js";
 import type { Cluster } from "../kube/cluster.js";
 import type { Discovery } from "../kube/discovery.js";
 import { hasCode, ignoring } from "../kube/errors.js";
+import type { ClusterId } from "../model/live.js";
 import type { ExtensionRecord } from "../model/record.js";
-import { readRecords } from "../record/store.js";
+import { readRecords, type Records } from "../record/store.js";
 
 /** What planning needs to know of a cluster, read once for all its extensions. */
-export interface ClusterFacts {
+export interface ClusterFacts extends ClusterId, Records {
   readonly cluster: Cluster;
-  readonly identity?: string;
   readonly kubeVersion: string;
   readonly discovery: Discovery;
-  readonly records: readonly ExtensionRecord[];
   readonly olm: readonly OlmInstallation[];
 }
 
@@ -24,8 +23,8 @@ function unreadable(error: unknown): never {
 }
 
 export async function readFacts(cluster: Cluster): Promise<ClusterFacts> {
-  const [identity, kubeVersion, discovery] = await Promise.all([
-    cluster.identity(),
+  const [id, kubeVersion, discovery] = await Promise.all([
+    cluster.id(),
     cluster.version(),
     cluster.discovery({ fresh: true }),
   ]);
@@ -33,9 +32,11 @@ export async function readFacts(cluster: Cluster): Promise<ClusterFacts> {
     readRecords(cluster).catch(unreadable),
     olmInstallations(cluster).catch(ignoring(403)),
   ]);
-  return { cluster, identity, kubeVersion, discovery, records, olm: olm ?? [] };
+  return { cluster, ...id, kubeVersion, discovery, ...records, olm: olm ?? [] };
 }
 
 export function recordIn(facts: ClusterFacts | undefined, name: string): ExtensionRecord | undefined {
+  const problem = facts?.damaged?.get(name);
+  if (problem) throw new OlmError(problem);
   return facts?.records.find((record) => record.package === name);
 }

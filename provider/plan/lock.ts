@@ -2,8 +2,8 @@ import { OlmError } from "../common/errors.js";
 import { canonicalJson, dig, isObject } from "../common/json.js";
 import { anything, fields, integer, listOf, mapOf, rule, text } from "../common/shape.js";
 import { NOT_TEXT } from "../common/text.js";
+import { pinOf, type History } from "../model/history.js";
 import type { Pin } from "../model/record.js";
-import { pinOf, type History } from "../record/history.js";
 
 /** A stored format: see docs/compatibility.md. */
 const LOCK_FORMAT = 2;

@@ -1,9 +1,12 @@
-import { operandRefusal } from "../checks/operand.js";
 import { problemsOf } from "../common/errors.js";
 import { blocker, warning, type Finding } from "../common/findings.js";
 import type { KubeObject } from "../common/objects.js";
 import { didYouMean } from "../common/suggest.js";
+import { operandRefusal } from "../decide/operand.js";
+import { ignoring } from "../kube/errors.js";
+import type { ClusterId } from "../model/live.js";
 import { Annotation, annotationOf } from "../model/marks.js";
+import { readRecords } from "../record/store.js";
 import { planOperand, sameKind, type OperandContext, type OperandOptions } from "./operand.js";
 import { operandContext, probeOperand, type OperandHome, type Probe } from "./operand-context.js";
 import { certainProblems, operandProblems } from "./operand-problems.js";
@@ -13,7 +16,8 @@ import { crdFor } from "./scope.js";
 export interface OperandPreview {
   readonly options?: OperandOptions;
   readonly context?: OperandContext;
-  readonly cluster?: { readonly identity?: string };
+  readonly cluster?: ClusterId;
+  readonly stacks?: readonly string[];
   /** As a new operand would be. */
   readonly object?: KubeObject;
   readonly probe?: Probe;
@@ -45,7 +49,8 @@ export async function previewOperand(
 ): Promise<OperandPreview> {
   const { cluster } = home;
   const context = await operandContext(options, home);
-  const known = { options, context, cluster: cluster && { identity: await cluster.identity() } };
+  const owners = cluster && options.takeOverFrom ? await readRecords(cluster).catch(ignoring(403)) : undefined;
+  const known = { options, context, cluster: await cluster?.id(), stacks: owners?.records.map(({ owner }) => owner) };
   let object: KubeObject;
   try {
     ({ object } = planOperand(options, context));

@@ -5,7 +5,9 @@ import { dig, isObject, textAt } from "../common/json.js";
 import { mergePlain } from "../common/merge.js";
 import { describe, gvkOf, type KubeObject, type Metadata } from "../common/objects.js";
 import { didYouMean } from "../common/suggest.js";
+import { UNKNOWN } from "../common/unknown.js";
 import type { Expectation } from "../model/change.js";
+import type { DeclaredOperand } from "../model/program.js";
 import { crdFor } from "./scope.js";
 
 /** An operand's options as plain values. `OperandArgs` documents them. */
@@ -19,6 +21,7 @@ export interface OperandOptions {
   readonly fromExample?: boolean | string;
   readonly createOnly?: boolean;
   readonly adopt?: boolean;
+  readonly takeOverFrom?: string;
   readonly waitFor?: Expectation | string;
   readonly timeoutSeconds?: number;
 }
@@ -174,4 +177,10 @@ export function planOperand(
   const object = operandObject(options, defaults);
   const warning = `${describe(object)}: the example's fields ${dropped.join(", ")} are left out, as the CRD's schema lacks them.`;
   return { object, defaults, warnings: dropped.length > 0 ? [warning] : [] };
+}
+
+/** Any part of the options may be `UNKNOWN`, or wrong. */
+export function declarationOf(urn: string, { object }: OperandOptions): DeclaredOperand {
+  const [name, namespace] = ["name", "namespace"].map((part) => textAt(object, "metadata", part));
+  return { urn, kind: textAt(object, "kind") ?? UNKNOWN, name, namespace };
 }

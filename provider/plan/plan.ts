@@ -2,18 +2,19 @@ import { defaultNamespace } from "../bundle/index.js";
 import type { Bundle } from "../bundle/model.js";
 import { mayKeepRecord } from "../checks/permissions.js";
 import { preflight } from "../checks/preflight.js";
-import { entryFor, presentFingerprint, saltFor, siblingsOf, survey } from "../checks/survey.js";
-import { hasReferences } from "../checks/value-from.js";
 import { withWaivers } from "../checks/waivers.js";
 import { blocker, blockersOf, note, warning, type Finding } from "../common/findings.js";
-import { isObject } from "../common/json.js";
+import { dig, isObject } from "../common/json.js";
 import { gvkText, isCrd, type Gvk } from "../common/objects.js";
 import type { Secrets } from "../common/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
+import type { Action } from "../model/action.js";
 import type { Change, Hop } from "../model/change.js";
 import { fingerprint } from "../model/fingerprint.js";
-import { isRenewalDue, isUnfinished, type ExtensionRecord } from "../model/record.js";
-import { advanced, type History } from "../record/history.js";
+import { advanced, type History } from "../model/history.js";
+import { entryFor, isRenewalDue, isUnfinished, type ExtensionRecord } from "../model/record.js";
+import { siblingsOf } from "../observe/change.js";
+import { desiredOf, refersToCluster, saltFor } from "../observe/desired.js";
 import { providedApis, type KnownBundle } from "../resolve/index.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
 import { renderedSecrets, renderHop } from "./hop.js";
@@ -32,6 +33,8 @@ export interface PlanContext {
   readonly preview: boolean;
   /** A resource in `dependsOn` is still to be created. */
   readonly pending?: boolean;
+  /** It has `retainOnDelete` or `deletedWith`. */
+  readonly retained?: boolean;
 }
 
 export interface Plan {
@@ -49,6 +52,8 @@ export interface Plan {
   readonly view?: View;
   /** Why the cluster must be written to, whatever Pulumi's state says. */
   readonly work?: string;
+  /** What the update would do to each object. Only a preview that has work to do, and a cluster, knows them. */
+  readonly actions: readonly Action[];
   readonly findings: readonly Finding[];
 }
 
@@ -89,13 +94,10 @@ function contentOf({ objects, certificates }: Hop): unknown {
 }
 
 async function changedReference({ cluster }: ClusterFacts, record: ExtensionRecord, hop: Hop): Promise<boolean> {
-  const referring = hop.objects.filter(
-    ({ object, prerequisite, extended }) =>
-      (prerequisite ?? extended) && !prerequisite?.createOnly && hasReferences(object),
-  );
+  const referring = hop.objects.filter((declared) => refersToCluster(declared) && !declared.prerequisite?.createOnly);
   const changed = referring.map(async (declared) => {
     const applied = entryFor(record, declared.object)?.digest;
-    return applied !== undefined && applied !== (await presentFingerprint(cluster, declared, hop.namespace));
+    return applied !== undefined && applied !== (await desiredOf(cluster, declared, hop.namespace)).digest;
   });
   return (await Promise.all(changed)).includes(true);
 }
@@ -206,7 +208,10 @@ export async function planExtension(selection: Selection, context: PlanContext):
       crdsOnRemove: options.crdsOnRemove ?? "deleteIfUnused",
       timeoutSeconds: options.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS,
       installAs: userOf(options.installAs, namespace),
-      ignoreDependents: waived.includes("dependencies") || undefined,
+      // A waiver for one version is about installing that version, and is meant to be safe to leave in.
+      ignoreDependents:
+        (waived.includes("dependencies") && dig(options.force, "forVersion") === undefined) || undefined,
+      retained: context.retained || undefined,
     },
     userFields: [...new Set(keysIn([options.config, options.patches?.map(({ patch }) => patch)]))],
   };
@@ -232,15 +237,14 @@ export async function planExtension(selection: Selection, context: PlanContext):
   const unfit = blockersOf(ofRendering.filter(({ waivedBy, curable }) => !waivedBy && !curable)).length > 0;
 
   // An update that may not write the record would never reach the provider's preflight.
-  if (facts && work && last && !unfit && (context.preview || !(await mayKeepRecord(facts.cluster)))) {
-    const surveyed = await survey({
-      cluster: facts.cluster,
-      change,
-      record,
-      siblings: siblingsOf(change, facts.records),
-    });
-    findings.push(...(await preflight(surveyed, context.preview ? "preview" : "update")));
-  }
+  const isChecked = facts && work && last && !unfit && (context.preview || !(await mayKeepRecord(facts.cluster)));
+  const checked = isChecked
+    ? await preflight(
+        { cluster: facts.cluster, change, record, siblings: siblingsOf(change, facts.records) },
+        context.preview ? "preview" : "update",
+      )
+    : undefined;
+  findings.push(...(checked?.findings ?? []));
   const crds =
     last?.hop.objects.map(({ object }) => ({ ...object, name: object.metadata.name })) ?? record?.inventory ?? [];
   return {
@@ -258,6 +262,7 @@ export async function planExtension(selection: Selection, context: PlanContext):
     bundle,
     view: last && viewOf(change, last.hop, record?.installed?.version, secrets, renderedSecrets(options, secrets)),
     work,
+    actions: checked?.survey.actions ?? [],
     findings: [...new Map(findings.map((finding) => [finding.message, softened(finding, context.pending)])).values()],
   };
 }

@@ -4,8 +4,8 @@ import { describe, groupKindOf, gvkOf, isCrd, type KubeObject } from "../common/
 import { forDiff } from "../common/printable.js";
 import type { Secrets } from "../common/secrets.js";
 import { hasUnknowns, UNKNOWN } from "../common/unknown.js";
-import { isWorkload } from "../kube/workloads.js";
 import type { Change, Declared, Hop } from "../model/change.js";
+import { isWorkload } from "../model/kinds.js";
 import { grantsOf, permissionMap } from "./permissions.js";
 
 /** Above this, an object shows as a digest. */

@@ -8,6 +8,7 @@ import type { KubeObject } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
 import type { ExtensionRecord, Lock } from "../model/record.js";
+import { next, type RecordEvent } from "./next.js";
 import { readRecordObject, recordOf } from "./store.js";
 
 const LIFETIME = 15_000;
@@ -43,74 +44,82 @@ export class LockedRecord {
   private readonly inTurn = oneAtATime();
   private renewedAt = 0;
   private open = true;
+  /** As the cluster has it. */
+  private saved: ExtensionRecord;
+  /** With the events that are still to be saved. */
+  private current: ExtensionRecord;
 
   constructor(
     private readonly cluster: Cluster,
     private object: KubeObject,
-  ) {}
-
-  get record(): ExtensionRecord {
-    return recordOf(this.object);
+  ) {
+    const { lock: _lock, ...record } = recordOf(object);
+    this.saved = this.current = record;
   }
 
-  update(change: Partial<ExtensionRecord>): Promise<void> {
-    return this.inTurn(async () => (this.open ? this.write(change) : undefined));
+  get record(): ExtensionRecord {
+    return this.current;
+  }
+
+  /** For what a later run would find out by itself, so that it can wait for the next save. */
+  note(event: RecordEvent): void {
+    this.current = next(this.current, event);
+  }
+
+  /** The event counts only once it is written. With `unlock`, this is the last write. */
+  save(event?: RecordEvent, { unlock = false } = {}): Promise<void> {
+    return this.inTurn(async () => {
+      await this.write(event ? next(this.current, event) : this.current, unlock);
+      if (event) this.note(event);
+    });
+  }
+
+  renew({ unlock = false } = {}): Promise<void> {
+    return this.inTurn(() => this.write(this.saved, unlock));
   }
 
   /** Call before each write to the cluster: after a pause, the lock may be someone else's. */
   async confirm(): Promise<void> {
-    if (Date.now() - this.renewedAt > LIFETIME - RENEWAL) await this.update({});
-  }
-
-  /** The last update, which also unlocks. */
-  release(change: Partial<ExtensionRecord> = {}): Promise<void> {
-    return this.update({ ...change, lock: undefined });
+    if (Date.now() - this.renewedAt > LIFETIME - RENEWAL) await this.renew();
   }
 
   async delete(): Promise<void> {
     await this.confirm();
     this.open = false;
-    await this.inTurn(() => this.cluster.delete(this.object));
+    // eslint-disable-next-line no-restricted-syntax -- The record is ours alone, and no managed object.
+    await this.inTurn(() => this.cluster.deleteObject(this.object));
   }
 
-  private async write(change: Partial<ExtensionRecord>): Promise<void> {
-    for (;;) {
+  private async write(record: ExtensionRecord, unlock: boolean): Promise<void> {
+    while (this.open) {
       const now = new Date();
       const lock = { holder: this.holder, renewedAt: now.toISOString(), machine: machineId(), pid: process.pid };
-      const spec = { ...this.record, lock, ...change };
+      const spec = unlock ? record : { ...record, lock };
       const written = await this.cluster.replace({ ...this.object, spec }).catch(ignoring(404, 409));
-      const current = written ?? (await readRecordObject(this.cluster, this.record.package));
-      const found = current && recordOf(current);
-      // A conflict may be with our own write, whose answer was lost.
-      if (current && (written || (spec.lock === undefined && this.hasReleased(found, spec)))) {
-        this.object = current;
-        this.renewedAt = now.getTime();
-        this.open = spec.lock !== undefined;
-        return;
-      }
-      if (!current || found?.lock?.holder !== this.holder) {
+      const current = written ?? (await readRecordObject(this.cluster, record.package));
+      const found = written ? undefined : current && recordOf(current);
+      const isHeld = found?.lock?.holder === this.holder;
+      // A conflict may be with our own write, whose answer was lost. The next run may have locked the record already.
+      const released =
+        unlock && found && !isHeld && canonicalJson({ ...found, lock: undefined }) === canonicalJson(spec);
+      if (!current || !(written || released || isHeld)) {
         this.renewedAt = 0;
         throw new LostLockError(
-          `Another run took over the record of ${this.record.package}. Let it finish, then run again.`,
+          `Another run took over the record of ${record.package}. Let it finish, then run again.`,
         );
       }
-      // Only the metadata: an earlier update that threw may have arrived, and its caller believes that it didn't.
-      this.object = { ...this.object, metadata: current.metadata };
+      this.object = current;
+      if (isHeld) continue;
+      [this.saved, this.renewedAt, this.open] = [record, now.getTime(), !unlock];
+      return;
     }
-  }
-
-  /** The next run may have locked the record already. */
-  private hasReleased(found: ExtensionRecord | undefined, wanted: ExtensionRecord): boolean {
-    return (
-      found?.lock?.holder !== this.holder && canonicalJson({ ...found, lock: undefined }) === canonicalJson(wanted)
-    );
   }
 }
 
 async function acquire(
   cluster: Cluster,
   name: string,
-  onWait: (text: string) => void,
+  reporter: { progress(text: string): void },
 ): Promise<LockedRecord | "absent"> {
   // A lock has expired when we have watched it stand still, so the two machines' clocks needn't agree.
   let watched = { renewedAt: "", since: 0 };
@@ -120,11 +129,11 @@ async function acquire(
     const { lock } = recordOf(object);
     if (lock && !hasDied(lock)) {
       if (lock.renewedAt !== watched.renewedAt) watched = { renewedAt: lock.renewedAt, since: Date.now() };
-      onWait("waiting for another run to release the record");
+      reporter.progress("waiting for another run to release the record");
       if (Date.now() - watched.since < LIFETIME) return undefined;
     }
     const locked = new LockedRecord(cluster, object);
-    return locked.update({}).then(
+    return locked.renew().then(
       () => locked,
       (error: unknown) => {
         if (error instanceof LostLockError) return undefined;
@@ -140,17 +149,17 @@ async function acquire(
 export async function withRecord<T>(
   cluster: Cluster,
   name: string,
-  onWait: (text: string) => void,
+  reporter: { progress(text: string): void },
   work: (locked: LockedRecord) => Promise<T>,
 ): Promise<T | undefined> {
-  const locked = await acquire(cluster, name, onWait);
+  const locked = await acquire(cluster, name, reporter);
   if (locked === "absent") return undefined;
   // A failed renewal shows at the next write, and a lock that we fail to release expires.
-  const heartbeat = setInterval(() => void locked.update({}).catch(() => undefined), RENEWAL);
+  const heartbeat = setInterval(() => void locked.renew().catch(() => undefined), RENEWAL);
   try {
     return await work(locked);
   } finally {
     clearInterval(heartbeat);
-    await locked.release().catch(() => undefined);
+    await locked.renew({ unlock: true }).catch(() => undefined);
   }
 }

@@ -1,17 +1,39 @@
 import { OlmError } from "../common/errors.js";
+import { dig } from "../common/json.js";
 import type { KubeObject } from "../common/objects.js";
+import { anything, fields, integer, listOf, text } from "../common/shape.js";
 import type { Cluster } from "../kube/cluster.js";
 import { RECORD_FORMAT, type ExtensionRecord } from "../model/record.js";
 import { RECORD_TYPE } from "./crd.js";
 
+const recordShape = fields(
+  {
+    format: integer,
+    package: text,
+    owner: text,
+    claim: text,
+    phase: text,
+    inventory: listOf(fields({}, { required: ["apiVersion", "kind", "name"], open: true })),
+    conditions: listOf(anything),
+  },
+  { required: ["format", "package", "owner", "claim", "phase", "inventory", "conditions"], open: true },
+);
+
+function problemOf({ metadata: { name }, spec }: KubeObject): string | undefined {
+  const format = Number(dig(spec, "format"));
+  if (format > RECORD_FORMAT)
+    return `The cluster record of ${name} has format ${format}, and this release of pulumi-olm reads up to ${RECORD_FORMAT}. Upgrade pulumi-olm.`;
+  const [fault] = spec === undefined ? ["it has no spec."] : recordShape(spec, "spec");
+  return (
+    fault &&
+    `The cluster record of ${name} is damaged: ${fault} Restore it from a backup. Or run \`kubectl delete extensions.pulumi-olm.dev ${name}\`, which deletes nothing else, and \`pulumi up\` will find the extension's objects by their labels.`
+  );
+}
+
 export function recordOf(object: KubeObject): ExtensionRecord {
-  const record = object.spec as ExtensionRecord;
-  if (record.format > RECORD_FORMAT) {
-    throw new OlmError(
-      `The cluster record of ${object.metadata.name} has format ${record.format}, and this release of pulumi-olm reads up to ${RECORD_FORMAT}. Upgrade pulumi-olm.`,
-    );
-  }
-  return record;
+  const problem = problemOf(object);
+  if (problem) throw new OlmError(problem);
+  return object.spec as ExtensionRecord;
 }
 
 export function recordObject(record: ExtensionRecord): KubeObject {
@@ -27,15 +49,19 @@ export async function readRecord(cluster: Cluster, name: string): Promise<Extens
   return object && recordOf(object);
 }
 
-export async function readRecords(cluster: Cluster): Promise<ExtensionRecord[]> {
-  return (await cluster.list(RECORD_TYPE)).map(recordOf);
+export interface Records {
+  readonly records: readonly ExtensionRecord[];
+  /** By package, why its record can't be read. That stops no other package. */
+  readonly damaged?: ReadonlyMap<string, string>;
 }
 
-/** Whether `name`, as `stack`, `project/stack` or `organization/project/stack`, is the owner. */
-export function namesStack(name: string | undefined, owner: string): boolean {
-  return name !== undefined && `/${owner}`.endsWith(`/${name}`);
-}
-
-export function ownedElsewhere({ package: name, owner }: Pick<ExtensionRecord, "package" | "owner">): string {
-  return `${name} is already installed on this cluster by stack ${owner}, and a package can be installed only once. Use it through Extension.get, remove it there, or set takeOverFrom: "${owner}".`;
+export async function readRecords(cluster: Cluster): Promise<Records> {
+  const records: ExtensionRecord[] = [];
+  const damaged = new Map<string, string>();
+  for (const object of await cluster.list(RECORD_TYPE)) {
+    const problem = problemOf(object);
+    if (problem) damaged.set(object.metadata.name, problem);
+    else records.push(object.spec as ExtensionRecord);
+  }
+  return { records, damaged };
 }

@@ -5,12 +5,13 @@ import { isObject } from "../common/json.js";
 import { describe, gvkOf, isCrd, isDeployment, keyOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import type { Secrets } from "../common/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
+import { compareVersions, versionText } from "../common/versions.js";
+import { findingsOf, isDeletion, type Action } from "../model/action.js";
 import type { Hop } from "../model/change.js";
 import type { ExtensionRecord } from "../model/record.js";
 import { grantsOf } from "../plan/permissions.js";
 import type { Plan } from "../plan/plan.js";
-import { compareVersions, versionText } from "../common/versions.js";
-import type { Action, CrdChange, ExtensionReport, Messages } from "./model.js";
+import type { CrdChange, ExtensionReport, Messages, ReportedAction } from "./model.js";
 import { permissionChanges } from "./permissions.js";
 
 /** What a preview has worked out about one extension. */
@@ -47,7 +48,7 @@ function isRbac(ref: ObjectRef | KubeObject): boolean {
   return gvkOf(ref).group === "rbac.authorization.k8s.io";
 }
 
-function actionOf({ plan, record, tentative }: Previewed): Action {
+function actionOf({ plan, record, tentative }: Previewed): ReportedAction {
   if (!plan) return "unknown";
   if (!record?.installed) return "install";
   const order = compareVersions(plan.selection.target, record.installed);
@@ -69,11 +70,14 @@ function without(items: readonly string[], others: readonly string[]): string[] 
   return items.filter((item) => !others.includes(item));
 }
 
-function prunedFrom(record: ExtensionRecord | undefined, staying: readonly KubeObject[]): string[] {
-  const keys = new Set(staying.map(keyOf));
-  return (record?.inventory ?? [])
-    .filter((entry) => entry.state !== "Existing" && !keys.has(keyOf(entry)))
-    .map(describe);
+function objectChanges(actions: readonly Action[]): ExtensionReport["objects"] {
+  const byObject = [...Map.groupBy(actions, ({ ref }) => describe(ref))];
+  const isAdded = (action?: Action): boolean => ["create", "adopt", "join"].includes(action?.do ?? "");
+  const isPruned = (action?: Action): boolean => action !== undefined && isDeletion(action);
+  return {
+    added: byObject.flatMap(([name, own]) => (isAdded(own[0]) && !isPruned(own.at(-1)) ? name : [])),
+    pruned: byObject.flatMap(([name, own]) => (isPruned(own.at(-1)) && !isAdded(own[0]) ? name : [])),
+  };
 }
 
 function crdChanges(before: readonly KubeObject[], after: readonly KubeObject[]): CrdChange[] {
@@ -117,7 +121,6 @@ function changesOf(previewed: Previewed, live: LiveObjects): Changes {
       : object;
   const objectsOf = (hop: Hop): KubeObject[] => hop.objects.map(({ object }) => masked(object));
   const [before, after] = [live.objects.map(masked), objectsOf(last)];
-  const recorded = new Set(record?.inventory.map(keyOf));
   const [rolesHidden, crdsHidden] = [live.unreadable.some(isRbac), live.unreadable.some(isCrd)];
   const held = rolesHidden ? [] : grantsOf([...before, ...(crdsHidden ? after.filter(isCrd) : [])]);
   const onTheWay = hops.slice(0, -1).flatMap((hop) => grantsOf(objectsOf(hop)));
@@ -125,10 +128,10 @@ function changesOf(previewed: Previewed, live: LiveObjects): Changes {
     permissions: permissionChanges(held, grantsOf(after), onTheWay),
     crds: crdChanges(before, after),
     images: imageChanges(previewed, last, live),
-    objects: {
-      added: after.filter((object) => !recorded.has(keyOf(object))).map(describe),
-      pruned: prunedFrom(record, after),
-    },
+    // Without a cluster nothing is decided, and all of it would be new.
+    objects: plan?.actions.length
+      ? objectChanges(plan.actions)
+      : { added: record ? [] : after.map(describe), pruned: [] },
     notes: [
       ...(rolesHidden ? ["The installed roles and bindings can't be read, so every permission shows as gained."] : []),
       ...(crdsHidden ? ["The installed CRDs can't be read, so their field changes are missing."] : []),
@@ -180,8 +183,13 @@ export function extensionReport(name: string, previewed: Previewed, live: LiveOb
 export function removalReport(
   record: ExtensionRecord,
   live: LiveObjects,
-  objections: readonly string[],
+  dependents: readonly string[],
+  actions: readonly Action[],
 ): ExtensionReport {
+  const objections = [
+    ...dependents,
+    ...findingsOf(actions).flatMap(({ code, message }) => (code === "operand-of-other-stack" ? message : [])),
+  ];
   const policy = record.removal?.crdsOnRemove ?? "deleteIfUnused";
   const hidden = live.unreadable.some((ref) => !isDeployment(ref));
   return {
@@ -194,9 +202,9 @@ export function removalReport(
     ...NO_CHANGES,
     permissions: permissionChanges(hidden ? [] : grantsOf(live.objects), []),
     images: { added: [], removed: record.images ?? [] },
-    objects: { added: [], pruned: prunedFrom(record, []) },
+    objects: objectChanges(actions),
     blockers: objections,
-    warnings: [],
+    warnings: actions.flatMap((action) => action.warning ?? []),
     notes: [
       "This stack has it on the cluster, and the program no longer declares it.",
       ...(record.inventory.some(isCrd) ? [`Its CRDs follow crdsOnRemove: "${policy}".`] : []),

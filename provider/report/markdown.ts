@@ -1,5 +1,5 @@
 import { printable } from "../common/printable.js";
-import type { Action, CrdChange, ExtensionReport, Messages, Report, ResourceReport } from "./model.js";
+import type { CrdChange, ExtensionReport, Messages, Report, ReportedAction, ResourceReport } from "./model.js";
 import { permissionText } from "./permissions.js";
 
 /** GitHub takes 65,536 characters in a comment. The rest is for what a workflow adds. */
@@ -14,7 +14,7 @@ const SCOPE = "Changed and deleted operands, like all other resources, are only 
 const LONGEST_LINE = 300;
 const WRAP = /(.{60,110}) (?=.{20})/g;
 
-const VERBS: Record<Action, string> = {
+const VERBS: Record<ReportedAction, string> = {
   upgrade: "upgrade",
   downgrade: "downgrade",
   remove: "remove",

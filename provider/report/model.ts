@@ -25,13 +25,13 @@ export interface Messages {
   readonly warnings: readonly string[];
 }
 
-export type Action = "install" | "upgrade" | "downgrade" | "update" | "remove" | "none" | "unknown";
+export type ReportedAction = "install" | "upgrade" | "downgrade" | "update" | "remove" | "none" | "unknown";
 
 export interface ExtensionReport extends Messages {
   /** The resource's name. A removed extension has none. */
   readonly name?: string;
   readonly package: string;
-  readonly action: Action;
+  readonly action: ReportedAction;
   readonly blocked: boolean;
   readonly tentative: boolean;
   readonly namespace?: string;

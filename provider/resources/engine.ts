@@ -3,26 +3,34 @@ import type * as Grpc from "@grpc/grpc-js";
 import { EngineClient } from "@pulumi/pulumi/proto/engine_grpc_pb";
 import { GetRootResourceRequest, LogRequest, LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
 import type { Reporter } from "../apply/run.js";
+import type { Finding } from "../common/findings.js";
 import { printable } from "../common/printable.js";
 import type { Secrets } from "../common/secrets.js";
 
 const REPEAT_AFTER = 20_000;
 const WATCH_INTERVAL = 2000;
 
-let client: EngineClient | undefined;
+export type EngineLog = (
+  severity: Finding["severity"],
+  urn: string,
+  text: string,
+  ephemeral: boolean,
+) => Promise<unknown>;
 
-/** `pulumi.log` isn't connected in a provider's process, but the engine's address is among its arguments. */
-function engine(): EngineClient | undefined {
-  const address = process.argv.findLast((argument) => /^[\w.-]+:\d+$/.test(argument));
-  if (client || !address) return client;
+/** `pulumi.log` isn't connected in a provider's process, so this calls the engine itself. */
+export function engineLog(address: string): EngineLog {
   // The client accepts credentials only from its own copy of gRPC.
   const grpc = createRequire(require.resolve("@pulumi/pulumi"))("@grpc/grpc-js") as typeof Grpc;
-  const connected = new EngineClient(address, grpc.credentials.createInsecure());
+  const engine = new EngineClient(address, grpc.credentials.createInsecure());
   // A provider that outlived a killed CLI would go on writing, unseen, and hold its locks.
   const exitIfOrphaned = (error: Grpc.ServiceError | null): void =>
     void (error?.code === grpc.status.UNAVAILABLE && process.exit(1));
-  setInterval(() => connected.getRootResource(new GetRootResourceRequest(), exitIfOrphaned), WATCH_INTERVAL).unref();
-  return (client = connected);
+  setInterval(() => engine.getRootResource(new GetRootResourceRequest(), exitIfOrphaned), WATCH_INTERVAL).unref();
+  const levels = { info: LogSeverity.INFO, warning: LogSeverity.WARNING, error: LogSeverity.ERROR };
+  return (severity, urn, text, ephemeral) => {
+    const request = new LogRequest().setSeverity(levels[severity]).setMessage(text).setUrn(urn).setEphemeral(ephemeral);
+    return new Promise((done) => engine.log(request, done));
+  };
 }
 
 /** Shows a resource's progress and warnings in Pulumi's display, without its secrets. */
@@ -31,6 +39,7 @@ export class EngineReporter implements Reporter {
   private sent: Promise<unknown> = Promise.resolve();
 
   constructor(
+    private readonly send: EngineLog,
     private readonly urn: string,
     readonly secrets: Secrets,
   ) {}
@@ -38,19 +47,19 @@ export class EngineReporter implements Reporter {
   progress(text: string): void {
     if (Date.now() - (this.shown.get(text) ?? 0) < REPEAT_AFTER) return;
     this.shown.set(text, Date.now());
-    this.log(LogSeverity.INFO, text, true);
+    this.log("info", text, true);
   }
 
   info(text: string): void {
-    this.log(LogSeverity.INFO, text);
+    this.log("info", text);
   }
 
   warn(text: string): void {
-    this.log(LogSeverity.WARNING, text);
+    this.log("warning", text);
   }
 
   error(text: string): void {
-    this.log(LogSeverity.ERROR, text);
+    this.log("error", text);
   }
 
   conceal(value: string): void {
@@ -62,13 +71,9 @@ export class EngineReporter implements Reporter {
     await this.sent;
   }
 
-  private log(severity: LogSeverity, text: string, ephemeral = false): void {
-    const request = new LogRequest()
-      .setSeverity(severity)
-      .setMessage(printable(this.secrets.redact(text)))
-      .setUrn(this.urn)
-      .setEphemeral(ephemeral);
+  private log(severity: Finding["severity"], text: string, ephemeral = false): void {
+    const message = printable(this.secrets.redact(text));
     // One at a time, or the engine may show them out of order.
-    this.sent = this.sent.then(() => new Promise((done) => engine()?.log(request, done) ?? done(undefined)));
+    this.sent = this.sent.then(() => this.send(severity, this.urn, message, ephemeral));
   }
 }

@@ -2,21 +2,28 @@ import type { dynamic } from "@pulumi/pulumi";
 import type { JsonObject } from "../common/json.js";
 import { printableError } from "./calls.js";
 import { claimProvider } from "./claim.js";
+import { processHost } from "./host.js";
 import { installationProvider } from "./installation.js";
 import { operandProvider } from "./operand.js";
 import { formatOf, STATE_FORMAT, type ResourceKind } from "./protocol.js";
 import { secretReaderProvider } from "./secret-reader.js";
+import { Session } from "./session.js";
 
 /** Holds a catalog's source, so that changing it shows in a preview. */
 const catalogProvider: dynamic.ResourceProvider = { create: () => Promise.resolve({ id: "catalog", outs: {} }) };
 
-const providers: Record<ResourceKind, unknown> = {
-  Catalog: catalogProvider,
-  Claim: claimProvider,
-  Installation: installationProvider,
-  Operand: operandProvider,
-  SecretReader: secretReaderProvider,
-};
+export function providersOf(session: Session): Record<ResourceKind, unknown> {
+  return {
+    Catalog: catalogProvider,
+    Claim: claimProvider(session),
+    Installation: installationProvider(session),
+    Operand: operandProvider(session),
+    SecretReader: secretReaderProvider(session),
+  };
+}
+
+/** Pulumi starts this process for one run, and loads each kind's stub by itself, so only here can they meet. */
+const providers = providersOf(new Session(processHost()));
 
 function tooNew(kind: ResourceKind, format: number): string {
   return `This stack's ${kind} was written by a newer pulumi-olm (state format ${format}; this release reads up to ${STATE_FORMAT}). Upgrade pulumi-olm.`;

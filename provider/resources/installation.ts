@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { dynamic } from "@pulumi/pulumi";
-import { driftOf, type Drift } from "../apply/drift.js";
-import { uninstall } from "../apply/uninstall.js";
+import { claim } from "../apply/claim.js";
 import { OlmError } from "../common/errors.js";
 import type { Condition } from "../common/findings.js";
 import { canonicalJson } from "../common/json.js";
@@ -9,22 +8,14 @@ import { refOf } from "../common/objects.js";
 import type { SecretValue } from "../common/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
 import type { ExtensionRecord, ObjectStatus } from "../model/record.js";
+import { driftOf, type Drift } from "../observe/drift.js";
 import { readRecord } from "../record/store.js";
-import {
-  connect,
-  failure,
-  fromState,
-  Memory,
-  PartialFailure,
-  reach,
-  reporting,
-  splitHandoff,
-  stateFor,
-  type Inputs,
-} from "./calls.js";
+import { failure, fromState, PartialFailure, reporting, splitHandoff, stateFor, type Inputs } from "./calls.js";
 import { replacement } from "./claim.js";
-import { depart, type ExtensionState } from "./departure.js";
+import { isOnClusterOf, plannedCluster, reach } from "./connection.js";
 import type { InstallationHandoff } from "./protocol.js";
+import { deleteExtension, type ExtensionState } from "./removal.js";
+import type { Session } from "./session.js";
 
 export interface InstallationState extends ExtensionState {
   readonly version?: string;
@@ -33,8 +24,6 @@ export interface InstallationState extends ExtensionState {
   /** What the last refresh found, by object. */
   readonly drift?: Readonly<Record<string, Drift>>;
 }
-
-const memory = new Memory<{ handoff: InstallationHandoff; inputsChanged: boolean }>("package");
 
 /** A failure's state travels in an HTTP/2 header, which has a size limit. */
 const MOST_OBJECTS_IN_A_FAILURE = 100;
@@ -66,13 +55,15 @@ async function checkedInputs(olds: Inputs, inputs: Inputs, { held, wouldKeep }: 
     : inputs;
 }
 
-function converge(id: string, inputs: Inputs, earlier?: InstallationState): Promise<InstallationState> {
-  const { handoff } = memory.recall(inputs);
-  return reporting(handoff, inputs.__provider, async (reporter) => {
+function update(session: Session, id: string, inputs: Inputs, earlier?: InstallationState): Promise<InstallationState> {
+  const { handoff } = session.installations.recall(inputs);
+  return reporting(session, handoff, inputs.__provider, async (reporter) => {
     const { change } = handoff;
     if (!change) throw new OlmError("The program made no plan for this update. Run `pulumi up` again.");
     const { install } = await import("../apply/install.js");
-    const cluster = connect(inputs);
+    const cluster = await plannedCluster(session, inputs, handoff);
+    const { handoff: claimed, token } = session.claims.peek(inputs) ?? {};
+    if (claimed && token && claimed.record?.claim !== token) await claim(cluster, claimed.request, token, reporter);
     const base = { ...stateFor(inputs, handoff), package: change.package, token: earlier?.token ?? randomUUID() };
     try {
       return {
@@ -99,60 +90,67 @@ function driftText(drift: Readonly<Record<string, Drift>>): string {
 }
 
 /** One extension's objects, changed as one transaction. */
-export const installationProvider: dynamic.ResourceProvider<Inputs, InstallationState> = {
-  async check(olds, news) {
-    const { inputs: given, handoff } = splitHandoff<InstallationHandoff>(news);
-    if (handoff.blocked) return { inputs: given, ...failure(handoff.blocked, handoff) };
-    const inputs = await checkedInputs(olds, given, handoff);
-    // A rollback brings the last update's secrets back, and its pods may print them.
-    const earlier = typeof olds.secrets === "string" ? (JSON.parse(olds.secrets) as Record<string, SecretValue>) : {};
-    const secrets = [...handoff.secrets, ...Object.values(earlier)];
-    memory.keep(inputs, {
-      handoff: { ...handoff, secrets },
-      inputsChanged: canonicalJson(olds) !== canonicalJson(inputs),
-    });
-    return { inputs };
-  },
+export function installationProvider(session: Session): dynamic.ResourceProvider<Inputs, InstallationState> {
+  return {
+    async check(olds, news) {
+      const { inputs: given, handoff } = splitHandoff<InstallationHandoff>(news);
+      if (handoff.blocked) return { inputs: given, ...failure(handoff.blocked, handoff) };
+      const inputs = await checkedInputs(olds, given, handoff);
+      // A rollback brings the last update's secrets back, and its pods may print them.
+      const earlier = typeof olds.secrets === "string" ? (JSON.parse(olds.secrets) as Record<string, SecretValue>) : {};
+      const secrets = [...handoff.secrets, ...Object.values(earlier)];
+      session.installations.keep(inputs, {
+        package: String(inputs.package),
+        connection: inputs.connection,
+        handoff: { ...handoff, secrets },
+        inputsChanged: canonicalJson(olds) !== canonicalJson(inputs),
+      });
+      return { inputs };
+    },
 
-  diff(_id, state, inputs) {
-    const { handoff, inputsChanged } = memory.peek(inputs) ?? {};
-    if (!handoff) return Promise.resolve(state.drift ? { changes: true } : {});
-    return reporting(handoff, undefined, (reporter): Promise<dynamic.DiffResult> => {
-      const replaced = replacement(state, inputs, handoff.cluster?.identity);
-      if (replaced) return Promise.resolve(replaced);
-      const drift = state.drift && !handoff.held ? driftText(state.drift) : undefined;
-      const work =
-        drift ??
-        handoff.work ??
-        (handoff.cluster && handoff.token !== state.token ? "another resource had taken it over" : undefined);
-      if (work && (drift ?? !inputsChanged)) reporter.info(`${state.package} will be repaired: ${work}.`);
-      // Without `changes`, the engine compares the inputs itself and prints only what differs.
-      return Promise.resolve(work && !inputsChanged ? { changes: true } : {});
-    });
-  },
+    diff(_id, state, inputs) {
+      const { handoff, inputsChanged } = session.installations.peek(inputs) ?? {};
+      if (!handoff) return Promise.resolve(state.drift ? { changes: true } : {});
+      return reporting(session, handoff, undefined, (reporter): Promise<dynamic.DiffResult> => {
+        const replaced = replacement(state, inputs, handoff);
+        if (replaced) return Promise.resolve(replaced);
+        const drift = state.drift && !handoff.held ? driftText(state.drift) : undefined;
+        const work =
+          drift ??
+          handoff.work ??
+          (handoff.cluster && handoff.token !== state.token ? "another resource had taken it over" : undefined) ??
+          (handoff.cluster && !isOnClusterOf(state, handoff) ? "its cluster has a new address" : undefined);
+        if (work && (drift ?? !inputsChanged)) reporter.info(`${state.package} will be repaired: ${work}.`);
+        // Without `changes`, the engine compares the inputs itself and prints only what differs.
+        return Promise.resolve(work && !inputsChanged ? { changes: true } : {});
+      });
+    },
 
-  async create(inputs) {
-    const id = String(inputs.package);
-    return { id, outs: await converge(id, inputs) };
-  },
+    async create(inputs) {
+      const id = String(inputs.package);
+      return { id, outs: await update(session, id, inputs) };
+    },
 
-  async update(id, state, inputs) {
-    return { outs: await converge(id, inputs, state) };
-  },
+    async update(id, state, inputs) {
+      return { outs: await update(session, id, inputs, state) };
+    },
 
-  read(id, props) {
-    const state = props as InstallationState;
-    return fromState(state, async (reporter) => {
-      const cluster = await reach(state, reporter);
-      const record = cluster && (await readRecord(cluster, state.package));
-      if (!cluster || !record?.installed) return { id: "", props: state };
-      const found = await driftOf(cluster, record);
-      const drift = Object.keys(found).length > 0 ? found : undefined;
-      if (drift)
-        reporter.warn(`${state.package} has drifted, and the next \`pulumi up\` will repair it: ${driftText(drift)}.`);
-      return { id, props: { ...state, ...factsOf(record), drift } };
-    });
-  },
+    read(id, props) {
+      const state = props as InstallationState;
+      return fromState(session, state, async (reporter) => {
+        const cluster = await reach(session, state, reporter);
+        const record = cluster && (await readRecord(cluster, state.package));
+        if (!cluster || !record?.installed) return { id: "", props: state };
+        const found = await driftOf(cluster, record);
+        const drift = Object.keys(found).length > 0 ? found : undefined;
+        if (drift)
+          reporter.warn(
+            `${state.package} has drifted, and the next \`pulumi up\` will repair it: ${driftText(drift)}.`,
+          );
+        return { id, props: { ...state, ...factsOf(record), drift } };
+      });
+    },
 
-  delete: (_id, state) => depart(state, uninstall),
-};
+    delete: (_id, state) => deleteExtension(session, "Installation", state),
+  };
+}

@@ -1,9 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { dynamic } from "@pulumi/pulumi";
-import { applyOperand, confirmOperand, deleteOperand } from "../apply/operand.js";
-import { fieldsDigest } from "../apply/others-fields.js";
+import { applyOperand } from "../apply/operand.js";
 import { waitUntilReady } from "../apply/wait.js";
-import { operandRefusal } from "../checks/operand.js";
 import { hasReferences, withReferencesRead } from "../checks/value-from.js";
 import { deadlineIn } from "../common/async.js";
 import { messageOf, OlmError } from "../common/errors.js";
@@ -12,26 +10,28 @@ import { describe, keyOf, refOf, type KubeObject, type ObjectRef } from "../comm
 import { forDiff, printableJson } from "../common/printable.js";
 import { Secrets, type SecretValue } from "../common/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
+import { operandRefusal, type OperandClaim } from "../decide/operand.js";
+import type { LeavingOperand } from "../decide/successors.js";
+import { fieldsDigest } from "../model/managed-fields.js";
 import { Annotation, annotationOf } from "../model/marks.js";
-import { planOperand, type OperandDefaults } from "../plan/operand.js";
+import { declarationOf, planOperand, type OperandDefaults } from "../plan/operand.js";
 import { operandProblems } from "../plan/operand-problems.js";
 import { DEFAULT_TIMEOUT_SECONDS, expectationOf } from "../plan/options.js";
 import {
-  connect,
   failure,
   fromState,
-  isOtherCluster,
-  Memory,
   PartialFailure,
   plain,
-  reach,
   reporting,
   splitHandoff,
   stateFor,
   type Inputs,
   type State,
 } from "./calls.js";
+import { hasMovedCluster, isOnClusterOf, plannedCluster, reach } from "./connection.js";
 import type { OperandHandoff } from "./protocol.js";
+import { removeOperand } from "./removal.js";
+import type { CheckedOperand, Session } from "./session.js";
 
 export interface OperandState extends State {
   readonly token: string;
@@ -45,6 +45,9 @@ export interface OperandState extends State {
   /** `Concealed` as JSON. It has the key of a secret input, which is what keeps it secret. */
   readonly secrets: string;
   readonly drift?: "edited";
+  /** Its extension's. */
+  readonly package?: string;
+  readonly written?: LeavingOperand["written"];
 }
 
 interface Concealed {
@@ -52,21 +55,6 @@ interface Concealed {
   readonly values: readonly SecretValue[];
   /** Digest of the object with its references read, if it has any. */
   readonly resolved?: string;
-}
-
-interface Checked {
-  readonly handoff: OperandHandoff;
-  readonly object: KubeObject;
-  readonly inputsChanged: boolean;
-}
-
-const memory = new Memory<Checked>("identity");
-
-/** The objects that this run's program declares, each with the token of its resource once that is known. */
-const declared = new Map<string, string | undefined>();
-
-function declaredKey(identity: string | undefined, object: KubeObject | ObjectRef): string {
-  return `${identity} ${keyOf(object)}`;
 }
 
 function statusOf(live: KubeObject, secrets: Secrets): unknown {
@@ -78,15 +66,30 @@ function concealedIn(state: OperandState | undefined): Concealed {
 }
 
 /** Whether a Secret or ConfigMap that it refers to has changed. One that can't be read counts as unchanged. */
-async function referencesChanged(state: OperandState, inputs: Inputs, { handoff, object }: Checked): Promise<boolean> {
+async function referencesChanged(
+  session: Session,
+  state: OperandState,
+  inputs: Inputs,
+  { handoff, object }: CheckedOperand,
+): Promise<boolean> {
   if (!hasReferences(object) || handoff.options?.createOnly || inputs.connection === UNKNOWN) return false;
-  return withReferencesRead(connect(inputs), object, handoff.context?.namespace ?? "").then(
+  return withReferencesRead(session.connect(inputs), object, handoff.context?.namespace ?? "").then(
     (resolved) => sha256(canonicalJson(resolved)) !== concealedIn(state).resolved,
     () => false,
   );
 }
 
-function check(olds: Inputs, given: Inputs, handoff: OperandHandoff, warn: (text: string) => void): Inputs {
+function claimOf({ owner, stacks, options }: OperandHandoff): OperandClaim {
+  return { owner, stacks, adopt: options?.adopt, takeOverFrom: options?.takeOverFrom };
+}
+
+function check(
+  session: Session,
+  olds: Inputs,
+  given: Inputs,
+  handoff: OperandHandoff,
+  warn: (text: string) => void,
+): Inputs {
   const { options, context, probe } = handoff;
   if (handoff.blocked) throw new OlmError(handoff.blocked);
   if (!options || !context) return { ...olds, ...given, identity: olds.identity ?? UNKNOWN, object: UNKNOWN };
@@ -100,9 +103,7 @@ function check(olds: Inputs, given: Inputs, handoff: OperandHandoff, warn: (text
   const probed = probe?.key === identity ? probe : undefined;
   // Only `diff` sees the token with which an existing operand may prove ownership.
   const refusal =
-    probed?.live && olds.identity !== identity
-      ? operandRefusal(probed.live, { ...handoff, adopt: options.adopt })
-      : undefined;
+    probed?.live && olds.identity !== identity ? operandRefusal(probed.live, claimOf(handoff)) : undefined;
   const problems = [...operandProblems(object, context), ...(probed?.problems ?? []), ...(refusal ? [refusal] : [])];
   if (problems.length > 0) throw new OlmError(problems);
   const inputs = plain({
@@ -111,24 +112,29 @@ function check(olds: Inputs, given: Inputs, handoff: OperandHandoff, warn: (text
     object: forDiff(new Secrets(handoff.secrets).maskObject(object)),
     defaults: printableJson(canonicalJson(defaults)),
   });
-  const twin = memory.peek(inputs)?.handoff.urn ?? handoff.urn;
-  if (twin !== handoff.urn && inputs.identity !== UNKNOWN && inputs.connection !== UNKNOWN) {
+  const twin = session.operands.peek(inputs)?.handoff.urn ?? handoff.urn;
+  if (twin !== handoff.urn && inputs.connection !== UNKNOWN) {
     throw new OlmError(
       `${describe(object)} is also declared by Operand "${twin.replace(/.*::/, "")}". Keep one of the two.`,
     );
   }
-  memory.keep(inputs, { handoff, object, inputsChanged: canonicalJson(olds) !== canonicalJson(inputs) });
-  if (!declared.has(declaredKey(handoff.cluster?.identity, object)))
-    declared.set(declaredKey(handoff.cluster?.identity, object), undefined);
+  const inputsChanged = canonicalJson(olds) !== canonicalJson(inputs);
+  if (inputs.identity !== UNKNOWN)
+    session.operands.keep(inputs, { handoff, object, declared: declarationOf(handoff.urn, options), inputsChanged });
   return inputs;
 }
 
-function converge(inputs: Inputs, earlier?: OperandState): Promise<OperandState> {
-  const { handoff, object } = memory.recall(inputs);
+function update(session: Session, inputs: Inputs, earlier?: OperandState): Promise<OperandState> {
+  const checked = session.operands.recall(inputs);
+  const { handoff, object, declared } = checked;
   const token = earlier?.token ?? randomUUID();
-  return reporting(handoff, inputs.__provider, async (reporter) => {
-    const { createOnly, adopt, waitFor, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = handoff.options ?? {};
-    const waiting = { cluster: connect(inputs), reporter, deadline: deadlineIn(timeoutSeconds) };
+  return reporting(session, handoff, inputs.__provider, async (reporter) => {
+    const { createOnly, waitFor, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = handoff.options ?? {};
+    const waiting = {
+      cluster: await plannedCluster(session, inputs, handoff),
+      reporter,
+      deadline: deadlineIn(timeoutSeconds),
+    };
     const resolved = await withReferencesRead(waiting.cluster, object, handoff.context?.namespace ?? "", (value) =>
       reporter.conceal(value),
     );
@@ -136,15 +142,16 @@ function converge(inputs: Inputs, earlier?: OperandState): Promise<OperandState>
     // The status may go on repeating a secret that has been replaced.
     const replaced = concealedIn(earlier).values.filter((value) => !current.includes(value));
     for (const value of replaced) reporter.secrets.add(value);
+    // The program takes that mark off once Pulumi has saved the resource.
+    const pendingFor = earlier || handoff.retained ? undefined : handoff.context?.package;
     const applied = await applyOperand(waiting, {
+      ...claimOf(handoff),
       object: resolved,
-      package: handoff.context?.package ?? "",
-      owner: handoff.owner,
       token,
       createOnly,
-      adopt,
+      pendingFor,
     });
-    declared.set(declaredKey(handoff.cluster?.identity, object), token);
+    checked.token = token;
     const fields = createOnly ? undefined : fieldsDigest(applied);
     const concealed: Concealed = {
       values: [...current, ...replaced.filter((value) => new Secrets([value]).areIn(applied))],
@@ -159,11 +166,11 @@ function converge(inputs: Inputs, earlier?: OperandState): Promise<OperandState>
       status: {},
       revision: randomUUID(),
       secrets: JSON.stringify(concealed),
+      package: handoff.context?.package,
+      written: { name: declared.name, namespace: declared.namespace },
     };
     try {
-      const ready = await waitUntilReady(waiting, applied, expectationOf(waitFor)).finally(() =>
-        confirmOperand(waiting, applied),
-      );
+      const ready = await waitUntilReady(waiting, applied, expectationOf(waitFor));
       return { ...state, status: statusOf(ready, reporter.secrets) };
     } catch (error) {
       throw new PartialFailure(error, keyOf(applied), state);
@@ -172,81 +179,76 @@ function converge(inputs: Inputs, earlier?: OperandState): Promise<OperandState>
 }
 
 /** One object that an operator looks after. */
-export const operandProvider: dynamic.ResourceProvider<Inputs, OperandState> = {
-  check(olds, news) {
-    const { inputs, handoff } = splitHandoff<OperandHandoff>(news);
-    return reporting(handoff, undefined, (reporter): Promise<dynamic.CheckResult<Inputs>> => {
-      try {
-        return Promise.resolve({ inputs: check(olds, inputs, handoff, (text) => reporter.warn(text)) });
-      } catch (error) {
-        return Promise.resolve({ inputs, ...failure(messageOf(error), handoff) });
-      }
-    });
-  },
+export function operandProvider(session: Session): dynamic.ResourceProvider<Inputs, OperandState> {
+  return {
+    check(olds, news) {
+      const { inputs, handoff } = splitHandoff<OperandHandoff>(news);
+      return reporting(session, handoff, undefined, (reporter): Promise<dynamic.CheckResult<Inputs>> => {
+        try {
+          return Promise.resolve({ inputs: check(session, olds, inputs, handoff, (text) => reporter.warn(text)) });
+        } catch (error) {
+          return Promise.resolve({ inputs, ...failure(messageOf(error), handoff) });
+        }
+      });
+    },
 
-  diff(_id, state, inputs) {
-    const checked = memory.peek(inputs);
-    if (!checked) return Promise.resolve(state.drift ? { changes: true } : {});
-    const { handoff, object, inputsChanged } = checked;
-    return reporting(handoff, undefined, async (): Promise<dynamic.DiffResult> => {
-      if (inputs.identity === UNKNOWN) return {};
-      const moved =
-        keyOf({ ...refOf(object), namespace: state.ref.namespace && object.metadata.namespace }) !== keyOf(state.ref);
-      if (moved || isOtherCluster(state, handoff.cluster?.identity))
-        return { changes: true, replaces: [moved ? "identity" : "connection"] };
-      declared.set(declaredKey(state.clusterIdentity, object), state.token);
-      const probed = handoff.probe?.key === keyOf(object) ? handoff.probe : undefined;
-      const refusal =
-        probed?.live && operandRefusal(probed.live, { ...handoff, adopt: handoff.options?.adopt }, state.token);
-      if (refusal) throw new OlmError(refusal);
-      const lost =
-        probed &&
-        (annotationOf(probed.live, Annotation.operandToken) !== state.token ||
-          annotationOf(probed.live, Annotation.operandStack) !== handoff.owner);
-      if (inputsChanged) return {};
-      return lost || state.drift || (await referencesChanged(state, inputs, checked)) ? { changes: true } : {};
-    });
-  },
+    diff(_id, state, inputs) {
+      const checked = session.operands.peek(inputs);
+      if (!checked) return Promise.resolve(state.drift ? { changes: true } : {});
+      const { handoff, object, inputsChanged } = checked;
+      return reporting(session, handoff, undefined, async (): Promise<dynamic.DiffResult> => {
+        const moved =
+          keyOf({ ...refOf(object), namespace: state.ref.namespace && object.metadata.namespace }) !== keyOf(state.ref);
+        if (moved || hasMovedCluster(state, handoff))
+          return { changes: true, replaces: [moved ? "identity" : "connection"] };
+        checked.token = state.token;
+        const probed = handoff.probe?.key === keyOf(object) ? handoff.probe : undefined;
+        const refusal = probed?.live && operandRefusal(probed.live, claimOf(handoff), state.token);
+        if (refusal) throw new OlmError(refusal);
+        const lost =
+          probed &&
+          (annotationOf(probed.live, Annotation.operandToken) !== state.token ||
+            annotationOf(probed.live, Annotation.operandStack) !== handoff.owner ||
+            annotationOf(probed.live, Annotation.operandPending) !== undefined);
+        const isReaddressed = handoff.cluster && !isOnClusterOf(state, handoff);
+        if (inputsChanged) return {};
+        return lost || isReaddressed || state.drift || (await referencesChanged(session, state, inputs, checked))
+          ? { changes: true }
+          : {};
+      });
+    },
 
-  async create(inputs) {
-    const outs = await converge(inputs);
-    return { id: keyOf(outs.ref), outs };
-  },
+    async create(inputs) {
+      const outs = await update(session, inputs);
+      return { id: keyOf(outs.ref), outs };
+    },
 
-  async update(_id, state, inputs) {
-    return { outs: await converge(inputs, state) };
-  },
+    async update(_id, state, inputs) {
+      return { outs: await update(session, inputs, state) };
+    },
 
-  read(id, props) {
-    const state = props as OperandState;
-    return fromState(state, async (reporter) => {
-      const live = await (await reach(state, reporter))?.get(state.ref);
-      if (!live) return { id: "", props: state };
-      const edited = state.fields !== undefined && fieldsDigest(live) !== state.fields;
-      if (edited) reporter.warn(`${describe(live)} was edited, and the next \`pulumi up\` will repair it.`);
-      const secrets = new Secrets(concealedIn(state).values);
-      return {
-        id,
-        props: { ...state, status: statusOf(live, secrets), drift: edited ? ("edited" as const) : undefined },
-      };
-    });
-  },
+    read(id, props) {
+      const state = props as OperandState;
+      return fromState(session, state, async (reporter) => {
+        for (const value of concealedIn(state).values) reporter.secrets.add(value);
+        const live = await (await reach(session, state, reporter))?.get(state.ref);
+        if (!live) return { id: "", props: state };
+        const edited = state.fields !== undefined && fieldsDigest(live) !== state.fields;
+        if (edited) reporter.warn(`${describe(live)} was edited, and the next \`pulumi up\` will repair it.`);
+        return {
+          id,
+          props: {
+            ...state,
+            status: statusOf(live, reporter.secrets),
+            drift: edited ? ("edited" as const) : undefined,
+          },
+        };
+      });
+    },
 
-  async delete(_id, state) {
-    const key = declaredKey(state.clusterIdentity, state.ref);
-    const heir = declared.get(key);
-    // Its successor is still to be created, and will take the object over.
-    if (declared.has(key) && (heir === undefined || heir === state.token)) return;
-    await fromState(state, async (reporter) => {
-      const cluster = await reach(state, reporter);
-      if (cluster)
-        await deleteOperand(
-          { cluster, reporter, deadline: deadlineIn(state.timeoutSeconds) },
-          state.ref,
-          state.token,
-          heir,
-        );
-      return null;
-    });
-  },
-};
+    delete: (_id, state) =>
+      reporting(session, { urn: state.messagesTo, secrets: concealedIn(state).values }, undefined, (reporter) =>
+        removeOperand(session, state, reporter).then(() => null),
+      ).then(() => undefined),
+  };
+}

@@ -1,6 +1,7 @@
-import type { ClaimRequest } from "../apply/claim.js";
 import type { SecretValue } from "../common/secrets.js";
+import type { ClaimRequest } from "../decide/stacks.js";
 import type { Change } from "../model/change.js";
+import type { ClusterId } from "../model/live.js";
 import type { OperandContext, OperandOptions } from "../plan/operand.js";
 import type { Probe } from "../plan/operand-context.js";
 
@@ -34,7 +35,7 @@ export interface Handoff {
   /** Set where the program has found errors. */
   readonly blocked?: string;
   /** Unset where the cluster is unknown. */
-  readonly cluster?: { readonly identity?: string };
+  readonly cluster?: ClusterId;
 }
 
 export interface ClaimHandoff extends Handoff {
@@ -56,6 +57,10 @@ export interface InstallationHandoff extends Handoff {
 
 export interface OperandHandoff extends Handoff {
   readonly owner: string;
+  /** The stacks that own extensions on the cluster, where `takeOverFrom` is set. */
+  readonly stacks?: readonly string[];
+  /** It has `retainOnDelete` or `deletedWith`. */
+  readonly retained?: boolean;
   /** Both unset while the operand's identity or its extension is unknown. */
   readonly options?: OperandOptions;
   readonly context?: OperandContext;

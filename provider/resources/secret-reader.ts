@@ -4,7 +4,9 @@ import { deadlineIn, pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { isObject } from "../common/json.js";
 import { describe, type KubeObject, type ObjectRef } from "../common/objects.js";
-import { connect, fromState, reach, type Inputs, type State } from "./calls.js";
+import { fromState, type Inputs, type State } from "./calls.js";
+import { reach } from "./connection.js";
+import type { Session } from "./session.js";
 
 interface SecretReaderState extends State {
   readonly ref: ObjectRef;
@@ -38,11 +40,11 @@ function secretNamedBy({ name, namespace }: Inputs): ObjectRef {
   return { apiVersion: "v1", kind: "Secret", name, namespace };
 }
 
-async function readKeys(inputs: Inputs): Promise<SecretReaderState> {
+async function readKeys(session: Session, inputs: Inputs): Promise<SecretReaderState> {
   const state = { connection: inputs.connection, messagesTo: "" };
-  return fromState(state, async (reporter) => {
+  return fromState(session, state, async (reporter) => {
     const ref = secretNamedBy(inputs);
-    const cluster = connect(inputs);
+    const cluster = session.connect(inputs);
     return {
       ...state,
       ref,
@@ -53,21 +55,23 @@ async function readKeys(inputs: Inputs): Promise<SecretReaderState> {
 }
 
 /** A copy, in Pulumi's state, of a Secret that an operator has made. It never writes to the cluster. */
-export const secretReaderProvider: dynamic.ResourceProvider<Inputs, SecretReaderState> = {
-  async create(inputs) {
-    const outs = await readKeys(inputs);
-    return { id: `${outs.ref.namespace}/${outs.ref.name}`, outs };
-  },
+export function secretReaderProvider(session: Session): dynamic.ResourceProvider<Inputs, SecretReaderState> {
+  return {
+    async create(inputs) {
+      const outs = await readKeys(session, inputs);
+      return { id: `${outs.ref.namespace}/${outs.ref.name}`, outs };
+    },
 
-  async update(_id, _state, inputs) {
-    return { outs: await readKeys(inputs) };
-  },
+    async update(_id, _state, inputs) {
+      return { outs: await readKeys(session, inputs) };
+    },
 
-  read(id, props) {
-    const state = props as SecretReaderState;
-    return fromState(state, async (reporter) => {
-      const keys = decodedKeys(await (await reach(state, reporter))?.get(state.ref));
-      return keys ? { id, props: { ...state, keys } } : { id: "", props: state };
-    });
-  },
-};
+    read(id, props) {
+      const state = props as SecretReaderState;
+      return fromState(session, state, async (reporter) => {
+        const keys = decodedKeys(await (await reach(session, state, reporter))?.get(state.ref));
+        return keys ? { id, props: { ...state, keys } } : { id: "", props: state };
+      });
+    },
+  };
+}

@@ -1,6 +1,6 @@
 import { defaultConfig, defaultNamespace, renderBundle } from "../../provider/bundle/index.js";
 import { readBundleDirectory } from "../../provider/bundle/load.js";
-import { undeclaredInputs, type PodInput } from "../../provider/checks/pod-inputs.js";
+import { undeclaredInputs } from "../../provider/checks/pod-inputs.js";
 import { messageOf, OlmError } from "../../provider/common/errors.js";
 import { blockersOf } from "../../provider/common/findings.js";
 import { textAt } from "../../provider/common/json.js";
@@ -16,6 +16,7 @@ import {
 } from "../../provider/common/objects.js";
 import { isOperatorCondition } from "../../provider/common/operator-condition.js";
 import type { Cluster } from "../../provider/kube/cluster.js";
+import type { PodInput } from "../../provider/model/pod-inputs.js";
 import { Driver } from "../driver.js";
 import type { NewestBundle } from "./packages.js";
 

@@ -21,8 +21,8 @@ const MOST_HELD = 26;
 /** One killed install in this many is also destroyed instead of finished. */
 const ABANDONED = 3;
 
-/** A kill at the last write of a Claim's or an Operand's create leaves an object that only `up` finds: see the docs. */
-const UNKNOWN_TO_DESTROY = /^(create extensions|patch widgets) /;
+/** A kill at these leaves the most behind that Pulumi's state may not list, so each is also destroyed. */
+const UNSAVED = /^(create extensions|(apply|patch) widgets) /;
 
 export function titleOf({ fault, operation, action, nth, next }: Case): string {
   return `${fault} ${operation} at "${action}"${nth > 1 ? ` #${nth}` : ""}, then ${next}`;
@@ -40,8 +40,8 @@ export function casesOf(writes: Readonly<Record<Operation, readonly Step[]>>): C
     ),
   );
   const abandoned = writes.install
-    .filter(({ action }) => !createsSharedCrd(action) && !UNKNOWN_TO_DESTROY.test(action))
-    .filter((_, index, all) => (all.length - 1 - index) % ABANDONED === 0)
+    .filter(({ action }) => !createsSharedCrd(action))
+    .filter(({ action }, index, all) => UNSAVED.test(action) || (all.length - 1 - index) % ABANDONED === 0)
     .map((step): Case => ({ ...step, operation: "install", fault: "kill", next: "destroy" }));
   return [...every, ...abandoned];
 }

@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
+import * as checks from "../../sandbox/faults/checks.js";
 import { claim } from "../../provider/apply/claim.js";
 import { connectCluster } from "../../provider/kube/cluster.js";
 import { withRecord } from "../../provider/record/lock.js";
 import { everythingIn } from "../../sandbox/cluster/snapshot.js";
 import { Driver } from "../../sandbox/driver.js";
-import * as checks from "../../sandbox/faults/checks.js";
 import { Injector } from "../../sandbox/faults/injector.js";
 import { BYSTANDER, packageName, PREREQUISITES, usersWidget, writeCopies } from "../../sandbox/faults/operator.js";
 import { FaultProxy, passThrough, refusal, type Interceptor } from "../../sandbox/faults/proxy.js";
@@ -91,11 +91,16 @@ describe("the record's lock", { concurrency: true }, () => {
     const cluster = connectCluster({ kubeconfig: sandbox.kubeconfig });
     const quiet = () => undefined;
     await claim(cluster, { package: name, owner: "o/p/s" }, "token", { progress: quiet, warn: quiet, conceal: quiet });
-    const own = await withRecord(cluster, name, quiet, ({ record }) => Promise.resolve(record.lock));
+    const own = await withRecord(
+      cluster,
+      name,
+      { progress: quiet },
+      async () => (await sandbox.get(recordRef(name))).spec.lock,
+    );
     await sandbox.patch(recordRef(name), { spec: { lock: { ...own, ...lock } } });
     const seen = { waits: 0, entered: false };
     const enter = () => Promise.resolve((seen.entered = true));
-    return { name, seen, done: withRecord(cluster, name, () => seen.waits++, enter) };
+    return { name, seen, done: withRecord(cluster, name, { progress: () => seen.waits++ }, enter) };
   }
 
   test("is taken at once from a dead process on this machine", async () => {
@@ -233,7 +238,7 @@ test("the checks of `npm run faults` see each kind of harm", async () => {
   ]);
 });
 
-// Last, as Kubernetes finishes no namespace's deletion from here on.
+// Last, as no namespace can be told to be empty from here on.
 test("a dead unrelated APIService stops no install, upgrade or removal", async () => {
   const dead = await sandbox.apply({
     apiVersion: "apiregistration.k8s.io/v1",
@@ -256,6 +261,9 @@ test("a dead unrelated APIService stops no install, upgrade or removal", async (
   await up("3.0.0");
   assert.deepEqual(checks.divergences(await shapeOf(name), upgraded), []);
   await driver.destroy();
-  assert.match(driver.warnings.join(), /still terminating.*It will go once that API is back/s);
+  assert.match(
+    driver.warnings.join(),
+    /Namespace \S+ is kept, as we can't tell whether it is empty.*dead\.example\.com/,
+  );
   assert.equal(await driver.record(), undefined);
 });

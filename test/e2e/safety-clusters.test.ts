@@ -29,7 +29,7 @@ async function anonymousKubeconfig(t: TestContext, sandbox: TestSandbox) {
   return proxy.kubeconfig;
 }
 
-test("two clusters whose kube-system can't be read stay two", { todo: true }, async (t) => {
+test("two clusters whose kube-system can't be read stay two", async (t) => {
   const kubeconfigs = { one: await anonymousKubeconfig(t, one), two: await anonymousKubeconfig(t, two) };
   const programOf = publish(one, { dropped: [{}], staying: [withWidgets("staying")] });
   const providers = Object.entries(kubeconfigs).map(
@@ -51,17 +51,17 @@ test("two clusters whose kube-system can't be read stay two", { todo: true }, as
   await stack.write(programOf(...providers, ...allOn("one"), on("two", "staying")));
   await stack.ok.up();
 
-  await t.test("what is dropped from one of them stays on the other", { todo: true }, () => assertKept(one, onOne));
+  await t.test("what is dropped from one of them stays on the other", () => assertKept(one, onOne));
 
-  await t.test("a package leaves one of them while the other still declares it", { todo: true }, () =>
+  await t.test("a package leaves one of them while the other still declares it", () =>
     assertGone(two, [operatorOf("dropped")]),
   );
 
-  await t.test("an operand leaves one of them while the other still declares it", { todo: true }, () =>
+  await t.test("an operand leaves one of them while the other still declares it", () =>
     assertGone(two, [widget]),
   );
 
-  await t.test("a kubeconfig that is pointed at the other deletes nothing there", { todo: true }, async () => {
+  await t.test("a kubeconfig that is pointed at the other deletes nothing there", async () => {
     const theirs = await two.apply(widget);
     await copyFile(kubeconfigs.two, kubeconfigs.one);
     const targets = ["dropped", "staying"].flatMap((name) => ["--target", `**:Extension::${name}-one`]);

@@ -43,7 +43,7 @@ async function killUpAt(stack: Stack, proxy: FaultProxy, isChosen: (call: Call) 
   await stack.pulumi("cancel", "--yes");
 }
 
-test("destroy straight after a kill at the record's creation leaves nothing", { todo: true }, async (t) => {
+test("destroy straight after a kill at the record's creation leaves nothing", async (t) => {
   const proxy = await proxyFor(t, sandbox);
   const programOf = publish(sandbox, { stillborn: [{}] });
   const stack = await Stack.create(sandbox, programOf(extension("stillborn")), {
@@ -88,7 +88,7 @@ test("destroy straight after a kill at the last write of a new Operand", async (
   const retained = await readAll(sandbox, widgetOf("retaining", "retained"), crdOf("retaining"));
   await stack.ok.destroy();
 
-  await t.test("leaves nothing of it", { todo: true }, () => assertGone(sandbox, created));
+  await t.test("leaves nothing of it", () => assertGone(sandbox, created));
 
   await t.test("keeps an Operand with retainOnDelete", () => assertKept(sandbox, retained));
 });
@@ -106,7 +106,7 @@ test("a hand-over names one stack, and leaves the objects untouched", async (t) 
   const successor = await Stack.create(sandbox, "", { project: "successor" });
   const pods = await podsIn(sandbox, "payments");
 
-  await t.test("a name that fits two projects' stacks is refused, with both listed", { todo: true }, async () => {
+  await t.test("a name that fits two projects' stacks is refused, with both listed", async () => {
     await successor.write(programOf(payments("prod")));
     assertNames(await successor.fails.up(), "organization/shop/prod", "organization/blog/prod");
     assert.equal((await recordOn(sandbox, "payments")).owner, "organization/shop/prod");
@@ -119,7 +119,7 @@ test("a hand-over names one stack, and leaves the objects untouched", async (t) 
     assert.deepEqual(await podsIn(sandbox, "payments"), pods);
   });
 
-  await t.test("an Operand moves to another stack, which alone can then delete it", { todo: true }, async () => {
+  await t.test("an Operand moves to another stack, which alone can then delete it", async () => {
     const [before] = await readAll(sandbox, object);
     const taking = operand("board", "comments", { object, takeOverFrom: "organization/blog/prod" });
     const team = await Stack.create(sandbox, programOf(reference("comments"), taking));
@@ -165,7 +165,7 @@ test("a record that can't be read concerns its own package alone", async (t) => 
     },
   );
 
-  await t.test("another package is installed and destroyed", { todo: true }, async () => {
+  await t.test("another package is installed and destroyed", async () => {
     await healthy.write(programOf(extension("healthy")));
     await healthy.ok.up();
     const installed = await readAll(sandbox, operatorOf("healthy"), recordObject("healthy"));

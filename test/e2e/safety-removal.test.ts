@@ -68,7 +68,7 @@ test("what another stack needs isn't removed", async (t) => {
   ];
   const forced = await readAll(sandbox, operatorOf("forced"), operatorOf("all-forced"));
 
-  await t.test("a removal in up is refused before the first delete", { todo: true }, async () => {
+  await t.test("a removal in up is refused before the first delete", async () => {
     await platform.write(programOf(...staying));
     assertNames(await platform.fails.up(), "dependent", "tenant/test");
     await assertKept(sandbox, dropped);
@@ -76,18 +76,18 @@ test("what another stack needs isn't removed", async (t) => {
 
   const output = await platform.fails.destroy("--continue-on-error");
 
-  await t.test("a destroy is refused before the first delete", { todo: true }, async () => {
+  await t.test("a destroy is refused before the first delete", async () => {
     assertNames(output, "dependent", "tenant/test");
     await assertKept(sandbox, needed);
   });
 
-  await t.test('crdsOnRemove: "delete" is refused while another stack has an Operand', { todo: true }, async () => {
+  await t.test('crdsOnRemove: "delete" is refused while another stack has an Operand', async () => {
     await assertKept(sandbox, shared);
     const diagnostics = output.slice(output.indexOf("Diagnostics:")).split(/\n\s*\n/);
     assertNames(diagnostics.filter((paragraph) => paragraph.includes("shared")).join("\n"), "tenant/test");
   });
 
-  await t.test("force with forVersion doesn't waive the removal guard", { todo: true }, async () => {
+  await t.test("force with forVersion doesn't waive the removal guard", async () => {
     await assertKept(sandbox, forced);
   });
 
@@ -112,7 +112,7 @@ test("an extension that its own stack needs leaves only with what needs it", asy
   );
   await stack.ok.up();
 
-  await t.test("destroy --target is refused before the first delete", { todo: true }, async () => {
+  await t.test("destroy --target is refused before the first delete", async () => {
     const before = await readInstallation("aimed");
     const result = await stack.destroy("--target", "**:Extension::aimed", "--target-dependents");
     await assertKept(sandbox, before);
@@ -223,7 +223,7 @@ test("a destroy in an unhelpful cluster loses nothing, and prints no secret", as
     ["after-look", "just after a look at its CRD's objects"],
     ["before-delete", "just before its CRD's delete"],
   ] as const) {
-    await t.test(`a custom resource that is accepted ${moment} stays`, { todo: true }, async () => {
+    await t.test(`a custom resource that is accepted ${moment} stays`, async () => {
       assert.notEqual(creates[name].length, 0, "The moment never came.");
       await assertKept(sandbox, creates[name].filter(Boolean));
       await assertGone(sandbox, [operatorOf(name)]);
@@ -245,7 +245,7 @@ test("a destroy in an unhelpful cluster loses nothing, and prints no secret", as
     ["an operand", "keep-vault", password],
     ["a prerequisite", "keep-licence", key],
   ] as const) {
-    await t.test(`a secret is masked where a policy quotes it to deny the delete of ${subject}`, { todo: true }, () => {
+    await t.test(`a secret is masked where a policy quotes it to deny the delete of ${subject}`, () => {
       assertNames(output, policy);
       assert.ok(!output.includes(value), `The secret is printed:\n${output}`);
     });

@@ -85,12 +85,12 @@ test("a failed upgrade loses nothing", async (t) => {
   await stack.write(programAt("2.0.0", "new-name", "delete"));
   await stack.fails.up("--continue-on-error");
 
-  await t.test("with its record lost, all that existed is still there at the old version", { todo: true }, async () => {
+  await t.test("with its record lost, all that existed is still there at the old version", async () => {
     await assertKept(sandbox, unrecorded);
     await assertRolledBack("lost", "lost");
   });
 
-  await t.test("an Operand that is renamed in the same run keeps its object", { todo: true }, async () => {
+  await t.test("an Operand that is renamed in the same run keeps its object", async () => {
     await assertRolledBack("renaming");
     await assertKept(sandbox, renamed);
   });
@@ -111,16 +111,16 @@ test("a failed upgrade loses nothing", async (t) => {
     );
   };
 
-  await t.test("the operator's own dead webhook doesn't block the version that fixes it", { todo: true }, async () => {
+  await t.test("the operator's own dead webhook doesn't block the version that fixes it", async () => {
     await assertRunsBehindItsWebhook("mended", "2.0.0");
   });
 
-  await t.test("the operator's own dead webhook doesn't block a rollback", { todo: true }, async () => {
+  await t.test("the operator's own dead webhook doesn't block a rollback", async () => {
     await assertRolledBack("reverted", "reverted");
     await assertRunsBehindItsWebhook("reverted", "1.0.0");
   });
 
-  await t.test("the crdsOnRemove of an update that was rolled back has no effect", { todo: true }, async () => {
+  await t.test("the crdsOnRemove of an update that was rolled back has no effect", async () => {
     await assertRolledBack("settings");
     await stack.ok.destroy("--target", "**:Extension::settings", "--target-dependents");
     assert.equal(await sandbox.get(operatorOf("settings")), undefined);
@@ -158,7 +158,7 @@ test("a change of namespaces loses nothing", async (t) => {
   );
   await stack.ok.up();
 
-  await t.test("what the operator put in a createOnly Secret outlives a move", { todo: true }, async () => {
+  await t.test("what the operator put in a createOnly Secret outlives a move", async () => {
     await readAll(sandbox, operatorOf("moving", "new-home"));
     const holders = ["old-home", "new-home"].map(async (name) => {
       const secret = await sandbox.get(coreObject("Secret", "generated", name));
@@ -168,7 +168,7 @@ test("a change of namespaces loses nothing", async (t) => {
     assert.ok((await Promise.all(holders)).includes(true), "Neither Secret holds the data.");
   });
 
-  await t.test("an Operand renamed after, or with, a new watchNamespace keeps its object", { todo: true }, async () => {
+  await t.test("an Operand renamed after, or with, a new watchNamespace keeps its object", async () => {
     await stack.write(
       programOf(moved, ...watching("widened", undefined, "new"), ...watching("shifted", "team-b", "new")),
     );
@@ -220,19 +220,19 @@ test("an update keeps the meaning of what is declared, and the objects that hold
   const installed = await stack.ok.up();
   const [repeating] = (await podOf("repeating")).containers;
 
-  await t.test("a variable that is set twice keeps its meaning, or a warning names it", { todo: true }, () => {
+  await t.test("a variable that is set twice keeps its meaning, or a warning names it", () => {
     const order = repeating.env.map(({ name }) => name).filter((name) => ["SHARD", "LEASE"].includes(name));
     assert.equal(repeating.env.findLast(({ name }) => name === "SHARD").value, "last");
     if (order.join() !== "SHARD,LEASE,SHARD") assertNames(installed, "SHARD");
   });
 
-  await t.test("a port with two names keeps both, or a warning names the one that goes", { todo: true }, () => {
+  await t.test("a port with two names keeps both, or a warning names the one that goes", () => {
     const kept = repeating.ports.map(({ name }) => name);
     assert.notDeepEqual(kept, []);
     assertNames(installed, ...["first-port", "second-port"].filter((name) => !kept.includes(name)));
   });
 
-  await t.test("a change to an immutable field of a custom resource is refused", { todo: true }, async () => {
+  await t.test("a change to an immutable field of a custom resource is refused", async () => {
     const before = await readAll(sandbox, database);
     await stack.write(programAt("1.0.0", "mysql"));
     const results = [await stack.preview(), await stack.up()];
@@ -285,7 +285,7 @@ test("an update keeps the meaning of what is declared, and the objects that hold
     },
   ];
   for (const { edit, name, field, read, expected } of rivals) {
-    await t.test(`an upgrade names and displaces an edit of ${edit}`, { todo: true }, async () => {
+    await t.test(`an upgrade names and displaces an edit of ${edit}`, async () => {
       assert.equal(preview.code, 0, preview.output);
       assertNames(preview.output, field);
       assert.equal(up.code, 0, up.output);

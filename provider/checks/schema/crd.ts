@@ -64,3 +64,8 @@ export function convertsByWebhook(crd: KubeObject): boolean {
 export function scopeOf(crd: KubeObject): string {
   return textAt(crd, "spec", "scope") ?? "Namespaced";
 }
+
+/** The versions in which `live` may hold objects, and that `crd` lacks. */
+export function droppedStoredVersions(live: KubeObject, crd: KubeObject): string[] {
+  return textsAt(live, "status", "storedVersions").filter((version) => !versionNamed(crd, version));
+}

@@ -8,7 +8,7 @@ import { cachedBundle, readBundleDirectory } from "../../../provider/bundle/load
 import { crdFieldChanges, validateCustomResource } from "../../../provider/checks/schema/index.js";
 import { canonicalJson, cloneJson, parseJson, sha256 } from "../../../provider/common/json.js";
 import { parseYamlDocuments } from "../../../provider/common/yaml.js";
-import { digestOf } from "../../../provider/record/fingerprint.js";
+import { digestOf } from "../../../provider/model/fingerprint.js";
 import { crd, writeBundle } from "../../support/bundles.js";
 import { folder, terminalWith } from "../cli/terminal.js";
 import { crdOf, integer, objectOf, version, widget } from "../schema/fixtures.js";

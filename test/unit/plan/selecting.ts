@@ -6,6 +6,7 @@ import { after } from "node:test";
 import type { OpenedCatalog } from "../../../provider/catalog/source.js";
 import type { Property } from "../../../provider/common/properties.js";
 import { Discovery } from "../../../provider/kube/discovery.js";
+import { advanced, type History } from "../../../provider/model/history.js";
 import type { ExtensionRecord } from "../../../provider/model/record.js";
 import type { ClusterFacts } from "../../../provider/plan/facts.js";
 import { setLocks } from "../../../provider/plan/lock.js";
@@ -13,7 +14,6 @@ import type { ExtensionOptions } from "../../../provider/plan/options.js";
 import { select, type Selection } from "../../../provider/plan/select.js";
 import type { SelectionContext } from "../../../provider/plan/selection-context.js";
 import { selectSet, type SetRequest } from "../../../provider/plan/set.js";
-import { advanced, type History } from "../../../provider/record/history.js";
 import { bundleOf, writeBundle, type BundleOptions } from "../../support/bundles.js";
 import { catalogPackage, memoryIndex } from "../../support/catalogs.js";
 

@@ -1,4 +1,4 @@
-import type { ExtensionRecord, Pin, Release } from "../model/record.js";
+import type { ExtensionRecord, Pin, Release } from "./record.js";
 
 /** Bounds the record. A lock can lead an installation that is at most this many hops behind. */
 const PATH_LENGTH = 50;

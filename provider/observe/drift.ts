@@ -1,9 +1,10 @@
 import { describe, groupKindOf } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
-import { isAutoscaled, isJob, isWorkload } from "../kube/workloads.js";
+import { isJob, isWorkload } from "../model/kinds.js";
+import { fieldsDigest, pullSecretsOf } from "../model/managed-fields.js";
 import { Annotation, annotationOf, isOwnedBy, otherOwners } from "../model/marks.js";
 import type { ExtensionRecord, InventoryEntry } from "../model/record.js";
-import { fieldsDigest, pullSecretsOf } from "./others-fields.js";
+import { isAutoscaled } from "./workloads.js";
 
 export type Drift = "deleted" | "edited";
 

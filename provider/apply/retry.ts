@@ -4,7 +4,7 @@ import { hasCode, isWebhookDown, UnservedError } from "../kube/errors.js";
 import type { Waiting } from "./wait.js";
 
 /** A webhook that is starting, an API that is about to be served, or a CRD whose last deletion is still settling. */
-function mayPass(error: unknown): boolean {
+export function isUnavailable(error: unknown): boolean {
   if (isWebhookDown(error) || error instanceof UnservedError) return true;
   return (
     hasCode(error, 404, 405) &&
@@ -15,13 +15,17 @@ function mayPass(error: unknown): boolean {
 }
 
 /** Repeats a write until the deadline while the cluster isn't ready for it. A real refusal fails at once. */
-export async function patiently<T>({ reporter, deadline }: Waiting, write: () => Promise<T>): Promise<T> {
+export async function retryWhileUnavailable<T>(
+  { reporter, deadline }: Waiting,
+  write: () => Promise<T>,
+  mayPass: (error: unknown) => boolean | Promise<boolean> = isUnavailable,
+): Promise<T> {
   let last: unknown;
   const done = await pollUntil(deadline, async () => {
     try {
       return { result: await write() };
     } catch (error) {
-      if (!mayPass(error)) throw error;
+      if (!(await mayPass(error))) throw error;
       last = error;
       reporter.progress(`retrying: ${messageOf(error)}`);
       return undefined;

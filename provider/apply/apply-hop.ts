@@ -1,0 +1,106 @@
+import { droppedFieldWarning } from "../checks/dry-run.js";
+import { allFinished } from "../common/async.js";
+import { OlmError } from "../common/errors.js";
+import { dig } from "../common/json.js";
+import { describe, isCrd, keyOf, refOf } from "../common/objects.js";
+import { decideApply, stagesOf } from "../decide/apply.js";
+import { needsWaiting } from "../decide/change.js";
+import type { Snapshot } from "../decide/rollback.js";
+import { ApiError } from "../kube/errors.js";
+import { isApply, type Action } from "../model/action.js";
+import { mayDropField, type Declared, type Desired, type Hop } from "../model/change.js";
+import { isJob } from "../model/kinds.js";
+import { entryFor, type InventoryEntry } from "../model/record.js";
+import type { Survey } from "../observe/change.js";
+import { desiredOf, refersToCluster } from "../observe/desired.js";
+import { observeForApply } from "../observe/objects.js";
+import { ensureCertificates } from "./certificates.js";
+import type { Converged, Step } from "./converge.js";
+import type { Run } from "./run.js";
+import { waitUntilReady } from "./wait.js";
+
+/** What a hop has written to, which is all that its rollback may touch. */
+export class Journal {
+  readonly snapshots = new Map<string, Snapshot>();
+  /** The keys of what this run saw absent, and then created. */
+  readonly created = new Set<string>();
+  /** An object of the installed version was missing, so a rollback has nothing to restore it from. */
+  hasReplacedMissing = false;
+
+  add(action: Action, entry: InventoryEntry | undefined): void {
+    const key = keyOf(action.ref);
+    if (!isApply(action) || this.snapshots.has(key)) return;
+    if (action.do === "create") {
+      this.created.add(key);
+      this.hasReplacedMissing ||= entry?.uid !== undefined && !entry.fresh && !entry.prerequisite && !isJob(entry);
+    } else if (action.live && !(this.created.has(key) && action.do === "update")) {
+      this.snapshots.set(key, { before: action.live, entry });
+    }
+  }
+}
+
+/** Applies one hop's objects in stages, and waits for each stage. Gives when its first certificate is due. */
+export async function applyHop(run: Run, survey: Survey, hop: Hop, journal: Journal): Promise<string | undefined> {
+  const { cluster, reporter, locked } = run;
+  const execution = run.execution();
+  const { certificates, renewAt } = await ensureCertificates(run, execution, hop);
+
+  async function applyOne(declared: Declared): Promise<Converged & { declared: Declared }> {
+    const { object } = declared;
+    const desired = refersToCluster(declared)
+      ? await desiredOf(cluster, declared, hop.namespace, (value) => reporter.conceal(value))
+      : (survey.desired.get(declared) as Desired);
+    // Preflight has just found it free. The apply fails with 409 if it has been taken since.
+    const surveyed = survey.live.get(keyOf(object));
+    const unread = !run.record.installed && !declared.prerequisite && surveyed?.live.is === "absent" ? [surveyed] : [];
+    const step: Step = {
+      observe: async () => unread.pop() ?? observeForApply(cluster, object),
+      decide: (observed) => decideApply({ ...survey, record: run.record, hop, certificates }, desired, observed),
+      async before(action) {
+        const entry = entryFor(run.record, object);
+        journal.add(action, entry);
+        if (action.entry?.adopted && !entry?.adopted) await locked.save({ is: "adopting", ref: action.ref });
+      },
+    };
+    const mayDrop = (field: string, path: string): boolean => {
+      const allowed = mayDropField(survey.change, declared, field);
+      // Preflight has warned of the others.
+      if (allowed && isCrd(object) && journal.created.has(keyOf(object)))
+        reporter.warn(droppedFieldWarning(object, path));
+      return allowed;
+    };
+    const taken = await run.take({ ...execution, mayDrop }, step, { patient: true }).catch((error: unknown) => {
+      throw error instanceof ApiError ? new OlmError(`${describe(object)} can't be applied: ${error.message}`) : error;
+    });
+    return { ...taken, declared };
+  }
+
+  async function awaitOne(
+    { action, result, declared }: Converged & { declared: Declared },
+    signal: AbortSignal,
+  ): Promise<void> {
+    const { waitFor } = declared.prerequisite ?? {};
+    if (typeof result !== "object" || !(needsWaiting(action) || waitFor)) return;
+    const object = await waitUntilReady({ ...execution, signal }, result, waitFor);
+    if (!needsWaiting(action)) return;
+    if (!isJob(object)) return locked.note({ is: "ready", object });
+    await locked.save({ is: "ready", object });
+    const ttlSecondsAfterFinished = dig(declared.object, "spec", "ttlSecondsAfterFinished");
+    if (ttlSecondsAfterFinished !== undefined)
+      await (await execution.writer()).patch(refOf(object), { spec: { ttlSecondsAfterFinished } });
+  }
+
+  for (const { name, objects } of stagesOf(hop.objects)) {
+    reporter.progress(`${hop.release.version}: applying ${name}`);
+    await run.endingExemptions(execution, async () => {
+      const applied = await allFinished(objects.map(applyOne));
+      // One failure ends the others' waits too, so that a hopeless pod isn't reported only after a slow one times out.
+      const failed = new AbortController();
+      await allFinished(
+        applied.map((each) => awaitOne(each, failed.signal).catch((error: unknown) => failed.abort(error))),
+      );
+      failed.signal.throwIfAborted();
+    });
+  }
+  return renewAt;
+}

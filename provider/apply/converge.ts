@@ -1,0 +1,48 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { OlmError } from "../common/errors.js";
+import { describe, type KubeObject } from "../common/objects.js";
+import { withoutLiveValues } from "../common/secrets.js";
+import { ApiError, isImmutableChange } from "../kube/errors.js";
+import type { Action } from "../model/action.js";
+import { valueOf, type Observed } from "../model/live.js";
+import { execute, type Execution } from "./execute.js";
+
+const MOST_ATTEMPTS = 30;
+
+export interface Step {
+  observe(): Promise<Observed>;
+  decide(observed: Observed): Action;
+  /** Hears of each action before it is executed. */
+  before?(action: Action): Promise<void>;
+}
+
+export interface Converged {
+  readonly action: Action;
+  readonly result?: KubeObject | "terminating";
+}
+
+/** Observes, decides and executes for one object, and starts over whenever the object turns out to have changed. */
+export async function converge(execution: Execution, step: Step): Promise<Converged> {
+  let refused: { uid?: string; words: string } | undefined;
+  for (let attempt = 1; ; attempt++) {
+    const observed = await step.observe();
+    const live = valueOf(observed.live);
+    const immutable = live && refused?.uid === live.metadata.uid ? refused?.words : undefined;
+    const action = step.decide({ ...observed, immutable });
+    await step.before?.(action);
+    try {
+      const result = await execute(execution, action);
+      if (result !== "again") return { action, result };
+      if (action.do === "delete") attempt--;
+      if (attempt >= MOST_ATTEMPTS)
+        throw new OlmError(`Something else keeps changing ${describe(action.ref)}. Stop that, then run again.`);
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      error.message = withoutLiveValues(error.message, live, "object" in action ? action.object : undefined);
+      const isNews = isImmutableChange(error) && live && "object" in action && immutable === undefined;
+      if (isNews) refused = { uid: live.metadata.uid, words: error.message };
+      else if (error.code === 409 && attempt < MOST_ATTEMPTS) await sleep(Math.random() * 20 * attempt);
+      else throw error;
+    }
+  }
+}

@@ -1,0 +1,103 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { OlmError } from "../common/errors.js";
+import { blockersOf } from "../common/findings.js";
+import type { JsonObject } from "../common/json.js";
+import { refOf, type KubeObject } from "../common/objects.js";
+import type { Cluster } from "../kube/cluster.js";
+import { withManagersAtServedVersions } from "../kube/dropped-versions.js";
+import { ignoring } from "../kube/errors.js";
+import { droppingUnknownFields } from "../kube/unknown-fields.js";
+import type { Action, ApplyAction, RestoreAction } from "../model/action.js";
+import { onlyIfUnchanged } from "../model/apply-quirks.js";
+import { isNamespace, isWorkload } from "../model/kinds.js";
+import { migrateStorage } from "./stored-versions.js";
+import { waitUntilGone, type Waiting } from "./wait.js";
+
+export interface Execution extends Waiting {
+  /** The client for one write. */
+  writer(): Promise<Cluster>;
+  readonly mayDrop?: (field: string, path: string) => boolean;
+  /** Don't wait for a namespace to go. */
+  readonly leaveTerminating?: boolean;
+}
+
+/** `again`: only a first step was taken, and the object must be observed and decided on again. */
+export type Executed = KubeObject | "again" | "terminating" | undefined;
+
+/** For a request that the API server had accepted just before a CRD stopped being served. */
+const IN_FLIGHT = 1000;
+
+/** The only place that deletes a managed object. It fails with 409 unless the object is still as it was decided on. */
+async function deleteObject(execution: Execution, live: KubeObject): Promise<"terminating" | undefined> {
+  const answer = live.metadata.deletionTimestamp
+    ? "accepted"
+    : // eslint-disable-next-line no-restricted-syntax
+      await (await execution.writer()).deleteObject(live, { foreground: isWorkload(live), unchanged: true });
+  if (answer === "accepted" && isNamespace(live) && execution.leaveTerminating) return "terminating";
+  if (answer === "accepted") await waitUntilGone(execution, live);
+  return undefined;
+}
+
+/** A merge patch that fails with 409 unless the object is still as it was read. */
+async function patchIfUnchanged(
+  execution: Execution,
+  live: KubeObject,
+  patch: JsonObject,
+): Promise<KubeObject | undefined> {
+  const metadata = { ...(patch.metadata as object), resourceVersion: live.metadata.resourceVersion };
+  return (await execution.writer()).patch(refOf(live), { ...patch, metadata });
+}
+
+async function apply(execution: Execution, action: ApplyAction): Promise<Executed> {
+  const { object, clear, managedFields } = action;
+  let { live } = action;
+  if (live && (action.do === "create" || action.do === "recreate")) live = void (await deleteObject(execution, live));
+  if (live && action.do === "migrate") return migrateStorage(execution, live, object).then(() => "again");
+  if (live && (await withManagersAtServedVersions(await execution.writer(), live)) !== live) return "again";
+  if (live && clear) return patchIfUnchanged(execution, live, clear).then(() => "again");
+  if (live && managedFields) {
+    live = await patchIfUnchanged(execution, live, { metadata: { managedFields } });
+    if (!live) return "again";
+  }
+  return droppingUnknownFields(
+    onlyIfUnchanged(object, live),
+    async (trimmed) => (await execution.writer()).apply(trimmed),
+    execution.mayDrop ?? (() => false),
+  );
+}
+
+async function restore(execution: Execution, { object, live, recreate }: RestoreAction): Promise<Executed> {
+  const { status: _status, ...body } = object;
+  if (live && recreate) await deleteObject(execution, live);
+  const { uid, resourceVersion } = (!recreate && live?.metadata) || {};
+  const original = { ...body, metadata: { ...body.metadata, uid, resourceVersion } };
+  const writer = await execution.writer();
+  await (uid ? writer.replace(original) : writer.create(original));
+  return writer.patch(refOf(object), { metadata: { managedFields: object.metadata.managedFields } });
+}
+
+/** Carries out one action, and chooses nothing. */
+export async function execute(execution: Execution, action: Action): Promise<Executed> {
+  switch (action.do) {
+    case "refuse":
+      throw new OlmError(blockersOf(action.findings));
+    case "leave":
+      return action.live;
+    case "restore":
+      return restore(execution, action);
+    case "join":
+    case "release":
+    case "patch":
+      return (await patchIfUnchanged(execution, action.live, action.patch)) ?? "again";
+    case "unserve":
+      await patchIfUnchanged(execution, action.live, action.patch);
+      return sleep(IN_FLIGHT, "again" as const);
+    case "delete": {
+      const state = await deleteObject(execution, action.live);
+      for (const leftover of action.leftovers ?? []) await deleteObject(execution, leftover).catch(ignoring(409));
+      return action.preparatory ? "again" : state;
+    }
+    default:
+      return apply(execution, action);
+  }
+}

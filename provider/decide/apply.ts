@@ -1,0 +1,178 @@
+import { isDeepStrictEqual } from "node:util";
+import { droppedStoredVersions } from "../checks/schema/crd.js";
+import { note, warning, type Finding } from "../common/findings.js";
+import { mergePlain } from "../common/merge.js";
+import { describe, isCrd, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { findingsOf, refuse, type Action } from "../model/action.js";
+import { withEncodedData } from "../model/apply-quirks.js";
+import {
+  caBundleHolders,
+  caFor,
+  issuedInto,
+  trusting,
+  withCertificates,
+  type IssuedCertificate,
+} from "../model/certificates.js";
+import { isOperatorDeployment, type Declared, type Desired, type Hop } from "../model/change.js";
+import { digestOf } from "../model/fingerprint.js";
+import { isJob, isNamespace, rulesFor, STAGES, type Stage } from "../model/kinds.js";
+import { isTrue, type Deployment } from "../model/kubernetes.js";
+import { valueOf, type Observed } from "../model/live.js";
+import { fieldsDigest, ownedPart, pullSecretsOf } from "../model/managed-fields.js";
+import { Annotation, annotationOf, isOwnedBy, OWNER_PREFIX, ownersOf, withAnnotations } from "../model/marks.js";
+import { inputsUsedBy } from "../model/pod-inputs.js";
+import { entryFor, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
+import { sparingOthers } from "./others-fields.js";
+import { differingLabels, ownershipOf, type DecisionContext } from "./ownership.js";
+import { isExempting } from "./webhook-exemption.js";
+import { decideWrite } from "./write.js";
+export interface HopContext extends DecisionContext {
+  readonly hop: Hop;
+  readonly certificates: readonly IssuedCertificate[];
+}
+
+/** A hop's objects in the order of their applying. Prerequisites go one by one, as each may need the last. */
+export function stagesOf(objects: readonly Declared[]): { name: Stage; objects: readonly Declared[] }[] {
+  const byStage = Map.groupBy(objects, ({ object, prerequisite }): Stage =>
+    prerequisite && !isNamespace(object) ? "prerequisites" : rulesFor(object).stage,
+  );
+  return STAGES.flatMap((name) => {
+    const members = byStage.get(name) ?? [];
+    const batches = name === "prerequisites" ? members.map((member) => [member]) : [members];
+    return batches.filter((batch) => batch.length > 0).map((batch) => ({ name, objects: batch }));
+  });
+}
+
+/** Whether a failed upgrade has left the CRD in a form that the installed version's can't replace. */
+export function isAhead({ change, record }: DecisionContext, hop: Hop, live: KubeObject, crd: KubeObject): boolean {
+  const stays = hop.release.digest === record?.installed?.digest && !change.waived.includes("crdSafety");
+  return stays && isCrd(crd) && droppedStoredVersions(live, crd).length > 0;
+}
+
+/** With what only the cluster knows: certificates, and the mark that restarts pods when what they read has changed. */
+function completed({ hop, record, certificates }: HopContext, { declared, object }: Desired): KubeObject {
+  const filled = withCertificates(object, certificates);
+  const inputs = (isOperatorDeployment(declared) ? inputsUsedBy(object, hop) : []).flatMap(
+    (used) => issuedInto(used.object, certificates)?.certificate ?? entryFor(record, used.object)?.digest ?? [],
+  );
+  const annotations = { [Annotation.inputs]: inputs.length > 0 && digestOf(inputs) };
+  return inputs.length === 0 ? filled : mergePlain(filled, { spec: { template: { metadata: { annotations } } } });
+}
+
+/** The parts that `completed` sets, which no digest covers. */
+function completionOf(object: KubeObject): unknown {
+  const mark = (object as Deployment).spec?.template?.metadata?.annotations?.[Annotation.inputs];
+  return [mark, caBundleHolders(object).map(({ caBundle }) => caBundle), withEncodedData(object).data];
+}
+
+function isUpToDate(
+  owner: string,
+  desired: Desired,
+  object: KubeObject,
+  live: KubeObject,
+  entry?: InventoryEntry,
+): boolean {
+  return (
+    entry?.digest === desired.digest &&
+    annotationOf(live, Annotation.digest) === desired.digest &&
+    ownersOf(live).includes(owner) &&
+    entry.fields === fieldsDigest(live, entry) &&
+    (entry.pullSecrets ?? []).every((name) => pullSecretsOf(live).includes(name)) &&
+    !isExempting(live, owner) &&
+    (object === desired.object || isDeepStrictEqual(completionOf(object), completionOf(live)))
+  );
+}
+
+function existingFindings(live: KubeObject, { object }: Declared): Finding[] {
+  if (!isNamespace(live)) {
+    const text = `Prerequisite ${describe(live)} already exists and isn't ours, so it is left as it is.`;
+    return [warning("prerequisite-exists", text)];
+  }
+  const missing = differingLabels(live, object).join(", ");
+  const text = `${describe(live)} isn't ours, so it doesn't get the labels ${missing}. Set them yourself if the operator needs them.`;
+  return missing ? [warning("namespace-labels-not-set", text)] : [];
+}
+
+/** Marks the object as ours, and leaves its content as it is. */
+function join(owner: string, live: KubeObject, facts: Partial<InventoryEntry>): Action {
+  const digest = annotationOf(live, Annotation.digest);
+  const entry = { ...facts, uid: live.metadata.uid, digest, fields: undefined, pullSecrets: undefined };
+  const joined = { ref: refOf(live), live, entry };
+  if (ownersOf(live).includes(owner)) return { ...joined, do: "leave" };
+  return { ...joined, do: "join", patch: { metadata: { labels: { [OWNER_PREFIX + owner]: "true" } } } };
+}
+
+function decideOwned(context: HopContext, desired: Desired, observed: Observed, adopted?: boolean): Action {
+  const { change, record, hop, certificates } = context;
+  const { declared, digest, template } = desired;
+  const entry = entryFor(record, declared.object);
+  const live = valueOf(observed.live);
+  const staying = live?.metadata.deletionTimestamp ? undefined : live;
+  const trusts = caFor(declared.object, certificates) === undefined ? undefined : true;
+  const facts = { prerequisite: declared.prerequisite && true, trusts, adopted: staying && adopted };
+  const object = completed(context, desired);
+  const marked = (content: KubeObject): KubeObject => withAnnotations(content, { [Annotation.digest]: digest });
+  if (isJob(object)) {
+    const stands = staying && annotationOf(staying, Annotation.digest) === digest && !isTrue(staying, "Failed");
+    if (stands) return join(change.package, staying, facts);
+    // The TTL comes only once the result is recorded, or the Job could vanish unseen.
+    const job = marked(mergePlain(object, { spec: { ttlSecondsAfterFinished: null } }));
+    const immutable = "a Job can't be changed, so it runs again";
+    return decideWrite(change.package, job, { ...observed, immutable }, { entry: facts, declared });
+  }
+  if (staying && (declared.prerequisite?.createOnly || isAhead(context, hop, staying, object)))
+    return join(change.package, staying, facts);
+  if (staying && isUpToDate(change.package, desired, object, staying, entry))
+    return { do: "leave", ref: refOf(staying), live: staying, entry: facts };
+  const content = staying
+    ? sparingOthers(change.package, object, staying, entry && { ...entry, trusts }, observed)
+    : object;
+  const pullSecrets = pullSecretsOf(object);
+  const tracksFields = !declared.prerequisite?.createOnly;
+  return decideWrite(change.package, marked(content), observed, {
+    declared,
+    tracksFields,
+    entry: {
+      ...facts,
+      digest,
+      template,
+      pullSecrets: tracksFields && pullSecrets.length > 0 ? pullSecrets : undefined,
+    },
+  });
+}
+
+/** What an install, an upgrade, a repair or an adoption does with one object that the hop declares. */
+export function decideApply(context: HopContext, desired: Desired, observed: Observed): Action {
+  const { declared, digest } = desired;
+  const ref = refOf(declared.object);
+  const entry = entryFor(context.record, ref);
+  const hasRun =
+    isJob(ref) && entry?.state === "Ready" && (entry.digest === digest || declared.prerequisite?.createOnly);
+  if (hasRun) return { do: "leave", ref };
+  if (observed.live.is === "unknown")
+    return refuse(ref, "object-unreadable", `${describe(ref)} can't be read: ${observed.live.why}`);
+  const live = valueOf(observed.live);
+  if (!live || live.metadata.deletionTimestamp) return decideOwned(context, desired, observed);
+  const ownership = ownershipOf(context, desired, live);
+  if (ownership.is === "refused") return refuse(ref, "object-not-ours", ownership.reason);
+  if (ownership.is === "ours") return decideOwned(context, desired, observed, entry?.adopted);
+  if (ownership.is === "existing") {
+    const foreign = { uid: undefined, digest: undefined, fields: undefined };
+    const facts = { ...foreign, state: "Existing", prerequisite: declared.prerequisite && true } as const;
+    return { do: "leave", ref, live, entry: facts, findings: existingFindings(live, declared) };
+  }
+  const action = decideOwned(context, desired, observed, true);
+  if (action.do === "refuse") return action;
+  const findings = [
+    note("object-adopted", `${describe(live)} exists and will be taken over.`),
+    ...findingsOf([action]),
+  ];
+  return action.do === "update" ? { ...action, do: "adopt", findings } : { ...action, findings };
+}
+
+/** Callers learn a new CA, beside the old one, before any pod can serve with it. */
+export function decideTrust(record: ExtensionRecord, ref: ObjectRef, ca: string, observed: Observed): Action {
+  const [live, entry] = [valueOf(observed.live), entryFor(record, ref)];
+  if (!live || !entry?.trusts || !isOwnedBy(live, record.package, entry)) return { do: "leave", ref };
+  return { do: "update", ref, live, object: trusting(ownedPart(live), ca) };
+}

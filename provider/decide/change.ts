@@ -1,0 +1,118 @@
+import { storageVersion } from "../checks/schema/crd.js";
+import { mergePlain } from "../common/merge.js";
+import { describe, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { isApply, isDeletion, refuse, type Action } from "../model/action.js";
+import { certificateIn, secretRefOf, type IssuedCertificate } from "../model/certificates.js";
+import type { Declared, Desired, Hop } from "../model/change.js";
+import { holdsVolumes } from "../model/kinds.js";
+import type { Crd } from "../model/kubernetes.js";
+import { seen, valueOf, type LiveState, type Observed, type Seen } from "../model/live.js";
+import { isRenewalDue, type ExtensionRecord } from "../model/record.js";
+import { newRecord, next } from "../record/next.js";
+import { decideApply, stagesOf } from "./apply.js";
+import type { DecisionContext } from "./ownership.js";
+import { decideRemovals, pruningPolicy } from "./remove.js";
+
+/** All that a change's decisions need, as `observeChange` reads it. */
+export interface ChangeState extends DecisionContext {
+  readonly live: LiveState;
+  readonly desired: ReadonlyMap<Declared, Desired>;
+  /** Objects with the extension's label that its record doesn't list. */
+  readonly recovered: readonly KubeObject[];
+  /** The Helm release that an adoption retires. */
+  readonly helm?: Seen<HelmRelease>;
+}
+
+export interface HelmRelease {
+  /** Helm's Secrets, one per revision. */
+  readonly records: readonly KubeObject[];
+  /** Its live workloads, and what routes to them, that the bundle doesn't replace. */
+  readonly leftovers: readonly KubeObject[];
+}
+
+/** What becomes of an object of the Helm release that an adoption retires. */
+export function decideRetirement(found: KubeObject, observed: Observed): Action {
+  const [ref, live] = [refOf(found), valueOf(observed.live)];
+  if (observed.live.is === "unknown") return refuse(ref, "object-unremovable", observed.live.why);
+  if (!live || live.metadata.uid !== found.metadata.uid) return { do: "leave", ref };
+  if (holdsVolumes(live))
+    return { do: "leave", ref, warning: `Helm's ${describe(live)} is kept, as it may hold data.` };
+  return { do: "delete", ref, live };
+}
+
+/** Only an update issues certificates, so until then a placeholder stands for one that is missing or due. */
+function certificatesOf(hop: Hop, record: ExtensionRecord, live: LiveState): IssuedCertificate[] {
+  return hop.certificates.map((request) => {
+    const secret = isRenewalDue(record) ? undefined : valueOf(live.get(keyOf(secretRefOf(request)))?.live);
+    return { ...(certificateIn(secret) ?? { certificate: "new", key: "new", ca: "new" }), request };
+  });
+}
+
+/** The object as the next hop will find it. */
+function projected(action: Action, observed: Observed): Observed {
+  const { autoscaled, contents } = observed;
+  if (isDeletion(action)) return { live: { is: "absent" } };
+  if (action.do === "join" || action.do === "release")
+    return { live: seen(mergePlain(action.live, action.patch)), contents };
+  if (!isApply(action)) return observed;
+  const { object } = action;
+  const old = action.do === "create" || action.do === "recreate" ? undefined : action.live;
+  const kept = action.do === "migrate" ? [] : ((old as Crd | undefined)?.status?.storedVersions ?? []);
+  const status = isCrd(object) && {
+    storedVersions: [...new Set([...kept, storageVersion(object)])],
+    conditions: [{ type: "Established", status: "True" }],
+  };
+  const { uid = keyOf(object), managedFields } = old?.metadata ?? {};
+  const metadata = { ...object.metadata, uid, managedFields: action.managedFields?.slice() ?? managedFields };
+  return { autoscaled, live: seen({ ...object, metadata, status }), contents: old ? contents : seen([]) };
+}
+
+/**
+ * Every action of a change, hop by hop, as it would go if nothing changed meanwhile. The update decides each of them
+ * again, with the same functions, on what it observes just before.
+ */
+export function decideChange(state: ChangeState): Action[] {
+  const { change, desired } = state;
+  const live = new Map(state.live);
+  let record = next(state.record ?? newRecord(change.package, change.owner, ""), {
+    is: "recovered",
+    objects: state.recovered,
+  });
+  const actions: Action[] = [];
+  const observedOf = (ref: KubeObject | ObjectRef): Observed => live.get(keyOf(ref)) ?? { live: { is: "absent" } };
+  const take = (action: Action): KubeObject | undefined => {
+    const after = projected(action, observedOf(action.ref));
+    actions.push(action);
+    live.set(keyOf(action.ref), after);
+    record = next(record, {
+      is: "executed",
+      action: action.do === "unserve" ? { ...action, entry: null } : action,
+      result: valueOf(after.live),
+    });
+    return valueOf(after.live);
+  };
+  for (const hop of change.hops) {
+    const certificates = certificatesOf(hop, record, live);
+    record = next(record, { is: "hop-started", change, hop });
+    for (const declared of stagesOf(hop.objects).flatMap(({ objects }) => objects)) {
+      const wanted = desired.get(declared) as Desired;
+      const action = decideApply({ ...state, record, hop, certificates }, wanted, observedOf(declared.object));
+      const object = take(action);
+      if (object && needsWaiting(action)) record = next(record, { is: "ready", object });
+    }
+    record = next(record, { is: "hop-succeeded", change, hop });
+    const stale = record.inventory.filter((entry) => entry.state === "Stale");
+    decideRemovals({ record, reason: "prune", crds: pruningPolicy(change) }, stale, live).forEach(take);
+  }
+  const { leftovers = [], records = [] } = valueOf(state.helm) ?? {};
+  return [...actions, ...[...leftovers, ...records].map((found) => decideRetirement(found, { live: seen(found) }))];
+}
+
+/** Whether the action leaves an object of ours, whose readiness is then awaited and recorded. */
+export function needsWaiting({ entry }: Action): boolean {
+  return entry != null && entry.state !== "Existing";
+}
+
+export function liveIn({ live }: Pick<ChangeState, "live">, object: KubeObject | ObjectRef): KubeObject | undefined {
+  return valueOf(live.get(keyOf(object))?.live);
+}

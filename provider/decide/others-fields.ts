@@ -1,0 +1,40 @@
+import { cloneJson } from "../common/json.js";
+import { mergePlain } from "../common/merge.js";
+import { groupKindOf, type KubeObject } from "../common/objects.js";
+import { caBundleHolders } from "../model/certificates.js";
+import { isNamespace } from "../model/kinds.js";
+import type { Deployment } from "../model/kubernetes.js";
+import type { Observed } from "../model/live.js";
+import { ownedFields, ownedPart, pullSecretsOf } from "../model/managed-fields.js";
+import { otherOwners } from "../model/marks.js";
+import type { InventoryEntry } from "../model/record.js";
+
+function withInjectedBundles(object: KubeObject, live: KubeObject): KubeObject {
+  if (!caBundleHolders(object).some(({ caBundle }) => caBundle !== undefined)) return object;
+  const copy = cloneJson(object);
+  const injected = caBundleHolders(live);
+  const changedByOthers = !JSON.stringify(ownedFields(live)).includes('"f:caBundle"');
+  caBundleHolders(copy).forEach((holder, index) => {
+    if (changedByOthers && injected[index]?.caBundle) delete holder.caBundle;
+  });
+  return copy;
+}
+
+/** The object, changed so that a forced apply keeps what autoscalers, injectors, controllers and co-owners have set. */
+export function sparingOthers(
+  owner: string,
+  object: KubeObject,
+  live: KubeObject,
+  entry: InventoryEntry | undefined,
+  { autoscaled }: Observed,
+): KubeObject {
+  if (isNamespace(object)) return otherOwners(live, owner).length > 0 ? mergePlain(ownedPart(live), object) : object;
+  if (groupKindOf(object) === "ServiceAccount") {
+    const declared = pullSecretsOf(object);
+    if (declared.length === 0 && !ownedFields(live)["f:imagePullSecrets"] && !entry?.pullSecrets) return object;
+    const added = pullSecretsOf(live).filter((name) => !declared.includes(name) && !entry?.pullSecrets?.includes(name));
+    return { ...object, imagePullSecrets: [...declared, ...added].map((name) => ({ name })) };
+  }
+  if (autoscaled) return mergePlain(object, { spec: { replicas: (live as Deployment).spec?.replicas } });
+  return entry?.trusts ? object : withInjectedBundles(object, live);
+}

@@ -1,0 +1,189 @@
+import { someOf } from "../checks/schema/model.js";
+import { blocker, warning, type Finding } from "../common/findings.js";
+import { canonicalJson } from "../common/json.js";
+import { describe, gvkOf, isCrd, keyOf, refOf, type KubeObject } from "../common/objects.js";
+import { isDeletion, refuse, type Action, type PatchAction } from "../model/action.js";
+import { hasConversionWebhook, NO_CONVERSION } from "../model/apply-quirks.js";
+import type { Change } from "../model/change.js";
+import { fencingPatch, isFenced, unfencedVersions } from "../model/crd-fence.js";
+import { holdsOthersKeys, holdsVolumes, isNamespace, isWorkload, routesToPods, rulesFor } from "../model/kinds.js";
+import { isTrue, type Crd } from "../model/kubernetes.js";
+import { seen, valueOf, type LiveState, type Observed } from "../model/live.js";
+import { Annotation, annotationOf, isOwnedBy, otherOwners, OWNER_PREFIX } from "../model/marks.js";
+import { entryFor, type CrdPolicy, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
+
+export interface RemovalContext {
+  readonly record: ExtensionRecord;
+  /** `prune`: the extension stays, and no longer declares the object. */
+  readonly reason: "prune" | "rollback" | "uninstall";
+  readonly crds: CrdPolicy;
+  /** For a rollback: the keys of what this run saw absent and then created. It deletes nothing else. */
+  readonly created?: ReadonlySet<string>;
+  /** The UIDs of what this removal has deleted so far. */
+  readonly deleted: ReadonlySet<string>;
+}
+
+/** Entries in the order of their removal. Each wave is gone before the next one starts. */
+export function wavesOf(entries: readonly InventoryEntry[], live: LiveState): InventoryEntry[][] {
+  const ownGroups = entries.filter(isCrd).map(({ name }) => name.slice(name.indexOf(".") + 1));
+  const waves: ((entry: InventoryEntry) => boolean)[] = [
+    // Custom resources and CRDs go while the operator still runs and can finish its finalizers.
+    (entry) => ownGroups.includes(gvkOf(entry).group),
+    isCrd,
+    routesToPods,
+    isWorkload,
+    // Before the roles that feed them, or Kubernetes may recreate one as it updates its rules.
+    (entry) => valueOf(live.get(keyOf(entry))?.live)?.aggregationRule !== undefined,
+    (entry) => !isNamespace(entry),
+    isNamespace,
+  ];
+  const byWave = Map.groupBy(entries, (entry) => waves.findIndex((takes) => takes(entry)));
+  return waves.flatMap((_, index) => (byWave.has(index) ? [byWave.get(index) ?? []] : []));
+}
+
+/** The contents that would be lost. What is owned by an object that we have deleted is only waiting to be collected. */
+function occupants(holder: KubeObject, contents: readonly KubeObject[], deleted: ReadonlySet<string>): KubeObject[] {
+  return contents.filter(({ metadata: { uid = "", deletionTimestamp, ownerReferences = [] } }) => {
+    const follows =
+      isNamespace(holder) && ownerReferences.length > 0 && ownerReferences.every((owner) => deleted.has(owner.uid));
+    return !deletionTimestamp && !deleted.has(uid) && !follows;
+  });
+}
+
+function hasMoved({ inventory }: ExtensionRecord, { kind, name, namespace }: InventoryEntry): boolean {
+  return inventory.some(
+    (other) => other.kind === kind && other.name === name && other.namespace !== namespace && other.state !== "Stale",
+  );
+}
+
+function reasonToKeep(
+  context: RemovalContext,
+  entry: InventoryEntry,
+  live: KubeObject,
+  { contents }: Observed,
+): string | undefined {
+  const { holds } = rulesFor(live);
+  if (isCrd(live) && context.crds === "keep") return 'crdsOnRemove is "keep"';
+  if (entry.recovered && (holds !== undefined || holdsVolumes(live)) && !isNamespace(live))
+    return "the record that said what it was for has been lost";
+  if (holds === "objects") {
+    if (contents?.is !== "present")
+      return `we can't tell whether it is empty: ${contents?.is === "unknown" ? contents.why : "it wasn't read"}`;
+    const held = isCrd(live) && context.crds === "delete" ? [] : occupants(live, contents.value, context.deleted);
+    return held.length > 0 ? `it holds ${someOf(held.map(describe), 5)}` : undefined;
+  }
+  // A prerequisite that leaves the list was asked to go. Whatever else an update drops, nobody has asked to lose.
+  const moved = hasMoved(context.record, entry);
+  if (context.reason !== "prune" || (entry.prerequisite && !moved)) return undefined;
+  if (holdsOthersKeys(live)) return "something else has written to it";
+  // A prerequisite without a digest of its fields is `createOnly`, so the program may no longer have its content.
+  const irreplaceable = entry.prerequisite && (holds === "unknown" || (holds === "keys" && entry.fields === undefined));
+  if (!holdsVolumes(live) && !irreplaceable) return undefined;
+  return moved ? "its data can't move to another namespace" : "it may hold data";
+}
+
+function release(owner: string, live: KubeObject, keptFor?: string): PatchAction {
+  const metadata = {
+    labels: { [OWNER_PREFIX + owner]: null },
+    annotations: keptFor && { [Annotation.keptFor]: keptFor },
+  };
+  return { do: "release", ref: refOf(live), live, entry: null, patch: { metadata } };
+}
+
+function keep(owner: string, live: KubeObject, because: string): Action {
+  const action = { ...release(owner, live, owner), because, warning: `${describe(live)} is kept, as ${because}.` };
+  if (!isCrd(live) || !(hasConversionWebhook(live) || isFenced(live))) return action;
+  const versions = isFenced(live) ? unfencedVersions(live as Crd) : undefined;
+  const schemas = new Set((versions ?? (live as Crd).spec.versions).map(({ schema }) => canonicalJson(schema)));
+  const caveat =
+    schemas.size > 1 ? " Its conversion webhook is gone, so use its objects only at their stored version." : "";
+  const metadata = {
+    labels: { [OWNER_PREFIX + owner]: null },
+    annotations: { [Annotation.keptFor]: owner, [Annotation.served]: null },
+  };
+  return { ...action, warning: action.warning + caveat, patch: { metadata, spec: { ...NO_CONVERSION, versions } } };
+}
+
+/** Deleting a CRD with its objects must not take those that another stack's state lists. */
+function foreignOperands(
+  { owner, package: name }: ExtensionRecord,
+  crd: KubeObject,
+  objects: readonly KubeObject[],
+): Finding[] {
+  const byStack = Map.groupBy(objects, (object) => annotationOf(object, Annotation.operandStack) ?? owner);
+  byStack.delete(owner);
+  return [...byStack].map(([stack, operands]) =>
+    blocker(
+      "operand-of-other-stack",
+      `${name} can't be removed with crdsOnRemove: "delete", as CRD ${crd.metadata.name} holds Operands of stack ${stack}: ${someOf(operands.map(describe), 5)}. Remove them there first, or set another crdsOnRemove and run \`pulumi up\`.`,
+    ),
+  );
+}
+
+/** A run that was killed while it created an operand leaves one that Pulumi's state doesn't list. */
+function isUnlistedOperand({ package: name, owner }: ExtensionRecord, object: KubeObject): boolean {
+  return (
+    annotationOf(object, Annotation.operandPending) === name && annotationOf(object, Annotation.operandStack) === owner
+  );
+}
+
+/** What pruning, a rollback or a removal does with one object of the inventory. */
+export function decideRemoval(context: RemovalContext, entry: InventoryEntry, observed: Observed): Action {
+  const { record, reason, created } = context;
+  const ref = refOf(entry);
+  if (observed.live.is === "unknown") {
+    const text = `${describe(ref)} can't be removed, and the next run will try again: ${observed.live.why}`;
+    return refuse(ref, "object-unremovable", text);
+  }
+  const live = valueOf(observed.live);
+  if (!live || !isOwnedBy(live, record.package, entry)) return { do: "leave", ref, entry: null };
+  const contents = valueOf(observed.contents) ?? [];
+  const unlisted =
+    reason === "uninstall" &&
+    contents.find((object) => isUnlistedOperand(record, object) && !context.deleted.has(object.metadata.uid ?? ""));
+  if (unlisted) return { do: "delete", ref: refOf(unlisted), live: unlisted, preparatory: true };
+  if (otherOwners(live, record.package).length > 0) return release(record.package, live);
+  if (entry.adopted) return { ...release(record.package, live, record.package), because: "it was there before us" };
+  const deletion = { do: "delete", ref, live, entry: null } as const;
+  if (live.metadata.deletionTimestamp) return deletion;
+  if (created && !created.has(keyOf(ref))) return { do: "leave", ref, live };
+  const because = reasonToKeep(context, entry, live, observed);
+  if (because !== undefined) {
+    const told = isCrd(live)
+      ? warning("crd-no-longer-shipped", `The new version no longer ships CRD ${ref.name}. It is kept, as ${because}.`)
+      : warning("object-kept", `${describe(ref)} is no longer declared. It is kept, as ${because}.`);
+    return { ...keep(record.package, live, because), findings: reason === "prune" ? [told] : [] };
+  }
+  if (!isCrd(live))
+    return { ...deletion, leftovers: isNamespace(live) ? [] : contents.filter((each) => !entryFor(record, each)) };
+  const findings = context.crds === "delete" ? foreignOperands(record, live, contents) : [];
+  if (findings.length > 0) return { do: "refuse", ref, findings };
+  // With "delete" the CRD must stay served, or the operator couldn't finish the finalizers of its objects.
+  const takesObjects = context.crds !== "delete" && isTrue(live, "Established") && !isFenced(live);
+  if (!takesObjects) return deletion;
+  return { do: "unserve", ref, live, patch: fencingPatch(live as Crd) };
+}
+
+/** Every action of a removal, as it would go if nothing changed meanwhile. */
+export function decideRemovals(
+  context: Omit<RemovalContext, "deleted">,
+  entries: readonly InventoryEntry[],
+  live: LiveState,
+  leavingOperands: readonly KubeObject[] = [],
+): Action[] {
+  const deleted = new Set(leavingOperands.map(({ metadata }) => metadata.uid ?? ""));
+  const actionsFor = (entry: InventoryEntry): Action[] => {
+    const action = decideRemoval(
+      { ...context, deleted },
+      entry,
+      live.get(keyOf(entry)) ?? { live: seen<KubeObject>(undefined) },
+    );
+    if (isDeletion(action)) deleted.add(action.live.metadata.uid ?? "");
+    return action.do === "delete" && action.preparatory ? [action, ...actionsFor(entry)] : [action];
+  };
+  return wavesOf(entries, live).flat().flatMap(actionsFor);
+}
+
+export function pruningPolicy({ removal }: Change): CrdPolicy {
+  return removal.crdsOnRemove === "keep" ? "keep" : "deleteIfUnused";
+}

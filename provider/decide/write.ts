@@ -1,0 +1,76 @@
+import { isDeepStrictEqual } from "node:util";
+import { droppedStoredVersions } from "../checks/schema/crd.js";
+import { warning } from "../common/findings.js";
+import { dig } from "../common/json.js";
+import { describe, isCrd, refOf, type KubeObject } from "../common/objects.js";
+import { hasUnknowns } from "../common/unknown.js";
+import { refuse, type Action, type ApplyAction } from "../model/action.js";
+import { clearingPatch, withEncodedData } from "../model/apply-quirks.js";
+import { isJob, isWorkload, mayRecreate } from "../model/kinds.js";
+import { valueOf, type Observed } from "../model/live.js";
+import { withManagersRetired } from "../model/managed-fields.js";
+import { otherOwners, withOwners } from "../model/marks.js";
+import { displacedBy } from "./rival-fields.js";
+/** The changes that can be told to be refused without asking the API server. */
+function immutableChange(live: KubeObject, object: KubeObject): string | undefined {
+  const differs = (...path: string[]): boolean =>
+    dig(object, ...path) !== undefined &&
+    !hasUnknowns(dig(object, ...path)) &&
+    !isDeepStrictEqual(dig(live, ...path), dig(object, ...path));
+  if (isWorkload(object) && !isJob(object) && differs("spec", "selector")) return "its selector can't be changed";
+  return differs("roleRef", "name") || differs("roleRef", "kind") ? "its roleRef can't be changed" : undefined;
+}
+
+export function refuseRecreation(live: KubeObject, because: string): Action {
+  return refuse(
+    live,
+    "object-immutable",
+    `${describe(live)} can't be changed as declared, and recreating it would lose data: ${because}. Keep that field as it is, or save what it holds and delete it yourself.`,
+  );
+}
+
+/** What must be patched before `object` is applied over `live`, so that the apply takes full effect. */
+export function preparationOf(
+  object: KubeObject,
+  live: KubeObject,
+  { installers = false } = {},
+): Pick<ApplyAction, "clear" | "managedFields" | "findings"> {
+  const retired = withManagersRetired(live, { installers });
+  const displaced = displacedBy(object, {
+    ...live,
+    metadata: { ...live.metadata, managedFields: retired ?? live.metadata.managedFields },
+  });
+  return {
+    clear: clearingPatch(live, object),
+    managedFields: displaced?.managedFields ?? retired,
+    findings: displaced && [
+      warning(
+        "edit-displaced",
+        `${describe(live)} loses an edit that can't stand beside what is declared: ${displaced.edits.join(", ")}.`,
+      ),
+    ],
+  };
+}
+
+/** How an extension makes the live object, if there is one, into `content`. Upgrades and rollbacks both end here. */
+export function decideWrite(
+  owner: string,
+  content: KubeObject,
+  { live: read, immutable }: Observed,
+  facts: Pick<ApplyAction, "entry" | "tracksFields" | "declared">,
+): Action {
+  const live = valueOf(read);
+  const isLeaving = !live || live.metadata.deletionTimestamp !== undefined;
+  const object = withOwners(withEncodedData(content), [...(isLeaving ? [] : otherOwners(live, owner)), owner]);
+  const write = { ...facts, ref: refOf(object), object, live };
+  if (isLeaving) return { ...write, do: "create" };
+  const because = immutable ?? immutableChange(live, object);
+  if (because !== undefined) {
+    if (!mayRecreate(live)) return refuseRecreation(live, because);
+    const told = warning("object-recreated", `${describe(live)} will be deleted and recreated: ${because}.`);
+    return { ...write, do: "recreate", findings: [told] };
+  }
+  const migrates = isCrd(object) && droppedStoredVersions(live, object).length > 0;
+  const installers = facts.entry?.adopted === true;
+  return { ...write, ...preparationOf(object, live, { installers }), do: migrates ? "migrate" : "update" };
+}

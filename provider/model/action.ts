@@ -1,0 +1,83 @@
+import type { FindingCode } from "../common/finding-codes.js";
+import { blocker, type Finding } from "../common/findings.js";
+import type { JsonObject } from "../common/json.js";
+import { refOf, type KubeObject, type ManagedFields, type ObjectRef } from "../common/objects.js";
+import type { Declared } from "./change.js";
+import type { InventoryEntry } from "./record.js";
+
+interface Decided {
+  readonly ref: ObjectRef;
+  /** What the inventory says of the object afterwards: these facts, or with `null` nothing any more. */
+  readonly entry?: Partial<InventoryEntry> | null;
+  /** What a preview tells of it. */
+  readonly findings?: readonly Finding[];
+  /** What the update warns of once it is done. */
+  readonly warning?: string;
+}
+
+/** A server-side apply. */
+export interface ApplyAction extends Decided {
+  /** `recreate` deletes the live object first. `migrate` first rewrites a CRD's objects at its new storage version. */
+  readonly do: "create" | "update" | "adopt" | "recreate" | "migrate";
+  readonly object: KubeObject;
+  /** For `create`, a namesake that is still terminating. */
+  readonly live?: KubeObject;
+  /** Patched first, as an apply can't remove a default that rules out the new value. */
+  readonly clear?: JsonObject;
+  /** Patched first, so that the apply prunes fields that others set. */
+  readonly managedFields?: readonly ManagedFields[];
+  /** The entry gets the digest of the fields that we own afterwards, which is how drift is told. */
+  readonly tracksFields?: boolean;
+  readonly declared?: Declared;
+}
+
+export interface DeleteAction extends Decided {
+  readonly do: "delete";
+  readonly live: KubeObject;
+  /** Deleted once it is gone. */
+  readonly leftovers?: readonly KubeObject[];
+  /** It only clears the way, so the object that was asked about is then observed and decided on again. */
+  readonly preparatory?: true;
+}
+
+/** A merge patch. `join` and `release` add and remove our mark. `unserve` is the first half of a CRD's deletion. */
+export interface PatchAction extends Decided {
+  readonly do: "join" | "release" | "patch" | "unserve";
+  readonly live: KubeObject;
+  readonly patch: JsonObject;
+  readonly because?: string;
+}
+
+/** Gives an adopted object back as we found it, down to who manages its fields. */
+export interface RestoreAction extends Decided {
+  readonly do: "restore";
+  readonly object: KubeObject;
+  readonly live?: KubeObject;
+  readonly recreate?: boolean;
+}
+
+/** What happens to one object. `decide/` makes these, and the update, the dry run and the report read them. */
+export type Action =
+  | ApplyAction
+  | DeleteAction
+  | PatchAction
+  | RestoreAction
+  | (Decided & { readonly do: "leave"; readonly live?: KubeObject })
+  | (Decided & { readonly do: "refuse"; readonly findings: readonly Finding[] });
+
+export function isApply(action: Action): action is ApplyAction {
+  return "object" in action && action.do !== "restore";
+}
+
+/** Whether the object is gone afterwards, unless a last look finds a reason to keep it. */
+export function isDeletion(action: Action): action is DeleteAction | (PatchAction & { do: "unserve" }) {
+  return action.do === "delete" || action.do === "unserve";
+}
+
+export function refuse(subject: KubeObject | ObjectRef, code: FindingCode, message: string): Action {
+  return { do: "refuse", ref: refOf(subject), findings: [blocker(code, message)] };
+}
+
+export function findingsOf(actions: readonly Action[]): Finding[] {
+  return actions.flatMap(({ findings = [] }) => findings);
+}

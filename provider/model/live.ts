@@ -1,0 +1,42 @@
+import type { KubeObject } from "../common/objects.js";
+
+/** What a read gave. Unknown is not absent: it is never a reason to delete. */
+export type Seen<T> =
+  | { readonly is: "present"; readonly value: T }
+  | { readonly is: "absent" }
+  | { readonly is: "unknown"; readonly why: string };
+
+export function seen<T>(value: T | undefined): Seen<T> {
+  return value === undefined ? { is: "absent" } : { is: "present", value };
+}
+
+export function valueOf<T>(read: Seen<T> | undefined): T | undefined {
+  return read?.is === "present" ? read.value : undefined;
+}
+
+/** All that a decision about one object may rest on. */
+export interface Observed {
+  readonly live: Seen<KubeObject>;
+  /** Before a removal: what a CRD or a namespace holds, or the Secret that was issued for a Certificate. */
+  readonly contents?: Seen<readonly KubeObject[]>;
+  /** A HorizontalPodAutoscaler sets its replicas. */
+  readonly autoscaled?: boolean;
+  /** The API server's words, where it has refused to change a field. */
+  readonly immutable?: string;
+}
+
+/** By object key. */
+export type LiveState = ReadonlyMap<string, Observed>;
+
+/** What tells one cluster from another. */
+export interface ClusterId {
+  /** The UID of `kube-system`, which not every user may read. */
+  readonly identity?: string;
+  readonly server?: string;
+}
+
+/** Without both identities, the address decides. State from before addresses were stored matches any. */
+export function isSameCluster(a: ClusterId, b: ClusterId): boolean {
+  if (a.identity !== undefined && b.identity !== undefined) return a.identity === b.identity;
+  return a.server === undefined || b.server === undefined || a.server === b.server;
+}

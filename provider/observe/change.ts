@@ -1,0 +1,96 @@
+import { messageOf } from "../common/errors.js";
+import { keyOf, refOf, type KubeObject } from "../common/objects.js";
+import type { ChangeState } from "../decide/change.js";
+import type { DecisionContext } from "../decide/ownership.js";
+import { decideRemovals } from "../decide/remove.js";
+import type { Cluster } from "../kube/cluster.js";
+import type { Action } from "../model/action.js";
+import { distinctObjects, type Change } from "../model/change.js";
+import { valueOf } from "../model/live.js";
+import { isOurApply } from "../model/managed-fields.js";
+import { Annotation, annotationOf, OWNER_PREFIX, ownersOf } from "../model/marks.js";
+import { entryFor, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
+import { listableKinds } from "./contents.js";
+import { desiredOf } from "./desired.js";
+import { findHelmRelease } from "./helm.js";
+import { observeAll, observeForApply, observeForRemoval, orUnknown } from "./objects.js";
+
+/** One extension's change, and the cluster that it is for. */
+export interface ChangeContext extends DecisionContext {
+  readonly cluster: Cluster;
+}
+
+export function siblingsOf(change: Change, records: readonly ExtensionRecord[]): string[] {
+  return records.filter(({ owner }) => owner === change.owner).map((record) => record.package);
+}
+
+/** Copies that controllers or people make of our objects have the label too, but not our field manager. */
+async function labelledObjects(cluster: Cluster, name: string): Promise<KubeObject[]> {
+  const { resources } = await cluster.discovery({ fresh: true });
+  const lists = listableKinds(resources).map((query) =>
+    // What isn't found stays on the cluster, so a kind that can't be listed costs nobody anything.
+    cluster.list({ ...query, labelSelector: OWNER_PREFIX + name }).catch(() => []),
+  );
+  return (await Promise.all(lists)).flat().filter(({ metadata }) => metadata.managedFields?.some(isOurApply));
+}
+
+/** Reads all that the decisions of a change need. */
+export async function observeChange(context: ChangeContext): Promise<ChangeState> {
+  const { cluster, change, record } = context;
+  const objects = distinctObjects(change.hops).map(({ object }) => object);
+  const last = change.hops.at(-1);
+  const helmRelease = change.adopt?.helmRelease;
+  const [declared, desired, helm] = await Promise.all([
+    observeAll(objects, (object) => observeForApply(cluster, object)),
+    Promise.all(change.hops.flatMap((hop) => hop.objects.map((each) => desiredOf(cluster, each, hop.namespace)))),
+    last && helmRelease !== undefined ? orUnknown(findHelmRelease(cluster, helmRelease, last)) : undefined,
+  ]);
+  const isUnlisted = (live: KubeObject): boolean => ownersOf(live).includes(change.package) && !entryFor(record, live);
+  const unlisted = [...declared.values()].flatMap(({ live }) => valueOf(live) ?? []).filter(isUnlisted);
+  const found = unlisted.length > 0 ? [...(await labelledObjects(cluster, change.package)), ...unlisted] : [];
+  const recovered = [...new Map(found.filter(isUnlisted).map((live) => [keyOf(live), live])).values()];
+  const keysByHop = change.hops.map((hop) => new Set(hop.objects.map(({ object }) => keyOf(object))));
+  const known = [
+    ...(record?.inventory ?? []),
+    ...recovered,
+    ...objects.filter((each) => valueOf(declared.get(keyOf(each))?.live)),
+  ];
+  const dropped = new Map(
+    known.filter((each) => !keysByHop.every((keys) => keys.has(keyOf(each)))).map((each) => [keyOf(each), refOf(each)]),
+  );
+  const leaving = await observeAll([...dropped.values()], async (ref) => ({
+    ...declared.get(keyOf(ref)),
+    // The version that would mend a broken API must not be held up by an object that it drops.
+    ...(await observeForRemoval(cluster, ref).catch((error: unknown) => ({
+      live: { is: "unknown", why: messageOf(error) } as const,
+    }))),
+  }));
+  return {
+    ...context,
+    live: new Map([...declared, ...leaving]),
+    desired: new Map(desired.map((each) => [each.declared, each])),
+    recovered,
+    helm,
+  };
+}
+
+/** What every check of a change works from. */
+export interface Survey extends ChangeContext, ChangeState {
+  readonly actions: readonly Action[];
+}
+
+/** What removing an extension would do now, to those of its objects that `only` picks. */
+export async function plannedRemoval(
+  cluster: Cluster,
+  record: ExtensionRecord,
+  only: (entry: InventoryEntry) => boolean = () => true,
+): Promise<Action[]> {
+  const entries = record.inventory.filter(only);
+  const live = await observeAll(entries, (entry) => observeForRemoval(cluster, entry));
+  // Pulumi deletes the stack's operands first.
+  const operands = [...live.values()]
+    .flatMap(({ contents }) => valueOf(contents) ?? [])
+    .filter((object) => annotationOf(object, Annotation.operandStack) === record.owner);
+  const crds = record.removal?.crdsOnRemove ?? "deleteIfUnused";
+  return decideRemovals({ record, reason: "uninstall", crds }, entries, live, operands);
+}

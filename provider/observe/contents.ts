@@ -1,0 +1,73 @@
+import { servedVersions, storageVersion } from "../checks/schema/crd.js";
+import { deadlineIn, pollUntil } from "../common/async.js";
+import { OlmError } from "../common/errors.js";
+import { apiVersionOf, groupKindOf, type KubeObject } from "../common/objects.js";
+import type { Cluster, ListQuery } from "../kube/cluster.js";
+import type { ApiResource } from "../kube/discovery.js";
+import type { Crd } from "../model/kubernetes.js";
+import { ownersOf } from "../model/marks.js";
+
+const TRANSIENT_KINDS = ["Event", "Event.events.k8s.io", "Lease.coordination.k8s.io"];
+
+/** What Kubernetes, GKE, OpenShift and Istio put in every namespace. */
+const DEFAULT_OBJECTS = [
+  /^ResourceQuota\/gke-resource-quotas$/,
+  /^ServiceAccount\/(default|builder|deployer)$/,
+  /^ConfigMap\/(kube-root-ca\.crt|openshift-service-ca\.crt|istio-ca-root-cert)$/,
+  /^Secret\/(default|builder|deployer)-(token|dockercfg)-[a-z0-9]{5}$/,
+  /^RoleBinding\.[a-z0-9.]+\/system:(deployers|image-builders|image-pullers)$/,
+];
+
+/** How long an API group may take to answer again, or to leave discovery once its APIService is gone. */
+const SILENCE_SECONDS = 10;
+
+/** The object, with only the owners that are outside its namespace. Nothing where its loss wouldn't matter. */
+function asOccupant(object: KubeObject, resources: readonly ApiResource[]): KubeObject[] {
+  const { name, ownerReferences = [], labels = {} } = object.metadata;
+  if ("olm.copiedFrom" in labels || DEFAULT_OBJECTS.some((pattern) => pattern.test(`${groupKindOf(object)}/${name}`)))
+    return [];
+  // A Service's Endpoints copy its labels, and follow it without an owner reference.
+  if (groupKindOf(object) === "Endpoints" && ownersOf(object).length > 0) return [];
+  const outside = ownerReferences.filter((owner) =>
+    resources.some((each) => !each.namespaced && each.kind === owner.kind && apiVersionOf(each) === owner.apiVersion),
+  );
+  // An owner in the namespace counts for its dependents.
+  if (ownerReferences.length > 0 && outside.length === 0) return [];
+  return [{ ...object, metadata: { ...object.metadata, ownerReferences: outside } }];
+}
+
+/** One query for each kind that can be listed and deleted. */
+export function listableKinds(resources: readonly ApiResource[]): ListQuery[] {
+  const listable = resources
+    .filter(({ verbs }) => verbs.includes("list") && verbs.includes("delete"))
+    .map((resource) => ({ apiVersion: apiVersionOf(resource), kind: resource.kind, metadataOnly: true }));
+  return [...Map.groupBy(listable, groupKindOf)].flatMap(([kind, versions]) =>
+    TRANSIENT_KINDS.includes(kind) ? [] : versions.slice(0, 1),
+  );
+}
+
+/** The objects that deleting a namespace would take from somebody. */
+export async function namespaceContents(cluster: Cluster, namespace: string): Promise<KubeObject[]> {
+  await pollUntil(deadlineIn(SILENCE_SECONDS), async () =>
+    (await cluster.discovery({ fresh: true })).silentGroups.length === 0 ? true : undefined,
+  );
+  const { resources, silentGroups } = await cluster.discovery();
+  if (silentGroups.length > 0) throw new OlmError(`the server of API group ${silentGroups.join(", ")} doesn't answer`);
+  const kinds = listableKinds(resources.filter(({ namespaced }) => namespaced));
+  const lists = await Promise.all(kinds.map((query) => cluster.list({ ...query, namespace })));
+  return lists.flat().flatMap((object) => asOccupant(object, resources));
+}
+
+/** Every object of a live CRD, read where possible at the storage version, which needs no conversion. */
+export async function customResourcesOf(
+  cluster: Cluster,
+  crd: KubeObject,
+  { metadataOnly = false } = {},
+): Promise<KubeObject[]> {
+  const { group, names } = (crd as Crd).spec;
+  const served = servedVersions(crd);
+  const version = served.includes(storageVersion(crd)) ? storageVersion(crd) : served[0];
+  if (version === undefined) throw new OlmError("it serves no version");
+  const apiVersion = `${group}/${version}`;
+  return cluster.listAt({ group, version, ...names }, { apiVersion, kind: names.kind, metadataOnly });
+}

@@ -1,0 +1,70 @@
+import { messageOf } from "../common/errors.js";
+import { textAt } from "../common/json.js";
+import { groupKindOf, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import type { Cluster } from "../kube/cluster.js";
+import { hasCode } from "../kube/errors.js";
+import { isNamespace, isWorkload } from "../model/kinds.js";
+import { isTrue, type Deployment } from "../model/kubernetes.js";
+import { seen, valueOf, type LiveState, type Observed, type Seen } from "../model/live.js";
+import { annotationOf } from "../model/marks.js";
+import { customResourcesOf, namespaceContents } from "./contents.js";
+import { isAutoscaled } from "./workloads.js";
+
+/** A 403 is unknown. Other failures are thrown, as a later attempt may get past them. */
+export function orUnknown<T>(read: Promise<T | undefined>): Promise<Seen<T>> {
+  return read.then(seen, (error: unknown) => {
+    if (hasCode(error, 403)) return { is: "unknown", why: error.message };
+    throw error;
+  });
+}
+
+export async function observeObject(
+  cluster: Cluster,
+  ref: ObjectRef,
+  { metadataOnly = false } = {},
+): Promise<Observed> {
+  return { live: await orUnknown(cluster.get(ref, { metadataOnly })) };
+}
+
+/** Before `object` is applied. */
+export async function observeForApply(cluster: Cluster, object: KubeObject): Promise<Observed> {
+  const { live } = await observeObject(cluster, refOf(object));
+  const [declared, running] = [object, valueOf(live)].map((each) => (each as Deployment | undefined)?.spec?.replicas);
+  if (!isWorkload(object) || declared === undefined || running === undefined || declared === running) return { live };
+  const autoscaled = await orUnknown(isAutoscaled(cluster, refOf(object)));
+  return autoscaled.is === "unknown" ? { live: autoscaled } : { live, autoscaled: valueOf(autoscaled) };
+}
+
+/** cert-manager leaves the Secret of a deleted Certificate behind. */
+async function issuedSecrets(cluster: Cluster, certificate: KubeObject): Promise<KubeObject[]> {
+  const { name, namespace } = certificate.metadata;
+  const secretName = textAt(certificate, "spec", "secretName") ?? name;
+  const secret = await cluster.get({ apiVersion: "v1", kind: "Secret", namespace, name: secretName });
+  return secret && annotationOf(secret, "cert-manager.io/certificate-name") === name ? [secret] : [];
+}
+
+function contentsOf(cluster: Cluster, live: KubeObject): Promise<KubeObject[]> | undefined {
+  if (isNamespace(live)) return namespaceContents(cluster, live.metadata.name);
+  if (groupKindOf(live) === "Certificate.cert-manager.io") return issuedSecrets(cluster, live);
+  if (!isCrd(live)) return undefined;
+  // A CRD stays established once it has been, so this one has never taken an object.
+  return isTrue(live, "Established") ? customResourcesOf(cluster, live, { metadataOnly: true }) : Promise.resolve([]);
+}
+
+/** Before the object is removed. */
+export async function observeForRemoval(cluster: Cluster, ref: ObjectRef): Promise<Observed> {
+  const { live } = await observeObject(cluster, ref);
+  const object = valueOf(live);
+  const contents = await (object && !object.metadata.deletionTimestamp ? contentsOf(cluster, object) : undefined)?.then(
+    seen,
+    (error: unknown) => ({ is: "unknown", why: messageOf(error) }) as const,
+  );
+  return { live, contents };
+}
+
+export async function observeAll<T extends KubeObject | ObjectRef>(
+  subjects: readonly T[],
+  observe: (subject: T) => Promise<Observed>,
+): Promise<LiveState> {
+  return new Map(await Promise.all(subjects.map(async (each) => [keyOf(each), await observe(each)] as const)));
+}

@@ -1,0 +1,48 @@
+import type { HorizontalPodAutoscaler } from "kubernetes-types/autoscaling/v2.js";
+import type { LabelSelector } from "kubernetes-types/meta/v1.js";
+import { isDeployment, type KubeObject, type ObjectRef } from "../common/objects.js";
+import type { Cluster, ListQuery } from "../kube/cluster.js";
+import type { Deployment, Pod, Typed } from "../model/kubernetes.js";
+import { annotationOf } from "../model/marks.js";
+
+function selectorText({ matchLabels = {}, matchExpressions = [] }: LabelSelector = {}): string {
+  const expressions = matchExpressions.map(({ key, operator, values = [] }) => {
+    if (operator === "Exists") return key;
+    return operator === "DoesNotExist" ? `!${key}` : `${key} ${operator.toLowerCase()} (${values.join(",")})`;
+  });
+  return [...Object.entries(matchLabels).map(([key, value]) => `${key}=${value}`), ...expressions].join(",");
+}
+
+async function childrenOf(
+  cluster: Cluster,
+  parents: readonly KubeObject[],
+  workload: KubeObject,
+  type: ListQuery,
+): Promise<KubeObject[]> {
+  const labelSelector = selectorText((workload as Deployment).spec?.selector);
+  const selected = await cluster.list({ ...type, namespace: workload.metadata.namespace, labelSelector });
+  // Operators from one scaffold share selector labels, so only the owner tells their pods apart.
+  return selected.filter(({ metadata }) =>
+    metadata.ownerReferences?.some(({ uid }) => parents.some((parent) => parent.metadata.uid === uid)),
+  );
+}
+
+/** A live workload's pods that aren't terminating; with `newest`, only those of its current revision. */
+export async function podsOf(cluster: Cluster, workload: KubeObject, { newest = false } = {}): Promise<Pod[]> {
+  const revision = (object: KubeObject): string | undefined =>
+    annotationOf(object, "deployment.kubernetes.io/revision");
+  let parents = [workload];
+  if (isDeployment(workload)) {
+    const sets = await childrenOf(cluster, parents, workload, { apiVersion: "apps/v1", kind: "ReplicaSet" });
+    parents = sets.filter((set) => !newest || revision(set) === revision(workload));
+  }
+  const pods = await childrenOf(cluster, parents, workload, { apiVersion: "v1", kind: "Pod" });
+  return pods.filter(({ metadata }) => !metadata.deletionTimestamp);
+}
+
+export async function isAutoscaled(cluster: Cluster, { kind, name, namespace }: ObjectRef): Promise<boolean> {
+  const scalers = await cluster.list({ apiVersion: "autoscaling/v2", kind: "HorizontalPodAutoscaler", namespace });
+  return (scalers as Typed<HorizontalPodAutoscaler>[]).some(
+    ({ spec }) => spec?.scaleTargetRef.kind === kind && spec.scaleTargetRef.name === name,
+  );
+}

@@ -1,0 +1,157 @@
+import type { Condition } from "../common/findings.js";
+import { keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { isApply, type Action } from "../model/action.js";
+import type { Change, Hop } from "../model/change.js";
+import { advanced } from "../model/history.js";
+import { isJob } from "../model/kinds.js";
+import { fieldsDigest } from "../model/managed-fields.js";
+import { Annotation, annotationOf } from "../model/marks.js";
+import { entryFor, RECORD_FORMAT, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
+
+/** All that can happen to a record. */
+export type RecordEvent =
+  | { readonly is: "claimed"; readonly owner: string; readonly claim: string }
+  /** The Claim is gone, and another stands for the package. */
+  | { readonly is: "handed-over"; readonly owner: string; readonly claim: string }
+  | { readonly is: "installation-forgotten" }
+  | { readonly is: "recovered"; readonly objects: readonly KubeObject[] }
+  | { readonly is: "hop-started"; readonly change: Change; readonly hop: Hop }
+  | { readonly is: "adopting"; readonly ref: ObjectRef }
+  | { readonly is: "executed"; readonly action: Action; readonly result?: KubeObject }
+  | { readonly is: "ready"; readonly object: KubeObject }
+  | { readonly is: "terminating" | "delete-failed"; readonly ref: ObjectRef }
+  | { readonly is: "hop-succeeded"; readonly change: Change; readonly hop: Hop; readonly renewAt?: string }
+  /** `clean`: nothing of the hop is left, and what was there before was a healthy version or nothing. */
+  | { readonly is: "hop-failed"; readonly hop: Hop; readonly message: string; readonly clean: boolean }
+  | { readonly is: "update-stopped" }
+  | { readonly is: "update-succeeded"; readonly change: Change; readonly token: string }
+  | { readonly is: "removal-started" }
+  | { readonly is: "removal-ended" };
+
+export function newRecord(name: string, owner: string, claim: string): ExtensionRecord {
+  return { format: RECORD_FORMAT, package: name, owner, claim, phase: "Claimed", inventory: [], conditions: [] };
+}
+
+function readyCondition(status: boolean, reason: string, message: string): Condition[] {
+  return [{ type: "Ready", status: status ? "True" : "False", reason, message }];
+}
+
+function tracking(record: ExtensionRecord, ref: ObjectRef, facts: Partial<InventoryEntry> | null): ExtensionRecord {
+  const old = entryFor(record, ref);
+  if (facts === null) return { ...record, inventory: record.inventory.filter((entry) => entry !== old) };
+  const entry: InventoryEntry = { state: "Pending", ...old, ...facts, ...refOf(ref) };
+  const inventory = old ? record.inventory.map((each) => (each === old ? entry : each)) : [...record.inventory, entry];
+  return { ...record, inventory };
+}
+
+function executed(record: ExtensionRecord, action: Action, result: KubeObject | undefined): ExtensionRecord {
+  const { ref, entry } = action;
+  if (entry === undefined) return record;
+  if (entry === null || !result || !isApply(action)) return tracking(record, ref, entry);
+  const fields = action.tracksFields && { fields: fieldsDigest(result, entry) };
+  return tracking(record, refOf(result), { ...entry, uid: result.metadata.uid, ...fields });
+}
+
+/** Lists each object before it exists, so that a killed run leaves nothing unaccounted for. */
+function hopStarted(record: ExtensionRecord, change: Change, hop: Hop): ExtensionRecord {
+  const { name, version } = (change.hops.at(-1) ?? hop).release;
+  const listed = new Set(record.inventory.map(keyOf));
+  const added = hop.objects
+    .filter(({ object }) => !listed.has(keyOf(object)))
+    .map(({ object }): InventoryEntry => ({ ...refOf(object), state: "Pending", fresh: true }));
+  const { crdsOnRemove, ignoreDependents: _waiver, ...account } = change.removal;
+  // Settings take effect when their update succeeds. Until a first one has, a removal gets those that can't cost data.
+  const provisional = { ...account, crdsOnRemove: crdsOnRemove === "keep" ? "keep" : "deleteIfUnused" } as const;
+  return {
+    ...record,
+    phase: record.installed ? "Upgrading" : "Installing",
+    target: { name, version },
+    underway: hop.release.digest,
+    removal: (record.installed && record.removal) ?? provisional,
+    forced: change.waived.length > 0 ? change.waived : undefined,
+    inventory: [...record.inventory, ...added],
+  };
+}
+
+/** From here on the hop is the last healthy version, and pruning is all that is left of it. */
+function hopSucceeded(record: ExtensionRecord, change: Change, hop: Hop, renewAt?: string): ExtensionRecord {
+  const wanted = new Set(hop.objects.map(({ object }) => keyOf(object)));
+  return {
+    ...record,
+    ...advanced(record, hop, change.startedAt),
+    phase: "Pruning",
+    underway: undefined,
+    namespace: hop.namespace,
+    watchedNamespaces: hop.watchedNamespaces,
+    images: hop.images,
+    renewAt,
+    inventory: record.inventory.map(({ fresh: _fresh, ...entry }) =>
+      wanted.has(keyOf(entry)) ? { ...entry, adopted: undefined, recovered: undefined } : { ...entry, state: "Stale" },
+    ),
+    conditions: readyCondition(true, "Installed", `${hop.release.name} is running`),
+  };
+}
+
+function updateSucceeded(record: ExtensionRecord, change: Change, token: string): ExtensionRecord {
+  const { request, content, set, provided, removal } = change;
+  const held = { ...record, set, installation: { token, claim: record.claim, owner: record.owner } };
+  if (change.hops.length === 0) return held;
+  return { ...held, phase: "Installed", target: undefined, request, content, provided, removal };
+}
+
+/** The only way in which a record changes. */
+export function next(record: ExtensionRecord, event: RecordEvent): ExtensionRecord {
+  switch (event.is) {
+    case "claimed": {
+      const { owner, claim } = event;
+      const { installation: held } = record;
+      return { ...record, owner, claim, installation: held?.claim === claim ? { ...held, owner } : held };
+    }
+    case "handed-over":
+      return { ...record, owner: event.owner, claim: event.claim };
+    case "installation-forgotten":
+      return { ...record, installation: undefined };
+    case "recovered":
+      return event.objects.reduce(
+        (so, live) => tracking(so, refOf(live), { state: "Ready", uid: live.metadata.uid, recovered: true }),
+        record,
+      );
+    case "hop-started":
+      return hopStarted(record, event.change, event.hop);
+    case "adopting":
+      return tracking(record, event.ref, { adopted: true });
+    case "executed":
+      return executed(record, event.action, event.result);
+    case "ready": {
+      // A Job's digest says that it has run, so it is recorded only with its result.
+      const result = isJob(event.object) && { digest: annotationOf(event.object, Annotation.digest) };
+      return tracking(record, refOf(event.object), { state: "Ready", ...result });
+    }
+    case "terminating":
+      return tracking(record, event.ref, { state: "Stale", fresh: true });
+    case "delete-failed":
+      return tracking(record, event.ref, { state: "DeleteFailed" });
+    case "hop-succeeded":
+      return hopSucceeded(record, event.change, event.hop, event.renewAt);
+    case "hop-failed": {
+      const running = event.clean && record.installed !== undefined;
+      const phase = running ? "RolledBack" : "Failed";
+      const underway = event.clean ? undefined : event.hop.release.digest;
+      return { ...record, phase, underway, conditions: readyCondition(running, phase, event.message) };
+    }
+    case "update-stopped": {
+      // Stopped between two hops, it is simply at the earlier one. `target` still says that more is to come.
+      const pruned = record.inventory.every(({ state }) => state !== "Stale" && state !== "DeleteFailed");
+      return record.phase === "Pruning" && pruned ? { ...record, phase: "Installed" } : record;
+    }
+    case "update-succeeded":
+      return updateSucceeded(record, event.change, event.token);
+    case "removal-started":
+      return { ...record, phase: "Removing", conditions: [] };
+    case "removal-ended": {
+      const { inventory, removal } = record;
+      const empty = newRecord(record.package, record.owner, record.claim);
+      return inventory.length === 0 ? empty : { ...empty, phase: "Removing", removal, inventory };
+    }
+  }
+}

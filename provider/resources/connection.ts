@@ -1,0 +1,83 @@
+import type { Reporter } from "../apply/run.js";
+import { messageOf, OlmError } from "../common/errors.js";
+import type { Cluster } from "../kube/cluster.js";
+import { UnauthorizedError } from "../kube/errors.js";
+import type { Connection } from "../kube/kubeconfig.js";
+import { isSameCluster, type ClusterId } from "../model/live.js";
+import type { Inputs, State } from "./calls.js";
+import type { Handoff } from "./protocol.js";
+import type { Session } from "./session.js";
+
+export function clusterIdOf({ clusterIdentity, clusterServer }: State): ClusterId {
+  return { identity: clusterIdentity, server: clusterServer };
+}
+
+export function isOnClusterOf(state: State, { cluster }: Handoff): boolean {
+  return cluster !== undefined && isSameCluster(clusterIdOf(state), cluster);
+}
+
+/** Only two identities prove it: one cluster may have several addresses, and to replace a resource deletes the old. */
+export function hasMovedCluster({ clusterIdentity }: State, { cluster }: Handoff): boolean {
+  return clusterIdentity !== undefined && cluster?.identity !== undefined && cluster.identity !== clusterIdentity;
+}
+
+/** The cluster to write to. An inline Automation API program and its providers may have different environments. */
+export async function plannedCluster(
+  session: Session,
+  inputs: Inputs,
+  { cluster: planned }: Handoff,
+): Promise<Cluster> {
+  const cluster = session.connect(inputs);
+  const reached = await cluster.id();
+  if (!planned || isSameCluster(planned, reached)) return cluster;
+  throw new OlmError(
+    `The program planned this on the cluster at ${planned.server}, but the provider reaches another, at ${reached.server}. Nothing was written. Give both the same KUBECONFIG, or pass a k8s.Provider with a kubeconfig: the Automation API's envVars don't reach an inline program.`,
+  );
+}
+
+async function storedCluster(session: Session, state: State): Promise<Cluster> {
+  const cluster = session.connect(state);
+  const [stored, reached] = [clusterIdOf(state), await cluster.id()];
+  if (isSameCluster(stored, reached)) return cluster;
+  throw new OlmError(
+    stored.identity && reached.identity
+      ? "The kubeconfig now reaches another cluster than the one that this was installed on. Point it at that one."
+      : `This was installed on the cluster at ${stored.server}, and the kubeconfig now reaches ${reached.server}. Without the right to get the namespace kube-system, we can't tell that they are one. Point it at the old address, or run \`pulumi up\` to store the new.`,
+  );
+}
+
+/** `refresh` and `destroy` get the credentials of the last update. Others do only where they provably reach that cluster. */
+async function ambientCluster(session: Session, state: State): Promise<Cluster | undefined> {
+  const { context, cluster: name } = JSON.parse(state.connection) as Connection;
+  for (const connection of [{ context, cluster: name }, {}]) {
+    const cluster = session.host.clusterFor(connection);
+    const identity = await cluster.identity().catch(() => undefined);
+    if (identity !== undefined && identity === state.clusterIdentity) return cluster;
+  }
+  return undefined;
+}
+
+/** The cluster that the state is about. `undefined` where it is gone and `deleteUnreachable` lets us forget it. */
+export async function reach(session: Session, state: State, reporter: Reporter): Promise<Cluster | undefined> {
+  try {
+    return await storedCluster(session, state);
+  } catch (error) {
+    const { deleteUnreachable, kubeconfig } = JSON.parse(state.connection) as Connection;
+    const stale = kubeconfig
+      ? "\nThis is the provider's kubeconfig as of the last update. To store a newer one, run `pulumi up`."
+      : "";
+    // A cluster that refuses us is there.
+    if (error instanceof UnauthorizedError) {
+      const ambient = await ambientCluster(session, state);
+      if (ambient) return ambient;
+      throw new OlmError(error.message + stale);
+    }
+    if (deleteUnreachable ?? process.env.PULUMI_K8S_DELETE_UNREACHABLE === "true") {
+      reporter.warn(`It is dropped from the state, as deleteUnreachable is set. ${messageOf(error)}`);
+      return undefined;
+    }
+    throw new OlmError(
+      `${messageOf(error)}${stale}\nIf the cluster is gone for good, run again with PULUMI_K8S_DELETE_UNREACHABLE=true.`,
+    );
+  }
+}

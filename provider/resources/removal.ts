@@ -1,0 +1,144 @@
+import { deleteOperand } from "../apply/operand.js";
+import type { Reporter } from "../apply/run.js";
+import { releaseClaim, uninstall } from "../apply/uninstall.js";
+import { olmInstallations } from "../checks/live-olm.js";
+import { deadlineIn, pollUntil } from "../common/async.js";
+import { OlmError } from "../common/errors.js";
+import { blockersOf } from "../common/findings.js";
+import { gvkOf, isCrd, keyOf } from "../common/objects.js";
+import { extensionRemovalRefusal, operandRemovalRefusal } from "../decide/successors.js";
+import type { Cluster } from "../kube/cluster.js";
+import { ignoring } from "../kube/errors.js";
+import { findingsOf } from "../model/action.js";
+import { isSameCluster } from "../model/live.js";
+import { Annotation, annotationOf } from "../model/marks.js";
+import type { ExtensionRecord } from "../model/record.js";
+import { plannedRemoval } from "../observe/change.js";
+import { readRecords } from "../record/store.js";
+import { fromState, type State } from "./calls.js";
+import { clusterIdOf, isOnClusterOf, reach } from "./connection.js";
+import type { OperandState } from "./operand.js";
+import type { Session } from "./session.js";
+
+export interface ExtensionState extends State {
+  readonly package: string;
+  readonly token: string;
+}
+
+/** Time for the deletes that Pulumi starts together to have all reached the provider. */
+const SAME_STEP_SECONDS = 3;
+
+type Subjects = (record: ExtensionRecord) => boolean;
+
+/** What speaks against removing the `subjects` among a stack's extensions: dependents that stay, and others' operands. */
+async function objectionsTo(
+  session: Session,
+  cluster: Cluster,
+  state: State,
+  stack: string,
+  subjects: Subjects,
+): Promise<string[]> {
+  const { removalObjections } = await import("../plan/dependents.js");
+  const skipped = session.skipped(state);
+  const isDeclared = ({ package: name }: ExtensionRecord): boolean =>
+    session.successorOf(state, name) !== undefined || extensionRemovalRefusal(name, skipped) !== undefined;
+  const { isPartial } = session.host.command();
+  const { records } = await readRecords(cluster);
+  const asked = records.filter(
+    (record) => record.owner === stack && record.phase !== "Removing" && !isDeclared(record) && subjects(record),
+  );
+  if (asked.length === 0) return [];
+  const olm = (await olmInstallations(cluster).catch(ignoring(403))) ?? [];
+  const hasBegun = (record: ExtensionRecord): boolean =>
+    session.leaving.some(
+      (each) => each.package === record.package && isSameCluster(clusterIdOf(each), clusterIdOf(state)),
+    );
+  const stays = (other: ExtensionRecord): boolean =>
+    other.owner !== stack || isDeclared(other) || (isPartial && !hasBegun(other));
+  const dependents = (): string[] => asked.flatMap((record) => removalObjections(record, { records, olm }, stays));
+  if (isPartial)
+    await pollUntil(deadlineIn(SAME_STEP_SECONDS), () => Promise.resolve(dependents().length === 0 || undefined));
+  // Only a CRD that goes with its objects can be refused.
+  const deleting = asked.filter(({ removal }) => removal?.crdsOnRemove === "delete");
+  const actions = await Promise.all(deleting.map((record) => plannedRemoval(cluster, record, isCrd)));
+  return [...dependents(), ...blockersOf(findingsOf(actions.flat()))];
+}
+
+/**
+ * Refuses before the first delete. Pulumi deletes operands before their extension, and extensions side by side, so each
+ * of those deletes asks. A whole `destroy` asks for every extension of the stack, and any other run for `own`.
+ */
+export async function guardRemoval(
+  session: Session,
+  cluster: Cluster,
+  state: State,
+  stack: string,
+  own: Subjects,
+): Promise<void> {
+  const ask = async (subjects: Subjects, ...advice: string[]): Promise<void> => {
+    const objections = await objectionsTo(session, cluster, state, stack, subjects);
+    if (objections.length > 0) throw new OlmError([...objections, ...advice]);
+  };
+  const { isDestroy, isPartial } = session.host.command();
+  await ask(own);
+  if (!isDestroy || isPartial) return;
+  const asking =
+    session.removalChecks.get(state.connection) ??
+    ask(
+      ({ removal }) => !removal?.retained,
+      "Nothing is removed. To destroy the rest of the stack, name it with --target.",
+    );
+  session.removalChecks.set(state.connection, asking);
+  await asking;
+}
+
+/** The delete of an Installation or of a Claim. Neither removes a package that the program still declares. */
+export async function deleteExtension(
+  session: Session,
+  kind: "Installation" | "Claim",
+  state: ExtensionState,
+): Promise<void> {
+  const successor = session.successorOf(state, state.package);
+  if (successor && kind === "Installation") return;
+  if (!successor) session.leaving.push(state);
+  await fromState(session, state, async (reporter) => {
+    const refusal = successor ? undefined : extensionRemovalRefusal(state.package, session.skipped(state));
+    if (refusal) throw new OlmError(refusal);
+    // The successor's credentials may be the only ones that still work.
+    const cluster = await reach(session, { ...state, connection: successor?.connection ?? state.connection }, reporter);
+    if (!cluster) return null;
+    const guard = ({ owner }: ExtensionRecord): Promise<void> =>
+      guardRemoval(session, cluster, state, owner, (record) => record.package === state.package);
+    const request = { cluster, package: state.package, token: state.token, reporter, guard };
+    await (kind === "Claim" ? releaseClaim(request, successor) : uninstall(request));
+    return null;
+  });
+}
+
+/** The delete of an Operand. */
+export async function removeOperand(session: Session, state: OperandState, reporter: Reporter): Promise<void> {
+  const { ref, token, written, messagesTo: urn } = state;
+  const others = session.operands.all().filter(({ handoff }) => isOnClusterOf(state, handoff));
+  const successor = others.find(({ object }) => keyOf(object) === keyOf(ref));
+  // A successor that is still to be created will take the object over.
+  if (successor && (successor.token ?? token) === token) return;
+  const cluster = await reach(session, state, reporter);
+  if (!cluster) return;
+  const live = successor ? undefined : await cluster.get(ref, { metadataOnly: true });
+  if (annotationOf(live, Annotation.operandToken) === token) {
+    const declared = others.map((each) => each.declared);
+    const refusal = operandRemovalRefusal({ urn, ref, written }, session.skipped(state), declared);
+    if (refusal) throw new OlmError(refusal);
+    const { targets } = session.host.command();
+    const isOfOperands = targets.length > 0 && targets.every((target) => target.includes(":Operand::"));
+    const isItsExtension = ({ package: name, inventory, removal }: ExtensionRecord): boolean =>
+      !removal?.retained &&
+      (state.package === undefined
+        ? inventory.some((entry) => isCrd(entry) && entry.name.endsWith(`.${gvkOf(ref).group}`))
+        : name === state.package);
+    // A stack that may not read the records has no extension here.
+    const stack = annotationOf(live, Annotation.operandStack) ?? "";
+    if (!isOfOperands) await guardRemoval(session, cluster, state, stack, isItsExtension).catch(ignoring(403));
+  }
+  await deleteOperand({ cluster, reporter, deadline: deadlineIn(state.timeoutSeconds) }, ref, token, successor?.token);
+}

@@ -1,0 +1,100 @@
+import { OlmError } from "../common/errors.js";
+import { canonicalJson } from "../common/json.js";
+import type { KubeObject } from "../common/objects.js";
+import type { Cluster } from "../kube/cluster.js";
+import type { Connection } from "../kube/kubeconfig.js";
+import type { Declaration, DeclaredOperand } from "../model/program.js";
+import type { Inputs, State } from "./calls.js";
+import { isOnClusterOf } from "./connection.js";
+import type { Host } from "./host.js";
+import type { ClaimHandoff, InstallationHandoff, OperandHandoff } from "./protocol.js";
+import type { ExtensionState } from "./removal.js";
+
+/** Holds what `check` learns until the same resource's `diff`, `create` or `update`. */
+class Checked<T> {
+  private readonly kept = new Map<string, T>();
+
+  constructor(private readonly identityInput: string) {}
+
+  keep(inputs: Inputs, value: T): void {
+    this.kept.set(this.keyOf(inputs), value);
+  }
+
+  all(): T[] {
+    return [...this.kept.values()];
+  }
+
+  /** Nothing for the `diff` of a refresh, or of a resource that `--target` leaves out. */
+  peek(inputs: Inputs): T | undefined {
+    return this.kept.get(this.keyOf(inputs));
+  }
+
+  recall(inputs: Inputs): T {
+    const value = this.peek(inputs);
+    if (!value)
+      throw new OlmError("Pulumi asked for a change that it hadn't checked in this run. Run `pulumi up` again.");
+    return value;
+  }
+
+  private keyOf(inputs: Inputs): string {
+    return canonicalJson([inputs[this.identityInput], inputs.connection]);
+  }
+}
+
+export interface CheckedClaim {
+  readonly handoff: ClaimHandoff;
+  readonly connection: string;
+  /** Known once the Claim has been created, or found unchanged. */
+  token?: string;
+}
+
+export interface CheckedInstallation {
+  readonly handoff: InstallationHandoff;
+  readonly package: string;
+  readonly connection: string;
+  readonly inputsChanged: boolean;
+}
+
+export interface CheckedOperand {
+  readonly handoff: OperandHandoff;
+  readonly object: KubeObject;
+  readonly declared: DeclaredOperand;
+  readonly inputsChanged: boolean;
+  token?: string;
+}
+
+/** What the providers of one Pulumi run share. Pulumi deletes only after it has checked every resource that it will. */
+export class Session {
+  readonly claims = new Checked<CheckedClaim>("package");
+  readonly installations = new Checked<CheckedInstallation>("package");
+  readonly operands = new Checked<CheckedOperand>("identity");
+  /** The Installations whose delete has been called. */
+  readonly leaving: ExtensionState[] = [];
+  /** By connection: the stack-wide question that a whole `destroy` asks before its first delete. */
+  readonly removalChecks = new Map<string, Promise<void>>();
+
+  constructor(readonly host: Host) {}
+
+  connect({ connection }: Pick<State, "connection">): Cluster {
+    return this.host.clusterFor(JSON.parse(connection) as Connection);
+  }
+
+  /** The checked resource that stands for a package, if the program has one. */
+  successorOf(state: State, name: string): Pick<CheckedClaim, "connection" | "token"> | undefined {
+    const isHere = ({ handoff }: CheckedClaim | CheckedInstallation): boolean => isOnClusterOf(state, handoff);
+    return (
+      this.claims.all().find((each) => each.handoff.request.package === name && isHere(each)) ??
+      this.installations.all().find((each) => each.package === name && isHere(each))
+    );
+  }
+
+  /** What the program declares and Pulumi hasn't checked. `destroy --run-program` checks nothing, and keeps nothing. */
+  skipped({ messagesTo: ownUrn }: State): Declaration[] {
+    const all = [...this.claims.all(), ...this.installations.all(), ...this.operands.all()];
+    const checked = new Set(all.flatMap(({ handoff }) => (handoff.cluster ? handoff.urn : [])));
+    const skipped = this.host.declarations().filter(({ urn }) => !checked.has(urn));
+    return this.host.command().isDestroy || (checked.size === 0 && skipped.some(({ urn }) => urn === ownUrn))
+      ? []
+      : skipped;
+  }
+}
