@@ -57,9 +57,7 @@ test("two clusters whose kube-system can't be read stay two", async (t) => {
     assertGone(two, [operatorOf("dropped")]),
   );
 
-  await t.test("an operand leaves one of them while the other still declares it", () =>
-    assertGone(two, [widget]),
-  );
+  await t.test("an operand leaves one of them while the other still declares it", () => assertGone(two, [widget]));
 
   await t.test("a kubeconfig that is pointed at the other deletes nothing there", async () => {
     const theirs = await two.apply(widget);

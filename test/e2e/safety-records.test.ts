@@ -148,22 +148,18 @@ test("a record that can't be read concerns its own package alone", async (t) => 
   ];
   t.after(() => Promise.all(records.map((record) => sandbox.delete(record))));
 
-  await t.test(
-    "with no spec, or of a newer format, it is an error that names the package",
-    { todo: true },
-    async () => {
-      // Pulumi prints the resources' names anyway, so they differ from the packages'.
-      const stack = await Stack.create(
-        sandbox,
-        programOf(extension("first", { package: "hollow" }), extension("second", { package: "futuristic" })),
-      );
-      const output = await stack.fails.up();
-      assertNames(output, "hollow", "futuristic");
-      assertNoStackTrace(output);
-      assert.doesNotMatch(output, /TypeError|Cannot read properties/);
-      assert.deepEqual(await readAll(sandbox, ...records), records);
-    },
-  );
+  await t.test("with no spec, or of a newer format, it is an error that names the package", async () => {
+    // Pulumi prints the resources' names anyway, so they differ from the packages'.
+    const stack = await Stack.create(
+      sandbox,
+      programOf(extension("first", { package: "hollow" }), extension("second", { package: "futuristic" })),
+    );
+    const output = await stack.fails.up();
+    assertNames(output, "hollow", "futuristic");
+    assertNoStackTrace(output);
+    assert.doesNotMatch(output, /TypeError|Cannot read properties/);
+    assert.deepEqual(await readAll(sandbox, ...records), records);
+  });
 
   await t.test("another package is installed and destroyed", async () => {
     await healthy.write(programOf(extension("healthy")));

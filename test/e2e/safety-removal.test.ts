@@ -231,14 +231,10 @@ test("a destroy in an unhelpful cluster loses nothing, and prints no secret", as
   }
 
   for (const { status, holder, before } of unlistable) {
-    await t.test(
-      `a ${holder.kind} is kept where the list of its contents answers ${status}`,
-      { todo: status === 404 },
-      async () => {
-        await assertKept(sandbox, before);
-        assertNames(output.slice(output.indexOf("Diagnostics:")), holder.metadata.name);
-      },
-    );
+    await t.test(`a ${holder.kind} is kept where the list of its contents answers ${status}`, async () => {
+      await assertKept(sandbox, before);
+      assertNames(output.slice(output.indexOf("Diagnostics:")), holder.metadata.name);
+    });
   }
 
   for (const [subject, policy, value] of [
