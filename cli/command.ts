@@ -1,5 +1,6 @@
 import { OlmError } from "../provider/common/errors.js";
-import type { Flags, FlagName } from "./flags.js";
+import type { RegistrySession } from "../provider/oci/options.js";
+import type { FlagName, Flags } from "./flags.js";
 
 export const Exit = { ok: 0, failed: 1, usage: 2, unavailable: 3 } as const;
 
@@ -7,6 +8,7 @@ export const Exit = { ok: 0, failed: 1, usage: 2, unavailable: 3 } as const;
 export class UsageError extends OlmError {}
 
 export interface Invocation {
+  readonly registries: RegistrySession;
   readonly words: readonly string[];
   readonly flags: Flags;
   /** The flags that name a catalog, in the order given. */

@@ -1,11 +1,11 @@
+import type { OpenedCatalog } from "../provider/catalog/source.js";
 import { allFinished } from "../provider/common/async.js";
 import { OlmError } from "../provider/common/errors.js";
-import type { OpenedCatalog } from "../provider/catalog/source.js";
+import type { Pin } from "../provider/model/record.js";
 import { fetchPinned, type ExtensionRequest } from "../provider/plan/bundles.js";
 import { usable } from "../provider/plan/catalog-states.js";
 import type { LockedPackages } from "../provider/plan/lock.js";
 import { withTheirApis } from "../provider/plan/selection-context.js";
-import type { Pin } from "../provider/model/record.js";
 import { usablePackage } from "../provider/resolve/candidate.js";
 import type { InstalledPackage, RankedCatalog } from "../provider/resolve/index.js";
 import { UsageError, type Invocation } from "./command.js";
@@ -37,7 +37,13 @@ export class LockedBundles {
 
   requestFor(name: string, pin?: Pin): ExtensionRequest {
     const options = { provided: this.provided(pin) };
-    return { package: name, options, catalogs: this.opened, onProgress: this.invocation.progress };
+    return {
+      package: name,
+      options,
+      catalogs: this.opened,
+      onProgress: this.invocation.progress,
+      session: this.invocation.registries,
+    };
   }
 
   /** The bundle is pulled only where no catalog lists it. */

@@ -39,15 +39,24 @@ export async function requestsOf(
 ): Promise<[ExtensionRequest, ...ExtensionRequest[]]> {
   const problems = usageProblems(invocation, several);
   if (problems.length > 0) throw new UsageError(problems);
-  const { words, flags, progress: onProgress } = invocation;
+  const { words, flags, progress: onProgress, registries: session } = invocation;
   const options = { ...more, channel: flags.channel, version: flags.version, namespace: flags.namespace };
   if (flags.bundle) {
     const bundle = imageOrFolder(flags.bundle);
-    const request = { options: { ...options, bundle, registry: registryOf(invocation) }, catalogs: [], onProgress };
+    const request = {
+      options: { ...options, bundle, registry: registryOf(invocation) },
+      catalogs: [],
+      onProgress,
+      session,
+    };
     return [{ ...request, package: (await fetchBundle({ ...request, package: "" }, bundle)).bundle.package }];
   }
   const catalogs = await openCatalogs(invocation);
-  return [...new Set(words)].map((name): ExtensionRequest => ({ package: name, options, catalogs, onProgress })) as [
-    ExtensionRequest,
-  ];
+  return [...new Set(words)].map((name): ExtensionRequest => ({
+    package: name,
+    options,
+    catalogs,
+    onProgress,
+    session,
+  })) as [ExtensionRequest];
 }

@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import { messageOf, OlmError, UnavailableError } from "../provider/common/errors.js";
 import { printable } from "../provider/common/printable.js";
 import { didYouMean } from "../provider/common/suggest.js";
+import { RegistrySession } from "../provider/oci/options.js";
 import { Exit, UsageError } from "./command.js";
 import { commandHelp, COMMANDS, generalHelp } from "./commands.js";
 import { parseFlags, SHARED_FLAGS } from "./flags.js";
@@ -37,7 +38,7 @@ async function answerTo(args: readonly string[], { env, stderr }: Terminal): Pro
   const progress = (line: string): void => stderr(`${printable(line)}\n`);
   const warn = (message: string): void => progress(`warning: ${message}`);
   const perform = await command.load();
-  const answer = await perform({ ...given, env, progress, warn });
+  const answer = await perform({ ...given, env, progress, warn, registries: new RegistrySession() });
   return [given.flags.json ? jsonText(answer.data) : answer.text(), answer.status];
 }
 

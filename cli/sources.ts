@@ -56,7 +56,10 @@ export async function openCatalogs(invocation: Invocation): Promise<ReadCatalog[
     const cluster =
       "catalogSource" in location ? (await import("../provider/kube/cluster.js")).connectCluster({}) : undefined;
     const priority = locations.size - 1 - position;
-    const opened = await openCatalog({ name, location, priority, registry }, { cluster, onProgress: progress });
+    const opened = await openCatalog(
+      { name, location, priority, registry },
+      { cluster, onProgress: progress, session: invocation.registries },
+    );
     if (!("index" in opened)) throw new UnavailableError(`Catalog "${name}" is unavailable: ${opened.reason}`);
     return opened;
   });

@@ -10,9 +10,9 @@ import { dnsLabel, fields, integer, oneOf, text } from "../provider/common/shape
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
 import type { RegistryOptions } from "../provider/oci/options.js";
 import { registryShape } from "../provider/plan/options.js";
-import { currentRun, progressOf, show } from "./program-run.js";
 import { DynamicResource, inputsFrom, urnOf } from "./dynamic.js";
 import { settle, unknownValue, type DeepInput, type Settled } from "./inputs.js";
+import { currentRun, progressOf, show } from "./program-run.js";
 import { kubernetesProviderOf, targetOf } from "./target.js";
 import { upstreamOf } from "./upstream.js";
 
@@ -114,7 +114,10 @@ async function open(
     const { cluster } = (mirroring ? await targetOf(catalog, run).catch(() => undefined) : target) ?? {};
     const { pending } = await upstreamOf(catalog, opts.dependsOn, UNKNOWN);
     const opening = run.track(
-      openCatalog({ name, location, priority, onUnavailable, registry }, { cluster, onProgress }),
+      openCatalog(
+        { name, location, priority, onUnavailable, registry },
+        { cluster, onProgress, session: currentRun().registries },
+      ),
     );
     const fault = pending ? await opening.then(outageOf, messageOf) : undefined;
     if (fault === undefined) return { opened: await opening, problems: [], secrets };

@@ -236,7 +236,7 @@ class ManifestsComponent extends pulumi.ComponentResource implements Manifests {
     };
     const set = declarations.extensions.length > 0 ? new ExtensionSet(name, setArgs, child) : undefined;
     this.extensions = set?.extensions ?? {};
-    this.versions = set?.versions ?? pulumi.output({});
+    this.versions = set?.versions ?? pulumi.output<Record<string, string>>({});
     this.lock = set?.lock ?? pulumi.output(lockText({}));
     this.previousLock = set?.previousLock ?? pulumi.output(undefined);
     for (const operand of declarations.operands) {

@@ -7,6 +7,7 @@ import type { Finding } from "../provider/common/findings.js";
 import { printable } from "../provider/common/printable.js";
 import { clusterPool, type Cluster } from "../provider/kube/cluster.js";
 import type { Declaration } from "../provider/model/program.js";
+import { RegistrySession } from "../provider/oci/options.js";
 import { readFacts, type ClusterFacts } from "../provider/plan/facts.js";
 import { declarationWriter } from "../provider/resources/declarations.js";
 import { Declarations } from "./declarations.js";
@@ -24,6 +25,7 @@ export class ProgramRun {
   readonly startedAt = new Date().toISOString();
   readonly preview = pulumi.runtime.isDryRun();
   readonly clusterFor = clusterPool();
+  readonly registries = new RegistrySession();
   readonly declarations = new Declarations();
   readonly declaredExtensions: DeclaredExtensions | undefined;
   readonly report: PreviewReport | undefined;

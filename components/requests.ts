@@ -9,6 +9,7 @@ import type { Cluster } from "../provider/kube/cluster.js";
 import { fetchBundle, type ExtensionRequest } from "../provider/plan/bundles.js";
 import type { ExtensionOptions, Prerequisite } from "../provider/plan/options.js";
 import { catalogOutcome, type Catalog } from "./catalog.js";
+import { currentRun } from "./program-run.js";
 
 /** An extension's args, settled. */
 export interface GivenOptions extends ExtensionOptions {
@@ -89,6 +90,7 @@ export async function draftRequest(
     options,
     catalogs: catalogs as OpenedCatalog[],
     onProgress: (line: string) => onProgress(secrets.redact(line)),
+    session: currentRun().registries,
     clusterMirrors: mirrorSetsOf(cluster),
   };
   if (options.package === undefined && options.bundle)

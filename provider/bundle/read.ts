@@ -1,9 +1,9 @@
 import { OlmError } from "../common/errors.js";
 import { dig, isObject, objectsAt, textAt, textsAt, type JsonObject } from "../common/json.js";
-import type { KubeObject } from "../common/objects.js";
+import { CSV_KIND, type KubeObject } from "../common/objects.js";
+import { SHIPPED_KINDS } from "../model/kinds.js";
 import { ANNOTATION_PREFIX, digestOf, parseContent, type BundleContent, type BundleFiles } from "./content.js";
 import { annotationOf, jsonAnnotation, namespaceTemplate, scalarAt } from "./csv.js";
-import { CSV_KIND, SHIPPED_KINDS } from "./kinds.js";
 import type { Bundle, InstallMode } from "./model.js";
 import { deriveProperties, gvkAt } from "./properties.js";
 
@@ -27,7 +27,7 @@ function present<T extends JsonObject>(fields: T): Partial<T> {
 
 function withApiVersion(manifest: JsonObject): KubeObject {
   const kind = scalarAt(manifest, "kind");
-  const apiVersion = textAt(manifest, "apiVersion") || SHIPPED_KINDS.get(kind)?.apiVersion;
+  const apiVersion = textAt(manifest, "apiVersion") || SHIPPED_KINDS.get(kind);
   if (apiVersion === undefined)
     throw new OlmError(`${kind} ${scalarAt(manifest, "metadata", "name")} has no apiVersion. Add one.`);
   return { ...manifest, apiVersion } as KubeObject;

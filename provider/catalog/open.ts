@@ -1,11 +1,11 @@
 import { OlmError, UnavailableError } from "../common/errors.js";
-import { lastReading, type PastReading, recordReading } from "./history.js";
+import { lastReading, recordReading, type PastReading } from "./history.js";
 import { mirrorSetsOf } from "./mirror-sets.js";
 import type { CatalogReader, ReadContext } from "./reader.js";
 import type { CatalogLocation, CatalogSpec, OpenedCatalog } from "./source.js";
 import { StoredIndex } from "./stored-index.js";
 
-export type OpenContext = Pick<ReadContext, "cluster" | "onProgress">;
+export type OpenContext = Pick<ReadContext, "cluster" | "onProgress" | "session">;
 
 /** Only the source in use is loaded. */
 async function readerFor(location: CatalogLocation, context: ReadContext): Promise<CatalogReader> {

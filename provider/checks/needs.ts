@@ -1,5 +1,5 @@
 import { textAt } from "../common/json.js";
-import { groupKindOf, gvkOf, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { groupKindOf, gvkOf, isCrd, keyOf, RBAC, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import { operatorConditionCrd } from "../common/operator-condition.js";
 import { liveIn } from "../decide/change.js";
 import type { Discovery } from "../kube/discovery.js";
@@ -29,7 +29,6 @@ export interface Needs {
 
 type NeedsOn = (verbs: readonly string[], ref: ObjectRef) => Need[];
 
-const RBAC = "rbac.authorization.k8s.io";
 const OLM_KINDS = [
   "ClusterServiceVersion.operators.coreos.com",
   "Subscription.operators.coreos.com",

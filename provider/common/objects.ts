@@ -103,3 +103,6 @@ export function describe(object: KubeObject | ObjectRef): string {
 export function isBuiltIn(object: KubeObject): boolean {
   return /^[a-z]*$|\.k8s\.io$/.test(gvkOf(object).group);
 }
+
+export const RBAC = "rbac.authorization.k8s.io";
+export const CSV_KIND = "ClusterServiceVersion";

@@ -1,4 +1,4 @@
-import { groupKindOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { apiVersionOf, CRD_KIND, groupKindOf, gvkOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import type { StatefulSet } from "./kubernetes.js";
 import { writtenByOthers } from "./managed-fields.js";
 
@@ -17,57 +17,102 @@ export const STAGES = [
 
 export type Stage = (typeof STAGES)[number];
 
+/** What a registry+v1 bundle may hold besides its CSV. */
+export interface ShippedKind {
+  /** The version that Kubernetes serves today. */
+  readonly version: string;
+  /** An operator runs without it, so it is left out where the cluster lacks its API. */
+  readonly optional?: boolean;
+  /** The Kubernetes release that removed each older version. */
+  readonly removedIn?: Readonly<Record<string, string>>;
+}
+
 export interface KindRules {
   readonly stage: Stage;
+  /** For when no cluster can be asked. */
+  readonly clusterScoped?: true;
   /** `volumes`: its deletion may free storage. `keys`: others may write keys into it. `objects`: others live in it. */
   readonly holds?: "volumes" | "keys" | "objects" | "unknown";
   /** It may be deleted and created again where a field of it can't be changed, unless it holds somebody's data. */
   readonly recreate?: true;
   /** The condition that makes it ready. */
   readonly readyWhen?: string;
+  /** The path of its pod template. */
+  readonly pod?: readonly string[];
+  readonly shipped?: ShippedKind;
 }
 
 const [namespaces, accounts, bindings, others, , workloads, webhooks] = STAGES;
+const [clusterScoped, recreate] = [true, true] as const;
+const v1 = { version: "v1" };
+const onceBeta = { ...v1, removedIn: { v1alpha1: "1.22", v1beta1: "1.22" } };
+const template = ["spec", "template"];
+const addOn = { stage: others, shipped: { ...v1, optional: true } };
+const clusterSetting = { stage: others, clusterScoped, recreate };
 
 const KINDS: Readonly<Record<string, KindRules>> = {
-  Namespace: { stage: namespaces, holds: "objects" },
-  "CustomResourceDefinition.apiextensions.k8s.io": { stage: accounts, holds: "objects", readyWhen: "Established" },
-  ServiceAccount: { stage: accounts },
-  ConfigMap: { stage: accounts, holds: "keys", recreate: true },
-  "Role.rbac.authorization.k8s.io": { stage: accounts },
-  "ClusterRole.rbac.authorization.k8s.io": { stage: accounts },
-  "PriorityClass.scheduling.k8s.io": { stage: accounts, recreate: true },
-  "NetworkPolicy.networking.k8s.io": { stage: accounts },
-  Secret: { stage: bindings, holds: "keys", recreate: true },
-  Service: { stage: bindings, recreate: true },
-  "RoleBinding.rbac.authorization.k8s.io": { stage: bindings, recreate: true },
-  "ClusterRoleBinding.rbac.authorization.k8s.io": { stage: bindings, recreate: true },
+  Namespace: { stage: namespaces, clusterScoped, holds: "objects" },
+  [CRD_KIND]: { stage: accounts, clusterScoped, holds: "objects", readyWhen: "Established", shipped: onceBeta },
+  ServiceAccount: { stage: accounts, shipped: v1 },
+  ConfigMap: { stage: accounts, holds: "keys", recreate, shipped: v1 },
+  "Role.rbac.authorization.k8s.io": { stage: accounts, shipped: onceBeta },
+  "ClusterRole.rbac.authorization.k8s.io": { stage: accounts, clusterScoped, shipped: onceBeta },
+  "PriorityClass.scheduling.k8s.io": { ...clusterSetting, stage: accounts, shipped: onceBeta },
+  "NetworkPolicy.networking.k8s.io": { stage: accounts, shipped: v1 },
+  Secret: { stage: bindings, holds: "keys", recreate, shipped: v1 },
+  Service: { stage: bindings, recreate, shipped: v1 },
+  "RoleBinding.rbac.authorization.k8s.io": { stage: bindings, recreate, shipped: onceBeta },
+  "ClusterRoleBinding.rbac.authorization.k8s.io": { ...clusterSetting, stage: bindings, shipped: onceBeta },
   "Issuer.cert-manager.io": { stage: bindings },
   "Certificate.cert-manager.io": { stage: others },
   "OperatorCondition.operators.coreos.com": { stage: others },
-  "PodDisruptionBudget.policy": { stage: others },
-  "StorageClass.storage.k8s.io": { stage: others, recreate: true },
-  "CSIDriver.storage.k8s.io": { stage: others, recreate: true },
-  "IngressClass.networking.k8s.io": { stage: others, recreate: true },
-  "RuntimeClass.node.k8s.io": { stage: others, recreate: true },
-  PersistentVolume: { stage: others, holds: "volumes" },
+  "PodDisruptionBudget.policy": { stage: others, shipped: { ...v1, removedIn: { v1beta1: "1.25" } } },
+  "VerticalPodAutoscaler.autoscaling.k8s.io": addOn,
+  "PodMonitor.monitoring.coreos.com": addOn,
+  "PrometheusRule.monitoring.coreos.com": addOn,
+  "ServiceMonitor.monitoring.coreos.com": addOn,
+  "ConsoleCLIDownload.console.openshift.io": { ...addOn, clusterScoped },
+  "ConsoleLink.console.openshift.io": { ...addOn, clusterScoped },
+  "ConsolePlugin.console.openshift.io": { ...addOn, clusterScoped },
+  "ConsoleQuickStart.console.openshift.io": { ...addOn, clusterScoped },
+  "ConsoleYAMLSample.console.openshift.io": { ...addOn, clusterScoped },
+  "StorageClass.storage.k8s.io": clusterSetting,
+  "CSIDriver.storage.k8s.io": clusterSetting,
+  "IngressClass.networking.k8s.io": clusterSetting,
+  "RuntimeClass.node.k8s.io": clusterSetting,
+  PersistentVolume: { stage: others, clusterScoped, holds: "volumes" },
   PersistentVolumeClaim: { stage: others, holds: "volumes" },
-  "Deployment.apps": { stage: workloads, recreate: true },
-  "StatefulSet.apps": { stage: workloads, recreate: true },
-  "DaemonSet.apps": { stage: workloads, recreate: true },
-  "Job.batch": { stage: workloads, recreate: true, readyWhen: "Complete" },
-  "CronJob.batch": { stage: workloads, recreate: true },
-  Pod: { stage: workloads, recreate: true },
-  "ValidatingWebhookConfiguration.admissionregistration.k8s.io": { stage: webhooks, recreate: true },
-  "MutatingWebhookConfiguration.admissionregistration.k8s.io": { stage: webhooks, recreate: true },
-  "APIService.apiregistration.k8s.io": { stage: webhooks, readyWhen: "Available" },
+  PodTemplate: { stage: others, pod: ["template"] },
+  ReplicationController: { stage: workloads, recreate, pod: template },
+  "ReplicaSet.apps": { stage: workloads, recreate, pod: template },
+  "Deployment.apps": { stage: workloads, recreate, pod: template },
+  "StatefulSet.apps": { stage: workloads, recreate, pod: template },
+  "DaemonSet.apps": { stage: workloads, recreate, pod: template },
+  "Job.batch": { stage: workloads, recreate, pod: template, readyWhen: "Complete" },
+  "CronJob.batch": { stage: workloads, recreate, pod: ["spec", "jobTemplate", ...template] },
+  Pod: { stage: workloads, recreate, pod: [] },
+  "ValidatingWebhookConfiguration.admissionregistration.k8s.io": { ...clusterSetting, stage: webhooks },
+  "MutatingWebhookConfiguration.admissionregistration.k8s.io": { ...clusterSetting, stage: webhooks },
+  "APIService.apiregistration.k8s.io": { stage: webhooks, clusterScoped, readyWhen: "Available" },
 };
+
+/** The API version of each kind that a bundle may hold. */
+export const SHIPPED_KINDS: ReadonlyMap<string, string> = new Map(
+  Object.entries(KINDS).flatMap(([groupKind, { shipped }]) => {
+    const [kind = "", ...group] = groupKind.split(".");
+    return shipped ? [[kind, apiVersionOf({ group: group.join("."), version: shipped.version })] as const] : [];
+  }),
+);
+
+const CLUSTER_SCOPED_NAMES = /^(Cluster\w+\..*|\w+(Class|AdmissionPolicy(Binding)?)\.\w+\.k8s\.io)$/;
 
 type OfKind = Pick<ObjectRef, "apiVersion" | "kind">;
 
 /** A kind that isn't listed may stand for anything, such as a database. */
 export function rulesFor(object: OfKind): KindRules {
-  return KINDS[groupKindOf(object)] ?? { stage: others, holds: "unknown" };
+  const kind = groupKindOf(object);
+  if (Object.hasOwn(KINDS, kind)) return KINDS[kind] as KindRules;
+  return { stage: others, holds: "unknown", clusterScoped: CLUSTER_SCOPED_NAMES.test(kind) || undefined };
 }
 
 export function isNamespace(object: OfKind): boolean {
@@ -101,4 +146,9 @@ export function holdsOthersKeys(live: KubeObject): boolean {
 
 export function mayRecreate(live: KubeObject): boolean {
   return rulesFor(live).recreate === true && !holdsVolumes(live) && !holdsOthersKeys(live);
+}
+
+/** The Kubernetes release that removed the object's API version. */
+export function removedIn(object: OfKind): string | undefined {
+  return rulesFor(object).shipped?.removedIn?.[gvkOf(object).version];
 }

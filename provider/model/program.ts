@@ -20,6 +20,7 @@ export interface CliCommand {
   /** It leaves resources out, by `--target` or `--exclude`. */
   readonly isPartial: boolean;
   readonly targets: readonly string[];
+  readonly continuesOnError: boolean;
 }
 
 /** `args` may be split at every space. Flags may also come from `PULUMI_OPTION_*` variables. */
@@ -33,6 +34,7 @@ export function parseCommand(
   const excludes =
     words.some((word) => /^(--exclude(-protected)?|-[yfrd]*x)$/.test(word)) ||
     Boolean(env.PULUMI_OPTION_EXCLUDE ?? env.PULUMI_OPTION_EXCLUDE_PROTECTED);
+  const continuesOnError = words.includes("--continue-on-error") || env.PULUMI_CONTINUE_ON_ERROR === "true";
   const verb = words.find((word) => /^(up|update|destroy|down|dn|watch)$/.test(word)) ?? "";
-  return { isDestroy: /^d/.test(verb), isPartial: excludes || targets.length > 0, targets };
+  return { isDestroy: /^d/.test(verb), isPartial: excludes || targets.length > 0, targets, continuesOnError };
 }

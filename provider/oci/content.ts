@@ -13,7 +13,7 @@ import { OlmError } from "../common/errors.js";
 import { sha256 } from "../common/json.js";
 import { sizeText } from "./limits.js";
 import type { PullOptions } from "./options.js";
-import { type ImageReference, isDigest, parseReference } from "./reference.js";
+import { isDigest, parseReference, type ImageReference } from "./reference.js";
 import type { Repository } from "./repository.js";
 import { ImageSources } from "./sources.js";
 import { readDocument, TransientError } from "./transport.js";
@@ -32,9 +32,6 @@ const ACCEPT_MANIFESTS = {
   ].join(", "),
 };
 const PROGRESS_INTERVAL_MS = 1000;
-
-/** Bundles of one publisher share layers, and are pulled at the same time. */
-const downloads = new Map<string, Promise<void>>();
 
 export function hashFor(digest: string): Hash {
   return createHash(digest.slice(0, digest.indexOf(":")));
@@ -107,6 +104,7 @@ export class ImageContent {
     const path = pathOf(blob.digest);
     if (await holds(path, blob.digest)) return path;
     const key = JSON.stringify([path, this.reference.name, this.options.registry]);
+    const { downloads } = this.sources.session;
     const download =
       downloads.get(key) ??
       withScratchFile(dirname(path), async (scratch) => {

@@ -1,7 +1,7 @@
 import { ImageContent } from "./content.js";
-import { filesOf, type ImageFile, readWhole } from "./filesystem.js";
+import { filesOf, ImageFile, readWhole } from "./filesystem.js";
 import { checkSize, IMAGE_LIMITS } from "./limits.js";
-import { describeImage, type Labels } from "./manifest.js";
+import { describeImage, Labels } from "./manifest.js";
 import type { PullOptions } from "./options.js";
 import { parseReference } from "./reference.js";
 
@@ -29,8 +29,8 @@ export async function resolveImage(reference: string, options: PullOptions = {})
 
 /** Reads an image's labels, and leaves its layers until they are asked for. */
 export async function openImage(reference: string, options: PullOptions = {}): Promise<OpenedImage> {
-  const { digest } = await resolveImage(reference, options);
   const content = new ImageContent(reference, options);
+  const digest = parseReference(reference).digest ?? (await content.digestOfTag());
   const { labels, layers } = await describeImage(content, reference, digest);
   return {
     labels,

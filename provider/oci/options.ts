@@ -1,3 +1,6 @@
+import type { Dispatcher } from "undici";
+import type { Repository } from "./repository.js";
+
 export interface RegistryCredentials {
   readonly username?: string;
   readonly password?: string;
@@ -37,7 +40,16 @@ export interface MirrorRule {
   readonly blocked: boolean;
 }
 
+/** What the pulls of one run share. */
+export class RegistrySession {
+  readonly pools = new Map<string, Promise<Dispatcher>>();
+  readonly repositories = new Map<string, Repository>();
+  /** Bundles of one publisher share layers, and are pulled at the same time. */
+  readonly downloads = new Map<string, Promise<void>>();
+}
+
 export interface PullOptions {
+  readonly session?: RegistrySession;
   readonly registry?: RegistryOptions;
   readonly clusterMirrors?: () => Promise<readonly MirrorRule[]>;
   /** Called now and then during a long download, with one line to show. */

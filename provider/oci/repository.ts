@@ -1,16 +1,17 @@
 import { OlmError, UnavailableError } from "../common/errors.js";
 import { parseQuietly, textAt } from "../common/json.js";
 import { findLogin, type Login } from "./credentials.js";
-import type { RegistryOptions } from "./options.js";
+import type { RegistryOptions, RegistrySession } from "./options.js";
 import { DOCKER_HUB, type ImageReference } from "./reference.js";
 import {
   allowsPlainHttp,
   basicAuthorization,
   BusyError,
-  type HttpRequest,
-  type HttpResponse,
   readDocument,
   send,
+  type HttpRequest,
+  type HttpResponse,
+  type SendOptions,
 } from "./transport.js";
 
 interface Grant {
@@ -21,8 +22,6 @@ interface Grant {
 }
 
 type Request = Omit<HttpRequest, "url">;
-
-const repositories = new Map<string, Repository>();
 
 function challengeParameter(challenge: string, name: string): string | undefined {
   const match = new RegExp(`[\\s,]${name}\\s*=\\s*(?:"([^"]*)"|([^\\s,]+))`, "i").exec(challenge);
@@ -40,12 +39,16 @@ export class Repository {
 
   private constructor(
     readonly target: Pick<ImageReference, "name" | "registry" | "repository">,
-    private readonly options: RegistryOptions | undefined,
+    private readonly options: SendOptions,
   ) {}
 
-  static of(target: ImageReference, options?: RegistryOptions): Repository {
+  static of(
+    target: ImageReference,
+    options: RegistryOptions | undefined,
+    { repositories, pools }: RegistrySession,
+  ): Repository {
     const key = JSON.stringify([target.registry, target.repository, options]);
-    const repository = repositories.get(key) ?? new Repository(target, options);
+    const repository = repositories.get(key) ?? new Repository(target, { ...options, pools });
     repositories.set(key, repository);
     return repository;
   }

@@ -3,8 +3,8 @@ import { isCacheFailure } from "../common/cache.js";
 import { OlmError, UnavailableError } from "../common/errors.js";
 import { thisHost } from "../common/host.js";
 import { pullOrder, type PullOrder } from "./mirrors.js";
-import type { PullOptions } from "./options.js";
-import { type ImageReference, mirrorOf, parseReference } from "./reference.js";
+import { RegistrySession, type PullOptions } from "./options.js";
+import { mirrorOf, parseReference, type ImageReference } from "./reference.js";
 import { readRegistriesConf } from "./registries-conf.js";
 import { Repository } from "./repository.js";
 import { retrying } from "./transport.js";
@@ -26,6 +26,7 @@ export class ImageSources {
   constructor(
     private readonly image: string,
     private readonly options: PullOptions,
+    readonly session = options.session ?? new RegistrySession(),
   ) {}
 
   /** Runs an exchange against each repository, with retries, until one succeeds. */
@@ -38,7 +39,7 @@ export class ImageSources {
       try {
         const target = parseReference(image);
         const insecureHosts = [...(registry?.insecureHosts ?? []), target.registry];
-        const repository = Repository.of(target, insecure ? { ...registry, insecureHosts } : registry);
+        const repository = Repository.of(target, insecure ? { ...registry, insecureHosts } : registry, this.session);
         const result = await retrying(() => exchange(repository, target), onProgress);
         this.lastGood = image;
         return result;

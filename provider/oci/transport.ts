@@ -5,7 +5,7 @@ import { textAt } from "../common/json.js";
 import { retry } from "../common/retry.js";
 import { quoteErrors } from "./error-body.js";
 import { checkSize, IMAGE_LIMITS } from "./limits.js";
-import type { PullOptions, RegistryOptions } from "./options.js";
+import type { PullOptions, RegistryOptions, RegistrySession } from "./options.js";
 
 export interface HttpRequest {
   readonly url: URL;
@@ -50,7 +50,9 @@ const MOST_REDIRECTS = 10;
 const BROKEN_CONNECTION = /^(?:ECONNRESET|EPIPE|EAI_AGAIN|ETIMEDOUT|UND_ERR_SOCKET|UND_ERR_CONNECT_TIMEOUT)$/;
 const BAD_CERTIFICATE = /CERT|UNABLE_TO_VERIFY|INVALID_CA|INVALID_PURPOSE/;
 
-const pools = new Map<string, Promise<Dispatcher>>();
+export interface SendOptions extends RegistryOptions {
+  readonly pools?: RegistrySession["pools"];
+}
 
 function isInsecure(url: URL, options: RegistryOptions = {}): boolean {
   // A URL drops its scheme's default port, which the user may have written.
@@ -68,13 +70,13 @@ function certificatesIn(ca: string): string {
   return ca.slice(ca.indexOf("-----BEGIN"));
 }
 
-function poolFor(url: URL, options: RegistryOptions = {}): Promise<Dispatcher> {
+function poolFor(url: URL, options: SendOptions = {}): Promise<Dispatcher> {
   const rejectUnauthorized = !isInsecure(url, options);
   const key = JSON.stringify([url.origin, proxyFor(url), rejectUnauthorized, options.ca]);
   const pool =
-    pools.get(key) ??
+    options.pools?.get(key) ??
     dispatcherFor(url, { rejectUnauthorized, extraCa: options.ca ? certificatesIn(options.ca) : undefined });
-  pools.set(key, pool);
+  options.pools?.set(key, pool);
   return pool;
 }
 
@@ -102,7 +104,7 @@ async function* bodyOf(url: URL, body: AsyncIterable<Buffer>): AsyncGenerator<Bu
   }
 }
 
-async function sendOnce(request: HttpRequest, options?: RegistryOptions): Promise<HttpResponse> {
+async function sendOnce(request: HttpRequest, options?: SendOptions): Promise<HttpResponse> {
   const { url, method = "GET", authorization } = request;
   const pool = await poolFor(url, options);
   try {
@@ -146,7 +148,7 @@ function redirected(request: HttpRequest, location: string, options?: RegistryOp
 }
 
 /** One attempt at a request, following redirects. A server that is failing or busy throws `BusyError`. */
-export async function send(request: HttpRequest, options?: RegistryOptions): Promise<HttpResponse> {
+export async function send(request: HttpRequest, options?: SendOptions): Promise<HttpResponse> {
   let next = request;
   for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
     const response = await sendOnce(next, options);

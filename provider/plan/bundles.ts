@@ -9,12 +9,10 @@ import type { PullOptions, RegistryOptions } from "../oci/options.js";
 import type { ExtensionOptions } from "./options.js";
 
 /** One package that a program asks for, or that a set adds. */
-export interface ExtensionRequest {
+export interface ExtensionRequest extends Omit<PullOptions, "registry"> {
   readonly package: string;
   readonly options: ExtensionOptions;
   readonly catalogs: readonly OpenedCatalog[];
-  readonly onProgress?: PullOptions["onProgress"];
-  readonly clusterMirrors?: PullOptions["clusterMirrors"];
 }
 
 /** A version to install. */
@@ -45,16 +43,16 @@ export async function fetchBundle(
     ...(own.length > 0 ? own : request.catalogs).map(({ spec }) => spec.registry),
     request.options.registry,
   ]);
-  const { onProgress, clusterMirrors, options } = request;
+  const { onProgress, clusterMirrors, session, options } = request;
   try {
-    return await loadBundle(source, { registry, clusterMirrors, onProgress });
+    return await loadBundle(source, { registry, clusterMirrors, onProgress, session });
   } catch (error) {
     // Where pod images are mirrored, bundles often are too.
     const mirrored =
       "image" in source && Object.keys(options.imageMirrors ?? {}).some((prefix) => source.image.startsWith(prefix));
     if (!mirrored) throw error;
-    return loadBundle(source, { registry: { ...registry, mirrors: options.imageMirrors }, onProgress }).catch(() =>
-      Promise.reject(error as Error),
+    return loadBundle(source, { registry: { ...registry, mirrors: options.imageMirrors }, onProgress, session }).catch(
+      () => Promise.reject(error as Error),
     );
   }
 }

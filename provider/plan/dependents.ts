@@ -32,3 +32,20 @@ export function removalObjections(
     ),
   );
 }
+
+/** Those of the leaving extensions that must stay, with the reasons. What such a one needs must stay too. */
+export function refusedRemovals(
+  leaving: readonly ExtensionRecord[],
+  facts: Pick<ClusterFacts, "records" | "olm">,
+): Map<ExtensionRecord, string[]> {
+  const refused = new Map<ExtensionRecord, string[]>();
+  const stays = (other: ExtensionRecord): boolean => !leaving.includes(other) || refused.has(other);
+  for (let known = -1; known < refused.size;) {
+    known = refused.size;
+    for (const record of leaving) {
+      const objections = removalObjections(record, facts, stays);
+      if (objections.length > 0) refused.set(record, objections);
+    }
+  }
+  return refused;
+}

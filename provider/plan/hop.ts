@@ -9,6 +9,7 @@ import type { Secrets } from "../common/secrets.js";
 import { hasUnknowns, withoutUnknowns } from "../common/unknown.js";
 import type { Declared, Hop } from "../model/change.js";
 import type { Release } from "../model/record.js";
+import { withoutRepeatedKeys } from "../model/repeated-keys.js";
 import { meetsKubeVersion } from "../resolve/index.js";
 import type { Step } from "./bundles.js";
 import type { ClusterFacts } from "./facts.js";
@@ -120,7 +121,9 @@ function addPrerequisites(
   const prerequisites = options.prerequisites ?? [];
   const crds = [...[...declared.values()].map(({ object }) => object), ...prerequisites.map(({ object }) => object)];
   const seen = new Set<string>();
-  return prerequisites.flatMap(({ object: given, createOnly, waitFor }) => {
+  const { objects, findings } = withoutRepeatedKeys(prerequisites.map(({ object }) => object));
+  const refusals = prerequisites.flatMap(({ createOnly, waitFor }, index) => {
+    const given = objects[index] as KubeObject;
     const { status: _status, ...body } = given;
     const { name, labels, annotations, ownerReferences, finalizers } = given.metadata;
     const scope = isNamespaced(given, crds, facts?.discovery) ? (given.metadata.namespace ?? namespace) : undefined;
@@ -151,6 +154,7 @@ function addPrerequisites(
         ]
       : [];
   });
+  return [...findings, ...refusals];
 }
 
 /** A user name in a Secret is often the product's name too, and must not hide the images and APIs that bear it. */

@@ -8,6 +8,7 @@ import { didYouMean } from "../common/suggest.js";
 import { UNKNOWN } from "../common/unknown.js";
 import type { Expectation } from "../model/change.js";
 import type { DeclaredOperand } from "../model/program.js";
+import { withoutRepeatedKeys } from "../model/repeated-keys.js";
 import { crdFor } from "./scope.js";
 
 /** An operand's options as plain values. `OperandArgs` documents them. */
@@ -174,9 +175,14 @@ export function planOperand(
   const found = defaultsFor(options, context, earlier);
   const dropped = droppedFromExample(found, context);
   const defaults = { ...found, example: without(dropped, found.example) as KubeObject | undefined };
-  const object = operandObject(options, defaults);
+  const { objects, findings } = withoutRepeatedKeys([operandObject(options, defaults)]);
+  const object = objects[0] as KubeObject;
   const warning = `${describe(object)}: the example's fields ${dropped.join(", ")} are left out, as the CRD's schema lacks them.`;
-  return { object, defaults, warnings: dropped.length > 0 ? [warning] : [] };
+  return {
+    object,
+    defaults,
+    warnings: [...(dropped.length > 0 ? [warning] : []), ...findings.map(({ message }) => message)],
+  };
 }
 
 /** Any part of the options may be `UNKNOWN`, or wrong. */

@@ -2,12 +2,9 @@ import { dig } from "../common/json.js";
 import { groupKindOf, gvkOf, isCrd, type KubeObject, type ObjectRef } from "../common/objects.js";
 import { didYouMean } from "../common/suggest.js";
 import type { Discovery } from "../kube/discovery.js";
+import { rulesFor } from "../model/kinds.js";
 
 type Typed = Pick<ObjectRef, "apiVersion" | "kind">;
-
-/** For when no cluster can be asked. */
-const CLUSTER_SCOPED =
-  /^(Namespace|PersistentVolume|Cluster\w+\..*|\w+Class\.\w+\.k8s\.io|(CustomResourceDefinition|APIService|CSIDriver|\w+(WebhookConfiguration|AdmissionPolicy(Binding)?))\.\w+\.k8s\.io)$/;
 
 export function crdFor(object: Typed, candidates: readonly KubeObject[]): KubeObject | undefined {
   const { group, kind } = gvkOf(object);
@@ -23,7 +20,7 @@ export function isNamespaced(
 ): boolean {
   const crd = crdFor(object, candidates);
   if (crd) return dig(crd, "spec", "scope") !== "Cluster";
-  return discovery?.versionsOf(gvkOf(object))[0]?.namespaced ?? !CLUSTER_SCOPED.test(groupKindOf(object));
+  return discovery?.versionsOf(gvkOf(object))[0]?.namespaced ?? !rulesFor(object).clusterScoped;
 }
 
 /** `allowedKinds` takes `Kind`, `Kind.group`, `group/Kind` and `group/version/Kind`. */

@@ -171,6 +171,7 @@ class Selector {
       options: this.context.set?.defaults ?? {},
       catalogs: [...new Set(requests.flatMap(({ catalogs }) => catalogs))],
       onProgress: requests[0]?.onProgress,
+      session: requests[0]?.session,
       clusterMirrors: requests[0]?.clusterMirrors,
     };
     const installed = this.installed(request);

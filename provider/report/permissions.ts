@@ -1,9 +1,9 @@
 import { covers, targetText, type Permission } from "../checks/rbac.js";
 import { compareText } from "../common/json.js";
+import { RBAC } from "../common/objects.js";
 import type { Grant } from "../plan/permissions.js";
 import type { PermissionRow, Risk } from "./model.js";
 
-const RBAC = "rbac.authorization.k8s.io";
 const WRITES = ["create", "update", "patch"];
 
 function each(group: string, resources: readonly string[], verbs: readonly string[]): Permission[] {

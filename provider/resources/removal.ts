@@ -38,30 +38,29 @@ async function objectionsTo(
   stack: string,
   subjects: Subjects,
 ): Promise<string[]> {
-  const { removalObjections } = await import("../plan/dependents.js");
+  const { refusedRemovals } = await import("../plan/dependents.js");
   const skipped = session.skipped(state);
   const isDeclared = ({ package: name }: ExtensionRecord): boolean =>
     session.successorOf(state, name) !== undefined || extensionRemovalRefusal(name, skipped) !== undefined;
   const { isPartial } = session.host.command();
   const { records } = await readRecords(cluster);
-  const asked = records.filter(
-    (record) => record.owner === stack && record.phase !== "Removing" && !isDeclared(record) && subjects(record),
-  );
+  const undeclared = records.filter((each) => each.owner === stack && each.phase !== "Removing" && !isDeclared(each));
+  const asked = undeclared.filter(subjects);
   if (asked.length === 0) return [];
   const olm = (await olmInstallations(cluster).catch(ignoring(403))) ?? [];
-  const hasBegun = (record: ExtensionRecord): boolean =>
-    session.leaving.some(
-      (each) => each.package === record.package && isSameCluster(clusterIdOf(each), clusterIdOf(state)),
-    );
-  const stays = (other: ExtensionRecord): boolean =>
-    other.owner !== stack || isDeclared(other) || (isPartial && !hasBegun(other));
-  const dependents = (): string[] => asked.flatMap((record) => removalObjections(record, { records, olm }, stays));
+  const hasBegun = ({ package: name }: ExtensionRecord): boolean =>
+    session.leaving.some((each) => each.package === name && isSameCluster(clusterIdOf(each), clusterIdOf(state)));
+  const objections = (): string[] => {
+    const leaving = undeclared.filter((each) => !isPartial || hasBegun(each) || asked.includes(each));
+    const refused = refusedRemovals(leaving, { records, olm });
+    return asked.flatMap((record) => refused.get(record) ?? []);
+  };
   if (isPartial)
-    await pollUntil(deadlineIn(SAME_STEP_SECONDS), () => Promise.resolve(dependents().length === 0 || undefined));
+    await pollUntil(deadlineIn(SAME_STEP_SECONDS), () => Promise.resolve(objections().length === 0 || undefined));
   // Only a CRD that goes with its objects can be refused.
   const deleting = asked.filter(({ removal }) => removal?.crdsOnRemove === "delete");
   const actions = await Promise.all(deleting.map((record) => plannedRemoval(cluster, record, isCrd)));
-  return [...dependents(), ...blockersOf(findingsOf(actions.flat()))];
+  return [...objections(), ...blockersOf(findingsOf(actions.flat()))];
 }
 
 /**
@@ -79,14 +78,14 @@ export async function guardRemoval(
     const objections = await objectionsTo(session, cluster, state, stack, subjects);
     if (objections.length > 0) throw new OlmError([...objections, ...advice]);
   };
-  const { isDestroy, isPartial } = session.host.command();
+  const { isDestroy, isPartial, continuesOnError } = session.host.command();
   await ask(own);
-  if (!isDestroy || isPartial) return;
+  if (!isDestroy || isPartial || continuesOnError) return;
   const asking =
     session.removalChecks.get(state.connection) ??
     ask(
       ({ removal }) => !removal?.retained,
-      "Nothing is removed. To destroy the rest of the stack, name it with --target.",
+      "Nothing is removed. To destroy the rest of the stack, add --continue-on-error.",
     );
   session.removalChecks.set(state.connection, asking);
   await asking;

@@ -3,7 +3,7 @@ import type { CertificateRequest } from "../../common/certificate-request.js";
 import { blocker, warning } from "../../common/findings.js";
 import { dig, objectsAt } from "../../common/json.js";
 import { groupKindOf, isCrd, refOf, type KubeObject } from "../../common/objects.js";
-import { mountPathOf } from "../../common/repeated-keys.js";
+import { mountPathOf } from "../../model/repeated-keys.js";
 import { annotationOf, scalarAt } from "../csv.js";
 import { suffixed } from "../names.js";
 import { onOpenShift, titleOf, type Context, type Generator } from "./context.js";

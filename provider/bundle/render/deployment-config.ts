@@ -2,7 +2,7 @@ import type { Container, PodSpec, VolumeMount } from "kubernetes-types/core/v1.j
 import { warning } from "../../common/findings.js";
 import { canonicalJson, isObject } from "../../common/json.js";
 import { describe } from "../../common/objects.js";
-import { mountPathOf } from "../../common/repeated-keys.js";
+import { mountPathOf } from "../../model/repeated-keys.js";
 import type { Context } from "./context.js";
 import type { Deployment } from "./deployment-shape.js";
 

@@ -1,10 +1,9 @@
 import { blocker } from "../../common/findings.js";
 import { isObject, objectsAt } from "../../common/json.js";
 import { mergePatch } from "../../common/merge.js";
-import { describe, groupKindOf, gvkOf, isDeployment, keyOf, type KubeObject } from "../../common/objects.js";
+import { describe, groupKindOf, gvkOf, isDeployment, keyOf, RBAC, type KubeObject } from "../../common/objects.js";
 import { didYouMean } from "../../common/suggest.js";
 import { scalarAt } from "../csv.js";
-import { RBAC } from "../kinds.js";
 import type { Patch } from "../model.js";
 import { titleOf, type Context } from "./context.js";
 import { containersOf, deploymentsIn, shapeFaults } from "./deployment-shape.js";

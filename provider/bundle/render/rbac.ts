@@ -1,9 +1,8 @@
 import type { PolicyRule, RoleBinding } from "kubernetes-types/rbac/v1.js";
 import { dig, objectsAt, type JsonObject } from "../../common/json.js";
-import type { KubeObject } from "../../common/objects.js";
+import { RBAC, type KubeObject } from "../../common/objects.js";
 import { conditionRoleName, OPERATOR_CONDITION } from "../../common/operator-condition.js";
 import { installSpec, ownedApiServices, scalarAt } from "../csv.js";
-import { RBAC } from "../kinds.js";
 import type { Bundle } from "../model.js";
 import { goHash, suffixed, toDnsSubdomain } from "../names.js";
 import type { Context, Generator } from "./context.js";

@@ -1,7 +1,7 @@
 import { isDnsLabel } from "../../common/dns-names.js";
 import { blocker, type Finding } from "../../common/findings.js";
 import { isCrd, keyOf, type KubeObject } from "../../common/objects.js";
-import { withoutRepeatedKeys } from "../../common/repeated-keys.js";
+import { withoutRepeatedKeys } from "../../model/repeated-keys.js";
 import { checkConfig } from "../config/check.js";
 import { namespaceTemplate } from "../csv.js";
 import type { Bundle, Rendered, RenderOptions } from "../model.js";

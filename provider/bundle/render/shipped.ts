@@ -2,22 +2,22 @@ import { blocker, warning, type Finding } from "../../common/findings.js";
 import { canonicalJson, objectsAt } from "../../common/json.js";
 import { describe, gvkOf, gvkText, isCrd, keyOf, type KubeObject } from "../../common/objects.js";
 import { didYouMean } from "../../common/suggest.js";
-import { removedIn, SHIPPED_KINDS, shippedKindOf } from "../kinds.js";
+import { removedIn, rulesFor, SHIPPED_KINDS } from "../../model/kinds.js";
 import type { Bundle } from "../model.js";
 import { apisOfCrd } from "../properties.js";
 import { namesOf, titleOf, type Context } from "./context.js";
 import { tidy } from "./tidy.js";
 
 function isUsable(object: KubeObject): boolean {
-  const known = shippedKindOf(object);
-  return known !== undefined && (known.optional === true || object.apiVersion === known.apiVersion);
+  const known = rulesFor(object).shipped;
+  return known !== undefined && (known.optional === true || object.apiVersion === SHIPPED_KINDS.get(object.kind));
 }
 
 /** Why the bundle's objects of one API can't be installed. */
 function whyUnusable(bundle: Bundle, objects: readonly KubeObject[]): Finding[] {
   const [object] = objects;
   if (object === undefined) return [];
-  const known = shippedKindOf(object);
+  const known = rulesFor(object).shipped;
   const ships = `${titleOf(bundle)} ships ${object.kind} ${namesOf(objects)} (${object.apiVersion})`;
   if (known) {
     const release = removedIn(object);
@@ -25,7 +25,7 @@ function whyUnusable(bundle: Bundle, objects: readonly KubeObject[]): Finding[] 
     return [
       blocker(
         "bundle-api-removed",
-        `${ships}, an API that Kubernetes ${fate}. Choose a version of the bundle that uses ${known.apiVersion}.`,
+        `${ships}, an API that Kubernetes ${fate}. Choose a version of the bundle that uses ${SHIPPED_KINDS.get(object.kind)}.`,
       ),
     ];
   }
@@ -46,7 +46,10 @@ function whyUnusable(bundle: Bundle, objects: readonly KubeObject[]): Finding[] 
 }
 
 function placed(object: KubeObject, namespace: string): KubeObject {
-  const metadata = { ...object.metadata, namespace: shippedKindOf(object)?.namespaced ? namespace : undefined };
+  const metadata = {
+    ...object.metadata,
+    namespace: rulesFor(object).shipped && !rulesFor(object).clusterScoped ? namespace : undefined,
+  };
   // A CRD's schemas run to megabytes, so they are tidied once only, after patches.
   if (isCrd(object)) return { ...tidy({ ...object, metadata, spec: undefined }), spec: object.spec };
   const tidied = tidy({ ...object, metadata });
@@ -86,7 +89,7 @@ export function withoutUnserved(
   const brought = new Set(shipped.filter(isCrd).flatMap(apisOfCrd).map(gvkText));
   const unserved = objects.filter(
     (object) =>
-      shippedKindOf(object)?.optional && !brought.has(gvkText(gvkOf(object))) && serves?.(gvkOf(object)) === false,
+      rulesFor(object).shipped?.optional && !brought.has(gvkText(gvkOf(object))) && serves?.(gvkOf(object)) === false,
   );
   for (const [api, skipped] of Map.groupBy(unserved, (object) => gvkText(gvkOf(object))))
     report(

@@ -1,7 +1,6 @@
 import { dig, isObject, objectsAt, type JsonObject } from "../../common/json.js";
-import { groupKindOf, isCrd, type KubeObject } from "../../common/objects.js";
+import { groupKindOf, isCrd, RBAC, type KubeObject } from "../../common/objects.js";
 import { objectAt, scalarAt } from "../csv.js";
-import { RBAC } from "../kinds.js";
 
 const TEXT_MAPS = new Set(["labels", "annotations", "matchLabels", "nodeSelector", "data", "stringData"]);
 const QUANTITY_MAPS = new Set(["limits", "requests"]);

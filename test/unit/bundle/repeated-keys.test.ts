@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { withoutRepeatedKeys } from "../../../provider/common/repeated-keys.js";
 import { UNKNOWN } from "../../../provider/common/unknown.js";
+import { withoutRepeatedKeys } from "../../../provider/model/repeated-keys.js";
 import { object, rendered, withPod } from "./rendered.js";
 
 const literal = (name, value) => ({ name, value });

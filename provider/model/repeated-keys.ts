@@ -1,25 +1,13 @@
 import type { ContainerPort, EnvVar, HostAlias, ServicePort } from "kubernetes-types/core/v1.js";
-import { warning, type Finding } from "./findings.js";
-import { canonicalJson, cloneJson, dig, isObject, objectsAt, textsAt, type JsonObject } from "./json.js";
-import { describe, groupKindOf, type KubeObject } from "./objects.js";
+import { warning, type Finding } from "../common/findings.js";
+import { canonicalJson, cloneJson, dig, isObject, objectsAt, textsAt, type JsonObject } from "../common/json.js";
+import { describe, groupKindOf, type KubeObject } from "../common/objects.js";
+import { UNKNOWN } from "../common/unknown.js";
+import { rulesFor } from "./kinds.js";
 import { withoutRepeatedEnv } from "./repeated-env.js";
-import { UNKNOWN } from "./unknown.js";
 
 /** Takes the rest of a sentence that starts with "Deployment x repeats". It quotes no value, which may be a secret. */
 type OnLoss = (what: string) => void;
-
-/** The path to each kind's pod or pod template. */
-const POD_PATHS: Readonly<Record<string, readonly string[]>> = {
-  Pod: [],
-  PodTemplate: ["template"],
-  ReplicationController: ["spec", "template"],
-  "Deployment.apps": ["spec", "template"],
-  "ReplicaSet.apps": ["spec", "template"],
-  "StatefulSet.apps": ["spec", "template"],
-  "DaemonSet.apps": ["spec", "template"],
-  "Job.batch": ["spec", "template"],
-  "CronJob.batch": ["spec", "jobTemplate", "spec", "template"],
-};
 
 /** Rewrites a list if each entry has a known `key`. Any other list is left for the API server to judge. */
 function rewrite<Entry>(owner: unknown, list: string, key: string, change: (entries: Entry[]) => Entry[]): void {
@@ -135,7 +123,7 @@ export function withoutRepeatedKeys(given: readonly KubeObject[]): { objects: Ku
   const findings: Finding[] = [];
   // The copy also separates the parts that a YAML alias shares.
   const objects = given.map((object) =>
-    Object.hasOwn(POD_PATHS, groupKindOf(object)) || groupKindOf(object) === "Service"
+    rulesFor(object).pod || groupKindOf(object) === "Service"
       ? cloneJson(object)
       : { ...object, metadata: { ...object.metadata } },
   );
@@ -148,8 +136,9 @@ export function withoutRepeatedKeys(given: readonly KubeObject[]): { objects: Ku
     mergeMetadata(object.metadata, onLoss);
     if (kind === "Service") joinPorts(object.spec, "port", "", onLoss);
     if (kind === "ServiceAccount") keepLast(object, "secrets", ["name"], onLoss);
-    if (!Object.hasOwn(POD_PATHS, kind)) continue;
-    const pod = dig(object, ...(POD_PATHS[kind] ?? []));
+    const path = rulesFor(object).pod;
+    if (!path) continue;
+    const pod = dig(object, ...path);
     const { namespace } = object.metadata;
     mergeMetadata(dig(pod, "metadata"), onLoss);
     mergePod(

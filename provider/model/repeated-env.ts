@@ -1,5 +1,5 @@
 import type { EnvVar } from "kubernetes-types/core/v1.js";
-import { dig } from "./json.js";
+import { dig } from "../common/json.js";
 
 /** `$(NAME)`, or the `$$` that escapes one. */
 const REFERENCE = /\$\$|\$\(([^)]*)\)/g;
