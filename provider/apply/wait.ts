@@ -8,7 +8,7 @@ import { isJob, isNamespace, rulesFor } from "../model/kinds.js";
 import { conditionOf, conditionsOf, isTrue, type Deployment } from "../model/kubernetes.js";
 import { customResourcesOf } from "../observe/contents.js";
 import { podsOf } from "../observe/workloads.js";
-import { explain, restartCounter, troubleOf, type Trouble } from "./diagnose.js";
+import { explain, restartCounter, troubleOf, type Trouble } from "../observe/diagnose.js";
 import type { Reporter } from "./run.js";
 
 export interface Waiting {

@@ -69,6 +69,11 @@ export const FINDING_CODES = [
   "record-lost",
   "takeover-ambiguous",
 
+  // The health of what is installed
+  "object-missing",
+  "operator-scaled-to-zero",
+  "operator-unhealthy",
+
   // Changes to CRDs
   "crd-breaks-objects",
   "crd-change-irreversible",

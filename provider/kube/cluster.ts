@@ -18,6 +18,8 @@ export interface ListQuery {
   readonly labelSelector?: string;
   readonly fieldSelector?: string;
   readonly metadataOnly?: boolean;
+  /** Only one page, of this size. */
+  readonly atMost?: number;
 }
 
 type OfKind = Pick<ObjectRef, "apiVersion" | "kind">;
@@ -191,12 +193,12 @@ export class Cluster {
     do {
       const page = await this.send({
         path: pathOf(resource, { namespace }),
-        query: { labelSelector, fieldSelector, limit: "500", continue: token },
+        query: { labelSelector, fieldSelector, limit: String(query.atMost ?? 500), continue: token },
         accept,
       });
       items.push(...objectsAt(page, "items").map((item) => typed(item, resource)));
       token = textAt(page, "metadata", "continue");
-    } while (token);
+    } while (token && query.atMost === undefined);
     return items;
   }
 
