@@ -96,7 +96,7 @@ function existingFindings(live: KubeObject, { object }: Declared): Finding[] {
 /** Marks the object as ours, and leaves its content as it is. */
 function join(owner: string, live: KubeObject, facts: Partial<InventoryEntry>): Action {
   const digest = annotationOf(live, Annotation.digest);
-  const entry = { ...facts, uid: live.metadata.uid, digest, fields: undefined, pullSecrets: undefined };
+  const entry = { uid: live.metadata.uid, digest, ...facts, fields: undefined, pullSecrets: undefined };
   const joined = { ref: refOf(live), live, entry };
   if (ownersOf(live).includes(owner)) return { ...joined, do: "leave" };
   return { ...joined, do: "join", patch: { metadata: { labels: { [OWNER_PREFIX + owner]: "true" } } } };
@@ -114,7 +114,8 @@ function decideOwned(context: HopContext, desired: Desired, observed: Observed, 
   const marked = (content: KubeObject): KubeObject => withAnnotations(content, { [Annotation.digest]: digest });
   if (isJob(object)) {
     const stands = staying && annotationOf(staying, Annotation.digest) === digest && !isTrue(staying, "Failed");
-    if (stands) return join(change.package, staying, facts);
+    // Its digest is recorded only with its result.
+    if (stands) return join(change.package, staying, { ...facts, digest: entry?.digest });
     // The TTL comes only once the result is recorded, or the Job could vanish unseen.
     const job = marked(mergePlain(object, { spec: { ttlSecondsAfterFinished: null } }));
     const immutable = "a Job can't be changed, so it runs again";

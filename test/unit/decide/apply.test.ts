@@ -124,3 +124,9 @@ test("a server's words lose the live object's values, but not its name or what i
   assert.equal(withoutLiveValues(words, live), "Secret login has [secret], [secret] and [secret]");
   assert.match(withoutLiveValues(words, live, object("Secret", "login", { spec: { kept: "public" } })), /and public$/);
 });
+
+test("a Job that a killed run started doesn't count as run", () => {
+  const started = marked(ours(job), { annotations: { "pulumi-olm.dev/digest": "d" } });
+  const action = decide(job, at(started), { entry: { digest: "old" } });
+  assert.deepEqual([action.do, action.entry?.digest], ["leave", "old"]);
+});
