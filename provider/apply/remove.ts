@@ -5,7 +5,7 @@ import { decideRemoval, wavesOf, type RemovalContext } from "../decide/remove.js
 import { ApiError } from "../kube/errors.js";
 import type { Observed } from "../model/live.js";
 import type { InventoryEntry } from "../model/record.js";
-import { observeAll, observeForRemoval, observeObject } from "../observe/objects.js";
+import { observeAll, observeObject, removalObserver } from "../observe/objects.js";
 import { LostLockError } from "../record/lock.js";
 import type { Run } from "./run.js";
 
@@ -21,6 +21,7 @@ export async function removeEntries(
   options: RemovalOptions,
 ): Promise<void> {
   const execution = { ...run.execution(), leaveTerminating: options.leaveTerminating };
+  const observeForRemoval = removalObserver(run.cluster);
   const deleted = new Set<string>();
   // The order of roles depends on their content. One that can't be read fails when its turn comes.
   const roles = entries.filter((entry) => groupKindOf(entry) === "ClusterRole.rbac.authorization.k8s.io");
@@ -35,7 +36,7 @@ export async function removeEntries(
     const unread = [readAhead.get(keyOf(entry))];
     try {
       const { action } = await run.take(execution, {
-        observe: async () => unread.pop() ?? observeForRemoval(run.cluster, entry),
+        observe: async () => unread.pop() ?? observeForRemoval(entry),
         decide: (observed) => decideRemoval({ ...options, record: run.record, deleted }, entry, observed),
       });
       if (action.do === "delete") deleted.add(action.live.metadata.uid ?? "");

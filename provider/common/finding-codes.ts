@@ -119,6 +119,7 @@ export const FINDING_CODES = [
   "installed-bundle-unreadable",
   "kubernetes-too-old",
   "namespace-moves",
+  "openshift-version-limit",
   "operand-api-unserved",
   "operand-invalid",
   "options-need-installed-bundle",

@@ -18,7 +18,7 @@ import { digestOf } from "../model/fingerprint.js";
 import { isJob, isNamespace, rulesFor, STAGES, type Stage } from "../model/kinds.js";
 import { isTrue, type Deployment } from "../model/kubernetes.js";
 import { valueOf, type Observed } from "../model/live.js";
-import { fieldsDigest, ownedPart, pullSecretsOf } from "../model/managed-fields.js";
+import { hasRecordedFields, ownedPart, pullSecretsOf } from "../model/managed-fields.js";
 import { Annotation, annotationOf, isOwnedBy, OWNER_PREFIX, ownersOf, withAnnotations } from "../model/marks.js";
 import { inputsUsedBy } from "../model/pod-inputs.js";
 import { entryFor, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
@@ -76,7 +76,7 @@ function isUpToDate(
     entry?.digest === desired.digest &&
     annotationOf(live, Annotation.digest) === desired.digest &&
     ownersOf(live).includes(owner) &&
-    entry.fields === fieldsDigest(live, entry) &&
+    hasRecordedFields(live, entry) &&
     (entry.pullSecrets ?? []).every((name) => pullSecretsOf(live).includes(name)) &&
     !isExempting(live, owner) &&
     (object === desired.object || isDeepStrictEqual(completionOf(object), completionOf(live)))

@@ -2,10 +2,10 @@ import { cloneJson } from "../common/json.js";
 import { mergePlain } from "../common/merge.js";
 import { groupKindOf, type KubeObject } from "../common/objects.js";
 import { caBundleHolders } from "../model/certificates.js";
-import { isNamespace } from "../model/kinds.js";
-import type { Deployment } from "../model/kubernetes.js";
+import { isNamespace, routesToPods } from "../model/kinds.js";
+import type { Deployment, WebhookConfiguration } from "../model/kubernetes.js";
 import type { Observed } from "../model/live.js";
-import { ownedFields, ownedPart, pullSecretsOf } from "../model/managed-fields.js";
+import { AKS_ENFORCER, ownedFields, ownedPart, pullSecretsOf } from "../model/managed-fields.js";
 import { otherOwners } from "../model/marks.js";
 import type { InventoryEntry } from "../model/record.js";
 
@@ -18,6 +18,21 @@ function withInjectedBundles(object: KubeObject, live: KubeObject): KubeObject {
     if (changedByOthers && injected[index]?.caBundle) delete holder.caBundle;
   });
   return copy;
+}
+
+const AKS_KEYS = ["control-plane", "kubernetes.azure.com/managedby"];
+
+function withAksRequirements(object: WebhookConfiguration, live: WebhookConfiguration): KubeObject {
+  if (!routesToPods(object) || !live.metadata.managedFields?.some(({ manager }) => manager === AKS_ENFORCER))
+    return object;
+  const webhooks = object.webhooks?.map((webhook) => {
+    const own = webhook.namespaceSelector?.matchExpressions ?? [];
+    const present = live.webhooks?.find(({ name }) => name === webhook.name)?.namespaceSelector?.matchExpressions ?? [];
+    const added = present.filter(({ key }) => AKS_KEYS.includes(key) && !own.some((each) => each.key === key));
+    if (!webhook.namespaceSelector || added.length === 0) return webhook;
+    return { ...webhook, namespaceSelector: { ...webhook.namespaceSelector, matchExpressions: [...own, ...added] } };
+  });
+  return { ...object, webhooks };
 }
 
 /** The object, changed so that a forced apply keeps what autoscalers, injectors, controllers and co-owners have set. */
@@ -36,5 +51,5 @@ export function sparingOthers(
     return { ...object, imagePullSecrets: [...declared, ...added].map((name) => ({ name })) };
   }
   if (autoscaled) return mergePlain(object, { spec: { replicas: (live as Deployment).spec?.replicas } });
-  return entry?.trusts ? object : withInjectedBundles(object, live);
+  return withAksRequirements(entry?.trusts ? object : withInjectedBundles(object, live), live);
 }

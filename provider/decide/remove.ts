@@ -60,10 +60,12 @@ function reasonToKeep(
   context: RemovalContext,
   entry: InventoryEntry,
   live: KubeObject,
-  { contents }: Observed,
+  { contents, olmOwner }: Observed,
 ): string | undefined {
   const { holds } = rulesFor(live);
   if (isCrd(live) && context.crds === "keep") return 'crdsOnRemove is "keep"';
+  if (olmOwner?.is === "present") return `OLM's ${olmOwner.value} owns it too`;
+  if (olmOwner?.is === "unknown") return `we can't tell whether OLM owns it too: ${olmOwner.why}`;
   if (entry.recovered && (holds !== undefined || holdsVolumes(live)) && !isNamespace(live))
     return "the record that said what it was for has been lost";
   if (holds === "objects") {

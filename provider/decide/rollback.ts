@@ -6,7 +6,7 @@ import { hasConversionWebhook, NO_CONVERSION } from "../model/apply-quirks.js";
 import { isJob, mayRecreate } from "../model/kinds.js";
 import type { Crd } from "../model/kubernetes.js";
 import { valueOf, type Observed } from "../model/live.js";
-import { fieldsDigest, ownedFields, ownedPart, unionOfFields } from "../model/managed-fields.js";
+import { fieldsDigest, hasRecordedFields, ownedFields, ownedPart, unionOfFields } from "../model/managed-fields.js";
 import { isOwnedBy, ownersOf } from "../model/marks.js";
 import type { InventoryEntry } from "../model/record.js";
 import { displacedBy } from "./rival-fields.js";
@@ -56,11 +56,16 @@ export function decideRestore(owner: string, { before, entry }: Snapshot, observ
     return { do: "restore", ref, object: before, live, recreate: immutable !== undefined, entry: null };
   }
   const fields = fieldsDigest(before, entry);
-  const edited = entry?.fields !== fields;
+  const edited = !entry || !hasRecordedFields(before, entry);
   const facts = { digest: undefined, template: undefined, pullSecrets: undefined, trusts: undefined, ...entry };
   // The edits become fields of ours, and must still count as drift.
   const tracking = edited
     ? { entry: { ...facts, fields: entry?.fields && fields } }
     : { entry: facts, tracksFields: true };
-  return decideWrite(owner, live && edited ? withEdits(before, live) : ownedPart(before), observed, tracking);
+  return decideWrite(
+    owner,
+    live && entry?.fields !== fields ? withEdits(before, live) : ownedPart(before),
+    observed,
+    tracking,
+  );
 }

@@ -19,6 +19,8 @@ export interface Observed {
   readonly live: Seen<KubeObject>;
   /** Before a removal: what a CRD or a namespace holds, or the Secret that was issued for a Certificate. */
   readonly contents?: Seen<readonly KubeObject[]>;
+  /** Before a CRD's removal: the ClusterServiceVersion of a live OLM that owns it too. */
+  readonly olmOwner?: Seen<string>;
   /** A HorizontalPodAutoscaler sets its replicas. */
   readonly autoscaled?: boolean;
   /** The API server's words, where it has refused to change a field. */

@@ -4,6 +4,7 @@ import { mergePlain } from "../common/merge.js";
 import { groupKindOf, type KubeObject, type ManagedFields } from "../common/objects.js";
 import { digestOf } from "./fingerprint.js";
 import type { ServiceAccount } from "./kubernetes.js";
+import type { InventoryEntry } from "./record.js";
 
 export const FIELD_MANAGER = "pulumi-olm";
 
@@ -115,4 +116,17 @@ export function fieldsDigest(live: KubeObject, { trusts = false, withReplicas = 
         ),
     );
   return digestOf(without(withReplicas ? mergePlain(fields, { "f:spec": { "f:replicas": {} } }) : fields));
+}
+
+/** AKS adds requirements to every webhook's namespace selector, and so takes the whole selector from its manager. */
+export const AKS_ENFORCER = "admissionsenforcer";
+
+/** Whether nobody has edited a field of ours since the entry was recorded. */
+export function hasRecordedFields(live: KubeObject, entry: InventoryEntry): boolean {
+  if (fieldsDigest(live, entry) === entry.fields) return true;
+  const enforced = live.metadata.managedFields?.find(({ manager }) => manager === AKS_ENFORCER)?.fieldsV1;
+  if (!enforced) return false;
+  const fieldsV1 = unionOfFields(ownedFields(live), enforced);
+  const managedFields = [{ manager: FIELD_MANAGER, operation: "Apply", fieldsV1 }];
+  return fieldsDigest({ ...live, metadata: { ...live.metadata, managedFields } }, entry) === entry.fields;
 }

@@ -13,7 +13,7 @@ import { entryFor, type ExtensionRecord, type InventoryEntry } from "../model/re
 import { listableKinds } from "./contents.js";
 import { desiredOf } from "./desired.js";
 import { findHelmRelease } from "./helm.js";
-import { observeAll, observeForApply, observeForRemoval, orUnknown } from "./objects.js";
+import { observeAll, observeForApply, orUnknown, removalObserver } from "./objects.js";
 
 /** One extension's change, and the cluster that it is for. */
 export interface ChangeContext extends DecisionContext {
@@ -58,10 +58,11 @@ export async function observeChange(context: ChangeContext): Promise<ChangeState
   const dropped = new Map(
     known.filter((each) => !keysByHop.every((keys) => keys.has(keyOf(each)))).map((each) => [keyOf(each), refOf(each)]),
   );
+  const observeForRemoval = removalObserver(cluster);
   const leaving = await observeAll([...dropped.values()], async (ref) => ({
     ...declared.get(keyOf(ref)),
     // The version that would mend a broken API must not be held up by an object that it drops.
-    ...(await observeForRemoval(cluster, ref).catch((error: unknown) => ({
+    ...(await observeForRemoval(ref).catch((error: unknown) => ({
       live: { is: "unknown", why: messageOf(error) } as const,
     }))),
   }));
@@ -86,7 +87,7 @@ export async function plannedRemoval(
   only: (entry: InventoryEntry) => boolean = () => true,
 ): Promise<Action[]> {
   const entries = record.inventory.filter(only);
-  const live = await observeAll(entries, (entry) => observeForRemoval(cluster, entry));
+  const live = await observeAll(entries, removalObserver(cluster));
   // Pulumi deletes the stack's operands first.
   const operands = [...live.values()]
     .flatMap(({ contents }) => valueOf(contents) ?? [])

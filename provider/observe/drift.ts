@@ -1,7 +1,7 @@
 import { describe, groupKindOf } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { isJob, isWorkload } from "../model/kinds.js";
-import { fieldsDigest, pullSecretsOf } from "../model/managed-fields.js";
+import { fieldsDigest, hasRecordedFields, pullSecretsOf } from "../model/managed-fields.js";
 import { Annotation, annotationOf, isOwnedBy, otherOwners } from "../model/marks.js";
 import type { ExtensionRecord, InventoryEntry } from "../model/record.js";
 import { isAutoscaled } from "./workloads.js";
@@ -17,7 +17,7 @@ async function driftOfEntry(cluster: Cluster, owner: string, entry: InventoryEnt
     otherOwners(live, owner).length > 0 && annotationOf(live, Annotation.digest) !== entry.digest;
   if (entry.fields === undefined || rewrittenByCoOwner) return undefined;
   if (entry.pullSecrets?.some((name) => !pullSecretsOf(live).includes(name))) return "edited";
-  if (fieldsDigest(live, entry) === entry.fields) return undefined;
+  if (hasRecordedFields(live, entry)) return undefined;
   const onlyScaled = isWorkload(entry) && fieldsDigest(live, { withReplicas: true }) === entry.fields;
   return onlyScaled && (await isAutoscaled(cluster, entry)) ? undefined : "edited";
 }

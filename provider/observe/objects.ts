@@ -1,3 +1,4 @@
+import { once } from "../common/async.js";
 import { messageOf } from "../common/errors.js";
 import { textAt } from "../common/json.js";
 import { groupKindOf, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
@@ -8,6 +9,7 @@ import { isTrue, type Deployment } from "../model/kubernetes.js";
 import { seen, valueOf, type LiveState, type Observed, type Seen } from "../model/live.js";
 import { annotationOf } from "../model/marks.js";
 import { customResourcesOf, namespaceContents } from "./contents.js";
+import { olmInstallations } from "./olm.js";
 import { isAutoscaled } from "./workloads.js";
 
 /** A 403 is unknown. Other failures are thrown, as a later attempt may get past them. */
@@ -51,15 +53,22 @@ function contentsOf(cluster: Cluster, live: KubeObject): Promise<KubeObject[]> |
   return isTrue(live, "Established") ? customResourcesOf(cluster, live, { metadataOnly: true }) : Promise.resolve([]);
 }
 
-/** Before the object is removed. */
-export async function observeForRemoval(cluster: Cluster, ref: ObjectRef): Promise<Observed> {
-  const { live } = await observeObject(cluster, ref);
-  const object = valueOf(live);
-  const contents = await (object && !object.metadata.deletionTimestamp ? contentsOf(cluster, object) : undefined)?.then(
-    seen,
-    (error: unknown) => ({ is: "unknown", why: messageOf(error) }) as const,
-  );
-  return { live, contents };
+function failureAsUnknown<T>(read: Promise<T | undefined> | undefined): Promise<Seen<T>> | undefined {
+  return read?.then(seen, (error: unknown) => ({ is: "unknown", why: messageOf(error) }));
+}
+
+/** Observes objects before their removal. What a live OLM has is read once for all of them. */
+export function removalObserver(cluster: Cluster): (ref: ObjectRef) => Promise<Observed> {
+  const olm = once(() => olmInstallations(cluster));
+  const olmOwnerOf = async (crd: string): Promise<string | undefined> =>
+    (await olm()).find(({ ownedCrds }) => ownedCrds.includes(crd))?.object;
+  return async (ref) => {
+    const { live } = await observeObject(cluster, ref);
+    const object = valueOf(live);
+    if (!object || object.metadata.deletionTimestamp) return { live };
+    const olmOwner = isCrd(ref) ? await failureAsUnknown(olmOwnerOf(ref.name)) : undefined;
+    return { live, olmOwner, contents: await failureAsUnknown(contentsOf(cluster, object)) };
+  };
 }
 
 export async function observeAll<T extends KubeObject | ObjectRef>(

@@ -1,10 +1,11 @@
-import { olmInstallations, type OlmInstallation } from "../checks/live-olm.js";
 import { OlmError } from "../common/errors.js";
 import type { Cluster } from "../kube/cluster.js";
 import type { Discovery } from "../kube/discovery.js";
 import { hasCode, ignoring } from "../kube/errors.js";
 import type { ClusterId } from "../model/live.js";
 import type { ExtensionRecord } from "../model/record.js";
+import { olmInstallations, type OlmInstallation } from "../observe/olm.js";
+import { readOpenShift, type OpenShiftFacts } from "../observe/openshift.js";
 import { readRecords, type Records } from "../record/store.js";
 
 /** What planning needs to know of a cluster, read once for all its extensions. */
@@ -12,6 +13,7 @@ export interface ClusterFacts extends ClusterId, Records {
   readonly cluster: Cluster;
   readonly kubeVersion: string;
   readonly discovery: Discovery;
+  readonly openShift?: OpenShiftFacts;
   readonly olm: readonly OlmInstallation[];
 }
 
@@ -28,11 +30,12 @@ export async function readFacts(cluster: Cluster): Promise<ClusterFacts> {
     cluster.version(),
     cluster.discovery({ fresh: true }),
   ]);
-  const [records, olm] = await Promise.all([
+  const [records, olm, openShift] = await Promise.all([
     readRecords(cluster).catch(unreadable),
     olmInstallations(cluster).catch(ignoring(403)),
+    readOpenShift(cluster, discovery),
   ]);
-  return { cluster, ...id, kubeVersion, discovery, ...records, olm: olm ?? [] };
+  return { cluster, ...id, kubeVersion, discovery, ...records, olm: olm ?? [], openShift };
 }
 
 export function recordIn(facts: ClusterFacts | undefined, name: string): ExtensionRecord | undefined {

@@ -18,6 +18,7 @@ import { desiredOf, refersToCluster, saltFor } from "../observe/desired.js";
 import { providedApis, type KnownBundle } from "../resolve/index.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
 import { renderedSecrets, renderHop } from "./hop.js";
+import { openShiftLimit, withClusterProxy } from "./openshift.js";
 import { DEFAULT_TIMEOUT_SECONDS, userOf, waivedFor, type ExtensionOptions } from "./options.js";
 import type { Selection } from "./select.js";
 import { shortDigest, viewOf, type View } from "./view.js";
@@ -169,7 +170,7 @@ export async function planExtension(selection: Selection, context: PlanContext):
   const namespace = options.namespace ?? record?.namespace ?? (bundle ? defaultNamespace(bundle) : request.package);
   const hopContext = {
     package: request.package,
-    options,
+    options: withClusterProxy(options, facts?.openShift, secrets),
     namespace,
     secrets,
     facts,
@@ -180,7 +181,7 @@ export async function planExtension(selection: Selection, context: PlanContext):
   };
   const rendered = steps.map((step) => renderHop(step, hopContext));
   const last = rendered.at(-1);
-  const salt = secrets.areIn(requestOf(options))
+  const salt = secrets.areIn(requestOf(hopContext.options))
     ? facts
       ? await saltFor(facts.cluster, request.package)
       : request.package
@@ -229,7 +230,13 @@ export async function planExtension(selection: Selection, context: PlanContext):
         ]
       : [];
   const findings = withWaivers(
-    [...notesOn(selection, change, record), ...selection.findings, ...ofRendering, ...stuck],
+    [
+      ...notesOn(selection, change, record),
+      ...selection.findings,
+      ...ofRendering,
+      ...stuck,
+      ...openShiftLimit(target, facts?.openShift),
+    ],
     waived,
     target.version,
   );
@@ -260,7 +267,9 @@ export async function planExtension(selection: Selection, context: PlanContext):
       .map(({ name }) => name)
       .sort(),
     bundle,
-    view: last && viewOf(change, last.hop, record?.installed?.version, secrets, renderedSecrets(options, secrets)),
+    view:
+      last &&
+      viewOf(change, last.hop, record?.installed?.version, secrets, renderedSecrets(hopContext.options, secrets)),
     work,
     actions: checked?.survey.actions ?? [],
     findings: [...new Map(findings.map((finding) => [finding.message, softened(finding, context.pending)])).values()],

@@ -1,7 +1,6 @@
 import { deleteOperand } from "../apply/operand.js";
 import type { Reporter } from "../apply/run.js";
 import { releaseClaim, uninstall } from "../apply/uninstall.js";
-import { olmInstallations } from "../checks/live-olm.js";
 import { deadlineIn, pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { blockersOf } from "../common/findings.js";
@@ -14,6 +13,7 @@ import { isSameCluster } from "../model/live.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import type { ExtensionRecord } from "../model/record.js";
 import { plannedRemoval } from "../observe/change.js";
+import { olmInstallations } from "../observe/olm.js";
 import { readRecords } from "../record/store.js";
 import { fromState, type State } from "./calls.js";
 import { clusterIdOf, isOnClusterOf, reach } from "./connection.js";

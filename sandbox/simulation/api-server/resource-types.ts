@@ -28,6 +28,7 @@ export const BUILT_IN_TYPES: readonly ResourceType[] = [
   builtIn("v1", "Secret"),
   builtIn("v1", "ServiceAccount"),
   builtIn("v1", "Event"),
+  builtIn("v1", "ResourceQuota"),
   builtIn("v1", "Service", { hasStatus: true }),
   builtIn("v1", "PersistentVolumeClaim", { hasStatus: true }),
   builtIn("v1", "Pod", { hasStatus: true }),

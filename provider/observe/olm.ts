@@ -1,0 +1,95 @@
+import { dig, objectsAt, textAt } from "../common/json.js";
+import { describe, type KubeObject } from "../common/objects.js";
+import type { Property } from "../common/properties.js";
+import type { Cluster, ListQuery } from "../kube/cluster.js";
+
+/** An operator that a live OLM has installed. */
+export interface OlmInstallation {
+  readonly package: string;
+  readonly name: string;
+  readonly version: string;
+  readonly properties: readonly Property[];
+  readonly succeeded: boolean;
+  readonly ownedCrds: readonly string[];
+  readonly object: string;
+}
+
+async function listIfServed(
+  cluster: Cluster,
+  group: string,
+  query: Omit<ListQuery, "apiVersion">,
+): Promise<KubeObject[]> {
+  const [resource] = (await cluster.discovery()).versionsOf({ group, kind: query.kind });
+  return resource ? cluster.list({ ...query, apiVersion: `${group}/${resource.version}` }) : [];
+}
+
+function declaredProperties(csv: KubeObject): Property[] {
+  try {
+    const parsed: unknown = JSON.parse(csv.metadata.annotations?.["operatorframework.io/properties"] ?? "{}");
+    return objectsAt(parsed, "properties").map(({ type, value }) => ({ type: String(type), value }));
+  } catch {
+    return [];
+  }
+}
+
+function fromCsv(csv: KubeObject, subscriptions: readonly KubeObject[]): OlmInstallation {
+  const { name, namespace, labels = {} } = csv.metadata;
+  const declared = declaredProperties(csv);
+  const subscription = subscriptions.find(
+    (item) => item.metadata.namespace === namespace && textAt(item, "status", "installedCSV") === name,
+  );
+  const packageName =
+    textAt(
+      declared.find(({ type }) => type === "olm.package"),
+      "value",
+      "packageName",
+    ) ??
+    textAt(subscription, "spec", "name") ??
+    Object.keys(labels)
+      .map((label) => /^operators\.coreos\.com\/([^.]+)\./.exec(label)?.[1])
+      .find(Boolean) ??
+    name.replace(/\..*/, "");
+  const version = textAt(csv, "spec", "version") ?? "0.0.0";
+  const crds = objectsAt(csv, "spec", "customresourcedefinitions", "owned");
+  const apis = [...crds, ...objectsAt(csv, "spec", "apiservicedefinitions", "owned")].map((api) => ({
+    type: "olm.gvk",
+    value: { group: api.group ?? String(api.name).replace(/^[^.]*\./, ""), version: api.version, kind: api.kind },
+  }));
+  const labelled = declared.filter(({ type }) => type !== "olm.package" && type !== "olm.gvk");
+  return {
+    package: packageName,
+    name,
+    version,
+    properties: [{ type: "olm.package", value: { packageName, version } }, ...apis, ...labelled],
+    succeeded: dig(csv, "status", "phase") === "Succeeded",
+    ownedCrds: crds.map((crd) => String(crd.name)),
+    object: describe(csv),
+  };
+}
+
+function withoutCsv(object: KubeObject, packageName = ""): OlmInstallation {
+  return {
+    package: packageName,
+    name: object.metadata.name,
+    version: "0.0.0",
+    properties: [],
+    succeeded: false,
+    ownedCrds: [],
+    object: describe(object),
+  };
+}
+
+export async function olmInstallations(cluster: Cluster): Promise<OlmInstallation[]> {
+  const [csvs, subscriptions, extensions] = await Promise.all([
+    listIfServed(cluster, "operators.coreos.com", { kind: "ClusterServiceVersion", labelSelector: "!olm.copiedFrom" }),
+    listIfServed(cluster, "operators.coreos.com", { kind: "Subscription" }),
+    listIfServed(cluster, "olm.operatorframework.io", { kind: "ClusterExtension" }),
+  ]);
+  return [
+    ...csvs.map((csv) => fromCsv(csv, subscriptions)),
+    ...subscriptions.map((subscription) => withoutCsv(subscription, textAt(subscription, "spec", "name"))),
+    ...extensions.map((extension) =>
+      withoutCsv(extension, textAt(extension, "spec", "source", "catalog", "packageName")),
+    ),
+  ];
+}
