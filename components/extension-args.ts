@@ -168,6 +168,14 @@ export interface ExtensionArgs extends BundleArgs {
    */
   readonly allowedKinds?: DeepInput<string[]>;
   /**
+   * The codes of warnings that you have read, and that needn't be printed again. The report still counts them.
+   * @example
+   * ```ts
+   * ["deprecated"]
+   * ```
+   */
+  readonly acknowledge?: DeepInput<string[]>;
+  /**
    * How long each hop, each rollback and the removal may take.
    * @defaultValue 600
    */

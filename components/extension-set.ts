@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { acknowledgedIn } from "../provider/common/acknowledge.js";
 import { OlmError } from "../provider/common/errors.js";
 import { blockersOf, warning, type Finding } from "../provider/common/findings.js";
 import { isObject } from "../provider/common/json.js";
@@ -67,8 +68,9 @@ const shape = fields(
   { required: ["extensions"] },
 );
 
-interface SetChoice extends Omit<BundleChoice, "package" | "selection" | "unknown"> {
+interface SetChoice extends Omit<BundleChoice, "package" | "selection" | "unknown" | "acknowledged"> {
   readonly selections: readonly Selection[];
+  readonly acknowledgedBy: (member: string) => readonly string[];
   readonly unknown: Readonly<Record<string, readonly string[]>>;
 }
 
@@ -97,12 +99,13 @@ async function chooseTogether(
     unknown: SetChoice["unknown"] = {},
   ): Promise<SetChoice> => {
     const said = [...findings, ...more].map((finding) => ({ ...finding, message: secrets.redact(finding.message) }));
-    await show(said, resource);
+    await show(said, resource, acknowledgedIn(value.defaults));
     const blocked = blockersOf(said).length > 0;
     return {
       selections,
       unknown,
       blocked,
+      acknowledgedBy: (member) => acknowledgedIn(optionsOf(value, value.extensions?.[member] ?? {})),
       set: name,
       target,
       secrets,
@@ -208,9 +211,10 @@ export class ExtensionSet extends pulumi.ComponentResource {
     const choice = chooseTogether({ resource: this, name, opts, run }, args);
     const members = new Map<string, Extension>();
     const add = (key: string): void => {
-      const own = choice.then(({ selections, unknown, ...shared }) => ({
+      const own = choice.then(({ selections, unknown, acknowledgedBy, ...shared }) => ({
         ...shared,
         package: key,
+        acknowledged: acknowledgedBy(key),
         unknown: unknown[key] ?? [],
         selection: selections.find(({ request }) => request.package === key),
       }));

@@ -72,7 +72,7 @@ export class Extension extends pulumi.ComponentResource {
   /** A read-only handle to what another stack has installed, for its `Operand`s. `package` defaults to `name`. */
   static get(
     name: string,
-    args: { readonly package?: pulumi.Input<string> } = {},
+    args: Pick<ExtensionArgs, "package" | "acknowledge"> = {},
     opts?: pulumi.ComponentResourceOptions,
   ): Extension {
     const internal: InternalArgs = { ...args, [origin]: "reference" };

@@ -24,10 +24,11 @@ const VIEW_KEYS = [
   "settings",
 ];
 
-function handoffOf({ urn, secrets, blocked, facts }: Outcome): Handoff {
+function handoffOf({ urn, secrets, acknowledged, blocked, facts }: Outcome): Handoff {
   return {
     urn,
     secrets: secrets.list(),
+    acknowledged,
     blocked: blocked ? "it is blocked by the errors that are listed with its Extension or ExtensionSet" : undefined,
     cluster: facts && { identity: facts.identity, server: facts.server },
   };

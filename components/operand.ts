@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { referencesShape } from "../provider/checks/value-from.js";
+import { acknowledgedIn, acknowledgeShape } from "../provider/common/acknowledge.js";
 import { deadlineIn } from "../provider/common/async.js";
 import { OlmError } from "../provider/common/errors.js";
 import { blocker, blockersOf } from "../provider/common/findings.js";
@@ -69,6 +70,14 @@ export interface OperandArgs<T = unknown> {
    * @defaultValue 600
    */
   readonly timeoutSeconds?: pulumi.Input<number>;
+  /**
+   * The codes of warnings that you have read, and that needn't be printed again. The report still counts them.
+   * @example
+   * ```ts
+   * ["operand-api-unserved"]
+   * ```
+   */
+  readonly acknowledge?: DeepInput<string[]>;
 }
 
 /** With `fromExample`, the example supplies what `object` leaves out of `T`. */
@@ -90,6 +99,7 @@ const shape = fields(
     takeOverFrom: text,
     waitFor: waitForShape,
     timeoutSeconds: seconds,
+    acknowledge: acknowledgeShape,
   },
   { required: ["extension", "object"] },
 );
@@ -120,9 +130,13 @@ async function examine(options: OperandOptions, home: Outcome, run: ProgramRun):
 
 async function prepare(operand: Operand, args: OperandArgs, retained: boolean): Promise<Prepared> {
   const run = currentRun();
-  const [settled, urn] = await Promise.all([settle<OperandOptions & { extension: Extension }>(args), urnOf(operand)]);
+  const [settled, urn] = await Promise.all([
+    settle<OperandOptions & { extension: Extension; acknowledge?: unknown }>(args),
+    urnOf(operand),
+  ]);
   const { value, secrets, dependencies } = settled;
-  const { extension, ...options } = value;
+  const { extension, acknowledge, ...options } = value;
+  const acknowledged = acknowledgedIn({ acknowledge });
   run.declare(declarationOf(urn, options));
   const problems = [...shape(value, ""), ...referencesShape(options.object, "object")];
   const home = isObject(extension) && problems.length === 0 ? await extension[extensionOutcome] : undefined;
@@ -140,11 +154,19 @@ async function prepare(operand: Operand, args: OperandArgs, retained: boolean): 
   const errors = home?.blocked ? [`Its extension, ${home.package}, is blocked.`] : blockersOf(findings);
   // Mocks run no provider, so the outputs must carry the errors.
   if (errors.length > 0 && run.mocked) throw new OlmError(errors);
-  await show(findings, operand);
+  await show(findings, operand, acknowledged);
   if (errors.length > 0) await run.othersHaveReported();
   const blocked =
     errors.length > 0 ? "it is blocked by the errors that are listed with it or its extension" : undefined;
-  const handoff: OperandHandoff = { ...known, urn, secrets: secrets.list(), owner: run.owner, blocked, retained };
+  const handoff: OperandHandoff = {
+    ...known,
+    urn,
+    secrets: secrets.list(),
+    acknowledged,
+    owner: run.owner,
+    blocked,
+    retained,
+  };
   const { createOnly, adopt, waitFor, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = options;
   const hidden = {};
   secrets.mask(options, hidden);

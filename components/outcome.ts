@@ -25,6 +25,8 @@ export interface BundleChoice {
   readonly secrets: Secrets;
   readonly dependencies: readonly pulumi.Resource[];
   readonly findings: readonly Finding[];
+  /** The codes of the warnings to leave out. */
+  readonly acknowledged: readonly string[];
 }
 
 /** All that a run has worked out about one extension. */

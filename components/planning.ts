@@ -1,4 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
+import { acknowledgedIn } from "../provider/common/acknowledge.js";
 import { OlmError, problemsOf, UnavailableError } from "../provider/common/errors.js";
 import { blocker, blockersOf, warning, type Finding } from "../provider/common/findings.js";
 import { fields } from "../provider/common/shape.js";
@@ -74,6 +75,7 @@ export async function chooseAlone(
     secrets,
     dependencies,
     findings,
+    acknowledged: acknowledgedIn(value),
   };
   try {
     const problems = [...extensionShape(value, ""), ...sourceProblems(value)];
@@ -180,7 +182,7 @@ export async function outcomeOf(component: PlannedComponent, choosing: Promise<B
     run.declaredExtensions?.add(resource, outcome);
     await run.report?.addExtension(resource, outcome);
     // A set has shown its own errors, once for all its members.
-    if (!choice.blocked) await show(findings, resource);
+    if (!choice.blocked) await show(findings, resource, choice.acknowledged);
     return outcome;
   };
   return run.track(report());

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "@grpc/grpc-js";
 import * as pulumi from "@pulumi/pulumi";
+import { isAcknowledged, withCode } from "../provider/common/acknowledge.js";
 import { coalesced, once } from "../provider/common/async.js";
 import { OlmError } from "../provider/common/errors.js";
 import type { Finding } from "../provider/common/findings.js";
@@ -80,7 +81,9 @@ export class ProgramRun {
   /** No error, as `retainOnDelete` or `--target` may mean that nothing is removed. */
   private warnOfRefusedRemovals(): void {
     for (const objection of this.declaredExtensions?.removals().flatMap(({ objections }) => objections) ?? [])
-      void pulumi.log.warn(printable(`The update will refuse a removal: ${objection}`));
+      void pulumi.log.warn(
+        printable(withCode({ code: "removal-refused", message: `The update will refuse a removal: ${objection}` })),
+      );
   }
 
   /** For a report that may wait on other resources, and so may never come. */
@@ -104,11 +107,16 @@ export function currentRun(): ProgramRun {
 if (process.env.PULUMI_OLM_REPORT && pulumi.runtime.isDryRun()) currentRun();
 
 /** Prints a resource's findings, its errors as one. */
-export async function show(findings: readonly Finding[], resource: pulumi.Resource): Promise<void> {
+export async function show(
+  findings: readonly Finding[],
+  resource: pulumi.Resource,
+  acknowledged: readonly string[] = [],
+): Promise<void> {
   await currentRun().report?.addFindings(resource, findings);
   const errors = findings.filter(({ severity }) => severity === "error").map(({ message }) => printable(message));
-  for (const { severity, message } of findings) {
-    if (severity !== "error") await pulumi.log[severity === "info" ? "info" : "warn"](printable(message), resource);
+  for (const finding of findings.filter((each) => !isAcknowledged(each, acknowledged))) {
+    if (finding.severity === "info") await pulumi.log.info(printable(finding.message), resource);
+    if (finding.severity === "warning") await pulumi.log.warn(printable(withCode(finding)), resource);
   }
   if (errors.length > 0) await pulumi.log.error(new OlmError(errors).message, resource);
 }

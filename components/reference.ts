@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { acknowledgedIn, acknowledgeShape } from "../provider/common/acknowledge.js";
 import { OlmError } from "../provider/common/errors.js";
 import { blockersOf, warning } from "../provider/common/findings.js";
 import { dnsLabel, fields } from "../provider/common/shape.js";
@@ -13,7 +14,7 @@ import { blockersFrom, type PlannedComponent } from "./planning.js";
 import { targetOf } from "./target.js";
 import { upstreamOf } from "./upstream.js";
 
-const shape = fields({ package: dnsLabel });
+const shape = fields({ package: dnsLabel, acknowledge: acknowledgeShape });
 
 async function lookUp({ resource, opts, run }: PlannedComponent, start: Outcome): Promise<Outcome> {
   const target = await targetOf(resource, run);
@@ -49,13 +50,14 @@ export async function referenceOutcome(component: PlannedComponent, args: unknow
     secrets,
     dependencies,
     findings: [],
+    acknowledged: acknowledgedIn(value),
     tentative: false,
   };
   const problems = shape(value, "");
   const outcome = await (problems.length > 0 ? Promise.reject(new OlmError(problems)) : lookUp(component, start)).catch(
     (error: unknown) => ({ ...start, findings: blockersFrom(error) }),
   );
-  await show(outcome.findings, component.resource);
+  await show(outcome.findings, component.resource, outcome.acknowledged);
   const errors = blockersOf(outcome.findings);
   if (errors.length === 0) return outcome;
   // A reference has no resource whose check could end the run.

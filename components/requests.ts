@@ -63,7 +63,7 @@ export async function draftRequest(
   onProgress: (line: string) => void,
   cluster?: Cluster,
 ): Promise<RequestDraft> {
-  const { catalogs: listed = [], ...rest } = given;
+  const { catalogs: listed = [], acknowledge: _acknowledge, ...rest } = given;
   const isOpen = ([key, value]: [string, unknown]): boolean =>
     key !== "config" && (LISTS_OF_OBJECTS.includes(key) ? value === UNKNOWN : hasUnknowns(value));
   const unknown = Object.entries(rest)

@@ -33,7 +33,7 @@ export class Driver {
   private readonly reporter: Reporter = {
     progress: () => undefined,
     conceal: () => undefined,
-    warn: (text) => this.warnings.push(text),
+    warn: ({ message }) => this.warnings.push(message),
   };
 
   /** `cluster` may be a kubeconfig's path. */

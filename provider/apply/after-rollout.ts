@@ -1,6 +1,7 @@
 import { servedVersions } from "../checks/schema/index.js";
 import { deadlineIn, pollUntil } from "../common/async.js";
 import { messageOf } from "../common/errors.js";
+import { warning } from "../common/findings.js";
 import { describe, isCrd, refOf, type KubeObject } from "../common/objects.js";
 import { decideRetirement } from "../decide/change.js";
 import { hasConversionWebhook } from "../model/apply-quirks.js";
@@ -43,7 +44,10 @@ export async function verifyConversions(run: Run, changed: readonly KubeObject[]
       );
       if (!works)
         run.reporter.warn(
-          `The objects of ${describe(crd)} can't be read at every served version. Check the operator's conversion webhook: ${messageOf(failure)}`,
+          warning(
+            "crd-conversion-failing",
+            `The objects of ${describe(crd)} can't be read at every served version. Check the operator's conversion webhook: ${messageOf(failure)}`,
+          ),
         );
     });
   await Promise.all(checks);

@@ -1,6 +1,7 @@
 import { droppedFieldWarning } from "../checks/dry-run.js";
 import { allFinished } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
+import { warning } from "../common/findings.js";
 import { dig } from "../common/json.js";
 import { describe, isCrd, keyOf, refOf } from "../common/objects.js";
 import { decideApply, stagesOf } from "../decide/apply.js";
@@ -66,7 +67,7 @@ export async function applyHop(run: Run, survey: Survey, hop: Hop, journal: Jour
       const allowed = mayDropField(survey.change, declared, field);
       // Preflight has warned of the others.
       if (allowed && isCrd(object) && journal.created.has(keyOf(object)))
-        reporter.warn(droppedFieldWarning(object, path));
+        reporter.warn(warning("field-dropped", droppedFieldWarning(object, path)));
       return allowed;
     };
     const taken = await run.take({ ...execution, mayDrop }, step, { patient: true }).catch((error: unknown) => {

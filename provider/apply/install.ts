@@ -96,7 +96,7 @@ async function takeHops(run: Run, change: Change): Promise<void> {
   const siblings = siblingsOf(change, (await readRecords(cluster)).records);
   const context = (): ChangeContext => ({ cluster, change, record: run.record, siblings });
   const { survey, findings } = await preflight(context(), "update");
-  for (const { severity, message } of findings) if (severity === "warning") reporter.warn(message);
+  for (const finding of findings) if (finding.severity === "warning") reporter.warn(finding);
   if (blockersOf(findings).length > 0) throw new OlmError(blockersOf(findings));
   if (distinctObjects(change.hops).some(({ object }) => isOperatorCondition(object)))
     await ensureSharedCrd(cluster, operatorConditionCrd);

@@ -1,4 +1,5 @@
 import { deadlineIn, oneAtATime } from "../common/async.js";
+import type { Finding } from "../common/findings.js";
 import { keyOf, type ObjectRef } from "../common/objects.js";
 import { decideEndOfExemption, decideExemption } from "../decide/webhook-exemption.js";
 import type { Cluster } from "../kube/cluster.js";
@@ -14,7 +15,7 @@ import { isUnavailable, retryWhileUnavailable } from "./retry.js";
 export interface Reporter {
   /** Replaces the last line of progress. */
   progress(text: string): void;
-  warn(text: string): void;
+  warn(warning: Finding): void;
   /** A value that was read from a Secret, and must not show in any message. */
   conceal(value: string): void;
 }

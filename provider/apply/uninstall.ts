@@ -1,3 +1,4 @@
+import { warning } from "../common/findings.js";
 import type { Cluster } from "../kube/cluster.js";
 import { OWNER_PREFIX } from "../model/marks.js";
 import type { ExtensionRecord, RemovalSettings } from "../model/record.js";
@@ -63,7 +64,10 @@ export async function uninstall(request: Uninstall): Promise<void> {
   });
   if (outcome === "no record")
     request.reporter.warn(
-      `The cluster has no record of ${request.package}, so nothing is removed. Whatever is left of it has the label ${OWNER_PREFIX}${request.package}, by which a new install takes it back.`,
+      warning(
+        "record-missing",
+        `The cluster has no record of ${request.package}, so nothing is removed. Whatever is left of it has the label ${OWNER_PREFIX}${request.package}, by which a new install takes it back.`,
+      ),
     );
 }
 

@@ -1,6 +1,7 @@
 import { conditionText, unmet } from "../checks/expectation.js";
 import { pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
+import { warning } from "../common/findings.js";
 import { describe, isCrd, isDeployment, refOf, type KubeObject } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import type { Expectation } from "../model/change.js";
@@ -132,7 +133,8 @@ export async function waitUntilGone(waiting: Waiting, object: KubeObject): Promi
   if (isNamespace(live)) {
     const causes = conditionsOf(live).flatMap(({ status, message = "" }) => (status === "True" ? message : []));
     const text = `${describe(live)} is still terminating: ${causes.join("; ") || "Kubernetes gives no reason"}.`;
-    if (waitsForDeadApi(live)) return reporter.warn(`${text} It will go once that API is back.`);
+    if (waitsForDeadApi(live))
+      return reporter.warn(warning("namespace-terminating", `${text} It will go once that API is back.`));
     throw new OlmError(`${text} Finalizers are never stripped: resolve that, then run again.`);
   }
   const culprits = isCrd(object)

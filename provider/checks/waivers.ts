@@ -1,4 +1,4 @@
-import { warning, type Finding, type ForceName } from "../common/findings.js";
+import { type Finding, type ForceName } from "../common/findings.js";
 
 export function forceLine(check: ForceName, version: string): string {
   return `force: { checks: ["${check}"], forVersion: "${version}" }`;
@@ -8,7 +8,8 @@ export function forceLine(check: ForceName, version: string): string {
 export function withWaivers(findings: readonly Finding[], waived: readonly ForceName[], version: string): Finding[] {
   return findings.map(({ waivedBy, ...finding }) => {
     if (waivedBy === undefined) return finding;
-    if (waived.includes(waivedBy)) return warning(finding.code, `Waived by force "${waivedBy}": ${finding.message}`);
+    if (waived.includes(waivedBy))
+      return { code: finding.code, severity: "warning", message: `Waived by force "${waivedBy}": ${finding.message}` };
     return {
       ...finding,
       message: `${finding.message.trimEnd()}\nTo go ahead anyway, set ${forceLine(waivedBy, version)}.`,

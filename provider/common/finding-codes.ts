@@ -74,6 +74,15 @@ export const FINDING_CODES = [
   "operator-scaled-to-zero",
   "operator-unhealthy",
 
+  // Updates, removals and refreshes
+  "cluster-unreachable",
+  "crd-conversion-failing",
+  "drift-found",
+  "namespace-terminating",
+  "record-missing",
+  "removal-refused",
+  "webhook-bypassed",
+
   // Changes to CRDs
   "crd-breaks-objects",
   "crd-change-irreversible",
@@ -121,6 +130,7 @@ export const FINDING_CODES = [
   "namespace-moves",
   "openshift-version-limit",
   "operand-api-unserved",
+  "operand-example-trimmed",
   "operand-invalid",
   "options-need-installed-bundle",
   "prerequisite-invalid",

@@ -1,4 +1,5 @@
 import type { FindingCode } from "./finding-codes.js";
+import type { WarningCode } from "./warning-codes.js";
 
 /** A check that the `force` option can waive. */
 export type ForceName =
@@ -35,15 +36,17 @@ export interface Condition {
   readonly message: string;
 }
 
+export function blocker(code: FindingCode, message: string): Finding;
+export function blocker(code: WarningCode, message: string, waivedBy: ForceName | undefined): Finding;
 export function blocker(code: FindingCode, message: string, waivedBy?: ForceName): Finding {
   return waivedBy ? { code, severity: "error", message, waivedBy } : { code, severity: "error", message };
 }
 
-export function warning(code: FindingCode, message: string): Finding {
+export function warning(code: WarningCode, message: string): Finding {
   return { code, severity: "warning", message };
 }
 
-export function forcedWarning(code: FindingCode, message: string, forced: ForceName): Finding {
+export function forcedWarning(code: WarningCode, message: string, forced: ForceName): Finding {
   return { code, severity: "warning", message, forced };
 }
 

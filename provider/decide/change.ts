@@ -1,4 +1,5 @@
 import { storageVersion } from "../checks/schema/crd.js";
+import { warning } from "../common/findings.js";
 import { mergePlain } from "../common/merge.js";
 import { describe, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import { isApply, isDeletion, refuse, type Action } from "../model/action.js";
@@ -36,7 +37,11 @@ export function decideRetirement(found: KubeObject, observed: Observed): Action 
   if (observed.live.is === "unknown") return refuse(ref, "object-unremovable", observed.live.why);
   if (!live || live.metadata.uid !== found.metadata.uid) return { do: "leave", ref };
   if (holdsVolumes(live))
-    return { do: "leave", ref, warning: `Helm's ${describe(live)} is kept, as it may hold data.` };
+    return {
+      do: "leave",
+      ref,
+      warning: warning("object-kept", `Helm's ${describe(live)} is kept, as it may hold data.`),
+    };
   return { do: "delete", ref, live };
 }
 

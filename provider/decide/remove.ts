@@ -2,6 +2,7 @@ import { someOf } from "../checks/schema/model.js";
 import { blocker, warning, type Finding } from "../common/findings.js";
 import { canonicalJson } from "../common/json.js";
 import { describe, gvkOf, isCrd, keyOf, refOf, type KubeObject } from "../common/objects.js";
+import type { WarningCode } from "../common/warning-codes.js";
 import { isDeletion, refuse, type Action, type PatchAction } from "../model/action.js";
 import { hasConversionWebhook, NO_CONVERSION } from "../model/apply-quirks.js";
 import type { Change } from "../model/change.js";
@@ -92,8 +93,9 @@ function release(owner: string, live: KubeObject, keptFor?: string): PatchAction
   return { do: "release", ref: refOf(live), live, entry: null, patch: { metadata } };
 }
 
-function keep(owner: string, live: KubeObject, because: string): Action {
-  const action = { ...release(owner, live, owner), because, warning: `${describe(live)} is kept, as ${because}.` };
+function keep(owner: string, live: KubeObject, because: string, code: WarningCode): Action {
+  const text = `${describe(live)} is kept, as ${because}.`;
+  const action = { ...release(owner, live, owner), because, warning: warning(code, text) };
   if (!isCrd(live) || !(hasConversionWebhook(live) || isFenced(live))) return action;
   const versions = isFenced(live) ? unfencedVersions(live as Crd) : undefined;
   const schemas = new Set((versions ?? (live as Crd).spec.versions).map(({ schema }) => canonicalJson(schema)));
@@ -103,7 +105,11 @@ function keep(owner: string, live: KubeObject, because: string): Action {
     labels: { [OWNER_PREFIX + owner]: null },
     annotations: { [Annotation.keptFor]: owner, [Annotation.served]: null },
   };
-  return { ...action, warning: action.warning + caveat, patch: { metadata, spec: { ...NO_CONVERSION, versions } } };
+  return {
+    ...action,
+    warning: warning(code, text + caveat),
+    patch: { metadata, spec: { ...NO_CONVERSION, versions } },
+  };
 }
 
 /** Deleting a CRD with its objects must not take those that another stack's state lists. */
@@ -154,7 +160,9 @@ export function decideRemoval(context: RemovalContext, entry: InventoryEntry, ob
     const told = isCrd(live)
       ? warning("crd-no-longer-shipped", `The new version no longer ships CRD ${ref.name}. It is kept, as ${because}.`)
       : warning("object-kept", `${describe(ref)} is no longer declared. It is kept, as ${because}.`);
-    return { ...keep(record.package, live, because), findings: reason === "prune" ? [told] : [] };
+    // One code silences both the preview's warning and the update's.
+    const code = isCrd(live) && reason === "prune" ? "crd-no-longer-shipped" : "object-kept";
+    return { ...keep(record.package, live, because, code), findings: reason === "prune" ? [told] : [] };
   }
   if (!isCrd(live))
     return { ...deletion, leftovers: isNamespace(live) ? [] : contents.filter((each) => !entryFor(record, each)) };

@@ -1,5 +1,6 @@
 import { droppedStoredVersions } from "../checks/schema/crd.js";
 import { irreversibleChange } from "../checks/schema/stored-versions.js";
+import { warning } from "../common/findings.js";
 import { describe, isCrd, refOf, type KubeObject } from "../common/objects.js";
 import { refuse, type Action } from "../model/action.js";
 import { hasConversionWebhook, NO_CONVERSION } from "../model/apply-quirks.js";
@@ -23,7 +24,7 @@ function keepNewForm(before: KubeObject, live: KubeObject, because: string): Act
     ref: refOf(live),
     live,
     entry: { fields: undefined },
-    warning: `${describe(live)} keeps its new form: ${because}`,
+    warning: warning("crd-keeps-newer-form", `${describe(live)} keeps its new form: ${because}`),
   };
   if (!hasConversionWebhook(live)) return { ...kept, do: "leave" };
   // The failed version's conversion webhook is about to go.

@@ -1,4 +1,5 @@
 import type { LabelSelector, LabelSelectorRequirement } from "kubernetes-types/meta/v1.js";
+import { warning } from "../common/findings.js";
 import { canonicalJson } from "../common/json.js";
 import { describe, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import type { Action } from "../model/action.js";
@@ -70,7 +71,10 @@ export function decideExemption(record: ExtensionRecord, ref: ObjectRef, refusal
   });
   return {
     ...action,
-    warning: `A webhook of ${describe(live)} is down and covers the operator's own objects, so it skipped those and their namespace while they were written.`,
+    warning: warning(
+      "webhook-bypassed",
+      `A webhook of ${describe(live)} is down and covers the operator's own objects, so it skipped those and their namespace while they were written.`,
+    ),
   };
 }
 

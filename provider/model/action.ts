@@ -12,7 +12,7 @@ interface Decided {
   /** What a preview tells of it. */
   readonly findings?: readonly Finding[];
   /** What the update warns of once it is done. */
-  readonly warning?: string;
+  readonly warning?: Finding;
 }
 
 /** A server-side apply. */

@@ -2,6 +2,7 @@ import type { Patch, RenderOptions } from "../bundle/model.js";
 import { expectationShape } from "../checks/expectation.js";
 import { readinessShape } from "../checks/readiness.js";
 import { referencesShape } from "../checks/value-from.js";
+import { acknowledgeShape } from "../common/acknowledge.js";
 import { FORCE_NAMES, type ForceName } from "../common/findings.js";
 import type { KubeObject } from "../common/objects.js";
 import {
@@ -61,6 +62,7 @@ export interface ExtensionOptions {
   readonly crdsOnRemove?: CrdPolicy;
   readonly installAs?: string | { readonly name: string; readonly namespace?: string };
   readonly allowedKinds?: readonly string[];
+  readonly acknowledge?: readonly string[];
   readonly timeoutSeconds?: number;
 }
 
@@ -132,6 +134,7 @@ export const extensionShapes: Record<keyof ExtensionOptions, Shape> = {
     ),
   ),
   allowedKinds: listOf(text),
+  acknowledge: acknowledgeShape,
   timeoutSeconds: seconds,
 };
 

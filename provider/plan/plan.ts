@@ -154,10 +154,11 @@ function notesOn(
 
 function softened(finding: Finding, pending: boolean | undefined): Finding {
   return pending && finding.curable
-    ? warning(
-        finding.code,
-        `${finding.message}\nA resource in dependsOn may yet cure this, so the update will check again.`,
-      )
+    ? {
+        code: finding.code,
+        severity: "warning",
+        message: `${finding.message}\nA resource in dependsOn may yet cure this, so the update will check again.`,
+      }
     : finding;
 }
 

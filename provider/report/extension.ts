@@ -204,7 +204,7 @@ export function removalReport(
     images: { added: [], removed: record.images ?? [] },
     objects: objectChanges(actions),
     blockers: objections,
-    warnings: actions.flatMap((action) => action.warning ?? []),
+    warnings: actions.flatMap((action) => action.warning?.message ?? []),
     notes: [
       "This stack has it on the cluster, and the program no longer declares it.",
       ...(record.inventory.some(isCrd) ? [`Its CRDs follow crdsOnRemove: "${policy}".`] : []),

@@ -67,11 +67,11 @@ function forEngine(error: unknown, reporter: EngineReporter, stub: unknown): Err
 /** Runs one provider call, with its messages shown and its errors made fit to print. */
 export async function reporting<T>(
   { host }: Session,
-  source: Pick<Handoff, "urn" | "secrets">,
+  source: Pick<Handoff, "urn" | "secrets" | "acknowledged">,
   stub: unknown,
   call: (reporter: EngineReporter) => Promise<T>,
 ): Promise<T> {
-  const reporter = new EngineReporter(host.log, source.urn, new Secrets(source.secrets));
+  const reporter = new EngineReporter(host.log, source.urn, new Secrets(source.secrets), source.acknowledged);
   try {
     return plain(await call(reporter));
   } catch (error) {

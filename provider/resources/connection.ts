@@ -1,5 +1,6 @@
 import type { Reporter } from "../apply/run.js";
 import { messageOf, OlmError } from "../common/errors.js";
+import { warning } from "../common/findings.js";
 import type { Cluster } from "../kube/cluster.js";
 import { UnauthorizedError } from "../kube/errors.js";
 import type { Connection } from "../kube/kubeconfig.js";
@@ -73,7 +74,12 @@ export async function reach(session: Session, state: State, reporter: Reporter):
       throw new OlmError(error.message + stale);
     }
     if (deleteUnreachable ?? process.env.PULUMI_K8S_DELETE_UNREACHABLE === "true") {
-      reporter.warn(`It is dropped from the state, as deleteUnreachable is set. ${messageOf(error)}`);
+      reporter.warn(
+        warning(
+          "cluster-unreachable",
+          `It is dropped from the state, as deleteUnreachable is set. ${messageOf(error)}`,
+        ),
+      );
       return undefined;
     }
     throw new OlmError(

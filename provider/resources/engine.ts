@@ -3,6 +3,7 @@ import type * as Grpc from "@grpc/grpc-js";
 import { EngineClient } from "@pulumi/pulumi/proto/engine_grpc_pb";
 import { GetRootResourceRequest, LogRequest, LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
 import type { Reporter } from "../apply/run.js";
+import { isAcknowledged, withCode } from "../common/acknowledge.js";
 import type { Finding } from "../common/findings.js";
 import { printable } from "../common/printable.js";
 import type { Secrets } from "../common/secrets.js";
@@ -42,6 +43,7 @@ export class EngineReporter implements Reporter {
     private readonly send: EngineLog,
     private readonly urn: string,
     readonly secrets: Secrets,
+    private readonly acknowledged: readonly string[] = [],
   ) {}
 
   progress(text: string): void {
@@ -54,8 +56,10 @@ export class EngineReporter implements Reporter {
     this.log("info", text);
   }
 
-  warn(text: string): void {
-    this.log("warning", text);
+  warn(warning: Finding): void {
+    if (isAcknowledged(warning, this.acknowledged)) return;
+    // Redacted first, as the code would split a secret of several lines.
+    this.log("warning", withCode({ ...warning, message: this.secrets.redact(warning.message) }));
   }
 
   error(text: string): void {

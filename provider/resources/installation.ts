@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { dynamic } from "@pulumi/pulumi";
 import { claim } from "../apply/claim.js";
 import { OlmError } from "../common/errors.js";
-import type { Condition } from "../common/findings.js";
+import { warning, type Condition } from "../common/findings.js";
 import { canonicalJson } from "../common/json.js";
 import { refOf } from "../common/objects.js";
 import type { SecretValue } from "../common/secrets.js";
@@ -145,7 +145,10 @@ export function installationProvider(session: Session): dynamic.ResourceProvider
         const drift = Object.keys(found).length > 0 ? found : undefined;
         if (drift)
           reporter.warn(
-            `${state.package} has drifted, and the next \`pulumi up\` will repair it: ${driftText(drift)}.`,
+            warning(
+              "drift-found",
+              `${state.package} has drifted, and the next \`pulumi up\` will repair it: ${driftText(drift)}.`,
+            ),
           );
         return { id, props: { ...state, ...factsOf(record), drift } };
       });

@@ -5,6 +5,7 @@ import { waitUntilReady } from "../apply/wait.js";
 import { hasReferences, withReferencesRead } from "../checks/value-from.js";
 import { deadlineIn } from "../common/async.js";
 import { messageOf, OlmError } from "../common/errors.js";
+import { warning } from "../common/findings.js";
 import { canonicalJson, parseJson, sha256 } from "../common/json.js";
 import { describe, keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import { forDiff, printableJson } from "../common/printable.js";
@@ -98,7 +99,7 @@ function check(
     context,
     typeof olds.defaults === "string" ? (parseJson(olds.defaults) as OperandDefaults) : undefined,
   );
-  for (const warning of warnings) warn(warning);
+  for (const text of warnings) warn(text);
   const identity = keyOf(object);
   const probed = probe?.key === identity ? probe : undefined;
   // Only `diff` sees the token with which an existing operand may prove ownership.
@@ -185,7 +186,11 @@ export function operandProvider(session: Session): dynamic.ResourceProvider<Inpu
       const { inputs, handoff } = splitHandoff<OperandHandoff>(news);
       return reporting(session, handoff, undefined, (reporter): Promise<dynamic.CheckResult<Inputs>> => {
         try {
-          return Promise.resolve({ inputs: check(session, olds, inputs, handoff, (text) => reporter.warn(text)) });
+          return Promise.resolve({
+            inputs: check(session, olds, inputs, handoff, (text) =>
+              reporter.warn(warning("operand-example-trimmed", text)),
+            ),
+          });
         } catch (error) {
           return Promise.resolve({ inputs, ...failure(messageOf(error), handoff) });
         }
@@ -234,7 +239,10 @@ export function operandProvider(session: Session): dynamic.ResourceProvider<Inpu
         const live = await (await reach(session, state, reporter))?.get(state.ref);
         if (!live) return { id: "", props: state };
         const edited = state.fields !== undefined && fieldsDigest(live) !== state.fields;
-        if (edited) reporter.warn(`${describe(live)} was edited, and the next \`pulumi up\` will repair it.`);
+        if (edited)
+          reporter.warn(
+            warning("drift-found", `${describe(live)} was edited, and the next \`pulumi up\` will repair it.`),
+          );
         return {
           id,
           props: {

@@ -32,6 +32,8 @@ export interface Handoff {
   /** Of the component, which is where messages belong. */
   readonly urn: string;
   readonly secrets: readonly SecretValue[];
+  /** The codes of the warnings to leave out. */
+  readonly acknowledged?: readonly string[];
   /** Set where the program has found errors. */
   readonly blocked?: string;
   /** Unset where the cluster is unknown. */

@@ -1,0 +1,76 @@
+import { FINDING_CODES, type FindingCode } from "./finding-codes.js";
+
+/** The codes that only errors and notes have. An error that `force` can waive isn't among them. */
+const NEVER_WARNINGS = [
+  "binding-outside-namespace",
+  "bundle-api-removed",
+  "bundle-kind-unsupported",
+  "catalog-bypassed",
+  "catalog-invalid",
+  "certificates-self-signed",
+  "check-failed",
+  "crd-immutable-field-changed",
+  "dependency-added",
+  "dependency-narrowed",
+  "manifest-invalid",
+  "manifest-metadata-ignored",
+  "manifest-object-placed",
+  "object-adopted",
+  "object-declared-twice",
+  "object-immutable",
+  "object-not-ours",
+  "object-unreadable",
+  "object-unremovable",
+  "olm-manages-package",
+  "olm-owns-crd",
+  "operand-invalid",
+  "operand-of-other-stack",
+  "operand-request-missing",
+  "operand-taken-as-package",
+  "operator-already-running",
+  "options-invalid",
+  "options-need-installed-bundle",
+  "package-declared-twice",
+  "package-named-by-resource",
+  "patch-invalid",
+  "patch-matches-nothing",
+  "planning-failed",
+  "prerequisite-invalid",
+  "render-invalid",
+  "takeover-ambiguous",
+  "upgrade-available",
+  "upgrade-blocked",
+  "upgrade-path",
+  "volume-missing",
+  "watch-namespace-chosen",
+] as const satisfies readonly FindingCode[];
+
+export type WarningCode = Exclude<FindingCode, (typeof NEVER_WARNINGS)[number]>;
+
+export const WARNING_CODES: readonly FindingCode[] = FINDING_CODES.filter(
+  (code) => !NEVER_WARNINGS.some((other) => other === code),
+);
+
+/** The warnings of what has no `acknowledge` option: a Catalog, `fromYaml`, `render`, a refresh and a removal. */
+export const ALWAYS_PRINTED: readonly WarningCode[] = [
+  "catalog-address-dialled",
+  "catalog-unreadable-yet",
+  "certificates-not-rendered",
+  "cluster-unreachable",
+  "dependencies-not-rendered",
+  "drift-found",
+  "manifest-field-ignored",
+  "manifest-file-empty",
+  "manifest-key-repeated",
+  "manifest-kind-ignored",
+  "namespace-metadata-ignored",
+  "namespace-unused",
+  "odlm-operator-not-installed",
+  "odlm-service-ignored",
+  "operand-bind-info-ignored",
+  "operator-group-missing",
+  "operator-group-unused",
+  "record-missing",
+  "removal-refused",
+  "subscription-namespace-missing",
+];
