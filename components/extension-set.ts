@@ -3,7 +3,7 @@ import { acknowledgedIn } from "../provider/common/acknowledge.js";
 import { OlmError } from "../provider/common/errors.js";
 import { blockersOf, warning, type Finding } from "../provider/common/findings.js";
 import { isObject } from "../provider/common/json.js";
-import { anything, dnsLabel, fields, mapOf } from "../provider/common/shape.js";
+import { anything, dnsLabel, fields, flag, mapOf } from "../provider/common/shape.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
 import { setLocks } from "../provider/plan/lock.js";
 import { extensionShapes } from "../provider/plan/options.js";
@@ -11,18 +11,32 @@ import type { Selection } from "../provider/plan/select.js";
 import { selectSet } from "../provider/plan/set.js";
 import type { Catalog } from "./catalog.js";
 import { currentRun, progressOf, show } from "./program-run.js";
-import { childOptions, urnOf } from "./dynamic.js";
+import { urnOf } from "./dynamic.js";
 import { Extension, origin, type InternalArgs } from "./extension.js";
 import type { ExtensionArgs } from "./extension-args.js";
 import { isPlain, settle, unknownValue } from "./inputs.js";
 import { catalogsShape, draftRequest, sourceProblems, type GivenOptions } from "./requests.js";
+import {
+  droppedPatches,
+  memberResourceOptions,
+  resourceOptionsProblems,
+  withDefaults,
+  type GivenMember,
+  type MemberResourceOptions,
+} from "./member-options.js";
 import { extensionOutcome, type BundleChoice } from "./outcome.js";
 import { blockersFrom, factsFor, selectDespite, type PlannedComponent } from "./planning.js";
 import { kubernetesProviderOf, targetOf, type Target } from "./target.js";
 import { upstreamOf } from "./upstream.js";
 
 /** A member's options. Its key in `extensions` is its package. */
-export type MemberArgs = Omit<ExtensionArgs, "package">;
+export interface MemberArgs extends Omit<ExtensionArgs, "package"> {
+  /**
+   * `true`: the patches of `defaults` are applied first, and then the member's own. `false`: its own replace them.
+   * @defaultValue Its own replace them, with a warning
+   */
+  readonly inheritPatches?: pulumi.Input<boolean>;
+}
 
 export interface ExtensionSetArgs {
   /** The catalogs of every member that lists none of its own, and of their dependencies. */
@@ -41,14 +55,22 @@ export interface ExtensionSetArgs {
   >;
   /** The `lock` or `previousLock` output of a set: exactly those bundles, dependencies included. */
   readonly lock?: pulumi.Input<string | object | undefined>;
+  /**
+   * Pulumi's resource options for listed members, by package. They replace the set's own, but `dependsOn` adds to them.
+   * @example
+   * ```ts
+   * { "cert-manager": { protect: true } }
+   * ```
+   */
+  readonly resourceOptions?: Readonly<Record<string, MemberResourceOptions>>;
 }
 
 interface GivenSet extends Pick<GivenOptions, "catalogs" | "lock"> {
-  readonly extensions: Readonly<Record<string, GivenOptions>>;
-  readonly defaults?: GivenOptions;
+  readonly extensions: Readonly<Record<string, GivenMember>>;
+  readonly defaults?: GivenMember;
 }
 
-const { package: _package, ...memberShapes } = extensionShapes;
+const { package: _package, ...memberShapes } = { ...extensionShapes, inheritPatches: flag };
 const {
   bundle: _bundle,
   lock: _lock,
@@ -64,6 +86,7 @@ const shape = fields(
     extensions: mapOf(fields({ catalogs: catalogsShape, ...memberShapes })),
     defaults: fields(defaultShapes),
     lock: anything,
+    resourceOptions: anything,
   },
   { required: ["extensions"] },
 );
@@ -74,10 +97,10 @@ interface SetChoice extends Omit<BundleChoice, "package" | "selection" | "unknow
   readonly unknown: Readonly<Record<string, readonly string[]>>;
 }
 
-function optionsOf({ catalogs, lock, defaults }: GivenSet, own: GivenOptions): GivenOptions {
+function optionsOf({ catalogs, lock, defaults }: GivenSet, own: GivenMember): GivenOptions {
   // An option that is unknown as a whole leaves the choice of bundle open.
   if ([own, defaults].includes(UNKNOWN as GivenOptions)) return { catalogs, version: UNKNOWN };
-  return { ...(own.bundle ? {} : { catalogs, lock }), ...defaults, ...own };
+  return { ...(own.bundle ? {} : { catalogs, lock }), ...withDefaults(defaults, own) };
 }
 
 /** Settling drops a key whose value is `undefined`, but by then the key has named a resource. */
@@ -91,7 +114,9 @@ async function chooseTogether(
   { resource, name, opts, run }: PlannedComponent,
   args: ExtensionSetArgs,
 ): Promise<SetChoice> {
-  const [{ value, secrets, dependencies, findings }] = await Promise.all([settle<GivenSet>(args), urnOf(resource)]);
+  // Settled with the rest, one member's dependsOn would hold up every member.
+  const settling = settle<GivenSet>({ ...args, resourceOptions: undefined });
+  const [{ value, secrets, dependencies, findings }] = await Promise.all([settling, urnOf(resource)]);
   let target: Target = { connection: UNKNOWN };
   const finish = async (
     more: Finding[],
@@ -122,6 +147,10 @@ async function chooseTogether(
       ...(isPlain(args.extensions)
         ? undefinedMembers(args.extensions, value.extensions)
         : ["extensions must be a plain object, as its keys name resources. Its values may be Inputs."]),
+      ...resourceOptionsProblems(
+        args.resourceOptions,
+        given.map(([key]) => key),
+      ),
       ...given.flatMap(([key, options]) => [
         ...dnsLabel(key, `The key "${key}" of extensions`),
         ...sourceProblems(options, `extensions.${key}.`),
@@ -175,7 +204,11 @@ async function chooseTogether(
         : [];
     return await finish(
       doubt,
-      selections,
+      selections.map((selection) => {
+        const { package: key } = selection.request;
+        const dropped = droppedPatches(key, value.defaults, value.extensions[key] ?? {});
+        return { ...selection, findings: [...selection.findings, ...dropped] };
+      }),
       Object.fromEntries(given.map(([key], index) => [key, drafts[index]?.unknown ?? []])),
     );
   } catch (error) {
@@ -223,10 +256,8 @@ export class ExtensionSet extends pulumi.ComponentResource {
         return (selection?.after ?? []).map((other) => everyone.get(other));
       });
       const internal: InternalArgs = { [origin]: own };
-      members.set(
-        key,
-        new Extension(`${name}-${key}`, internal, childOptions({ parent: this, inherited: opts, dependsOn })),
-      );
+      const options = memberResourceOptions({ parent: this, inherited: opts, dependsOn }, args.resourceOptions?.[key]);
+      members.set(key, new Extension(`${name}-${key}`, internal, options));
     };
     listed.forEach(add);
     this.extensions = Object.fromEntries(members);

@@ -9,6 +9,7 @@ export type { BundleArgs, ExtensionArgs, ObjectArgs, PatchArgs, PrerequisiteArgs
 export { ExtensionSet, type ExtensionSetArgs, type MemberArgs } from "./extension-set.js";
 export { fromYaml, type FromYamlArgs, type Manifests } from "./from-yaml.js";
 export type { DeepInput } from "./inputs.js";
+export type { MemberResourceOptions } from "./member-options.js";
 export { Operand, type ExampleOperandArgs, type OperandArgs } from "./operand.js";
 export { render, type RenderArgs } from "./render.js";
 export type { FieldInput, ObjectInput, Overrides, ValueFromArgs } from "./typed-object.js";

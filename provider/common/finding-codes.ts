@@ -3,6 +3,7 @@ export const FINDING_CODES = [
   // The program's declarations
   "catalog-invalid",
   "catalog-unreadable-yet",
+  "default-patches-dropped",
   "object-declared-twice",
   "options-invalid",
   "package-declared-twice",
