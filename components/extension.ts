@@ -26,10 +26,16 @@ function historyOf({ plan, record }: Outcome): History {
   return plan?.history ?? record ?? {};
 }
 
+/** Only mocks come here with a plan, and under them every update succeeds. */
+function conditionsOf({ plan, record }: Outcome): Condition[] {
+  if (!plan) return [...(record?.conditions ?? [])];
+  return [{ type: "Ready", status: "True", reason: "Installed", message: `${plan.selection.target.name} is running` }];
+}
+
 function objectsOf({ plan, record }: Outcome): ObjectStatus[] {
   const planned = plan?.change.hops
     .at(-1)
-    ?.objects.map(({ object }) => ({ ...refOf(object), state: "Pending" as const }));
+    ?.objects.map(({ object }) => ({ ...refOf(object), state: "Ready" as const }));
   return planned ?? (record?.inventory ?? []).map((entry) => ({ ...refOf(entry), state: entry.state }));
 }
 
@@ -131,9 +137,10 @@ export class Extension extends pulumi.ComponentResource {
     const reported = <T>(key: string, otherwise: (known: Outcome) => T): pulumi.Output<T> =>
       installation && !component.run.mocked ? installation.output<T>(key) : from(otherwise);
     this.objects = reported("inventory", objectsOf);
-    this.conditions = reported("conditions", ({ record }) => [...(record?.conditions ?? [])]).apply(
-      async (recorded) => [...recorded, ...((await outcome).selection?.conditions ?? [])],
-    );
+    this.conditions = reported("conditions", conditionsOf).apply(async (recorded) => [
+      ...recorded,
+      ...((await outcome).selection?.conditions ?? []),
+    ]);
     this.registerOutputs();
   }
 }

@@ -5,7 +5,7 @@ import { deadlineIn } from "../provider/common/async.js";
 import { OlmError } from "../provider/common/errors.js";
 import { blocker, blockersOf } from "../provider/common/findings.js";
 import { canonicalJson, isObject } from "../provider/common/json.js";
-import { keyOf, type KubeObject, type ObjectRef } from "../provider/common/objects.js";
+import { keyOf, refOf, type KubeObject, type ObjectRef } from "../provider/common/objects.js";
 import { forDiff } from "../provider/common/printable.js";
 import { dnsLabel, fields, flag, rule, seconds, text } from "../provider/common/shape.js";
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
@@ -109,6 +109,8 @@ interface Prepared {
   readonly dependencies: readonly pulumi.Resource[];
   readonly home?: Outcome;
   readonly mayBeNew: boolean;
+  /** Only under mocks, which run no provider to report it. */
+  readonly ref?: ObjectRef;
   readonly timeoutSeconds: number;
 }
 
@@ -181,9 +183,17 @@ async function prepare(operand: Operand, args: OperandArgs, retained: boolean): 
     connection: home?.target.connection ?? UNKNOWN,
     handoff: JSON.stringify(handoff),
   };
+  const ref = run.mocked ? refOf(object ?? ({ metadata: {}, ...options.object } as KubeObject)) : undefined;
   const live = known.probe?.live;
   const mayBeNew = !run.preview && (!live || annotationOf(live, Annotation.operandPending) !== undefined);
-  return { inputs, mayBeNew, dependencies: home ? [extension, ...dependencies] : dependencies, home, timeoutSeconds };
+  return {
+    inputs,
+    mayBeNew,
+    dependencies: home ? [extension, ...dependencies] : dependencies,
+    home,
+    ref,
+    timeoutSeconds,
+  };
 }
 
 /** Only the program learns that Pulumi has saved a resource. Until then, a removal sweeps the new object as unlisted. */
@@ -236,7 +246,9 @@ export class Operand<T = unknown> extends pulumi.ComponentResource {
       { parent: this, inherited: opts, dependsOn: prepared.then(({ dependencies }) => dependencies) },
     );
     this.status = resource.output<Record<string, unknown> | undefined>("status").apply((status) => status ?? {});
-    this.ref = resource.output("ref");
+    this.ref = currentRun().mocked
+      ? resource.whenDone(prepared.then(({ ref }) => ref as ObjectRef))
+      : resource.output("ref");
 
     const readers = new Map<string, pulumi.Output<Record<string, string>>>();
     this.reader = (secret, namespace) => {

@@ -4,22 +4,27 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import * as pulumi from "@pulumi/pulumi";
-import { Catalog, Extension } from "../../../components/index.js";
+import { Catalog, Extension, ExtensionSet, fromYaml, Operand, render } from "../../../components/index.js";
 import { settle } from "../../../components/inputs.js";
 import { ProgramRun } from "../../../components/program-run.js";
 import { targetOf } from "../../../components/target.js";
-import { writePackages } from "../../support/bundles.js";
+import { crd, writePackages } from "../../support/bundles.js";
 import { serve } from "../../support/registry.js";
 
 const folder = mkdtempSync(join(tmpdir(), "olm-mocks-"));
 process.env.PULUMI_OLM_CACHE = join(folder, "cache");
 after(() => rmSync(folder, { recursive: true }));
 
+const STATES = {
+  books: { status: { phase: "Open" } },
+  "books/login": { keys: { password: "hunter2" } },
+};
+
 const types = new Set<string>();
 const mocking = pulumi.runtime.setMocks({
   newResource({ type, name, inputs }) {
     types.add(type);
-    return { id: name, state: inputs };
+    return { id: name, state: { ...inputs, ...STATES[name] } };
   },
   call: ({ inputs }) => inputs,
 });
@@ -81,4 +86,79 @@ test("inputs are secret leaf by leaf, and a secret name is warned of", async () 
     "imagePullSecrets[0]",
     "namespace",
   ]);
+});
+
+const shop = () => {
+  const dependencies = [{ type: "olm.package", value: { packageName: "db", version: ">=1.0.0" } }];
+  const examples = [{ apiVersion: "example.com/v1", kind: "Widget", metadata: { name: "sample" }, spec: {} }];
+  const crds = [crd(), crd({ kind: "Region", scope: "Cluster" })];
+  const bundles = [{ package: "store", crds, examples }, { package: "app", dependencies }, { package: "db" }];
+  return new Catalog("shop", { packagesDirectory: writePackages(join(folder, "shop"), bundles) });
+};
+
+/** Every output that a component has, so that a new one can't go unchecked. */
+async function outputsOf(component: object) {
+  const outputs = Object.entries(component).filter(([key, value]) => key !== "urn" && pulumi.Output.isInstance(value));
+  return (await settle<any>(Object.fromEntries(outputs))).value;
+}
+
+test("under mocks every output of a catalog, an extension and a set has its value", async () => {
+  await mocking;
+  const catalog = shop();
+  const { digest, ...ofCatalog } = await outputsOf(catalog);
+  assert.match(digest, /^sha256:/);
+  assert.deepEqual(ofCatalog, { packageCount: 3, state: "Ready" });
+
+  const { lock, objects, ...rest } = await outputsOf(new Extension("store", { catalogs: [catalog] }));
+  assert.deepEqual(rest, {
+    ...{ package: "store", version: "1.0.0", latestVersion: "1.0.0", channel: "stable", bundle: "store.v1.0.0" },
+    ...{ namespace: "store", images: ["example.com/store:v1.0.0"] },
+    crds: ["regions.example.com", "widgets.example.com"],
+    conditions: [{ type: "Ready", status: "True", reason: "Installed", message: "store.v1.0.0 is running" }],
+  });
+  assert.equal(JSON.parse(lock).packages.store.bundles[0].version, "1.0.0");
+  const deployment = { apiVersion: "apps/v1", kind: "Deployment", name: "store", namespace: "store", state: "Ready" };
+  assert.deepEqual(
+    objects.filter(({ kind }) => kind === "Deployment"),
+    [deployment],
+  );
+
+  const set = new ExtensionSet("set", { catalogs: [catalog], extensions: { app: {} } });
+  const { lock: setLock, ...ofSet } = await outputsOf(set);
+  assert.deepEqual(ofSet, { versions: { app: "1.0.0", db: "1.0.0" } });
+  assert.deepEqual(Object.keys(JSON.parse(setLock).packages), ["app", "db"]);
+  assert.equal((await outputsOf(set.extensions.app!)).version, "1.0.0");
+  const { value: rendered } = await settle<any[]>([render({ catalogs: [catalog], package: "db" })]);
+  assert.ok(rendered[0].some(({ kind }) => kind === "Deployment"));
+});
+
+test("under mocks an operand has its ref, and the status and Secrets that the mocks give it", async () => {
+  await mocking;
+  const catalogs = [shop()];
+  const extension = new Extension("store", { catalogs, namespace: "retail" });
+  const books = new Operand("books", { extension, object: { kind: "Widget", metadata: { name: "b" } } });
+  const widget = { apiVersion: "example.com/v1", kind: "Widget" };
+  assert.deepEqual(await outputsOf(books), {
+    ref: { ...widget, name: "b", namespace: "retail" },
+    status: { phase: "Open" },
+  });
+  const [login, other] = [books.readSecret("login"), books.readSecret(pulumi.output("other"), { namespace: "x" })];
+  assert.deepEqual((await settle([login, other])).value, [{ password: "hunter2" }, {}]);
+  assert.equal(await pulumi.isSecret(login), true);
+
+  const refOf = async (name: string, args) => (await outputsOf(new Operand(name, { extension, ...args }))).ref;
+  assert.equal((await refOf("sample", { object: { kind: "Widget" }, fromExample: true })).name, "sample");
+  const region = { apiVersion: "example.com/v1", kind: "Region", name: "eu" };
+  assert.deepEqual(await refOf("eu", { object: { kind: "Region", metadata: { name: "eu" } } }), region);
+
+  const theirs = Extension.get("theirs");
+  assert.equal((await outputsOf(theirs)).package, "theirs");
+  const object = { ...widget, metadata: { name: "c", namespace: "team" } };
+  assert.deepEqual(await refOf("c", { extension: theirs, object }), { ...widget, ...object.metadata });
+
+  const yaml = JSON.stringify({
+    ...{ apiVersion: "olm.operatorframework.io/v1", kind: "ClusterExtension", metadata: { name: "db" } },
+    spec: { namespace: "data", source: { sourceType: "Catalog", catalog: { packageName: "db" } } },
+  });
+  assert.equal((await outputsOf(fromYaml("manifests", { yaml, catalogs }).extensions.db!)).namespace, "data");
 });
