@@ -1,4 +1,4 @@
-import { OlmError } from "../common/errors.js";
+import { messageOf, OlmError } from "../common/errors.js";
 import { canonicalJson, dig, isObject } from "../common/json.js";
 import { anything, fields, integer, listOf, mapOf, rule, text } from "../common/shape.js";
 import { NOT_TEXT } from "../common/text.js";
@@ -56,8 +56,8 @@ export function parseLock(given: unknown): LockedPackages {
   let lock = given;
   try {
     while (typeof lock === "string") lock = JSON.parse(asWritten(lock).trim());
-  } catch {
-    throw new OlmError(String(lock).includes("\0") ? `lock isn't JSON: ${NOT_TEXT}` : `lock isn't JSON. ${FIX}`);
+  } catch (error) {
+    throw new OlmError(`lock isn't JSON: ${String(lock).includes("\0") ? NOT_TEXT : `${messageOf(error)}. ${FIX}`}`);
   }
   if (Number(dig(lock, "format")) > LOCK_FORMAT) {
     throw new OlmError(

@@ -186,6 +186,7 @@ test("bad input is named, and the file is left as it is", async () => {
   await fails(terminalWith(catalog)("update", "widgets", "--lock", join(root, "no/lock")), 1, /can't be written/);
   for (const [content, cause] of [
     ["<<<<<<< HEAD\n{}", /olm\.lock\.json: lock isn't JSON/],
+    ['{\n"format": 1,\n}', /isn't JSON: .*line 3/],
     ['{"name":"app","lockfileVersion":3}', /olm\.lock\.json: /],
     ['{"format":99,"packages":{}}', /format 99.*Upgrade pulumi-olm/],
     ['{"format":1,"packages":{"db":{"bundles":[]}}}', /no bundle of db.*--remove db/],
