@@ -6,7 +6,7 @@ import { writePackages } from "../support/bundles.js";
 import { useSandbox } from "../support/sandbox.js";
 import { Stack } from "../support/stack.js";
 
-const sandbox = useSandbox();
+const sandbox = useSandbox({ kubernetesPlugin: false });
 
 const program = (soloLock: string) => `
   const olm = require("pulumi-olm");
