@@ -27,6 +27,16 @@ function appended<T>(list: List<T>, more: readonly T[]): List<T> {
   return Array.isArray(list ?? []) ? [...((list ?? []) as T[]), ...more] : list;
 }
 
+/** The program's patches and then `more`. The set's own defaults patch the dependencies' Namespace, so none are inherited. */
+function withPatches(defaults: MemberArgs, member: MemberArgs, more: readonly PatchArgs[]): MemberArgs {
+  const { patches: own, inheritPatches = defaults.inheritPatches } = member;
+  if (own === undefined || defaults.patches === undefined)
+    return { patches: appended(own ?? defaults.patches ?? [], more), inheritPatches: false };
+  if (inheritPatches === true && Array.isArray(own))
+    return { patches: appended(defaults.patches, [...(own as PatchArgs[]), ...more]), inheritPatches: false };
+  return { patches: appended(own, more) };
+}
+
 /** The set's options: the program's defaults, then the files, then the program's options for each package. */
 export function setOptionsOf(
   declarations: Declarations,
@@ -54,10 +64,7 @@ export function setOptionsOf(
     for (const namespace of namespacesOf({ ...defaults, ...member })) unplaced.delete(namespace);
     const lists = {
       prerequisites: appended(override.prerequisites ?? inherited, prerequisites),
-      patches:
-        patches.length + forDependencies.length > 0
-          ? appended(member.patches ?? defaults.patches ?? [], patches)
-          : undefined,
+      ...(patches.length + forDependencies.length > 0 && withPatches(defaults, member, patches)),
     };
     return [name, { ...member, ...defined(lists) }] as const;
   });
