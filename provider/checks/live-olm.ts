@@ -13,7 +13,7 @@ export async function checkLiveOlm({ cluster, change }: ChangeContext): Promise<
       return [
         blocker(
           "olm-manages-package",
-          `OLM already manages ${change.package} here, through ${installation.object}. Remove it from OLM first, keeping its CRDs, then install with adopt: true.`,
+          `OLM already manages ${change.package} here, through ${installation.object}. Read docs/moving-from-olm.md before you remove it from OLM, as that can cost custom resources their fields.`,
         ),
       ];
     }

@@ -220,10 +220,12 @@ test("an update keeps the meaning of what is declared, and the objects that hold
   const installed = await stack.ok.up();
   const [repeating] = (await podOf("repeating")).containers;
 
-  await t.test("a variable that is set twice keeps its meaning, or a warning names it", () => {
-    const order = repeating.env.map(({ name }) => name).filter((name) => ["SHARD", "LEASE"].includes(name));
-    assert.equal(repeating.env.findLast(({ name }) => name === "SHARD").value, "last");
-    if (order.join() !== "SHARD,LEASE,SHARD") assertNames(installed, "SHARD");
+  await t.test("a variable that is set twice keeps its meaning", () => {
+    const values: Record<string, string> = {};
+    for (const { name, value = "", valueFrom } of repeating.env)
+      values[name] =
+        valueFrom?.fieldRef.fieldPath ?? value.replace(/\$\(([^)]+)\)/g, (all, other) => values[other] ?? all);
+    assert.deepEqual([values.SHARD, values.LEASE], ["last", "lease-metadata.name"]);
   });
 
   await t.test("a port with two names keeps both, or a warning names the one that goes", () => {
