@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { migrationOf } from "../checks/schema/migration.js";
 import { OlmError } from "../common/errors.js";
 import { blockersOf } from "../common/findings.js";
 import type { JsonObject } from "../common/json.js";
@@ -10,7 +11,7 @@ import { droppingUnknownFields } from "../kube/unknown-fields.js";
 import type { Action, ApplyAction, RestoreAction } from "../model/action.js";
 import { onlyIfUnchanged } from "../model/apply-quirks.js";
 import { isNamespace, isWorkload } from "../model/kinds.js";
-import { migrateStorage } from "./stored-versions.js";
+import { StorageMigration } from "./stored-versions.js";
 import { waitUntilGone, type Waiting } from "./wait.js";
 
 export interface Execution extends Waiting {
@@ -50,9 +51,10 @@ async function patchIfUnchanged(
 
 async function apply(execution: Execution, action: ApplyAction): Promise<Executed> {
   const { object, clear, managedFields } = action;
+  const migration = action.do === "migrate" && action.live && migrationOf(action.live, object);
   let { live } = action;
   if (live && (action.do === "create" || action.do === "recreate")) live = void (await deleteObject(execution, live));
-  if (live && action.do === "migrate") return migrateStorage(execution, live, object).then(() => "again");
+  if (live && migration) return new StorageMigration(execution, migration, action.forced).run(live).then(() => "again");
   if (live && (await withManagersAtServedVersions(await execution.writer(), live)) !== live) return "again";
   if (live && clear) return patchIfUnchanged(execution, live, clear).then(() => "again");
   if (live && managedFields) {

@@ -1,5 +1,5 @@
 import { messageOf } from "../common/errors.js";
-import { blocker, warning, type Finding } from "../common/findings.js";
+import { blocker, blockersOf, warning, type Finding } from "../common/findings.js";
 import { isCrd, keyOf } from "../common/objects.js";
 import { isAhead } from "../decide/apply.js";
 import type { ChangeState } from "../decide/change.js";
@@ -12,6 +12,8 @@ import type { ChangeContext } from "../observe/change.js";
 import { customResourcesOf } from "../observe/contents.js";
 import { droppedStoredVersions } from "./schema/crd.js";
 import { checkCrdChange, irreversibleChange, storageVersion } from "./schema/index.js";
+import { migrationOf } from "./schema/migration.js";
+import { checkMigrations } from "./storage-migration.js";
 
 type CrdState = ChangeContext & Pick<ChangeState, "live">;
 
@@ -28,7 +30,8 @@ async function checkOne(survey: CrdState, key: string): Promise<Finding[]> {
       ? checkCrdChange({ ...first, status: { storedVersions: [storageVersion(first)] } }, rest, [])
       : [];
   }
-  if (steps.every((step) => digestOf(step) === annotationOf(current, Annotation.digest))) return [];
+  const migration = first && migrationOf(current, first);
+  if (!migration && steps.every((step) => digestOf(step) === annotationOf(current, Annotation.digest))) return [];
   if (first && change.hops.every((hop) => isAhead(survey, hop, current, first))) {
     const versions = droppedStoredVersions(current, first).join(" and ");
     return [
@@ -48,7 +51,11 @@ async function checkOne(survey: CrdState, key: string): Promise<Finding[]> {
       ]
     : [];
   try {
-    return [...checkCrdChange(current, steps, await customResourcesOf(cluster, current)), ...caution];
+    const ofMigrations = await checkMigrations(survey, current, steps);
+    // The new schema meets the objects as the running webhook will have left them.
+    const isConverted = migration?.converter === "webhook" && blockersOf(ofMigrations).length === 0;
+    const start = isConverted ? migration.bridge : current;
+    return [...ofMigrations, ...checkCrdChange(start, steps, await customResourcesOf(cluster, start)), ...caution];
   } catch (error) {
     if (hasCode(error, 403)) throw error;
     return [

@@ -19,6 +19,14 @@ export async function allFinished<T>(work: readonly Promise<T>[]): Promise<T[]> 
   return Promise.all(work);
 }
 
+/** Maps a few items at a time, and starts no more after a failure. */
+export async function inBatches<T, R>(items: readonly T[], work: (item: T) => Promise<R>, size = 10): Promise<R[]> {
+  const results: R[] = [];
+  for (let at = 0; at < items.length; at += size)
+    results.push(...(await allFinished(items.slice(at, at + size).map(work))));
+  return results;
+}
+
 /** Runs `load` for callers that need an answer newer than their call, sharing one run among those who wait together. */
 export function coalesced<T>(load: () => Promise<T>): () => Promise<T> {
   let running: Promise<unknown> = Promise.resolve();

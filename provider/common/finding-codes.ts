@@ -95,6 +95,7 @@ export const FINDING_CODES = [
   "crd-objects-unreadable",
   "crd-schema-stricter",
   "crd-served-version-mismatch",
+  "crd-storage-migrated",
   "crd-stored-version-at-risk",
   "crd-stored-version-dropped",
   "crd-version-unserved",

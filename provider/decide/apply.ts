@@ -133,6 +133,7 @@ function decideOwned(context: HopContext, desired: Desired, observed: Observed, 
   return decideWrite(change.package, marked(content), observed, {
     declared,
     tracksFields,
+    ...(isCrd(object) && change.waived.includes("crdSafety") && { forced: true }),
     entry: {
       ...facts,
       digest,

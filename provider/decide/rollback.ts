@@ -1,4 +1,5 @@
-import { droppedStoredVersions } from "../checks/schema/crd.js";
+import { isDeepStrictEqual } from "node:util";
+import { droppedStoredVersions, servedVersions, storageVersion, versionNamed } from "../checks/schema/crd.js";
 import { irreversibleChange } from "../checks/schema/stored-versions.js";
 import { warning } from "../common/findings.js";
 import { describe, isCrd, refOf, type KubeObject } from "../common/objects.js";
@@ -26,10 +27,20 @@ function keepNewForm(before: KubeObject, live: KubeObject, because: string): Act
     entry: { fields: undefined },
     warning: warning("crd-keeps-newer-form", `${describe(live)} keeps its new form: ${because}`),
   };
-  if (!hasConversionWebhook(live)) return { ...kept, do: "leave" };
+  const [old, current] = [(before as Crd).spec.versions, (live as Crd).spec.versions];
+  // The restored operator asks for the versions that the hop dropped, and only its storage version holds all it writes.
+  const versions = [...current, ...old.filter(({ name }) => !versionNamed(live, name))].map((version) => ({
+    ...version,
+    served: version.served || servedVersions(before).includes(version.name),
+    storage: version.name === storageVersion(before),
+  }));
   // The failed version's conversion webhook is about to go.
-  const spec = hasConversionWebhook(before) ? { conversion: (before as Crd).spec.conversion } : NO_CONVERSION;
-  return { ...kept, do: "patch", patch: { spec } };
+  const conversion = hasConversionWebhook(before) ? { conversion: (before as Crd).spec.conversion } : NO_CONVERSION;
+  const spec = {
+    ...(hasConversionWebhook(live) && conversion),
+    ...(!isDeepStrictEqual(versions, current) && { versions }),
+  };
+  return Object.keys(spec).length > 0 ? { ...kept, do: "patch", patch: { spec } } : { ...kept, do: "leave" };
 }
 
 /** What we had applied, and the edits that the hop has since overwritten or displaced, at their edited values. */

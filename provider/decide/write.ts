@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { droppedStoredVersions } from "../checks/schema/crd.js";
+import { migrationOf } from "../checks/schema/migration.js";
 import { warning } from "../common/findings.js";
 import { dig } from "../common/json.js";
 import { describe, isCrd, refOf, type KubeObject } from "../common/objects.js";
@@ -57,7 +57,7 @@ export function decideWrite(
   owner: string,
   content: KubeObject,
   { live: read, immutable }: Observed,
-  facts: Pick<ApplyAction, "entry" | "tracksFields" | "declared">,
+  facts: Pick<ApplyAction, "entry" | "tracksFields" | "declared" | "forced">,
 ): Action {
   const live = valueOf(read);
   const isLeaving = !live || live.metadata.deletionTimestamp !== undefined;
@@ -70,7 +70,13 @@ export function decideWrite(
     const told = warning("object-recreated", `${describe(live)} will be deleted and recreated: ${because}.`);
     return { ...write, do: "recreate", findings: [told] };
   }
-  const migrates = isCrd(object) && droppedStoredVersions(live, object).length > 0;
   const installers = facts.entry?.adopted === true;
-  return { ...write, ...preparationOf(object, live, { installers }), do: migrates ? "migrate" : "update" };
+  const update = { ...write, ...preparationOf(object, live, { installers }) };
+  const migration = isCrd(object) && migrationOf(live, object);
+  if (!migration) return { ...update, do: "update" };
+  const step = warning(
+    "crd-storage-migrated",
+    `CRD ${live.metadata.name} drops the stored version ${migration.dropped.join(" and ")}: its objects will first be rewritten as ${migration.to}, and status.storedVersions trimmed.`,
+  );
+  return { ...update, do: "migrate", findings: [step, ...(update.findings ?? [])] };
 }

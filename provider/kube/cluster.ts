@@ -2,7 +2,7 @@ import type { Duplex } from "node:stream";
 import { coalesced, deadlineIn, once, pollUntil } from "../common/async.js";
 import { UnavailableError } from "../common/errors.js";
 import { canonicalJson, objectsAt, textAt } from "../common/json.js";
-import { apiVersionOf, gvkOf, refOf, type Gvk, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { apiVersionOf, gvkOf, keyOf, refOf, type Gvk, type KubeObject, type ObjectRef } from "../common/objects.js";
 import type { ClusterId } from "../model/live.js";
 import { FIELD_MANAGER } from "../model/managed-fields.js";
 import { discover, rootOf, type ApiResource, type Discovery } from "./discovery.js";
@@ -43,6 +43,9 @@ export type ApiTransport = Pick<Transport, "send" | "target" | "address">;
 
 /** How long discovery and the servers behind it may disagree, as they do just after a CRD has changed. */
 const SETTLING_SECONDS = 5;
+
+/** How often in a row a list's continue token may expire before a new object has come. */
+const MOST_EXPIRIES = 3;
 
 /** What all clients of one cluster share, whoever they act as. */
 class Server {
@@ -129,6 +132,11 @@ export class Cluster {
     return settled ?? this.pages(resource, query);
   }
 
+  /** The same a page at a time, for a version that discovery already has. */
+  pagesAt(api: Gvk & { plural: string }, query: ListQuery): AsyncIterable<KubeObject[]> {
+    return this.paged({ ...api, namespaced: false, verbs: [] }, query);
+  }
+
   /** Forced server-side apply. A `resourceVersion` in the object is a precondition. */
   apply(object: KubeObject, { dryRun = false } = {}): Promise<KubeObject> {
     // An apply refuses unknown fields regardless. Validation only adds a second parse, to look for repeated keys.
@@ -150,11 +158,17 @@ export class Cluster {
   }
 
   /** JSON merge patch; `undefined` if the object is gone. */
-  patch(ref: ObjectRef, body: unknown, subresource?: "status"): Promise<KubeObject | undefined> {
+  patch(
+    ref: ObjectRef,
+    body: unknown,
+    subresource?: "status",
+    { dryRun = false } = {},
+  ): Promise<KubeObject | undefined> {
+    const query = dryRun ? { dryRun: "All" } : undefined;
     return this.ifPresent(ref, async (resource) => {
       const path = pathOf(resource, ref) + (subresource ? `/${subresource}` : "");
       return typed(
-        await this.send({ method: "PATCH", path, body, contentType: "application/merge-patch+json" }),
+        await this.send({ method: "PATCH", path, query, body, contentType: "application/merge-patch+json" }),
         resource,
       );
     });
@@ -186,20 +200,40 @@ export class Cluster {
   }
 
   private async pages(resource: ApiResource, query: ListQuery): Promise<KubeObject[]> {
+    const pages: KubeObject[][] = [];
+    for await (const page of this.paged(resource, query)) pages.push(page);
+    return pages.flat();
+  }
+
+  /** Gives each object once. Where a continue token has expired, the later pages are of a newer state. */
+  private async *paged(resource: ApiResource, query: ListQuery): AsyncGenerator<KubeObject[]> {
     const { labelSelector, fieldSelector, namespace } = query;
     const accept = query.metadataOnly ? metadataAs("PartialObjectMetadataList") : undefined;
-    const items: KubeObject[] = [];
+    const given = new Set<string>();
     let token: string | undefined;
-    do {
-      const page = await this.send({
-        path: pathOf(resource, { namespace }),
-        query: { labelSelector, fieldSelector, limit: String(query.atMost ?? 500), continue: token },
-        accept,
-      });
-      items.push(...objectsAt(page, "items").map((item) => typed(item, resource)));
+    for (let expiries = 0; ;) {
+      let page: unknown;
+      try {
+        page = await this.send({
+          path: pathOf(resource, { namespace }),
+          query: { labelSelector, fieldSelector, limit: String(query.atMost ?? 500), continue: token },
+          accept,
+        });
+      } catch (error) {
+        if (!token || !hasCode(error, 410) || ++expiries > MOST_EXPIRIES) throw error;
+        // The refusal usually brings a token that goes on from the same key. Without one, the list starts again.
+        token = textAt(error.status, "metadata", "continue");
+        continue;
+      }
+      const items = objectsAt(page, "items")
+        .map((item) => typed(item, resource))
+        .filter((item) => !given.has(keyOf(item)));
+      for (const item of items) given.add(keyOf(item));
+      if (items.length > 0) expiries = 0;
+      yield items;
       token = textAt(page, "metadata", "continue");
-    } while (token && query.atMost === undefined);
-    return items;
+      if (!token || query.atMost !== undefined) return;
+    }
   }
 
   private async write(object: KubeObject, request: Omit<ApiRequest, "path">): Promise<KubeObject> {

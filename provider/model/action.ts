@@ -17,7 +17,7 @@ interface Decided {
 
 /** A server-side apply. */
 export interface ApplyAction extends Decided {
-  /** `recreate` deletes the live object first. `migrate` first rewrites a CRD's objects at its new storage version. */
+  /** `recreate` deletes the live object first. `migrate` first rewrites a CRD's objects in a version that it keeps. */
   readonly do: "create" | "update" | "adopt" | "recreate" | "migrate";
   readonly object: KubeObject;
   /** For `create`, a namesake that is still terminating. */
@@ -28,6 +28,8 @@ export interface ApplyAction extends Decided {
   readonly managedFields?: readonly ManagedFields[];
   /** The entry gets the digest of the fields that we own afterwards, which is how drift is told. */
   readonly tracksFields?: boolean;
+  /** A `migrate` goes ahead even where objects lose fields. */
+  readonly forced?: boolean;
   readonly declared?: Declared;
 }
 

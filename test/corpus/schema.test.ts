@@ -10,6 +10,7 @@ import {
   storageVersion,
   validateCustomResource,
 } from "../../provider/checks/schema/index.js";
+import { migrationsAlong } from "../../provider/checks/schema/migration.js";
 import { blockersOf } from "../../provider/common/findings.js";
 import { isCrd } from "../../provider/common/objects.js";
 import { useScratch } from "../support/catalog-servers-suite.js";
@@ -38,6 +39,7 @@ async function hops(name, crdName) {
     const live = crdIn(bundles[at], crdName);
     return {
       version: bundle.version,
+      migration: migrationsAlong(live, [crdIn(bundle, crdName)])[0],
       findings: checkCrdChange(live, [crdIn(bundle, crdName)], examplesOf(bundles[at], live)),
     };
   });
@@ -66,15 +68,16 @@ describe("real CRDs", { skip: corpusSkip }, () => {
     assert.ok(checked > 600, `only ${checked} examples pass`);
   });
 
-  test("strimzi upgrades until 1.0.0 drops its stored version", async () => {
-    const blocked = (await hops("strimzi-kafka-operator", "kafkas.kafka.strimzi.io")).filter(
-      ({ findings }) => blockersOf(findings).length > 0,
+  test("strimzi needs a storage migration only where 1.0.0 drops its stored version", async () => {
+    const all = await hops("strimzi-kafka-operator", "kafkas.kafka.strimzi.io");
+    assert.deepEqual(
+      all.flatMap(({ version, migration }) => (migration ? [[version, migration.dropped, migration.to]] : [])),
+      [["1.0.0", ["v1beta2"], "v1"]],
     );
     assert.deepEqual(
-      blocked.map(({ version }) => version),
-      ["1.0.0"],
+      all.flatMap(({ version, findings }) => (version === "1.0.0" ? [] : blockersOf(findings))),
+      [],
     );
-    assert.match(blockersOf(blocked[0]?.findings ?? [])[0] ?? "", /drops v1beta2[^]*"storedVersions":\["v1"\]/);
   });
 
   test("authorino is warned of when 0.14.0 drops its conversion webhook", async () => {

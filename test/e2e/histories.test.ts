@@ -5,7 +5,7 @@ import { describe, test } from "node:test";
 import { obligingOperator } from "../../sandbox/obliging-operator.js";
 import { corpusFolder, corpusSkip } from "../support/corpus.js";
 import { useSandbox, waitFor } from "../support/sandbox.js";
-import { followAdvice, Scenario } from "../support/scenario.js";
+import { Scenario } from "../support/scenario.js";
 
 describe("real operators through their histories", { skip: corpusSkip, concurrency: true }, () => {
   const sandbox = useSandbox();
@@ -44,9 +44,7 @@ describe("real operators through their histories", { skip: corpusSkip, concurren
         })
         .catch(() => undefined),
     );
-    assert.match(await stopsBeforeWriting(operator, "0.16.0"), /drops v1beta1 at hop 5 of 8.*stop at hop 4/);
-    await operator.up("0.13.1");
-    await followAdvice(sandbox, await stopsBeforeWriting(operator, "0.16.0"));
+    assert.match((await operator.preview("0.16.0")).warnings, /drops the stored version v1beta1 at hop 5 of 8/);
     const { path } = await operator.up("0.16.0");
     assert.equal(path?.length, 8);
     await assertIntact(config, "authorino.kuadrant.io/v1beta3");
@@ -66,10 +64,8 @@ describe("real operators through their histories", { skip: corpusSkip, concurren
     const channel = "strimzi-1.x";
     assert.match(await stopsBeforeWriting(operator, "1.0.0", { channel }), /upgradeEdges/);
     const forced = { channel, force: ["upgradeEdges" as const] };
-    const failure = await stopsBeforeWriting(operator, "1.0.0", forced);
-    assert.match(failure, /kafkatopics.kafka.strimzi.io drops v1beta2.*KafkaTopic default\/orders/);
-    await followAdvice(sandbox, failure);
     await operator.up("1.0.0", forced);
+    assert.match(operator.warnings, /kafkatopics.kafka.strimzi.io drops the stored version v1beta2.*rewritten as v1/);
     assert.equal((await operator.up("1.2.0", { channel })).installed?.version, "1.2.0");
     await assertIntact(topic, "kafka.strimzi.io/v1");
     assert.deepEqual(await operator.driver.drift(), {});

@@ -4,7 +4,7 @@ import { load } from "js-yaml";
 import { obligingOperator } from "../../sandbox/obliging-operator.js";
 import { crd, writeBundle } from "../support/bundles.js";
 import { RBAC, useSandbox, waitFor } from "../support/sandbox.js";
-import { BROKEN, configMap, deploymentOf, followAdvice, Scenario } from "../support/scenario.js";
+import { BROKEN, configMap, deploymentOf, Scenario } from "../support/scenario.js";
 
 const sandbox = useSandbox();
 const scenario = (name, kubeconfig?) => new Scenario(sandbox, name, kubeconfig);
@@ -202,28 +202,23 @@ describe("preflight", { concurrency: 4 }, () => {
     assert.deepEqual(await sandbox.get(widget), widget);
   });
 
-  test("a dropped stored version is blocked with commands that work, and migrated where forced", async () => {
-    const migrated = async (name, migrate: (operator: Scenario, failure: string) => Promise<unknown>) => {
-      const operator = scenario(name);
-      const serving = (...versions) => ({ crds: [operator.crd({ versions })] });
-      await operator.publish(serving("v1alpha1"), serving("v1alpha1", "v1"), serving("v1")).up("1.0.0");
-      const { metadata } = await sandbox.apply(operator.widget("old", { spec: { size: 1 } }, "v1alpha1"));
-      const failure = await operator.fails("3.0.0");
-      assert.match(failure, /drops v1alpha1 at hop 2 of 2, still a stored version/);
-      assert.equal(await operator.image(), `example.com/${name}:v1.0.0`);
-      await migrate(operator, failure);
-      const widget = await waitFor("the widget", () => sandbox.get(operator.widget("old")));
-      assert.deepEqual([widget.metadata.uid, widget.spec], [metadata.uid, { size: 1 }]);
-      assert.notEqual(widget.metadata.resourceVersion, metadata.resourceVersion);
-      assert.deepEqual((await sandbox.get(operator.crd())).status.storedVersions, ["v1"]);
-      assert.deepEqual(await operator.driver.drift(), {});
-    };
-    await migrated("forced", (operator) => operator.up("3.0.0", { force: ["crdSafety"] }));
-    await migrated("by-hand", async (operator, failure) => {
-      await operator.up("2.0.0");
-      await followAdvice(sandbox, failure);
-      await operator.up("3.0.0");
-    });
+  test("a dropped stored version is blocked where a field would be lost, and migrated where forced", async () => {
+    const operator = scenario("forced");
+    const [old, next] = [
+      { name: "v1alpha1", schema: specOf({ size: number, note: text }) },
+      { name: "v1", schema: specOf({ size: number }) },
+    ];
+    const serving = (...versions) => ({ crds: [operator.crd({ versions })] });
+    await operator.publish(serving(old), serving(old, next), serving(next)).up("1.0.0");
+    const { metadata } = await sandbox.apply(operator.widget("old", { spec: { size: 1, note: "go" } }, "v1alpha1"));
+    assert.match(await operator.fails("3.0.0"), /as v1 would lose fields.*\n +Widget default\/old: spec\.note/);
+    assert.equal(await operator.image(), "example.com/forced:v1.0.0");
+    await operator.up("3.0.0", { force: ["crdSafety"] });
+    const widget = await waitFor("the widget", () => sandbox.get(operator.widget("old")));
+    assert.deepEqual([widget.metadata.uid, widget.spec], [metadata.uid, { size: 1 }]);
+    assert.notEqual(widget.metadata.resourceVersion, metadata.resourceVersion);
+    assert.deepEqual((await sandbox.get(operator.crd())).status.storedVersions, ["v1"]);
+    assert.deepEqual(await operator.driver.drift(), {});
   });
 
   test("a new served version that old objects don't fit is a warning, checked through its webhook", async () => {

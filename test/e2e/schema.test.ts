@@ -1,11 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { checkCrdChange, validateCustomResource } from "../../provider/checks/schema/index.js";
-import { blockersOf } from "../../provider/common/findings.js";
+import { validateCustomResource } from "../../provider/checks/schema/index.js";
 import { useSandbox } from "../support/sandbox.js";
-import { followAdvice } from "../support/scenario.js";
 import { CASES } from "../unit/schema/cases.js";
-import { crdOf, integer, objectOf, version, widget } from "../unit/schema/fixtures.js";
+import { crdOf, objectOf, version, widget } from "../unit/schema/fixtures.js";
 
 const sandbox = useSandbox();
 
@@ -53,26 +51,4 @@ test("the validator and the API server give the same verdicts", async () => {
       disagreements.push(`${JSON.stringify([object.metadata, object.spec])}: ${ours}, but the server says ${theirs}`);
   }
   assert.deepEqual(disagreements, []);
-});
-
-test("the commands of a stored-version blocker clear it, and the object survives", async () => {
-  const schema = objectOf({ size: integer });
-  const group = "migration.example.com";
-  const live = declared(crdOf([version("v1", schema), version("v2", schema, { storage: false })]), group);
-  const target = declared(crdOf([version("v2", schema)]), group);
-  await sandbox.apply(live);
-  const object = await sandbox.apply({
-    ...widget({ size: 3 }),
-    apiVersion: `${group}/v1`,
-    metadata: { name: "one", namespace: "default" },
-  });
-  await assert.rejects(sandbox.apply(target), /storedVersions/);
-
-  const [advice = ""] = blockersOf(checkCrdChange(await sandbox.get(live), [target], [object]));
-  await followAdvice(sandbox, advice);
-  const migrated = { ...object, apiVersion: `${group}/v2` };
-  assert.deepEqual(blockersOf(checkCrdChange(await sandbox.get(live), [target], [migrated])), []);
-  await sandbox.apply(target);
-  const { metadata, spec } = await sandbox.get(migrated);
-  assert.deepEqual([metadata.uid, spec], [object.metadata.uid, { size: 3 }]);
 });

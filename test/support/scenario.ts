@@ -14,13 +14,6 @@ export const configMap = (name, data = {}, namespace?: string) => ({
   data,
 });
 
-/** Runs the kubectl commands that a message advises. */
-export async function followAdvice(sandbox: TestSandbox, message: string) {
-  const commands = message.match(/^ +kubectl .*/gm) ?? assert.fail(`No commands in: ${message}`);
-  const { code, output } = await sandbox.run("sh", ["-ec", commands.join("\n")]);
-  assert.equal(code, 0, output);
-}
-
 /** One package on a shared cluster. Its namespace, Deployment and API group are named after it. */
 export class Scenario {
   readonly driver: Driver;

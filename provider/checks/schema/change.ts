@@ -5,7 +5,7 @@ import { scopeOf, servedVersions } from "./crd.js";
 import { differences } from "./differences.js";
 import { objectsStillFit } from "./live-objects.js";
 import { someOf } from "./model.js";
-import { conversionRemains, recreationSteps, storedVersionsRemain } from "./stored-versions.js";
+import { conversionRemains, recreationSteps, storedVersionsCanGo } from "./stored-versions.js";
 
 type Check = (live: KubeObject, steps: readonly KubeObject[], objects: readonly KubeObject[]) => Finding[];
 
@@ -51,7 +51,7 @@ const schemaIsNoStricter: Check = (live, steps) => {
 
 const CHECKS = [
   identityRemains,
-  storedVersionsRemain,
+  storedVersionsCanGo,
   objectsStillFit,
   conversionRemains,
   versionsStayServed,

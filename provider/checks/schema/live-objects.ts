@@ -3,6 +3,7 @@ import { textAt } from "../../common/json.js";
 import { describe, type KubeObject } from "../../common/objects.js";
 import { convertsByWebhook, storageVersion, versionNamed, versionsOf, type CrdVersion } from "./crd.js";
 import { decode } from "./decode.js";
+import { migrationsAlong } from "./migration.js";
 import { someOf, type SchemaProblem } from "./model.js";
 import { storedObjectProblems } from "./validate.js";
 
@@ -95,7 +96,11 @@ export function objectsStillFit(
   const name = `CRD ${live.metadata.name}`;
   // Once a webhook has converted them, the objects no longer look as they do now.
   const converted =
-    convertsByWebhook(target) || steps.some((step) => convertsByWebhook(step) && storageVersion(step) !== stored.name);
+    convertsByWebhook(target) ||
+    steps.some((step) => convertsByWebhook(step) && storageVersion(step) !== stored.name) ||
+    migrationsAlong(live, steps).some(
+      (migration) => migration?.converter === "webhook" && migration.to !== stored.name,
+    );
   const reported = new Set<string>();
   const unreported = (cases: readonly Case[]): Case[] => {
     const key = ({ object, problem }: Case): string => `${describe(object)} ${problem.kind} ${problem.path}`;

@@ -2,6 +2,7 @@ import { blocker, warning, type Finding } from "../../common/findings.js";
 import { describe, type KubeObject } from "../../common/objects.js";
 import { convertsByWebhook, scopeOf, storageVersion, storedVersions, versionNamed, versionsOf } from "./crd.js";
 import { sameShape } from "./differences.js";
+import { migrationsAlong } from "./migration.js";
 import { someOf } from "./model.js";
 
 function getAll(crd: KubeObject): string {
@@ -36,92 +37,24 @@ function storageSwitch(crd: KubeObject, version: string): string {
   return `  kubectl patch crd ${crd.metadata.name} --type=json -p '${JSON.stringify(patch)}'`;
 }
 
-/** Without a webhook, rewriting an object in another version prunes whatever that version lacks. */
-function conversionCaution(
-  live: KubeObject,
-  last: KubeObject,
-  version: string,
-  objects: readonly KubeObject[],
-): string[] {
-  const [from, to] = [versionNamed(live, storageVersion(live)), versionNamed(last, version)];
-  if (
-    objects.length === 0 ||
-    !from ||
-    !to ||
-    from.name === to.name ||
-    convertsByWebhook(last) ||
-    sameShape(from.schema, to.schema)
-  )
-    return [];
-  return [
-    `Nothing converts ${from.name} to ${version}, and fields that ${version} lacks are lost once it is the storage version. Before these steps, bring the objects into its form as the operator's upgrade notes describe.`,
-  ];
-}
-
-/** `before` is the live CRD, then the CRD at each hop up to the one that drops a stored version. */
-function migration(
-  live: KubeObject,
-  before: readonly KubeObject[],
-  dropping: KubeObject,
-  objects: readonly KubeObject[],
-): string {
-  const survives = (version: string): boolean => versionNamed(dropping, version) !== undefined;
-  const last = before.at(-1) ?? live;
-  const kept = storageVersion(last);
-  const rewrite = (version: string): string =>
-    objects.length > 0
-      ? `rewrite its objects (${someOf(objects.map(describe), 5)}) as ${version} and record that`
-      : `record that only ${version} is stored (it holds no objects)`;
-
-  if (survives(kept)) {
-    const from = before.findLastIndex((crd) => storageVersion(crd) !== kept) + 1;
-    const first =
-      from === 0
-        ? "First"
-        : `Set \`version\` to stop at hop ${before.length - 1}, where ${kept} is the storage version. Then`;
-    return [
-      `${first} ${rewrite(kept)}:`,
-      ...migrationCommands(live, kept, objects),
-      ...conversionCaution(live, last, kept, objects),
-    ].join("\n");
-  }
-  const shared = [storageVersion(dropping), ...versionsOf(dropping).map(({ name }) => name)].find((name) =>
-    versionNamed(last, name),
-  );
-  if (shared === undefined) return `The two have no version in common. ${recreationSteps(live, objects)}`;
-  const first = last === live ? "First" : `Set \`version\` to stop at hop ${before.length - 1}. Then`;
-  return [
-    `${first} make ${shared} the storage version, then ${rewrite(shared)}:`,
-    storageSwitch(last, shared),
-    ...migrationCommands(live, shared, objects),
-    ...conversionCaution(live, last, shared, objects),
-  ].join("\n");
-}
-
-/** The API server refuses a CRD without a version that it has ever stored, until someone vouches for the migration. */
-export function storedVersionsRemain(
+/** What the CRDs alone say against the storage migrations on the way. `checkMigrations` judges the objects' fields. */
+export function storedVersionsCanGo(
   live: KubeObject,
   steps: readonly KubeObject[],
   objects: readonly KubeObject[],
 ): Finding[] {
-  const stored = new Set(storedVersions(live));
-  for (const [at, step] of steps.entries()) {
-    const dropped = [...stored].filter((version) => !versionNamed(step, version));
-    if (dropped.length > 0) {
-      const hop = steps.length > 1 ? ` at hop ${at + 1} of ${steps.length}` : "";
-      const advice = migration(live, [live, ...steps.slice(0, at)], step, objects);
-      const what = `${dropped.join(" and ")}${hop}, still ${dropped.length > 1 ? "stored versions" : "a stored version"}`;
-      return [
-        blocker(
-          "crd-stored-version-dropped",
-          `CRD ${live.metadata.name} drops ${what} (status.storedVersions). ${advice}`,
-          "crdSafety",
-        ),
-      ];
+  return migrationsAlong(live, steps).flatMap((migration, at) => {
+    if (!migration || objects.length === 0) return [];
+    const hop = steps.length > 1 ? ` at hop ${at + 1} of ${steps.length}` : "";
+    const what = `CRD ${live.metadata.name} drops the stored version ${migration.dropped.join(" and ")}${hop}`;
+    if (migration.converter === "unable") {
+      const text = `${what}, and the conversion webhook that runs until then serves no version that stays. Go through a release that serves both, or start again. ${recreationSteps(live, objects)}`;
+      return blocker("crd-stored-version-dropped", text, "crdSafety");
     }
-    stored.add(storageVersion(step));
-  }
-  return [];
+    if (at === 0 || ![live, ...steps.slice(0, at)].some(convertsByWebhook)) return [];
+    const text = `${what}. What a conversion webhook makes of its objects can be judged only then, and the update stops before that hop if a field would be lost.`;
+    return warning("crd-conversion-unchecked", text);
+  });
 }
 
 /** Without the webhook, an object that etcd holds in an older version is only relabelled, and pruned to fit. */

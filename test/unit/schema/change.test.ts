@@ -117,35 +117,26 @@ test("moving storage to a version that only hid a field blocks", () => {
   assert.match(onlyBlocker(checkCrdChange(live, [target], red)), /spec\.colour/);
 });
 
-test("a dropped stored version blocks with the commands that migrate it", () => {
-  const versions = [version("v1alpha1", plain, notStored), version("v1", plain)];
-  const message = onlyBlocker(checkCrdChange(crdOf(versions, {}, ["v1alpha1", "v1"]), [single(plain)], red));
-  assert.deepEqual(message.split("\n"), [
-    "CRD widgets.example.com drops v1alpha1, still a stored version (status.storedVersions). First rewrite its objects (Widget shop/one) as v1 and record that:",
-    "  kubectl get widgets.example.com --all-namespaces -o json | kubectl replace -f -",
-    `  kubectl patch crd widgets.example.com --subresource=status --type=merge -p '{"status":{"storedVersions":["v1"]}}'`,
-  ]);
-  assert.deepEqual(checkCrdChange(crdOf(versions, {}, ["v1"]), [single(plain)], red), [
+test("a dropped stored version blocks only where the running webhook serves no version that stays", () => {
+  const target = [crdOf([version("v2", plain)])];
+  const live = crdOf([version("v1", plain)], webhook, ["v1"]);
+  assert.match(onlyBlocker(checkCrdChange(live, target, red)), /serves no version that stays[^]*kubectl delete crd/);
+  assert.deepEqual(severities(checkCrdChange(live, target, [])), ["warning"]);
+  assert.deepEqual(checkCrdChange(single(plain), target, red), [
     {
       code: "crd-version-unserved",
       severity: "warning",
-      message: "CRD widgets.example.com no longer serves v1alpha1. Manifests and clients must use v1.",
+      message: "CRD widgets.example.com no longer serves v1. Manifests and clients must use v2.",
     },
   ]);
 });
 
-test("a version that a hop stores counts as stored from then on", () => {
-  const detour = crdOf([version("v1", plain, notStored), version("v2", plain)]);
-  assert.match(onlyBlocker(checkCrdChange(single(plain), [detour, single(plain)], red)), /drops v2 at hop 2 of 2/);
-  const message = onlyBlocker(checkCrdChange(single(plain), [detour, crdOf([version("v2", plain)])], red));
-  assert.match(message, /drops v1 at hop 2 of 2.*stop at hop 1, where v2 is the storage version/);
-});
-
-test("where no release moves the storage version, the advice moves it or starts again", () => {
-  const target = [crdOf([version("v2", plain)])];
-  const both = crdOf([version("v1", plain), version("v2", plain, notStored)]);
-  assert.match(onlyBlocker(checkCrdChange(both, target, red)), /"\/spec\/versions\/1\/storage","value":true/);
-  assert.match(onlyBlocker(checkCrdChange(single(plain), target, [])), /no version in common[^]*kubectl delete crd/);
+test("objects that an earlier hop's webhook will convert are judged at their own hop", () => {
+  const renamed = objectOf({ count: integer });
+  const converting = crdOf([version("v1", plain), version("v2", renamed, notStored)], webhook);
+  const findings = checkCrdChange(single(plain), [converting, crdOf([version("v2", renamed)])], red);
+  assert.deepEqual([...new Set(severities(findings))], ["warning"]);
+  assert.match(findings[0]?.message ?? "", /drops the stored version v1 at hop 2 of 2.*judged only then/);
 });
 
 test("losing the conversion webhook warns while unlike versions may be stored", () => {
@@ -176,15 +167,4 @@ test("field changes are listed once for each path", () => {
     { version: "v1", path: "spec.owner", change: "added", detail: "string" },
     { version: "v2", path: "", change: "added", detail: "the storage version" },
   ]);
-});
-
-test("advice to rewrite objects says when that would prune them", () => {
-  const narrow = objectOf({ size: integer });
-  const advice = (schema, more = {}) => {
-    const live = crdOf([version("v1", plain), version("v2", schema, notStored)], more);
-    return checkCrdChange(live, [crdOf([version("v2", schema)], more)], red)[0]?.message ?? "";
-  };
-  assert.match(advice(narrow), /Nothing converts v1 to v2/);
-  assert.doesNotMatch(advice(plain), /Nothing converts/);
-  assert.doesNotMatch(advice(narrow, webhook), /Nothing converts/);
 });
