@@ -10,6 +10,8 @@ import type { StoredObjects } from "./cluster/restore.js";
 import { Servers, startRegistry } from "./cluster/servers.js";
 import { SimulatedNode } from "./node/index.js";
 import { NODE_ADDRESS, type Attachment } from "./node/model.js";
+import { olmPrograms, startOlm } from "./olm.js";
+import { assertPrivateNetwork } from "./private-network.js";
 import { removeAtExit } from "./processes.js";
 import { gatherPrograms } from "./pulumi/programs.js";
 import { provideTools, type ToolOptions } from "./tools/index.js";
@@ -34,7 +36,9 @@ export interface Sandbox {
   readonly api: Api;
   readonly node: Pick<SimulatedNode, "attach">;
   /** The end of a server's log. */
-  log(server: "etcd" | "kube-apiserver" | "kube-controller-manager" | "crane"): string;
+  log(
+    server: "etcd" | "kube-apiserver" | "kube-controller-manager" | "crane" | "olm-operator" | "catalog-operator",
+  ): string;
   stop(): Promise<void>;
 }
 
@@ -64,7 +68,9 @@ function environment(folder: string, registry: string, cache: string): NodeJS.Pr
  */
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const settings = settingsFrom(process.env);
-  const tools = await provideTools(options, settings);
+  if (options.olm) assertPrivateNetwork();
+  const provided = await provideTools(options, settings);
+  const tools = new Map([...provided, ...(await olmPrograms(provided))]);
   const folder = await realpath(await mkdtemp(join(tmpdir(), "olm-sandbox-")));
   const servers = new Servers(folder, tools);
   const node = new SimulatedNode();
@@ -83,6 +89,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     cleanups.push(() => node.stop().then(() => api.close()));
     for (const attachment of options.attachments?.(api) ?? []) node.attach(attachment);
     await node.start(api, await authority.issue("kubelet", [NODE_ADDRESS]));
+    if (options.olm) await startOlm(servers, api, tools);
     const env = environment(folder, registry, settings.cache);
     const kubeconfig = join(folder, KUBECONFIG_FILE);
     return { env, folder, kubeconfig, registry, api, node, log: (server) => servers.log(server), stop };

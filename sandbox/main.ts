@@ -1,15 +1,24 @@
 import { spawn } from "node:child_process";
-import { messageOf } from "../provider/common/errors.js";
+import { messageOf, OlmError } from "../provider/common/errors.js";
 import { startSandbox } from "./index.js";
+import { enterPrivateNetwork } from "./private-network.js";
 import { exitStatus } from "./processes.js";
 import { runTask } from "./task.js";
+
+function isOn(variable: string): boolean {
+  const value = process.env[variable] || "off";
+  if (value !== "on" && value !== "off") throw new OlmError(`${variable} is "${value}". Set it to "on" or "off".`);
+  return value === "on";
+}
 
 runTask(async ([command, ...args]) => {
   if (command === undefined || command.startsWith("-")) {
     console.error("Usage: npm run -s sandbox -- <command> [arguments]\nFor a shell: npm run -s sandbox -- bash");
     return command === "--help" || command === "-h" ? 0 : 2;
   }
-  const sandbox = await startSandbox();
+  const options = { olm: isOn("SANDBOX_OLM") };
+  if (options.olm) enterPrivateNetwork(options);
+  const sandbox = await startSandbox(options);
   try {
     // npm has moved to the package's folder; the command belongs where the user typed it.
     const child = spawn(command, args, { env: sandbox.env, cwd: process.env.INIT_CWD, stdio: "inherit" });

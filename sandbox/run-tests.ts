@@ -10,6 +10,8 @@ import { runTask } from "./task.js";
 import { provideTools } from "./tools/index.js";
 
 const SUITES = ["test/unit", "test/corpus", "test/e2e"];
+/** Runs only when asked for, as its first run builds OLM and real operators. */
+const REAL_SUITE = "test/real";
 
 const isInside = (file: string, path: string): boolean => file === path || file.startsWith(`${path}/`);
 
@@ -19,7 +21,8 @@ function selectFiles(paths: readonly string[]): string[] {
     .filter((file) => file.endsWith(".test.ts"))
     .map((file) => `test/${file}`)
     .sort();
-  const all = SUITES.flatMap((suite) => sources.filter((file) => isInside(file, suite)));
+  const suites = paths.length === 0 ? SUITES : [...SUITES, REAL_SUITE];
+  const all = suites.flatMap((suite) => sources.filter((file) => isInside(file, suite)));
   const wanted = paths.map((path) =>
     relative(checkout, resolve(path))
       .replace(/^dist\//, "")
@@ -48,7 +51,9 @@ runTask(async (args) => {
   if (sources.some((file) => isInside(file, "test/e2e"))) await provideTools();
   const files = sources.map((file) => join(checkout, "dist", file.replace(/\.ts$/, ".js")));
   let failed = false;
-  const events = run({ files, concurrency: 2, testNamePatterns: patterns });
+  // A file of the real suite builds the programs that it needs, and two of them would do that work twice.
+  const concurrency = sources.some((file) => isInside(file, REAL_SUITE)) ? 1 : 2;
+  const events = run({ files, concurrency, testNamePatterns: patterns });
   events.on("test:fail", ({ todo }) => (failed ||= !todo));
   await pipeline(events, new spec(), process.stdout, { end: false });
   return failed ? 1 : 0;

@@ -30,6 +30,11 @@ function field(pod: Pod, path: string): string {
     .join("\n");
 }
 
+/** Replaces each `$(NAME)`, as a kubelet does in a container's variables, command and arguments. */
+export function expand(text: string, env: Readonly<Values>): string {
+  return text.replace(/\$\$|\$\(([^)]+)\)/g, (whole, name?: string) => (name ? (env[name] ?? whole) : "$"));
+}
+
 export async function resolveEnv(pod: Pod, container: Container, sources: InputSources): Promise<Values> {
   const env: Values = {};
   for (const { prefix = "", secretRef, configMapRef } of container.envFrom ?? []) {
@@ -50,9 +55,7 @@ export async function resolveEnv(pod: Pod, container: Container, sources: InputS
     } else if (valueFrom?.fieldRef) {
       env[name] = field(pod, valueFrom.fieldRef.fieldPath);
     } else {
-      env[name] = value.replace(/\$\$|\$\(([^)]+)\)/g, (whole, other?: string) =>
-        other ? (env[other] ?? whole) : "$",
-      );
+      env[name] = expand(value, env);
     }
   }
   return env;

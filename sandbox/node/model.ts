@@ -34,6 +34,7 @@ export interface Container {
   args?: string[];
   restartPolicy?: string;
   ports?: { name?: string; containerPort: number }[];
+  readinessProbe?: { httpGet?: { path?: string; port: number | string }; initialDelaySeconds?: number };
   env?: {
     name: string;
     value?: string;
@@ -53,6 +54,7 @@ export interface Pod extends KubeObject {
     nodeName?: string;
     serviceAccountName: string;
     restartPolicy: string;
+    terminationGracePeriodSeconds?: number;
     schedulingGates?: unknown[];
     containers: Container[];
     initContainers?: Container[];
@@ -66,6 +68,8 @@ export interface AttachContext {
   readonly env: Readonly<Record<string, string>>;
   /** The container's mounted files as they were at its start, by absolute path. */
   readonly files: Readonly<Record<string, string>>;
+  /** Calls the listener with all the mounted files whenever a Secret or ConfigMap of the namespace has changed. */
+  readonly watchFiles: (listener: (files: Readonly<Record<string, string>>) => unknown, until: AbortSignal) => void;
   /** A client with the permissions of the pod's ServiceAccount. */
   readonly api: Api;
   /** Adds a line to the container's log. */
@@ -77,6 +81,8 @@ export interface AttachContext {
 export interface Attached {
   /** The loopback port that answers for each container port. */
   readonly ports?: Readonly<Record<number, number>>;
+  /** Resolves, to a last line for the log, when the container has ended. The node then restarts it. */
+  readonly exited?: Promise<string>;
   stop?(): unknown;
 }
 

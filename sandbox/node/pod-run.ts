@@ -2,8 +2,16 @@ import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../provider/common/errors.js";
 import { Api } from "../cluster/api.js";
-import { MissingInput, mountedVolumes, resolveEnv, resolveFiles, volumeFiles } from "./inputs.js";
-import { NODE_ADDRESS, NODE_NAME, type Attachment, type Container, type Pod } from "./model.js";
+import { MissingInput, mountedVolumes, resolveEnv, resolveFiles, volumeFiles, type InputSources } from "./inputs.js";
+import {
+  NODE_ADDRESS,
+  NODE_NAME,
+  type AttachContext,
+  type Attached,
+  type Attachment,
+  type Container,
+  type Pod,
+} from "./model.js";
 import { PodLink } from "./pod-link.js";
 import { isSidecar, StatusBuilder, timestamp, type ContainerRecord } from "./status.js";
 
@@ -155,46 +163,85 @@ export class PodRun {
       this.signal.throwIfAborted();
       Object.assign(container, { state: { running: { startedAt: timestamp() } }, restartCount: failures, log: [] });
       const completes = container.isInit ? !isSidecar(container) : policy !== "Always";
-      try {
-        await this.execute(container, env, completes);
-      } catch (error) {
-        this.signal.throwIfAborted();
-        container.log.push(...messageOf(error).split("\n"));
-        this.terminate(container, 1);
-        if (policy === "Never") return false;
-        await this.backOff(container, failures);
-        continue;
-      }
-      if (completes) this.terminate(container, 0);
-      container.ready = container.isInit || !completes;
-      await this.publish();
-      return true;
+      const outcome = await this.execute(container, env, completes).then(
+        (attached) => this.markStarted(container, completes, attached),
+        (error: unknown) => ({ crash: messageOf(error) }),
+      );
+      if (outcome === undefined) return true;
+      this.signal.throwIfAborted();
+      container.log.push(...outcome.crash.split("\n"));
+      this.terminate(container, 1);
+      if (policy === "Never") return false;
+      await this.backOff(container, failures);
     }
   }
 
-  private async execute(container: ContainerRecord, env: Record<string, string>, completes: boolean): Promise<void> {
+  /** For a serving container that can end by itself, it resolves only once that has happened. */
+  private async markStarted(
+    container: ContainerRecord,
+    completes: boolean,
+    attached?: Attached,
+  ): Promise<{ crash: string } | undefined> {
+    if (completes) this.terminate(container, 0);
+    container.ready = container.isInit || !completes;
+    await this.publish();
+    return attached?.exited && !container.isInit ? { crash: await attached.exited } : undefined;
+  }
+
+  /** Gives the attachment that goes on serving, if there is one. */
+  private async execute(
+    container: ContainerRecord,
+    env: Record<string, string>,
+    completes: boolean,
+  ): Promise<Attached | undefined> {
     const { spec, log } = container;
     const tag = tagOf(spec.image);
     const attachment = this.attachmentFor(spec);
     if (attachment === undefined || tag === "crash" || tag === "hang") {
       log.push(`starting ${spec.name} (simulated)`);
       if (tag === "crash") throw new Error(`fatal: simulated crash of ${spec.image}`);
-      if (tag !== "hang") return;
+      if (tag !== "hang") return undefined;
       await this.publish();
       await once(this.inputs, "never", { signal: this.signal });
-      return;
+      return undefined;
     }
     await this.publish();
-    const api = new Api({ ...this.api.credentials, token: await this.link.token() });
-    const files = await resolveFiles(this.placed, spec, this.link);
-    const context = { container: spec, env, files, api, signal: this.signal };
+    const token = await this.link.token();
+    const api = new Api({ ...this.api.credentials, token });
+    const sources = { data: this.link.data.bind(this.link), token: () => Promise.resolve(token) };
+    const seen = this.inputChanges;
+    const files = await resolveFiles(this.placed, spec, sources);
+    const watchFiles: AttachContext["watchFiles"] = (listener, until) =>
+      void this.watchFiles(spec, sources, seen, listener, AbortSignal.any([until, this.signal]));
+    const context = { container: spec, env, files, watchFiles, api, signal: this.signal };
     const attached = (await attachment.start(this.placed, { ...context, log: (line) => log.push(line) })) ?? {};
     if (completes || this.signal.aborted) {
       await attached.stop?.();
-      return;
+      return undefined;
     }
     this.stoppers.push(() => attached.stop?.());
     for (const [port, loopback] of Object.entries(attached.ports ?? {})) this.ports.set(Number(port), loopback);
+    return attached;
+  }
+
+  private async watchFiles(
+    spec: Container,
+    sources: InputSources,
+    since: number,
+    listener: Parameters<AttachContext["watchFiles"]>[0],
+    signal: AbortSignal,
+  ): Promise<void> {
+    for (let seen = since; !signal.aborted;) {
+      try {
+        if (seen === this.inputChanges) await once(this.inputs, "change", { signal });
+        seen = this.inputChanges;
+        await listener(await resolveFiles(this.placed, spec, sources));
+      } catch (error) {
+        // A kubelet leaves a volume as it was when its Secret or ConfigMap goes.
+        if (error instanceof MissingInput || signal.aborted) continue;
+        console.error(`sandbox: the node can't update the files of pod ${this.pod.metadata.name}: ${messageOf(error)}`);
+      }
+    }
   }
 
   /** An attachment plays one container of a pod: the first that matches, with init containers last. */

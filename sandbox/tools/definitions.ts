@@ -1,11 +1,10 @@
 import { mkdir, rename } from "node:fs/promises";
 import { join } from "node:path";
-import { checkout } from "../checkout.js";
+import { goModules } from "./go.js";
 import { condaForge, provide, runQuietly, type Source, type Tool } from "./provisioner.js";
 
 const KUBERNETES = "1.34";
 const PULUMI = "3.277.0";
-const GO = "1.26.6";
 /** The plugin's release that matches `@pulumi/kubernetes`, and the newest that Go can build as a module. */
 const PLUGIN = { released: "4.34.2", built: "4.25.0" };
 
@@ -41,29 +40,6 @@ export const actionlint: Tool = {
   sources: [condaForge("actionlint")],
 };
 
-const go: Tool = {
-  name: "go",
-  entry: `go-${GO}`,
-  version: { args: ["version"], minimum: GO },
-  // conda-forge may lag by a few patches. Go then fetches the toolchain that go.mod names, as a module.
-  sources: [condaForge("go>=1.26")],
-};
-
-function goModule(module: string, program: string, main: string, versionVariable: string): Source {
-  return {
-    name: "Go modules",
-    async install(folder, settings) {
-      const { path } = await provide(go, settings);
-      settings.report(`a first build of ${program} takes 5 to 10 minutes`);
-      const flags = ["-trimpath", "-buildvcs=false", "-ldflags", `-s -w -X ${versionVariable}`];
-      await runQuietly(path, ["build", ...flags, "-o", join(folder, "bin", program), main], {
-        cwd: join(checkout, "sandbox/go", module),
-        env: { GOTOOLCHAIN: "auto", ...settings.env, CGO_ENABLED: "0", GOWORK: "off" },
-      });
-    },
-  };
-}
-
 function release(install: Source["install"]): Source {
   return { name: "its makers' release", isDownload: true, install };
 }
@@ -78,12 +54,11 @@ export const pulumi: Tool = {
       const { SemVer } = await import("semver");
       await PulumiCommand.install({ version: new SemVer(PULUMI), root });
     }),
-    goModule(
-      "pulumi",
-      "pulumi",
-      "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",
-      `github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=${PULUMI}`,
-    ),
+    goModules({
+      module: "pulumi",
+      programs: { pulumi: "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi" },
+      variables: { "github.com/pulumi/pulumi/sdk/v3/go/common/version.Version": PULUMI },
+    }),
   ],
 };
 
@@ -99,11 +74,10 @@ export const kubernetesPlugin: Tool = {
       });
       await rename(join(folder, "plugins", `resource-kubernetes-v${PLUGIN.released}`), join(folder, "bin"));
     }),
-    goModule(
-      "kubernetes-plugin",
-      "pulumi-resource-kubernetes",
-      ".",
-      `github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/version.Version=v${PLUGIN.built}`,
-    ),
+    goModules({
+      module: "kubernetes-plugin",
+      programs: { "pulumi-resource-kubernetes": "." },
+      variables: { "github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/version.Version": `v${PLUGIN.built}` },
+    }),
   ],
 };

@@ -1,10 +1,13 @@
 import { messageOf, OlmError } from "../../provider/common/errors.js";
 import { clusterTools, kubernetesPlugin, pulumi } from "./definitions.js";
+import { olm } from "./olm.js";
 import { provide, settingsFrom, type Settings } from "./provisioner.js";
 
 export interface ToolOptions {
   /** `false` spares the longest set-up, for programs that create no `@pulumi/kubernetes` resource or provider. */
   readonly kubernetesPlugin?: boolean;
+  /** Also run OLM, and put `opm` on PATH. The process must be in a private network: see `enterPrivateNetwork`. */
+  readonly olm?: boolean;
   /** Don't say where each tool came from. Installations are always reported. */
   readonly quiet?: boolean;
 }
@@ -18,7 +21,8 @@ export async function provideTools(
   const paths = new Map<string, string>();
   const namesBySource = new Map<string, string[]>();
   // The quick ones go first, so that their failure isn't reported after a long build.
-  for (const tools of [clusterTools, [pulumi], options.kubernetesPlugin === false ? [] : [kubernetesPlugin]]) {
+  const plugin = options.kubernetesPlugin === false ? [] : [kubernetesPlugin];
+  for (const tools of [clusterTools, [pulumi], plugin, options.olm ? [olm] : []]) {
     const found = await Promise.all(
       tools.map(async (tool) => ({ name: tool.name, ...(await provide(tool, settings)) })),
     ).catch((error: unknown) => {

@@ -35,12 +35,12 @@ export function settingsFrom(env: NodeJS.ProcessEnv): Settings;
 export function findOnPath(name: string, env: NodeJS.ProcessEnv): string[];
 /** Whether the first version number in the text is the minimum or later. */
 export function isAtLeast(text: string, minimum: string): boolean;
-/** Shows the command's output only in the error, if it fails. */
+/** Resolves to the command's stdout. It shows the output only in the error, if the command fails. */
 export function runQuietly(
   command: string,
   args: readonly string[],
   options?: { cwd?: string; env?: NodeJS.ProcessEnv },
-): Promise<void>;
+): Promise<string>;
 export function withProgress<T>(settings: Settings, activity: string, work: () => Promise<T>): Promise<T>;
 /** Takes the tool from PATH, else the cache, else the first of its sources that works. */
 export function provide(tool: Tool, settings: Settings): Promise<Provided>;

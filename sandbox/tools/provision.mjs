@@ -50,10 +50,12 @@ export function runQuietly(command, args, options = {}) {
   return new Promise((done, fail) => {
     const child = spawn(command, args, { ...options, stdio: ["ignore", "pipe", "pipe"] });
     let tail = "";
+    let stdout = "";
+    child.stdout.setEncoding("utf8").on("data", (text) => (stdout += text));
     for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (tail = (tail + text).slice(-4000)));
     child.on("error", fail);
     child.on("close", (code, signal) => {
-      if (code === 0) return done();
+      if (code === 0) return done(stdout);
       fail(new Error(`${basename(command)} ended with ${signal ?? `status ${code}`}:\n${tail.trim()}`));
     });
   });

@@ -6,6 +6,7 @@ import { keyOf, type KubeObject, type ObjectRef } from "../../provider/common/ob
 import { Api, ignoring, kubeconfigText, serviceAccountToken, type Collection } from "../../sandbox/cluster/api.js";
 import { snapshotOf } from "../../sandbox/cluster/snapshot.js";
 import { startSandbox, type Sandbox, type SandboxOptions } from "../../sandbox/index.js";
+import { enterPrivateNetwork } from "../../sandbox/private-network.js";
 import { start, type Running, type StartOptions } from "../../sandbox/processes.js";
 import { waitFor } from "../../sandbox/wait.js";
 
@@ -173,8 +174,12 @@ export class TestSandbox {
   }
 }
 
-/** A sandbox for the enclosing file or suite: started before its tests, and stopped after them. */
+/**
+ * A sandbox for the enclosing file or suite: started before its tests, and stopped after them. With `olm`, the file
+ * starts again in a private network, so call this before it declares any test or hook.
+ */
 export function useSandbox(options?: SandboxOptions) {
+  if (options?.olm) enterPrivateNetwork(options);
   const sandbox = new TestSandbox(options);
   before(() => sandbox.start());
   after(() => sandbox.stop());
