@@ -91,18 +91,38 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
       load: async () => (await import("./outdated.js")).outdated,
     },
   ],
+  [
+    "status",
+    {
+      usage: "status [package]",
+      summary: "List what is on the cluster: version, stack, health, drift and, with a catalog, updates",
+      flags: ["kubeconfig", "context"],
+      examples: ["status", "status grafana-operator --catalog quay.io/operatorhubio/catalog:latest"],
+      load: async () => (await import("./status.js")).status,
+    },
+  ],
+  [
+    "history",
+    {
+      usage: "history <package>",
+      summary: "List its last runs on the cluster, or print a lock that returns to the version of --lock",
+      flags: ["lock", "kubeconfig", "context"],
+      examples: ["history grafana-operator", "history grafana-operator --lock 5.15.1 > back.lock.json"],
+      load: async () => (await import("./history.js")).history,
+    },
+  ],
 ]);
 
 const FOOTER = [
   `The catalog is the one given by a flag, else by PULUMI_OLM_CATALOG, else ${DEFAULT_CATALOG}.`,
-  "update and outdated have no default catalog.",
+  "update, outdated and status have no default catalog.",
   "Exit status: 0 done, 1 failed or nothing found, 2 wrong usage, 3 a catalog or registry is unavailable.",
 ].join("\n");
 
 export function generalHelp(): string {
   const commands = columns([...COMMANDS.values()].map(({ usage, summary }) => [usage, summary]));
   return [
-    "Look into OLM catalogs and bundles, and keep lock files.",
+    "Look into OLM catalogs and bundles, keep lock files, and see what a cluster runs.",
     "Usage: pulumi-olm <command> [options]",
     `Commands:\n${indented(commands)}`,
     `Options of every command:\n${indented(columns(SHARED_FLAGS.map(flagHelp)))}`,

@@ -53,8 +53,7 @@ export async function openCatalogs(invocation: Invocation): Promise<ReadCatalog[
   const locations = byName(given.map(({ flag, value }) => locationOf(flag, value)));
   const registry = registryOf(invocation);
   const opening = [...locations].map(async ([name, location], position) => {
-    const cluster =
-      "catalogSource" in location ? (await import("../provider/kube/cluster.js")).connectCluster({}) : undefined;
+    const cluster = "catalogSource" in location ? (await import("./cluster.js")).clusterOf(invocation) : undefined;
     const priority = locations.size - 1 - position;
     const opened = await openCatalog(
       { name, location, priority, registry },

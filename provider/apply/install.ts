@@ -78,7 +78,8 @@ async function recover(
 async function takeHop(run: Run, survey: Survey, hop: Hop): Promise<void> {
   const { change } = survey;
   const [before, journal] = [run.record, new Journal()];
-  await run.locked.save({ is: "hop-started", change, hop });
+  const idle = survey.actions.every((action) => action.do === "leave");
+  await run.locked.save({ is: "hop-started", change, hop, idle });
   try {
     const renewAt = await applyHop(run, survey, hop, journal);
     await run.locked.save({ is: "hop-succeeded", change, hop, renewAt });
@@ -125,7 +126,7 @@ export async function install(
     try {
       if (change.hops.length > 0) await takeHops(new Run(cluster, locked, reporter, change.removal), change);
     } catch (error) {
-      await locked.save({ is: "update-stopped" }).catch(() => undefined);
+      await locked.save({ is: "update-stopped", change }).catch(() => undefined);
       throw error;
     }
     await locked.save({ is: "update-succeeded", change, token }, { unlock: true });

@@ -27,6 +27,22 @@ export interface Release extends Pin {
   readonly readiness?: unknown;
 }
 
+export interface FormerPin extends Pin {
+  readonly channel?: string;
+}
+
+/** One run that wrote to an extension. It has no cause of a failure, which may quote a secret. */
+export interface RunEntry {
+  readonly at: string;
+  readonly stack: string;
+  readonly from?: string;
+  readonly to: string;
+  /** The version of its last hop that succeeded. */
+  readonly reached?: string;
+  /** `Unfinished`: it was killed, or is still at work. */
+  readonly result: "Succeeded" | "RolledBack" | "Failed" | "Unfinished";
+}
+
 export type ObjectState = "Pending" | "Ready" | "Existing" | "Stale" | "DeleteFailed";
 
 /** One of an extension's objects. */
@@ -98,6 +114,10 @@ export interface ExtensionRecord {
   readonly movedAt?: string;
   /** The bundles whose upgrade edges led to the installed one, oldest first. */
   readonly path?: readonly Pin[];
+  /** The last runs, oldest first. */
+  readonly runs?: readonly RunEntry[];
+  /** The last bundles that were healthy before the installed one, however they were reached. Oldest first. */
+  readonly former?: readonly FormerPin[];
   /** Where an unfinished run was heading. */
   readonly target?: Pick<Pin, "name" | "version">;
   /** The digest of a bundle that is partly applied. */

@@ -3,7 +3,7 @@ import { canonicalJson, dig, isObject } from "../common/json.js";
 import { anything, fields, integer, listOf, mapOf, rule, text } from "../common/shape.js";
 import { NOT_TEXT } from "../common/text.js";
 import { pinOf, type History } from "../model/history.js";
-import type { Pin } from "../model/record.js";
+import type { FormerPin, Pin } from "../model/record.js";
 
 /** A stored format: see docs/compatibility.md. */
 const LOCK_FORMAT = 2;
@@ -14,7 +14,7 @@ export interface LockedPackage {
   readonly range?: string;
   /** The last is the one to install. Upgrade edges lead to it through the others. */
   readonly bundles: readonly Pin[];
-  /** In a `previousLock`: the bundle from which it may be installed without an edge. */
+  /** In a lock that goes back: the bundle from which it may be installed without an edge. */
   readonly backFrom?: string;
 }
 
@@ -82,15 +82,15 @@ export function lockOf({ installed, path = [] }: History): LockedPackage {
   return { channel: installed?.channel, bundles: installed ? [...path, pinOf(installed)] : [] };
 }
 
-export function previousLockOf({ installed, previous, path = [] }: History): LockedPackage | undefined {
-  const before = path.slice(
-    0,
-    Math.max(
-      path.findIndex(({ name }) => name === previous?.name),
-      0,
-    ),
-  );
-  return previous && { channel: installed?.channel, bundles: [...before, previous], backFrom: installed?.name };
+/** Leads from the installed bundle straight to one that has run before. */
+export function lockBackTo({ installed, path = [] }: History, pin: FormerPin): LockedPackage {
+  const position = path.findIndex(({ name }) => name === pin.name);
+  const bundles = [...path.slice(0, Math.max(position, 0)), pinOf(pin)];
+  return { channel: pin.channel ?? installed?.channel, bundles, backFrom: installed?.name };
+}
+
+export function previousLockOf(history: History): LockedPackage | undefined {
+  return history.previous && lockBackTo(history, history.previous);
 }
 
 /** A set's locks. Going back takes one step from each member that the last upgrade moved, and leaves the others. */

@@ -7,6 +7,7 @@ import { isJob } from "../model/kinds.js";
 import { fieldsDigest } from "../model/managed-fields.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import { entryFor, RECORD_FORMAT, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
+import { changesNothing, formerAfter, withRunStarted, withRunUpdated } from "../model/runs.js";
 
 /** All that can happen to a record. */
 export type RecordEvent =
@@ -15,7 +16,8 @@ export type RecordEvent =
   | { readonly is: "handed-over"; readonly owner: string; readonly claim: string }
   | { readonly is: "installation-forgotten" }
   | { readonly is: "recovered"; readonly objects: readonly KubeObject[] }
-  | { readonly is: "hop-started"; readonly change: Change; readonly hop: Hop }
+  /** `idle`: the run was found to have no object to write. */
+  | { readonly is: "hop-started"; readonly change: Change; readonly hop: Hop; readonly idle?: boolean }
   | { readonly is: "adopting"; readonly ref: ObjectRef }
   | { readonly is: "executed"; readonly action: Action; readonly result?: KubeObject }
   | { readonly is: "ready"; readonly object: KubeObject }
@@ -23,7 +25,7 @@ export type RecordEvent =
   | { readonly is: "hop-succeeded"; readonly change: Change; readonly hop: Hop; readonly renewAt?: string }
   /** `clean`: nothing of the hop is left, and what was there before was a healthy version or nothing. */
   | { readonly is: "hop-failed"; readonly hop: Hop; readonly message: string; readonly clean: boolean }
-  | { readonly is: "update-stopped" }
+  | { readonly is: "update-stopped"; readonly change: Change }
   | { readonly is: "update-succeeded"; readonly change: Change; readonly token: string }
   | { readonly is: "removal-started" }
   | { readonly is: "removal-ended" };
@@ -53,7 +55,7 @@ function executed(record: ExtensionRecord, action: Action, result: KubeObject | 
 }
 
 /** Lists each object before it exists, so that a killed run leaves nothing unaccounted for. */
-function hopStarted(record: ExtensionRecord, change: Change, hop: Hop): ExtensionRecord {
+function hopStarted(record: ExtensionRecord, change: Change, hop: Hop, idle = false): ExtensionRecord {
   const { name, version } = (change.hops.at(-1) ?? hop).release;
   const listed = new Set(record.inventory.map(keyOf));
   const added = hop.objects
@@ -67,6 +69,7 @@ function hopStarted(record: ExtensionRecord, change: Change, hop: Hop): Extensio
     phase: record.installed ? "Upgrading" : "Installing",
     target: { name, version },
     underway: hop.release.digest,
+    runs: idle && changesNothing(record, change) ? record.runs : withRunStarted(record, change),
     removal: (record.installed && record.removal) ?? provisional,
     forced: change.waived.length > 0 ? change.waived : undefined,
     inventory: [...record.inventory, ...added],
@@ -79,6 +82,8 @@ function hopSucceeded(record: ExtensionRecord, change: Change, hop: Hop, renewAt
   return {
     ...record,
     ...advanced(record, hop, change.startedAt),
+    former: formerAfter(record, hop.release.digest),
+    runs: withRunUpdated(record, change, { reached: hop.release.version }),
     phase: "Pruning",
     underway: undefined,
     namespace: hop.namespace,
@@ -96,7 +101,8 @@ function updateSucceeded(record: ExtensionRecord, change: Change, token: string)
   const { request, content, set, provided, removal } = change;
   const held = { ...record, set, installation: { token, claim: record.claim, owner: record.owner } };
   if (change.hops.length === 0) return held;
-  return { ...held, phase: "Installed", target: undefined, request, content, provided, removal };
+  const runs = withRunUpdated(record, change, { result: "Succeeded" });
+  return { ...held, runs, phase: "Installed", target: undefined, request, content, provided, removal };
 }
 
 /** The only way in which a record changes. */
@@ -117,7 +123,7 @@ export function next(record: ExtensionRecord, event: RecordEvent): ExtensionReco
         record,
       );
     case "hop-started":
-      return hopStarted(record, event.change, event.hop);
+      return hopStarted(record, event.change, event.hop, event.idle);
     case "adopting":
       return tracking(record, event.ref, { adopted: true });
     case "executed":
@@ -142,7 +148,9 @@ export function next(record: ExtensionRecord, event: RecordEvent): ExtensionReco
     case "update-stopped": {
       // Stopped between two hops, it is simply at the earlier one. `target` still says that more is to come.
       const pruned = record.inventory.every(({ state }) => state !== "Stale" && state !== "DeleteFailed");
-      return record.phase === "Pruning" && pruned ? { ...record, phase: "Installed" } : record;
+      const phase = record.phase === "Pruning" && pruned ? "Installed" : record.phase;
+      const result = phase === "RolledBack" ? phase : "Failed";
+      return { ...record, phase, runs: withRunUpdated(record, event.change, { result }) };
     }
     case "update-succeeded":
       return updateSucceeded(record, event.change, event.token);
