@@ -14,7 +14,7 @@ const layers = {
   apply: ["checks", "decide", "observe", "kube", "record"],
   plan: ["catalog", "resolve", "bundle", "checks", "decide", "observe", "kube", "record", "oci/options"],
   manifests: [],
-  report: ["bundle/referenced-images", "checks", "plan/permissions", "plan/plan"],
+  report: ["bundle/referenced-images", "checks", "decide", "plan/permissions", "plan/plan"],
 };
 
 export default {

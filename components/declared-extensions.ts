@@ -1,5 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { UNKNOWN } from "../provider/common/unknown.js";
+import type { ClusterId } from "../provider/model/live.js";
 import { RECORD_FORMAT, type ExtensionRecord } from "../provider/model/record.js";
 import { removalObjections } from "../provider/plan/dependents.js";
 import type { ClusterFacts } from "../provider/plan/facts.js";
@@ -11,14 +12,16 @@ export interface Removal {
   readonly record: ExtensionRecord;
   /** Why the update would refuse it. */
   readonly objections: readonly string[];
+  /** The stack is left with no extension on that cluster. */
+  readonly isLast: boolean;
 }
 
-function clusterKey({ identity, server }: ClusterFacts): unknown {
-  return identity ?? server;
+export function clusterKey({ identity, server }: ClusterId): string {
+  return identity ?? server ?? "";
 }
 
 /** An extension whose cluster, package or set's dependencies aren't known may be the record's, so that is no removal. */
-function mayStandFor(outcome: Outcome, cluster: unknown, record: ExtensionRecord): boolean {
+function mayStandFor(outcome: Outcome, cluster: string, record: ExtensionRecord): boolean {
   if (outcome.facts && clusterKey(outcome.facts) !== cluster) return false;
   const isOpenSet = outcome.set !== undefined && (!outcome.selection || !outcome.facts);
   return [record.package, UNKNOWN].includes(outcome.package) || (isOpenSet && outcome.set === record.set);
@@ -40,6 +43,7 @@ function recordsAfter(facts: ClusterFacts, outcomes: readonly Outcome[]): Extens
 /** The extensions of a preview. Pulumi previews no delete with its provider, so removals are told by who is missing. */
 export class DeclaredExtensions {
   private readonly outcomes = new Map<pulumi.Resource, Outcome | undefined>();
+  private readonly clusters = new Map<string, ClusterFacts>();
 
   constructor(private readonly stack: string) {}
 
@@ -49,21 +53,26 @@ export class DeclaredExtensions {
 
   add(resource: pulumi.Resource, outcome: Outcome): void {
     this.outcomes.set(resource, outcome);
+    if (outcome.facts) this.addCluster(outcome.facts);
+  }
+
+  addCluster(facts: ClusterFacts): void {
+    if (!this.clusters.has(clusterKey(facts))) this.clusters.set(clusterKey(facts), facts);
   }
 
   /** None while an extension is still being planned, as it may stand for any record. */
   removals(): Removal[] {
     const outcomes = [...this.outcomes.values()].filter((outcome) => outcome !== undefined);
     if (outcomes.length < this.outcomes.size) return [];
-    const clusters = new Map(outcomes.flatMap(({ facts }) => (facts ? [[clusterKey(facts), facts] as const] : [])));
-    return [...clusters].flatMap(([cluster, facts]) => {
+    return [...this.clusters].flatMap(([cluster, facts]) => {
       const leaving = facts.records.filter(
         (record) => record.owner === this.stack && !outcomes.some((outcome) => mayStandFor(outcome, cluster, record)),
       );
       if (leaving.length === 0) return [];
       const after = { records: recordsAfter(facts, outcomes), olm: facts.olm };
       const stays = (other: ExtensionRecord): boolean => !leaving.includes(other);
-      return leaving.map((record) => ({ facts, record, objections: removalObjections(record, after, stays) }));
+      const isLast = outcomes.every((outcome) => outcome.facts && clusterKey(outcome.facts) !== cluster);
+      return leaving.map((record) => ({ facts, record, isLast, objections: removalObjections(record, after, stays) }));
     });
   }
 }

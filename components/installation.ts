@@ -98,6 +98,7 @@ export function registerInstallation(
     ),
     { parent: resource, inherited: opts, dependsOn: upstream },
   );
+  void run.report?.addClaim(resource, claim);
   const inputs = inputsFrom(
     outcome.then((result) => installationInputs(result, run.preview)),
     ["package", ...VIEW_KEYS],

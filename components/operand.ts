@@ -14,6 +14,7 @@ import { Annotation, annotationOf } from "../provider/model/marks.js";
 import { declarationOf, type OperandOptions } from "../provider/plan/operand.js";
 import { previewOperand, type OperandPreview } from "../provider/plan/operand-preview.js";
 import { DEFAULT_TIMEOUT_SECONDS, waitForShape } from "../provider/plan/options.js";
+import { cliCommand } from "../provider/resources/command.js";
 import type { OperandHandoff } from "../provider/resources/protocol.js";
 import { DynamicResource, inputsFrom, mayBeRetained, urnOf } from "./dynamic.js";
 import type { Extension } from "./extension.js";
@@ -21,6 +22,7 @@ import { settle, type DeepInput } from "./inputs.js";
 import { extensionOutcome, type Outcome } from "./outcome.js";
 import { blockersFrom } from "./planning.js";
 import { currentRun, show, type ProgramRun } from "./program-run.js";
+import type { ExaminedOperand } from "./report-operand.js";
 import type { ObjectInput, Overrides } from "./typed-object.js";
 
 export interface OperandArgs<T = unknown> {
@@ -108,7 +110,9 @@ interface Prepared {
   readonly inputs: Record<string, unknown>;
   readonly dependencies: readonly pulumi.Resource[];
   readonly home?: Outcome;
-  readonly mayBeNew: boolean;
+  readonly examined: ExaminedOperand;
+  /** Its marks may need changing once Pulumi has saved it. */
+  readonly needsMarks: boolean;
   /** Only under mocks, which run no provider to report it. */
   readonly ref?: ObjectRef;
   readonly timeoutSeconds: number;
@@ -185,10 +189,11 @@ async function prepare(operand: Operand, args: OperandArgs, retained: boolean): 
   };
   const ref = run.mocked ? refOf(object ?? ({ metadata: {}, ...options.object } as KubeObject)) : undefined;
   const live = known.probe?.live;
-  const mayBeNew = !run.preview && (!live || annotationOf(live, Annotation.operandPending) !== undefined);
+  const hasMarks = [Annotation.operandPending, Annotation.operandRetained].some((mark) => annotationOf(live, mark));
   return {
     inputs,
-    mayBeNew,
+    needsMarks: !run.preview && (!live || hasMarks || retained),
+    examined: { ...examined, declared: declarationOf(urn, options), client: home?.target.cluster, secrets },
     dependencies: home ? [extension, ...dependencies] : dependencies,
     home,
     ref,
@@ -199,16 +204,19 @@ async function prepare(operand: Operand, args: OperandArgs, retained: boolean): 
 /** Only the program learns that Pulumi has saved a resource. Until then, a removal sweeps the new object as unlisted. */
 async function confirm(
   operand: Operand,
-  { home, mayBeNew, timeoutSeconds }: Prepared,
+  { home, needsMarks, timeoutSeconds }: Prepared,
   ref: ObjectRef | undefined,
+  retainOnDelete = false,
 ): Promise<void> {
   const cluster = home?.target.cluster;
-  if (!cluster || !ref || !mayBeNew) return;
+  if (!cluster || !ref || !needsMarks) return;
+  // A run with --target may have left the option out of the state.
+  const retained = retainOnDelete && cliCommand().isPartial ? undefined : retainOnDelete;
   const quiet = (): void => undefined;
   const reporter = { progress: quiet, warn: quiet, conceal: quiet };
   const { confirmOperand } = await import("../provider/apply/operand.js");
-  await confirmOperand({ cluster, reporter, deadline: deadlineIn(timeoutSeconds) }, ref).catch((error: unknown) =>
-    show(blockersFrom(error), operand),
+  await confirmOperand({ cluster, reporter, deadline: deadlineIn(timeoutSeconds) }, ref, retained).catch(
+    (error: unknown) => show(blockersFrom(error), operand),
   );
 }
 
@@ -244,6 +252,11 @@ export class Operand<T = unknown> extends pulumi.ComponentResource {
       name,
       { ...inputs, status: undefined, ref: undefined, revision: undefined },
       { parent: this, inherited: opts, dependsOn: prepared.then(({ dependencies }) => dependencies) },
+    );
+    void currentRun().report?.addOperand(
+      name,
+      resource,
+      prepared.then(({ examined }) => examined),
     );
     this.status = resource.output<Record<string, unknown> | undefined>("status").apply((status) => status ?? {});
     this.ref = currentRun().mocked
@@ -281,7 +294,7 @@ export class Operand<T = unknown> extends pulumi.ComponentResource {
     };
     const saved = resource
       .output<ObjectRef | undefined>("ref")
-      .apply(async (ref) => confirm(this, await prepared, ref));
+      .apply(async (ref) => confirm(this, await prepared, ref, opts.retainOnDelete));
     this.registerOutputs(saved.apply(() => ({})));
   }
 

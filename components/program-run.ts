@@ -14,6 +14,7 @@ import { declarationWriter } from "../provider/resources/declarations.js";
 import { Declarations } from "./declarations.js";
 import { DeclaredExtensions } from "./declared-extensions.js";
 import { reportFor, type PreviewReport } from "./report.js";
+import { kubernetesProvidersIn, targetVia } from "./target.js";
 
 /** Time for components that are still being registered to start planning. */
 const REGISTRATION_GRACE = 300;
@@ -44,8 +45,7 @@ export class ProgramRun {
     this.declaredExtensions = this.preview && !mocked ? new DeclaredExtensions(this.owner) : undefined;
     this.report = this.declaredExtensions && reportFor(this.owner, this.declaredExtensions);
     // Only then is every extension declared. An inline Automation API program ends before its process does.
-    if (process.env.PULUMI_NODEJS_MONITOR)
-      process.once("beforeExit", (code) => code === 0 && this.warnOfRefusedRemovals());
+    if (process.env.PULUMI_NODEJS_MONITOR) process.once("beforeExit", (code) => code === 0 && void this.findRemovals());
   }
 
   /** A preview reads each cluster once. An update reads it again, as earlier resources change it. */
@@ -76,6 +76,19 @@ export class ProgramRun {
       await sleep(REGISTRATION_GRACE);
       silence = this.planning.size > 0 ? 0 : silence + REGISTRATION_GRACE;
     } while (this.planning.size > 0 || (this.unreported.size > 0 && silence < LONGEST_SILENCE));
+  }
+
+  /** For a report, also reads the clusters that no component has led to: the last one there may just have left. */
+  private async findRemovals(): Promise<void> {
+    const { report } = this;
+    const providers = report ? [undefined, ...kubernetesProvidersIn(pulumi.runtime.getStackResource())] : [];
+    const reads = providers.map(async (provider) => {
+      const { cluster } = await targetVia(provider, this);
+      if (cluster) await report?.addCluster(cluster, await this.factsOf(cluster).catch(() => undefined));
+    });
+    // A program needn't have a default cluster. The report counts those that were read.
+    await Promise.allSettled(reads);
+    this.warnOfRefusedRemovals();
   }
 
   /** No error, as `retainOnDelete` or `--target` may mean that nothing is removed. */
@@ -112,7 +125,7 @@ export async function show(
   resource: pulumi.Resource,
   acknowledged: readonly string[] = [],
 ): Promise<void> {
-  await currentRun().report?.addFindings(resource, findings);
+  await currentRun().report?.addFindings(resource, findings, acknowledged);
   const errors = findings.filter(({ severity }) => severity === "error").map(({ message }) => printable(message));
   for (const finding of findings.filter((each) => !isAcknowledged(each, acknowledged))) {
     if (finding.severity === "info") await pulumi.log.info(printable(finding.message), resource);

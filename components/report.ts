@@ -1,14 +1,16 @@
-import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { resolve } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { messageOf } from "../provider/common/errors.js";
 import type { Finding } from "../provider/common/findings.js";
 import { compareText } from "../provider/common/json.js";
-import type { KubeObject, ObjectRef } from "../provider/common/objects.js";
-import { printableJson } from "../provider/common/printable.js";
+import { isCrd, type KubeObject, type ObjectRef } from "../provider/common/objects.js";
+import { Secrets } from "../provider/common/secrets.js";
+import { UNKNOWN } from "../provider/common/unknown.js";
+import type { Cluster } from "../provider/kube/cluster.js";
 import type { Action } from "../provider/model/action.js";
 import type { ExtensionRecord } from "../provider/model/record.js";
 import { plannedRemoval } from "../provider/observe/change.js";
+import { operandsOf, type StackOperands } from "../provider/observe/operands.js";
 import type { ClusterFacts } from "../provider/plan/facts.js";
 import {
   extensionReport,
@@ -17,15 +19,27 @@ import {
   removalReport,
   type LiveObjects,
 } from "../provider/report/extension.js";
-import { markdownOf } from "../provider/report/markdown.js";
-import { REPORT_FORMAT, type ExtensionReport, type Report, type ResourceReport } from "../provider/report/model.js";
-import type { DeclaredExtensions } from "./declared-extensions.js";
-import { urnOf } from "./dynamic.js";
+import {
+  REPORT_FORMAT,
+  type ExtensionReport,
+  type OperandReport,
+  type Report,
+  type ResourceReport,
+} from "../provider/report/model.js";
+import { leavingOperands, operandReport, type PreviewedOperand } from "../provider/report/operands.js";
+import { cliCommand } from "../provider/resources/command.js";
+import { clusterKey, type DeclaredExtensions } from "./declared-extensions.js";
+import { urnOf, type DynamicResource } from "./dynamic.js";
+import { partsOf } from "./inputs.js";
 import type { Outcome } from "./outcome.js";
+import { writeReport } from "./report-file.js";
+import { previewedOperand, type ExaminedOperand } from "./report-operand.js";
 
 interface Entry {
   readonly name: string;
   planned?: ExtensionReport;
+  /** The stack has it installed already. */
+  isInstalled?: boolean;
 }
 
 async function liveObjects(facts: ClusterFacts | undefined, record: ExtensionRecord | undefined): Promise<LiveObjects> {
@@ -44,6 +58,11 @@ export class PreviewReport {
   private readonly extensions = new Map<pulumi.Resource, Entry>();
   private readonly resources = new Map<string, ResourceReport>();
   private readonly removed = new Map<ExtensionRecord, [LiveObjects, Action[]]>();
+  private readonly operands = new Map<pulumi.Resource, [PreviewedOperand, OperandReport[]]>();
+  /** By cluster. */
+  private readonly listings = new Map<string, Promise<void>>();
+  private readonly listed = new Map<string, StackOperands & { readonly customKinds: readonly string[] }>();
+  private readonly partial = cliCommand().isPartial;
   private failed = false;
   private unwritable = false;
 
@@ -62,9 +81,87 @@ export class PreviewReport {
   }
 
   async addExtension(resource: pulumi.Resource, outcome: Outcome): Promise<void> {
+    const { facts, plan, record } = outcome;
     const entry = this.extensions.get(resource);
-    const live = await liveObjects(outcome.facts, outcome.plan?.work ? outcome.record : undefined);
-    if (entry) entry.planned = extensionReport(entry.name, outcome, live);
+    const [live] = await Promise.all([
+      liveObjects(facts, plan?.work ? record : undefined),
+      facts && this.listOperands(facts.cluster, facts),
+    ]);
+    if (entry) {
+      entry.planned = extensionReport(entry.name, outcome, live);
+      entry.isInstalled = record?.owner === this.stack && record.installed !== undefined;
+    }
+    await this.readRemovals();
+  }
+
+  /** A Claim that Pulumi would create, for a package that the stack has, takes the place of another. */
+  async addClaim(resource: pulumi.Resource, claim: DynamicResource): Promise<void> {
+    const isNew = !(await partsOf(claim.id).isKnown.catch(() => true));
+    const entry = this.extensions.get(resource);
+    if (!isNew || !entry?.planned || entry.planned.blocked || !entry.isInstalled) return;
+    entry.planned = { ...entry.planned, takeover: { by: "rename", from: this.stack } };
+    this.write();
+  }
+
+  /** A cluster that the program can reach, and on which it may declare nothing. `facts` is unset if they can't be read. */
+  async addCluster(cluster: Cluster, facts: ClusterFacts | undefined): Promise<void> {
+    await this.listOperands(cluster, facts);
+    if (facts) this.declaredExtensions.addCluster(facts);
+    await this.readRemovals();
+  }
+
+  /** Call as the Operand is constructed: until more is known, it may stand for any object. */
+  async addOperand(name: string, resource: DynamicResource, examining: Promise<ExaminedOperand>): Promise<void> {
+    const note = (operand: PreviewedOperand): void =>
+      void this.operands.set(resource, [operand, operandReport(operand, this.stack)]);
+    note({ name, declared: { urn: "", kind: UNKNOWN }, secrets: new Secrets() });
+    try {
+      const examined = await examining;
+      note({ name, declared: examined.declared, object: examined.object, secrets: examined.secrets });
+      note(await previewedOperand(name, examined, resource));
+    } catch {
+      // Pulumi reports the failure, and the operand stays one that it hasn't previewed.
+    }
+    this.write();
+  }
+
+  /** For any other resource. The findings must be free of secrets. */
+  async addFindings(
+    resource: pulumi.Resource,
+    findings: readonly Finding[],
+    acknowledged: readonly string[],
+  ): Promise<void> {
+    if (this.extensions.has(resource) || findings.every(({ severity }) => severity === "info")) return;
+    const urn = await urnOf(resource);
+    const [, , type = "", ...name] = urn.split("::");
+    this.resources.set(urn, {
+      type: type.replace(/.*:/, ""),
+      name: name.join("::"),
+      ...messagesOf(findings, acknowledged),
+    });
+    this.write();
+  }
+
+  fail(): void {
+    this.failed = true;
+    this.write();
+  }
+
+  private async listOperands(cluster: Cluster, facts: ClusterFacts | undefined): Promise<void> {
+    const key = clusterKey(await cluster.id());
+    const list = async (): Promise<void> => {
+      const [found, { resources }] = await Promise.all([operandsOf(cluster, this.stack), cluster.discovery()]);
+      const crds = facts?.records.flatMap(({ inventory }) => inventory.filter(isCrd).map(({ name }) => name));
+      const isOfOperator = ({ plural, group }: (typeof resources)[number]): boolean =>
+        crds?.includes(`${plural}.${group}`) ?? true;
+      const kinds = new Set(resources.filter(isOfOperator).map(({ kind, group }) => `${kind}.${group}`));
+      this.listed.set(key, { ...found, customKinds: found.unlisted.filter((kind) => kinds.has(kind)) });
+    };
+    if (!this.listings.has(key)) this.listings.set(key, list());
+    await this.listings.get(key);
+  }
+
+  private async readRemovals(): Promise<void> {
     const unread = this.declaredExtensions.removals().filter(({ record }) => !this.removed.has(record));
     await Promise.all(
       unread.map(async ({ facts, record }) =>
@@ -77,59 +174,48 @@ export class PreviewReport {
     this.write();
   }
 
-  /** For any other resource. The findings must be free of secrets. */
-  async addFindings(resource: pulumi.Resource, findings: readonly Finding[]): Promise<void> {
-    if (this.extensions.has(resource) || findings.every(({ severity }) => severity === "info")) return;
-    const urn = await urnOf(resource);
-    const [, , type = "", ...name] = urn.split("::");
-    this.resources.set(urn, { type: type.replace(/.*:/, ""), name: name.join("::"), ...messagesOf(findings) });
-    this.write();
-  }
-
-  fail(): void {
-    this.failed = true;
-    this.write();
-  }
-
   private current(): Report {
     const entries = [...this.extensions.values()];
     const reports = entries.flatMap((entry) => entry.planned ?? []);
     const unplanned = entries.filter((entry) => !entry.planned).map(({ name }) => name);
     const resources = [...this.resources.values()].sort((a, b) => compareText(a.name, b.name));
-    // A program that crashed may not have come to all of its extensions.
+    // A program that crashed may not have come to all of its extensions and operands.
     const crashed = this.failed && [...reports, ...resources].every(({ blockers }) => blockers.length === 0);
-    const removals = (crashed ? [] : this.declaredExtensions.removals()).flatMap(({ record, objections }) => {
+    const removals = (crashed ? [] : this.declaredExtensions.removals()).flatMap(({ record, objections, isLast }) => {
       const [live, actions = []] = this.removed.get(record) ?? [];
-      return live ? removalReport(record, live, objections, actions) : [];
+      return live ? { ...removalReport(record, live, objections, actions), lastOnCluster: isLast } : [];
     });
-    const extensions = [...reports, ...removals].sort((a, b) => compareText(a.package, b.package));
-    return { format: REPORT_FORMAT, stack: this.stack, failed: this.failed, unplanned, extensions, resources };
+    const [declared, listed] = [[...this.operands.values()], [...this.listed]];
+    const previewed = declared.map(([operand]) => operand);
+    const leaving = crashed ? [] : listed.flatMap(([key, { objects }]) => leavingOperands(key, objects, previewed));
+    const ofAll = (field: "unlisted" | "customKinds"): string[] => [
+      ...new Set(listed.flatMap(([, each]) => each[field])),
+    ];
+    return {
+      format: REPORT_FORMAT,
+      stack: this.stack,
+      failed: this.failed,
+      partial: this.partial,
+      unplanned,
+      clusters: listed.length,
+      extensions: [...reports, ...removals].sort((a, b) => compareText(a.package, b.package)),
+      operands: [...declared.flatMap(([, report]) => report), ...leaving].sort((a, b) =>
+        compareText(a.object, b.object),
+      ),
+      unlisted: { kinds: ofAll("unlisted"), customKinds: ofAll("customKinds") },
+      resources,
+    };
   }
 
-  /** Synchronous, so that it also works while the process exits. */
   private write(): void {
     if (this.unwritable) return;
     const report = this.current();
-    const text = /\.json$/i.test(this.path)
-      ? `${printableJson(JSON.stringify(report, null, 2))}\n`
-      : markdownOf(report);
     try {
-      replaceFile(this.path, text);
+      writeReport(this.path, report);
     } catch (error) {
       this.unwritable = true;
       void pulumi.log.error(`Can't write the report (${messageOf(error)}). Set PULUMI_OLM_REPORT to a writable file.`);
     }
-  }
-}
-
-function replaceFile(path: string, text: string): void {
-  const scratch = `${path}.${process.pid}.tmp`;
-  mkdirSync(dirname(path), { recursive: true });
-  try {
-    writeFileSync(scratch, text);
-    renameSync(scratch, path);
-  } finally {
-    rmSync(scratch, { force: true });
   }
 }
 

@@ -44,8 +44,21 @@ function textOf(value: unknown): string | undefined {
   return (typeof value === "string" || value === undefined ? value : JSON.stringify(value)) || undefined;
 }
 
-export async function targetOf(resource: pulumi.Resource, run: ProgramRun): Promise<Target> {
-  const provider = kubernetesProviderOf(resource);
+/** The Kubernetes providers that the program has made below a resource. */
+export function kubernetesProvidersIn(resource: pulumi.Resource | undefined): pulumi.ProviderResource[] {
+  const { pkg, __childResources: children = [] } = (resource ?? {}) as {
+    pkg?: unknown;
+    __childResources?: Set<pulumi.Resource>;
+  };
+  return pkg === "kubernetes" ? [resource as pulumi.ProviderResource] : [...children].flatMap(kubernetesProvidersIn);
+}
+
+export function targetOf(resource: pulumi.Resource, run: ProgramRun): Promise<Target> {
+  return targetVia(kubernetesProviderOf(resource), run);
+}
+
+/** With no provider, the stack's default cluster. */
+export async function targetVia(provider: pulumi.ProviderResource | undefined, run: ProgramRun): Promise<Target> {
   const { renderYamlToDirectory, deleteUnreachable, ...settings } = provider
     ? await providerSettings(provider)
     : stackSettings();

@@ -22,14 +22,14 @@ rules:
   - apiGroups: [""]
     resources: [configmaps, pods, serviceaccounts, services]
     verbs: [get, list]
-  - apiGroups: [apps, admissionregistration.k8s.io, apiregistration.k8s.io, networking.k8s.io, policy]
+  - apiGroups: [apps, batch, admissionregistration.k8s.io, apiregistration.k8s.io, networking.k8s.io, policy]
     resources: ["*"]
     verbs: [get, list]
   # OperatorConditions, and what a live OLM manages.
   - apiGroups: [operators.coreos.com, olm.operatorframework.io]
     resources: ["*"]
     verbs: [get, list]
-  # Whether existing objects fit a changed CRD. List your operators' API groups here.
+  # Whether existing objects fit a changed CRD, and which operands go. List your operators' API groups here.
   - apiGroups: [example.com]
     resources: ["*"]
     verbs: [get, list]

@@ -47,9 +47,23 @@ jobs:
           PULUMI_OLM_REPORT: ${{ runner.temp }}/report.md
           KUBECONFIG: ${{ runner.temp }}/kubeconfig
           KUBECONFIG_TEXT: ${{ secrets.READ_ONLY_KUBECONFIG }}
+        shell: bash
         run: |
           (umask 077 && printf '%s\n' "$KUBECONFIG_TEXT" > "$KUBECONFIG")
-          pulumi preview --stack "$STACK" --diff
+          pulumi preview --stack "$STACK" --diff --color never | tee "$RUNNER_TEMP/preview.log"
+
+      # A program that has dropped pulumi-olm, or a cluster's provider, can't report what leaves with it.
+      - name: Add what Pulumi deletes
+        if: ${{ !cancelled() }}
+        working-directory: ${{ runner.temp }}
+        run: |
+          [ -f report.md ] || echo "**The preview wrote no report on operators.** See its log." > report.md
+          grep -A1 -E -e '- pulumi-olm:index:(Extension|Operand): \(delete' preview.log |
+            sed -nE 's/.*pulumi-olm:index:(\w+)::(.{1,100}).*\]$/    \1 \2/p' > deleted.txt
+          if [ -s deleted.txt ]; then
+            printf '\n**Extensions and Operands that leave the stack, by Pulumi: %s**\n\n' "$(wc -l < deleted.txt)" >> report.md
+            head -n 40 deleted.txt >> report.md
+          fi
 
       # Also after a failed preview, whose report names the blockers.
       - name: Post the report
@@ -59,6 +73,5 @@ jobs:
           PULL_REQUEST: ${{ github.event.pull_request.html_url }}
           REPORT: ${{ runner.temp }}/report.md
         run: |
-          [ -f "$REPORT" ] || echo "The preview wrote no report on operators. See its log." > "$REPORT"
           cat "$REPORT" >> "$GITHUB_STEP_SUMMARY"
           gh pr comment "$PULL_REQUEST" --body-file "$REPORT" --edit-last --create-if-none

@@ -33,12 +33,19 @@ export async function applyOperand(waiting: Waiting, change: OperandChange): Pro
   )) as KubeObject;
 }
 
-/** Call once Pulumi's state lists the operand: from then on only its own delete removes it. */
-export async function confirmOperand(waiting: Waiting, ref: ObjectRef): Promise<void> {
+/**
+ * Call once Pulumi's state lists the operand: from then on only its own delete removes it.
+ * `retained` is what the state says of `retainOnDelete`, where that is known.
+ */
+export async function confirmOperand(waiting: Waiting, ref: ObjectRef, retained?: boolean): Promise<void> {
   await take(waiting, ref, "marked as created", (observed) => {
     const live = valueOf(observed.live);
-    const isPending = live && annotationOf(live, Annotation.operandPending);
-    return isPending ? markOperand(live, { [Annotation.operandPending]: null }) : { do: "leave", ref };
+    const marks = {
+      [Annotation.operandPending]: null,
+      ...(retained !== undefined && { [Annotation.operandRetained]: retained ? "true" : null }),
+    };
+    const isMarked = Object.entries(marks).every(([name, value]) => (annotationOf(live, name) ?? null) === value);
+    return live && !isMarked ? markOperand(live, marks) : { do: "leave", ref };
   });
 }
 

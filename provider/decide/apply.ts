@@ -136,6 +136,7 @@ function decideOwned(context: HopContext, desired: Desired, observed: Observed, 
     ...(isCrd(object) && change.waived.includes("crdSafety") && { forced: true }),
     entry: {
       ...facts,
+      secret: declared.secret || undefined,
       digest,
       template,
       pullSecrets: tracksFields && pullSecrets.length > 0 ? pullSecrets : undefined,

@@ -41,6 +41,7 @@ export function decideRetirement(found: KubeObject, observed: Observed): Action 
     return {
       do: "leave",
       ref,
+      because: "it may hold data",
       warning: warning("object-kept", `Helm's ${describe(live)} is kept, as it may hold data.`),
     };
   return { do: "delete", ref, live };

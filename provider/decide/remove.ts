@@ -93,7 +93,7 @@ function release(owner: string, live: KubeObject, keptFor?: string): PatchAction
   return { do: "release", ref: refOf(live), live, entry: null, patch: { metadata } };
 }
 
-function keep(owner: string, live: KubeObject, because: string, code: WarningCode): Action {
+function keep(owner: string, live: KubeObject, because: string, code: WarningCode): PatchAction {
   const text = `${describe(live)} is kept, as ${because}.`;
   const action = { ...release(owner, live, owner), because, warning: warning(code, text) };
   if (!isCrd(live) || !(hasConversionWebhook(live) || isFenced(live))) return action;
@@ -162,7 +162,9 @@ export function decideRemoval(context: RemovalContext, entry: InventoryEntry, ob
       : warning("object-kept", `${describe(ref)} is no longer declared. It is kept, as ${because}.`);
     // One code silences both the preview's warning and the update's.
     const code = isCrd(live) && reason === "prune" ? "crd-no-longer-shipped" : "object-kept";
-    return { ...keep(record.package, live, because, code), findings: reason === "prune" ? [told] : [] };
+    const isAlwaysKept = isCrd(live) && context.crds === "keep";
+    const unsure = !isAlwaysKept && (observed.olmOwner?.is === "unknown" || observed.contents?.is === "unknown");
+    return { ...keep(record.package, live, because, code), unsure, findings: reason === "prune" ? [told] : [] };
   }
   if (!isCrd(live))
     return { ...deletion, leftovers: isNamespace(live) ? [] : contents.filter((each) => !entryFor(record, each)) };

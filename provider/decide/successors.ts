@@ -19,6 +19,15 @@ export function extensionRemovalRefusal(name: string, skipped: readonly Declarat
   );
 }
 
+/** Whether it is an Operand whose defaults and unknowns could make it this object. */
+export function mayStandFor(each: Declaration, ref: ObjectRef): boolean {
+  const mayBe = (part: string | undefined, actual: string | undefined): boolean =>
+    part === undefined || part === UNKNOWN || part.toLowerCase() === actual?.toLowerCase();
+  return (
+    "kind" in each && mayBe(each.kind, ref.kind) && mayBe(each.name, ref.name) && mayBe(each.namespace, ref.namespace)
+  );
+}
+
 export interface LeavingOperand {
   readonly urn: string;
   readonly ref: ObjectRef;
@@ -32,17 +41,13 @@ export function operandRemovalRefusal(
   skipped: readonly Declaration[],
   others: readonly DeclaredOperand[],
 ): string | undefined {
-  const mayBe = (part: string | undefined, actual: string | undefined): boolean =>
-    part === undefined || part === UNKNOWN || part.toLowerCase() === actual?.toLowerCase();
-  const mayStandFor = (each: Declaration): boolean =>
-    "kind" in each && mayBe(each.kind, ref.kind) && mayBe(each.name, ref.name) && mayBe(each.namespace, ref.namespace);
-  const successor = skipped.find(mayStandFor);
+  const successor = skipped.find((each) => mayStandFor(each, ref));
   if (successor)
     return `${describe(ref)} isn't deleted, as Operand "${nameIn(successor.urn)}" may stand for it, and ${SKIPPED}.`;
   // An operand keeps the defaults that it was created with, so the same words under a new resource name can mean another object.
   const old = written ?? { name: ref.name };
   const renamed = others.find(
-    (each) => each.urn !== urn && mayStandFor(each) && each.name === old.name && each.namespace === old.namespace,
+    (each) => each.urn !== urn && mayStandFor(each, ref) && each.name === old.name && each.namespace === old.namespace,
   );
   if (!renamed) return undefined;
   const metadata = JSON.stringify({ name: ref.name, namespace: ref.namespace });

@@ -48,6 +48,8 @@ export interface PatchAction extends Decided {
   readonly live: KubeObject;
   readonly patch: JsonObject;
   readonly because?: string;
+  /** It is kept for want of a read, so an update with more rights than the preview may delete it. */
+  readonly unsure?: boolean;
 }
 
 /** Gives an adopted object back as we found it, down to who manages its fields. */
@@ -64,7 +66,7 @@ export type Action =
   | DeleteAction
   | PatchAction
   | RestoreAction
-  | (Decided & { readonly do: "leave"; readonly live?: KubeObject })
+  | (Decided & { readonly do: "leave"; readonly live?: KubeObject; readonly because?: string })
   | (Decided & { readonly do: "refuse"; readonly findings: readonly Finding[] });
 
 export function isApply(action: Action): action is ApplyAction {

@@ -15,6 +15,8 @@ export const Annotation = {
   operandStack: "pulumi-olm.dev/operand-stack",
   /** On a new operand, until Pulumi's state is known to list it. */
   operandPending: "pulumi-olm.dev/operand-pending",
+  /** On an operand with `retainOnDelete`, so that a report doesn't take its leaving the program for a deletion. */
+  operandRetained: "pulumi-olm.dev/operand-retained",
   /** On a CRD that is about to be deleted: the versions that it served. */
   served: "pulumi-olm.dev/served",
 } as const;

@@ -62,6 +62,8 @@ export interface InventoryEntry extends ObjectStatus {
   readonly template?: string;
   /** The names that we put in a ServiceAccount's `imagePullSecrets`, which controllers add to. */
   readonly pullSecrets?: readonly string[];
+  /** It was applied with a secret in it, so a report doesn't quote its live values. */
+  readonly secret?: boolean;
   /** We inject its CA bundle. */
   readonly trusts?: boolean;
   /** It belongs to no healthy version yet. */

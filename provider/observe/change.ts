@@ -88,10 +88,11 @@ export async function plannedRemoval(
 ): Promise<Action[]> {
   const entries = record.inventory.filter(only);
   const live = await observeAll(entries, removalObserver(cluster));
-  // Pulumi deletes the stack's operands first.
+  // Pulumi deletes the stack's operands first, unless they are retained.
   const operands = [...live.values()]
     .flatMap(({ contents }) => valueOf(contents) ?? [])
-    .filter((object) => annotationOf(object, Annotation.operandStack) === record.owner);
+    .filter((object) => annotationOf(object, Annotation.operandStack) === record.owner)
+    .filter((object) => !annotationOf(object, Annotation.operandRetained));
   const crds = record.removal?.crdsOnRemove ?? "deleteIfUnused";
   return decideRemovals({ record, reason: "uninstall", crds }, entries, live, operands);
 }

@@ -1,18 +1,22 @@
 import { referencedImages, sharingRepository } from "../bundle/referenced-images.js";
 import { crdFieldChanges } from "../checks/schema/index.js";
+import { isAcknowledged } from "../common/acknowledge.js";
 import { blockersOf, type Finding } from "../common/findings.js";
-import { isObject } from "../common/json.js";
+import { objectsAt, textsAt } from "../common/json.js";
 import { describe, gvkOf, isCrd, isDeployment, keyOf, type KubeObject, type ObjectRef } from "../common/objects.js";
-import type { Secrets } from "../common/secrets.js";
-import { UNKNOWN } from "../common/unknown.js";
+import { Secrets } from "../common/secrets.js";
 import { compareVersions, versionText } from "../common/versions.js";
-import { findingsOf, isDeletion, type Action } from "../model/action.js";
+import { takesOverFrom } from "../decide/stacks.js";
+import { findingsOf, type Action } from "../model/action.js";
 import type { Hop } from "../model/change.js";
-import type { ExtensionRecord } from "../model/record.js";
+import { entryFor, type ExtensionRecord } from "../model/record.js";
 import { grantsOf } from "../plan/permissions.js";
 import type { Plan } from "../plan/plan.js";
 import type { CrdChange, ExtensionReport, Messages, ReportedAction } from "./model.js";
+import { objectChanges } from "./objects.js";
 import { permissionChanges } from "./permissions.js";
+import { historiesOf, privilegeChanges } from "./privileges.js";
+import { redacted } from "./redact.js";
 
 /** What a preview has worked out about one extension. */
 export interface Previewed {
@@ -20,6 +24,7 @@ export interface Previewed {
   readonly plan?: Plan;
   readonly record?: ExtensionRecord;
   readonly findings: readonly Finding[];
+  readonly acknowledged?: readonly string[];
   readonly secrets: Secrets;
   readonly blocked?: boolean;
   readonly tentative: boolean;
@@ -31,18 +36,16 @@ export interface LiveObjects {
   readonly unreadable: readonly ObjectRef[];
 }
 
-type Changes = Pick<ExtensionReport, "permissions" | "crds" | "images" | "objects" | "notes">;
+type Changes = Pick<ExtensionReport, "permissions" | "privileges" | "crds" | "images" | "objects" | "notes">;
 
 const NO_CHANGES: Changes = {
   permissions: { gained: [], lost: [] },
   crds: [],
   images: { added: [], removed: [] },
-  objects: { added: [], pruned: [] },
+  privileges: { gained: [], lost: [] },
+  objects: objectChanges([]),
   notes: [],
 };
-
-/** These hold our own fixed words, which stay even if a secret happens to equal one. */
-const FIXED_WORDS = ["action", "change", "risks"];
 
 function isRbac(ref: ObjectRef | KubeObject): boolean {
   return gvkOf(ref).group === "rbac.authorization.k8s.io";
@@ -61,29 +64,50 @@ export function objectsToCompare({ inventory }: ExtensionRecord): ObjectRef[] {
   return inventory.filter((entry) => isCrd(entry) || isRbac(entry) || isDeployment(entry));
 }
 
-export function messagesOf(findings: readonly Finding[]): Messages {
-  const warnings = findings.filter(({ severity }) => severity === "warning").map(({ message }) => message);
-  return { blockers: blockersOf(findings), warnings };
+export function messagesOf(findings: readonly Finding[], codes: readonly string[] = []): Messages {
+  const { read = [], unread = [] } = Object.groupBy(
+    findings.filter(({ severity }) => severity === "warning"),
+    (finding) => (isAcknowledged(finding, codes) ? "read" : "unread"),
+  );
+  return {
+    blockers: blockersOf(findings),
+    warnings: unread.map(({ message }) => message),
+    warningCodes: unread.map(({ code }) => code),
+    acknowledged: read.map(({ code, message }) => ({ code, message })),
+  };
+}
+
+/** What was applied with a secret in it, which the program may no longer have and so can't mask. */
+function heldSecrets(record: ExtensionRecord | undefined, object: KubeObject): boolean {
+  return entryFor(record, object)?.secret === true;
+}
+
+function withoutOldSecrets(
+  record: ExtensionRecord | undefined,
+  live: LiveObjects,
+  changes: Changes["permissions"],
+): Changes["permissions"] {
+  const rules = live.objects
+    .filter((object) => heldSecrets(record, object))
+    .flatMap((role) => objectsAt(role, "rules"));
+  const names = rules.flatMap((rule) => [...textsAt(rule, "resourceNames"), ...textsAt(rule, "nonResourceURLs")]);
+  return { ...changes, lost: redacted(changes.lost, new Secrets(names)) };
 }
 
 function without(items: readonly string[], others: readonly string[]): string[] {
   return items.filter((item) => !others.includes(item));
 }
 
-function objectChanges(actions: readonly Action[]): ExtensionReport["objects"] {
-  const byObject = [...Map.groupBy(actions, ({ ref }) => describe(ref))];
-  const isAdded = (action?: Action): boolean => ["create", "adopt", "join"].includes(action?.do ?? "");
-  const isPruned = (action?: Action): boolean => action !== undefined && isDeletion(action);
-  return {
-    added: byObject.flatMap(([name, own]) => (isAdded(own[0]) && !isPruned(own.at(-1)) ? name : [])),
-    pruned: byObject.flatMap(([name, own]) => (isPruned(own.at(-1)) && !isAdded(own[0]) ? name : [])),
-  };
-}
-
-function crdChanges(before: readonly KubeObject[], after: readonly KubeObject[]): CrdChange[] {
+function crdChanges(
+  record: ExtensionRecord | undefined,
+  before: readonly KubeObject[],
+  after: readonly KubeObject[],
+): CrdChange[] {
   return after.filter(isCrd).flatMap((crd) => {
     const live = before.find((object) => keyOf(object) === keyOf(crd));
-    const fields = live ? crdFieldChanges(live, crd) : [];
+    const fields = (live ? crdFieldChanges(live, crd) : []).map((field) =>
+      heldSecrets(record, crd) && field.change === "changed" ? { ...field, detail: undefined } : field,
+    );
     return fields.length > 0 ? [{ name: crd.metadata.name, fields }] : [];
   });
 }
@@ -124,15 +148,24 @@ function changesOf(previewed: Previewed, live: LiveObjects): Changes {
   const [rolesHidden, crdsHidden] = [live.unreadable.some(isRbac), live.unreadable.some(isCrd)];
   const held = rolesHidden ? [] : grantsOf([...before, ...(crdsHidden ? after.filter(isCrd) : [])]);
   const onTheWay = hops.slice(0, -1).flatMap((hop) => grantsOf(objectsOf(hop)));
+  const actions = plan?.actions ?? [];
+  const declared = hops.map((hop) => hop.objects.map(({ object }) => object));
+  const isUnread = ({ findings }: Action): boolean =>
+    findings?.some(({ code }) => code === "object-unreadable") === true;
+  const privileges = privilegeChanges(historiesOf(actions, declared), secrets);
+  const uncompared = [...new Set(actions.filter(isUnread).map(({ ref }) => describe(ref)))].filter((name) =>
+    privileges.gained.some(({ object }) => object === name),
+  );
   return {
-    permissions: permissionChanges(held, grantsOf(after), onTheWay),
-    crds: crdChanges(before, after),
+    permissions: withoutOldSecrets(record, live, permissionChanges(held, grantsOf(after), onTheWay)),
+    privileges,
+    crds: crdChanges(record, before, after),
     images: imageChanges(previewed, last, live),
     // Without a cluster nothing is decided, and all of it would be new.
-    objects: plan?.actions.length
-      ? objectChanges(plan.actions)
-      : { added: record ? [] : after.map(describe), pruned: [] },
+    objects:
+      actions.length > 0 ? objectChanges(actions) : { ...NO_CHANGES.objects, added: record ? [] : after.map(describe) },
     notes: [
+      ...uncompared.map((name) => `${name} can't be read, so all that it can do shows as gained.`),
       ...(rolesHidden ? ["The installed roles and bindings can't be read, so every permission shows as gained."] : []),
       ...(crdsHidden ? ["The installed CRDs can't be read, so their field changes are missing."] : []),
       ...(live.unreadable.some(isDeployment)
@@ -142,13 +175,16 @@ function changesOf(previewed: Previewed, live: LiveObjects): Changes {
   };
 }
 
-function redacted<T>(value: T, secrets: Secrets): T {
-  if (typeof value === "string") return secrets.redact(value).replaceAll(UNKNOWN, "[unknown]") as T;
-  if (Array.isArray(value)) return value.map((item: unknown) => redacted(item, secrets)) as T;
-  if (!isObject(value)) return value;
-  return Object.fromEntries(
-    Object.entries(value).map(([key, item]) => [key, FIXED_WORDS.includes(key) ? item : redacted(item, secrets)]),
-  ) as T;
+function takeoverOf({ plan, record }: Previewed): ExtensionReport["takeover"] {
+  if (!plan || !record) return undefined;
+  const claim = { owner: plan.change.owner, takeOverFrom: plan.selection.request.options.takeOverFrom };
+  const takes = record.owner !== claim.owner && takesOverFrom(claim, record.owner) === true;
+  return takes ? { by: "takeOverFrom", from: record.owner } : undefined;
+}
+
+function availableTo({ plan }: Previewed): string | undefined {
+  const { latestVersion, target } = plan?.selection ?? {};
+  return latestVersion && target && compareVersions(latestVersion, target) > 0 ? latestVersion : undefined;
 }
 
 export function extensionReport(name: string, previewed: Previewed, live: LiveObjects): ExtensionReport {
@@ -170,7 +206,9 @@ export function extensionReport(name: string, previewed: Previewed, live: LiveOb
     namespace: plan?.namespace ?? record?.namespace,
     versions,
     ...changes,
-    ...messagesOf(findings),
+    takeover: takeoverOf(previewed),
+    available: availableTo(previewed),
+    ...messagesOf(findings, previewed.acknowledged),
     notes: [
       ...(action === "update" ? [`It is applied again, because ${plan?.work}.`] : []),
       ...notes,
@@ -200,11 +238,14 @@ export function removalReport(
     namespace: record.namespace,
     versions: record.installed ? [versionText(record.installed)] : [],
     ...NO_CHANGES,
-    permissions: permissionChanges(hidden ? [] : grantsOf(live.objects), []),
+    permissions: withoutOldSecrets(record, live, permissionChanges(hidden ? [] : grantsOf(live.objects), [])),
     images: { added: [], removed: record.images ?? [] },
-    objects: objectChanges(actions),
+    objects: objectChanges(actions, policy),
+    retained: record.removal?.retained,
+    ...messagesOf(
+      actions.flatMap((action) => (action.do === "release" && action.unsure ? [] : (action.warning ?? []))),
+    ),
     blockers: objections,
-    warnings: actions.flatMap((action) => action.warning?.message ?? []),
     notes: [
       "This stack has it on the cluster, and the program no longer declares it.",
       ...(record.inventory.some(isCrd) ? [`Its CRDs follow crdsOnRemove: "${policy}".`] : []),

@@ -1,6 +1,17 @@
-import { printable } from "../common/printable.js";
-import type { CrdChange, ExtensionReport, Messages, Report, ReportedAction, ResourceReport } from "./model.js";
+import { block, code } from "./inert.js";
+import type {
+  CrdChange,
+  ExtensionReport,
+  Messages,
+  OperandReport,
+  Privileges,
+  Report,
+  ReportedAction,
+  ResourceReport,
+} from "./model.js";
 import { permissionText } from "./permissions.js";
+import { privilegeText } from "./privileges.js";
+import { summaryLines } from "./summary.js";
 
 /** GitHub takes 65,536 characters in a comment. The rest is for what a workflow adds. */
 export const MAX_BYTES = 60_000;
@@ -10,8 +21,14 @@ const LINE_LIMITS = [400, 100, 40, 15, 5];
 const CUT_SHORT = "**The rest doesn't fit in a comment.** A report named `*.json` has it all.";
 const NOTHING_PLANNED =
   "No extension was planned. **Any that the stack had may be removed: see Pulumi's own preview.**";
-const SCOPE = "Changed and deleted operands, like all other resources, are only in Pulumi's own preview.";
-const LONGEST_LINE = 300;
+const OPERAND_SIGNS: Record<OperandReport["action"], string> = {
+  delete: "-",
+  unknown: "!",
+  takeover: "!",
+  update: "!",
+  create: "+",
+  keep: " ",
+};
 const WRAP = /(.{60,110}) (?=.{20})/g;
 
 const VERBS: Record<ReportedAction, string> = {
@@ -24,27 +41,14 @@ const VERBS: Record<ReportedAction, string> = {
   none: "no change",
 };
 
-function clipped(line: string): string {
-  return line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE).toWellFormed()}…` : line;
-}
-
-// All text that isn't ours goes through `code` or `block`: in code, Markdown has no HTML, links, mentions or tables.
-function code(text: string): string {
-  return `\`${clipped(printable(text).replace(/\s+/g, " ").replaceAll("`", "'").trim()) || " "}\``;
-}
-
-function block(language: string, lines: readonly string[], limit: number): string {
-  const shown = lines.slice(0, limit).map((line) => clipped(printable(line).replace(/\n/g, " ")));
-  const rest = lines.length > limit ? [`… and ${lines.length - limit} more lines`] : [];
-  return ["```" + language, ...[...shown, ...rest].map((line) => line.replace(/`{3,}/g, "'''")), "```"].join("\n");
-}
-
 function section(title: string, language: string, lines: readonly string[], limit: number): string[] {
   return lines.length === 0 ? [] : [`**${title}**`, block(language, lines, limit)];
 }
 
-function folded(title: string, lines: readonly string[], limit: number): string[] {
-  return lines.length === 0 ? [] : [`<details><summary>${title}</summary>`, block("diff", lines, limit), "</details>"];
+function folded(title: string, lines: readonly string[], limit: number, language = "diff"): string[] {
+  return lines.length === 0
+    ? []
+    : [`<details><summary>${title}</summary>`, block(language, lines, limit), "</details>"];
 }
 
 function signed(added: readonly string[], removed: readonly string[]): string[] {
@@ -60,10 +64,30 @@ function prose(messages: readonly string[]): string[] {
   ]);
 }
 
-function messageSections({ blockers, warnings }: Messages, limit: number): string[] {
+function messageSections({ blockers, warnings, warningCodes, acknowledged }: Messages, limit: number): string[] {
+  const coded = warnings.map((message, index) => `[${warningCodes[index]}] ${message}`);
+  const read = acknowledged.map((each) => `[${each.code}] ${each.message}`);
   return [
     ...section("Blockers", "text", prose(blockers), limit),
-    ...section("Warnings", "text", prose(warnings), limit),
+    ...section("Warnings", "text", prose(coded), limit),
+    ...folded(`Acknowledged warnings: ${read.length}`, prose(read), limit, "text"),
+  ];
+}
+
+function privilegeSections(all: readonly Privileges[], limit: number): string[] {
+  const { routine = [], notable = [] } = Object.groupBy(
+    all.flatMap(({ gained }) => gained),
+    ({ risk }) => (risk === "low" ? "routine" : "notable"),
+  );
+  const lost = all.flatMap((each) => each.lost);
+  return [
+    ...section("What pods and webhooks gain", "diff", signed(notable.map(privilegeText), []), limit),
+    ...folded(
+      `Lesser gains, such as the defaults of what is new: ${routine.length}`,
+      signed(routine.map(privilegeText), []),
+      limit,
+    ),
+    ...section("What pods and webhooks lose", "diff", signed([], lost.map(privilegeText)), limit),
   ];
 }
 
@@ -86,20 +110,34 @@ function labelOf({ name, package: packageName }: ExtensionReport): string {
 }
 
 function extensionText(extension: ExtensionReport, saidAbove: readonly string[], limit: number): string {
-  const { action, blocked, tentative, versions, namespace, permissions, images, objects, warnings } = extension;
+  const { action, blocked, tentative, versions, namespace, permissions, images, objects } = extension;
   const verb = !blocked ? VERBS[action] : ["unknown", "none"].includes(action) ? "blocked" : `${action} blocked`;
-  const facts = [versions.map(code).join(" → "), namespace && `in namespace ${code(namespace)}`].filter(Boolean);
+  const facts = [
+    versions.map((version) => code(version)).join(" → "),
+    namespace && `in namespace ${code(namespace)}`,
+  ].filter(Boolean);
   const blockers = extension.blockers.filter((message) => !saidAbove.includes(message));
   return [
     `### ${labelOf(extension)}: ${verb}${tentative ? " (tentative)" : ""}`,
     ...(facts.length > 0 ? [facts.join(" ")] : []),
     ...(blockers.length < extension.blockers.length ? ["An error above blocks it."] : []),
-    ...messageSections({ blockers, warnings }, limit),
+    ...messageSections({ ...extension, blockers }, limit),
     ...section("Notes", "text", prose(extension.notes), limit),
+    ...privilegeSections([extension.privileges], limit),
     ...section("Permissions gained", "diff", signed(permissions.gained.map(permissionText), []), limit),
     ...section("Permissions lost", "diff", signed([], permissions.lost.map(permissionText)), limit),
     ...section("Images", "diff", signed(images.added, images.removed), limit),
     ...section("CRD fields", "diff", fieldLines(extension.crds), limit),
+    ...section("Deleted with their data", "diff", signed([], objects.prunedWithData), limit),
+    ...section("Deleted and recreated", "text", objects.recreated, limit),
+    ...section("Taken over", "text", objects.adopted, limit),
+    ...section(
+      "Kept",
+      "text",
+      objects.kept.map(({ object, because }) => `${object}, as ${because}`),
+      limit,
+    ),
+    ...section("Pruned or kept: these credentials can't tell", "text", objects.maybePruned, limit),
     ...folded(`Objects added: ${objects.added.length}`, signed(objects.added, []), limit),
     ...folded(`Objects pruned: ${objects.pruned.length}`, signed([], objects.pruned), limit),
   ].join("\n\n");
@@ -109,7 +147,31 @@ function resourceText(resource: ResourceReport, limit: number): string {
   return [`### ${code(resource.name)} (${code(resource.type)})`, ...messageSections(resource, limit)].join("\n\n");
 }
 
-function summaryOf({ extensions, resources, failed, unplanned }: Report): string {
+function operandsText(operands: readonly OperandReport[], limit: number): string {
+  const lines = Object.entries(OPERAND_SIGNS).flatMap(([kind, sign]) =>
+    operands
+      .filter(({ action }) => action === kind)
+      .map(({ object, fields, note }) =>
+        [`${sign} ${kind}: ${object}`, fields.length > 0 && `: ${fields.join(", ")}`, note && `. ${note}`]
+          .filter(Boolean)
+          .join(""),
+      ),
+  );
+  const privileges = operands.map((operand) => operand.privileges);
+  return lines.length === 0
+    ? ""
+    : ["### Operands", block("diff", lines, limit), ...privilegeSections(privileges, limit)].join("\n\n");
+}
+
+function scopeText({ clusters, unlisted: { kinds } }: Report, limit: number): string {
+  const searched = `${clusters} cluster${clusters === 1 ? " was" : "s were"} searched for operators and operands that have left the program.`;
+  return [
+    `${searched} Any other cluster, and all other resources, are only in Pulumi's own preview.`,
+    ...folded(`Kinds that couldn't be searched for deleted operands: ${kinds.length}`, kinds, limit, "text"),
+  ].join("\n\n");
+}
+
+function countsOf({ extensions, operands, resources, failed, unplanned, clusters }: Report): string {
   const blocked =
     extensions.filter((extension) => extension.blocked).length +
     resources.filter(({ blockers }) => blockers.length > 0).length;
@@ -119,13 +181,22 @@ function summaryOf({ extensions, resources, failed, unplanned }: Report): string
     return action === "none" ? `${count} unchanged` : action === "unknown" ? `${count} ${verb}` : `${count} to ${verb}`;
   });
   const parts = [...(blocked > 0 ? [`**${blocked} blocked**`] : []), ...counts];
-  const lead = parts.length > 0 ? `${parts.join(", ")}.` : NOTHING_PLANNED;
+  const ofOperands = Object.keys(OPERAND_SIGNS).flatMap((kind) => {
+    const count = operands.filter(({ action }) => action === kind).length;
+    return count === 0
+      ? []
+      : `${count} ${kind === "unknown" ? VERBS.unknown : `to ${kind.replace("takeover", "take over")}`}`;
+  });
+  const lead = [
+    parts.length > 0 ? `Operators: ${parts.join(", ")}.` : clusters === 0 ? NOTHING_PLANNED : "No operators.",
+    ...(ofOperands.length > 0 ? [`Operands, the objects that operators look after: ${ofOperands.join(", ")}.`] : []),
+  ].join(" ");
   const isPartial = unplanned.length > 0 || (failed && blocked === 0);
   return isPartial ? `${lead} **The preview didn't finish, so this report may be incomplete. See its log.**` : lead;
 }
 
-function isQuiet({ action, blocked, warnings }: ExtensionReport): boolean {
-  return action === "none" && !blocked && warnings.length === 0;
+function isQuiet({ action, blocked, warnings, acknowledged }: ExtensionReport): boolean {
+  return action === "none" && !blocked && warnings.length + acknowledged.length === 0;
 }
 
 /** In order of importance, as the last ones go where space runs out. */
@@ -133,14 +204,20 @@ function* partsOf(report: Report, limit: number): Generator<string> {
   const rank = ({ blocked, action }: ExtensionReport): number => (blocked ? -1 : Object.keys(VERBS).indexOf(action));
   const extensions = report.extensions.toSorted((a, b) => rank(a) - rank(b));
   const saidAbove = report.resources.flatMap(({ blockers }) => blockers);
-  const unchanged = extensions.filter(isQuiet).map((each) => `  ${each.package} ${each.versions.join()}`);
+  const unchanged = extensions
+    .filter(isQuiet)
+    .map(
+      (each) => `  ${each.package} ${each.versions.join()}${each.available ? ` (${each.available} is available)` : ""}`,
+    );
   yield `## Operators in ${code(report.stack)}`;
-  yield summaryOf(report);
+  yield countsOf(report);
+  yield summaryLines(report).join("\n");
   yield section("Not planned", "text", report.unplanned, limit).join("\n\n");
   for (const resource of report.resources) yield resourceText(resource, limit);
+  yield operandsText(report.operands, limit);
   for (const extension of extensions) if (!isQuiet(extension)) yield extensionText(extension, saidAbove, limit);
   yield folded(`Unchanged: ${unchanged.length}`, unchanged, limit).join("\n\n");
-  yield SCOPE;
+  yield scopeText(report, limit);
 }
 
 /** The first parts, as many as fit. */

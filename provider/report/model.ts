@@ -1,4 +1,5 @@
 import type { FieldChange } from "../checks/schema/index.js";
+import type { Finding } from "../common/findings.js";
 
 export const REPORT_FORMAT = 1;
 
@@ -15,6 +16,43 @@ export interface PermissionRow {
   readonly temporary?: boolean;
 }
 
+/** The riskiest first. */
+export const LEVELS = ["high", "medium", "low"] as const;
+
+export type Level = (typeof LEVELS)[number];
+
+/** Something that a pod or a webhook can do. */
+export interface PrivilegeRow {
+  /** `Deployment monitoring/grafana`. */
+  readonly object: string;
+  /** Its container or webhook. */
+  readonly part?: string;
+  readonly ability: string;
+  /** Paths, capabilities, rules and the like. Empty for what is lost. */
+  readonly values: readonly string[];
+  readonly risk: Level;
+  /** Only a version on the way to the target has it. */
+  readonly temporary?: boolean;
+}
+
+export interface Privileges {
+  readonly gained: readonly PrivilegeRow[];
+  readonly lost: readonly PrivilegeRow[];
+}
+
+export interface ObjectChanges {
+  readonly added: readonly string[];
+  readonly pruned: readonly string[];
+  /** Those of `pruned` or `recreated` that take volumes or custom resources with them. */
+  readonly prunedWithData: readonly string[];
+  /** The preview's credentials can't tell whether these go or stay. */
+  readonly maybePruned: readonly string[];
+  readonly recreated: readonly string[];
+  /** Those of `added` that are there already. */
+  readonly adopted: readonly string[];
+  readonly kept: readonly { readonly object: string; readonly because: string }[];
+}
+
 export interface CrdChange {
   readonly name: string;
   readonly fields: readonly FieldChange[];
@@ -23,6 +61,9 @@ export interface CrdChange {
 export interface Messages {
   readonly blockers: readonly string[];
   readonly warnings: readonly string[];
+  /** The code of each of `warnings`. */
+  readonly warningCodes: readonly string[];
+  readonly acknowledged: readonly Pick<Finding, "code" | "message">[];
 }
 
 export type ReportedAction = "install" | "upgrade" | "downgrade" | "update" | "remove" | "none" | "unknown";
@@ -40,8 +81,29 @@ export interface ExtensionReport extends Messages {
   readonly permissions: { readonly gained: readonly PermissionRow[]; readonly lost: readonly PermissionRow[] };
   readonly crds: readonly CrdChange[];
   readonly images: { readonly added: readonly string[]; readonly removed: readonly string[] };
-  readonly objects: { readonly added: readonly string[]; readonly pruned: readonly string[] };
+  readonly privileges: Privileges;
+  readonly objects: ObjectChanges;
+  /** It runs already, for another stack or under another resource name. */
+  readonly takeover?: { readonly by: "takeOverFrom" | "rename"; readonly from: string };
+  /** The channel's head, where that is ahead of the last of `versions`. */
+  readonly available?: string;
+  /** Of a removal: the stack is left with no extension on that cluster. */
+  readonly lastOnCluster?: boolean;
+  /** Of a removal: it had `retainOnDelete` or `deletedWith`. */
+  readonly retained?: boolean;
   readonly notes: readonly string[];
+}
+
+/** An operand that doesn't simply stay as it is. */
+export interface OperandReport {
+  /** The resource's name. One that has left the program has none. */
+  readonly name?: string;
+  readonly object: string;
+  readonly action: "create" | "update" | "takeover" | "delete" | "keep" | "unknown";
+  /** The paths at which it differs from the cluster's. */
+  readonly fields: readonly string[];
+  readonly privileges: Privileges;
+  readonly note?: string;
 }
 
 /** What a catalog, a set or an operand has to say. */
@@ -59,6 +121,13 @@ export interface Report {
   readonly failed: boolean;
   /** The extensions that weren't planned yet when this was written. */
   readonly unplanned: readonly string[];
+  /** The preview had `--target` or `--exclude`. */
+  readonly partial: boolean;
+  /** How many clusters were searched for what has left the program. */
+  readonly clusters: number;
   readonly extensions: readonly ExtensionReport[];
+  readonly operands: readonly OperandReport[];
+  /** The kinds that couldn't be searched for deleted operands, and those of them that installed operators define. */
+  readonly unlisted: { readonly kinds: readonly string[]; readonly customKinds: readonly string[] };
   readonly resources: readonly ResourceReport[];
 }

@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { extensionReport } from "../../../provider/report/extension.js";
+import { extensionReport, removalReport } from "../../../provider/report/extension.js";
 import { markdownOf, MAX_BYTES } from "../../../provider/report/markdown.js";
-import type { ExtensionReport, Report } from "../../../provider/report/model.js";
+import { LEVELS, type ExtensionReport, type Report } from "../../../provider/report/model.js";
 import { permissionChanges, permissionRows, permissionText } from "../../../provider/report/permissions.js";
 import { blocker } from "../../../provider/common/findings.js";
+import { refOf } from "../../../provider/common/objects.js";
 import { Secrets } from "../../../provider/common/secrets.js";
 
 const grant = (verb: string, resource: string, more = {}) => ({ scope: "cluster", group: "", verb, resource, ...more });
@@ -16,7 +17,17 @@ function extension(more: Partial<ExtensionReport> = {}): ExtensionReport {
 }
 
 function markdown(extensions: ExtensionReport[], more: Partial<Report> = {}) {
-  return markdownOf({ format: 1, stack: "o/p/s", failed: false, unplanned: [], resources: [], extensions, ...more });
+  const empty = { unplanned: [], resources: [], operands: [], unlisted: { kinds: [], customKinds: [] } };
+  return markdownOf({
+    format: 1,
+    stack: "o/p/s",
+    failed: false,
+    partial: false,
+    clusters: 0,
+    ...empty,
+    extensions,
+    ...more,
+  });
 }
 
 test("risky permissions come first", () => {
@@ -72,20 +83,44 @@ test("text from a catalog never leaves a code span or a code block", () => {
   const attacks = ["`", "``", "\n```\n", "\r````\r", "\n\n", " | ", "\\", "</details>", "\u001b[2J", "\n   ```\n"];
   for (const attack of attacks) {
     const text = `${attack}EVIL <img src=x> @team [a](b)${attack}EVIL${attack}`;
-    const row = { scope: text, target: text, verbs: [text], risks: [] };
-    const messages = { blockers: [text], warnings: [text] };
+    const row = { scope: text, target: text, verbs: [text], risks: ["secrets" as const] };
+    const messages = {
+      ...{ blockers: [text], warnings: [text], warningCodes: [text] },
+      acknowledged: [{ code: "deprecated", message: text } as const],
+    };
+    const rows = LEVELS.map((risk) => ({ object: text, part: text, ability: "does", values: [text], risk }));
+    const privileges = { gained: rows, lost: rows };
     const hostile = extension({
       ...{ name: `n${text}`, package: text, namespace: text, versions: [text, text], notes: [text], ...messages },
       permissions: { gained: [row], lost: [row] },
       crds: [{ name: text, fields: [{ version: text, path: text, change: "changed", detail: text }] }],
       images: { added: [text], removed: [text] },
-      objects: { added: [text], pruned: [text] },
+      objects: {
+        ...{ added: [text], pruned: [text], prunedWithData: [text], maybePruned: [text] },
+        ...{ recreated: [text], adopted: [text], kept: [{ object: text, because: text }] },
+      },
+      ...{ privileges, available: text, takeover: { by: "takeOverFrom", from: text } },
     });
-    const output = markdown([hostile, extension({ action: "none", package: text })], {
-      stack: text,
-      unplanned: [text],
-      resources: [{ type: text, name: text, ...messages }],
-    });
+    const output = markdown(
+      [
+        hostile,
+        { ...hostile, action: "remove", blocked: true },
+        extension({ action: "none", package: text, available: text }),
+      ],
+      {
+        stack: text,
+        unplanned: [text],
+        unlisted: { kinds: [text], customKinds: [text] },
+        operands: (["create", "update", "takeover", "delete", "keep", "unknown"] as const).map((action) => ({
+          action,
+          object: text,
+          fields: [text],
+          note: text,
+          privileges,
+        })),
+        resources: [{ type: text, name: text, ...messages }],
+      },
+    );
     // A block ends at the first line that any Markdown reader could take for a fence.
     const outside = output.replace(/^```(text|diff)\n[^]*?^ *`{3,} *$/gm, "").replace(/(?<![`\\])`[^`\n]+`(?!`)/g, "");
     assert.match(output, /EVIL <img src=x> @team/);
@@ -108,17 +143,57 @@ test("a long report is cut to fit a comment, blockers and risks last of all", ()
     assert.match(text, /install blocked[^]*It is too old[^]*`p0`/);
     assert.equal((text.match(/^```/gm) ?? []).length % 2, 0);
   }
-  assert.equal(some.match(/\[secrets\]/g)?.length, 25);
+  assert.equal(some.match(/^\+ \[secrets\]/gm)?.length, 25);
   assert.match(some, /… and \d+ more lines/);
   assert.match(all, /300 to install[^]*The rest doesn't fit/);
 });
 
 test("an error of a set is shown once, and an unfinished preview says so", () => {
   const member = extension({ action: "unknown", blocked: true, blockers: ["No such channel."] });
-  const resources = [{ type: "ExtensionSet", name: "all", blockers: member.blockers, warnings: [] }];
+  const resources = [
+    { type: "ExtensionSet", name: "all", blockers: member.blockers, warnings: [], warningCodes: [], acknowledged: [] },
+  ];
   const text = markdown([member, member], { resources, failed: true });
   assert.equal(text.match(/No such channel/g)?.length, 1);
   assert.doesNotMatch(text, /didn't finish/);
   assert.match(markdown([extension()], { failed: true }), /didn't finish/);
   assert.match(markdown([], { unplanned: ["widgets"] }), /didn't finish/);
+});
+
+test("the summary fits one screen, and a flood of one risk hides no other", () => {
+  const row = (object: string, ability: string) => ({ object, ability, values: [], risk: "high" as const });
+  const none = { gained: [], lost: [] };
+  const operands = Array.from({ length: 50 }, (_, index) => ({
+    object: `Widget w${index}`,
+    action: "delete" as const,
+    fields: [],
+    privileges: none,
+  }));
+  const privileges = { ...none, gained: [row("Deployment a", "runs privileged"), row("Job b", "runs as root")] };
+  const text = markdown([extension({ privileges, versions: ["1.0.0"], available: "9.0.0" })], { operands });
+  const screen = text.slice(0, text.indexOf("###")).trimEnd();
+  assert.equal(screen.split("\n").length, 24);
+  assert.match(
+    screen,
+    /`Widget w15`, \*\*and 34 more like it below\*\*\n.*runs privileged\n.*runs as root\n.*Installs.*\n.*9\.0\.0`$/,
+  );
+  assert.match(text, /- delete: Widget w49[^]*^`1\.0\.0`$/m);
+});
+
+test("what was applied with a secret isn't quoted from the cluster", () => {
+  const rbac = (kind: string, more: object) => ({
+    apiVersion: `${RBAC.group}/v1`,
+    kind,
+    metadata: { name: "r" },
+    ...more,
+  });
+  const role = rbac("ClusterRole", {
+    rules: [{ apiGroups: [""], resources: ["pods"], verbs: ["get"], resourceNames: ["hunter22"] }],
+  });
+  const objects = [role, rbac("ClusterRoleBinding", { roleRef: { kind: "ClusterRole", name: "r" } })];
+  const lost = (secret: boolean) => {
+    const record: any = { package: "widgets", inventory: [{ ...refOf(role), secret }] };
+    return removalReport(record, { objects, unreadable: [] }, [], []).permissions.lost.map(permissionText);
+  };
+  assert.deepEqual([lost(false), lost(true)], [["cluster: pods (hunter22): get"], ["cluster: pods ([secret]): get"]]);
 });
