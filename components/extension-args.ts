@@ -180,4 +180,15 @@ export interface ExtensionArgs extends BundleArgs {
    * @defaultValue 600
    */
   readonly timeoutSeconds?: pulumi.Input<number>;
+  /**
+   * After a rollout, how long its pods must stay ready without a restart. Setting 0 also skips the test of its webhooks.
+   * @defaultValue 10, and 0 on a first install whose pods have readiness probes
+   */
+  readonly stableSeconds?: pulumi.Input<number>;
+  /**
+   * How long a hop waits on what seldom passes by itself: a missing Secret or ConfigMap, a refused pod, a webhook that
+   * doesn't answer. `timeoutSeconds` still bounds it.
+   * @defaultValue 30, and 60 for a webhook
+   */
+  readonly graceSeconds?: pulumi.Input<number>;
 }

@@ -5,6 +5,7 @@ import { blockersOf, warning, type Finding } from "../provider/common/findings.j
 import { isObject } from "../provider/common/json.js";
 import { anything, dnsLabel, fields, flag, mapOf } from "../provider/common/shape.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
+import type { History } from "../provider/model/history.js";
 import { setLocks } from "../provider/plan/lock.js";
 import { extensionShapes } from "../provider/plan/options.js";
 import type { Selection } from "../provider/plan/select.js";
@@ -26,6 +27,7 @@ import {
 } from "./member-options.js";
 import { extensionOutcome, type BundleChoice } from "./outcome.js";
 import { blockersFrom, factsFor, selectDespite, type PlannedComponent } from "./planning.js";
+import { extensionDone, extensionRunning } from "./running.js";
 import { kubernetesProviderOf, targetOf, type Target } from "./target.js";
 import { upstreamOf } from "./upstream.js";
 
@@ -216,6 +218,20 @@ async function chooseTogether(
   }
 }
 
+/** By package, for the members that are installed. */
+async function historiesOf(members: readonly Extension[]): Promise<Record<string, History>> {
+  const entries: [string, History][] = [];
+  for (const member of members) {
+    const [{ package: key, plan, tentative }, now] = await Promise.all([
+      member[extensionOutcome],
+      member[extensionRunning],
+    ]);
+    if (!plan || tentative || !now) return unknownValue();
+    if (now !== "nothing") entries.push([key, now.history]);
+  }
+  return Object.fromEntries(entries);
+}
+
 /**
  * Extensions that are resolved together. The set adds their dependencies, installs everything in order, and removes a
  * dependency that nobody needs any more.
@@ -268,13 +284,8 @@ export class ExtensionSet extends pulumi.ComponentResource {
     });
 
     const all = pulumi
-      .output(this.everyone.then((each) => [...each.values()].map((member) => member.version)))
-      .apply(async () => {
-        const outcomes = await Promise.all([...members.values()].map((member) => member[extensionOutcome]));
-        return Object.fromEntries(
-          outcomes.map(({ package: key, plan }) => [key, plan?.history ?? unknownValue<never>()]),
-        );
-      });
+      .output(this.everyone.then((each) => [...each.values()].map((member) => member[extensionDone])))
+      .apply(() => historiesOf([...members.values()]));
     this.versions = all.apply((histories) =>
       Object.fromEntries(Object.entries(histories).map(([key, { installed }]) => [key, installed?.version ?? ""])),
     );

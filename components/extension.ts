@@ -1,8 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Condition } from "../provider/common/findings.js";
-import { isCrd, refOf } from "../provider/common/objects.js";
-import type { History } from "../provider/model/history.js";
-import type { ObjectStatus } from "../provider/model/record.js";
+import { refOf } from "../provider/common/objects.js";
+import { objectStatusesOf, type ObjectStatus } from "../provider/model/record.js";
 import { lockOf, lockText, previousLockOf } from "../provider/plan/lock.js";
 import type { DynamicResource } from "./dynamic.js";
 import type { ExtensionArgs } from "./extension-args.js";
@@ -12,6 +11,7 @@ import { extensionOutcome, type BundleChoice, type Outcome } from "./outcome.js"
 import { chooseAlone, outcomeOf } from "./planning.js";
 import { currentRun } from "./program-run.js";
 import { referenceOutcome } from "./reference.js";
+import { extensionDone, extensionRunning, runningAfter, type Running } from "./running.js";
 import { kubernetesProviderOf } from "./target.js";
 
 /** @internal How a set hands a member its choice, and how `get` asks for a reference. */
@@ -22,21 +22,15 @@ export interface InternalArgs extends ExtensionArgs {
   readonly [origin]?: Promise<BundleChoice> | "reference";
 }
 
-function historyOf({ plan, record }: Outcome): History {
-  return plan?.history ?? record ?? {};
-}
-
-/** Only mocks come here with a plan, and under them every update succeeds. */
-function conditionsOf({ plan, record }: Outcome): Condition[] {
-  if (!plan) return [...(record?.conditions ?? [])];
+/** Only mocks come here with a plan alone, and under them every update succeeds. */
+function conditionsOf({ recorded }: Running, { plan }: Outcome): Condition[] {
+  if (recorded || !plan) return [...(recorded?.conditions ?? [])];
   return [{ type: "Ready", status: "True", reason: "Installed", message: `${plan.selection.target.name} is running` }];
 }
 
-function objectsOf({ plan, record }: Outcome): ObjectStatus[] {
-  const planned = plan?.change.hops
-    .at(-1)
-    ?.objects.map(({ object }) => ({ ...refOf(object), state: "Ready" as const }));
-  return planned ?? (record?.inventory ?? []).map((entry) => ({ ...refOf(entry), state: entry.state }));
+function objectsOf({ recorded }: Running, { plan }: Outcome): ObjectStatus[] {
+  if (recorded) return objectStatusesOf(recorded);
+  return plan?.change.hops.at(-1)?.objects.map(({ object }) => ({ ...refOf(object), state: "Ready" })) ?? [];
 }
 
 /**
@@ -50,7 +44,7 @@ function objectsOf({ plan, record }: Outcome): ObjectStatus[] {
 export class Extension extends pulumi.ComponentResource {
   /** The package's name. */
   readonly package: pulumi.Output<string>;
-  /** The installed version; in a preview, the one that the update would leave. */
+  /** The installed version, as the cluster's record has it; in a preview, the one that the update would leave. */
   readonly version: pulumi.Output<string>;
   /** Unset for a `bundle`. */
   readonly channel: pulumi.Output<string | undefined>;
@@ -74,6 +68,10 @@ export class Extension extends pulumi.ComponentResource {
   readonly conditions: pulumi.Output<Condition[]>;
   /** @internal */
   readonly [extensionOutcome]: Promise<Outcome>;
+  /** @internal */
+  readonly [extensionDone]: pulumi.Output<unknown>;
+  /** @internal */
+  readonly [extensionRunning]: ReturnType<typeof runningAfter>;
 
   /** A read-only handle to what another stack has installed, for its `Operand`s. `package` defaults to `name`. */
   static get(
@@ -103,39 +101,45 @@ export class Extension extends pulumi.ComponentResource {
       source === "reference" ? undefined : registerInstallation(component, outcome);
     this[extensionOutcome] = outcome;
 
+    const running = outcome.then((known) => runningAfter(component, known, installation));
+    // The output that reads it reports a failure.
+    running.catch(() => undefined);
+    this[extensionRunning] = running;
+
+    // The URN is known once Pulumi is done with the Installation, even if it failed, and carries the dependency on it.
+    this[extensionDone] = installation?.urn ?? this.urn;
+    const output = <T>(value: () => Promise<T>): pulumi.Output<T> =>
+      installation ? installation.urn.apply<T>(value) : (pulumi.output(value()) as pulumi.Output<T>);
     const from = <T>(
-      pick: (known: Outcome) => T | undefined,
+      pick: (now: Running, known: Outcome) => T | undefined,
       certain = (known: Outcome): boolean => !known.tentative,
-    ): pulumi.Output<T> => {
-      const value = outcome.then((known) =>
-        certain(known) && !known.blocked ? (pick(known) as T) : unknownValue<T>(),
-      );
-      return installation?.whenDone(value) ?? (pulumi.output(value) as pulumi.Output<T>);
-    };
+    ): pulumi.Output<T> =>
+      output(async () => {
+        const [known, now] = await Promise.all([outcome, running]);
+        return certain(known) && typeof now === "object" ? (pick(now, known) as T) : unknownValue<T>();
+      });
     this.package = from(
-      (known) => known.package,
+      (_now, known) => known.package,
       (known) => !known.tentative || known.selection !== undefined,
     );
-    this.version = from((known) => historyOf(known).installed?.version);
-    this.channel = from((known) => historyOf(known).installed?.channel);
-    this.bundle = from((known) => historyOf(known).installed?.name);
+    this.version = from(({ history }) => history.installed?.version);
+    this.channel = from(({ history }) => history.installed?.channel);
+    this.bundle = from(({ history }) => history.installed?.name);
     this.namespace = from(
-      ({ plan, record }) => plan?.namespace ?? record?.namespace,
+      ({ namespace }) => namespace,
       (known) => !known.tentative || known.selection?.request.options.namespace !== undefined,
     );
-    this.latestVersion = from(({ selection }) => selection?.latestVersion);
-    this.images = from(({ plan, record }) => [...(plan?.images ?? record?.images ?? [])]);
-    this.crds = from(({ plan, record }) => [
-      ...(plan?.crds ?? record?.inventory.filter(isCrd).map((crd) => crd.name) ?? []),
-    ]);
-    this.lock = from((known) => lockText({ [known.package]: lockOf(historyOf(known)) }));
-    this.previousLock = from((known) => {
-      const previous = previousLockOf(historyOf(known));
+    this.latestVersion = from((_now, { selection }) => selection?.latestVersion);
+    this.images = from(({ images }) => [...images]);
+    this.crds = from(({ crds }) => [...crds]);
+    this.lock = from(({ history }, known) => lockText({ [known.package]: lockOf(history) }));
+    this.previousLock = from(({ history }, known) => {
+      const previous = previousLockOf(history);
       return previous && lockText({ [known.package]: previous });
     });
-    // Mocks and references have no provider to report these.
-    const reported = <T>(key: string, otherwise: (known: Outcome) => T): pulumi.Output<T> =>
-      installation && !component.run.mocked ? installation.output<T>(key) : from(otherwise);
+    // Pulumi knows whether a preview leaves these as they are.
+    const reported = <T>(key: string, otherwise: (now: Running, known: Outcome) => T): pulumi.Output<T> =>
+      installation && component.run.preview && !component.run.mocked ? installation.output<T>(key) : from(otherwise);
     this.objects = reported("inventory", objectsOf);
     this.conditions = reported("conditions", conditionsOf).apply(async (recorded) => [
       ...recorded,

@@ -142,6 +142,7 @@ async function planned(component: PlannedComponent, choice: BundleChoice, outcom
     preview: preview && !choice.unknown.includes("namespace"),
     secrets,
     facts,
+    metadata: facts && run.metadataOf(facts),
     set,
     planned: outcome.upstream.planned,
     pending,

@@ -8,6 +8,7 @@ import type { Finding } from "../provider/common/findings.js";
 import { printable } from "../provider/common/printable.js";
 import { clusterPool, type Cluster } from "../provider/kube/cluster.js";
 import type { Declaration } from "../provider/model/program.js";
+import { MetadataCache } from "../provider/observe/metadata-cache.js";
 import { RegistrySession } from "../provider/oci/options.js";
 import { readFacts, type ClusterFacts } from "../provider/plan/facts.js";
 import { declarationWriter } from "../provider/resources/declarations.js";
@@ -32,6 +33,7 @@ export class ProgramRun {
   readonly declaredExtensions: DeclaredExtensions | undefined;
   readonly report: PreviewReport | undefined;
   private readonly factReaders = new Map<Cluster, () => Promise<ClusterFacts>>();
+  private readonly metadataCaches = new Map<Cluster, MetadataCache>();
   private readonly planning = new Set<Promise<unknown>>();
   private readonly unreported = new Set<Promise<unknown>>();
   private writeDeclaration?: (declaration: Declaration) => void;
@@ -53,6 +55,12 @@ export class ProgramRun {
     const reader = this.factReaders.get(cluster) ?? (this.preview ? once : coalesced)(() => readFacts(cluster));
     this.factReaders.set(cluster, reader);
     return this.track(reader());
+  }
+
+  metadataOf({ cluster, records }: ClusterFacts): MetadataCache {
+    const cache = this.metadataCaches.get(cluster) ?? new MetadataCache(cluster, records);
+    this.metadataCaches.set(cluster, cache);
+    return cache;
   }
 
   /** Tells the provider of a resource that Pulumi may skip, so that it deletes nothing which that one stands for. */

@@ -85,7 +85,9 @@ export class Driver {
     if (!keepClaim) await releaseClaim({ ...request, token: this.tokens.claim });
   }
 
-  private async plan({ catalog, ...options }: DriverOptions, preview: boolean): Promise<Plan> {
+  private async plan({ catalog, ...given }: DriverOptions, preview: boolean): Promise<Plan> {
+    // Most simulated pods have no probe and serve no webhook, so health is watched only on request.
+    const options = { stableSeconds: 0, ...given };
     const catalogs = catalog ? [await openCatalog({ name: "catalog", location: catalog })] : [];
     const facts = await readFacts(this.cluster);
     const [selection] = await select([{ package: this.name, options, catalogs }], { facts });

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { messageOf, OlmError } from "../provider/common/errors.js";
 import { startSandbox } from "./index.js";
+import { obligingOperator } from "./obliging-operator.js";
 import { enterPrivateNetwork } from "./private-network.js";
 import { exitStatus } from "./processes.js";
 import { runTask } from "./task.js";
@@ -18,7 +19,7 @@ runTask(async ([command, ...args]) => {
   }
   const options = { olm: isOn("SANDBOX_OLM") };
   if (options.olm) enterPrivateNetwork(options);
-  const sandbox = await startSandbox(options);
+  const sandbox = await startSandbox({ ...options, attachments: (api) => [obligingOperator(api, /^(?!.*:deaf$)/)] });
   try {
     // npm has moved to the package's folder; the command belongs where the user typed it.
     const child = spawn(command, args, { env: sandbox.env, cwd: process.env.INIT_CWD, stdio: "inherit" });

@@ -1,5 +1,5 @@
 import { droppedFieldWarning } from "../checks/dry-run.js";
-import { allFinished } from "../common/async.js";
+import { allFinished, allOrFirstFailure } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { warning } from "../common/findings.js";
 import { dig } from "../common/json.js";
@@ -11,14 +11,18 @@ import { ApiError } from "../kube/errors.js";
 import { isApply, type Action } from "../model/action.js";
 import { mayDropField, type Declared, type Desired, type Hop } from "../model/change.js";
 import { isJob } from "../model/kinds.js";
-import { entryFor, type InventoryEntry } from "../model/record.js";
+import { entryFor, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
 import type { Survey } from "../observe/change.js";
 import { desiredOf, refersToCluster } from "../observe/desired.js";
 import { observeForApply } from "../observe/objects.js";
 import { ensureCertificates } from "./certificates.js";
-import type { Converged, Step } from "./converge.js";
+import type { Step } from "./converge.js";
+import { Grace } from "./grace.js";
 import type { Run } from "./run.js";
-import { waitUntilReady } from "./wait.js";
+import { waitUntilReady, type Waiting } from "./wait.js";
+import { watchHealth, type Applied } from "./watch-health.js";
+
+const DEFAULT_GRACE_SECONDS = 30;
 
 /** What a hop has written to, which is all that its rollback may touch. */
 export class Journal {
@@ -40,13 +44,22 @@ export class Journal {
   }
 }
 
-/** Applies one hop's objects in stages, and waits for each stage. Gives when its first certificate is due. */
-export async function applyHop(run: Run, survey: Survey, hop: Hop, journal: Journal): Promise<string | undefined> {
+/**
+ * Applies one hop's objects in stages, waits for each stage, and sees that the result is healthy. `before` is the record
+ * as the hop found it. Gives when its first certificate is due.
+ */
+export async function applyHop(
+  run: Run,
+  survey: Survey,
+  hop: Hop,
+  journal: Journal,
+  before: ExtensionRecord,
+): Promise<string | undefined> {
   const { cluster, reporter, locked } = run;
   const execution = run.execution();
   const { certificates, renewAt } = await ensureCertificates(run, execution, hop);
 
-  async function applyOne(declared: Declared): Promise<Converged & { declared: Declared }> {
+  async function applyOne(declared: Declared): Promise<Applied> {
     const { object } = declared;
     const desired = refersToCluster(declared)
       ? await desiredOf(cluster, declared, hop.namespace, (value) => reporter.conceal(value))
@@ -76,13 +89,10 @@ export async function applyHop(run: Run, survey: Survey, hop: Hop, journal: Jour
     return { ...taken, declared };
   }
 
-  async function awaitOne(
-    { action, result, declared }: Converged & { declared: Declared },
-    signal: AbortSignal,
-  ): Promise<void> {
+  async function awaitOne({ action, result, declared }: Applied, waiting: Waiting): Promise<void> {
     const { waitFor } = declared.prerequisite ?? {};
     if (typeof result !== "object" || !(needsWaiting(action) || waitFor)) return;
-    const object = await waitUntilReady({ ...execution, signal }, result, waitFor);
+    const object = await waitUntilReady(waiting, result, waitFor);
     if (!needsWaiting(action)) return;
     if (!isJob(object)) return locked.note({ is: "ready", object });
     await locked.save({ is: "ready", object });
@@ -91,17 +101,18 @@ export async function applyHop(run: Run, survey: Survey, hop: Hop, journal: Jour
       await (await execution.writer()).patch(refOf(object), { spec: { ttlSecondsAfterFinished } });
   }
 
+  const all: Applied[] = [];
+  const together = hop.objects.map(({ object }) => object);
+  const grace = new Grace(survey.change.graceSeconds ?? DEFAULT_GRACE_SECONDS, together);
   for (const { name, objects } of stagesOf(hop.objects)) {
     reporter.progress(`${hop.release.version}: applying ${name}`);
     await run.endingExemptions(execution, async () => {
       const applied = await allFinished(objects.map(applyOne));
       // One failure ends the others' waits too, so that a hopeless pod isn't reported only after a slow one times out.
-      const failed = new AbortController();
-      await allFinished(
-        applied.map((each) => awaitOne(each, failed.signal).catch((error: unknown) => failed.abort(error))),
-      );
-      failed.signal.throwIfAborted();
+      await allOrFirstFailure(applied, (each, signal) => awaitOne(each, { ...execution, signal, grace }));
+      all.push(...applied);
     });
   }
+  await watchHealth(execution, survey.change, hop, before, all);
   return renewAt;
 }

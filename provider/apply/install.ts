@@ -81,7 +81,7 @@ async function takeHop(run: Run, survey: Survey, hop: Hop): Promise<void> {
   const idle = survey.actions.every((action) => action.do === "leave");
   await run.locked.save({ is: "hop-started", change, hop, idle });
   try {
-    const renewAt = await applyHop(run, survey, hop, journal);
+    const renewAt = await applyHop(run, survey, hop, journal, before);
     await run.locked.save({ is: "hop-succeeded", change, hop, renewAt });
   } catch (error) {
     throw error instanceof LostLockError ? error : await recover(run, change, hop, journal, before, error);

@@ -10,6 +10,8 @@ import { conditionOf, conditionsOf, isTrue, type Deployment } from "../model/kub
 import { customResourcesOf } from "../observe/contents.js";
 import { podsOf } from "../observe/workloads.js";
 import { explain, restartCounter, troubleOf, type Trouble } from "../observe/diagnose.js";
+import { obstacleOf } from "../observe/stuck.js";
+import type { Grace } from "./grace.js";
 import type { Reporter } from "./run.js";
 
 export interface Waiting {
@@ -18,6 +20,8 @@ export interface Waiting {
   /** In ms since the epoch. */
   readonly deadline: number;
   readonly signal?: AbortSignal;
+  /** Without it, a workload that is stuck is awaited until the deadline. */
+  readonly grace?: Grace;
   /** Reading a CRD is costly, and they settle in about the order of their writes, so only one is polled at a time. */
   readonly crdWaits?: <T>(wait: () => Promise<T>) => Promise<T>;
   /** Hears the API server's words where a webhook that is down keeps a workload's pods from being created. */
@@ -27,6 +31,8 @@ export interface Waiting {
 interface Unready {
   readonly text: string;
   readonly hopeless?: boolean;
+  /** It has been stuck for the whole grace. */
+  readonly gaveUp?: boolean;
   readonly trouble?: Trouble;
   /** Why the API server refuses its pods. */
   readonly refusal?: string;
@@ -69,13 +75,14 @@ export async function waitUntilReady(
   applied: KubeObject,
   expectation?: Expectation,
 ): Promise<KubeObject> {
-  const { cluster, reporter, deadline, signal, crdWaits } = waiting;
+  const { cluster, reporter, deadline, signal, crdWaits, grace } = waiting;
   if (crdWaits && isCrd(applied))
     return crdWaits(() => waitUntilReady({ ...waiting, crdWaits: undefined }, applied, expectation));
   const restartsSeen = restartCounter();
   async function judge(live: KubeObject): Promise<Unready | undefined> {
     const state = stateOf(live);
     if (!state) {
+      grace?.note(live, "ready");
       const reason = expectation && (await unmet(live, expectation));
       return reason ? { text: reason } : undefined;
     }
@@ -83,11 +90,17 @@ export async function waitUntilReady(
     const hasPods =
       isJob(live) ||
       (isDeployment(live) && (live as Deployment).status?.observedGeneration === live.metadata.generation);
-    const trouble = hasPods ? troubleOf(await podsOf(cluster, live, { newest: true }), restartsSeen) : undefined;
+    if (!hasPods) return state;
+    const pods = await podsOf(cluster, live, { newest: true });
+    const trouble = troubleOf(pods, restartsSeen);
+    const obstacle = grace && (await obstacleOf(cluster, live, pods, grace.declared));
+    const stuck = obstacle !== undefined || trouble?.stuck;
     // A Job decides for itself how often its pods may fail.
     return {
       ...state,
+      text: obstacle ?? state.text,
       trouble,
+      gaveUp: stuck !== "perhaps" && grace?.note(live, stuck ? "stuck" : "starting"),
       hopeless: state.hopeless === true || (trouble?.hopeless === true && !(isJob(live) && trouble.logOf)),
     };
   }
@@ -97,7 +110,7 @@ export async function waitUntilReady(
     signal?.throwIfAborted();
     live = live ? await cluster.get(refOf(applied)) : applied;
     unready = live ? await judge(live) : { text: "somebody deleted it", hopeless: true };
-    if (!unready || unready.hopeless) return true;
+    if (!unready || unready.hopeless || unready.gaveUp) return true;
     // A bundle may have dozens of CRDs, and each takes a moment.
     const awaited = isCrd(applied)
       ? "CRDs to be established"
@@ -107,9 +120,10 @@ export async function waitUntilReady(
   });
   if (!unready) return live ?? applied;
   const detail = unready.trouble ? `\n${await explain(cluster, unready.trouble)}` : "";
+  const patience = `\nThat has lasted for ${grace?.seconds} s. If it will pass by itself, raise graceSeconds.`;
   throw new OlmError(
-    unready.hopeless
-      ? `${describe(applied)} failed: ${unready.text}.${detail}`
+    unready.hopeless || unready.gaveUp
+      ? `${describe(applied)} failed: ${unready.text}.${detail}${unready.hopeless ? "" : patience}`
       : `${describe(applied)} wasn't ready in time: ${unready.text}.${detail}\nIf it is only slow, raise timeoutSeconds.`,
   );
 }

@@ -1,20 +1,13 @@
 import { warning, type Finding } from "../common/findings.js";
-import { textAt } from "../common/json.js";
 import { describe, isDeployment, keyOf, type KubeObject } from "../common/objects.js";
 import { ignoring } from "../kube/errors.js";
-import { inputsOf, type PodInput } from "../model/pod-inputs.js";
+import { inputsOf, issuedNames, type PodInput } from "../model/pod-inputs.js";
 import type { ChangeContext } from "../observe/change.js";
 
 /** What the Deployments among `objects` need, and neither the objects nor Kubernetes or an issuer will supply. */
 export function undeclaredInputs(objects: readonly KubeObject[]): PodInput[] {
   const declared = new Set(objects.map(keyOf));
-  const issued = objects.flatMap((object) => [
-    object.kind === "Certificate" ? textAt(object, "spec", "secretName") : undefined,
-    ...["alpha", "beta"].map(
-      (stage) => object.metadata.annotations?.[`service.${stage}.openshift.io/serving-cert-secret-name`],
-    ),
-  ]);
-  const supplied = ["kube-root-ca.crt", "openshift-service-ca.crt", ...issued];
+  const supplied = issuedNames(objects);
   const needed = objects
     .filter(isDeployment)
     .flatMap(inputsOf)

@@ -27,6 +27,16 @@ export async function inBatches<T, R>(items: readonly T[], work: (item: T) => Pr
   return results;
 }
 
+/** Works on all items at once. The first failure aborts the others, and is thrown when they have ended. */
+export async function allOrFirstFailure<T>(
+  items: readonly T[],
+  work: (item: T, signal: AbortSignal) => Promise<void>,
+): Promise<void> {
+  const failed = new AbortController();
+  await Promise.all(items.map((item) => work(item, failed.signal).catch((error: unknown) => failed.abort(error))));
+  failed.signal.throwIfAborted();
+}
+
 /** Runs `load` for callers that need an answer newer than their call, sharing one run among those who wait together. */
 export function coalesced<T>(load: () => Promise<T>): () => Promise<T> {
   let running: Promise<unknown> = Promise.resolve();

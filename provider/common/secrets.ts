@@ -9,6 +9,13 @@ const MIN_LENGTH = 4;
 
 export type SecretValue = string | number | boolean;
 
+/** `field` is the name under which the leaf, or its list, stands. */
+function mapLeaves(value: unknown, change: (leaf: unknown, field: string) => unknown, field = ""): unknown {
+  if (Array.isArray(value)) return value.map((item: unknown) => mapLeaves(item, change, field));
+  if (!isObject(value)) return change(value, field);
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapLeaves(item, change, key)]));
+}
+
 /** The values that the user marked secret. They are hidden wherever they turn up, as rendering moves them around. */
 export class Secrets {
   private readonly values = new Set<SecretValue>();
@@ -86,6 +93,16 @@ export class Secrets {
     if (!this.hides(value)) return value;
     hidden[path] = value;
     return MASK as T;
+  }
+
+  /** An object's status, masked. A flag or small number equals a secret by chance, so it needs the same field name too. */
+  maskStatus({ status, metadata: _metadata, ...body }: KubeObject): unknown {
+    const written = new Set<string>();
+    mapLeaves(body, (leaf, field) => written.add(`${field}=${String(leaf)}`));
+    return mapLeaves(status ?? {}, (leaf, field) => {
+      const isCommon = typeof leaf === "boolean" || (typeof leaf === "number" && String(leaf).length < MIN_LENGTH);
+      return this.hides(leaf) && (!isCommon || written.has(`${field}=${String(leaf)}`)) ? MASK : leaf;
+    });
   }
 
   /** As `mask`, but the object keeps its API version, kind, name and namespace, by which it is found. */

@@ -17,6 +17,8 @@ export interface ApiRequest {
   readonly impersonate?: string;
   /** For a question whose failure is itself the answer: one attempt, and a short wait. */
   readonly probe?: boolean;
+  /** That wait, in ms. */
+  readonly probeTimeout?: number;
 }
 
 interface Session {
@@ -127,7 +129,7 @@ export class Transport {
         method: request.method ?? "GET",
         headers,
         body: request.body === undefined ? undefined : JSON.stringify(request.body),
-        signal: request.probe ? AbortSignal.timeout(PROBE_TIMEOUT) : undefined,
+        signal: request.probe ? AbortSignal.timeout(request.probeTimeout ?? PROBE_TIMEOUT) : undefined,
       });
       const body = decode(await response.body.text(), response.headers["content-type"]);
       this.answered = true;

@@ -77,6 +77,9 @@ export interface Change {
   readonly adopt?: Adoption;
   readonly rollback: boolean;
   readonly readiness?: ReadinessSignals;
+  /** Both only say how to wait, so no diff or fingerprint has them. Their defaults depend on what is awaited. */
+  readonly stableSeconds?: number;
+  readonly graceSeconds?: number;
   readonly removal: RemovalSettings;
   /** Field names that the user wrote in config and patches. The API server not knowing one is an error, not a quirk. */
   readonly userFields: readonly string[];

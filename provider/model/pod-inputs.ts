@@ -43,6 +43,17 @@ export function inputsOf(workload: KubeObject): PodInput[] {
   ];
 }
 
+/** The Secrets and ConfigMaps that Kubernetes supplies, or that `objects` ask of cert-manager or OpenShift. */
+export function issuedNames(objects: readonly KubeObject[]): string[] {
+  const asked = objects.flatMap((object) => [
+    object.kind === "Certificate" ? textAt(object, "spec", "secretName") : undefined,
+    ...["alpha", "beta"].map(
+      (stage) => object.metadata.annotations?.[`service.${stage}.openshift.io/serving-cert-secret-name`],
+    ),
+  ]);
+  return ["kube-root-ca.crt", "openshift-service-ca.crt", ...asked.filter((name) => name !== undefined)];
+}
+
 /** The prerequisites and certificates whose change must restart a Deployment's pods. */
 export function inputsUsedBy(deployment: KubeObject, hop: Hop): Declared[] {
   const inputs = new Set(inputsOf(deployment).map(({ ref }) => keyOf(ref)));

@@ -143,6 +143,14 @@ export interface ExtensionRecord {
   readonly lock?: Lock;
 }
 
+export function objectStatusesOf({ inventory }: ExtensionRecord): ObjectStatus[] {
+  return inventory.map((entry) => ({
+    ...refOf(entry),
+    state: entry.state,
+    ...(entry.prerequisite && { prerequisite: true }),
+  }));
+}
+
 export function isUnfinished(record: ExtensionRecord): boolean {
   return record.phase !== "Installed" || record.target !== undefined;
 }

@@ -12,6 +12,8 @@ export interface Trouble {
   readonly text: string;
   /** Waiting won't help. */
   readonly hopeless: boolean;
+  /** Only somebody's action will help. `"perhaps"`: older kubelets don't repeat the cause while they back off. */
+  readonly stuck?: boolean | "perhaps";
   /** The container whose log may explain it. */
   readonly logOf?: { readonly container: string; readonly previous: boolean };
 }
@@ -41,7 +43,15 @@ function containerTrouble(pod: KubeObject, status: JsonObject, restartsSeen: Res
       !reason.includes("ImagePull") ||
       /not ?found|manifest unknown|unauthorized|denied|forbidden|no match for platform/i.test(message);
     const fix = "Check the image's name, or set imagePullSecrets or imageMirrors";
-    return { pod, hopeless, text: `${subject}, can't pull ${String(status.image)}: ${reason}: ${message}. ${fix}.` };
+    const stuck =
+      /no such host|invalid reference/i.test(message) ||
+      (/^Back-off pulling image "[^"]*"$/.test(message) && "perhaps");
+    return {
+      pod,
+      hopeless,
+      stuck,
+      text: `${subject}, can't pull ${String(status.image)}: ${reason}: ${message}. ${fix}.`,
+    };
   }
   const current = dig(status, "state", "terminated");
   const ended = current ?? dig(status, "lastState", "terminated");
@@ -64,8 +74,11 @@ function containerTrouble(pod: KubeObject, status: JsonObject, restartsSeen: Res
       logOf: { container, previous: current === undefined },
     };
   }
-  if (reason && reason !== "PodInitializing")
-    return { pod, hopeless: false, text: `${subject}, is waiting: ${reason}${message && `: ${message}`}.` };
+  if (reason && reason !== "PodInitializing") {
+    // Whether a missing Secret or ConfigMap is about to come takes a look at the cluster.
+    const stuck = reason === "CreateContainerConfigError" && message.includes("runAsNonRoot");
+    return { pod, hopeless: false, stuck, text: `${subject}, is waiting: ${reason}${message && `: ${message}`}.` };
+  }
   if (dig(status, "state", "running") && status.ready !== true) {
     return { pod, hopeless: false, text: `${subject}, runs but isn't ready.`, logOf: { container, previous: false } };
   }
@@ -86,7 +99,7 @@ export function troubleOf(pods: readonly KubeObject[], restartsSeen: RestartCoun
       ];
       return statuses.flatMap((status) => containerTrouble(pod, status, restartsSeen) ?? []);
     });
-  return troubles.find(({ hopeless }) => hopeless) ?? troubles[0];
+  return troubles.find(({ hopeless }) => hopeless) ?? troubles.find(({ stuck }) => stuck) ?? troubles[0];
 }
 
 /** The trouble with the container's last log lines, else the pod's last warning, as far as we may read them. */

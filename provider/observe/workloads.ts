@@ -27,15 +27,21 @@ async function childrenOf(
   );
 }
 
-/** A live workload's pods that aren't terminating; with `newest`, only those of its current revision. */
-export async function podsOf(cluster: Cluster, workload: KubeObject, { newest = false } = {}): Promise<Pod[]> {
+/** A live Deployment's ReplicaSets; with `newest`, only that of its current revision. */
+export async function replicaSetsOf(
+  cluster: Cluster,
+  deployment: KubeObject,
+  { newest = false } = {},
+): Promise<KubeObject[]> {
   const revision = (object: KubeObject): string | undefined =>
     annotationOf(object, "deployment.kubernetes.io/revision");
-  let parents = [workload];
-  if (isDeployment(workload)) {
-    const sets = await childrenOf(cluster, parents, workload, { apiVersion: "apps/v1", kind: "ReplicaSet" });
-    parents = sets.filter((set) => !newest || revision(set) === revision(workload));
-  }
+  const sets = await childrenOf(cluster, [deployment], deployment, { apiVersion: "apps/v1", kind: "ReplicaSet" });
+  return sets.filter((set) => !newest || revision(set) === revision(deployment));
+}
+
+/** A live workload's pods that aren't terminating; with `newest`, only those of its current revision. */
+export async function podsOf(cluster: Cluster, workload: KubeObject, { newest = false } = {}): Promise<Pod[]> {
+  const parents = isDeployment(workload) ? await replicaSetsOf(cluster, workload, { newest }) : [workload];
   const pods = await childrenOf(cluster, parents, workload, { apiVersion: "v1", kind: "Pod" });
   return pods.filter(({ metadata }) => !metadata.deletionTimestamp);
 }

@@ -64,6 +64,8 @@ export interface ExtensionOptions {
   readonly allowedKinds?: readonly string[];
   readonly acknowledge?: readonly string[];
   readonly timeoutSeconds?: number;
+  readonly stableSeconds?: number;
+  readonly graceSeconds?: number;
 }
 
 export const registryShape = fields({
@@ -136,6 +138,8 @@ export const extensionShapes: Record<keyof ExtensionOptions, Shape> = {
   allowedKinds: listOf(text),
   acknowledge: acknowledgeShape,
   timeoutSeconds: seconds,
+  stableSeconds: rule("a number of seconds, or 0", (value) => Number.isFinite(value) && Number(value) >= 0),
+  graceSeconds: seconds,
 };
 
 export function waivedFor(force: Force | undefined, version: string): ForceName[] {

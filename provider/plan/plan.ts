@@ -5,7 +5,7 @@ import { preflight } from "../checks/preflight.js";
 import { withWaivers } from "../checks/waivers.js";
 import { blocker, blockersOf, note, warning, type Finding } from "../common/findings.js";
 import { dig, isObject } from "../common/json.js";
-import { gvkText, isCrd, type Gvk } from "../common/objects.js";
+import { gvkText, isCrd, keyOf, type Gvk } from "../common/objects.js";
 import type { Secrets } from "../common/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
 import type { Action } from "../model/action.js";
@@ -15,6 +15,8 @@ import { advanced, type History } from "../model/history.js";
 import { entryFor, isRenewalDue, isUnfinished, type ExtensionRecord } from "../model/record.js";
 import { siblingsOf } from "../observe/change.js";
 import { desiredOf, refersToCluster, saltFor } from "../observe/desired.js";
+import { healthOf, type Health } from "../observe/health.js";
+import type { MetadataCache } from "../observe/metadata-cache.js";
 import { providedApis, type KnownBundle } from "../resolve/index.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
 import { renderedSecrets, renderHop } from "./hop.js";
@@ -28,6 +30,8 @@ export interface PlanContext {
   readonly startedAt: string;
   readonly secrets: Secrets;
   readonly facts?: ClusterFacts;
+  /** Shared by the extensions of a run. */
+  readonly metadata?: MetadataCache;
   readonly planned?: readonly KnownBundle[];
   readonly set?: string;
   /** An update leaves preflight to the provider, which runs it under the record's lock. */
@@ -120,6 +124,12 @@ async function workFor(
   return (await changedReference(facts, record, hop)) ? "a value that a prerequisite refers to has changed" : undefined;
 }
 
+/** Only what the hop declares can be restored. */
+function repairFor(health: Health | undefined, hop: Hop | undefined): string | undefined {
+  const isRestorable = health?.missing.some((ref) => hop?.objects.some(({ object }) => keyOf(object) === keyOf(ref)));
+  return isRestorable ? "its missing objects are created again" : undefined;
+}
+
 function servesOf({ facts, planned = [] }: PlanContext): ((api: Gvk) => boolean) | undefined {
   const coming = new Set(planned.flatMap(({ properties }) => providedApis(properties).map(gvkText)));
   return facts && ((api) => facts.discovery.find(api) !== undefined || coming.has(gvkText(api)));
@@ -206,6 +216,8 @@ export async function planExtension(selection: Selection, context: PlanContext):
     adopt: options.adopt === true ? {} : options.adopt || undefined,
     rollback: options.rollback ?? true,
     readiness: options.upgradeReadiness,
+    stableSeconds: options.stableSeconds,
+    graceSeconds: options.graceSeconds,
     removal: {
       crdsOnRemove: options.crdsOnRemove ?? "deleteIfUnused",
       timeoutSeconds: options.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS,
@@ -241,7 +253,9 @@ export async function planExtension(selection: Selection, context: PlanContext):
     waived,
     target.version,
   );
-  const work = facts && (await workFor(facts, record, change));
+  const health = facts && record?.installed && (await healthOf(facts.cluster, record, context.metadata));
+  findings.push(...(health?.findings ?? []));
+  const work = facts && ((await workFor(facts, record, change)) ?? repairFor(health, last?.hop));
   const unfit = blockersOf(ofRendering.filter(({ waivedBy, curable }) => !waivedBy && !curable)).length > 0;
 
   // An update that may not write the record would never reach the provider's preflight.

@@ -4,10 +4,9 @@ import { claim } from "../apply/claim.js";
 import { OlmError } from "../common/errors.js";
 import { warning, type Condition } from "../common/findings.js";
 import { canonicalJson } from "../common/json.js";
-import { refOf } from "../common/objects.js";
 import type { SecretValue } from "../common/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
-import type { ExtensionRecord, ObjectStatus } from "../model/record.js";
+import { objectStatusesOf, type ExtensionRecord, type ObjectStatus } from "../model/record.js";
 import { driftOf, type Drift } from "../observe/drift.js";
 import { readRecord } from "../record/store.js";
 import { failure, fromState, PartialFailure, reporting, splitHandoff, stateFor, type Inputs } from "./calls.js";
@@ -31,11 +30,7 @@ const MOST_OBJECTS_IN_A_FAILURE = 100;
 function factsOf(record: ExtensionRecord | undefined): Pick<InstallationState, "version" | "inventory" | "conditions"> {
   return {
     version: record?.installed?.version,
-    inventory: (record?.inventory ?? []).map((entry) => ({
-      ...refOf(entry),
-      state: entry.state,
-      prerequisite: entry.prerequisite,
-    })),
+    inventory: record ? objectStatusesOf(record) : [],
     conditions: record?.conditions ?? [],
   };
 }

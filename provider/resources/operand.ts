@@ -16,6 +16,7 @@ import type { LeavingOperand } from "../decide/successors.js";
 import { fieldsDigest } from "../model/managed-fields.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import { declarationOf, planOperand, type OperandDefaults } from "../plan/operand.js";
+import { probeOperand } from "../plan/operand-context.js";
 import { operandProblems } from "../plan/operand-problems.js";
 import { DEFAULT_TIMEOUT_SECONDS, expectationOf } from "../plan/options.js";
 import {
@@ -56,10 +57,6 @@ interface Concealed {
   readonly values: readonly SecretValue[];
   /** Digest of the object with its references read, if it has any. */
   readonly resolved?: string;
-}
-
-function statusOf(live: KubeObject, secrets: Secrets): unknown {
-  return secrets.mask(live.status ?? {});
 }
 
 function concealedIn(state: OperandState | undefined): Concealed {
@@ -172,7 +169,7 @@ function update(session: Session, inputs: Inputs, earlier?: OperandState): Promi
     };
     try {
       const ready = await waitUntilReady(waiting, applied, expectationOf(waitFor));
-      return { ...state, status: statusOf(ready, reporter.secrets) };
+      return { ...state, status: reporter.secrets.maskStatus(ready) };
     } catch (error) {
       throw new PartialFailure(error, keyOf(applied), state);
     }
@@ -201,15 +198,18 @@ export function operandProvider(session: Session): dynamic.ResourceProvider<Inpu
       const checked = session.operands.peek(inputs);
       if (!checked) return Promise.resolve(state.drift ? { changes: true } : {});
       const { handoff, object, inputsChanged } = checked;
-      return reporting(session, handoff, undefined, async (): Promise<dynamic.DiffResult> => {
+      return reporting(session, handoff, undefined, async (reporter): Promise<dynamic.DiffResult> => {
         const moved =
           keyOf({ ...refOf(object), namespace: state.ref.namespace && object.metadata.namespace }) !== keyOf(state.ref);
         if (moved || hasMovedCluster(state, handoff))
           return { changes: true, replaces: [moved ? "identity" : "connection"] };
         checked.token = state.token;
-        const probed = handoff.probe?.key === keyOf(object) ? handoff.probe : undefined;
+        // The program looked where a new operand would be, and this one may have other defaults.
+        const isElsewhere = handoff.probe !== undefined && handoff.probe.key !== keyOf(object);
+        const probed = isElsewhere ? await probeOperand(session.connect(inputs), object, false) : handoff.probe;
         const refusal = probed?.live && operandRefusal(probed.live, claimOf(handoff), state.token);
         if (refusal) throw new OlmError(refusal);
+        if (probed && !probed.live) reporter.info(`${describe(state.ref)} was deleted, and will be created again.`);
         const lost =
           probed &&
           (annotationOf(probed.live, Annotation.operandToken) !== state.token ||
@@ -247,7 +247,7 @@ export function operandProvider(session: Session): dynamic.ResourceProvider<Inpu
           id,
           props: {
             ...state,
-            status: statusOf(live, reporter.secrets),
+            status: reporter.secrets.maskStatus(live),
             drift: edited ? ("edited" as const) : undefined,
           },
         };

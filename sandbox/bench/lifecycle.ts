@@ -22,7 +22,7 @@ export async function measureFloor(sandbox: Sandbox): Promise<number> {
 function programFor(catalog: object, extensions: Readonly<Record<string, object>>): string {
   return `const olm = require("pulumi-olm");
 const catalogs = [new olm.Catalog("catalog", ${JSON.stringify(catalog)})];
-for (const [name, options] of Object.entries(${JSON.stringify(extensions)})) new olm.Extension(name, { catalogs, ...options });`;
+for (const [name, options] of Object.entries(${JSON.stringify(extensions)})) new olm.Extension(name, { catalogs, stableSeconds: 0, ...options });`;
 }
 
 /** The first `up` starts with an empty cache, so it pulls and parses the catalog and every bundle. */

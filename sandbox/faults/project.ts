@@ -14,7 +14,7 @@ function programFor(packages: readonly string[]): string {
 const catalogs = [new olm.Catalog("local", { packagesDirectory: "packages" })];
 for (const name of ${JSON.stringify(packages)}) {
   const prerequisites = ${JSON.stringify(PREREQUISITES)};
-  const extension = new olm.Extension(name, { catalogs, version: process.env.OPERATOR_VERSION, prerequisites });
+  const extension = new olm.Extension(name, { catalogs, stableSeconds: 0, version: process.env.OPERATOR_VERSION, prerequisites });
   new olm.Operand(name, { extension, object: ${JSON.stringify(OPERAND)} });
 }
 `;

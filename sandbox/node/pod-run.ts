@@ -15,6 +15,8 @@ import {
 import { PodLink } from "./pod-link.js";
 import { isSidecar, StatusBuilder, timestamp, type ContainerRecord } from "./status.js";
 
+const LATE_CRASH_SECONDS = 3;
+
 function tagOf(image: string): string | undefined {
   return /:([^:/@]+)$/.exec(image.replace(/@.*/, ""))?.[1];
 }
@@ -197,6 +199,13 @@ export class PodRun {
     const { spec, log } = container;
     const tag = tagOf(spec.image);
     const attachment = this.attachmentFor(spec);
+    if (tag === "late-crash") {
+      log.push(`starting ${spec.name} (simulated)`);
+      container.ready = !completes;
+      await this.publish();
+      await sleep(LATE_CRASH_SECONDS * 1000, undefined, { signal: this.signal });
+      throw new Error(`fatal: simulated crash of ${spec.image}`);
+    }
     if (attachment === undefined || tag === "crash" || tag === "hang") {
       log.push(`starting ${spec.name} (simulated)`);
       if (tag === "crash") throw new Error(`fatal: simulated crash of ${spec.image}`);

@@ -34,13 +34,13 @@ test("an extension goes to the cluster that @pulumi/kubernetes would use", async
         "by-parent": { parent },
       };
       for (const [name, opts] of Object.entries(optionsOf)) {
-        new olm.Extension(name, { catalogs, version: name === "by-parent" ? "${version}" : undefined }, opts);
+        new olm.Extension(name, { catalogs, stableSeconds: 0, version: name === "by-parent" ? "${version}" : undefined }, opts);
         if (name !== "by-parent" && process.env.WITNESS)
           new k8s.core.v1.ConfigMap(name, { metadata: { name, namespace: "default" } }, { ...opts, retainOnDelete: true });
       }
-      new olm.Extension("twice-1", { catalogs, package: "twice" }, { provider: ambient });
-      new olm.Extension("twice-2", { catalogs, package: "twice" }, { providers: { kubernetes: context } });
-      new olm.Extension("mover", { catalogs }, { provider: ${mover} });
+      new olm.Extension("twice-1", { catalogs, stableSeconds: 0, package: "twice" }, { provider: ambient });
+      new olm.Extension("twice-2", { catalogs, stableSeconds: 0, package: "twice" }, { providers: { kubernetes: context } });
+      new olm.Extension("mover", { catalogs, stableSeconds: 0 }, { provider: ${mover} });
       ${more}`);
   const env = { KUBECONFIG, SECOND: readFileSync(two.kubeconfig, "utf8"), WITNESS: "yes" };
   const stack = await Stack.create(one, programWith({}), { env });
@@ -85,8 +85,8 @@ test("an extension goes to the cluster that @pulumi/kubernetes would use", async
 
   await t.test("a preview with unknowns is tentative, and shows no false delete or replace", async () => {
     const more = `
-      new olm.Extension("newcomer", { catalogs }, { provider: inline });
-      new olm.Extension("undecided", { catalogs, version: pending("1.0.0") }, { provider: ambient });`;
+      new olm.Extension("newcomer", { catalogs, stableSeconds: 0 }, { provider: inline });
+      new olm.Extension("undecided", { catalogs, stableSeconds: 0, version: pending("1.0.0") }, { provider: ambient });`;
     await stack.write(
       programWith({ kubeconfig: "pending(process.env.SECOND)", mover: "context", version: ">=1.0.0", more }),
     );

@@ -98,7 +98,7 @@ test("secrets stay hidden through failures, updates and removal", async (t) => {
       ${more}`);
   const failing = `
     const catalogs = [new olm.Catalog("hub", { packagesDirectory: ${JSON.stringify(packages)} })];
-    for (const name of ["chatty", "unpullable"]) new olm.Extension(name, { catalogs, config, timeoutSeconds: 86400 });`;
+    for (const name of ["chatty", "unpullable"]) new olm.Extension(name, { catalogs, stableSeconds: 0, config, timeoutSeconds: 86400 });`;
   const cache = sandbox.tempFolder("cache");
   const stack = await Stack.create(sandbox, programWith("1.0.0", "ENV", failing), {
     env: { ...canaries, PULUMI_OLM_CACHE: cache },

@@ -18,7 +18,7 @@ test("grafana-operator is installed, upgraded and destroyed", { skip: corpusSkip
   const programWith = (options: string) =>
     program(`
       const hub = new olm.Catalog("hub", { image: "${image}" });
-      const grafana = new olm.Extension("grafana-operator", { catalogs: [hub], namespace: "monitoring", ${options} });
+      const grafana = new olm.Extension("grafana-operator", { catalogs: [hub], stableSeconds: 0, namespace: "monitoring", ${options} });
       exports.version = grafana.version;
       exports.latestVersion = grafana.latestVersion;
       exports.images = grafana.images;`);

@@ -11,7 +11,7 @@ const sandbox = useSandbox({ kubernetesPlugin: false });
 const program = (soloLock: string) => `
   const olm = require("pulumi-olm");
   const read = (name) => require("node:fs").readFileSync(name, "utf8");
-  const defaults = { namespace: "default" };
+  const defaults = { namespace: "default", stableSeconds: 0 };
   exports.solo = new olm.Extension("solo", { ...defaults, lock: read("${soloLock}") }).version;
   exports.set = new olm.ExtensionSet("set", { lock: read("olm.lock.json"), extensions: { app: {} }, defaults }).versions;`;
 

@@ -56,10 +56,10 @@ test("a catalog moves, fails and is done without", async (t) => {
     const catalog = (name, args) => new olm.Catalog(name, { image: "${catalogs.host}/catalog:latest", ...args });
     const hub = [catalog("hub")];
     const all = {};
-    const add = (name, args) => (all[name] = new olm.Extension(name, { catalogs: hub, namespace: "default", ...args }));
+    const add = (name, args) => (all[name] = new olm.Extension(name, { catalogs: hub, stableSeconds: 0, namespace: "default", ...args }));
     add("auto", { updatePolicy: "automatic" });
     for (const name of ["manual", "gone", "old"]) add(name);
-    const defaults = { namespace: "default", updatePolicy: "automatic" };
+    const defaults = { namespace: "default", stableSeconds: 0, updatePolicy: "automatic" };
     const set = new olm.ExtensionSet("set", { catalogs: hub, extensions: { app: {} }, defaults });
     ${more}
     exports.conditions = Object.fromEntries(Object.entries(all).map(([name, each]) => [name, each.conditions]));
@@ -144,7 +144,7 @@ test("a catalog moves, fails and is done without", async (t) => {
   const locked = `
     const olm = require("pulumi-olm");
     const read = (name) => require("node:fs").readFileSync(name + ".lock.json", "utf8");
-    const defaults = { namespace: "default", registry: { mirrors: { "${bundles.host}": "${mirror.host}" } } };
+    const defaults = { namespace: "default", stableSeconds: 0, registry: { mirrors: { "${bundles.host}": "${mirror.host}" } } };
     exports.lock = {
       auto: new olm.Extension("auto", { ...defaults, lock: read("auto") }).lock,
       set: new olm.ExtensionSet("set", { lock: read("set"), extensions: { app: {} }, defaults }).lock,

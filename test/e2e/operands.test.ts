@@ -34,9 +34,9 @@ function program(packages: string, gadgetOptions: object, body: string) {
   return `${PRELUDE}
     const catalogs = [new olm.Catalog("local", { packagesDirectory: ${JSON.stringify(packages)} })];
     const prerequisites = ${JSON.stringify(["ours", "theirs"].map((name) => ({ object: configMap(name) })))};
-    const ledgers = new olm.Extension("ledger-operator", { catalogs, namespace: "ledger", prerequisites });
+    const ledgers = new olm.Extension("ledger-operator", { catalogs, stableSeconds: 0, namespace: "ledger", prerequisites });
     exports.objects = ledgers.objects;
-    const gadgets = new olm.Extension("gadgets", { catalogs, namespace: "team", ...${JSON.stringify(gadgetOptions)} });
+    const gadgets = new olm.Extension("gadgets", { catalogs, stableSeconds: 0, namespace: "team", ...${JSON.stringify(gadgetOptions)} });
     const ledger = declare(ledgers, "Ledger");
     const gadget = declare(gadgets, "Gadget");
     ${body}`;

@@ -24,7 +24,7 @@ test("a package has one owner, whatever happens to resources and stacks", async 
       for (const [name, [wanted, args, opts]] of Object.entries(${JSON.stringify(extensions)}))
         made[name] = new olm.Extension(
           name,
-          { catalogs: [hub], package: wanted, version: "1.0.0", ...args },
+          { catalogs: [hub], stableSeconds: 0, package: wanted, version: "1.0.0", ...args },
           { ...opts, deletedWith: made[opts?.deletedWith] },
         );`);
   const first = await Stack.create(

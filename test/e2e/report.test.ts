@@ -54,10 +54,11 @@ const program = (body: string) => `
   const pulumi = require("@pulumi/pulumi");
   const olm = require("pulumi-olm");
   const catalogs = [new olm.Catalog("local", { packagesDirectory: "packages" })];
-  const steady = new olm.Extension("steady", { catalogs });
+  const steady = new olm.Extension("steady", { catalogs, stableSeconds: 0 });
   ${body}`;
-const set = (options = "") => `new olm.ExtensionSet("group", { catalogs, extensions: { member: { ${options} } } });`;
-const upgrade = `new olm.Extension("widgets", { catalogs, version: "1.2.0" });`;
+const set = (options = "") =>
+  `new olm.ExtensionSet("group", { catalogs, extensions: { member: { stableSeconds: 0, ${options} } } });`;
+const upgrade = `new olm.Extension("widgets", { catalogs, stableSeconds: 0, version: "1.2.0" });`;
 
 test("kubectl applies what the command line renders, and reads its strings as strings", async () => {
   const data = { yes: "no", mode: "0644", hex: "0X1F", big: "1_000", tab: "\ta\n b\n" };
@@ -84,8 +85,8 @@ test("the report", async (t) => {
   const stack = await Stack.create(
     sandbox,
     program(`${set()}
-      new olm.Extension("widgets", { catalogs, version: "1.0.0" });
-      new olm.Extension("leaving", { catalogs });`),
+      new olm.Extension("widgets", { catalogs, stableSeconds: 0, version: "1.0.0" });
+      new olm.Extension("leaving", { catalogs, stableSeconds: 0 });`),
   );
   writePackages(join(stack.folder, "packages"), BUNDLES);
   const path = (name: string) => join(stack.folder, (stack.env.PULUMI_OLM_REPORT = `reports/${name}`));
@@ -103,7 +104,9 @@ test("the report", async (t) => {
     stack.env.KUBECONFIG = await sandbox.kubeconfigFor("reader", rules);
     const mirrors = `{ "example.com": pulumi.secret("${SECRET}.example") }`;
     await stack.write(
-      program(`${set()} ${upgrade} new olm.Extension("fresh", { catalogs, imageMirrors: ${mirrors} });`),
+      program(
+        `${set()} ${upgrade} new olm.Extension("fresh", { catalogs, stableSeconds: 0, imageMirrors: ${mirrors} });`,
+      ),
     );
     await stack.ok.preview();
     const text = readFileSync(file, "utf8");
@@ -146,7 +149,7 @@ test("the report", async (t) => {
     await stack.write(
       program(`${set('channel: "absent"')} ${upgrade}
         new olm.Catalog("lost", { directory: "nowhere" });
-        new olm.Extension("fresh", { catalogs, config: { watchNamespace: pulumi.secret("${SECRET}!") } });`),
+        new olm.Extension("fresh", { catalogs, stableSeconds: 0, config: { watchNamespace: pulumi.secret("${SECRET}!") } });`),
     );
     await stack.fails.preview();
     const text = readFileSync(file, "utf8");
@@ -180,8 +183,8 @@ test("the report", async (t) => {
   await t.test("foresees a removal that a new dependent forbids, and explains a rename and a move", async () => {
     const file = path("report.md");
     await stack.write(
-      program(`new olm.Extension("needy", { catalogs });
-        new olm.Extension("renamed", { catalogs, package: "widgets", namespace: "elsewhere" });`),
+      program(`new olm.Extension("needy", { catalogs, stableSeconds: 0 });
+        new olm.Extension("renamed", { catalogs, stableSeconds: 0, package: "widgets", namespace: "elsewhere" });`),
     );
     const output = await stack.ok.preview();
     assert.match(output, /The update will refuse a removal.*leaving can't be removed while needy/);

@@ -179,7 +179,7 @@ test("a network failure between preview and update is an error, and the state st
   const { name, packagesDirectory, proxy } = await newRun();
   const program = `const olm = require("pulumi-olm");
     const catalogs = [new olm.Catalog("local", ${JSON.stringify({ packagesDirectory })})];
-    new olm.Extension("${name}", { catalogs, version: process.env.VERSION, prerequisites: ${JSON.stringify(PREREQUISITES)} });`;
+    new olm.Extension("${name}", { catalogs, stableSeconds: 0, version: process.env.VERSION, prerequisites: ${JSON.stringify(PREREQUISITES)} });`;
   const stack = await Stack.create(sandbox, program, { env: { KUBECONFIG: proxy.kubeconfig, VERSION: "1.0.0" } });
   const resources = async () =>
     Object.fromEntries(

@@ -24,8 +24,8 @@ const program = (catalog: string, body: string) => `
   const pulumi = require("@pulumi/pulumi");
   const olm = require("pulumi-olm");
   const catalogs = [new olm.Catalog("hub", { packagesDirectory: ${JSON.stringify(catalog)} })];
-  const lone = (name, args, opts) => new olm.Extension(name, { catalogs, namespace: "default", ...args }, opts);
-  const set = (name, extensions) => new olm.ExtensionSet(name, { catalogs, extensions, defaults: { namespace: "default" } });
+  const lone = (name, args, opts) => new olm.Extension(name, { catalogs, stableSeconds: 0, namespace: "default", ...args }, opts);
+  const set = (name, extensions) => new olm.ExtensionSet(name, { catalogs, extensions, defaults: { namespace: "default", stableSeconds: 0 } });
   ${body}`;
 
 const inDefault = (apiVersion: string, kind: string, name: string) =>
@@ -201,7 +201,7 @@ test("RabbitMQ's topology operator comes and goes with its dependency", { skip: 
   const catalog = sandbox.tempFolder();
   for (const name of packages)
     cpSync(join(corpusFolder("bundles"), "operators", name), join(catalog, name), { recursive: true });
-  const body = `new olm.ExtensionSet("messaging", { catalogs, extensions: { "${packages[1]}": {} } });`;
+  const body = `new olm.ExtensionSet("messaging", { catalogs, defaults: { stableSeconds: 0 }, extensions: { "${packages[1]}": {} } });`;
   const stack = await Stack.create(sandbox, program(catalog, body));
   const before = await sandbox.snapshot();
 

@@ -20,8 +20,8 @@ test("a failed second hop, drift and a removal, as Pulumi shows them", async (t)
     const olm = require("pulumi-olm");
     const catalogs = [new olm.Catalog("hub", { packagesDirectory: ${JSON.stringify(packages)} })];
     const upgradeReadiness = { podAnnotation: "example.com/busy" };
-    exports.manual = new olm.Extension("manual", { catalogs, version: "${version}", upgradeReadiness }).version;
-    exports.automatic = new olm.Extension("automatic", { catalogs, updatePolicy: "automatic" }).version;`;
+    exports.manual = new olm.Extension("manual", { catalogs, stableSeconds: 0, version: "${version}", upgradeReadiness }).version;
+    exports.automatic = new olm.Extension("automatic", { catalogs, stableSeconds: 0, updatePolicy: "automatic" }).version;`;
   let broken = true;
   sandbox.node.attach({
     image: /:v3\.0\.0$/,

@@ -18,9 +18,15 @@ function statement(name: string, constructor: string, args: object, opts: object
   return `${made(name).$code} = ${constructor}(${JSON.stringify(name)}, ${source(args)}, ${source(opts)});`;
 }
 
-/** Declares an Extension. It runs in `default` unless told otherwise, as deleting a namespace is slow. */
+/** Declares an Extension. It runs in `default` unless told otherwise, as deleting a namespace is slow. So is a health watch. */
 export function extension(name: string, args: object = {}, opts: object = {}) {
-  const defaults = { catalogs: [code("hub")], version: "1.0.0", namespace: "default", timeoutSeconds: 60 };
+  const defaults = {
+    catalogs: [code("hub")],
+    version: "1.0.0",
+    namespace: "default",
+    timeoutSeconds: 60,
+    stableSeconds: 0,
+  };
   return statement(name, "new olm.Extension", { ...defaults, ...args }, opts);
 }
 

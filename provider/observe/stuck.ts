@@ -1,0 +1,93 @@
+import { objectsAt, textAt } from "../common/json.js";
+import { describe, isBuiltIn, isDeployment, keyOf, type KubeObject } from "../common/objects.js";
+import type { Cluster } from "../kube/cluster.js";
+import { conditionOf, isTrue, type Pod } from "../model/kubernetes.js";
+import { containersOfPodSpec, inputsOf, issuedNames, type PodInput } from "../model/pod-inputs.js";
+import { orUnreadable } from "./metadata-cache.js";
+import { replicaSetsOf } from "./workloads.js";
+
+/** Why the API server refuses a workload's new pods. A Deployment's own condition may be an older revision's. */
+async function refusalOf(cluster: Cluster, workload: KubeObject): Promise<string | undefined> {
+  const { namespace, uid } = workload.metadata;
+  if (isDeployment(workload)) {
+    const sets = isTrue(workload, "ReplicaFailure") ? await replicaSetsOf(cluster, workload, { newest: true }) : [];
+    return sets.map((set) => conditionOf(set, "ReplicaFailure")?.message).find(Boolean);
+  }
+  // A Job tells of it only in events.
+  const fieldSelector = `involvedObject.uid=${uid},reason=FailedCreate`;
+  const events = await cluster.list({ apiVersion: "v1", kind: "Event", namespace, fieldSelector }).catch(() => []);
+  return textAt(events.at(-1), "message");
+}
+
+/** What the kubelet needs before it takes the pod any further. An init container may yet create what a later one reads. */
+function awaitedInputs(pod: Pod): PodInput[] {
+  const { initContainerStatuses = [], containerStatuses = [], phase } = pod.status ?? {};
+  if (phase !== "Pending") return [];
+  const statuses = [...initContainerStatuses, ...containerStatuses];
+  const all = containersOfPodSpec(pod.spec);
+  const containers = all.filter(({ name }) =>
+    statuses.some((status) => status.name === name && status.state?.waiting?.reason === "CreateContainerConfigError"),
+  );
+  const mounts = statuses.every(({ state }) => state?.waiting)
+    ? all.flatMap((each) => objectsAt(each, "volumeMounts"))
+    : [];
+  const volumes = pod.spec?.volumes?.filter((volume) => mounts.some(({ name }) => name === volume.name));
+  return inputsOf({ ...pod, spec: { template: { spec: { containers, volumes } } } }).filter(({ required }) => required);
+}
+
+/** A prerequisite such as an ExternalSecret or a SealedSecret has a controller make the Secret. */
+function derivedNames(object: KubeObject): string[] {
+  return isBuiltIn(object) ? [] : [textAt(object, "spec", "target", "name") ?? object.metadata.name];
+}
+
+async function issuersIn(cluster: Cluster, namespace: string | undefined): Promise<KubeObject[]> {
+  const certificates = { apiVersion: "cert-manager.io/v1", kind: "Certificate", namespace };
+  const hasCertManager = (await cluster.discovery()).resources.some(({ group }) => group === "cert-manager.io");
+  const queries = [
+    { apiVersion: "v1", kind: "Service", namespace, metadataOnly: true },
+    ...(hasCertManager ? [certificates] : []),
+  ];
+  return (await Promise.all(queries.map((query) => cluster.list(query).catch(() => [])))).flat();
+}
+
+async function lackOf(cluster: Cluster, { ref, keys }: PodInput): Promise<string | undefined> {
+  const read = await orUnreadable(cluster.get(ref, { metadataOnly: keys.length === 0 }));
+  if (read.is !== "present") return read.is === "absent" ? `${describe(ref)} doesn't exist` : undefined;
+  const held = { ...(read.value.data as object), ...(read.value.binaryData as object) };
+  const lacking = keys.filter((key) => !Object.hasOwn(held, key));
+  return lacking.length > 0 ? `${describe(ref)} has no key ${lacking.join(", ")}` : undefined;
+}
+
+/**
+ * The Secrets, ConfigMaps and keys that a pod waits for and that nothing is known to be making. Events would tell too,
+ * but they outlast their cause. `declared` are the objects that are applied with the pod's workload.
+ */
+async function missingInputsOf(cluster: Cluster, pod: Pod, declared: readonly KubeObject[]): Promise<string[]> {
+  const coming = [...issuedNames(declared), ...declared.flatMap(derivedNames)];
+  const awaited = awaitedInputs(pod).filter(({ ref }) => !coming.includes(ref.name));
+  const lacks = await Promise.all(
+    [...Map.groupBy(awaited, ({ ref }) => keyOf(ref)).values()].map(async (uses) => {
+      const { ref } = uses[0] as PodInput;
+      const text = await lackOf(cluster, { ref, required: true, keys: [...new Set(uses.flatMap(({ keys }) => keys))] });
+      return text ? [{ ref, text }] : [];
+    }),
+  ).then((found) => found.flat());
+  const issued = lacks.length > 0 ? issuedNames(await issuersIn(cluster, pod.metadata.namespace)) : [];
+  return lacks.filter(({ ref }) => !issued.includes(ref.name)).map(({ text }) => text);
+}
+
+/** What keeps a workload from starting until somebody acts, and what to do about it. */
+export async function obstacleOf(
+  cluster: Cluster,
+  workload: KubeObject,
+  pods: readonly Pod[],
+  declared: readonly KubeObject[],
+): Promise<string | undefined> {
+  const refusal = isDeployment(workload) || pods.length === 0 ? await refusalOf(cluster, workload) : undefined;
+  // A webhook that is down may come back by itself.
+  if (refusal && !refusal.includes("failed calling webhook")) return `its pods can't be created: ${refusal}`;
+  const pending = pods.find(({ status }) => status?.phase === "Pending");
+  const lacks = pending ? await missingInputsOf(cluster, pending, declared) : [];
+  const fix = "Add what is missing to prerequisites, or put the resource that makes it in dependsOn";
+  return lacks.length > 0 ? `its pods can't start, as ${lacks.join(", and ")}. ${fix}` : undefined;
+}
