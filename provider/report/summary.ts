@@ -32,7 +32,8 @@ function gained(risk: Level, { extensions, operands }: Report): PrivilegeRow[] {
 }
 
 function abilityText({ ability, values, temporary }: PrivilegeRow): string {
-  return `${ability}${values.length > 0 ? `: ${names(values, 2)}` : ""}${temporary ? " (only during the upgrade)" : ""}`;
+  // In front, or it would seem to cover the abilities before it on the line.
+  return `${temporary ? "only during the upgrade, " : ""}${ability}${values.length > 0 ? `: ${names(values, 2)}` : ""}`;
 }
 
 function abilityLines(label: string, rows: readonly PrivilegeRow[], perLine: number): string[] {

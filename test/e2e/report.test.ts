@@ -294,7 +294,7 @@ test("a report to approve from", async (t) => {
     assert.ok(screen.length <= 25, text);
     assert.deepEqual(screen.slice(4), [
       "- **Deletes the operand** `Sensor agent/disk`",
-      "- **New high-risk access:** `Deployment agent/agent` mounts a host path, writable: `/run/containerd`; sees the host's processes (only during the upgrade)",
+      "- **New high-risk access:** `Deployment agent/agent` mounts a host path, writable: `/run/containerd`; only during the upgrade, sees the host's processes",
       ...screen.filter((line) => line.startsWith("- **New risky permissions** for `agent`")),
       "- **Takes over** `backup` in place, as a renamed or replaced resource",
       "- **Takes over existing objects:** `Sensor agent/memory`",
