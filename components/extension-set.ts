@@ -161,7 +161,10 @@ async function chooseTogether(
     if (problems.length > 0) throw new OlmError(problems);
     target = await targetOf(resource, run);
     const draft = (key: string, options: GivenOptions): ReturnType<typeof draftRequest> =>
-      draftRequest(key, { ...options, package: key }, secrets, progressOf(resource), target.cluster);
+      draftRequest(key, { ...options, package: key }, secrets, progressOf(resource), {
+        cluster: target.cluster,
+        session: run.registries,
+      });
     const [drafts, forDependencies, facts, { planned, mayInstall }] = await Promise.all([
       Promise.all(given.map(([key, options]) => draft(key, options))),
       draft("dependency", optionsOf(value, {})),

@@ -82,7 +82,10 @@ export async function chooseAlone(
     if (problems.length > 0) throw new OlmError(problems);
     const target = await targetOf(resource, run);
     choice = { ...choice, target };
-    const drafting = draftRequest(name, value, secrets, progressOf(resource), target.cluster);
+    const drafting = draftRequest(name, value, secrets, progressOf(resource), {
+      cluster: target.cluster,
+      session: run.registries,
+    });
     const [{ request, unknown }, facts, { planned, mayInstall }] = await Promise.all([
       // A catalog may wait on other resources, and a bundle can't.
       value.bundle ? run.track(drafting) : drafting,

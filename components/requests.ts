@@ -6,10 +6,10 @@ import type { Secrets } from "../provider/common/secrets.js";
 import { dnsLabel, listOf, rule } from "../provider/common/shape.js";
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
 import type { Cluster } from "../provider/kube/cluster.js";
+import type { RegistrySession } from "../provider/oci/options.js";
 import { fetchBundle, type ExtensionRequest } from "../provider/plan/bundles.js";
 import type { ExtensionOptions, Prerequisite } from "../provider/plan/options.js";
 import { catalogOutcome, type Catalog } from "./catalog.js";
-import { currentRun } from "./program-run.js";
 
 /** An extension's args, settled. */
 export interface GivenOptions extends ExtensionOptions {
@@ -61,7 +61,7 @@ export async function draftRequest(
   given: GivenOptions,
   secrets: Secrets,
   onProgress: (line: string) => void,
-  cluster?: Cluster,
+  { cluster, session }: { readonly cluster?: Cluster; readonly session?: RegistrySession } = {},
 ): Promise<RequestDraft> {
   const { catalogs: listed = [], acknowledge: _acknowledge, ...rest } = given;
   const isOpen = ([key, value]: [string, unknown]): boolean =>
@@ -90,7 +90,7 @@ export async function draftRequest(
     options,
     catalogs: catalogs as OpenedCatalog[],
     onProgress: (line: string) => onProgress(secrets.redact(line)),
-    session: currentRun().registries,
+    session,
     clusterMirrors: mirrorSetsOf(cluster),
   };
   if (options.package === undefined && options.bundle)

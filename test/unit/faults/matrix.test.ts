@@ -18,7 +18,7 @@ const cases = casesOf({
 const batches = batchesOf(cases);
 
 test("each write is failed and killed at, in exactly one batch", () => {
-  assert.equal(cases.length, 2 * 48 + 1);
+  assert.equal(cases.length, 2 * 48 + 2);
   const batched = batches.flatMap((batch) => Object.values(batch).flat());
   assert.deepEqual(batched.map(titleOf).sort(), cases.map(titleOf).sort());
 });
