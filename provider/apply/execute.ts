@@ -11,6 +11,7 @@ import { droppingUnknownFields } from "../kube/unknown-fields.js";
 import type { Action, ApplyAction, RestoreAction } from "../model/action.js";
 import { onlyIfUnchanged } from "../model/apply-quirks.js";
 import { isNamespace, isWorkload } from "../model/kinds.js";
+import { customResourcesOf } from "../observe/contents.js";
 import { StorageMigration } from "./stored-versions.js";
 import { waitUntilGone, type Waiting } from "./wait.js";
 
@@ -91,9 +92,12 @@ export async function execute(execution: Execution, action: Action): Promise<Exe
     case "release":
     case "patch":
       return (await patchIfUnchanged(execution, action.live, action.patch)) ?? "again";
-    case "unserve":
-      await patchIfUnchanged(execution, action.live, action.patch);
+    case "unserve": {
+      const fenced = await patchIfUnchanged(execution, action.live, action.patch);
+      // Its answer says that the API server has seen the change. A failure shows again at the last look.
+      if (fenced) await customResourcesOf(execution.cluster, fenced, { metadataOnly: true }).catch(() => undefined);
       return sleep(IN_FLIGHT, "again" as const);
+    }
     case "delete": {
       const state = await deleteObject(execution, action.live);
       for (const leftover of action.leftovers ?? []) await deleteObject(execution, leftover).catch(ignoring(409));

@@ -42,7 +42,7 @@ function typed(object: unknown, resource: ApiResource): KubeObject {
 export type ApiTransport = Pick<Transport, "send" | "target" | "address">;
 
 /** How long discovery and the servers behind it may disagree, as they do just after a CRD has changed. */
-const SETTLING_SECONDS = 5;
+const SETTLING_SECONDS = 20;
 
 /** How often in a row a list's continue token may expire before a new object has come. */
 const MOST_EXPIRIES = 3;
@@ -124,11 +124,9 @@ export class Cluster {
   }
 
   /** Lists a kind that is known to exist, at exactly this version, whatever discovery says yet. */
-  async listAt(api: Gvk & { plural: string }, query: ListQuery): Promise<KubeObject[]> {
+  async listAt(api: Gvk & { plural: string }, query: ListQuery, seconds = SETTLING_SECONDS): Promise<KubeObject[]> {
     const resource = { ...api, namespaced: false, verbs: [] };
-    const settled = await pollUntil(deadlineIn(SETTLING_SECONDS), () =>
-      this.pages(resource, query).catch(ignoring(404)),
-    );
+    const settled = await pollUntil(deadlineIn(seconds), () => this.pages(resource, query).catch(ignoring(404)));
     return settled ?? this.pages(resource, query);
   }
 

@@ -4,6 +4,7 @@ import { OlmError } from "../common/errors.js";
 import { apiVersionOf, groupKindOf, type KubeObject } from "../common/objects.js";
 import type { Cluster, ListQuery } from "../kube/cluster.js";
 import type { ApiResource } from "../kube/discovery.js";
+import { isFenced } from "../model/crd-fence.js";
 import type { Crd } from "../model/kubernetes.js";
 import { ownersOf } from "../model/marks.js";
 
@@ -20,6 +21,8 @@ const DEFAULT_OBJECTS = [
 
 /** How long an API group may take to answer again, or to leave discovery once its APIService is gone. */
 const SILENCE_SECONDS = 10;
+/** How long a busy API server may take to serve the version that we have just added to a CRD. */
+const FENCE_SECONDS = 120;
 
 /** The object, with only the owners that are outside its namespace. Nothing where its loss wouldn't matter. */
 function asOccupant(object: KubeObject, resources: readonly ApiResource[]): KubeObject[] {
@@ -69,5 +72,9 @@ export async function customResourcesOf(
   const version = served.includes(storageVersion(crd)) ? storageVersion(crd) : served[0];
   if (version === undefined) throw new OlmError("it serves no version");
   const apiVersion = `${group}/${version}`;
-  return cluster.listAt({ group, version, ...names }, { apiVersion, kind: names.kind, metadataOnly });
+  return cluster.listAt(
+    { group, version, ...names },
+    { apiVersion, kind: names.kind, metadataOnly },
+    isFenced(crd) ? FENCE_SECONDS : undefined,
+  );
 }

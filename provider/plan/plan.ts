@@ -258,8 +258,10 @@ export async function planExtension(selection: Selection, context: PlanContext):
   const work = facts && ((await workFor(facts, record, change)) ?? repairFor(health, last?.hop));
   const unfit = blockersOf(ofRendering.filter(({ waivedBy, curable }) => !waivedBy && !curable)).length > 0;
 
+  // A takeover repairs what has drifted, even where it has no other work.
+  const writes = work !== undefined || (options.takeOverFrom !== undefined && record?.owner !== context.owner);
   // An update that may not write the record would never reach the provider's preflight.
-  const isChecked = facts && work && last && !unfit && (context.preview || !(await mayKeepRecord(facts.cluster)));
+  const isChecked = facts && writes && last && !unfit && (context.preview || !(await mayKeepRecord(facts.cluster)));
   const checked = isChecked
     ? await preflight(
         { cluster: facts.cluster, change, record, siblings: siblingsOf(change, facts.records) },
