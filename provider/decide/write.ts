@@ -6,10 +6,10 @@ import { describe, isCrd, refOf, type KubeObject } from "../common/objects.js";
 import { hasUnknowns } from "../common/unknown.js";
 import { refuse, type Action, type ApplyAction } from "../model/action.js";
 import { clearingPatch, withEncodedData } from "../model/apply-quirks.js";
-import { isJob, isWorkload, mayRecreate } from "../model/kinds.js";
+import { holdsOthersKeys, isJob, isWorkload, mayRecreate } from "../model/kinds.js";
 import { valueOf, type Observed } from "../model/live.js";
 import { withManagersRetired } from "../model/managed-fields.js";
-import { otherOwners, withOwners } from "../model/marks.js";
+import { Annotation, annotationOf, otherOwners, withOwners } from "../model/marks.js";
 import { displacedBy } from "./rival-fields.js";
 /** The changes that can be told to be refused without asking the API server. */
 function immutableChange(live: KubeObject, object: KubeObject): string | undefined {
@@ -70,7 +70,9 @@ export function decideWrite(
     const told = warning("object-recreated", `${describe(live)} will be deleted and recreated: ${because}.`);
     return { ...write, do: "recreate", findings: [told] };
   }
-  const installers = facts.entry?.adopted === true;
+  // What kubectl wrote into an object that we once kept for its keys is data, not an earlier installation.
+  const keptForKeys = holdsOthersKeys(live) && annotationOf(live, Annotation.keptFor) !== undefined;
+  const installers = facts.entry?.adopted === true && !keptForKeys;
   const update = { ...write, ...preparationOf(object, live, { installers }) };
   const migration = isCrd(object) && migrationOf(live, object);
   if (!migration) return { ...update, do: "update" };

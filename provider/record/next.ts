@@ -60,7 +60,12 @@ function hopStarted(record: ExtensionRecord, change: Change, hop: Hop, idle = fa
   const listed = new Set(record.inventory.map(keyOf));
   const added = hop.objects
     .filter(({ object }) => !listed.has(keyOf(object)))
-    .map(({ object }): InventoryEntry => ({ ...refOf(object), state: "Pending", fresh: true }));
+    .map(({ object, prerequisite }): InventoryEntry => ({
+      ...refOf(object),
+      state: "Pending",
+      fresh: true,
+      ...(prerequisite && { prerequisite: true }),
+    }));
   const { crdsOnRemove, ignoreDependents: _waiver, ...account } = change.removal;
   // Settings take effect when their update succeeds. Until a first one has, a removal gets those that can't cost data.
   const provisional = { ...account, crdsOnRemove: crdsOnRemove === "keep" ? "keep" : "deleteIfUnused" } as const;

@@ -118,15 +118,18 @@ export async function deleteExtension(
 export async function removeOperand(session: Session, state: OperandState, reporter: Reporter): Promise<void> {
   const { ref, token, written, messagesTo: urn } = state;
   const others = session.operands.all().filter(({ handoff }) => isOnClusterOf(state, handoff));
-  const successor = others.find(({ object }) => keyOf(object) === keyOf(ref));
-  // A successor that is still to be created will take the object over.
-  if (successor && (successor.token ?? token) === token) return;
+  const twin = others.find(({ object }) => keyOf(object) === keyOf(ref));
+  // The resource itself is being replaced, and will take the object over.
+  if (twin?.token === token || (twin?.handoff.urn === urn && twin.token === undefined)) return;
+  // Other creates come before the deletes, so one that has given no token has failed or was skipped.
+  const successor = twin?.token === undefined ? undefined : twin;
   const cluster = await reach(session, state, reporter);
   if (!cluster) return;
   const live = successor ? undefined : await cluster.get(ref, { metadataOnly: true });
   if (annotationOf(live, Annotation.operandToken) === token) {
     const declared = others.map((each) => each.declared);
-    const refusal = operandRemovalRefusal({ urn, ref, written }, session.skipped(state), declared);
+    const skipped = twin ? [twin.declared] : session.skipped(state);
+    const refusal = operandRemovalRefusal({ urn, ref, written }, skipped, declared);
     if (refusal) throw new OlmError(refusal);
     const { targets } = session.host.command();
     const isOfOperands = targets.length > 0 && targets.every((target) => target.includes(":Operand::"));
