@@ -34,7 +34,7 @@ function handoffOf({ urn, secrets, acknowledged, blocked, facts }: Outcome): Han
   };
 }
 
-function claimInputs(outcome: Outcome, owner: string): Record<string, unknown> {
+export function claimInputs(outcome: Outcome, owner: string): Record<string, unknown> {
   const { package: name, record, selection, target } = outcome;
   const { takeOverFrom } = selection?.request.options ?? {};
   const stacks = takeOverFrom === undefined ? undefined : outcome.facts?.records.map((each) => each.owner);
@@ -48,7 +48,7 @@ function claimInputs(outcome: Outcome, owner: string): Record<string, unknown> {
   return { package: name, connection: target.connection, handoff: JSON.stringify(handoff) };
 }
 
-function installationInputs(outcome: Outcome, preview: boolean): Record<string, unknown> {
+export function installationInputs(outcome: Outcome, preview: boolean): Record<string, unknown> {
   const { plan, record, selection, target } = outcome;
   const { updatePolicy, version = "" } = selection?.request.options ?? {};
   const handoff: InstallationHandoff = {

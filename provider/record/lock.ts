@@ -41,6 +41,7 @@ function hasDied({ machine, pid }: Lock): boolean {
 /** A record that this run alone may change, for as long as it keeps renewing its lock. */
 export class LockedRecord {
   private readonly holder = randomUUID();
+  private readonly machine = machineId();
   private readonly inTurn = oneAtATime();
   private renewedAt = 0;
   private open = true;
@@ -93,7 +94,7 @@ export class LockedRecord {
   private async write(record: ExtensionRecord, unlock: boolean): Promise<void> {
     while (this.open) {
       const now = new Date();
-      const lock = { holder: this.holder, renewedAt: now.toISOString(), machine: machineId(), pid: process.pid };
+      const lock = { holder: this.holder, renewedAt: now.toISOString(), machine: this.machine, pid: process.pid };
       const spec = unlock ? record : { ...record, lock };
       const written = await this.cluster.replace({ ...this.object, spec }).catch(ignoring(404, 409));
       const current = written ?? (await readRecordObject(this.cluster, record.package));

@@ -1,0 +1,27 @@
+import type { KubeObject } from "../../provider/common/objects.js";
+import type { ExtensionRecord } from "../../provider/model/record.js";
+import type { Store } from "./api-server/store.js";
+import { GROUP, type PackageName } from "./operators.js";
+
+export const RECORD_KIND = "Extension.pulumi-olm.dev";
+export const DATABASE_KIND = `Database.${GROUP}`;
+
+export function recordIn(store: Store, name: PackageName): ExtensionRecord | undefined {
+  return store.get(RECORD_KIND, name)?.spec as ExtensionRecord | undefined;
+}
+
+export function named(store: Store, groupKind: string, name: string): KubeObject[] {
+  return store.list(groupKind).filter(({ metadata }) => metadata.name === name);
+}
+
+export function isOperand({ kind, metadata }: KubeObject): boolean {
+  return kind === "Database" && metadata.name.startsWith("of-");
+}
+
+export function isMarkedAs({ metadata }: KubeObject, name: PackageName): boolean {
+  return metadata.labels?.[`owner.pulumi-olm.dev/${name}`] !== undefined;
+}
+
+export function uidOf({ metadata }: KubeObject): string {
+  return metadata.uid ?? "";
+}

@@ -1,0 +1,222 @@
+import { compareText } from "../../provider/common/json.js";
+import type { Action } from "../../provider/model/action.js";
+import { MemoryApiServer } from "./api-server/index.js";
+import { Store } from "./api-server/store.js";
+import type { Catalog } from "./catalog.js";
+import type { VirtualTime } from "./clock.js";
+import { withDependents, type Saved } from "./engine.js";
+import { FaultyLink } from "./faults.js";
+import type { History, Run, Step, Up } from "./history.js";
+import { isMarkedAs, recordIn, uidOf } from "./inspect.js";
+import {
+  departuresFrom,
+  divergences,
+  leftovers,
+  notRolledBack,
+  reasonsToFail,
+  refusedLate,
+  strandedOperands,
+  unlisted,
+} from "./invariants.js";
+import { BROKEN_VERSION, PACKAGES } from "./operators.js";
+import { lossesIn, NO_RIGHTS, rightsAfter, subjectOf, type Rights, type Witnessed } from "./oracle.js";
+import { DEFAULTS, EDITS, EMPTY, rivalOf, STACKS, type Program, type StackName } from "./program.js";
+import { isTargetOf, PulumiCommand } from "./pulumi.js";
+import { act } from "./user.js";
+
+/** An invariant doesn't hold. */
+export class Violation extends Error {}
+
+export interface Surroundings {
+  readonly catalog: Catalog;
+  readonly time: VirtualTime;
+  /** Hears of each kind of step, fault and check that has occurred. */
+  readonly count: (what: string) => void;
+  /** Hears what each step did. */
+  readonly trace?: (run: Witnessed) => void;
+}
+
+function insist(problems: readonly string[]): void {
+  if (problems.length > 0) throw new Violation(problems.join("\n"));
+}
+
+function broken(program: Program, how: Up["breaks"]): Program {
+  if (!how || !program.db) return program;
+  return {
+    ...program,
+    db: { ...program.db, ...(how === "image" ? { missingImage: true } : { version: BROKEN_VERSION }) },
+  };
+}
+
+/** A cluster and two stacks. Each step throws `Violation` where it breaks an invariant. */
+export class World {
+  /** In virtual time. A copy goes on from there. */
+  endedAt?: number;
+  private readonly server: MemoryApiServer;
+  private readonly programs: Record<StackName, Program>;
+  private readonly states: Record<StackName, Saved[]>;
+  private readonly forgotten: Set<string>;
+  private rights: Rights;
+  private lastStack: StackName;
+
+  /** An empty one, or a copy of `original`. */
+  constructor(
+    private readonly surroundings: Surroundings,
+    original?: World,
+  ) {
+    this.server = new MemoryApiServer(original?.server);
+    this.programs = { prod: EMPTY, other: EMPTY, ...original?.programs };
+    this.states = { prod: original?.states.prod.slice() ?? [], other: original?.states.other.slice() ?? [] };
+    this.forgotten = new Set(original?.forgotten);
+    this.rights = original?.rights ?? NO_RIGHTS;
+    this.lastStack = original?.lastStack ?? "prod";
+  }
+
+  async take(step: Step): Promise<void> {
+    const { store } = this.server;
+    if (step.do === "user") {
+      if (!act(this.server, step.act)) return;
+      this.surroundings.count(`the user ${step.act}`);
+      if (!recordIn(store, "db"))
+        for (const object of store.filter((each) => isMarkedAs(each, "db"))) this.forgotten.add(uidOf(object));
+      return;
+    }
+    this.lastStack = step.stack;
+    await (step.do === "up" ? this.up(step) : this.run(step, this.staying(step)));
+  }
+
+  async end(ending: History["ending"]): Promise<void> {
+    if (ending === "converge") await this.converge(this.lastStack);
+    if (ending === "tear down") await this.tearDown();
+    this.endedAt = Date.now();
+  }
+
+  private staying(step: Run): Program {
+    const program = this.programs[step.stack];
+    if (step.do !== "destroy") return program;
+    if (step.target === undefined) return EMPTY;
+    // `--target-dependents` goes by the state, which may be behind the program.
+    const state = this.states[step.stack];
+    const going = withDependents(
+      state,
+      state.filter((saved) => isTargetOf(step, saved)),
+    );
+    const left = state
+      .filter((saved) => !going.includes(saved))
+      .map((resource) => subjectOf({ resource }) ?? String(resource.inputs.package));
+    const [db, app] = PACKAGES.map((name) => (left.includes(name) ? (program[name] ?? DEFAULTS[name]) : undefined));
+    const operands = left.flatMap((name) => (name?.startsWith("of-") ? { resource: name, name, size: 1 } : []));
+    return { db, app, operands };
+  }
+
+  /** Nobody asks for a version below the installed one. */
+  private caughtUp(program: Program): Program {
+    return PACKAGES.reduce((edited, name) => {
+      const [spec, version = ""] = [edited[name], recordIn(this.server.store, name)?.installed?.version];
+      return spec && compareText(spec.version, version) < 0 ? { ...edited, [name]: { ...spec, version } } : edited;
+    }, program);
+  }
+
+  private async up(step: Up): Promise<boolean> {
+    const { stack } = step;
+    const { count } = this.surroundings;
+    const edited = (step.edits ?? []).reduce((program, name) => {
+      const next = EDITS[name](program, stack, this.programs[rivalOf(stack)]);
+      if (JSON.stringify(next) !== JSON.stringify(program)) count(`edit: ${name}`);
+      return next;
+    }, this.caughtUp(this.programs[stack]));
+    const program = broken(this.caughtUp(edited), step.breaks);
+    if (step.breaks && program.db) count(`edit: break the ${step.breaks}`);
+    const previewed = step.preview ? (await this.preview(stack, program)).actions : undefined;
+    const succeeded = await this.run(step, program, previewed);
+    if (succeeded || !step.undo) this.programs[stack] = edited;
+    return succeeded;
+  }
+
+  private async preview(stack: StackName, program: Program): Promise<{ actions?: Action[]; changes: string[] }> {
+    const { catalog, time, count } = this.surroundings;
+    const { log } = this.server.store;
+    const writes = log.length;
+    const link = new FaultyLink(this.server, []);
+    const command = new PulumiCommand({ do: "up", stack }, this.states[stack], link, catalog, true);
+    await time.run(command.run(program));
+    count("preview");
+    insist(log.length > writes ? ["the preview wrote to the cluster"] : []);
+    const { calls, errors } = command.engine;
+    const changes = [...calls.map(({ method, resource }) => `${method} ${resource.urn}`), ...errors];
+    return { actions: errors.length === 0 ? command.actions : undefined, changes };
+  }
+
+  /** Tells whether Pulumi reported success. */
+  private async run(step: Run, declared: Program, previewed?: readonly Action[]): Promise<boolean> {
+    const { catalog, time, count, trace } = this.surroundings;
+    const { stack, faults = [] } = step;
+    const after = this.server.store;
+    const before = new Store(after);
+    const link = new FaultyLink(this.server, faults);
+    const command = new PulumiCommand(step, this.states[stack], link, catalog);
+    const ended = await time.run(Promise.race([command.run(declared).then(() => true), link.killed]));
+    const { calls, errors } = command.engine;
+    const writes = after.log.slice(before.log.length);
+    const partial = step.do === "destroy" && step.target !== undefined;
+    const run: Witnessed = {
+      stack,
+      declared,
+      calls,
+      errors,
+      partial,
+      faulted: link.fired.size > 0,
+      before,
+      after,
+      writes,
+    };
+    const succeeded = ended === true && errors.length === 0;
+    trace?.(run);
+    count(`${step.do}${partial ? " --target" : ""}: ${succeeded ? "succeeded" : ended ? "failed" : "killed"}`);
+    for (const { fault } of link.fired) count(`fault: ${fault}`);
+    insist([...lossesIn(run, this.rights), ...unlisted(after, this.forgotten)]);
+    this.rights = rightsAfter(this.rights, run);
+    for (const operand of strandedOperands(run)) this.forgotten.add(uidOf(operand));
+    if (!run.faulted && step.do !== "refresh") this.judgeHealthy(run, previewed);
+    return succeeded;
+  }
+
+  private judgeHealthy(run: Witnessed, previewed?: readonly Action[]): void {
+    const { count } = this.surroundings;
+    const { errors } = run;
+    if (errors.length > 0) {
+      const reasons = reasonsToFail(run);
+      insist(reasons.length === 0 ? errors.map((error) => `a healthy run failed: ${error}`) : []);
+      for (const reason of reasons) count(`failed, as ${reason}`);
+      insist([...refusedLate(run), ...notRolledBack(run)]);
+    } else if (
+      previewed &&
+      !run.calls.some(({ method, resource }) => method === "delete" && resource.kind !== "Operand")
+    ) {
+      // Pulumi previews no delete with its provider, so a removal has no previewed actions.
+      insist(departuresFrom(previewed, run.writes));
+      if (previewed.length > 0) count("checked: the update did as previewed");
+    }
+  }
+
+  private async converge(stack: StackName): Promise<void> {
+    await this.run({ do: "refresh", stack }, this.programs[stack]);
+    if (!(await this.up({ do: "up", stack }))) return;
+    const program = this.programs[stack];
+    const { changes } = await this.preview(stack, program);
+    insist([
+      ...divergences(this.server.store, program, this.forgotten),
+      ...changes.map((change) => `a second preview isn't empty: ${change}`),
+    ]);
+    this.surroundings.count("checked: the cluster converged");
+  }
+
+  /** Either stack may hold what keeps the other from going. */
+  private async tearDown(): Promise<void> {
+    for (const stack of [...STACKS.toReversed(), "other" as const])
+      if (this.states[stack].length > 0) await this.run({ do: "destroy", stack }, EMPTY);
+    if (STACKS.some((stack) => this.states[stack].length > 0)) return;
+    insist(leftovers(this.server.store, this.forgotten));
+    this.surroundings.count("checked: nothing was left");
+  }
+}

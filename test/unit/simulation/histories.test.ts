@@ -1,0 +1,73 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { WRITE_FAULTS } from "../../../sandbox/simulation/faults.js";
+import type { History } from "../../../sandbox/simulation/history.js";
+import { EDITS } from "../../../sandbox/simulation/program.js";
+import { failureText, Simulation } from "../../../sandbox/simulation/simulation.js";
+
+const HISTORIES = 1000;
+
+test(`${HISTORIES} histories lose nothing, and have every kind of edit, fault and check`, () =>
+  Simulation.using(async (simulation) => {
+    const { passed, counts, failure } = await simulation.explore(Array.from({ length: HISTORIES }, (_, at) => at + 1));
+    if (failure) assert.fail(failureText(failure));
+    assert.equal(passed, HISTORIES);
+    const faults = [...WRITE_FAULTS, "write by the user", "403 on reads", "403 on lists", "404 on lists"];
+    const checks = ["nothing was left", "the cluster converged", "the update did as previewed"];
+    const expected = [
+      ...Object.keys(EDITS).map((edit) => `edit: ${edit}`),
+      ...faults.map((fault) => `fault: ${fault}`),
+      ...checks.map((check) => `checked: ${check}`),
+      "the user deletes db's record",
+    ];
+    assert.deepEqual(
+      expected.filter((what) => !counts[what]),
+      [],
+    );
+  }));
+
+const stack = "prod";
+
+const REGRESSIONS: Record<string, History> = {
+  "a ConfigMap that was kept for its data still has it when the extension takes it back": {
+    opening: "db in use",
+    steps: [
+      { do: "user", act: "adds to the bundle's ConfigMap" },
+      { do: "up", stack, edits: ["move db's namespace"] },
+      { do: "up", stack, edits: ["move db's namespace"] },
+    ],
+    ending: "converge",
+  },
+  "a prerequisite that a killed namespace move created is kept when the move is taken back": {
+    opening: "db in use",
+    steps: [
+      {
+        do: "up",
+        stack,
+        edits: ["move db's namespace"],
+        breaks: "image",
+        undo: true,
+        faults: [{ fault: "kill after a write", at: "delete", nth: 1 }],
+      },
+      { do: "up", stack },
+    ],
+    ending: "converge",
+  },
+  "an operand stays in the state when its renamed successor is checked and then skipped": {
+    opening: "db and an operand",
+    steps: [
+      {
+        do: "up",
+        stack,
+        edits: ["rename the operands"],
+        breaks: "last hop",
+        continueOnError: "and check dependents",
+        oldestFirst: true,
+      },
+    ],
+    ending: "tear down",
+  },
+};
+
+for (const [title, history] of Object.entries(REGRESSIONS))
+  test(title, () => Simulation.using((simulation) => assert.doesNotReject(simulation.play(history))));
