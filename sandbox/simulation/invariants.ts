@@ -182,7 +182,11 @@ export function departuresFrom(previewed: readonly Action[], writes: readonly Wr
     Map.groupBy(direct, ({ object }) => keyOf(object)),
   ];
   return [...new Set([...planned.keys(), ...done.keys()])].flatMap((key) => {
-    const actions = (planned.get(key) ?? []).map((action) => action.do).filter((verb) => verb !== "leave");
+    const actions = (planned.get(key) ?? [])
+      .map((action) => action.do)
+      .filter((verb) => verb !== "leave")
+      // Each extension is previewed by itself, so two that share a new namespace both announce it. The second joins.
+      .map((verb, at, all) => (verb === "create" && all[at - 1] === "create" ? "join" : verb));
     const effects = (done.get(key) ?? []).map(({ before, object }) =>
       !before ? "created" : object.metadata.deletionTimestamp ? "deleted" : "changed",
     );
