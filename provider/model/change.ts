@@ -1,6 +1,7 @@
 import type { CertificateRequest } from "../common/certificate-request.js";
 import type { ForceName } from "../common/findings.js";
 import { isDeployment, keyOf, type KubeObject } from "../common/objects.js";
+import { digestOf } from "./fingerprint.js";
 import type { Release, RemovalSettings } from "./record.js";
 
 /** A state that an object should be in. */
@@ -107,4 +108,9 @@ export interface Desired {
   readonly digest: string;
   /** The digest of an operator's pod template. */
   readonly template?: string;
+}
+
+/** Of the options that make Pulumi update the extension, and change none of its objects. A signal may hold a secret. */
+export function settingsDigest({ rollback, adopt, removal, provided, waived, readiness = {} }: Change): string {
+  return digestOf({ rollback, adopt, removal, provided, waived, signals: Object.keys(readiness) });
 }

@@ -6,7 +6,7 @@ import { hasCode } from "../kube/errors.js";
 import type { Crd } from "../model/kubernetes.js";
 
 /** The arguments with which `listAt` and `pagesAt` read a CRD's objects in one version, or only the one that is named. */
-export function inVersion(crd: KubeObject, version: string, only?: KubeObject): Parameters<Cluster["listAt"]> {
+export function inVersion(crd: KubeObject, version: string, only?: KubeObject): Parameters<Cluster["pagesAt"]> {
   const { group, names } = (crd as Crd).spec;
   const { name, namespace } = only?.metadata ?? {};
   const query: ListQuery = {

@@ -9,7 +9,7 @@ import { gvkText, isCrd, keyOf, type Gvk } from "../common/objects.js";
 import type { Secrets } from "../common/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
 import type { Action } from "../model/action.js";
-import type { Change, Hop } from "../model/change.js";
+import { settingsDigest, type Change, type Hop } from "../model/change.js";
 import { fingerprint } from "../model/fingerprint.js";
 import { advanced, type History } from "../model/history.js";
 import { entryFor, isRenewalDue, isUnfinished, type ExtensionRecord } from "../model/record.js";
@@ -258,8 +258,10 @@ export async function planExtension(selection: Selection, context: PlanContext):
   const work = facts && ((await workFor(facts, record, change)) ?? repairFor(health, last?.hop));
   const unfit = blockersOf(ofRendering.filter(({ waivedBy, curable }) => !waivedBy && !curable)).length > 0;
 
-  // A takeover repairs what has drifted, even where it has no other work.
-  const writes = work !== undefined || (options.takeOverFrom !== undefined && record?.owner !== context.owner);
+  // Any update repairs what has drifted, so one that only changes a setting or takes over needs its preview too.
+  const hasNewSettings = record?.settings !== undefined && record.settings !== settingsDigest(change);
+  const writes =
+    work !== undefined || hasNewSettings || (options.takeOverFrom !== undefined && record?.owner !== context.owner);
   // An update that may not write the record would never reach the provider's preflight.
   const isChecked = facts && writes && last && !unfit && (context.preview || !(await mayKeepRecord(facts.cluster)));
   const checked = isChecked

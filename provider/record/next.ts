@@ -1,7 +1,7 @@
 import type { Condition } from "../common/findings.js";
 import { keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import { isApply, type Action } from "../model/action.js";
-import type { Change, Hop } from "../model/change.js";
+import { settingsDigest, type Change, type Hop } from "../model/change.js";
 import { advanced } from "../model/history.js";
 import { isJob } from "../model/kinds.js";
 import { fieldsDigest } from "../model/managed-fields.js";
@@ -107,7 +107,17 @@ function updateSucceeded(record: ExtensionRecord, change: Change, token: string)
   const held = { ...record, set, installation: { token, claim: record.claim, owner: record.owner } };
   if (change.hops.length === 0) return held;
   const runs = withRunUpdated(record, change, { result: "Succeeded" });
-  return { ...held, runs, phase: "Installed", target: undefined, request, content, provided, removal };
+  return {
+    ...held,
+    runs,
+    phase: "Installed",
+    target: undefined,
+    request,
+    content,
+    provided,
+    removal,
+    settings: settingsDigest(change),
+  };
 }
 
 /** The only way in which a record changes. */

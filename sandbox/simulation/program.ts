@@ -78,6 +78,7 @@ export function extensionOptions(name: PackageName, spec: ExtensionSpec): Extens
     prerequisites: prerequisitesOf(spec),
     patches: spec.missingImage ? [patch] : undefined,
     timeoutSeconds: 20,
+    stableSeconds: 0,
   };
 }
 

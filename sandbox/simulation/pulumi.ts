@@ -118,6 +118,7 @@ export class PulumiCommand {
       dependencies: [],
       findings: [],
       tentative: false,
+      acknowledged: [],
     };
   }
 

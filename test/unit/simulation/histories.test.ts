@@ -29,6 +29,22 @@ test(`${HISTORIES} histories lose nothing, and have every kind of edit, fault an
 const stack = "prod";
 
 const REGRESSIONS: Record<string, History> = {
+  "an update of a setting alone previews the edit that it undoes": {
+    opening: "db and an operand",
+    steps: [
+      { do: "user", act: "edits the Deployment" },
+      { do: "up", stack, edits: ["toggle rollback"], preview: true },
+    ],
+    ending: "none",
+  },
+  "a takeover previews the edit that it undoes": {
+    opening: "db and an operand",
+    steps: [
+      { do: "user", act: "edits the Deployment" },
+      { do: "up", stack: "other", edits: ["take over db"], preview: true },
+    ],
+    ending: "none",
+  },
   "a ConfigMap that was kept for its data still has it when the extension takes it back": {
     opening: "db in use",
     steps: [
