@@ -57,8 +57,9 @@ async function recover(
   if (change.rollback) {
     try {
       await rollBack(run, journal);
-      // Neither what an interrupted run left nor an installation that lacked objects is a healthy version.
-      clean = !installed || (before.underway === undefined && !journal.hasReplacedMissing);
+      // Neither what an interrupted update or removal left nor an installation that lacked objects is a healthy version.
+      clean =
+        !installed || (before.underway === undefined && before.phase !== "Removing" && !journal.hasReplacedMissing);
       if (!installed)
         outcome = `What it created was removed${journal.snapshots.size > 0 ? ", and what it changed was restored" : ""}.`;
       else if (clean) outcome = `It was rolled back to ${installed.version}.`;
