@@ -1,9 +1,11 @@
 import { servedVersions, storageVersion } from "../checks/schema/crd.js";
 import { deadlineIn, pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
+import { dig } from "../common/json.js";
 import { apiVersionOf, groupKindOf, type KubeObject } from "../common/objects.js";
 import type { Cluster, ListQuery } from "../kube/cluster.js";
 import type { ApiResource } from "../kube/discovery.js";
+import { hasCode } from "../kube/errors.js";
 import { isFenced } from "../model/crd-fence.js";
 import type { Crd } from "../model/kubernetes.js";
 import { ownersOf } from "../model/marks.js";
@@ -49,6 +51,22 @@ export function listableKinds(resources: readonly ApiResource[]): ListQuery[] {
   );
 }
 
+async function isServedWithoutCrd(cluster: Cluster, { group, version }: ApiResource): Promise<boolean> {
+  const ref = { apiVersion: "apiregistration.k8s.io/v1", kind: "APIService", name: `${version}.${group}` };
+  return !group.includes(".") || group.endsWith(".k8s.io") || Boolean(dig(await cluster.get(ref), "spec", "service"));
+}
+
+/** On a busy API server, discovery can lag far behind a CRD that is being removed. The CRD itself says what it serves. */
+async function listByCrd(cluster: Cluster, api: ApiResource, namespace: string, failure: Error): Promise<KubeObject[]> {
+  const name = `${api.plural}.${api.group}`;
+  const crd = await cluster.get({ apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", name });
+  // Without a CRD the kind is gone, unless Kubernetes itself or an aggregated API serves it.
+  if (!crd && (await isServedWithoutCrd(cluster, api))) throw failure;
+  if (!crd) return [];
+  const objects = await customResourcesOf(cluster, crd, { metadataOnly: true });
+  return objects.filter(({ metadata }) => metadata.namespace === namespace);
+}
+
 /** The objects that deleting a namespace would take from somebody. */
 export async function namespaceContents(cluster: Cluster, namespace: string): Promise<KubeObject[]> {
   await pollUntil(deadlineIn(SILENCE_SECONDS), async () =>
@@ -57,7 +75,15 @@ export async function namespaceContents(cluster: Cluster, namespace: string): Pr
   const { resources, silentGroups } = await cluster.discovery();
   if (silentGroups.length > 0) throw new OlmError(`the server of API group ${silentGroups.join(", ")} doesn't answer`);
   const kinds = listableKinds(resources.filter(({ namespaced }) => namespaced));
-  const lists = await Promise.all(kinds.map((query) => cluster.list({ ...query, namespace })));
+  const lists = await Promise.all(
+    kinds.map((query) =>
+      cluster.list({ ...query, namespace }).catch(async (error: unknown) => {
+        const api = resources.find((each) => each.kind === query.kind && apiVersionOf(each) === query.apiVersion);
+        if (!api || !hasCode(error, 404)) throw error;
+        return listByCrd(cluster, api, namespace, error);
+      }),
+    ),
+  );
   return lists.flat().flatMap((object) => asOccupant(object, resources));
 }
 
