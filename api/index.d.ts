@@ -140,6 +140,12 @@ export declare type DeepInput<T> = pulumi.Input<T extends readonly (infer Item)[
     readonly [Key in keyof T]: DeepInput<T[Key]>;
 } : T>;
 
+/** With `fromExample`, the example supplies what `object` leaves out of `T`. */
+export declare interface ExampleOperandArgs<T> extends Omit<OperandArgs, "object"> {
+    readonly object: ObjectInput<unknown extends T ? T : Overrides<T> & Pick<T, "kind" & keyof T>>;
+    readonly fromExample: pulumi.Input<boolean | string>;
+}
+
 /** A state that an object should be in. */
 export declare interface Expectation {
     /** A condition type in `status.conditions` that must be `True`. */
@@ -161,7 +167,7 @@ export declare interface Expectation {
 export declare class Extension extends pulumi.ComponentResource {
     /** The package's name. */
     readonly package: pulumi.Output<string>;
-    /** The installed version; in a preview, the one that the update would leave. */
+    /** The installed version, as the cluster's record has it; in a preview, the one that the update would leave. */
     readonly version: pulumi.Output<string>;
     /** Unset for a `bundle`. */
     readonly channel: pulumi.Output<string | undefined>;
@@ -184,9 +190,7 @@ export declare class Extension extends pulumi.ComponentResource {
     /** `Ready`, and where true `CatalogUnavailable`, `UsingStaleCatalog`, `RemovedFromCatalog` and `Deprecated`. */
     readonly conditions: pulumi.Output<Condition[]>;
     /** A read-only handle to what another stack has installed, for its `Operand`s. `package` defaults to `name`. */
-    static get(name: string, args?: {
-        readonly package?: pulumi.Input<string>;
-    }, opts?: pulumi.ComponentResourceOptions): Extension;
+    static get(name: string, args?: Pick<ExtensionArgs, "package" | "acknowledge">, opts?: pulumi.ComponentResourceOptions): Extension;
     constructor(name: string, args: ExtensionArgs, opts?: pulumi.ComponentResourceOptions);
 }
 
@@ -269,10 +273,29 @@ export declare interface ExtensionArgs extends BundleArgs {
      */
     readonly allowedKinds?: DeepInput<string[]>;
     /**
+     * The codes of warnings that you have read, and that needn't be printed again. The report still counts them.
+     * @example
+     * ```ts
+     * ["deprecated"]
+     * ```
+     */
+    readonly acknowledge?: DeepInput<string[]>;
+    /**
      * How long each hop, each rollback and the removal may take.
      * @defaultValue 600
      */
     readonly timeoutSeconds?: pulumi.Input<number>;
+    /**
+     * After a rollout, how long its pods must stay ready without a restart. Setting 0 also skips the test of its webhooks.
+     * @defaultValue 10, and 0 on a first install whose pods have readiness probes
+     */
+    readonly stableSeconds?: pulumi.Input<number>;
+    /**
+     * How long a hop waits on what seldom passes by itself: a missing Secret or ConfigMap, a refused pod, a webhook that
+     * doesn't answer. `timeoutSeconds` still bounds it.
+     * @defaultValue 30, and 60 for a webhook
+     */
+    readonly graceSeconds?: pulumi.Input<number>;
 }
 
 /**
@@ -311,7 +334,20 @@ export declare interface ExtensionSetArgs {
     readonly defaults?: pulumi.Input<Omit<MemberArgs, "catalogs" | "bundle" | "lock" | "version" | "startingVersion" | "channel">>;
     /** The `lock` or `previousLock` output of a set: exactly those bundles, dependencies included. */
     readonly lock?: pulumi.Input<string | object | undefined>;
+    /**
+     * Pulumi's resource options for listed members, by package. They replace the set's own, but `dependsOn` adds to them.
+     * @example
+     * ```ts
+     * { "cert-manager": { protect: true } }
+     * ```
+     */
+    readonly resourceOptions?: Readonly<Record<string, MemberResourceOptions>>;
 }
+
+/** A value of a typed object. An enum takes the Output of any string too, which the preview checks. */
+export declare type FieldInput<T> = pulumi.Input<T extends readonly (infer Item)[] ? readonly FieldInput<Item>[] | ValueFromArgs : T extends object ? {
+    readonly [Key in keyof T]: FieldInput<T[Key]>;
+} : T | (T extends string | boolean ? ValueFromArgs : never)> | (T extends string ? Promise<string> | pulumi.OutputInstance<string> : never);
 
 /** A check that the `force` option can waive. */
 export declare type ForceName = "dependencies" | "clusterRequirements" | "upgradeEdges" | "crdSafety" | "permissions" | "readiness";
@@ -327,10 +363,33 @@ export declare interface FromYamlArgs {
     /**
      * Files and folders of OLM v0, OLM v1 and ODLM manifests.
      * A folder gives its `.yaml`, `.yml` and `.json` files at any depth, except hidden ones.
+     * One with a kustomization is built with your `kustomize`, or else your `kubectl kustomize`.
      */
     readonly files?: string | readonly string[];
     /** The manifests as text, instead of `files`. */
     readonly yaml?: string;
+    /**
+     * `false` reads a Kustomize folder's files as they are. A list gives the flags to build with. Unless it is set, a build
+     * that leaves out an operator, a prerequisite or an operand of the folder's own files is an error.
+     * @example
+     * ```ts
+     * ["--enable-helm"]
+     * ```
+     */
+    readonly kustomize?: boolean | readonly string[];
+    /**
+     * What becomes of objects that are neither OLM's nor ODLM's. `"skip"` names each in a warning. `"apply"` makes
+     * configuration, RBAC, storage and network objects prerequisites, and the rest operands. A function does the same, and
+     * may decide otherwise for each object.
+     * @defaultValue `"skip"`
+     * @example
+     * ```ts
+     * ({ kind }) => (kind === "ExternalSecret" ? { as: "prerequisite" } : undefined)
+     * ```
+     */
+    readonly otherObjects?: "skip" | "apply" | ((object: ObjectRef) => Placement | "skip" | undefined);
+    /** The `lock` or `previousLock` output of any stack, as text or parsed: exactly those bundles, dependencies included. */
+    readonly lock?: pulumi.Input<string | object | undefined>;
     /**
      * Catalogs that replace or supply the sources of the same name. In a list, a catalog goes by its resource name, and
      * the whole list stands in for any source that is still missing.
@@ -388,12 +447,27 @@ export declare interface Manifests extends pulumi.ComponentResource {
     readonly catalogs: Readonly<Record<string, Catalog>>;
     /** By package. */
     readonly extensions: ExtensionSet["extensions"];
-    /** By `<service>-<kind>` or, from an OperandRequest, `<namespace>-<kind>-<name>`. The kind is in lower case. */
+    /** By `<service>-<kind>` from an OperandConfig, and otherwise `<namespace>-<kind>-<name>`. The kind is in lower case. */
     readonly operands: Readonly<Record<string, Operand>>;
+    /** The version of every operator and dependency, by package. */
+    readonly versions: pulumi.Output<Record<string, string>>;
+    /** JSON that pins every operator and dependency, for the `lock` option. */
+    readonly lock: pulumi.Output<string>;
+    /** The same, with each operator that the last upgrade moved at its previous version. */
+    readonly previousLock: pulumi.Output<string | undefined>;
 }
 
 /** A member's options. Its key in `extensions` is its package. */
-export declare type MemberArgs = Omit<ExtensionArgs, "package">;
+export declare interface MemberArgs extends Omit<ExtensionArgs, "package"> {
+    /**
+     * `true`: the patches of `defaults` are applied first, and then the member's own. `false`: its own replace them.
+     * @defaultValue Its own replace them, with a warning
+     */
+    readonly inheritPatches?: pulumi.Input<boolean>;
+}
+
+/** The resource options that one member of a set can have. Its parent and its cluster are the set's. */
+export declare type MemberResourceOptions = Pick<pulumi.ComponentResourceOptions, "aliases" | "deletedWith" | "dependsOn" | "protect" | "retainOnDelete" | "transformations" | "transforms">;
 
 export declare interface Metadata {
     name: string;
@@ -418,6 +492,9 @@ export declare interface ObjectArgs {
     readonly [field: string]: unknown;
 }
 
+/** An object of type `T` with an `Input` allowed at any depth, or any object where `T` is `unknown`. */
+export declare type ObjectInput<T> = unknown extends T ? pulumi.Input<ObjectArgs> : FieldInput<[T][T extends unknown ? 0 : never]>;
+
 export declare interface ObjectRef {
     readonly apiVersion: string;
     readonly kind: string;
@@ -437,18 +514,19 @@ export declare interface ObjectStatus extends ObjectRef {
 /**
  * One object for an operator to look after. It is checked against the CRD's schema at preview, applied once the operator
  * is ready, and deleted while the operator still runs.
+ * @typeParam T - A type that `pulumi-olm types` generates, which `object` must then fit.
  * @example
  * ```ts
  * new olm.Operand("main", { extension: grafana, object: { kind: "Grafana", metadata: { name: "main" }, spec: {} } });
  * ```
  */
-export declare class Operand extends pulumi.ComponentResource {
+export declare class Operand<T = unknown> extends pulumi.ComponentResource {
     /** The object's status, as of the last update or refresh. A value that repeats a secret of `object` is `[secret]`. */
     readonly status: pulumi.Output<Record<string, unknown>>;
     /** The object's API version, kind, name and namespace. */
     readonly ref: pulumi.Output<ObjectRef>;
     private readonly reader;
-    constructor(name: string, args: OperandArgs, opts?: pulumi.ComponentResourceOptions);
+    constructor(name: string, args: ExampleOperandArgs<T> | OperandArgs<T>, opts?: pulumi.ComponentResourceOptions);
     /**
      * Waits for a Secret that the operator generates, and gives its decoded keys as a secret. They are kept in state, read
      * again when the operand is updated and on refresh, and never read at preview.
@@ -464,7 +542,7 @@ export declare class Operand extends pulumi.ComponentResource {
     }): pulumi.Output<Record<string, string>>;
 }
 
-export declare interface OperandArgs {
+export declare interface OperandArgs<T = unknown> {
     /** The operator that looks after it, in whose cluster it lives. */
     readonly extension: pulumi.Input<Extension>;
     /**
@@ -475,7 +553,7 @@ export declare interface OperandArgs {
      * { kind: "Grafana", metadata: { name: "main" }, spec: {} }
      * ```
      */
-    readonly object: pulumi.Input<ObjectArgs>;
+    readonly object: ObjectInput<T>;
     /**
      * Merges `object` over the bundle's own example of that kind, or over the example of this name. The example is fixed
      * when the operand is created.
@@ -493,6 +571,11 @@ export declare interface OperandArgs {
      */
     readonly adopt?: pulumi.Input<boolean>;
     /**
+     * Takes the object over, untouched, from an Operand of another stack, named as `stack`, `project/stack` or
+     * `organization/project/stack`.
+     */
+    readonly takeOverFrom?: pulumi.Input<string>;
+    /**
      * A state to wait for; a string is a condition's type.
      * @example
      * ```ts
@@ -506,7 +589,20 @@ export declare interface OperandArgs {
      * @defaultValue 600
      */
     readonly timeoutSeconds?: pulumi.Input<number>;
+    /**
+     * The codes of warnings that you have read, and that needn't be printed again. The report still counts them.
+     * @example
+     * ```ts
+     * ["operand-api-unserved"]
+     * ```
+     */
+    readonly acknowledge?: DeepInput<string[]>;
 }
+
+/** What may be merged over an example of `T`: a field may be left out, or removed with `null`. Lists are replaced whole. */
+export declare type Overrides<T> = T extends readonly unknown[] ? T : T extends object ? {
+    [Key in keyof T]?: Overrides<T[Key]> | null;
+} : T;
 
 export declare interface OwnerReference {
     apiVersion: string;
@@ -525,6 +621,14 @@ export declare interface PatchArgs {
     }>;
     /** Merged into each match. Containers, variables, volumes and ports merge by name, and `null` deletes. */
     readonly patch: pulumi.Input<Readonly<Record<string, unknown>>>;
+}
+
+/** Where an object that is neither OLM's nor ODLM's goes. What is left out is decided by its kind and namespace. */
+export declare interface Placement {
+    /** A prerequisite is applied before the operator's pods, and an operand once they are ready. */
+    readonly as?: "prerequisite" | "operand";
+    /** The package of the operator that it belongs to. */
+    readonly package?: string;
 }
 
 /** Something that the operator needs before it starts. */
@@ -596,6 +700,24 @@ export declare interface RenderArgs extends BundleArgs {
      * @defaultValue `true`
      */
     readonly operatorConditionCrd?: pulumi.Input<boolean>;
+}
+
+/** Stands for a value that is read from the cluster when the object is applied. */
+export declare interface ValueFromArgs {
+    readonly $valueFrom: DeepInput<{
+        secretKeyRef?: {
+            name: string;
+            key: string;
+            namespace?: string;
+        };
+        configMapKeyRef?: {
+            name: string;
+            key: string;
+            namespace?: string;
+        };
+        default?: unknown;
+        required?: boolean;
+    }>;
 }
 
 export { }
