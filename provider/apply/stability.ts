@@ -29,7 +29,7 @@ export async function waitUntilStable(waiting: Waiting, applied: Deployment, sec
   let trouble: Trouble | undefined;
   const isStable = await pollUntil(Math.max(deadline, Date.now()) + (seconds + 2) * 1000, async () => {
     signal?.throwIfAborted();
-    const live = (await cluster.get(refOf(applied))) as Deployment | undefined;
+    const live: Deployment | undefined = await cluster.get(refOf(applied));
     if (!live) throw new OlmError(`${describe(applied)} failed: somebody deleted it.`);
     // An evicted pod stays listed beside its replacement.
     const pods = (await podsOf(cluster, live, { newest: true })).filter(

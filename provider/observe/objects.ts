@@ -31,7 +31,7 @@ export async function observeObject(
 /** Before `object` is applied. */
 export async function observeForApply(cluster: Cluster, object: KubeObject): Promise<Observed> {
   const { live } = await observeObject(cluster, refOf(object));
-  const [declared, running] = [object, valueOf(live)].map((each) => (each as Deployment | undefined)?.spec?.replicas);
+  const [declared, running] = [object, valueOf(live)].map((each?: Deployment) => each?.spec?.replicas);
   if (!isWorkload(object) || declared === undefined || running === undefined || declared === running) return { live };
   const autoscaled = await orUnknown(isAutoscaled(cluster, refOf(object)));
   return autoscaled.is === "unknown" ? { live: autoscaled } : { live, autoscaled: valueOf(autoscaled) };

@@ -7,7 +7,7 @@ import { deadlineIn } from "../common/async.js";
 import { messageOf, OlmError } from "../common/errors.js";
 import { warning } from "../common/findings.js";
 import { canonicalJson, parseJson, sha256 } from "../common/json.js";
-import { describe, keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { describe, keyOf, refOf, type ObjectRef } from "../common/objects.js";
 import { forDiff, printableJson } from "../common/printable.js";
 import { Secrets, type SecretValue } from "../common/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";

@@ -17,7 +17,7 @@ import {
   widgets,
 } from "./objects.js";
 
-function decide(live, { entry = {}, contents = undefined as any, moved = false, ...context } = {} as any): any {
+function decide(live, { entry = {}, contents, moved = false, ...context }: any = {}): any {
   const listed = entryOf(live, { state: "Stale", fields: "f", ...entry });
   const twin = moved ? [{ ...listed, namespace: "other", state: "Ready" }] : [];
   const defaults = {
