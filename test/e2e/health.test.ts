@@ -38,6 +38,7 @@ test("a hop fails on what doesn't stay up, doesn't answer or can't heal", async 
     unmounted: [{}, mounting({ configMap: { name: "absent" } })],
     keyless: [{}, withPod((pod) => (pod.containers[0].env = [{ name: "PASSWORD", valueFrom: { secretKeyRef } }]))],
     rationed: [{}, {}],
+    misnamed: [{}, { image: "example.com/misnamed:missing" }],
     certified: [{}, mounting({ secret: { secretName: "issued" } })],
     patient: [{}, mounting({ secret: { secretName: "slow" } })],
   };
@@ -78,6 +79,7 @@ test("a hop fails on what doesn't stay up, doesn't answer or can't heal", async 
     unmounted: /ConfigMap default\/absent doesn't exist/,
     keyless: /Secret default\/login has no key password/,
     rationed: /its pods can't be created: .*exceeded quota/,
+    misnamed: /example\.com\/misnamed:missing: not found/,
   };
   for (const [name, cause] of Object.entries(causes))
     await t.test(`${name} is rolled back, with its cause`, async () => {

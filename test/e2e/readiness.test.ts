@@ -183,7 +183,7 @@ describe("upgrade readiness", { concurrency: 4 }, () => {
     await sandbox.delete(operator.deployment);
     await operator.up("1.0.0", byAnnotation);
     await scaleToZero(operator);
-    assert.equal((await operator.preview("2.0.0")).warnings, "");
+    assert.match((await operator.preview("2.0.0")).warnings, /^Deployment stopped\/stopped is scaled to zero.*$/);
     await operator.up("2.0.0");
   });
 
