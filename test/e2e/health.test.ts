@@ -79,7 +79,7 @@ test("a hop fails on what doesn't stay up, doesn't answer or can't heal", async 
     unmounted: /ConfigMap default\/absent doesn't exist/,
     keyless: /Secret default\/login has no key password/,
     rationed: /its pods can't be created: .*exceeded quota/,
-    misnamed: /example\.com\/misnamed:missing: not found/,
+    misnamed: /new pods are ready.*\n.*can't pull .*misnamed:missing: not found/,
   };
   for (const [name, cause] of Object.entries(causes))
     await t.test(`${name} is rolled back, with its cause`, async () => {
