@@ -81,3 +81,11 @@ export const kubernetesPlugin: Tool = {
     }),
   ],
 };
+
+/** Only the tests of signatures ask for it. Version 3 is the first that writes both layouts. */
+export const cosign: Tool = {
+  name: "cosign",
+  entry: "cosign-3.0",
+  version: { args: ["version"], minimum: "3.0", below: "3.1" },
+  sources: [condaForge("cosign=3.0")],
+};
