@@ -39,7 +39,7 @@ async function send(url: URL, init: RequestInit): Promise<Response> {
 }
 
 /** Pushes a one-layer image as `repository[:tag]`. The same content always gets the same digest. */
-async function pushImage(
+export async function pushImage(
   registry: string,
   name: string,
   files: Files,
