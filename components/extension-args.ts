@@ -2,6 +2,7 @@ import type * as pulumi from "@pulumi/pulumi";
 import type { ForceName } from "../provider/common/findings.js";
 import type { Expectation, ReadinessSignals } from "../provider/model/change.js";
 import type { RegistryOptions } from "../provider/oci/options.js";
+import type { PostRender } from "../provider/plan/post-render.js";
 import type { Catalog } from "./catalog.js";
 import type { DeepInput } from "./inputs.js";
 
@@ -83,6 +84,15 @@ export interface BundleArgs {
    * ```
    */
   readonly patches?: pulumi.Input<readonly pulumi.Input<PatchArgs>[]>;
+  /**
+   * Changes the rendered objects of each version on the way, after `patches` and `imageMirrors`. Its result is what is
+   * checked, shown and applied. Several run in turn, and a set's default runs before a member's own.
+   * @example
+   * ```ts
+   * (objects) => objects.filter(({ kind }) => kind !== "ServiceMonitor")
+   * ```
+   */
+  readonly postRender?: PostRender | readonly PostRender[];
   /** The names of Secrets, in the operator's namespace, that its pods pull with. */
   readonly imagePullSecrets?: DeepInput<string[]>;
   /**

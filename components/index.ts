@@ -19,4 +19,5 @@ export type { Condition, ForceName } from "../provider/common/findings.js";
 export type { KubeObject, ManagedFields, Metadata, ObjectRef, OwnerReference } from "../provider/common/objects.js";
 export type { Placement } from "../provider/manifests/model.js";
 export type { RegistryCredentials, RegistryOptions } from "../provider/oci/options.js";
+export type { PostRender, PostRenderContext } from "../provider/plan/post-render.js";
 export type { ObjectState, ObjectStatus } from "../provider/model/record.js";

@@ -75,7 +75,7 @@ export async function settle<T>(args: unknown): Promise<Settled<T>> {
     if (value instanceof Promise) return walk(await value, path, secret);
     if (pulumi.Output.isInstance(value)) return unwrap(value, path, secret);
     if (sdk.isUnknown(value)) return UNKNOWN;
-    if (pulumi.Resource.isInstance(value) || value instanceof LargeInteger) return value;
+    if (typeof value === "function" || pulumi.Resource.isInstance(value) || value instanceof LargeInteger) return value;
     if (value instanceof Date) return walk(value.toISOString(), path, secret);
     if (Array.isArray(value)) return Promise.all(value.map((item, index) => walk(item, `${path}[${index}]`, secret)));
     if (typeof value === "object" && value !== null) {

@@ -56,9 +56,15 @@ export function memberResourceOptions(
   return { ...childOptions({ parent, inherited: merged, dependsOn: awaited }), aliases, transformations, transforms };
 }
 
+/** A member's functions run after the defaults', and never in their place. */
+function inTurn(key: "postRender", defaults: GivenMember, own: GivenMember): GivenOptions {
+  return defaults[key] && own[key] ? { [key]: [defaults[key], own[key]].flat() } : {};
+}
+
 /** `defaults` with a member's own options over them. */
 export function withDefaults(defaults: GivenMember = {}, own: GivenMember): GivenOptions {
-  const { inheritPatches, ...options } = { ...defaults, ...own };
+  const { inheritPatches, ...merged } = { ...defaults, ...own };
+  const options = { ...merged, ...inTurn("postRender", defaults, own) };
   if (!inheritPatches || !defaults.patches || !own.patches) return options;
   const isOpen = [inheritPatches, defaults.patches, own.patches].some((value: unknown) => value === UNKNOWN);
   return { ...options, patches: isOpen ? (UNKNOWN as never) : [defaults.patches, own.patches].flat() };

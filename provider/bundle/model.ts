@@ -51,6 +51,8 @@ export interface RenderOptions {
   readonly patches?: readonly Patch[];
   readonly imagePullSecrets?: readonly string[];
   readonly imageMirrors?: Readonly<Record<string, string>>;
+  /** Has the last word on the objects. Certificates, images and warnings follow from its result. */
+  readonly postRender?: (objects: readonly KubeObject[]) => Pick<Rendered, "objects" | "findings">;
   /** Whether the cluster serves an API. Without it no cluster is known, and nothing is left out for lack of one. */
   readonly serves?: (api: Gvk) => boolean;
 }

@@ -33,6 +33,9 @@ export const FINDING_CODES = [
   "patch-invalid",
   "patch-matches-nothing",
   "pod-annotation-ignored",
+  "post-render-changed",
+  "post-render-invalid",
+  "post-render-unstable",
   "render-invalid",
   "volume-missing",
 

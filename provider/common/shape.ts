@@ -49,6 +49,9 @@ export function listOf(item: Shape): Shape {
   );
 }
 
+const aFunction = rule("a function", (value) => typeof value === "function");
+export const functions: Shape = (value, path) => (Array.isArray(value) ? listOf(aFunction) : aFunction)(value, path);
+
 function below(path: string, key: string): string {
   return path === "" ? key : `${path}.${key}`;
 }

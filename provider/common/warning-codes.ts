@@ -35,6 +35,8 @@ const NEVER_WARNINGS = [
   "patch-invalid",
   "patch-matches-nothing",
   "planning-failed",
+  "post-render-changed",
+  "post-render-invalid",
   "prerequisite-invalid",
   "render-invalid",
   "takeover-ambiguous",

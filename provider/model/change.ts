@@ -2,7 +2,7 @@ import type { CertificateRequest } from "../common/certificate-request.js";
 import type { ForceName } from "../common/findings.js";
 import { isDeployment, keyOf, type KubeObject } from "../common/objects.js";
 import { digestOf } from "./fingerprint.js";
-import type { Release, RemovalSettings } from "./record.js";
+import type { ExtensionRecord, Release, RemovalSettings } from "./record.js";
 
 /** A state that an object should be in. */
 export interface Expectation {
@@ -72,6 +72,7 @@ export interface Change {
   readonly hops: readonly Hop[];
   readonly request: string;
   readonly content?: string;
+  readonly postRender?: ExtensionRecord["postRender"];
   readonly set?: string;
   readonly provided: readonly string[];
   readonly waived: readonly ForceName[];
@@ -82,7 +83,7 @@ export interface Change {
   readonly stableSeconds?: number;
   readonly graceSeconds?: number;
   readonly removal: RemovalSettings;
-  /** Field names that the user wrote in config and patches. The API server not knowing one is an error, not a quirk. */
+  /** Field names that the user wrote in config, patches and postRender. The API server not knowing one is an error, not a quirk. */
   readonly userFields: readonly string[];
 }
 

@@ -130,6 +130,8 @@ export interface ExtensionRecord {
   /** Fingerprints of the options, and of the objects that they gave, at the last success. */
   readonly request?: string;
   readonly content?: string;
+  /** Likewise of what `postRender` was given, and of what it returned. */
+  readonly postRender?: { readonly given: string; readonly result: string };
   /** Likewise of the options that change no object. */
   readonly settings?: string;
   /** The ExtensionSet that it belongs to. */

@@ -8,12 +8,14 @@ import { describe, gvkText, isCrd, keyOf, type Gvk, type KubeObject } from "../c
 import type { Secrets } from "../common/secrets.js";
 import { hasUnknowns, withoutUnknowns } from "../common/unknown.js";
 import type { Declared, Hop } from "../model/change.js";
+import { isNamespace } from "../model/kinds.js";
 import type { Release } from "../model/record.js";
 import { withoutRepeatedKeys } from "../model/repeated-keys.js";
 import { meetsKubeVersion } from "../resolve/index.js";
 import type { Step } from "./bundles.js";
 import type { ClusterFacts } from "./facts.js";
 import { expectationOf, type ExtensionOptions } from "./options.js";
+import { postRender, type PostRendered } from "./post-render.js";
 import { isNamespaced, kindRefusal } from "./scope.js";
 
 export interface HopContext {
@@ -32,6 +34,7 @@ export interface HopContext {
 export interface RenderedHop {
   readonly hop: Hop;
   readonly findings: readonly Finding[];
+  readonly postRendered?: PostRendered;
 }
 
 function withNeededWatch({ bundle }: Step, config: unknown, namespace: string): unknown {
@@ -40,12 +43,40 @@ function withNeededWatch({ bundle }: Step, config: unknown, namespace: string): 
   return !needed || "watchNamespace" in given || "watchNamespaces" in given ? config : { ...needed, ...given };
 }
 
-function render(step: Step, context: HopContext): Rendered {
+/** Pruning a Namespace that the extension still lives in would take the operator with it. */
+function droppedNamespaces(given: readonly KubeObject[], result: readonly KubeObject[], own: string): Finding[] {
+  const inUse = new Set([own, ...result.map(({ metadata }) => metadata.namespace)]);
+  const kept = new Set(result.map(keyOf));
+  return given
+    .filter((object) => isNamespace(object) && inUse.has(object.metadata.name) && !kept.has(keyOf(object)))
+    .map((object) =>
+      blocker(
+        "post-render-invalid",
+        `postRender leaves out ${describe(object)}, which the extension needs. Keep it: one that exists already is left as it is. To move the operator, set namespace.`,
+      ),
+    );
+}
+
+function render(step: Step, context: HopContext): Rendered & Pick<RenderedHop, "postRendered"> {
+  const { options, namespace, facts } = context;
+  const option = options.postRender;
+  if (!option) return renderWith(step, context);
+  const about = { package: context.package, version: step.release.version, namespace };
+  let postRendered: PostRendered | undefined;
+  const rendered = renderWith(step, context, (given) => {
+    postRendered = postRender(option, given, about, facts?.discovery);
+    const { objects, findings } = postRendered;
+    return { objects, findings: [...findings, ...droppedNamespaces(given, objects, namespace)] };
+  });
+  return { ...rendered, postRendered };
+}
+
+function renderWith(step: Step, context: HopContext, change?: RenderOptions["postRender"]): Rendered {
   const { options, namespace, serves, installed } = context;
   const { certificates, patches, imagePullSecrets, imageMirrors } = options;
   const config = context.isDependency ? withNeededWatch(step, options.config, namespace) : options.config;
   const asked: RenderOptions = { namespace, config, certificates, patches, imagePullSecrets, imageMirrors, serves };
-  const rendered = renderBundle(step.bundle, asked);
+  const rendered = renderBundle(step.bundle, { ...asked, postRender: change });
   const problems = blockersOf(rendered.findings);
   if (problems.length === 0) {
     const watch = Object.entries(isObject(config) && config !== options.config ? config : {});
@@ -64,6 +95,7 @@ function render(step: Step, context: HopContext): Rendered {
     const known = withoutUnknowns(asked);
     const retried = renderBundle(step.bundle, {
       ...known,
+      postRender: change,
       config: hasUnknowns(config) ? withNeededWatch(step, known.config, namespace) : config,
     });
     return {
@@ -77,7 +109,8 @@ function render(step: Step, context: HopContext): Rendered {
       ],
     };
   }
-  if (!installed || installed.digest === step.release.digest) return rendered;
+  const isPostRenderAtFault = rendered.findings.some(({ code }) => code === "post-render-invalid");
+  if (!installed || installed.digest === step.release.digest || isPostRenderAtFault) return rendered;
   const configAtFault =
     blockersOf(renderBundle(step.bundle, { ...asked, config: defaultConfig(step.bundle, namespace) }).findings).length <
     problems.length;
@@ -165,8 +198,10 @@ export function renderedSecrets(options: ExtensionOptions, secrets: Secrets): Se
 }
 
 export function renderHop(step: Step, context: HopContext): RenderedHop {
-  const { objects, watchedNamespaces, certificates, images, findings } = render(step, context);
-  const patchesCrds = context.options.patches?.some(({ target }) => target.kind === "CustomResourceDefinition");
+  const { objects, watchedNamespaces, certificates, images, findings, postRendered } = render(step, context);
+  const patchesCrds =
+    postRendered !== undefined ||
+    context.options.patches?.some(({ target }) => target.kind === "CustomResourceDefinition");
   const secrets = renderedSecrets(context.options, context.secrets);
   const declared = new Map<string, Declared>(
     objects.map((object) => [
@@ -184,6 +219,7 @@ export function renderHop(step: Step, context: HopContext): RenderedHop {
     release.readiness === undefined ? [] : readinessShape(release.readiness, "pulumi-olm.dev/upgrade-readiness");
   const overridden = context.options.upgradeReadiness !== undefined;
   return {
+    postRendered,
     hop: {
       release: signalProblems.length > 0 ? { ...release, readiness: undefined } : release,
       byEdge,

@@ -11,6 +11,7 @@ import {
   dnsLabel,
   fields,
   flag,
+  functions,
   inTurn,
   listOf,
   mapOf,
@@ -24,6 +25,7 @@ import {
 import type { Expectation, ReadinessSignals } from "../model/change.js";
 import type { CrdPolicy } from "../model/record.js";
 import type { RegistryOptions } from "../oci/options.js";
+import type { PostRender } from "./post-render.js";
 
 export const DEFAULT_TIMEOUT_SECONDS = 600;
 
@@ -51,6 +53,7 @@ export interface ExtensionOptions {
   readonly upgradeReadiness?: ReadinessSignals;
   readonly certificates?: RenderOptions["certificates"];
   readonly patches?: readonly Patch[];
+  readonly postRender?: PostRender | readonly PostRender[];
   readonly imagePullSecrets?: readonly string[];
   readonly imageMirrors?: Readonly<Record<string, string>>;
   readonly registry?: RegistryOptions;
@@ -104,6 +107,7 @@ export const renderShapes = {
       { required: ["target", "patch"] },
     ),
   ),
+  postRender: functions,
   imagePullSecrets: listOf(text),
   imageMirrors: mapOf(text),
   registry: registryShape,

@@ -22,6 +22,7 @@ import { recordIn, type ClusterFacts } from "./facts.js";
 import { renderedSecrets, renderHop } from "./hop.js";
 import { openShiftLimit, withClusterProxy } from "./openshift.js";
 import { DEFAULT_TIMEOUT_SECONDS, userOf, waivedFor, type ExtensionOptions } from "./options.js";
+import type { PostRendered } from "./post-render.js";
 import type { Selection } from "./select.js";
 import { shortDigest, viewOf, type View } from "./view.js";
 
@@ -96,6 +97,23 @@ function contentOf({ objects, certificates }: Hop): unknown {
       isCrd(declared.object) ? shortDigest(JSON.stringify(declared.object)) : declared,
     ),
   };
+}
+
+async function postRenderFingerprints({ digests }: PostRendered, salt?: string): Promise<Change["postRender"]> {
+  const [given, result] = await Promise.all([fingerprint(digests.given, salt), fingerprint(digests.result, salt)]);
+  return { given, result };
+}
+
+/** Calling it twice can't expose a function that depends on something which is fixed for one run, such as its start. */
+function postRenderChange({ postRender: now }: Change, record: ExtensionRecord | undefined): Finding[] {
+  const earlier = record?.postRender;
+  if (!now || now.given !== earlier?.given || now.result === earlier.result) return [];
+  return [
+    note(
+      "post-render-changed",
+      "postRender gives another result than at the last update, for the same objects. If you didn't change it, it depends on something that differs between runs, such as the time, and every preview will show a diff.",
+    ),
+  ];
 }
 
 async function changedReference({ cluster }: ClusterFacts, record: ExtensionRecord, hop: Hop): Promise<boolean> {
@@ -197,9 +215,10 @@ export async function planExtension(selection: Selection, context: PlanContext):
       ? await saltFor(facts.cluster, request.package)
       : request.package
     : undefined;
-  const [requestDigest, content] = await Promise.all([
+  const [requestDigest, content, postRender] = await Promise.all([
     fingerprint(requestOf(options), salt),
     last && fingerprint(contentOf(last.hop), salt),
+    last?.postRendered && postRenderFingerprints(last.postRendered, salt),
   ]);
   const waived = waivedFor(options.force, target.version);
   const change: Change = {
@@ -210,6 +229,7 @@ export async function planExtension(selection: Selection, context: PlanContext):
     hops: rendered.map(({ hop }) => hop),
     request: requestDigest,
     content,
+    postRender,
     set: context.set,
     provided: options.provided ?? [],
     waived,
@@ -227,7 +247,12 @@ export async function planExtension(selection: Selection, context: PlanContext):
         (waived.includes("dependencies") && dig(options.force, "forVersion") === undefined) || undefined,
       retained: context.retained || undefined,
     },
-    userFields: [...new Set(keysIn([options.config, options.patches?.map(({ patch }) => patch)]))],
+    userFields: [
+      ...new Set([
+        ...keysIn([options.config, options.patches?.map(({ patch }) => patch)]),
+        ...rendered.flatMap(({ postRendered }) => postRendered?.fields ?? []),
+      ]),
+    ],
   };
   // Only the target's warnings matter: the versions on the way don't stay.
   const ofRendering = rendered.flatMap((each) =>
@@ -247,6 +272,7 @@ export async function planExtension(selection: Selection, context: PlanContext):
       ...notesOn(selection, change, record),
       ...selection.findings,
       ...ofRendering,
+      ...(blockersOf(ofRendering).length > 0 ? [] : postRenderChange(change, record)),
       ...stuck,
       ...openShiftLimit(target, facts?.openShift),
     ],

@@ -4,6 +4,7 @@ import { OlmError } from "../common/errors.js";
 import { blockersOf, warning } from "../common/findings.js";
 import { describeRequirements } from "../resolve/index.js";
 import type { ExtensionRequest } from "./bundles.js";
+import { postRender } from "./post-render.js";
 import { select, type Selection } from "./select.js";
 
 /** The one bundle that a request comes to on an empty cluster, whatever it depends on. */
@@ -25,7 +26,17 @@ export async function renderAlone(request: ExtensionRequest): Promise<Rendered> 
     imagePullSecrets,
     imageMirrors,
   } = request.options;
-  const rendered = renderBundle(bundle, { namespace, config, certificates, patches, imagePullSecrets, imageMirrors });
+  const { postRender: option } = request.options;
+  const context = { package: request.package, version: target.version, namespace };
+  const rendered = renderBundle(bundle, {
+    namespace,
+    config,
+    certificates,
+    patches,
+    imagePullSecrets,
+    imageMirrors,
+    postRender: option && ((objects) => postRender(option, objects, context)),
+  });
   if (blockersOf(rendered.findings).length > 0) throw new OlmError(blockersOf(rendered.findings));
   const needs = describeRequirements(target.properties);
   const secretNames = rendered.certificates.map(({ secretName }) => secretName).join(", ");

@@ -114,6 +114,7 @@ function updateSucceeded(record: ExtensionRecord, change: Change, token: string)
     target: undefined,
     request,
     content,
+    postRender: change.postRender,
     provided,
     removal,
     settings: settingsDigest(change),

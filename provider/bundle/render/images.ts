@@ -1,6 +1,8 @@
 import type { Container } from "kubernetes-types/core/v1.js";
-import { compareText, objectsAt } from "../../common/json.js";
+import { compareText, dig, objectsAt, textAt } from "../../common/json.js";
 import { groupKindOf, type KubeObject } from "../../common/objects.js";
+import { podOf } from "../../model/kinds.js";
+import { containersOfPodSpec } from "../../model/pod-inputs.js";
 import { applyMirrors } from "../../oci/reference.js";
 import { scalarAt } from "../csv.js";
 import { onOpenShift, type Context } from "./context.js";
@@ -64,8 +66,8 @@ export function addPullSecrets(objects: readonly KubeObject[], { options }: Cont
 }
 
 export function imagesOf(objects: readonly KubeObject[]): string[] {
-  const images = deploymentsIn(objects)
-    .flatMap(containersOf)
-    .flatMap(({ image }) => image || []);
+  const images = objects
+    .flatMap((object) => containersOfPodSpec(dig(podOf(object), "spec")))
+    .flatMap((container) => textAt(container, "image") || []);
   return [...new Set(images)].sort(compareText);
 }

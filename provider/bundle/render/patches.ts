@@ -9,7 +9,7 @@ import { titleOf, type Context } from "./context.js";
 import { containersOf, deploymentsIn, shapeFaults } from "./deployment-shape.js";
 import { tidy } from "./tidy.js";
 
-const KEPT_METADATA = ["name", "namespace", "labels", "annotations"];
+export const KEPT_METADATA = ["name", "namespace", "labels", "annotations"];
 
 function isKind(object: KubeObject, kind: string): boolean {
   return object.kind === kind || groupKindOf(object) === kind;

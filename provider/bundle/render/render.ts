@@ -1,5 +1,5 @@
 import { isDnsLabel } from "../../common/dns-names.js";
-import { blocker, type Finding } from "../../common/findings.js";
+import { blocker, blockersOf, type Finding } from "../../common/findings.js";
 import { isCrd, keyOf, type KubeObject } from "../../common/objects.js";
 import { withoutRepeatedKeys } from "../../model/repeated-keys.js";
 import { checkConfig } from "../config/check.js";
@@ -85,8 +85,12 @@ export function renderBundle(bundle: Bundle, options: RenderOptions): Rendered {
   addPullSecrets(generated, context);
   // What a patch finds depends on the config, so a refused config would only make it fail too.
   const patched = problems.length > 0 ? generated : applyPatches(generated, context);
-  const objects = withUniqueKeys(withoutUnserved(patched, context).map(tidy));
-  mirrorImages(objects, context);
+  const tidied = withUniqueKeys(withoutUnserved(patched, context).map(tidy));
+  mirrorImages(tidied, context);
+  // The user's function may rely on what config and patches should have done.
+  const changed = blockersOf(findings).length > 0 ? undefined : options.postRender?.(tidied);
+  changed?.findings.forEach(report);
+  const objects = changed ? withUniqueKeys(changed.objects) : tidied;
 
   checkPods(objects, context);
   checkCertificateProvider(context);
