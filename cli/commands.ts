@@ -111,11 +111,21 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
       load: async () => (await import("./history.js")).history,
     },
   ],
+  [
+    "import",
+    {
+      usage: "import [package...]",
+      summary: "Print a program that takes over what OLM runs on the cluster, at the installed versions",
+      flags: ["kubeconfig", "context"],
+      examples: ["import > index.ts", "import grafana-operator --catalog quay.io/operatorhubio/catalog:latest"],
+      load: async () => (await import("./import.js")).importCluster,
+    },
+  ],
 ]);
 
 const FOOTER = [
   `The catalog is the one given by a flag, else by PULUMI_OLM_CATALOG, else ${DEFAULT_CATALOG}.`,
-  "update, outdated and status have no default catalog.",
+  "update, outdated and status have no default catalog. import reads the cluster's, unless a flag names one.",
   "Exit status: 0 done, 1 failed or nothing found, 2 wrong usage, 3 a catalog or registry is unavailable.",
 ].join("\n");
 

@@ -5,22 +5,38 @@ import { shownLocation } from "./locations.js";
 import { jsonText } from "./text.js";
 
 /** An expression among the values to write. */
-class Code {
+export class Code {
   constructor(readonly text: string) {}
 }
 
-function fieldsOf(object: object): string[] {
+const LINE_LENGTH = 120;
+
+function fieldsOf(object: object, write: (value: unknown, key: string) => string = literal): string[] {
   return Object.entries(object)
     .filter(([, value]) => value !== undefined)
-    .map(([key, value]) => `${/^[a-z]\w*$/i.test(key) ? key : jsonText(key)}: ${literal(value)}`);
+    .map(([key, value]) => `${/^[a-z]\w*$/i.test(key) ? key : jsonText(key)}: ${write(value, key)}`);
 }
 
-function literal(value: unknown): string {
+export function literal(value: unknown): string {
   if (value instanceof Code) return value.text;
-  return isObject(value) ? `{ ${fieldsOf(value).join(", ")} }` : jsonText(value, 0);
+  if (Array.isArray(value)) return `[${value.map(literal).join(", ")}]`;
+  if (!isObject(value)) return jsonText(value, 0);
+  const fields = fieldsOf(value);
+  return fields.length > 0 ? `{ ${fields.join(", ")} }` : "{}";
 }
 
-function catalogArgs({ location, priority, registry = {} }: CatalogSpec, caFile?: string): object {
+/** A literal that is broken into lines where it doesn't fit after `taken` characters. */
+export function wrapped(value: unknown, taken = 0, indent = ""): string {
+  const line = literal(value);
+  if (taken + line.length < LINE_LENGTH || value instanceof Code) return line;
+  const inner = `${indent}  `;
+  const write = (item: unknown, key = ""): string => wrapped(item, `${inner}"${key}": `.length, inner);
+  const body = (items: string[]): string => `\n${items.map((item) => `${inner}${item},\n`).join("")}${indent}`;
+  if (Array.isArray(value)) return `[${body(value.map((item) => write(item)))}]`;
+  return isObject(value) ? `{${body(fieldsOf(value, write))}}` : line;
+}
+
+export function catalogArgs({ location, priority, registry = {} }: CatalogSpec, caFile?: string): object {
   const { insecureHosts, mirrors } = registry;
   const ca = caFile && new Code(`fs.readFileSync(${literal(caFile)}, "utf8")`);
   return {

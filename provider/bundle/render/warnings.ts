@@ -3,8 +3,9 @@ import { dig, objectsAt, textsAt, type JsonObject } from "../../common/json.js";
 import { describe, isCrd, type KubeObject } from "../../common/objects.js";
 import { OPERATOR_CONDITION } from "../../common/operator-condition.js";
 import { installSpec, scalarAt, webhookDefinitions } from "../csv.js";
+import { olmApisOf } from "../olm-apis.js";
 import { namesOf, titleOf, type Context } from "./context.js";
-import { accountsOf, permissionsOf } from "./rbac.js";
+import { accountsOf } from "./rbac.js";
 
 /** Looks at the objects after patches, so that a patch which mends a fault also ends its warning. */
 type Rule = (context: Context, objects: readonly KubeObject[]) => Finding[];
@@ -47,24 +48,12 @@ const fixedSubjectNamespaces: Rule = ({ bundle, namespace }, objects) => {
 };
 
 const needsOlm: Rule = ({ bundle }) => {
-  const isOlm = (group: string): boolean =>
-    group === OPERATOR_CONDITION.group || group === `packages.${OPERATOR_CONDITION.group}`;
-  const resources = permissionsOf(bundle)
-    .flatMap((permission) => objectsAt(permission, "rules"))
-    .filter((rule) => textsAt(rule, "apiGroups").some(isOlm))
-    .flatMap((rule) => textsAt(rule, "resources").map((resource) => resource.replace(/\/.*/, "")));
-  const required = bundle.properties.filter(({ type }) => type === "olm.gvk.required").map(({ value }) => value);
-  const kinds = [...required, ...bundle.nativeApis]
-    .filter((api) => isOlm(scalarAt(api, "group")))
-    .map((api) => scalarAt(api, "kind"));
-  const used = [...new Set([...resources, ...kinds])].filter(
-    (name) => name !== OPERATOR_CONDITION.plural && name !== OPERATOR_CONDITION.kind,
-  );
+  const used = olmApisOf(bundle);
   if (used.length === 0) return [];
   return [
     warning(
       "bundle-uses-olm-apis",
-      `${titleOf(bundle)} asks for OLM's own APIs (${used.sort().join(", ")} in ${OPERATOR_CONDITION.group}). It gets no ClusterServiceVersion or Subscription here, so features that rely on OLM may not work.`,
+      `${titleOf(bundle)} asks for OLM's own APIs (${used.join(", ")} in ${OPERATOR_CONDITION.group}). It gets no ClusterServiceVersion or Subscription here, so features that rely on OLM may not work.`,
     ),
   ];
 };
