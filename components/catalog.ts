@@ -107,7 +107,7 @@ async function open(
     const problems = shape(value, "");
     if (problems.length > 0) throw new OlmError(problems.map((problem) => `Catalog "${name}": ${problem}`));
     const target = "catalogSource" in location ? await targetOf(catalog, run) : undefined;
-    if (hasUnknowns(value) || target?.connection === UNKNOWN) return { problems: [], secrets };
+    if (hasUnknowns(value) || target?.connection === UNKNOWN || target?.unreachable) return { problems: [], secrets };
     const onProgress = (line: string): void => progressOf(catalog)(secrets.redact(line));
     // Without a provider of its own, the ambient cluster may be one that the program never means to reach.
     const mirroring = "image" in location && kubernetesProviderOf(catalog);

@@ -198,6 +198,9 @@ async function chooseTogether(
         selectSet(set, { facts, planned, ignoreDependencies }),
       ),
     );
+    // Pulumi would delete a dependency that isn't registered.
+    if (target.unreachable)
+      return await finish([], [], Object.fromEntries(selections.map(({ request }) => [request.package, []])));
     const doubt =
       target.connection === UNKNOWN
         ? [
@@ -217,7 +220,7 @@ async function chooseTogether(
       Object.fromEntries(given.map(([key], index) => [key, drafts[index]?.unknown ?? []])),
     );
   } catch (error) {
-    return finish(blockersFrom(error));
+    return finish(target.unreachable ? [] : blockersFrom(error));
   }
 }
 

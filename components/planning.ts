@@ -82,6 +82,7 @@ export async function chooseAlone(
     if (problems.length > 0) throw new OlmError(problems);
     const target = await targetOf(resource, run);
     choice = { ...choice, target };
+    if (target.unreachable) return choice;
     const drafting = draftRequest(name, value, secrets, progressOf(resource), {
       cluster: target.cluster,
       session: run.registries,
@@ -116,6 +117,10 @@ export async function chooseAlone(
 }
 
 function tentativeWarning({ selection, unknown, target }: BundleChoice): Finding[] {
+  if (target.unreachable) {
+    const outlook = "It is left as it is, and its outputs are unknown, as skipUpdateUnreachable is set.";
+    return [warning("cluster-unreachable", `${outlook} ${target.unreachable}`)];
+  }
   const open = [...(target.connection === UNKNOWN ? ["the cluster"] : []), ...unknown];
   const outlook = selection
     ? `On an empty cluster it would install ${selection.request.package} ${selection.target.version}.`

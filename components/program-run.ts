@@ -3,7 +3,7 @@ import type { Client } from "@grpc/grpc-js";
 import * as pulumi from "@pulumi/pulumi";
 import { isAcknowledged, withCode } from "../provider/common/acknowledge.js";
 import { coalesced, once } from "../provider/common/async.js";
-import { OlmError } from "../provider/common/errors.js";
+import { OlmError, UnavailableError } from "../provider/common/errors.js";
 import type { Finding } from "../provider/common/findings.js";
 import { printable } from "../provider/common/printable.js";
 import { clusterPool, type Cluster } from "../provider/kube/cluster.js";
@@ -33,6 +33,7 @@ export class ProgramRun {
   readonly declaredExtensions: DeclaredExtensions | undefined;
   readonly report: PreviewReport | undefined;
   private readonly factReaders = new Map<Cluster, () => Promise<ClusterFacts>>();
+  private readonly outages = new Map<Cluster, Promise<string | undefined>>();
   private readonly metadataCaches = new Map<Cluster, MetadataCache>();
   private readonly planning = new Set<Promise<unknown>>();
   private readonly unreported = new Set<Promise<unknown>>();
@@ -55,6 +56,18 @@ export class ProgramRun {
     const reader = this.factReaders.get(cluster) ?? (this.preview ? once : coalesced)(() => readFacts(cluster));
     this.factReaders.set(cluster, reader);
     return this.track(reader());
+  }
+
+  /** Why a cluster gives no answer. It is asked once, so that a run skips all of its resources or none. */
+  outageOf(cluster: Cluster): Promise<string | undefined> {
+    const outage =
+      this.outages.get(cluster) ??
+      cluster.version().then(
+        () => undefined,
+        (error: unknown) => (error instanceof UnavailableError ? error.message : undefined),
+      );
+    this.outages.set(cluster, outage);
+    return outage;
   }
 
   metadataOf({ cluster, records }: ClusterFacts): MetadataCache {

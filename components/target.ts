@@ -4,6 +4,7 @@ import { canonicalJson } from "../provider/common/json.js";
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
 import type { Cluster } from "../provider/kube/cluster.js";
 import { withoutAmbientKubeconfig } from "../provider/kube/kubeconfig.js";
+import { unreachableConnection } from "../provider/resources/unreachable.js";
 import type { ProgramRun } from "./program-run.js";
 import { partsOf, settle } from "./inputs.js";
 
@@ -11,12 +12,21 @@ import { partsOf, settle } from "./inputs.js";
 export interface Target {
   /** A `Connection` as JSON, or `UNKNOWN`. */
   readonly connection: string;
-  /** Unset where the connection is unknown, and under mocks. */
+  /** Unset where the connection is unknown, under mocks, and with `unreachable`. */
   readonly cluster?: Cluster;
+  /** Why the cluster gave no answer, where `skipUpdateUnreachable` has its resources left as they are. */
+  readonly unreachable?: string;
   readonly provider?: pulumi.ProviderResource;
 }
 
-const SETTINGS = ["kubeconfig", "context", "cluster", "deleteUnreachable", "renderYamlToDirectory"] as const;
+const SETTINGS = [
+  "kubeconfig",
+  "context",
+  "cluster",
+  "deleteUnreachable",
+  "skipUpdateUnreachable",
+  "renderYamlToDirectory",
+] as const;
 
 type Settings = Partial<Record<(typeof SETTINGS)[number], unknown>>;
 
@@ -59,7 +69,7 @@ export function targetOf(resource: pulumi.Resource, run: ProgramRun): Promise<Ta
 
 /** With no provider, the stack's default cluster. */
 export async function targetVia(provider: pulumi.ProviderResource | undefined, run: ProgramRun): Promise<Target> {
-  const { renderYamlToDirectory, deleteUnreachable, ...settings } = provider
+  const { renderYamlToDirectory, deleteUnreachable, skipUpdateUnreachable, ...settings } = provider
     ? await providerSettings(provider)
     : stackSettings();
   if (renderYamlToDirectory) {
@@ -74,9 +84,10 @@ export async function targetVia(provider: pulumi.ProviderResource | undefined, r
     cluster: textOf(settings.cluster),
     deleteUnreachable: textOf(deleteUnreachable) === "true" || undefined,
   });
-  return {
-    connection: canonicalJson(connection),
-    cluster: run.mocked ? undefined : run.clusterFor(connection),
-    provider,
-  };
+  const cluster = run.mocked ? undefined : run.clusterFor(connection);
+  const maySkip = (textOf(skipUpdateUnreachable) ?? process.env.PULUMI_K8S_SKIP_UPDATE_UNREACHABLE) === "true";
+  const unreachable = cluster && maySkip ? await run.outageOf(cluster) : undefined;
+  return unreachable === undefined
+    ? { connection: canonicalJson(connection), cluster, provider }
+    : { connection: unreachableConnection(unreachable), unreachable, provider };
 }

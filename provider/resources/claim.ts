@@ -4,8 +4,8 @@ import { claim } from "../apply/claim.js";
 import { OlmError } from "../common/errors.js";
 import { UNKNOWN } from "../common/unknown.js";
 import { claimRefusal } from "../decide/stacks.js";
-import { failure, fromState, plain, reporting, splitHandoff, stateFor, type Inputs } from "./calls.js";
-import { hasMovedCluster, isOnClusterOf, plannedCluster, reach } from "./connection.js";
+import { failure, plain, reporting, splitHandoff, stateFor, type Inputs } from "./calls.js";
+import { hasMovedCluster, isOnClusterOf, plannedCluster, refresh } from "./connection.js";
 import type { ClaimHandoff, Handoff } from "./protocol.js";
 import { deleteExtension, type ExtensionState } from "./removal.js";
 import type { Session } from "./session.js";
@@ -70,11 +70,7 @@ export function claimProvider(session: Session): dynamic.ResourceProvider<Inputs
       });
     },
 
-    read: (id, state) =>
-      fromState(session, state as ExtensionState, async (reporter) => ({
-        id: (await reach(session, state as ExtensionState, reporter)) ? id : "",
-        props: state,
-      })),
+    read: (id, state) => refresh(session, id, state as ExtensionState, () => Promise.resolve(state)),
 
     delete: (_id, state) => deleteExtension(session, "Claim", state),
   };

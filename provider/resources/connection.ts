@@ -1,13 +1,17 @@
 import type { Reporter } from "../apply/run.js";
-import { messageOf, OlmError } from "../common/errors.js";
+import { messageOf, OlmError, UnavailableError } from "../common/errors.js";
 import { warning } from "../common/findings.js";
 import type { Cluster } from "../kube/cluster.js";
 import { UnauthorizedError } from "../kube/errors.js";
 import type { Connection } from "../kube/kubeconfig.js";
 import { isSameCluster, type ClusterId } from "../model/live.js";
-import type { Inputs, State } from "./calls.js";
+import { fromState, type Inputs, type State } from "./calls.js";
+import type { EngineReporter } from "./engine.js";
 import type { Handoff } from "./protocol.js";
 import type { Session } from "./session.js";
+
+/** The cluster of a resource's state gave no answer. */
+class UnreachableError extends OlmError {}
 
 export function clusterIdOf({ clusterIdentity, clusterServer }: State): ClusterId {
   return { identity: clusterIdentity, server: clusterServer };
@@ -82,8 +86,35 @@ export async function reach(session: Session, state: State, reporter: Reporter):
       );
       return undefined;
     }
-    throw new OlmError(
+    throw new (error instanceof UnavailableError ? UnreachableError : OlmError)(
       `${messageOf(error)}${stale}\nIf the cluster is gone for good, run again with PULUMI_K8S_DELETE_UNREACHABLE=true.`,
     );
   }
+}
+
+/** A resource's `read`. `look` gets the cluster, and gives the new state, or `undefined` where the resource is gone. */
+export function refresh<T extends State>(
+  session: Session,
+  id: string,
+  state: T,
+  look: (cluster: Cluster, reporter: EngineReporter) => Promise<T | undefined>,
+): Promise<{ id: string; props: T }> {
+  return fromState(session, state, async (reporter) => {
+    try {
+      const cluster = await reach(session, state, reporter);
+      const props = cluster && (await look(cluster, reporter));
+      return props ? { id, props } : { id: "", props: state };
+    } catch (error) {
+      if (!(error instanceof UnreachableError)) throw error;
+      // A refresh runs no program, and so can't read the provider's option.
+      if (process.env.PULUMI_K8S_SKIP_UPDATE_UNREACHABLE !== "true")
+        throw new OlmError(
+          `${error.message} To leave its resources as they are, set PULUMI_K8S_SKIP_UPDATE_UNREACHABLE=true.`,
+        );
+      reporter.warn(
+        warning("cluster-unreachable", `It isn't refreshed, as skipUpdateUnreachable is set. ${error.message}`),
+      );
+      return { id, props: state };
+    }
+  });
 }

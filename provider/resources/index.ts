@@ -8,6 +8,7 @@ import { operandProvider } from "./operand.js";
 import { formatOf, STATE_FORMAT, type ResourceKind } from "./protocol.js";
 import { secretReaderProvider } from "./secret-reader.js";
 import { Session } from "./session.js";
+import { skippingUnreachable } from "./unreachable.js";
 
 /** Holds a catalog's source, so that changing it shows in a preview. */
 const catalogProvider: dynamic.ResourceProvider = { create: () => Promise.resolve({ id: "catalog", outs: {} }) };
@@ -15,10 +16,10 @@ const catalogProvider: dynamic.ResourceProvider = { create: () => Promise.resolv
 export function providersOf(session: Session): Record<ResourceKind, unknown> {
   return {
     Catalog: catalogProvider,
-    Claim: claimProvider(session),
-    Installation: installationProvider(session),
-    Operand: operandProvider(session),
-    SecretReader: secretReaderProvider(session),
+    Claim: skippingUnreachable(claimProvider(session)),
+    Installation: skippingUnreachable(installationProvider(session)),
+    Operand: skippingUnreachable(operandProvider(session)),
+    SecretReader: skippingUnreachable(secretReaderProvider(session)),
   };
 }
 

@@ -9,9 +9,9 @@ import { UNKNOWN } from "../common/unknown.js";
 import { objectStatusesOf, type ExtensionRecord, type ObjectStatus } from "../model/record.js";
 import { driftOf, type Drift } from "../observe/drift.js";
 import { readRecord } from "../record/store.js";
-import { failure, fromState, PartialFailure, reporting, splitHandoff, stateFor, type Inputs } from "./calls.js";
+import { failure, PartialFailure, reporting, splitHandoff, stateFor, type Inputs } from "./calls.js";
 import { replacement } from "./claim.js";
-import { isOnClusterOf, plannedCluster, reach } from "./connection.js";
+import { isOnClusterOf, plannedCluster, refresh } from "./connection.js";
 import type { InstallationHandoff } from "./protocol.js";
 import { deleteExtension, type ExtensionState } from "./removal.js";
 import type { Session } from "./session.js";
@@ -132,10 +132,9 @@ export function installationProvider(session: Session): dynamic.ResourceProvider
 
     read(id, props) {
       const state = props as InstallationState;
-      return fromState(session, state, async (reporter) => {
-        const cluster = await reach(session, state, reporter);
-        const record = cluster && (await readRecord(cluster, state.package));
-        if (!cluster || !record?.installed) return { id: "", props: state };
+      return refresh(session, id, state, async (cluster, reporter) => {
+        const record = await readRecord(cluster, state.package);
+        if (!record?.installed) return undefined;
         const found = await driftOf(cluster, record);
         const drift = Object.keys(found).length > 0 ? found : undefined;
         if (drift)
@@ -145,7 +144,7 @@ export function installationProvider(session: Session): dynamic.ResourceProvider
               `${state.package} has drifted, and the next \`pulumi up\` will repair it: ${driftText(drift)}.`,
             ),
           );
-        return { id, props: { ...state, ...factsOf(record), drift } };
+        return { ...state, ...factsOf(record), drift };
       });
     },
 

@@ -19,18 +19,8 @@ import { declarationOf, planOperand, type OperandDefaults } from "../plan/operan
 import { probeOperand } from "../plan/operand-context.js";
 import { operandProblems } from "../plan/operand-problems.js";
 import { DEFAULT_TIMEOUT_SECONDS, expectationOf } from "../plan/options.js";
-import {
-  failure,
-  fromState,
-  PartialFailure,
-  plain,
-  reporting,
-  splitHandoff,
-  stateFor,
-  type Inputs,
-  type State,
-} from "./calls.js";
-import { hasMovedCluster, isOnClusterOf, plannedCluster, reach } from "./connection.js";
+import { failure, PartialFailure, plain, reporting, splitHandoff, stateFor, type Inputs, type State } from "./calls.js";
+import { hasMovedCluster, isOnClusterOf, plannedCluster, refresh } from "./connection.js";
 import type { OperandHandoff } from "./protocol.js";
 import { removeOperand } from "./removal.js";
 import type { CheckedOperand, Session } from "./session.js";
@@ -234,23 +224,16 @@ export function operandProvider(session: Session): dynamic.ResourceProvider<Inpu
 
     read(id, props) {
       const state = props as OperandState;
-      return fromState(session, state, async (reporter) => {
+      return refresh(session, id, state, async (cluster, reporter) => {
         for (const value of concealedIn(state).values) reporter.secrets.add(value);
-        const live = await (await reach(session, state, reporter))?.get(state.ref);
-        if (!live) return { id: "", props: state };
+        const live = await cluster.get(state.ref);
+        if (!live) return undefined;
         const edited = state.fields !== undefined && fieldsDigest(live) !== state.fields;
         if (edited)
           reporter.warn(
             warning("drift-found", `${describe(live)} was edited, and the next \`pulumi up\` will repair it.`),
           );
-        return {
-          id,
-          props: {
-            ...state,
-            status: reporter.secrets.maskStatus(live),
-            drift: edited ? ("edited" as const) : undefined,
-          },
-        };
+        return { ...state, status: reporter.secrets.maskStatus(live), drift: edited ? ("edited" as const) : undefined };
       });
     },
 

@@ -5,7 +5,7 @@ import { OlmError } from "../common/errors.js";
 import { isObject } from "../common/json.js";
 import { describe, type KubeObject, type ObjectRef } from "../common/objects.js";
 import { fromState, type Inputs, type State } from "./calls.js";
-import { reach } from "./connection.js";
+import { refresh } from "./connection.js";
 import type { Session } from "./session.js";
 
 interface SecretReaderState extends State {
@@ -68,9 +68,9 @@ export function secretReaderProvider(session: Session): dynamic.ResourceProvider
 
     read(id, props) {
       const state = props as SecretReaderState;
-      return fromState(session, state, async (reporter) => {
-        const keys = decodedKeys(await (await reach(session, state, reporter))?.get(state.ref));
-        return keys ? { id, props: { ...state, keys } } : { id: "", props: state };
+      return refresh(session, id, state, async (cluster) => {
+        const keys = decodedKeys(await cluster.get(state.ref));
+        return keys && { ...state, keys };
       });
     },
   };
