@@ -13,7 +13,7 @@ const layers = {
   observe: ["decide", "kube", "checks/schema", "checks/value-from"],
   checks: ["decide", "observe", "kube", "record"],
   apply: ["checks", "decide", "observe", "kube", "record"],
-  plan: ["catalog", "resolve", "bundle", "checks", "decide", "observe", "kube", "record", "signatures", "oci/options"],
+  plan: ["catalog", "resolve", "bundle", "checks", "decide", "observe", "kube", "record", "signatures", "oci"],
   manifests: [],
   report: ["bundle/referenced-images", "checks", "decide", "plan/permissions", "plan/plan"],
 };

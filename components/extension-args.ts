@@ -115,6 +115,12 @@ export interface ExtensionArgs extends BundleArgs {
    * @defaultValue `"manual"`
    */
   readonly updatePolicy?: pulumi.Input<"manual" | "automatic">;
+  /**
+   * Pod images and `RELATED_IMAGE_*` values go by digest. A tag is looked up once for each bundle, and the `lock` output
+   * keeps its digest. A multi-platform image keeps its index's digest.
+   * @defaultValue Whether `lock` holds image digests
+   */
+  readonly pinImages?: pulumi.Input<boolean>;
   /** A version or CSV name for the first install alone, as a Subscription's `startingCSV`. */
   readonly startingVersion?: pulumi.Input<string>;
   /** Applied in order before the operator's pods, in the same transaction. */

@@ -5,7 +5,7 @@ const PATH_LENGTH = 50;
 
 export type History = Pick<ExtensionRecord, "installed" | "previous" | "path" | "movedAt">;
 
-export function pinOf({ name, version, release, digest, source, addedProperties, providedApis }: Pin): Pin {
+export function pinOf({ name, version, release, digest, source, addedProperties, providedApis, images }: Pin): Pin {
   return {
     name,
     version,
@@ -14,6 +14,7 @@ export function pinOf({ name, version, release, digest, source, addedProperties,
     source,
     ...(addedProperties && { addedProperties }),
     ...(providedApis && { providedApis }),
+    ...(images && { images }),
   };
 }
 

@@ -17,6 +17,8 @@ export interface Pin {
   readonly addedProperties?: readonly Property[];
   /** The required APIs that its catalogs listed for each package in `provided`. */
   readonly providedApis?: Readonly<Record<string, readonly string[]>>;
+  /** Set where its images are pinned: the digest of each, by its name before any mirror. */
+  readonly images?: Readonly<Record<string, string>>;
 }
 
 export interface Release extends Pin {

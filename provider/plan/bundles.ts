@@ -33,16 +33,20 @@ function mergedRegistry(all: readonly (RegistryOptions | undefined)[]): Registry
 }
 
 /** A bundle is pulled with its catalog's registry options, or all the catalogs' where it has none, and then the extension's. */
+export function registryFor(request: ExtensionRequest, catalog?: string): RegistryOptions {
+  const own = request.catalogs.filter(({ spec }) => spec.name === catalog);
+  return mergedRegistry([
+    ...(own.length > 0 ? own : request.catalogs).map(({ spec }) => spec.registry),
+    request.options.registry,
+  ]);
+}
+
 export async function fetchBundle(
   request: ExtensionRequest,
   source: BundleSource,
   catalog?: string,
 ): Promise<LoadedBundle> {
-  const own = request.catalogs.filter(({ spec }) => spec.name === catalog);
-  const registry = mergedRegistry([
-    ...(own.length > 0 ? own : request.catalogs).map(({ spec }) => spec.registry),
-    request.options.registry,
-  ]);
+  const registry = registryFor(request, catalog);
   const { onProgress, clusterMirrors, session, options } = request;
   try {
     return await loadBundle(source, { registry, clusterMirrors, onProgress, session });

@@ -1,9 +1,10 @@
 import { messageOf, OlmError } from "../common/errors.js";
 import { canonicalJson, dig, isObject } from "../common/json.js";
-import { anything, fields, integer, listOf, mapOf, rule, text } from "../common/shape.js";
+import { anything, fields, integer, inTurn, listOf, mapOf, rule, text } from "../common/shape.js";
 import { NOT_TEXT } from "../common/text.js";
 import { pinOf, type History } from "../model/history.js";
 import type { FormerPin, Pin } from "../model/record.js";
+import { isDigest, isImageReference } from "../oci/reference.js";
 
 /** A stored format: see docs/compatibility.md. */
 const LOCK_FORMAT = 2;
@@ -29,6 +30,10 @@ const pinShape = fields(
     source: fields({ image: text, directory: text, cached: text }, { oneOf: ["image", "directory", "cached"] }),
     addedProperties: listOf(fields({ type: text, value: anything }, { required: ["type"] })),
     providedApis: mapOf(listOf(text)),
+    images: inTurn(
+      mapOf(rule("a digest", (value) => typeof value === "string" && isDigest(value))),
+      rule("digests by image", (value) => Object.keys(value as object).every(isImageReference)),
+    ),
   },
   { required: ["name", "version", "digest", "source"] },
 );
@@ -69,9 +74,13 @@ export function parseLock(given: unknown): LockedPackages {
   return lock.packages as LockedPackages;
 }
 
+export function hasPinnedImages(packages: LockedPackages): boolean {
+  return Object.values(packages).some(({ bundles }) => bundles.some(({ images }) => images !== undefined));
+}
+
 /** The lowest format that holds them, so that older releases can read as many locks as possible. */
 function formatFor(packages: LockedPackages): number {
-  return Object.values(packages).some(({ range }) => range !== undefined) ? 2 : 1;
+  return hasPinnedImages(packages) || Object.values(packages).some(({ range }) => range !== undefined) ? 2 : 1;
 }
 
 export function lockText(packages: LockedPackages): string {

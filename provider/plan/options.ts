@@ -56,6 +56,7 @@ export interface ExtensionOptions {
   readonly postRender?: PostRender | readonly PostRender[];
   readonly imagePullSecrets?: readonly string[];
   readonly imageMirrors?: Readonly<Record<string, string>>;
+  readonly pinImages?: boolean;
   readonly registry?: RegistryOptions;
   readonly provided?: readonly string[];
   readonly force?: Force;
@@ -115,6 +116,7 @@ export const renderShapes = {
 
 export const extensionShapes: Record<keyof ExtensionOptions, Shape> = {
   ...renderShapes,
+  pinImages: flag,
   startingVersion: text,
   updatePolicy: oneOf(["manual", "automatic"]),
   prerequisites: listOf(

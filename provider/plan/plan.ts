@@ -3,6 +3,7 @@ import type { Bundle } from "../bundle/model.js";
 import { mayKeepRecord } from "../checks/permissions.js";
 import { preflight } from "../checks/preflight.js";
 import { withWaivers } from "../checks/waivers.js";
+import { allFinished } from "../common/async.js";
 import { blocker, blockersOf, note, warning, type Finding } from "../common/findings.js";
 import { dig, isObject } from "../common/json.js";
 import { gvkText, isCrd, keyOf, type Gvk } from "../common/objects.js";
@@ -22,6 +23,7 @@ import { recordIn, type ClusterFacts } from "./facts.js";
 import { renderedSecrets, renderHop } from "./hop.js";
 import { openShiftLimit, withClusterProxy } from "./openshift.js";
 import { DEFAULT_TIMEOUT_SECONDS, userOf, waivedFor, type ExtensionOptions } from "./options.js";
+import { pinHop } from "./pin-images.js";
 import type { PostRendered } from "./post-render.js";
 import type { Selection } from "./select.js";
 import { shortDigest, viewOf, type View } from "./view.js";
@@ -86,6 +88,7 @@ function requestOf(options: ExtensionOptions): unknown {
     crdsOnRemove,
     installAs,
     force,
+    pinImages: options.pinImages || undefined,
   };
 }
 
@@ -208,7 +211,9 @@ export async function planExtension(selection: Selection, context: PlanContext):
     isDependency: selection.reasons.length > 0,
     fixed: selection.fixed,
   };
-  const rendered = steps.map((step) => renderHop(step, hopContext));
+  const rendered = await allFinished(
+    steps.map((step) => pinHop(renderHop(step, hopContext), step, selection, hopContext)),
+  );
   const last = rendered.at(-1);
   const salt = secrets.areIn(requestOf(hopContext.options))
     ? facts

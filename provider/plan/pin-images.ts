@@ -1,0 +1,146 @@
+import { neededImages } from "../bundle/needed-images.js";
+import { podImagesOf, withPodImages, type PodImage } from "../bundle/pod-images.js";
+import { inBatches } from "../common/async.js";
+import { OlmError } from "../common/errors.js";
+import { blocker, warning, type Finding } from "../common/findings.js";
+import { compareText } from "../common/json.js";
+import { UNKNOWN } from "../common/unknown.js";
+import type { Hop } from "../model/change.js";
+import type { PullOptions } from "../oci/options.js";
+import { applyMirrors, isImageReference, parseReference } from "../oci/reference.js";
+import { registryFor, type ExtensionRequest, type Step } from "./bundles.js";
+import { renderedSecrets, renderHop, type HopContext, type RenderedHop } from "./hop.js";
+import type { Selection } from "./select.js";
+
+/** An image of a hop's pods. */
+export interface HopImage extends PodImage {
+  /** Its name before `imageMirrors`, which is what a lock keeps. */
+  readonly original: string;
+}
+
+interface Pinning {
+  readonly digest?: string;
+  /** Whether the lock has to list it. */
+  readonly isKept?: boolean;
+  readonly finding?: Finding;
+}
+
+/** A lock that holds digests is meant to be followed, unless the program says otherwise. */
+export function pinsImages({ request: { options }, target }: Pick<Selection, "request" | "target">): boolean {
+  return options.pinImages ?? (options.lock !== undefined && target.images !== undefined);
+}
+
+function podImagesIn({ objects }: Hop): PodImage[] {
+  return podImagesOf(objects.map(({ object }) => object)).filter(({ image }) => !image.includes(UNKNOWN));
+}
+
+/** Several registries may share one mirror, so only rendering without mirrors tells what an image was called. */
+export function imagesOfHop(hop: Hop, step: Step, context: HopContext): HopImage[] {
+  const { imageMirrors, postRender: _postRender, ...options } = context.options;
+  const unmirrored = imageMirrors ? podImagesIn(renderHop(step, { ...context, options }).hop) : [];
+  const originals = new Map(unmirrored.map(({ image }) => [applyMirrors(image, imageMirrors), image]));
+  // A value that is both a container's image and a variable's counts as the container's.
+  return [...Map.groupBy(podImagesIn(hop), ({ image }) => image)].map(([image, uses]) => ({
+    image,
+    variable: uses.every(({ variable }) => variable) ? uses[0]?.variable : undefined,
+    original: originals.get(image) ?? image,
+  }));
+}
+
+/** How to ask for an image by its original name. Where the pods pull from a mirror, that mirror is asked. */
+export function pullOptionsFor(
+  { image, original }: HopImage,
+  request: ExtensionRequest,
+  catalog?: string,
+): PullOptions {
+  const { onProgress, clusterMirrors, session, options } = request;
+  const registry = registryFor(request, catalog);
+  const mirrors = image === original ? registry.mirrors : options.imageMirrors;
+  return { registry: { ...registry, mirrors }, onProgress, clusterMirrors, session };
+}
+
+function notAnImage({ image, variable }: HopImage, bundleName: string): Finding {
+  return variable
+    ? warning("image-not-pinned", `${variable} of ${bundleName} is "${image}", which is no image, so it isn't pinned.`)
+    : blocker("image-unresolved", `${bundleName} runs "${image}", which is no image. Correct it with a patch.`);
+}
+
+function digestIn(pins: Readonly<Record<string, string>> | undefined, image: string): string | undefined {
+  return pins && Object.hasOwn(pins, image) ? pins[image] : undefined;
+}
+
+function holdsSecret(image: string, { options, secrets }: HopContext): boolean {
+  const ofPrerequisites = podImagesOf(options.prerequisites?.map(({ object }) => object) ?? []);
+  return (ofPrerequisites.some((used) => used.image === image) ? secrets : renderedSecrets(options, secrets)).areIn(
+    image,
+  );
+}
+
+async function pinningOf(
+  used: HopImage,
+  { release, bundle }: Step,
+  request: ExtensionRequest,
+  context: HopContext,
+): Promise<Pinning> {
+  const { image, original, variable } = used;
+  if (!isImageReference(image)) return { finding: notAnImage(used, release.name) };
+  const isSecret = holdsSecret(original, context);
+  const written = parseReference(image).digest;
+  // The lock lists a digest that the program brought in, so that `mirror` knows of that image.
+  if (written) return { digest: written, isKept: !isSecret && !neededImages(bundle).includes(original) };
+  if (isSecret) {
+    const message = `The image ${original} is secret, so a lock can't keep its digest. Write it with a digest.`;
+    return { finding: blocker("image-unresolved", message) };
+  }
+  const locked = request.options.lock === undefined ? undefined : release.images;
+  const running = context.installed?.digest === release.digest ? context.installed.images : undefined;
+  const known = digestIn(locked, original) ?? digestIn(running, original);
+  if (known) return { digest: known, isKept: true };
+  try {
+    const { resolveImage } = await import("../oci/index.js");
+    const { digest } = await resolveImage(original, pullOptionsFor(used, request, release.catalog));
+    const gap = `lock has no digest for ${original}, so it gets what its tag names today. Write it with a digest, or use this stack's lock output elsewhere.`;
+    return { digest, isKept: true, finding: locked && warning("image-not-in-lock", gap) };
+  } catch (error) {
+    if (!(error instanceof OlmError)) throw error;
+    const message = `The image ${image}${variable ? ` (${variable})` : ""} of ${release.name} can't be pinned: ${error.message}\nIf it is out of this machine's reach, patch in its digest, or use a lock from \`pulumi-olm update --pin-images\`.`;
+    return { finding: { ...blocker("image-unresolved", message), curable: true } };
+  }
+}
+
+/** Replaces each tag with a digest: the lock's, else the one that already runs, else the registry's. */
+export async function pinHop(
+  rendered: RenderedHop,
+  step: Step,
+  selection: Selection,
+  context: HopContext,
+): Promise<RenderedHop> {
+  const { hop, findings } = rendered;
+  const { request } = selection;
+  const { images: former, ...release } = hop.release;
+  if (!pinsImages(selection)) return { ...rendered, hop: { ...hop, release } };
+  const pinnings = await inBatches(imagesOfHop(hop, step, context), async (used) => ({
+    ...used,
+    ...(await pinningOf(used, step, request, context)),
+  }));
+  const replacements = new Map(
+    pinnings.flatMap(({ image, digest }) =>
+      digest && !image.includes("@") ? [[image, `${parseReference(image).name}@${digest}`]] : [],
+    ),
+  );
+  const kept = pinnings.flatMap(({ original, digest, isKept }) =>
+    digest && isKept ? [[original, digest] as const] : [],
+  );
+  // A lock also pins related images that no pod template names.
+  const images = { ...(request.options.lock === undefined ? {} : former), ...Object.fromEntries(kept) };
+  return {
+    ...rendered,
+    hop: {
+      ...hop,
+      release: { ...release, images },
+      objects: hop.objects.map((declared) => ({ ...declared, object: withPodImages(declared.object, replacements) })),
+      images: [...new Set(hop.images.map((image) => replacements.get(image) ?? image))].sort(compareText),
+    },
+    findings: [...findings, ...pinnings.flatMap(({ finding }) => finding ?? [])],
+  };
+}
