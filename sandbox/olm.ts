@@ -41,11 +41,11 @@ export async function startOlm(servers: Servers, api: Api, tools: ReadonlyMap<st
   const metadata = { name: "global-operators", namespace: "operators" };
   const group = await api.apply({ apiVersion: OPERATORS_V1, kind: "OperatorGroup", metadata });
   // An empty status name turns off the reports to OpenShift.
-  const args = [`--kubeconfig=${KUBECONFIG_FILE}`, `--namespace=${OLM_NAMESPACE}`, "--writeStatusName="];
+  const args = [`--namespace=${OLM_NAMESPACE}`, "--writeStatusName="];
+  const variables = { KUBECONFIG: KUBECONFIG_FILE };
+  const hasSeenGroup = async (): Promise<string | undefined> => textAt(await api.get(group), "status", "lastUpdated");
   await Promise.all([
-    servers.start("olm-operator", [...args, "--writePackageServerStatusName="], async () =>
-      textAt(await api.get(group), "status", "lastUpdated"),
-    ),
-    servers.start("catalog-operator", args, (log) => Promise.resolve(log.includes("starting workers"))),
+    servers.start("olm-operator", [...args, "--writePackageServerStatusName="], hasSeenGroup, variables),
+    servers.start("catalog-operator", args, (log) => Promise.resolve(log.includes("starting workers")), variables),
   ]);
 }

@@ -19,9 +19,10 @@ export class Servers {
     name: string,
     args: readonly string[],
     probe: (log: string) => Promise<T | false | undefined>,
+    variables: NodeJS.ProcessEnv = {},
   ): Promise<T> {
     // None of the user's proxy or ETCD_* variables. Rarer garbage collection saves a third of the start-up's CPU time.
-    const env = { PATH: process.env.PATH, HOME: this.folder, GOGC: "300" };
+    const env = { PATH: process.env.PATH, HOME: this.folder, GOGC: "300", ...variables };
     const server = start(this.tools.get(name) ?? name, args, { cwd: this.folder, env, keep: 100_000 });
     this.running.set(name, server);
     let exited = false;

@@ -6,7 +6,8 @@ import { installWithOlm } from "../support/olm.js";
 import { useSandbox } from "../support/sandbox.js";
 import { serveAsOperator } from "../support/serving.js";
 
-const sandbox = useSandbox({ olm: true, kubernetesPlugin: false });
+// The command below needs the Kubernetes plugin, which can only be fetched before the private network is entered.
+const sandbox = useSandbox({ olm: true });
 
 test("the real OLM installs a bundle whose webhook then answers", async () => {
   sandbox.node.attach({ image: "example.com/widgets", start: (_pod, { files }) => serveAsOperator(files) });
