@@ -3,6 +3,7 @@ const layers = {
   common: [],
   model: [],
   oci: [],
+  mirror: ["oci", "signatures"],
   kube: [],
   signatures: ["oci"],
   bundle: ["oci"],

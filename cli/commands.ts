@@ -73,7 +73,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
     {
       usage: "update [package[@range]...]",
       summary: "Create or move the file of --lock, with dependencies and upgrade hops",
-      flags: ["lock", "channel", "remove", "provided"],
+      flags: ["lock", "channel", "remove", "provided", "pin-images", "skip-image"],
       examples: [
         "update grafana-operator@5.x --lock olm.lock.json --catalog quay.io/operatorhubio/catalog:latest",
         "update --lock olm.lock.json --catalog quay.io/operatorhubio/catalog:latest",
@@ -89,6 +89,20 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
       flags: ["lock", "provided"],
       examples: ["outdated --lock olm.lock.json --catalog quay.io/operatorhubio/catalog:latest"],
       load: async () => (await import("./outdated.js")).outdated,
+    },
+  ],
+  [
+    "mirror",
+    {
+      usage: "mirror",
+      summary: "Copy all that the file of --lock needs to a registry, or through a folder",
+      flags: ["lock", "to", "to-dir", "from-dir", "add-image", "skip-image", "no-signatures", "parallel"],
+      examples: [
+        "mirror --lock olm.lock.json --to mirror.example.com/olm",
+        "mirror --lock olm.lock.json --to-dir /media/usb/olm",
+        "mirror --lock olm.lock.json --from-dir /media/usb/olm --to mirror.example.com/olm",
+      ],
+      load: async () => (await import("./mirror.js")).mirror,
     },
   ],
   [
@@ -125,14 +139,14 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
 
 const FOOTER = [
   `The catalog is the one given by a flag, else by PULUMI_OLM_CATALOG, else ${DEFAULT_CATALOG}.`,
-  "update, outdated and status have no default catalog. import reads the cluster's, unless a flag names one.",
+  "update, outdated, mirror and status have no default catalog. import reads the cluster's, unless a flag names one.",
   "Exit status: 0 done, 1 failed or nothing found, 2 wrong usage, 3 a catalog or registry is unavailable.",
 ].join("\n");
 
 export function generalHelp(): string {
   const commands = columns([...COMMANDS.values()].map(({ usage, summary }) => [usage, summary]));
   return [
-    "Look into OLM catalogs and bundles, keep lock files, and see what a cluster runs.",
+    "Look into OLM catalogs and bundles, keep and mirror lock files, and see what a cluster runs.",
     "Usage: pulumi-olm <command> [options]",
     `Commands:\n${indented(commands)}`,
     `Options of every command:\n${indented(columns(SHARED_FLAGS.map(flagHelp)))}`,

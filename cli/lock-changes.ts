@@ -6,7 +6,7 @@ import { oneLine } from "./text.js";
 /** What `update --json` prints for each package whose entry changes. */
 export interface LockChange {
   readonly package: string;
-  /** `update`: the same version, with another channel, range or content. */
+  /** `update`: the same version, with another channel, range, content or image digests. */
   readonly action: "add" | "upgrade" | "downgrade" | "replace" | "update" | "remove";
   /** The version that was locked, if any, and then each hop. */
   readonly versions: readonly string[];

@@ -5,7 +5,7 @@ import type { CatalogLocation, OpenedCatalog } from "../provider/catalog/source.
 import { allFinished } from "../provider/common/async.js";
 import { messageOf, OlmError, UnavailableError } from "../provider/common/errors.js";
 import { decodeText } from "../provider/common/text.js";
-import type { RegistryOptions } from "../provider/oci/options.js";
+import type { PullOptions, RegistryOptions } from "../provider/oci/options.js";
 import type { Invocation } from "./command.js";
 import { pairsOf } from "./flags.js";
 import { locationOf, nameOf } from "./locations.js";
@@ -34,6 +34,10 @@ export function registryOf({ flags }: Invocation): RegistryOptions {
     insecureHosts: flags["insecure-host"],
     mirrors: pairsOf(flags["registry-mirror"]),
   };
+}
+
+export function pullOptionsOf(invocation: Invocation): PullOptions {
+  return { registry: registryOf(invocation), onProgress: invocation.progress, session: invocation.registries };
 }
 
 /** Each place once, under a name of its own: the resolver tells catalogs apart by name. */

@@ -5,12 +5,13 @@ import { dnsLabel } from "../provider/common/shape.js";
 import { didYouMean } from "../provider/common/suggest.js";
 import { pinOf } from "../provider/model/history.js";
 import { fetchListed } from "../provider/plan/catalog-release.js";
-import type { LockedPackage, LockedPackages } from "../provider/plan/lock.js";
+import { hasPinnedImages, type LockedPackage, type LockedPackages } from "../provider/plan/lock.js";
 import { usablePackage } from "../provider/resolve/candidate.js";
 import type { InstalledPackage, ResolvedPackage } from "../provider/resolve/index.js";
 import { UsageError, type Answer, type Invocation } from "./command.js";
 import { changeLine, changesBetween } from "./lock-changes.js";
 import { lockPathOf, readLock, writeLock } from "./lock-file.js";
+import { withPinnedImages } from "./lock-images.js";
 import { checkRemoval, resolveUpdate, wayBack, type Wanted } from "./lock-update.js";
 import { LockedBundles } from "./locked-bundles.js";
 import { rangeProblems } from "./requests.js";
@@ -109,7 +110,9 @@ export async function update(invocation: Invocation): Promise<Answer> {
     const name = member.package;
     return [name, await nextEntry(member, entryIn(kept, name), wantedFor(name), bundles)] as const;
   });
-  const after = { ...kept, ...Object.fromEntries(await allFinished(entries)) };
+  const moved = { ...kept, ...Object.fromEntries(await allFinished(entries)) };
+  const pins = flags["pin-images"] === true || hasPinnedImages(before);
+  const after = pins ? await withPinnedImages(moved, (name) => bundles.requestFor(name), invocation) : moved;
   if (removed.length > 0) {
     // One that is named too starts afresh, and one that can't be read any more must still be removable.
     const leaving = Object.entries(before).filter(([name]) => removed.includes(name) && !wantedFor(name));

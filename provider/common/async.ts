@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { OlmError, UnavailableError } from "./errors.js";
 
 /** Asks until `probe` gives a value, quickly at first. `undefined` once the deadline (ms since the epoch) has passed. */
 export async function pollUntil<T>(deadline: number, probe: () => Promise<T | undefined>): Promise<T | undefined> {
@@ -25,6 +26,23 @@ export async function inBatches<T, R>(items: readonly T[], work: (item: T) => Pr
   for (let at = 0; at < items.length; at += size)
     results.push(...(await allFinished(items.slice(at, at + size).map(work))));
   return results;
+}
+
+/** Maps every item, at most `size` at a time, and throws all the foreseen failures together. */
+export async function mapReportingAll<T, R>(
+  items: readonly T[],
+  work: (item: T) => Promise<R>,
+  size = 10,
+): Promise<R[]> {
+  const { default: pLimit } = await import("p-limit");
+  const limit = pLimit(size);
+  const running = items.map((item) => limit(work, item));
+  const failures = (await Promise.allSettled(running)).flatMap((one): unknown[] =>
+    one.status === "rejected" ? [one.reason] : [],
+  );
+  if (failures.length === 0 || !failures.every((failure) => failure instanceof OlmError)) return Promise.all(running);
+  const Failure = failures.every((failure) => failure instanceof UnavailableError) ? UnavailableError : OlmError;
+  throw new Failure([...new Set(failures.flatMap(({ problems }) => problems))]);
 }
 
 /** Works on all items at once. The first failure aborts the others, and is thrown when they have ended. */

@@ -23,7 +23,7 @@ export interface Descriptor {
   readonly size: number;
 }
 
-const ACCEPT_MANIFESTS = {
+export const ACCEPT_MANIFESTS = {
   accept: [
     "application/vnd.oci.image.index.v1+json",
     "application/vnd.oci.image.manifest.v1+json",
@@ -45,7 +45,7 @@ function pathOf(digest: string): string {
   return cachePath("blobs", ...digest.split(":"));
 }
 
-async function holds(path: string, digest: string): Promise<boolean> {
+export async function holds(path: string, digest: string): Promise<boolean> {
   return (await digestOfFile(path, digest.slice(0, digest.indexOf(":")))) === digest;
 }
 

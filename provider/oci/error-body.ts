@@ -6,14 +6,16 @@ const LONGEST_QUOTE = 300;
 
 interface Sent {
   readonly authorization?: string;
-  readonly body?: string;
+  readonly body?: unknown;
 }
 
 /** The credentials that a server could repeat in its answer. */
 function secretsIn({ authorization = "", body }: Sent): string[] {
   const [scheme, value = ""] = authorization.split(" ");
   const password = scheme === "Basic" ? Buffer.from(value, "base64").toString().replace(/^.*?:/, "") : "";
-  return [value, password, new URLSearchParams(body).get("refresh_token") ?? ""].filter(Boolean);
+  return [value, password, new URLSearchParams(typeof body === "string" ? body : "").get("refresh_token") ?? ""].filter(
+    Boolean,
+  );
 }
 
 /** The `errors` of the distribution protocol, on one short line with no credential. Any other body gives "". */

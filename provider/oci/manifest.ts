@@ -18,13 +18,13 @@ export interface ImageDescription {
   readonly layers: readonly Layer[];
 }
 
-const DEEPEST_INDEX = 4;
+export const DEEPEST_INDEX = 4;
 
-function notAnImage(image: string, reason: string): OlmError {
+export function notAnImage(image: string, reason: string): OlmError {
   return new OlmError(`${image} is not a usable image: ${reason}. Build and push it with a current tool.`);
 }
 
-function descriptorOf(value: unknown, image: string): Descriptor {
+export function descriptorOf(value: unknown, image: string): Descriptor {
   const [digest = "", size] = [textAt(value, "digest"), dig(value, "size")];
   if (!isDigest(digest) || typeof size !== "number" || size < 0)
     throw notAnImage(image, "its manifest lists content without a valid digest and size");

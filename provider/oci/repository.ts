@@ -21,6 +21,8 @@ interface Grant {
   readonly explanation?: string;
 }
 
+type Access = "pull" | "push";
+
 type Request = Omit<HttpRequest, "url">;
 
 function challengeParameter(challenge: string, name: string): string | undefined {
@@ -40,21 +42,26 @@ export class Repository {
   private constructor(
     readonly target: Pick<ImageReference, "name" | "registry" | "repository">,
     private readonly options: SendOptions,
+    private readonly access: Access,
   ) {}
 
   static of(
     target: ImageReference,
     options: RegistryOptions | undefined,
     { repositories, pools }: RegistrySession,
+    access: Access = "pull",
   ): Repository {
-    const key = JSON.stringify([target.registry, target.repository, options]);
-    const repository = repositories.get(key) ?? new Repository(target, { ...options, pools });
+    const key = JSON.stringify([target.registry, target.repository, options, access]);
+    const repository = repositories.get(key) ?? new Repository(target, { ...options, pools }, access);
     repositories.set(key, repository);
     return repository;
   }
 
-  /** Requests a path such as `manifests/latest`, logging in if asked to. Any refusal but a 401 is the caller's. */
-  async request(path: string, request: Request = {}): Promise<HttpResponse> {
+  /**
+   * Requests a path such as `manifests/latest`, or the address of an upload, logging in if asked to. Any refusal but a
+   * 401 is the caller's.
+   */
+  async request(path: string | URL, request: Request = {}): Promise<HttpResponse> {
     const held = this.grant;
     const authorization = (await held?.catch(() => undefined))?.authorization;
     const first = await this.reach(path, { ...request, authorization });
@@ -99,7 +106,11 @@ export class Repository {
     return ping.status === 401 && ping.url.origin === response.url.origin ? this.challengeFor(ping) : undefined;
   }
 
-  private async reach(path: string, request: Request): Promise<HttpResponse> {
+  private async reach(path: string | URL, request: Request): Promise<HttpResponse> {
+    if (path instanceof URL) {
+      const authorization = path.origin === this.origin?.origin ? request.authorization : undefined;
+      return send({ ...request, url: path, authorization }, this.options);
+    }
     const at = async (origin: URL): Promise<HttpResponse> => {
       const url = new URL(`/v2/${this.target.repository}/${path}`, origin);
       const response = await send({ ...request, url }, this.options);
@@ -131,6 +142,14 @@ export class Repository {
     return token ? { login, authorization: `Bearer ${token}` } : { login };
   }
 
+  /** Mounting a blob also takes the right to pull from the repository that has it, which the challenge names. */
+  private scopesFor(challenge: string): string[] {
+    const own = `repository:${this.target.repository}:`;
+    if (this.access === "pull") return [`${own}pull`];
+    const asked = challengeParameter(challenge, "scope")?.split(" ") ?? [];
+    return [`${own}pull,push`, ...asked.filter((scope) => scope.endsWith(":pull") && !scope.startsWith(own))];
+  }
+
   private tokenRequest(challenge: string, login: Login): HttpRequest {
     const url = URL.parse(challengeParameter(challenge, "realm") ?? "");
     if (!url || !(url.protocol === "https:" || (url.protocol === "http:" && allowsPlainHttp(url, this.options))))
@@ -139,7 +158,8 @@ export class Repository {
           "To allow plain HTTP, list that host in registry.insecureHosts (CLI: --insecure-host).",
       );
     const service = challengeParameter(challenge, "service");
-    const query = { ...(service ? { service } : {}), scope: `repository:${this.target.repository}:pull` };
+    const scopes = this.scopesFor(challenge);
+    const query = { ...(service ? { service } : {}), scope: scopes.join(" ") };
     if (login.identityToken) {
       const form = {
         ...query,
@@ -150,16 +170,23 @@ export class Repository {
       const headers = { "content-type": "application/x-www-form-urlencoded" };
       return { url, method: "POST", headers, body: new URLSearchParams(form).toString() };
     }
-    for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
+    if (service) url.searchParams.set("service", service);
+    url.searchParams.delete("scope");
+    for (const scope of scopes) url.searchParams.append("scope", scope);
     return { url, authorization: basicOf(login) };
   }
 
   private refusal({ origin, trouble }: Login, explanation: string): OlmError {
     const { registry, repository } = this.target;
+    if (!origin && this.access === "push")
+      return new OlmError(
+        `${registry} wants credentials to push ${repository}${trouble ? ` (${trouble})` : ""}. ` +
+          `Run "docker login ${registry}".${explanation}`,
+      );
     return new OlmError(
       origin
         ? `${registry} refuses the credentials from ${origin} for ${repository}. ` +
-            `Check that they are current, and that the repository exists and they may pull it.${explanation}`
+            `Check that they are current, and that the repository exists and they may ${this.access} it.${explanation}`
         : `${registry} wants credentials for ${repository}, or has no such repository` +
             `${trouble ? ` (${trouble})` : ""}. Check the name, then set registry.credentials["${registry}"] ` +
             `or run "docker login ${registry}".${explanation}`,

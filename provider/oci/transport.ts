@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import type { Dispatcher } from "undici";
 import { messageOf, OlmError, UnavailableError } from "../common/errors.js";
 import { dispatcherFor, isLoopback, proxyFor } from "../common/http.js";
@@ -9,11 +10,12 @@ import type { PullOptions, RegistryOptions, RegistrySession } from "./options.js
 
 export interface HttpRequest {
   readonly url: URL;
-  readonly method?: "GET" | "HEAD" | "POST";
+  readonly method?: "GET" | "HEAD" | "POST" | "PUT";
   readonly headers?: Readonly<Record<string, string>>;
-  /** Sent to the URL's own origin only, as is the body. */
+  /** Sent to the URL's own origin only, as is a body of text, which is a login form. */
   readonly authorization?: string;
-  readonly body?: string;
+  /** A function streams it, anew for each attempt. */
+  readonly body?: string | Uint8Array | (() => AsyncIterable<Uint8Array>);
   /** Closes the connection afterwards, so that a load balancer chooses anew for the next request. */
   readonly close?: boolean;
 }
@@ -113,7 +115,7 @@ async function sendOnce(request: HttpRequest, options?: SendOptions): Promise<Ht
       path: url.pathname + url.search,
       method,
       headers: { "user-agent": "pulumi-olm", ...request.headers, ...(authorization ? { authorization } : {}) },
-      body: request.body,
+      body: typeof request.body === "function" ? Readable.from(request.body(), { objectMode: false }) : request.body,
       reset: request.close,
     });
     // A connection may break before anyone reads the body. The reader still gets the error.
@@ -127,7 +129,8 @@ async function sendOnce(request: HttpRequest, options?: SendOptions): Promise<Ht
       explanation: () => quoteErrors(body, request),
     };
   } catch (error) {
-    throw connectionFailure(url, error);
+    // An `OlmError` comes from the source of a streamed body.
+    throw error instanceof OlmError ? error : connectionFailure(url, error);
   }
 }
 
@@ -135,8 +138,8 @@ function retryAfterMs(header = ""): number {
   return (/^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now()) || 0;
 }
 
-function redirected(request: HttpRequest, location: string, options?: RegistryOptions): HttpRequest {
-  const from = request.url;
+/** Where a `Location` header leads. */
+export function locationOf(from: URL, location: string, options?: RegistryOptions): URL {
   const url = URL.parse(location, from.href);
   const mayBePlain = url && (from.protocol === "http:" || allowsPlainHttp(url, options));
   if (!url || !(url.protocol === "https:" || (url.protocol === "http:" && mayBePlain)))
@@ -144,7 +147,14 @@ function redirected(request: HttpRequest, location: string, options?: RegistryOp
       `${from.host} redirects to ${url?.host || "an address"}, which is not HTTPS. ` +
         "To allow plain HTTP, list that host in registry.insecureHosts (CLI: --insecure-host).",
     );
-  return url.origin === from.origin ? { ...request, url } : { url, method: request.method, headers: request.headers };
+  return url;
+}
+
+function redirected(request: HttpRequest, location: string, options?: RegistryOptions): HttpRequest {
+  const url = locationOf(request.url, location, options);
+  if (url.origin === request.url.origin) return { ...request, url };
+  const { method, headers, body } = request;
+  return { url, method, headers, body: typeof body === "string" ? undefined : body };
 }
 
 /** One attempt at a request, following redirects. A server that is failing or busy throws `BusyError`. */

@@ -45,7 +45,7 @@ export function signatureLayers(manifest: Buffer): JsonObject[] {
   });
 }
 
-async function manifestIfAny(from: Repository, reference: string): Promise<Buffer | undefined> {
+export async function manifestIfAny(from: Repository, reference: string): Promise<Buffer | undefined> {
   const path = `manifests/${reference}`;
   let response = await from.request(path, { headers: ACCEPT });
   if (response.status !== 200) {

@@ -1,0 +1,65 @@
+import { neededImages } from "../provider/bundle/needed-images.js";
+import { mapReportingAll } from "../provider/common/async.js";
+import { OlmError, UnavailableError } from "../provider/common/errors.js";
+import type { Pin } from "../provider/model/record.js";
+import { resolveImage } from "../provider/oci/index.js";
+import { isImageReference, mirrorOf, parseReference } from "../provider/oci/reference.js";
+import { fetchPinned, type ExtensionRequest } from "../provider/plan/bundles.js";
+import type { LockedPackages } from "../provider/plan/lock.js";
+import type { Invocation } from "./command.js";
+import { pullOptionsOf } from "./sources.js";
+
+export function isSkipped(image: string, { flags }: Invocation): boolean {
+  const prefixes = Object.fromEntries((flags["skip-image"] ?? []).map((prefix) => [prefix, prefix]));
+  return mirrorOf(image, prefixes) !== undefined;
+}
+
+/** The images that a locked bundle names, less those of `--skip-image`. */
+export async function imagesOfPin(pin: Pin, request: ExtensionRequest, invocation: Invocation): Promise<string[]> {
+  const named = neededImages(await fetchPinned(request, pin)).filter((image) => !isSkipped(image, invocation));
+  for (const image of named.filter((one) => !isImageReference(one)))
+    invocation.warn(`${pin.name} lists ${JSON.stringify(image)}, which is no image. It is left out.`);
+  return named.filter(isImageReference);
+}
+
+/** Says which image is at fault, and how to do without it. */
+export async function aboutImage<T>(image: string, work: Promise<T>): Promise<T> {
+  try {
+    return await work;
+  } catch (error) {
+    if (!(error instanceof OlmError)) throw error;
+    const Failure = error instanceof UnavailableError ? UnavailableError : OlmError;
+    throw new Failure(`${image}: ${error.message}\nIf nothing needs it, add --skip-image ${image}.`, { cause: error });
+  }
+}
+
+/** Gives image digests to each bundle that has none yet. A digest that the lock holds never moves. */
+export async function withPinnedImages(
+  packages: LockedPackages,
+  requestFor: (name: string) => ExtensionRequest,
+  invocation: Invocation,
+): Promise<LockedPackages> {
+  const open = Object.entries(packages).flatMap(([name, { bundles }]) =>
+    bundles.filter((pin) => !pin.images).map((pin) => ({ name, pin })),
+  );
+  const tags = new Map(
+    await mapReportingAll(open, async ({ name, pin }) => {
+      const images = await imagesOfPin(pin, requestFor(name), invocation);
+      return [pin, images.filter((image) => !parseReference(image).digest)] as const;
+    }),
+  );
+  const options = pullOptionsOf(invocation);
+  const digests = new Map(
+    await mapReportingAll([...new Set([...tags.values()].flat())], async (image) => {
+      const { digest } = await aboutImage(image, resolveImage(image, options));
+      return [image, digest] as const;
+    }),
+  );
+  const pinned = (pin: Pin): Pin =>
+    pin.images
+      ? pin
+      : { ...pin, images: Object.fromEntries([...digests].filter(([image]) => tags.get(pin)?.includes(image))) };
+  return Object.fromEntries(
+    Object.entries(packages).map(([name, locked]) => [name, { ...locked, bundles: locked.bundles.map(pinned) }]),
+  );
+}

@@ -1,0 +1,87 @@
+import { mapReportingAll } from "../provider/common/async.js";
+import { OlmError } from "../provider/common/errors.js";
+import { readLayout } from "../provider/mirror/layout.js";
+import { nameOf, type Artifact } from "../provider/mirror/model.js";
+import { readImage, readSignatures, type WantedImage } from "../provider/mirror/registry-source.js";
+import type { Pin } from "../provider/model/record.js";
+import { parseReference } from "../provider/oci/reference.js";
+import type { LockedPackages } from "../provider/plan/lock.js";
+import type { Invocation } from "./command.js";
+import { aboutImage, imagesOfPin, isSkipped } from "./lock-images.js";
+import { openCatalogs, pullOptionsOf } from "./sources.js";
+
+/** The images that the lock itself names. */
+function listedIn({ source, images = {} }: Pin): WantedImage[] {
+  const pinned = Object.entries(images).map(([image, digest]) => ({ image, digest }));
+  return [...("image" in source ? [{ image: source.image }] : []), ...pinned];
+}
+
+function sourceWarning({ name, source }: Pin): string | undefined {
+  if ("image" in source) return undefined;
+  return "directory" in source
+    ? `${name} is the folder ${source.directory}, and no image. Carry that folder with the project.`
+    : `${name} came inline with its catalog, and is no image. The far side needs that catalog too.`;
+}
+
+async function wantedBy(packages: LockedPackages, invocation: Invocation): Promise<WantedImage[]> {
+  const { sources, flags, warn } = invocation;
+  const catalogs = sources.length > 0 ? await openCatalogs(invocation) : [];
+  const { registry, ...pulling } = pullOptionsOf(invocation);
+  const pins = Object.entries(packages).flatMap(([name, { bundles }]) => bundles.map((pin) => ({ name, pin })));
+  const ofPins = await mapReportingAll(pins, async ({ name, pin }) => {
+    const named = await imagesOfPin(pin, { ...pulling, package: name, options: { registry }, catalogs }, invocation);
+    const problem = sourceWarning(pin);
+    if (problem) warn(problem);
+    const unpinned = named.filter((image) => !Object.hasOwn(pin.images ?? {}, image));
+    return [...listedIn(pin), ...unpinned.map((image) => ({ image }))];
+  });
+  const all: WantedImage[] = [...ofPins.flat(), ...(flags["add-image"] ?? []).map((image) => ({ image }))];
+  // Of those that want one tag the last gets it, and one that isn't pinned can't do without it.
+  const ordered = all.toSorted((a, b) => Number(!a.digest) - Number(!b.digest)).toReversed();
+  const distinct = new Map(ordered.map((wanted) => [`${wanted.image} ${wanted.digest}`, wanted]));
+  return [...distinct.values()].reverse().filter(({ image }) => !isSkipped(image, invocation));
+}
+
+/** Each once. An image whose tag a later one takes goes by its digest. */
+function distinctArtifacts(artifacts: readonly Artifact[]): Artifact[] {
+  const owners = new Map(artifacts.map((artifact) => [nameOf(artifact), artifact.manifest.digest]));
+  const named = artifacts.map((one) =>
+    owners.get(nameOf(one)) === one.manifest.digest ? one : { ...one, tag: undefined },
+  );
+  return [...new Map(named.map((artifact) => [nameOf(artifact), artifact])).values()];
+}
+
+/** The bundles of every hop, the images that they name, and the signatures of all. Nothing large is read yet. */
+export async function contentsOfLock(packages: LockedPackages, invocation: Invocation): Promise<Artifact[]> {
+  const options = pullOptionsOf(invocation);
+  const wanted = await wantedBy(packages, invocation);
+  invocation.progress(`Reading the manifests of ${wanted.length} images`);
+  const read = async (one: WantedImage): Promise<Artifact[]> => {
+    const image = await readImage(one, options);
+    return [image, ...(invocation.flags["no-signatures"] ? [] : await readSignatures(image, options))];
+  };
+  return distinctArtifacts((await mapReportingAll(wanted, (one) => aboutImage(one.image, read(one)))).flat());
+}
+
+/** All that a folder holds. It must have what the lock names, where there is one. */
+export async function contentsOfFolder(
+  folder: string,
+  packages: LockedPackages,
+  invocation: Invocation,
+): Promise<Artifact[]> {
+  const { artifacts, unnamed } = await readLayout(folder);
+  if (unnamed > 0) invocation.warn(`${unnamed} of the entries in ${folder} name no registry, and are left out.`);
+  const held = new Set(artifacts.map((artifact) => nameOf({ ...artifact, tag: undefined })));
+  const missing = Object.values(packages)
+    .flatMap(({ bundles }) => bundles.flatMap(listedIn))
+    .filter(({ image }) => !isSkipped(image, invocation))
+    .filter(({ image, digest: locked }) => {
+      const { registry, repository, digest = locked } = parseReference(image);
+      return !held.has(`${registry}/${repository}@${digest}`);
+    });
+  if (missing.length > 0) {
+    const names = [...new Set(missing.map(({ image }) => image))].join(", ");
+    throw new OlmError(`${folder} lacks ${names}, which the lock needs. Run mirror --to-dir with this lock again.`);
+  }
+  return artifacts.filter((artifact) => !isSkipped(nameOf(artifact), invocation));
+}
