@@ -46,6 +46,7 @@ export const FLAGS = {
   grpc: { value: "host:port", multiple: true, help: "The same, for an OLM v0 registry server" },
   "catalog-source": { value: "namespace/name", multiple: true, help: "The same, for a CatalogSource in the cluster" },
   "registry-mirror": { value: "from=to", multiple: true, help: "Pull catalogs and bundles from a mirror" },
+  "mirror-set": { value: "file|folder", multiple: true, help: "Pull through the mirror sets that oc-mirror wrote" },
   "insecure-host": { value: "host", multiple: true, help: "Allow plain HTTP or an unverified certificate there" },
   ca: { value: "file", help: "PEM certificates to trust besides the system's" },
   json: { help: "Print JSON" },
@@ -66,7 +67,15 @@ export type Flags = { readonly [Name in FlagName]?: ValueOf<(typeof FLAGS)[Name]
 
 const SOURCE_FLAGS = ["catalog", "image", "directory", "packages-directory", "url", "grpc", "catalog-source"] as const;
 
-export const SHARED_FLAGS = [...SOURCE_FLAGS, "registry-mirror", "insecure-host", "ca", "json", "help"] as const;
+export const SHARED_FLAGS = [
+  ...SOURCE_FLAGS,
+  "registry-mirror",
+  "mirror-set",
+  "insecure-host",
+  "ca",
+  "json",
+  "help",
+] as const;
 
 function placeholderOf({ value, choices }: Flag): string | undefined {
   return value ?? choices?.join("|");

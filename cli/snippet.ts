@@ -37,12 +37,12 @@ export function wrapped(value: unknown, taken = 0, indent = ""): string {
 }
 
 export function catalogArgs({ location, priority, registry = {} }: CatalogSpec, caFile?: string): object {
-  const { insecureHosts, mirrors } = registry;
+  const { insecureHosts, mirrors, mirrorSets } = registry;
   const ca = caFile && new Code(`fs.readFileSync(${literal(caFile)}, "utf8")`);
   return {
     ...shownLocation(location),
     priority: priority || undefined,
-    registry: (ca ?? insecureHosts ?? mirrors) && { ca, insecureHosts, mirrors },
+    registry: (ca ?? insecureHosts ?? mirrors ?? mirrorSets) && { ca, insecureHosts, mirrors, mirrorSets },
   };
 }
 

@@ -33,6 +33,7 @@ export function registryOf({ flags }: Invocation): RegistryOptions {
     ca: flags.ca && certificatesIn(flags.ca),
     insecureHosts: flags["insecure-host"],
     mirrors: pairsOf(flags["registry-mirror"]),
+    mirrorSets: flags["mirror-set"],
   };
 }
 

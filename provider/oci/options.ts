@@ -18,6 +18,11 @@ export interface RegistryOptions {
   readonly insecureHosts?: readonly string[];
   /** Image prefixes to rewrite before pulling, such as `{ "quay.io": "mirror.example.com/quay" }`. The longest wins. */
   readonly mirrors?: Readonly<Record<string, string>>;
+  /**
+   * Files or folders of OpenShift's mirror sets, such as oc-mirror's `cluster-resources`. Their mirrors are tried for
+   * an image that `mirrors` doesn't cover.
+   */
+  readonly mirrorSets?: readonly string[];
 }
 
 export interface PullLocation {

@@ -3,7 +3,8 @@ import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf, OlmError } from "../common/errors.js";
 import type { Host } from "../common/host.js";
-import { compareText, objectsAt, textAt, type JsonObject } from "../common/json.js";
+import { compareText, objectsAt, textAt, textsAt, type JsonObject } from "../common/json.js";
+import { fields, flag, listOf, oneOf, rule } from "../common/shape.js";
 import { decodeText } from "../common/text.js";
 import type { MirrorRule, PullLocation } from "./options.js";
 
@@ -12,6 +13,17 @@ const PULLS = new Map<unknown, PullLocation["only"]>([
   ["digest-only", "digest"],
   ["tag-only", "tag"],
 ]);
+
+const open = { open: true };
+const endpoint = { location: rule("a string", (value) => typeof value === "string"), insecure: flag };
+const mirrorShape = fields({ ...endpoint, "pull-from-mirror": oneOf(["", "all", "digest-only", "tag-only"]) }, open);
+const tableShape = fields(
+  { ...endpoint, blocked: flag, "mirror-by-digest-only": flag, mirror: listOf(mirrorShape) },
+  open,
+);
+
+/** Podman refuses a wrong type too. Passed over, `blocked = "true"` would let the registry be contacted. */
+const confShape = fields({ registry: listOf(tableShape) }, open);
 
 /** The first main file, then the drop-ins by name. Of two drop-ins with one name, the earlier folder's counts. */
 async function filesOf({ env, home }: Host, systemFolders: readonly string[]): Promise<string[]> {
@@ -38,10 +50,24 @@ function ruleOf(table: JsonObject, origin: string): MirrorRule {
   return { origin, prefix, mirrors, source, blocked: table.blocked === true };
 }
 
+/** Version 1 of the format has only lists of hosts. */
+function version1Tables(conf: JsonObject): JsonObject[] {
+  const insecure = textsAt(conf, "registries", "insecure", "registries");
+  const blocked = textsAt(conf, "registries", "block", "registries");
+  return [...insecure, ...blocked].map((location) => ({
+    location,
+    insecure: insecure.includes(location),
+    blocked: blocked.includes(location),
+  }));
+}
+
 async function rulesIn(path: string): Promise<MirrorRule[]> {
   const { parse } = await import("smol-toml");
   try {
-    return objectsAt(parse(decodeText(await readFile(path), path)), "registry").map((table) => ruleOf(table, path));
+    const conf = parse(decodeText(await readFile(path), path));
+    const problems = confShape(conf, "");
+    if (problems.length > 0) throw new OlmError(problems);
+    return [...version1Tables(conf), ...objectsAt(conf, "registry")].map((table) => ruleOf(table, path));
   } catch (error) {
     throw new OlmError(
       `${path} can't be read as a registries.conf: ${messageOf(error).trim()}\n` +
@@ -53,5 +79,5 @@ async function rulesIn(path: string): Promise<MirrorRule[]> {
 /** This machine's containers-registries.conf(5). A later file's table replaces an earlier one of the same prefix. */
 export async function readRegistriesConf(host: Host, systemFolders = SYSTEM_FOLDERS): Promise<MirrorRule[]> {
   const rules = await Promise.all((await filesOf(host, systemFolders)).map(rulesIn));
-  return [...new Map(rules.flat().map((rule) => [rule.prefix, rule])).values()];
+  return [...new Map(rules.flat().map((one) => [one.prefix, one])).values()];
 }

@@ -2,6 +2,7 @@ import { once } from "../common/async.js";
 import { isCacheFailure } from "../common/cache.js";
 import { OlmError, UnavailableError } from "../common/errors.js";
 import { thisHost } from "../common/host.js";
+import { readMirrorSets } from "./mirror-sets.js";
 import { pullOrder, type PullOrder } from "./mirrors.js";
 import { RegistrySession, type PullOptions } from "./options.js";
 import { mirrorOf, parseReference, type ImageReference } from "./reference.js";
@@ -13,7 +14,11 @@ async function orderOf(image: string, { registry, clusterMirrors }: PullOptions)
   // The program's own mirror is the only source.
   const own = mirrorOf(image, registry?.mirrors);
   if (own !== undefined) return { sources: [{ image: own }] };
-  const rules = await Promise.all([clusterMirrors?.() ?? [], readRegistriesConf(thisHost())]);
+  const rules = await Promise.all([
+    readMirrorSets(registry?.mirrorSets),
+    clusterMirrors?.() ?? [],
+    readRegistriesConf(thisHost()),
+  ]);
   return pullOrder(parseReference(image), rules);
 }
 

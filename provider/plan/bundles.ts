@@ -27,6 +27,7 @@ function mergedRegistry(all: readonly (RegistryOptions | undefined)[]): Registry
   return {
     credentials: Object.fromEntries(given.flatMap(({ credentials = {} }) => Object.entries(credentials))),
     mirrors: Object.fromEntries(given.flatMap(({ mirrors = {} }) => Object.entries(mirrors))),
+    mirrorSets: given.flatMap(({ mirrorSets = [] }) => mirrorSets),
     insecureHosts: given.flatMap(({ insecureHosts = [] }) => insecureHosts),
     ca: given.flatMap(({ ca }) => ca ?? []).join("\n") || undefined,
   };

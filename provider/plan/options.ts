@@ -77,6 +77,7 @@ export const registryShape = fields({
   ca: text,
   insecureHosts: listOf(text),
   mirrors: mapOf(text),
+  mirrorSets: listOf(text),
 });
 
 export const waitForShape = objectOr(expectationShape(), text);

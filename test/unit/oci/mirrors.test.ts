@@ -91,6 +91,23 @@ test("registries.conf gives mirrors in order and then the source, by the longest
     await assert.rejects(rulesIn(faulty), /conf can't be read as a registries.conf.*Correct it/s);
 });
 
+test("registries.conf of version 1 is read, and a value of the wrong type is refused", async () => {
+  const rules = await rulesIn(
+    '[registries.insecure]\nregistries = ["localhost:1"]\n[registries.block]\nregistries = ["localhost:2"]',
+  );
+  assert.deepEqual(pullOrder(parseReference("localhost:1/a:1"), [rules]).sources, [
+    { image: "localhost:1/a:1", insecure: true },
+  ]);
+  assert.deepEqual(orderOf("localhost:2/a:1", rules), []);
+  const table = '[[registry]]\nlocation = "localhost:1"\n';
+  const cases: [string, RegExp][] = [
+    [`${table}blocked = "true"`, /registry\[0\]\.blocked must be true or false/],
+    [`${table}[registry.mirror]\nlocation = "localhost:2"`, /registry\[0\]\.mirror must be a list/],
+    [`${table}[[registry.mirror]]\nlocation = "localhost:2"\npull-from-mirror = "digest"`, /pull-from-mirror must be/],
+  ];
+  for (const [text, message] of cases) await assert.rejects(rulesIn(text), message);
+});
+
 test("the user's registries.conf hides the system's, and drop-ins follow by name", async () => {
   const table = (prefix: string, location: string) => `[[registry]]\nprefix = "${prefix}"\nlocation = "${location}"\n`;
   const home = folder({
