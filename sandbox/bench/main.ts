@@ -9,9 +9,10 @@ import { table } from "../table.js";
 import { runTask } from "../task.js";
 import { measureCatalog } from "./catalog.js";
 import { measureFloor, measureOurs, measureScale } from "./lifecycle.js";
+import { measureMirror } from "./mirror.js";
 import { chooseOperators } from "./operators.js";
 import { measurePeer } from "./peer.js";
-import { catalogRows, lifecycleRows, scaleRows, type Row } from "./rows.js";
+import { catalogRows, lifecycleRows, mirrorRows, scaleRows, type Row } from "./rows.js";
 
 const OPERATORS = 25;
 const EXTENSIONS = 10;
@@ -37,16 +38,24 @@ async function lifecycle(sandbox: Sandbox, packages: string, withPeer: boolean):
 }
 
 runTask(async (args) => {
-  const options = { quick: { type: "boolean", default: false }, only: { type: "string" } } as const;
+  const options = {
+    quick: { type: "boolean", default: false },
+    only: { type: "string" },
+    registry: { type: "string" },
+  } as const;
   const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
   const packages = (): string => {
     if (positionals[0] !== undefined) return resolve(process.env.INIT_CWD ?? ".", positionals[0]);
     if (corpusSkip)
-      throw new OlmError("Usage: npm run bench -- <folder of packages> [--quick] [--only catalog|scale|lifecycle]");
+      throw new OlmError(
+        "Usage: npm run bench -- <folder of packages> [--quick] [--only catalog|mirror|scale|lifecycle]",
+      );
     return corpusFolder("bundles");
   };
   const parts: Record<string, () => Promise<Row[]>> = {
     catalog: async () => catalogRows(await measureCatalog(CATALOG_BYTES), await measureCatalog(10 * CATALOG_BYTES)),
+    mirror: async () =>
+      mirrorRows(await measureMirror(values.registry && resolve(process.env.INIT_CWD ?? ".", values.registry))),
     scale: () =>
       inSandbox(false, async (sandbox) =>
         scaleRows(await measureScale(sandbox, EXTENSIONS), await measureScale(sandbox, 10 * EXTENSIONS)),

@@ -1,5 +1,7 @@
 import type { CatalogMeasurements } from "./catalog.js";
 import type { Lifecycle } from "./lifecycle.js";
+import { median } from "./median.js";
+import type { CopyTiming, MirrorMeasurements } from "./mirror.js";
 import type { Timing } from "./timed-stack.js";
 
 /** Work, result, target, and whether it holds. */
@@ -76,5 +78,23 @@ export function catalogRows(small: CatalogMeasurements, large: CatalogMeasuremen
       peak / small.indexPeakRssBytes,
       `${seconds(small.indexMs / 1000)} to ${seconds(indexMs / 1000)}`,
     ),
+  ];
+}
+
+export function mirrorRows({ ours, craneInTurn, craneAtOnce }: MirrorMeasurements): Row[] {
+  const typical = (runs: readonly CopyTiming[], key: keyof CopyTiming): number => median(runs.map((run) => run[key]));
+  const summary = (runs: readonly CopyTiming[]): string =>
+    `${seconds(typical(runs, "seconds"))} (CPU ${seconds(typical(runs, "cpuSeconds"))}, load ${typical(runs, "load").toFixed(0)})`;
+  const against = (how: string, peer: readonly CopyTiming[]): Row => [
+    "Mirroring 2 GB",
+    `${summary(ours)}; crane ${summary(peer)}`,
+    `no slower than \`crane copy\`, ${how}`,
+    verdict(typical(ours, "seconds") <= typical(peer, "seconds")),
+  ];
+  const peak = Math.max(...ours.map(({ residentBytes }) => residentBytes));
+  return [
+    against("image by image", craneInTurn),
+    against("all images at once", craneAtOnce),
+    ["Mirroring 2 GB", megabytes(peak), "under 200 MB resident", verdict(peak < 200e6)],
   ];
 }
