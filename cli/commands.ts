@@ -135,6 +135,16 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
       load: async () => (await import("./import.js")).importCluster,
     },
   ],
+  [
+    "cache",
+    {
+      usage: "cache [prune]",
+      summary: "Show the size of the cache, or shrink it by what was used least recently",
+      flags: ["max-size"],
+      examples: ["cache", "cache prune --max-size 500MB"],
+      load: async () => (await import("./cache.js")).cache,
+    },
+  ],
 ]);
 
 const FOOTER = [

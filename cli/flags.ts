@@ -36,6 +36,7 @@ export const FLAGS = {
   "skip-image": { value: "prefix", multiple: true, help: "Leave out the images of a registry, path or name" },
   "no-signatures": { help: "Leave out the images' signatures" },
   parallel: { value: "number", help: "How many transfers run at once (default: 6)" },
+  "max-size": { value: "size", help: "How much to keep, such as 500MB, or 0 (default: the cache's limit)" },
   kubeconfig: { value: "file", help: "The kubeconfig (default: KUBECONFIG, else ~/.kube/config)" },
   context: { value: "name", help: "Its context (default: the current one)" },
   catalog: { value: "image|folder|url", short: "c", multiple: true, help: "A catalog. Of several, the first wins" },

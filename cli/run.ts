@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import { cacheLimitOrNone, leaseCache, shrinkCache } from "../provider/common/cache-eviction.js";
 import { messageOf, OlmError, UnavailableError } from "../provider/common/errors.js";
 import { printable } from "../provider/common/printable.js";
 import { didYouMean } from "../provider/common/suggest.js";
@@ -38,8 +39,15 @@ async function answerTo(args: readonly string[], { env, stderr }: Terminal): Pro
   const progress = (line: string): void => stderr(`${printable(line)}\n`);
   const warn = (message: string): void => progress(`warning: ${message}`);
   const perform = await command.load();
-  const answer = await perform({ ...given, env, progress, warn, registries: new RegistrySession() });
-  return [given.flags.json ? jsonText(answer.data) : answer.text(), answer.status];
+  // The command that looks after the cache neither holds it nor shrinks it unasked.
+  const release = name === "cache" ? undefined : leaseCache();
+  try {
+    const answer = await perform({ ...given, env, progress, warn, registries: new RegistrySession() });
+    return [given.flags.json ? jsonText(answer.data) : answer.text(), answer.status];
+  } finally {
+    release?.();
+    if (release) shrinkCache(cacheLimitOrNone(env, warn));
+  }
 }
 
 /** Runs one command line and gives its exit status. Only the answer goes to stdout. */

@@ -10,6 +10,7 @@ import { dnsLabel, fields, integer, oneOf, text } from "../provider/common/shape
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
 import type { RegistryOptions } from "../provider/oci/options.js";
 import { registryShape } from "../provider/plan/options.js";
+import { catalogVerifyShape, type CatalogVerifyOptions } from "../provider/signatures/options.js";
 import { DynamicResource, inputsFrom, urnOf } from "./dynamic.js";
 import { settle, unknownValue, type DeepInput, type Settled } from "./inputs.js";
 import { currentRun, progressOf, show } from "./program-run.js";
@@ -49,6 +50,14 @@ export interface CatalogArgs {
   readonly onUnavailable?: pulumi.Input<"hold" | "useCache" | "skip">;
   /** How to pull the catalog and its bundles. Never stored. */
   readonly registry?: DeepInput<RegistryOptions>;
+  /**
+   * Whose cosign signature the catalog's `image` and its bundle images need. No other source can be signed.
+   * @example
+   * ```ts
+   * { keys: [fs.readFileSync("cosign.pub", "utf8")] }
+   * ```
+   */
+  readonly verify?: DeepInput<CatalogVerifyOptions>;
 }
 
 const sources = {
@@ -61,7 +70,13 @@ const sources = {
 };
 
 const shape = fields(
-  { ...sources, priority: integer, onUnavailable: oneOf(["hold", "useCache", "skip"]), registry: registryShape },
+  {
+    ...sources,
+    priority: integer,
+    onUnavailable: oneOf(["hold", "useCache", "skip"]),
+    registry: registryShape,
+    verify: catalogVerifyShape,
+  },
   { oneOf: Object.keys(sources) },
 );
 
@@ -90,7 +105,7 @@ function outageOf(opened: OpenedCatalog): string | undefined {
 type Given = Settled<Omit<CatalogSpec, "name" | "location"> & CatalogLocation>;
 
 function inputsOf({ value, secrets }: Given): Record<string, unknown> {
-  const { priority, onUnavailable, registry: _registry, ...location } = value;
+  const { priority, onUnavailable, registry: _registry, verify: _verify, ...location } = value;
   return { source: hasUnknowns(location) ? UNKNOWN : secrets.redact(sourceText(location)), priority, onUnavailable };
 }
 
@@ -102,7 +117,7 @@ async function open(
 ): Promise<CatalogOutcome> {
   const run = currentRun();
   const [{ value, secrets }] = await Promise.all([settling, urnOf(catalog)]);
-  const { priority, onUnavailable, registry, ...location } = value;
+  const { priority, onUnavailable, registry, verify, ...location } = value;
   try {
     const problems = shape(value, "");
     if (problems.length > 0) throw new OlmError(problems.map((problem) => `Catalog "${name}": ${problem}`));
@@ -115,7 +130,7 @@ async function open(
     const { pending } = await upstreamOf(catalog, opts.dependsOn, UNKNOWN);
     const opening = run.track(
       openCatalog(
-        { name, location, priority, onUnavailable, registry },
+        { name, location, priority, onUnavailable, registry, verify },
         { cluster, onProgress, session: currentRun().registries },
       ),
     );

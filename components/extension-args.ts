@@ -3,6 +3,7 @@ import type { ForceName } from "../provider/common/findings.js";
 import type { Expectation, ReadinessSignals } from "../provider/model/change.js";
 import type { RegistryOptions } from "../provider/oci/options.js";
 import type { PostRender } from "../provider/plan/post-render.js";
+import type { VerifyOptions } from "../provider/signatures/options.js";
 import type { Catalog } from "./catalog.js";
 import type { DeepInput } from "./inputs.js";
 
@@ -105,6 +106,14 @@ export interface BundleArgs {
   readonly imageMirrors?: DeepInput<Record<string, string>>;
   /** How to pull bundle images, on top of their catalog's options. Never stored. */
   readonly registry?: DeepInput<RegistryOptions>;
+  /**
+   * Whose cosign signature its bundle images need, on top of what their catalog demands. `force` can't waive it.
+   * @example
+   * ```ts
+   * { keys: [fs.readFileSync("cosign.pub", "utf8")], images: true }
+   * ```
+   */
+  readonly verify?: DeepInput<VerifyOptions>;
 }
 
 /** Give `catalogs`, `bundle` or `lock`. */

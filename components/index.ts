@@ -20,4 +20,5 @@ export type { KubeObject, ManagedFields, Metadata, ObjectRef, OwnerReference } f
 export type { Placement } from "../provider/manifests/model.js";
 export type { RegistryCredentials, RegistryOptions } from "../provider/oci/options.js";
 export type { PostRender, PostRenderContext } from "../provider/plan/post-render.js";
+export type { CatalogVerifyOptions, VerifyOptions } from "../provider/signatures/options.js";
 export type { ObjectState, ObjectStatus } from "../provider/model/record.js";

@@ -3,6 +3,7 @@ import type { Client } from "@grpc/grpc-js";
 import * as pulumi from "@pulumi/pulumi";
 import { isAcknowledged, withCode } from "../provider/common/acknowledge.js";
 import { coalesced, once } from "../provider/common/async.js";
+import { cacheLimitOrNone, leaseCache, shrinkCache } from "../provider/common/cache-eviction.js";
 import { OlmError, UnavailableError } from "../provider/common/errors.js";
 import type { Finding } from "../provider/common/findings.js";
 import { printable } from "../provider/common/printable.js";
@@ -21,6 +22,18 @@ import { kubernetesProvidersIn, targetVia } from "./target.js";
 const REGISTRATION_GRACE = 300;
 /** An extension that shows no sign of work for this long is taken to wait for a blocked one. */
 const LONGEST_SILENCE = 5000;
+
+/** Keeps what the run uses from being evicted, and keeps the cache within its limit. */
+function holdCache(): void {
+  const limit = cacheLimitOrNone(process.env, (message) => void pulumi.log.warn(printable(message)));
+  const release = leaseCache();
+  // Nothing tells of an inline program's end, so it shrinks the cache at its start, and its lease runs out by itself.
+  if (!process.env.PULUMI_NODEJS_MONITOR) return void shrinkCache(limit);
+  process.once("exit", () => {
+    release();
+    shrinkCache(limit);
+  });
+}
 
 /** What the components of one run of a program share. */
 export class ProgramRun {
@@ -49,6 +62,7 @@ export class ProgramRun {
     this.report = this.declaredExtensions && reportFor(this.owner, this.declaredExtensions);
     // Only then is every extension declared. An inline Automation API program ends before its process does.
     if (process.env.PULUMI_NODEJS_MONITOR) process.once("beforeExit", (code) => code === 0 && void this.findRemovals());
+    if (!mocked) holdCache();
   }
 
   /** A preview reads each cluster once. An update reads it again, as earlier resources change it. */

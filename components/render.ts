@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { leaseCache } from "../provider/common/cache-eviction.js";
 import { OlmError, problemsOf } from "../provider/common/errors.js";
 import { isObject, LargeInteger, type JsonObject } from "../provider/common/json.js";
 import { describe, isCrd, type KubeObject } from "../provider/common/objects.js";
@@ -72,8 +73,9 @@ async function rendered(
  */
 export function render(args: RenderArgs): pulumi.Output<KubeObject[]> {
   const result = settle<GivenOptions>(args).then(async ({ value, secrets }) => {
+    const release = leaseCache();
     try {
-      const objects = await rendered(value, secrets);
+      const objects = await rendered(value, secrets).finally(release);
       return secrets.areIn(objects) ? pulumi.secret(objects) : objects;
     } catch (error) {
       const name = isObject(value) && typeof value.package === "string" ? ` ${value.package}` : "";

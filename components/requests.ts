@@ -27,7 +27,7 @@ export const catalogsShape = listOf(rule("a Catalog", (value) => isObject(value)
 
 /** In these, as in config, an unknown leaf can stand as a placeholder. */
 const LISTS_OF_OBJECTS = ["patches", "prerequisites"];
-const CHOOSES_BUNDLE = ["package", "bundle", "lock", "registry", "version", "channel", "startingVersion"];
+const CHOOSES_BUNDLE = ["package", "bundle", "lock", "registry", "verify", "version", "channel", "startingVersion"];
 
 function isIdentified(prerequisite: Prerequisite | typeof UNKNOWN): boolean {
   if (prerequisite === UNKNOWN) return false;

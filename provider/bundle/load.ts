@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { readdir, readFile, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { cachePath, writeAtomically } from "../common/cache.js";
+import { cachePath, markUsed, writeAtomically } from "../common/cache.js";
 import { messageOf, OlmError, UnavailableError } from "../common/errors.js";
 import { compareText, mayHoldLargeInteger, parseJson, sha256 } from "../common/json.js";
 import type { BundleSource, Property } from "../common/properties.js";
@@ -29,7 +29,9 @@ function entryPath(shelf: "content" | "image" | "files", digest: string): string
 }
 
 async function readEntry(...entry: Parameters<typeof entryPath>): Promise<string | undefined> {
-  return DIGEST.test(entry[1]) ? readFile(entryPath(...entry), "utf8").catch(() => undefined) : undefined;
+  if (!DIGEST.test(entry[1])) return undefined;
+  markUsed(entryPath(...entry));
+  return readFile(entryPath(...entry), "utf8").catch(() => undefined);
 }
 
 /** An entry that holds large integers says that they are exact. One without that word may have them rounded. */
@@ -50,7 +52,9 @@ export async function cachedBundle(digest: string, header = ""): Promise<Bundle 
 
 /** Whether `cachedBundle` would find it. An entry that nothing has written to since `soundAt` (in ms) isn't read. */
 export async function isCached(digest: string, soundAt: number): Promise<boolean> {
-  const entry = DIGEST.test(digest) ? statSync(entryPath("content", digest), { throwIfNoEntry: false }) : undefined;
+  if (!DIGEST.test(digest)) return false;
+  markUsed(entryPath("content", digest));
+  const entry = statSync(entryPath("content", digest), { throwIfNoEntry: false });
   if (!entry?.size) return false;
   return entry.mtimeMs < soundAt || (await cachedBundle(digest)) !== undefined;
 }

@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, openSync, readSync, rmSync } from "node:fs";
 import { utimes } from "node:fs/promises";
-import { cachePath, writeAtomically } from "../common/cache.js";
+import { cachePath, markUsed, writeAtomically } from "../common/cache.js";
 import { OlmError } from "../common/errors.js";
 import { sha256 } from "../common/json.js";
 
@@ -67,7 +67,7 @@ function readTable(descriptor: number): { table: Table; touched: boolean } {
 
 async function stamp(path: string, seconds: number): Promise<void> {
   // Without the stamp the index is merely slower to open.
-  await utimes(path, seconds, seconds).catch(() => undefined);
+  await utimes(path, new Date(), seconds).catch(() => undefined);
 }
 
 function opened(table: Table, path: string): IndexFile {
@@ -87,6 +87,7 @@ function opened(table: Table, path: string): IndexFile {
 /** `undefined` where the cache has no intact index for the digest. */
 export async function openIndexFile(digest: string): Promise<IndexFile | undefined> {
   const path = indexPath(digest);
+  markUsed(path);
   try {
     const { table, touched } = using(path, readTable);
     if (touched) await stamp(path, table.stamp);

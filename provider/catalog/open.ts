@@ -10,6 +10,10 @@ export type OpenContext = Pick<ReadContext, "cluster" | "onProgress" | "session"
 /** Only the source in use is loaded. */
 async function readerFor(location: CatalogLocation, context: ReadContext): Promise<CatalogReader> {
   if ("image" in location) return (await import("./sources/image.js")).imageReader(location.image, context);
+  if (context.verify)
+    throw new OlmError(
+      "verify needs a catalog image, as no other source can be signed. To check only the bundles, set verify on the extensions.",
+    );
   if ("url" in location) return (await import("./sources/url.js")).urlReader(location.url, context);
   if ("grpc" in location) return (await import("./sources/grpc.js")).grpcReader(location.grpc, context);
   if ("directory" in location)
@@ -17,6 +21,13 @@ async function readerFor(location: CatalogLocation, context: ReadContext): Promi
   if ("packagesDirectory" in location)
     return (await import("./sources/packages-directory.js")).packagesReader(location.packagesDirectory, context);
   return (await import("./sources/catalog-source.js")).catalogSourceReader(location.catalogSource, context);
+}
+
+function named({ name }: CatalogSpec, error: OlmError): OlmError {
+  return new OlmError(
+    error.problems.map((problem) => `Catalog "${name}": ${problem}`),
+    { cause: error },
+  );
 }
 
 /** Reads a catalog, or says why it can't be reached. A mistake that waiting won't cure throws `OlmError`. */
@@ -31,6 +42,7 @@ export async function openCatalog(spec: CatalogSpec, context: OpenContext = {}):
     reader = await readerFor(spec.location, {
       ...context,
       registry: spec.registry,
+      verify: spec.verify,
       clusterMirrors: mirrorSetsOf(context.cluster),
     });
     last = await lastReading(reader.key);
@@ -39,15 +51,17 @@ export async function openCatalog(spec: CatalogSpec, context: OpenContext = {}):
     return { ...common(), state: "Ready", index: new StoredIndex(reading.index, spec.name, reader.root) };
   } catch (error) {
     if (!(error instanceof OlmError)) throw error;
-    if (!(error instanceof UnavailableError))
-      throw new OlmError(
-        error.problems.map((problem) => `Catalog "${spec.name}": ${problem}`),
-        { cause: error },
-      );
+    if (!(error instanceof UnavailableError)) throw named(spec, error);
     const reason = error.message;
     if (spec.onUnavailable === "skip") return { ...common(), state: "Skipped", reason };
     if (spec.onUnavailable !== "useCache") return { ...common(), state: "Unavailable", reason };
     if (!last) return { ...common(), state: "Unavailable", reason: `${reason} This machine has no cached copy.` };
+    try {
+      await reader?.accept?.(last);
+    } catch (refusal) {
+      if (!(refusal instanceof UnavailableError)) throw refusal instanceof OlmError ? named(spec, refusal) : refusal;
+      return { ...common(), state: "Unavailable", reason: `${reason} The cached copy's signature can't be checked.` };
+    }
     const index = new StoredIndex(last.index, spec.name, reader?.root);
     return { ...common(), state: "Stale", index, reason, readAt: last.readAt };
   }

@@ -1,10 +1,12 @@
 import type { Cluster } from "../kube/cluster.js";
 import type { PullOptions } from "../oci/options.js";
+import type { VerifyOptions } from "../signatures/options.js";
 import type { Reading } from "./history.js";
 import type * as Indexing from "./indexer.js";
 
 export interface ReadContext extends PullOptions {
   readonly cluster?: Cluster;
+  readonly verify?: VerifyOptions;
 }
 
 /** One place that a catalog is read from. Each file in `sources/` makes one. */
@@ -16,6 +18,8 @@ export interface CatalogReader {
   readonly priority?: number;
   /** Throws `UnavailableError` where a later try may work. */
   read(last?: Reading): Promise<Reading>;
+  /** Throws unless an earlier reading may stand in for a new one. */
+  accept?(last: Reading): Promise<void>;
 }
 
 /** Loads the indexer and its parsers, which a run with a warm cache does without. */

@@ -1,4 +1,5 @@
 import type { RegistryOptions } from "../oci/options.js";
+import type { CatalogVerifyOptions } from "../signatures/options.js";
 import type { CatalogIndex } from "./model.js";
 
 export type CatalogLocation =
@@ -16,6 +17,7 @@ export interface CatalogSpec {
   readonly priority?: number;
   readonly onUnavailable?: "hold" | "useCache" | "skip";
   readonly registry?: RegistryOptions;
+  readonly verify?: CatalogVerifyOptions;
 }
 
 /** What came of trying to read a catalog. */

@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from "node:crypto";
-import { createReadStream } from "node:fs";
+import { createReadStream, statSync, utimesSync } from "node:fs";
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve } from "node:path";
@@ -17,6 +17,19 @@ function userCacheFolder(): string {
 /** A path in the cache, which concurrent runs share and anyone may delete. Nothing secret belongs there. */
 export function cachePath(...parts: readonly string[]): string {
   return join(resolve(process.env.PULUMI_OLM_CACHE || join(userCacheFolder(), "pulumi-olm")), ...parts);
+}
+
+/**
+ * Call it before looking for an entry: eviction then spares the entry until this run ends. It sets the access time, which
+ * file systems don't keep reliably by themselves, and keeps the modification time, which tells of damage.
+ */
+export function markUsed(path: string): void {
+  try {
+    const entry = statSync(path, { throwIfNoEntry: false });
+    if (entry) utimesSync(path, new Date(), entry.mtimeMs / 1000);
+  } catch {
+    // Nothing is evicted from a read-only cache.
+  }
 }
 
 class CacheError extends OlmError {}

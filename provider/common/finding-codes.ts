@@ -31,6 +31,7 @@ export const FINDING_CODES = [
   "image-not-in-lock",
   "image-not-pinned",
   "image-unresolved",
+  "image-unsigned",
   "list-entry-dropped",
   "openshift-service-ca-missing",
   "patch-invalid",

@@ -12,6 +12,7 @@ const NEVER_WARNINGS = [
   "crd-immutable-field-changed",
   "dependency-added",
   "dependency-narrowed",
+  "image-unsigned",
   "manifest-invalid",
   "manifest-metadata-ignored",
   "manifest-object-placed",

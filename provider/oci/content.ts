@@ -4,6 +4,7 @@ import { dirname } from "node:path";
 import {
   cachePath,
   digestOfFile,
+  markUsed,
   moveIntoPlace,
   withScratchFile,
   writeAtomically,
@@ -89,6 +90,7 @@ export class ImageContent {
   }
 
   async manifest(digest: string): Promise<Buffer> {
+    markUsed(pathOf(digest));
     const cached = await readFile(pathOf(digest)).catch(() => undefined);
     if (cached && matches(hashFor(digest).update(cached), digest)) return cached;
     return this.sources.ask(async (from) => {
@@ -102,6 +104,7 @@ export class ImageContent {
   /** The path of the blob in the cache. */
   async blob(blob: Descriptor): Promise<string> {
     const path = pathOf(blob.digest);
+    markUsed(path);
     if (await holds(path, blob.digest)) return path;
     const key = JSON.stringify([path, this.reference.name, this.options.registry]);
     const { downloads } = this.sources.session;

@@ -51,6 +51,7 @@ export class RegistrySession {
   readonly repositories = new Map<string, Repository>();
   /** Bundles of one publisher share layers, and are pulled at the same time. */
   readonly downloads = new Map<string, Promise<void>>();
+  readonly verifications = new Map<string, Promise<unknown>>();
 }
 
 export interface PullOptions {

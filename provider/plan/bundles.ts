@@ -2,11 +2,13 @@ import { relative, resolve, sep } from "node:path";
 import { cachedBundle, loadBundle } from "../bundle/load.js";
 import type { Bundle, LoadedBundle } from "../bundle/model.js";
 import type { OpenedCatalog } from "../catalog/source.js";
-import { OlmError } from "../common/errors.js";
+import { OlmError, problemsOf } from "../common/errors.js";
 import type { BundleSource } from "../common/properties.js";
 import type { Pin, Release } from "../model/record.js";
 import type { PullOptions, RegistryOptions } from "../oci/options.js";
+import { SignatureError, type VerifyOptions } from "../signatures/options.js";
 import type { ExtensionOptions } from "./options.js";
+import { bundleSigners, bundlesIn, imageSigners, imageToVerify } from "./signers.js";
 
 /** One package that a program asks for, or that a set adds. */
 export interface ExtensionRequest extends Omit<PullOptions, "registry"> {
@@ -42,46 +44,71 @@ export function registryFor(request: ExtensionRequest, catalog?: string): Regist
   ]);
 }
 
+/** The digest is verified first, so that nothing of an unsigned image is unpacked. */
+async function loadSigned(
+  source: BundleSource,
+  signers: readonly VerifyOptions[],
+  options: PullOptions,
+): Promise<LoadedBundle> {
+  if (signers.length === 0) return loadBundle(source, options);
+  const image = imageToVerify(source);
+  const { pinSigned } = await import("../signatures/verify.js");
+  return loadBundle({ image: await pinSigned(image, signers, options) }, options);
+}
+
 export async function fetchBundle(
   request: ExtensionRequest,
   source: BundleSource,
   catalog?: string,
+  signers = bundleSigners(request, source, catalog),
 ): Promise<LoadedBundle> {
   const registry = registryFor(request, catalog);
   const { onProgress, clusterMirrors, session, options } = request;
-  try {
-    return await loadBundle(source, { registry, clusterMirrors, onProgress, session });
-  } catch (error) {
-    // Where pod images are mirrored, bundles often are too.
-    const mirrored =
-      "image" in source && Object.keys(options.imageMirrors ?? {}).some((prefix) => source.image.startsWith(prefix));
-    if (!mirrored) throw error;
-    return loadBundle(source, { registry: { ...registry, mirrors: options.imageMirrors }, onProgress, session }).catch(
-      () => Promise.reject(error as Error),
-    );
+  const failures: unknown[] = [];
+  // Where pod images are mirrored, bundles often are too.
+  const mirrored =
+    "image" in source && Object.keys(options.imageMirrors ?? {}).some((prefix) => source.image.startsWith(prefix));
+  const routes = [
+    { registry, clusterMirrors },
+    ...(mirrored ? [{ registry: { ...registry, mirrors: options.imageMirrors } }] : []),
+  ];
+  for (const route of routes) {
+    try {
+      return await loadSigned(source, signers, { ...route, onProgress, session });
+    } catch (error) {
+      failures.push(error);
+    }
   }
+  // An outage leaves an installed bundle as it is, but not one that has to be verified.
+  throw signers.length > 0 ? new SignatureError([...new Set(failures.flatMap(problemsOf))]) : failures[0];
 }
 
 /** Exactly the pinned content: from the cache, its own source, or a catalog that has it under the same name. */
 export async function fetchPinned(request: ExtensionRequest, pin: Pin, catalog?: string): Promise<Bundle> {
-  const cached = await cachedBundle(pin.digest);
+  const signers = bundleSigners(request, pin.source, catalog);
+  // Only reading the signed image shows that the pinned content is what it holds.
+  const cached = signers.length === 0 && (await cachedBundle(pin.digest));
   if (cached) return cached;
   const elsewhere = (): BundleSource[] =>
     request.catalogs
-      .flatMap((opened) => ("index" in opened ? (opened.index.package(request.package)?.bundles ?? []) : []))
+      .flatMap((opened) => bundlesIn(opened, request.package) ?? [])
       .filter(({ name }) => name === pin.name)
       .map(({ source }) => source);
   let failure: unknown;
   for (const sources of [(): BundleSource[] => [pin.source], elsewhere]) {
     for (const source of sources()) {
-      const loaded = await fetchBundle(request, source, catalog).catch((error: unknown) => void (failure ??= error));
+      const loaded = await fetchBundle(request, source, catalog, signers).catch(
+        (error: unknown) => void (failure ??= error),
+      );
       if (loaded?.bundle.digest === pin.digest) return loaded.bundle;
       failure ??= new OlmError(
         `The content of ${pin.name} at ${Object.values(source).join()} is no longer what was pinned (${pin.digest}). Restore it.`,
       );
     }
   }
-  throw failure;
+  // Without the bundle, neither it nor its pods' images can be vouched for.
+  const isVerified = signers.length + imageSigners(request, pin.source, catalog).length > 0;
+  throw isVerified ? new SignatureError(problemsOf(failure), { cause: failure }) : failure;
 }
 
 export function releaseOf(

@@ -25,6 +25,7 @@ import {
 import type { Expectation, ReadinessSignals } from "../model/change.js";
 import type { CrdPolicy } from "../model/record.js";
 import type { RegistryOptions } from "../oci/options.js";
+import { verifyShape, type VerifyOptions } from "../signatures/options.js";
 import type { PostRender } from "./post-render.js";
 
 export const DEFAULT_TIMEOUT_SECONDS = 600;
@@ -58,6 +59,7 @@ export interface ExtensionOptions {
   readonly imageMirrors?: Readonly<Record<string, string>>;
   readonly pinImages?: boolean;
   readonly registry?: RegistryOptions;
+  readonly verify?: VerifyOptions;
   readonly provided?: readonly string[];
   readonly force?: Force;
   readonly adopt?: boolean | { readonly helmRelease: string };
@@ -113,6 +115,7 @@ export const renderShapes = {
   imagePullSecrets: listOf(text),
   imageMirrors: mapOf(text),
   registry: registryShape,
+  verify: verifyShape,
 };
 
 export const extensionShapes: Record<keyof ExtensionOptions, Shape> = {

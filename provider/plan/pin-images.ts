@@ -11,6 +11,7 @@ import { applyMirrors, isImageReference, parseReference } from "../oci/reference
 import { registryFor, type ExtensionRequest, type Step } from "./bundles.js";
 import { renderedSecrets, renderHop, type HopContext, type RenderedHop } from "./hop.js";
 import type { Selection } from "./select.js";
+import { imageSigners } from "./signers.js";
 
 /** An image of a hop's pods. */
 export interface HopImage extends PodImage {
@@ -26,7 +27,9 @@ interface Pinning {
 }
 
 /** A lock that holds digests is meant to be followed, unless the program says otherwise. */
-export function pinsImages({ request: { options }, target }: Pick<Selection, "request" | "target">): boolean {
+export function pinsImages({ request, steps, target }: Pick<Selection, "request" | "steps" | "target">): boolean {
+  const { options } = request;
+  if (steps.some(({ release }) => imageSigners(request, release.source, release.catalog).length > 0)) return true;
   return options.pinImages ?? (options.lock !== undefined && target.images !== undefined);
 }
 

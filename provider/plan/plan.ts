@@ -26,6 +26,7 @@ import { DEFAULT_TIMEOUT_SECONDS, userOf, waivedFor, type ExtensionOptions } fro
 import { pinHop } from "./pin-images.js";
 import type { PostRendered } from "./post-render.js";
 import type { Selection } from "./select.js";
+import { withVerifiedImages } from "./verify-images.js";
 import { shortDigest, viewOf, type View } from "./view.js";
 
 export interface PlanContext {
@@ -212,7 +213,9 @@ export async function planExtension(selection: Selection, context: PlanContext):
     fixed: selection.fixed,
   };
   const rendered = await allFinished(
-    steps.map((step) => pinHop(renderHop(step, hopContext), step, selection, hopContext)),
+    steps.map(async (step) =>
+      withVerifiedImages(await pinHop(renderHop(step, hopContext), step, selection, hopContext), request),
+    ),
   );
   const last = rendered.at(-1);
   const salt = secrets.areIn(requestOf(hopContext.options))

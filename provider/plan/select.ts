@@ -10,6 +10,7 @@ import {
   type ResolutionInput,
   type ResolvedPackage,
 } from "../resolve/index.js";
+import { SignatureError } from "../signatures/options.js";
 import { fetchPinned, type ExtensionRequest, type Step } from "./bundles.js";
 import { providedApisFor } from "./catalog-facts.js";
 import { fetchListed } from "./catalog-release.js";
@@ -88,7 +89,7 @@ class Selector {
         lock === undefined
           ? installed && error instanceof UnavailableError
           : installed?.digest === lockedPackage(request).target.digest;
-      if (!stays) throw error;
+      if (!stays || error instanceof SignatureError) throw error;
       return { steps: [], findings: [unreadable(error)] };
     }
     this.refuseIfHeld(request);
@@ -217,7 +218,10 @@ class Selector {
       const release = { ...installed, catalog, channel, providedApis };
       return fetchPinned(request, installed, catalog).then(
         (bundle) => ({ steps: [{ release, bundle, byEdge: false }], findings: [] }),
-        (error: unknown) => ({ steps: [], findings: [unreadable(error)] }),
+        (error: unknown) => {
+          if (error instanceof SignatureError) throw error;
+          return { steps: [], findings: [unreadable(error)] };
+        },
       );
     }
     const path = member.path.length === 0 && entry ? [entry] : member.path;

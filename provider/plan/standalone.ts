@@ -1,11 +1,13 @@
 import { defaultNamespace, renderBundle } from "../bundle/index.js";
 import type { Bundle, Rendered } from "../bundle/model.js";
+import { podImagesOf } from "../bundle/pod-images.js";
 import { OlmError } from "../common/errors.js";
 import { blockersOf, warning } from "../common/findings.js";
 import { describeRequirements } from "../resolve/index.js";
 import type { ExtensionRequest } from "./bundles.js";
 import { postRender } from "./post-render.js";
 import { select, type Selection } from "./select.js";
+import { unsignedImages } from "./verify-images.js";
 
 /** The one bundle that a request comes to on an empty cluster, whatever it depends on. */
 export async function selectAlone(request: ExtensionRequest): Promise<Selection & { readonly bundle: Bundle }> {
@@ -38,6 +40,8 @@ export async function renderAlone(request: ExtensionRequest): Promise<Rendered> 
     postRender: option && ((objects) => postRender(option, objects, context)),
   });
   if (blockersOf(rendered.findings).length > 0) throw new OlmError(blockersOf(rendered.findings));
+  const unsigned = await unsignedImages(podImagesOf(rendered.objects), target, request);
+  if (unsigned.length > 0) throw new OlmError(unsigned);
   const needs = describeRequirements(target.properties);
   const secretNames = rendered.certificates.map(({ secretName }) => secretName).join(", ");
   const findings = [

@@ -1,13 +1,12 @@
 import { randomUUID } from "node:crypto";
-import { readFileSync, readlinkSync } from "node:fs";
-import { hostname } from "node:os";
 import { deadlineIn, oneAtATime, pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
-import { canonicalJson, sha256 } from "../common/json.js";
+import { canonicalJson } from "../common/json.js";
 import type { KubeObject } from "../common/objects.js";
+import { hasDied, machineId } from "../common/processes.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
-import type { ExtensionRecord, Lock } from "../model/record.js";
+import type { ExtensionRecord } from "../model/record.js";
 import { next, type RecordEvent } from "./next.js";
 import { readRecordObject, recordOf } from "./store.js";
 
@@ -17,26 +16,6 @@ const PATIENCE_SECONDS = 45;
 
 /** Another run has taken the record. Nothing more may be written, not even a rollback. */
 export class LostLockError extends OlmError {}
-
-/** Process ids mean the same only within one boot and one PID namespace. */
-function machineId(): string {
-  let scope = "";
-  try {
-    scope = readFileSync("/proc/sys/kernel/random/boot_id", "utf8") + readlinkSync("/proc/self/ns/pid");
-  } catch {
-    // Not Linux: the host name will do.
-  }
-  return sha256(hostname() + scope).slice(-16);
-}
-
-function hasDied({ machine, pid }: Lock): boolean {
-  if (machine !== machineId()) return false;
-  try {
-    return !process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "ESRCH";
-  }
-}
 
 /** A record that this run alone may change, for as long as it keeps renewing its lock. */
 export class LockedRecord {

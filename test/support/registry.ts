@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type RequestListener, type ServerResponse } from "node:http";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
@@ -29,7 +29,10 @@ export async function tarOf(files: Files) {
 }
 
 /** An HTTP or HTTPS server on a free loopback port. */
-export async function serve(listener: RequestListener, tls?: { key: string; cert: string }) {
+export async function serve(
+  listener: (request: IncomingMessage, response: ServerResponse) => unknown,
+  tls?: { key: string; cert: string },
+) {
   const server = tls ? createTlsServer(tls, listener) : createServer(listener);
   await once(server.listen(0, "127.0.0.1"), "listening");
   const { port } = server.address() as AddressInfo;

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { OlmError } from "../../common/errors.js";
-import { type Labels, openImage, readWhole, resolveImage } from "../../oci/index.js";
+import { type Labels, openImage, parseReference, readWhole, resolveImage } from "../../oci/index.js";
 import { isComplete } from "../history.js";
 import { ignoredBy, isIgnoreFile } from "../ignore-rules.js";
 import { openIndexFile } from "../index-file.js";
@@ -41,10 +41,17 @@ async function addImage(indexer: Indexer, name: string, pinned: string, context:
 }
 
 export function imageReader(image: string, context: ReadContext): CatalogReader {
+  const verified = async (digest: string): Promise<void> => {
+    if (!context.verify) return;
+    const { verifyImage } = await import("../../signatures/verify.js");
+    await verifyImage(`${parseReference(image).name}@${digest}`, context.verify, context);
+  };
   return {
     key: `image ${image}`,
+    accept: ({ index }) => verified(index.digest),
     async read(last) {
       const { digest, pinned } = await resolveImage(image, context);
+      await verified(digest);
       const cached = last?.index.digest === digest ? last.index : await openIndexFile(digest);
       if (cached && (await isComplete(cached))) return { index: cached };
       const options = { digest, onProgress: context.onProgress };
