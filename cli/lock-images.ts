@@ -5,7 +5,7 @@ import type { Pin } from "../provider/model/record.js";
 import { resolveImage } from "../provider/oci/index.js";
 import { isImageReference, mirrorOf, parseReference } from "../provider/oci/reference.js";
 import { fetchPinned, type ExtensionRequest } from "../provider/plan/bundles.js";
-import type { LockedPackages } from "../provider/plan/lock.js";
+import { hasPinnedImages, type LockedPackages } from "../provider/plan/lock.js";
 import type { Invocation } from "./command.js";
 import { pullOptionsOf } from "./sources.js";
 
@@ -33,14 +33,24 @@ export async function aboutImage<T>(image: string, work: Promise<T>): Promise<T>
   }
 }
 
-/** Gives image digests to each bundle that has none yet. A digest that the lock holds never moves. */
+/** A new bundle is pinned where its package was. A new package is where any was. */
+function inheritsPinning(before: LockedPackages, name: string, pin: Pin): boolean {
+  if (!Object.hasOwn(before, name)) return hasPinnedImages(before);
+  const bundles = before[name]?.bundles ?? [];
+  return bundles.at(-1)?.images !== undefined && !bundles.includes(pin);
+}
+
+/** Gives image digests to the bundles that should have them. A digest that the lock holds never moves. */
 export async function withPinnedImages(
   packages: LockedPackages,
+  before: LockedPackages,
   requestFor: (name: string) => ExtensionRequest,
   invocation: Invocation,
 ): Promise<LockedPackages> {
   const open = Object.entries(packages).flatMap(([name, { bundles }]) =>
-    bundles.filter((pin) => !pin.images).map((pin) => ({ name, pin })),
+    bundles
+      .filter((pin) => !pin.images && (invocation.flags["pin-images"] ?? inheritsPinning(before, name, pin)))
+      .map((pin) => ({ name, pin })),
   );
   const tags = new Map(
     await mapReportingAll(open, async ({ name, pin }) => {
@@ -56,7 +66,7 @@ export async function withPinnedImages(
     }),
   );
   const pinned = (pin: Pin): Pin =>
-    pin.images
+    !tags.has(pin)
       ? pin
       : { ...pin, images: Object.fromEntries([...digests].filter(([image]) => tags.get(pin)?.includes(image))) };
   return Object.fromEntries(

@@ -5,7 +5,7 @@ import { dnsLabel } from "../provider/common/shape.js";
 import { didYouMean } from "../provider/common/suggest.js";
 import { pinOf } from "../provider/model/history.js";
 import { fetchListed } from "../provider/plan/catalog-release.js";
-import { hasPinnedImages, type LockedPackage, type LockedPackages } from "../provider/plan/lock.js";
+import type { LockedPackage, LockedPackages } from "../provider/plan/lock.js";
 import { usablePackage } from "../provider/resolve/candidate.js";
 import type { InstalledPackage, ResolvedPackage } from "../provider/resolve/index.js";
 import { UsageError, type Answer, type Invocation } from "./command.js";
@@ -111,8 +111,7 @@ export async function update(invocation: Invocation): Promise<Answer> {
     return [name, await nextEntry(member, entryIn(kept, name), wantedFor(name), bundles)] as const;
   });
   const moved = { ...kept, ...Object.fromEntries(await allFinished(entries)) };
-  const pins = flags["pin-images"] === true || hasPinnedImages(before);
-  const after = pins ? await withPinnedImages(moved, (name) => bundles.requestFor(name), invocation) : moved;
+  const after = await withPinnedImages(moved, before, (name) => bundles.requestFor(name), invocation);
   if (removed.length > 0) {
     // One that is named too starts afresh, and one that can't be read any more must still be removable.
     const leaving = Object.entries(before).filter(([name]) => removed.includes(name) && !wantedFor(name));

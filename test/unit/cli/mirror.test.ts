@@ -85,6 +85,17 @@ test("update --pin-images locks each tag of every hop, and never moves a digest"
   assert.deepEqual(pins(), [{ ...expected[1], [operand.image]: moved.digest }]);
 });
 
+test("update leaves an older hop unpinned, as a stack that pinned later has it, until it is asked", async (t) => {
+  const { ok, lock } = await setUp(t, "--pin-images");
+  const [whole, mixed] = [readJson(lock), readJson(lock)];
+  delete mixed.packages.widgets.bundles[0].images;
+  writeFileSync(lock, JSON.stringify(mixed));
+  await ok("update");
+  assert.deepEqual(readJson(lock), mixed);
+  assert.match((await ok("update", "--pin-images")).stdout, /^update widgets 2\.0\.0/);
+  assert.deepEqual(readJson(lock), whole);
+});
+
 test("an image that is gone stops update and mirror before they write, and --skip-image leaves it out", async (t) => {
   const { source, target, to, ok, fails, lock, operand } = await setUp(t);
   source.intercept = (request, response) => request.url?.includes("/acme/operand/") && response.writeHead(404).end();
