@@ -1,10 +1,12 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { before, describe, test } from "node:test";
 import { renderBundle } from "../../provider/bundle/index.js";
 import { readBundleDirectory } from "../../provider/bundle/load.js";
 import { blockersOf } from "../../provider/common/findings.js";
 import { groupKindOf, keyOf } from "../../provider/common/objects.js";
+import { checkout } from "../../sandbox/checkout.js";
 import { everythingIn } from "../../sandbox/cluster/snapshot.js";
 import { obligingOperator } from "../../sandbox/obliging-operator.js";
 import { corpusFolder, corpusSkip } from "../support/corpus.js";
@@ -40,20 +42,51 @@ const BUNDLES: Record<string, "all" | "own" | "single" | "multi"> = {
   "wandb-operator/1.22.0": "all",
 };
 
+/** The bundles that get a Subscription's `config`, with every field of it. */
+const CONFIGURED = ["dynatrace-operator", "jaeger", "skupper-operator"];
+const CONFIG = {
+  env: [
+    { name: "POD_NAME", value: "replaced" },
+    { name: "LEVEL", value: "debug" },
+  ],
+  envFrom: [{ configMapRef: { name: "settings", optional: true } }],
+  volumes: [{ name: "scratch", emptyDir: {} }],
+  volumeMounts: [{ name: "scratch", mountPath: "/scratch" }],
+  tolerations: [{ key: "dedicated", operator: "Exists" }],
+  resources: { limits: { memory: "1Gi" } },
+  nodeSelector: { pool: "operators" },
+  affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [{ topologyKey: "zone" }] } },
+  annotations: { team: "platform" },
+};
+
 /** What Kubernetes derives from the objects that an installer makes, and OLM's account of its own work. */
 const NOT_INSTALLED =
   /^(Pod|ReplicaSet\.apps|(Subscription|InstallPlan|ClusterServiceVersion|Operator|OperatorGroup|CatalogSource)\.operators\.coreos\.com)$/;
 
 /** The rows of "Differences from OLM v0" in docs/rendering.md. */
-const DOCUMENTED: Record<string, RegExp> = {
-  "OLM's own labels": /^only OLM's: \S+ \S+ labels (olm\.|operators\.coreos\.com\/)/,
-  "OLM's own annotations":
-    /^only OLM's: .* annotations (olmcahash|olm\.operatorGroup|operatorframework\.io\/(properties|installed-alongside-)|deployment\.kubernetes\.io\/revision)/,
-  "an OperatorGroup's roles": /^only OLM's: ClusterRole\S* \/olm\.og\./,
-  "certificates are issued during the update": /^only OLM's: (Secret \S+-service-cert\b|.* clientConfig caBundle)/,
-  "ca.crt is mounted too": /^only ours: Deployment.* volumes (webhook|apiservice)-cert secret items 2 /,
-  "webhooks select namespaces by name": /WebhookConfiguration\S* \S+ webhooks \S+ namespaceSelector /,
-  "namespaces can be read": /^only ours: ServiceAccount \S+ may (get|list|watch) namespaces\. everywhere$/,
+const DOCUMENTED: Record<string, RegExp[]> = {
+  "OLM's own labels and annotations are absent": [
+    /^only OLM's: \S+ \S+ labels (olm\.(managed|owner|opgroup|deployment-spec-hash|webhook-desc)|operators\.coreos\.com\/)/,
+    /^only OLM's: .* annotations (olmcahash|olm\.operatorGroup|operatorframework\.io\/(properties|installed-alongside-))/,
+  ],
+  "An OperatorGroup's ClusterRoles are absent": [/^only OLM's: ClusterRole\S* \/olm\.og\./],
+  "Certificates are added during the update": [/^only OLM's: (Secret \S+-service-cert\b|.* clientConfig caBundle)/],
+  "`ca.crt` is mounted too": [/^only ours: Deployment.* volumes (webhook|apiservice)-cert secret items 2 /],
+  "A volume that the certificate displaces is dropped": [
+    /^only OLM's: Deployment.* (volumes (cert|certs-dir) |volumeMounts \/tmp\/k8s-webhook-server\/serving-certs\/ )/,
+  ],
+  "A converted CRD loses its CA injection annotation": [
+    /^only OLM's: CustomResourceDefinition.* annotations cert-manager\.io\/inject-ca-from /,
+  ],
+  "Webhooks select the watched namespaces by name": [
+    /^only OLM's: .* namespaceSelector matchLabels olm\.operatorgroup\.uid\//,
+    /^only ours: .* namespaceSelector matchExpressions 0 \D+( 0)? = "(kubernetes\.io\/metadata\.name|In|watched-a)"$/,
+  ],
+  "The OperatorCondition lists no deployments": [/^only OLM's: OperatorCondition.* spec deployments \d/],
+  "Every pod's account may use the OperatorCondition": [
+    /^only ours: (OperatorCondition.* serviceAccounts default$|ServiceAccount \S+\/default may \w+ operatorconditions\.)/,
+  ],
+  "A shipped ServiceAccount keeps its fields": [/^only ours: ServiceAccount \S+ automountServiceAccountToken/],
 };
 
 const sandbox = useSandbox({ olm: true, kubernetesPlugin: false });
@@ -63,10 +96,11 @@ async function caseOf([id, mode]: [string, (typeof BUNDLES)[string]]) {
   const bundle = await readBundleDirectory(folder);
   const namespace = bundle.package;
   const watched = { all: undefined, own: [namespace], single: ["watched-a"], multi: ["watched-a", "watched-b"] }[mode];
-  const config = watched && (mode === "multi" ? { watchNamespaces: watched } : { watchNamespace: watched[0] });
-  const { objects, findings } = renderBundle(bundle, { namespace, config });
+  const deploymentConfig = CONFIGURED.includes(bundle.package) ? CONFIG : undefined;
+  const watch = watched && (mode === "multi" ? { watchNamespaces: watched } : { watchNamespace: watched[0] });
+  const { objects, findings } = renderBundle(bundle, { namespace, config: { ...watch, deploymentConfig } });
   assert.deepEqual(blockersOf(findings), [], id);
-  return { folder, namespace, watched, objects };
+  return { folder, namespace, watched, deploymentConfig, objects };
 }
 
 /** The object with the API server's defaults, as OLM's have them. A dry run of a replacement keeps nothing of theirs. */
@@ -99,8 +133,10 @@ describe("beside what the real OLM installs", { skip: corpusSkip }, () => {
     }
     const existing = await sandbox.snapshot();
     const subscriptions: any[] = [];
-    for (const { namespace, watched } of cases) {
-      subscriptions.push(await subscribe(sandbox, source.name, namespace, { targetNamespaces: watched }));
+    for (const { namespace, watched, deploymentConfig: config } of cases) {
+      subscriptions.push(
+        await subscribe(sandbox, source.name, namespace, { targetNamespaces: watched, spec: { config } }),
+      );
     }
     for (const subscription of subscriptions) await installedByOlm(sandbox, subscription, 900);
 
@@ -111,15 +147,22 @@ describe("beside what the real OLM installs", { skip: corpusSkip }, () => {
   });
 
   test("our rendering differs only as documented", () => {
-    const patterns = Object.values(DOCUMENTED);
+    const patterns = Object.values(DOCUMENTED).flat();
     assert.deepEqual(
       differences.filter((line) => !patterns.some((pattern) => pattern.test(line))),
       [],
     );
   });
 
-  test("each documented difference occurs", () => {
-    const unseen = Object.entries(DOCUMENTED).filter(([, pattern]) => !differences.some((line) => pattern.test(line)));
-    assert.deepEqual(unseen, []);
+  test("each documented difference occurs, and is in the manual", () => {
+    const manual = readFileSync(join(checkout, "docs/rendering.md"), "utf8");
+    for (const [row, patterns] of Object.entries(DOCUMENTED)) {
+      assert.ok(manual.includes(`| ${row} `), row);
+      for (const pattern of patterns)
+        assert.ok(
+          differences.some((line) => pattern.test(line)),
+          String(pattern),
+        );
+    }
   });
 });

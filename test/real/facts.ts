@@ -53,12 +53,23 @@ function leavesOf(value: any, path: string): [string, unknown][] {
 }
 
 function objectFacts({ apiVersion, kind, metadata, status, ...content }: any): [string, unknown][] {
-  const { name, namespace, labels, annotations } = metadata;
+  const { name, namespace, labels } = metadata;
+  // Kubernetes counts a Deployment's rollouts there.
+  const annotations = { ...metadata.annotations, "deployment.kubernetes.io/revision": undefined };
   // OLM generates the name of a webhook configuration, so it goes by the Service that it calls.
   const service = content.webhooks?.[0].clientConfig.service;
   const place = service ? `${service.namespace}/${content.webhooks[0].name}` : `${namespace ?? ""}/${name}`;
   const subject = `${groupKindOf({ apiVersion, kind })} ${place}`;
   if (isRole({ kind })) content.rules = Object.fromEntries(grantsOf(content.rules ?? []).map((grant) => [grant, true]));
+  if (kind === "OperatorCondition") {
+    const serviceAccounts = Object.fromEntries(content.spec.serviceAccounts.map((account) => [account, true]));
+    content.spec = { ...content.spec, serviceAccounts };
+  }
+  // A pod that names no account runs as `default`.
+  if (kind === "Deployment") {
+    const { serviceAccount = "default", serviceAccountName = "default" } = content.spec.template.spec;
+    Object.assign(content.spec.template.spec, { serviceAccount, serviceAccountName });
+  }
   return [[subject, true], ...leavesOf({ labels, annotations, ...content }, subject)];
 }
 
