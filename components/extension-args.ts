@@ -162,10 +162,11 @@ export interface ExtensionArgs extends BundleArgs {
   readonly force?: DeepInput<boolean | ForceName[] | { checks: true | ForceName[]; forVersion: string }>;
   /**
    * Takes over existing objects of the bundle that nobody owns. `helmRelease`, as `name` or `namespace/name`, also
-   * deletes that release's record and its leftover workloads.
+   * deletes that release's record and its leftover workloads. `olm` takes the operator from a live OLM, in place, at the
+   * version and in the namespace that it has there.
    * @defaultValue `false`
    */
-  readonly adopt?: DeepInput<boolean | { helmRelease: string }>;
+  readonly adopt?: DeepInput<boolean | { helmRelease: string } | { olm: true }>;
   /** Takes the extension over from a stack, named as `stack`, `project/stack` or `organization/project/stack`. */
   readonly takeOverFrom?: pulumi.Input<string>;
   /**

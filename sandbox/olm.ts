@@ -44,8 +44,15 @@ export async function startOlm(servers: Servers, api: Api, tools: ReadonlyMap<st
   const args = [`--namespace=${OLM_NAMESPACE}`, "--writeStatusName="];
   const variables = { KUBECONFIG: KUBECONFIG_FILE };
   const hasSeenGroup = async (): Promise<string | undefined> => textAt(await api.get(group), "status", "lastUpdated");
+  // The names that they have in OLM's image, which become those of their field managers.
   await Promise.all([
-    servers.start("olm-operator", [...args, "--writePackageServerStatusName="], hasSeenGroup, variables),
-    servers.start("catalog-operator", args, (log) => Promise.resolve(log.includes("starting workers")), variables),
+    servers.start("olm-operator", [...args, "--writePackageServerStatusName="], hasSeenGroup, {
+      variables,
+      alias: "olm",
+    }),
+    servers.start("catalog-operator", args, (log) => Promise.resolve(log.includes("starting workers")), {
+      variables,
+      alias: "catalog",
+    }),
   ]);
 }

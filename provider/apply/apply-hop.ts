@@ -57,7 +57,7 @@ export async function applyHop(
 ): Promise<string | undefined> {
   const { cluster, reporter, locked } = run;
   const execution = run.execution();
-  const { certificates, renewAt } = await ensureCertificates(run, execution, hop);
+  const { certificates, renewAt } = await ensureCertificates(run, execution, hop, survey.olm);
 
   async function applyOne(declared: Declared): Promise<Applied> {
     const { object } = declared;

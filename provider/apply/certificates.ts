@@ -1,9 +1,13 @@
 import { allFinished } from "../common/async.js";
 import { decideTrust } from "../decide/apply.js";
+import { decideOlmTrust } from "../decide/olm-handover.js";
 import { certificateIn, secretRefOf, type IssuedCertificate } from "../model/certificates.js";
 import type { Hop } from "../model/change.js";
+import { routesToPods } from "../model/kinds.js";
+import type { OlmHoldings } from "../model/olm.js";
 import { observeObject } from "../observe/objects.js";
 import type { Execution } from "./execute.js";
+import { takeOn } from "./olm-handover.js";
 import type { Run } from "./run.js";
 import { ensureCertificate } from "./x509.js";
 
@@ -12,6 +16,7 @@ export async function ensureCertificates(
   run: Run,
   execution: Execution,
   hop: Hop,
+  olm: OlmHoldings | undefined,
 ): Promise<{ certificates: IssuedCertificate[]; renewAt?: string }> {
   const issuing = hop.certificates.map(async (request) => {
     const current = certificateIn(await run.cluster.get(secretRefOf(request)));
@@ -23,6 +28,8 @@ export async function ensureCertificates(
         decide: (observed) => decideTrust(run.record, ref, issued.ca, observed),
       });
     }
+    for (const caller of olm?.objects.filter(routesToPods) ?? [])
+      await takeOn(run, execution, caller, (live) => decideOlmTrust(live, request, issued.ca));
     return { ...issued, request };
   });
   const certificates = await allFinished(issuing);

@@ -30,11 +30,15 @@ export type Executed = KubeObject | "again" | "terminating" | undefined;
 const IN_FLIGHT = 1000;
 
 /** The only place that deletes a managed object. It fails with 409 unless the object is still as it was decided on. */
-async function deleteObject(execution: Execution, live: KubeObject): Promise<"terminating" | undefined> {
+async function deleteObject(
+  execution: Execution,
+  live: KubeObject,
+  orphan = false,
+): Promise<"terminating" | undefined> {
   const answer = live.metadata.deletionTimestamp
     ? "accepted"
     : // eslint-disable-next-line no-restricted-syntax
-      await (await execution.writer()).deleteObject(live, { foreground: isWorkload(live), unchanged: true });
+      await (await execution.writer()).deleteObject(live, { foreground: isWorkload(live), orphan, unchanged: true });
   if (answer === "accepted" && isNamespace(live) && execution.leaveTerminating) return "terminating";
   if (answer === "accepted") await waitUntilGone(execution, live);
   return undefined;
@@ -99,7 +103,7 @@ export async function execute(execution: Execution, action: Action): Promise<Exe
       return sleep(IN_FLIGHT, "again" as const);
     }
     case "delete": {
-      const state = await deleteObject(execution, action.live);
+      const state = await deleteObject(execution, action.live, action.orphan);
       for (const leftover of action.leftovers ?? []) await deleteObject(execution, leftover).catch(ignoring(409));
       return action.preparatory ? "again" : state;
     }

@@ -5,6 +5,7 @@ import { messageOf, OlmError } from "../common/errors.js";
 import { blockersOf } from "../common/findings.js";
 import { isCrd, keyOf, refOf } from "../common/objects.js";
 import { isOperatorCondition, operatorConditionCrd } from "../common/operator-condition.js";
+import { retiredBy } from "../decide/olm-handover.js";
 import { pruningPolicy } from "../decide/remove.js";
 import { ownedElsewhere } from "../decide/stacks.js";
 import type { Cluster } from "../kube/cluster.js";
@@ -17,6 +18,7 @@ import { readRecords } from "../record/store.js";
 import { retireHelmRelease, verifyConversions } from "./after-rollout.js";
 import { applyHop, Journal } from "./apply-hop.js";
 import { Gate } from "./gate.js";
+import { handOver, restoreConversions, unfinishedTakeover } from "./olm-handover.js";
 import { removeEntries } from "./remove.js";
 import { rollBack } from "./rollback.js";
 import { Run, type Reporter } from "./run.js";
@@ -70,6 +72,7 @@ async function recover(
       outcome = `The rollback failed too, and the next \`pulumi up\` or \`destroy\` will carry on from here: ${messageOf(failure)}`;
     }
   }
+  if (before.fromOlm) outcome += ` ${unfinishedTakeover(before)}`;
   const message = `${installed ? "Updating" : "Installing"} ${change.package} ${installed ? "to " : ""}${hop.release.version} failed`;
   // Only this fixed text goes in the record: the cause may quote a pod's log.
   run.locked.note({ is: "hop-failed", hop, message, clean });
@@ -83,7 +86,10 @@ async function takeHop(run: Run, survey: Survey, hop: Hop): Promise<void> {
   await run.locked.save({ is: "hop-started", change, hop, idle });
   try {
     const renewAt = await applyHop(run, survey, hop, journal, before);
-    await run.locked.save({ is: "hop-succeeded", change, hop, renewAt });
+    // A slow OLM may turn conversion off only now. What is restored is OLM's setting, so ours is applied again.
+    if (survey.olm?.origin && (await restoreConversions(run, survey, hop)))
+      await applyHop(run, survey, hop, journal, before);
+    await run.locked.save({ is: "hop-succeeded", change, hop, renewAt, retired: retiredBy(hop, survey.olm) });
   } catch (error) {
     throw error instanceof LostLockError ? error : await recover(run, change, hop, journal, before, error);
   }
@@ -107,7 +113,7 @@ async function takeHops(run: Run, change: Change): Promise<void> {
   for (const [index, hop] of change.hops.entries()) {
     const waited = await gate.pass(context(), hop);
     if (waited || index > 0) await recheckCrds(context(), hop);
-    await takeHop(run, survey, hop);
+    await takeHop(run, { ...survey, olm: index === 0 ? await handOver(run, survey, hop) : undefined }, hop);
   }
   const last = change.hops.at(-1);
   if (last && change.adopt?.helmRelease) await retireHelmRelease(run, change.adopt.helmRelease, last);

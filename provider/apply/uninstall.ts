@@ -5,6 +5,7 @@ import type { ExtensionRecord, RemovalSettings } from "../model/record.js";
 import { withRecord, type LockedRecord } from "../record/lock.js";
 import type { RecordEvent } from "../record/next.js";
 import { readRecord } from "../record/store.js";
+import { unfinishedTakeover } from "./olm-handover.js";
 import { removeEntries } from "./remove.js";
 import { Run, type Reporter } from "./run.js";
 
@@ -88,6 +89,8 @@ export async function releaseClaim(request: Uninstall, successor?: { readonly to
       // We took over, and our install never succeeded: the extension goes back to whoever has it installed.
       if (installation && installation.claim !== token) return end({ is: "handed-over", ...installation });
       if (successor) return end({ is: "handed-over", owner, claim: successor.token ?? claim });
+      if (locked.record.fromOlm)
+        request.reporter.warn(warning("olm-takeover-unfinished", unfinishedTakeover(locked.record)));
       await sweep(request, locked);
       return locked.delete();
     },

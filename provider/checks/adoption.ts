@@ -1,5 +1,6 @@
 import { blocker, warning, type Finding } from "../common/findings.js";
 import { describe, keyOf, type KubeObject } from "../common/objects.js";
+import { retiredBy } from "../decide/olm-handover.js";
 import { ApiError } from "../kube/errors.js";
 import { isOperatorDeployment, type Hop } from "../model/change.js";
 import { holdsVolumes } from "../model/kinds.js";
@@ -72,7 +73,7 @@ export async function checkAdoption(survey: Survey): Promise<Finding[]> {
       ),
     );
   }
-  const copies = await secondCopies(survey, hop, release?.leftovers ?? []);
+  const copies = await secondCopies(survey, hop, [...(release?.leftovers ?? []), ...retiredBy(hop, survey.olm)]);
   return [
     ...findings,
     ...copies.map((copy) =>

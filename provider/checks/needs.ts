@@ -97,6 +97,16 @@ function adoptionNeeds({ change, record, helm }: Survey, on: NeedsOn): Needs {
   };
 }
 
+/** To make OLM let go, and to prune what it leaves. */
+function handoverNeeds({ olm }: Survey, on: NeedsOn): Needs {
+  const { subscriptions = [], csvs = [], copies = [], objects = [] } = olm ?? {};
+  const touched = [...subscriptions, ...csvs, ...copies, ...objects].map(refOf);
+  return {
+    caller: touched.flatMap((ref) => on(["get"], ref)),
+    writer: touched.flatMap((ref) => on(["patch", "delete"], ref)),
+  };
+}
+
 function migrationNeeds(action: Action): Need[] {
   if (action.do !== "migrate") return [];
   const status = { group: gvkOf(action.ref).group, resource: "customresourcedefinitions/status" };
@@ -129,6 +139,7 @@ export async function needsOf(survey: Survey): Promise<Needs> {
     /^system:serviceaccount:(.*):(.*)$/.exec(change.removal.installAs ?? "") ?? [];
   const running = objects.filter((object) => ["Deployment.apps", "Job.batch"].includes(groupKindOf(object)));
   const adoption = adoptionNeeds(survey, on);
+  const handover = handoverNeeds(survey, on);
   // A rollback grants again what the live roles grant.
   const granting = [...written, ...written.flatMap((object) => liveIn(survey, object) ?? [])];
   return {
@@ -148,6 +159,7 @@ export async function needsOf(survey: Survey): Promise<Needs> {
         ),
       ...olmNeeds(discovery),
       ...adoption.caller,
+      ...handover.caller,
       ...running.flatMap(({ metadata: { namespace } }) => [
         ...need(["list"], { group: "", resource: "pods", namespace }),
         ...need(["list"], { group: "apps", resource: "replicasets", namespace }),
@@ -168,6 +180,7 @@ export async function needsOf(survey: Survey): Promise<Needs> {
       ),
       ...tracked.flatMap((entry) => on(["patch", "delete"], entry)),
       ...adoption.writer,
+      ...handover.writer,
       ...actions.flatMap(migrationNeeds),
       ...(await Promise.all(granting.map((object) => grants(survey, object, objects)))).flat(),
     ],

@@ -8,6 +8,7 @@ import { checkAdoption } from "./adoption.js";
 import { checkCrdSafety } from "./crd-safety.js";
 import { dryRun } from "./dry-run.js";
 import { checkLiveOlm } from "./live-olm.js";
+import { checkOlmTakeover } from "./olm-takeover.js";
 import { checkPermissions } from "./permissions.js";
 import { checkPodInputs } from "./pod-inputs.js";
 import { askOperator, signalsFor } from "./readiness.js";
@@ -68,6 +69,7 @@ export async function preflight(
   const checks: Record<string, Promise<Finding[]> | Finding[]> = {
     "live OLM": checkLiveOlm(first),
     adoption: checkAdoption(first),
+    "OLM takeover": checkOlmTakeover(first),
     "pod inputs": checkPodInputs(first),
     permissions: checkPermissions(first, preview),
     "CRD safety": checkCrdSafety(first),

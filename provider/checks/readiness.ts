@@ -136,15 +136,18 @@ async function askResources(
   return objects.flatMap((object, index) => (reasons[index] ? [`${describe(object)}: ${reasons[index]}`] : []));
 }
 
-interface Verdict {
+export interface Verdict {
   readonly objections: readonly string[];
   readonly by?: "operator" | "override";
 }
 
-/** `undefined` where nobody has set `Upgradeable`. */
 async function askOperatorCondition(cluster: Cluster, record: ExtensionRecord): Promise<Verdict | undefined> {
   const entry = record.inventory.find((item) => isOperatorCondition(item) && isOfInstalledBundle(item));
-  const object = entry && (await cluster.get(entry));
+  return conditionVerdict(entry && (await cluster.get(entry)));
+}
+
+/** What an OperatorCondition says: `undefined` where nobody has set `Upgradeable`. */
+export async function conditionVerdict(object: KubeObject | undefined): Promise<Verdict | undefined> {
   if (!object) return undefined;
   const upgradeable = (...path: string[]): unknown =>
     objectsAt(object, ...path).find(({ type }) => type === "Upgradeable");

@@ -9,9 +9,11 @@ import type { Declared, Desired, Hop } from "../model/change.js";
 import { holdsVolumes } from "../model/kinds.js";
 import type { Crd } from "../model/kubernetes.js";
 import { seen, valueOf, type LiveState, type Observed, type Seen } from "../model/live.js";
+import type { OlmHoldings } from "../model/olm.js";
 import { isRenewalDue, type ExtensionRecord } from "../model/record.js";
 import { newRecord, next } from "../record/next.js";
 import { decideApply, stagesOf } from "./apply.js";
+import { actionsOf, HANDOVER_STEPS, retiredBy } from "./olm-handover.js";
 import type { DecisionContext } from "./ownership.js";
 import { decideRemovals, pruningPolicy } from "./remove.js";
 
@@ -23,6 +25,8 @@ export interface ChangeState extends DecisionContext {
   readonly recovered: readonly KubeObject[];
   /** The Helm release that an adoption retires. */
   readonly helm?: Seen<HelmRelease>;
+  /** What OLM has for a package that is about to be adopted. */
+  readonly olm?: OlmHoldings;
 }
 
 export interface HelmRelease {
@@ -61,6 +65,8 @@ function projected(action: Action, observed: Observed): Observed {
   if (isDeletion(action)) return { live: { is: "absent" } };
   if (action.do === "join" || action.do === "release")
     return { live: seen(mergePlain(action.live, action.patch)), contents };
+  if (action.do === "patch")
+    return { ...observed, live: seen(mergePlain(valueOf(observed.live) ?? action.live, action.patch)) };
   if (!isApply(action)) return observed;
   const { object } = action;
   const old = action.do === "create" || action.do === "recreate" ? undefined : action.live;
@@ -80,8 +86,11 @@ function projected(action: Action, observed: Observed): Observed {
  * again, with the same functions, on what it observes just before.
  */
 export function decideChange(state: ChangeState): Action[] {
-  const { change, desired } = state;
-  const live = new Map(state.live);
+  const { change, desired, olm } = state;
+  const live = new Map([
+    ...(olm?.objects ?? []).map((object): [string, Observed] => [keyOf(object), { live: seen(object) }]),
+    ...state.live,
+  ]);
   let record = next(state.record ?? newRecord(change.package, change.owner, ""), {
     is: "recovered",
     objects: state.recovered,
@@ -99,6 +108,7 @@ export function decideChange(state: ChangeState): Action[] {
     });
     return valueOf(after.live);
   };
+  if (olm) HANDOVER_STEPS.flatMap((step) => actionsOf(step, olm)).forEach(take);
   for (const hop of change.hops) {
     const certificates = certificatesOf(hop, record, live);
     record = next(record, { is: "hop-started", change, hop });
@@ -108,7 +118,7 @@ export function decideChange(state: ChangeState): Action[] {
       const object = take(action);
       if (object && needsWaiting(action)) record = next(record, { is: "ready", object });
     }
-    record = next(record, { is: "hop-succeeded", change, hop });
+    record = next(record, { is: "hop-succeeded", change, hop, retired: retiredBy(hop, olm) });
     const stale = record.inventory.filter((entry) => entry.state === "Stale");
     decideRemovals({ record, reason: "prune", crds: pruningPolicy(change) }, stale, live).forEach(take);
   }

@@ -176,13 +176,16 @@ export class Cluster {
    * Deletes this very object: a namesake with another UID gives 409, as does a change since reading if `unchanged`.
    * `"accepted"` means that it may still be there.
    */
-  async deleteObject(live: KubeObject, { foreground = false, unchanged = false } = {}): Promise<"gone" | "accepted"> {
+  async deleteObject(
+    live: KubeObject,
+    { foreground = false, orphan = false, unchanged = false } = {},
+  ): Promise<"gone" | "accepted"> {
     const { uid, resourceVersion } = live.metadata;
     const body = {
       apiVersion: "v1",
       kind: "DeleteOptions",
       preconditions: { uid, resourceVersion: unchanged ? resourceVersion : undefined },
-      propagationPolicy: foreground ? "Foreground" : "Background",
+      propagationPolicy: orphan ? "Orphan" : foreground ? "Foreground" : "Background",
     };
     const accept = metadataAs("PartialObjectMetadata");
     const answer = await this.ifPresent(live, (resource) =>

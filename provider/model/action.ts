@@ -36,6 +36,8 @@ export interface ApplyAction extends Decided {
 export interface DeleteAction extends Decided {
   readonly do: "delete";
   readonly live: KubeObject;
+  /** What it owns stays. */
+  readonly orphan?: true;
   /** Deleted once it is gone. */
   readonly leftovers?: readonly KubeObject[];
   /** It only clears the way, so the object that was asked about is then observed and decided on again. */

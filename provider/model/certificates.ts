@@ -37,7 +37,9 @@ export function secretRefOf({ secretName, namespace }: CertificateRequest): Obje
 }
 
 export function certificateIn(secret: Secret | undefined): ServingCertificate | undefined {
-  const [certificate, key, ca] = ["tls.crt", "tls.key", "ca.crt"].map((file) =>
+  // OLM has a name of its own for the CA.
+  const authority = secret?.data?.["ca.crt"] ? "ca.crt" : "olmCAKey";
+  const [certificate, key, ca] = ["tls.crt", "tls.key", authority].map((file) =>
     Buffer.from(secret?.data?.[file] ?? "", "base64").toString(),
   );
   return certificate && key && ca ? { certificate, key, ca } : undefined;

@@ -59,6 +59,7 @@ export interface Hop {
 
 export interface Adoption {
   readonly helmRelease?: string;
+  readonly olm?: true;
 }
 
 /** Everything that one run is to do for one extension. Plain JSON: it travels from the program to the provider. */

@@ -75,11 +75,12 @@ export function unionOfFields(a: JsonObject, b: JsonObject): JsonObject {
   return merged;
 }
 
-const INSTALLERS = /^(kubectl(-client-side-apply|-create|-last-applied)?|helm|before-first-apply)$/;
+const INSTALLERS =
+  /^(kubectl(-client-side-apply|-create|-last-applied)?|helm|olm(\.install)?|catalog|before-first-apply)$/;
 
 /**
- * The object's managers with the fields of our own patches, and on request kubectl's and Helm's, counted as applied by
- * us, so that the next apply prunes what it doesn't declare. `undefined` where there are none.
+ * The object's managers with the fields of our own patches, and on request kubectl's, Helm's and OLM's, counted as
+ * applied by us, so that the next apply prunes what it doesn't declare. `undefined` where there are none.
  */
 export function withManagersRetired(
   live: KubeObject,

@@ -57,7 +57,8 @@ export function withOwners(object: KubeObject, owners: readonly string[]): KubeO
 /** Whatever manages the object besides an extension. */
 export function foreignOwner(live: KubeObject): string | undefined {
   const controller = live.metadata.ownerReferences?.find((reference) => reference.controller);
-  const olmOwner = live.metadata.labels?.["olm.owner"];
+  const csv = live.metadata.ownerReferences?.find(({ kind }) => kind === "ClusterServiceVersion");
+  const olmOwner = live.metadata.labels?.["olm.owner"] ?? csv?.name;
   if (controller) return `${controller.kind} ${controller.name}`;
   if (annotationOf(live, Annotation.operandStack))
     return `an Operand of stack ${annotationOf(live, Annotation.operandStack)}`;

@@ -1,6 +1,7 @@
 import type { Condition, ForceName } from "../common/findings.js";
 import { keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import type { BundleSource, Property } from "../common/properties.js";
+import type { OlmOrigin } from "./olm.js";
 
 export const RECORD_FORMAT = 1;
 
@@ -126,6 +127,8 @@ export interface ExtensionRecord {
   readonly target?: Pick<Pin, "name" | "version">;
   /** The digest of a bundle that is partly applied. */
   readonly underway?: string;
+  /** How OLM ran the operator, from the first write of a takeover until its hop is healthy. */
+  readonly fromOlm?: OlmOrigin;
   readonly namespace?: string;
   readonly watchedNamespaces?: readonly string[];
   readonly images?: readonly string[];

@@ -14,6 +14,7 @@ import { listableKinds } from "./contents.js";
 import { desiredOf } from "./desired.js";
 import { findHelmRelease } from "./helm.js";
 import { observeAll, observeForApply, orUnknown, removalObserver } from "./objects.js";
+import { observeOlmHoldings } from "./olm-holdings.js";
 
 /** One extension's change, and the cluster that it is for. */
 export interface ChangeContext extends DecisionContext {
@@ -46,7 +47,9 @@ export async function observeChange(context: ChangeContext): Promise<ChangeState
     last && helmRelease !== undefined ? orUnknown(findHelmRelease(cluster, helmRelease, last)) : undefined,
   ]);
   const isUnlisted = (live: KubeObject): boolean => ownersOf(live).includes(change.package) && !entryFor(record, live);
-  const unlisted = [...declared.values()].flatMap(({ live }) => valueOf(live) ?? []).filter(isUnlisted);
+  const present = [...declared.values()].flatMap(({ live }) => valueOf(live) ?? []);
+  const olm = await observeOlmHoldings(cluster, change, record, present);
+  const unlisted = present.filter(isUnlisted);
   const found = unlisted.length > 0 ? [...(await labelledObjects(cluster, change.package)), ...unlisted] : [];
   const recovered = [...new Map(found.filter(isUnlisted).map((live) => [keyOf(live), live])).values()];
   const keysByHop = change.hops.map((hop) => new Set(hop.objects.map(({ object }) => keyOf(object))));
@@ -72,6 +75,7 @@ export async function observeChange(context: ChangeContext): Promise<ChangeState
     desired: new Map(desired.map((each) => [each.declared, each])),
     recovered,
     helm,
+    olm,
   };
 }
 

@@ -2,6 +2,7 @@ import { dig, objectsAt, textAt } from "../common/json.js";
 import { describe, type KubeObject } from "../common/objects.js";
 import type { Property } from "../common/properties.js";
 import type { Cluster, ListQuery } from "../kube/cluster.js";
+import { FROM_OLM, isPaused, originOf, type OlmOrigin } from "../model/olm.js";
 
 /** An operator that a live OLM has installed. */
 export interface OlmInstallation {
@@ -11,10 +12,15 @@ export interface OlmInstallation {
   readonly properties: readonly Property[];
   readonly succeeded: boolean;
   readonly ownedCrds: readonly string[];
+  readonly kind: string;
   readonly object: string;
+  /** Unset where there is no CSV. */
+  readonly origin?: OlmOrigin;
+  /** A takeover has stopped OLM from reconciling it. */
+  readonly paused?: boolean;
 }
 
-async function listIfServed(
+export async function listIfServed(
   cluster: Cluster,
   group: string,
   query: Omit<ListQuery, "apiVersion">,
@@ -32,15 +38,15 @@ function declaredProperties(csv: KubeObject): Property[] {
   }
 }
 
-function fromCsv(csv: KubeObject, subscriptions: readonly KubeObject[]): OlmInstallation {
+export function packageOfCsv(csv: KubeObject, subscriptions: readonly KubeObject[]): string {
   const { name, namespace, labels = {} } = csv.metadata;
-  const declared = declaredProperties(csv);
   const subscription = subscriptions.find(
     (item) => item.metadata.namespace === namespace && textAt(item, "status", "installedCSV") === name,
   );
-  const packageName =
+  return (
+    labels[FROM_OLM] ??
     textAt(
-      declared.find(({ type }) => type === "olm.package"),
+      declaredProperties(csv).find(({ type }) => type === "olm.package"),
       "value",
       "packageName",
     ) ??
@@ -48,14 +54,20 @@ function fromCsv(csv: KubeObject, subscriptions: readonly KubeObject[]): OlmInst
     Object.keys(labels)
       .map((label) => /^operators\.coreos\.com\/([^.]+)\./.exec(label)?.[1])
       .find(Boolean) ??
-    name.replace(/\..*/, "");
-  const version = textAt(csv, "spec", "version") ?? "0.0.0";
+    name.replace(/\..*/, "")
+  );
+}
+
+function fromCsv(csv: KubeObject, subscriptions: readonly KubeObject[]): OlmInstallation {
+  const packageName = packageOfCsv(csv, subscriptions);
+  const origin = originOf(csv);
+  const { csv: name, version } = origin;
   const crds = objectsAt(csv, "spec", "customresourcedefinitions", "owned");
   const apis = [...crds, ...objectsAt(csv, "spec", "apiservicedefinitions", "owned")].map((api) => ({
     type: "olm.gvk",
     value: { group: api.group ?? String(api.name).replace(/^[^.]*\./, ""), version: api.version, kind: api.kind },
   }));
-  const labelled = declared.filter(({ type }) => type !== "olm.package" && type !== "olm.gvk");
+  const labelled = declaredProperties(csv).filter(({ type }) => type !== "olm.package" && type !== "olm.gvk");
   return {
     package: packageName,
     name,
@@ -63,7 +75,10 @@ function fromCsv(csv: KubeObject, subscriptions: readonly KubeObject[]): OlmInst
     properties: [{ type: "olm.package", value: { packageName, version } }, ...apis, ...labelled],
     succeeded: dig(csv, "status", "phase") === "Succeeded",
     ownedCrds: crds.map((crd) => String(crd.name)),
+    kind: csv.kind,
     object: describe(csv),
+    origin,
+    paused: isPaused(csv),
   };
 }
 
@@ -75,6 +90,7 @@ function withoutCsv(object: KubeObject, packageName = ""): OlmInstallation {
     properties: [],
     succeeded: false,
     ownedCrds: [],
+    kind: object.kind,
     object: describe(object),
   };
 }

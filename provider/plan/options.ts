@@ -22,7 +22,7 @@ import {
   text,
   type Shape,
 } from "../common/shape.js";
-import type { Expectation, ReadinessSignals } from "../model/change.js";
+import type { Adoption, Expectation, ReadinessSignals } from "../model/change.js";
 import type { CrdPolicy } from "../model/record.js";
 import type { RegistryOptions } from "../oci/options.js";
 import { verifyShape, type VerifyOptions } from "../signatures/options.js";
@@ -62,7 +62,7 @@ export interface ExtensionOptions {
   readonly verify?: VerifyOptions;
   readonly provided?: readonly string[];
   readonly force?: Force;
-  readonly adopt?: boolean | { readonly helmRelease: string };
+  readonly adopt?: boolean | Adoption;
   readonly takeOverFrom?: string;
   readonly rollback?: boolean;
   readonly crdsOnRemove?: CrdPolicy;
@@ -132,7 +132,10 @@ export const extensionShapes: Record<keyof ExtensionOptions, Shape> = {
   upgradeReadiness: readinessShape,
   provided: listOf(text),
   force: objectOr(fields({ checks: forceNames, forVersion: text }, { required: ["checks", "forVersion"] }), forceNames),
-  adopt: objectOr(fields({ helmRelease: text }, { required: ["helmRelease"] }), flag),
+  adopt: objectOr(
+    fields({ helmRelease: text, olm: rule("true", (value) => value === true) }, { oneOf: ["helmRelease", "olm"] }),
+    flag,
+  ),
   takeOverFrom: text,
   rollback: flag,
   crdsOnRemove: oneOf(["deleteIfUnused", "keep", "delete"]),

@@ -20,6 +20,7 @@ import { healthOf, type Health } from "../observe/health.js";
 import type { MetadataCache } from "../observe/metadata-cache.js";
 import { providedApis, type KnownBundle } from "../resolve/index.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
+import { olmDependents, olmOriginOf } from "./from-olm.js";
 import { renderedSecrets, renderHop } from "./hop.js";
 import { openShiftLimit, withClusterProxy } from "./openshift.js";
 import { DEFAULT_TIMEOUT_SECONDS, userOf, waivedFor, type ExtensionOptions } from "./options.js";
@@ -200,7 +201,11 @@ export async function planExtension(selection: Selection, context: PlanContext):
   const { facts, secrets } = context;
   const record = recordIn(facts, request.package);
   const bundle = steps.at(-1)?.bundle;
-  const namespace = options.namespace ?? record?.namespace ?? (bundle ? defaultNamespace(bundle) : request.package);
+  const namespace =
+    options.namespace ??
+    record?.namespace ??
+    olmOriginOf(request, facts)?.namespace ??
+    (bundle ? defaultNamespace(bundle) : request.package);
   const hopContext = {
     package: request.package,
     options: withClusterProxy(options, facts?.openShift, secrets),
@@ -282,6 +287,7 @@ export async function planExtension(selection: Selection, context: PlanContext):
       ...ofRendering,
       ...(blockersOf(ofRendering).length > 0 ? [] : postRenderChange(change, record)),
       ...stuck,
+      ...olmDependents(request, facts, selection.after),
       ...openShiftLimit(target, facts?.openShift),
     ],
     waived,

@@ -15,8 +15,9 @@ import { fetchPinned, type ExtensionRequest, type Step } from "./bundles.js";
 import { providedApisFor } from "./catalog-facts.js";
 import { fetchListed } from "./catalog-release.js";
 import { catalogConditions, holding, usable } from "./catalog-states.js";
-import { recordIn } from "./facts.js";
+import { recordIn, type ClusterFacts } from "./facts.js";
 import { bundleRoute, lockedPackage, lockRoute, type FixedRoute } from "./fixed.js";
+import { olmOriginOf } from "./from-olm.js";
 import { installedOf, policyOf, type SelectionContext } from "./selection-context.js";
 
 /** Which bundles a request comes to. */
@@ -35,10 +36,15 @@ export interface Selection {
   readonly findings: readonly Finding[];
 }
 
-function versionWanted(request: ExtensionRequest, installed: Release | undefined): string | undefined {
+function versionWanted(request: ExtensionRequest, facts: ClusterFacts | undefined): string | undefined {
   const { version, startingVersion } = request.options;
-  if (installed || startingVersion === undefined) return version;
+  const origin = olmOriginOf(request, facts);
+  if (recordIn(facts, request.package)?.installed || (startingVersion === undefined && !origin)) return version;
   const bundles = usable(request.catalogs).flatMap(({ index }) => index.package(request.package)?.bundles ?? []);
+  // A takeover changes no version, so that the next update finds the way on by upgrade edges.
+  const running = bundles.find(({ name }) => name === origin?.csv);
+  if (origin)
+    return running && (version === undefined || satisfiesRequest(running, version)) ? running.version : version;
   return bundles.find(({ name }) => name === startingVersion)?.version ?? startingVersion;
 }
 
@@ -135,16 +141,17 @@ class Selector {
       catalogs: usable(request.catalogs),
     };
     if (fixed) return { ...common, fixed: { ...fixed, package: request.package } };
-    return { ...common, channel: request.options.channel, version: versionWanted(request, this.installed(request)) };
+    return { ...common, channel: request.options.channel, version: versionWanted(request, this.context.facts) };
   }
 
   private resolve(packageRequests: PackageRequest[], requests: readonly ExtensionRequest[]): ResolvedPackage[] {
     const { facts, set } = this.context;
     const held = (set?.holds ?? []).map((name) => recordIn(facts, name)?.installed);
+    const leavingOlm = requests.filter((each) => olmOriginOf(each, facts)).map((each) => each.package);
     const input: ResolutionInput = {
       requests: packageRequests,
       installed: installedOf(this.context),
-      external: (facts?.olm ?? []).filter(({ succeeded }) => succeeded),
+      external: (facts?.olm ?? []).filter((each) => each.succeeded && !leavingOlm.includes(each.package)),
       dependencyPolicy: set && policyOf(set.defaults, held, this.context),
       kubeVersion: facts?.kubeVersion,
       minKubeVersions: this.minKubeVersions,

@@ -2,6 +2,7 @@ import { note, warning } from "../common/findings.js";
 import { MissingDependencyError, unmetWithout, type InstalledPackage, type KnownBundle } from "../resolve/index.js";
 import type { ExtensionRequest } from "./bundles.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
+import { dependentsFirst } from "./from-olm.js";
 import { parseLock } from "./lock.js";
 import type { ExtensionOptions } from "./options.js";
 import { select, type Selection } from "./select.js";
@@ -131,7 +132,8 @@ export async function selectSet(set: SetRequest, outside: Omit<SelectionContext,
   const { members, dependency } = set;
   const { lock, ...defaults }: ExtensionOptions = dependency.options;
   const holds = heldBy(set, outside.facts);
-  if (lock === undefined) return afterCertManager(await select(members, { ...outside, set: { defaults, holds } }));
+  const ordered = (all: readonly Selection[]): Selection[] => dependentsFirst(afterCertManager(all), outside.facts);
+  if (lock === undefined) return ordered(await select(members, { ...outside, set: { defaults, holds } }));
 
   const context = { ...outside, set: { defaults: { ...defaults, updatePolicy: "manual" as const }, holds } };
   const locked = parseLock(lock);
@@ -143,5 +145,5 @@ export async function selectSet(set: SetRequest, outside: Omit<SelectionContext,
     .map((name) => ({ ...dependency, package: name }));
   const all = await select([...members, ...extras], context);
   const goingBack = Object.values(locked).some(({ backFrom }) => backFrom !== undefined);
-  return afterCertManager(onlyLocked(needed(all, members, outsiders), goingBack, context));
+  return ordered(onlyLocked(needed(all, members, outsiders), goingBack, context));
 }

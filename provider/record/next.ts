@@ -6,8 +6,18 @@ import { advanced } from "../model/history.js";
 import { isJob } from "../model/kinds.js";
 import { fieldsDigest } from "../model/managed-fields.js";
 import { Annotation, annotationOf } from "../model/marks.js";
+import type { OlmOrigin } from "../model/olm.js";
 import { entryFor, RECORD_FORMAT, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
 import { changesNothing, formerAfter, withRunStarted, withRunUpdated } from "../model/runs.js";
+
+interface HopSucceeded {
+  readonly is: "hop-succeeded";
+  readonly change: Change;
+  readonly hop: Hop;
+  readonly renewAt?: string;
+  /** OLM's objects that the hop's have replaced. They are ours from now on, to be pruned. */
+  readonly retired?: readonly KubeObject[];
+}
 
 /** All that can happen to a record. */
 export type RecordEvent =
@@ -16,13 +26,14 @@ export type RecordEvent =
   | { readonly is: "handed-over"; readonly owner: string; readonly claim: string }
   | { readonly is: "installation-forgotten" }
   | { readonly is: "recovered"; readonly objects: readonly KubeObject[] }
+  | { readonly is: "olm-handover-started"; readonly origin: OlmOrigin }
   /** `idle`: the run was found to have no object to write. */
   | { readonly is: "hop-started"; readonly change: Change; readonly hop: Hop; readonly idle?: boolean }
   | { readonly is: "adopting"; readonly ref: ObjectRef }
   | { readonly is: "executed"; readonly action: Action; readonly result?: KubeObject }
   | { readonly is: "ready"; readonly object: KubeObject }
   | { readonly is: "terminating" | "delete-failed"; readonly ref: ObjectRef }
-  | { readonly is: "hop-succeeded"; readonly change: Change; readonly hop: Hop; readonly renewAt?: string }
+  | HopSucceeded
   /** `clean`: nothing of the hop is left, and what was there before was a healthy version or nothing. */
   | { readonly is: "hop-failed"; readonly hop: Hop; readonly message: string; readonly clean: boolean }
   | { readonly is: "update-stopped"; readonly change: Change }
@@ -82,7 +93,8 @@ function hopStarted(record: ExtensionRecord, change: Change, hop: Hop, idle = fa
 }
 
 /** From here on the hop is the last healthy version, and pruning is all that is left of it. */
-function hopSucceeded(record: ExtensionRecord, change: Change, hop: Hop, renewAt?: string): ExtensionRecord {
+function hopSucceeded(before: ExtensionRecord, { change, hop, renewAt, retired = [] }: HopSucceeded): ExtensionRecord {
+  const record = retired.reduce((so, live) => tracking(so, refOf(live), { uid: live.metadata.uid }), before);
   const wanted = new Set(hop.objects.map(({ object }) => keyOf(object)));
   return {
     ...record,
@@ -91,6 +103,7 @@ function hopSucceeded(record: ExtensionRecord, change: Change, hop: Hop, renewAt
     runs: withRunUpdated(record, change, { reached: hop.release.version }),
     phase: "Pruning",
     underway: undefined,
+    fromOlm: undefined,
     namespace: hop.namespace,
     watchedNamespaces: hop.watchedNamespaces,
     images: hop.images,
@@ -138,6 +151,8 @@ export function next(record: ExtensionRecord, event: RecordEvent): ExtensionReco
         (so, live) => tracking(so, refOf(live), { state: "Ready", uid: live.metadata.uid, recovered: true }),
         record,
       );
+    case "olm-handover-started":
+      return { ...record, fromOlm: event.origin };
     case "hop-started":
       return hopStarted(record, event.change, event.hop, event.idle);
     case "adopting":
@@ -154,7 +169,7 @@ export function next(record: ExtensionRecord, event: RecordEvent): ExtensionReco
     case "delete-failed":
       return tracking(record, event.ref, { state: "DeleteFailed" });
     case "hop-succeeded":
-      return hopSucceeded(record, event.change, event.hop, event.renewAt);
+      return hopSucceeded(record, event);
     case "hop-failed": {
       const running = event.clean && record.installed !== undefined;
       const phase = running ? "RolledBack" : "Failed";

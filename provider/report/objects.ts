@@ -16,7 +16,9 @@ function reasonKept(action: Action): string | undefined {
 
 /** What becomes of each object, by its first and last action. `crds` is the policy that its deletes follow. */
 export function objectChanges(actions: readonly Action[], crds: CrdPolicy = "deleteIfUnused"): ObjectChanges {
-  const all = [...Map.groupBy(actions, ({ ref }) => keyOf(ref)).values()].map((own) => {
+  // Taking OLM's marks off an object only prepares what becomes of it.
+  const fateful = actions.filter((action) => action.do !== "patch");
+  const all = [...Map.groupBy(fateful, ({ ref }) => keyOf(ref)).values()].map((own) => {
     const [first, last] = [own[0], own.at(-1)] as [Action, Action];
     const isAdded = ["create", "adopt", "join"].includes(first.do);
     return { name: describe(first.ref), own, first, last, isAdded };

@@ -1,3 +1,5 @@
+import { symlink } from "node:fs/promises";
+import { join } from "node:path";
 import { once } from "node:events";
 import { createServer, type AddressInfo } from "node:net";
 import { OlmError } from "../../provider/common/errors.js";
@@ -19,11 +21,13 @@ export class Servers {
     name: string,
     args: readonly string[],
     probe: (log: string) => Promise<T | false | undefined>,
-    variables: NodeJS.ProcessEnv = {},
+    { variables, alias }: { variables?: NodeJS.ProcessEnv; alias?: string } = {},
   ): Promise<T> {
     // None of the user's proxy or ETCD_* variables. Rarer garbage collection saves a third of the start-up's CPU time.
     const env = { PATH: process.env.PATH, HOME: this.folder, GOGC: "300", ...variables };
-    const server = start(this.tools.get(name) ?? name, args, { cwd: this.folder, env, keep: 100_000 });
+    const program = this.tools.get(name) ?? name;
+    if (alias) await symlink(program, join(this.folder, alias));
+    const server = start(alias ? join(this.folder, alias) : program, args, { cwd: this.folder, env, keep: 100_000 });
     this.running.set(name, server);
     let exited = false;
     void server.result.then(() => (exited = true));

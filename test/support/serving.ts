@@ -12,14 +12,15 @@ const base64 = (text: string) => Buffer.from(text).toString("base64");
 /** Refuses `spec.size` 0, sets `spec.colour`, renames `size` to `count` in v2, and serves an aggregated API. */
 function answer(path: string, { request, ...review }: any) {
   const reply = (response: object) => ({ ...review, response: { uid: request.uid, ...response } });
-  if (path === "/validate") return reply({ allowed: request.object.spec.size !== 0, status: { message: "too small" } });
+  if (path === "/validate")
+    return reply({ allowed: request.object.spec?.size !== 0, status: { message: "too small" } });
   if (path === "/mutate") {
     const patch = base64(JSON.stringify([{ op: "add", path: "/spec/colour", value: "blue" }]));
     return reply({ allowed: true, patchType: "JSONPatch", patch });
   }
   if (path === "/convert") {
     const apiVersion: string = request.desiredAPIVersion;
-    const convertedObjects = request.objects.map(({ spec: { size, count, ...rest }, ...object }) => ({
+    const convertedObjects = request.objects.map(({ spec: { size, count, ...rest } = {} as any, ...object }) => ({
       ...object,
       apiVersion,
       spec: { ...rest, [apiVersion.endsWith("/v2") ? "count" : "size"]: size ?? count },
@@ -32,15 +33,20 @@ function answer(path: string, { request, ...review }: any) {
     : undefined;
 }
 
-/** An operator's server, with the key pair that its pod has at `stem`. */
-export function serveAsOperator(files: Readonly<Record<string, string>>, stem = WEBHOOK_FILES) {
+/** An operator's server, with the key pair that its pod has at `stem`. Like a real one, it drains before it stops. */
+export async function serveAsOperator(files: Readonly<Record<string, string>>, stem = WEBHOOK_FILES, drainTime = 0) {
+  let isDraining = false;
   const server = createServer({ cert: files[`${stem}.crt`], key: files[`${stem}.key`] }, (request, response) => {
     void (request.method === "POST" ? json(request) : Promise.resolve({})).then((review) => {
       const body = answer(request.url?.replace(/\?.*/, "") ?? "", review);
+      if (isDraining) response.setHeader("connection", "close");
       response.writeHead(body ? 200 : 404, { "content-type": "application/json" }).end(JSON.stringify(body ?? {}));
     });
   });
-  return serveAt(server, 9443, 443);
+  // The API server would race with the end of an idle connection.
+  server.keepAliveTimeout = 0;
+  const { ports, stop } = await serveAt(server, 9443, 443);
+  return { ports, stop: () => ((isDraining = true), sleep(drainTime).then(stop)) };
 }
 
 /** Plays cert-manager and OpenShift's service CA in one namespace, until the returned function is called. */
