@@ -90,8 +90,9 @@ export class PodRun {
   /** Ends the pod's attached processes, and tells the cluster nothing. */
   async halt(): Promise<void> {
     this.halted.abort();
-    this.ports.clear();
-    await Promise.all(this.stoppers.splice(0).map((stop) => Promise.resolve().then(stop)));
+    // A pod can be reached for as long as its processes take to drain.
+    const stopping = this.stoppers.splice(0).map((stop) => Promise.resolve().then(stop));
+    await Promise.all(stopping).finally(() => this.ports.clear());
   }
 
   /** Completes the pod's deletion. */
