@@ -37,9 +37,9 @@ const INSTALLED_ALONGSIDE = "operatorframework.io/installed-alongside-";
 
 export interface HandoverStep {
   readonly name: "unsubscribe" | "pause" | "strip" | "hide" | "delete" | "delete copies";
-  subjects(holdings: OlmHoldings): readonly KubeObject[];
+  readonly subjects: (holdings: OlmHoldings) => readonly KubeObject[];
   /** `leave` once the step is done for this object. */
-  decide(live: KubeObject, holdings: OlmHoldings): Action;
+  readonly decide: (live: KubeObject, holdings: OlmHoldings) => Action;
 }
 
 function leave(live: KubeObject): Action {

@@ -90,7 +90,7 @@ test("a conversion that OLM turns off as it lets go is restored, and said", asyn
   const seen: string[] = [];
   proxy.intercept = async ({ method, url, body }, forward) => {
     const answer = await forward();
-    if (method === "PATCH" && resets[0]?.test(`${url} ${body}`) && resets.shift())
+    if (method === "PATCH" && resets[0]?.test(`${url.href} ${body.toString()}`) && resets.shift())
       await sandbox.patch(operator.crdRef, { spec: { conversion: { strategy: "None", webhook: null } } });
     if (method === "PATCH" && url.pathname.endsWith("serviceaccounts/drills") && resets.length === 1)
       seen.push((await sandbox.get(operator.crdRef)).spec.conversion.strategy);
