@@ -58,6 +58,7 @@ export async function applyHop(
   const { cluster, reporter, locked } = run;
   const execution = run.execution();
   const { certificates, renewAt } = await ensureCertificates(run, execution, hop, survey.olm);
+  const resumes = before.underway !== undefined;
 
   async function applyOne(declared: Declared): Promise<Applied> {
     const { object } = declared;
@@ -69,7 +70,8 @@ export async function applyHop(
     const unread = !run.record.installed && !declared.prerequisite && surveyed?.live.is === "absent" ? [surveyed] : [];
     const step: Step = {
       observe: async () => unread.pop() ?? observeForApply(cluster, object),
-      decide: (observed) => decideApply({ ...survey, record: run.record, hop, certificates }, desired, observed),
+      decide: (observed) =>
+        decideApply({ ...survey, record: run.record, hop, certificates, resumes }, desired, observed),
       async before(action) {
         const entry = entryFor(run.record, object);
         journal.add(action, entry);

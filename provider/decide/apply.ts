@@ -29,6 +29,11 @@ import { decideWrite } from "./write.js";
 export interface HopContext extends DecisionContext {
   readonly hop: Hop;
   readonly certificates: readonly IssuedCertificate[];
+  /**
+   * An earlier run left a hop partly applied. It may have stopped between taking an object's fields over and applying
+   * it, after which the object only looks up to date.
+   */
+  readonly resumes?: boolean;
 }
 
 /** A hop's objects in the order of their applying. Prerequisites go one by one, as each may need the last. */
@@ -123,7 +128,7 @@ function decideOwned(context: HopContext, desired: Desired, observed: Observed, 
   }
   if (staying && (declared.prerequisite?.createOnly || isAhead(context, hop, staying, object)))
     return join(change.package, staying, facts);
-  if (staying && isUpToDate(change.package, desired, object, staying, entry))
+  if (staying && !context.resumes && isUpToDate(change.package, desired, object, staying, entry))
     return { do: "leave", ref: refOf(staying), live: staying, entry: facts };
   const content = staying
     ? sparingOthers(change.package, object, staying, entry && { ...entry, trusts }, observed)

@@ -111,10 +111,11 @@ export function decideChange(state: ChangeState): Action[] {
   if (olm) HANDOVER_STEPS.flatMap((step) => actionsOf(step, olm)).forEach(take);
   for (const hop of change.hops) {
     const certificates = certificatesOf(hop, record, live);
+    const resumes = record.underway !== undefined;
     record = next(record, { is: "hop-started", change, hop });
     for (const declared of stagesOf(hop.objects).flatMap(({ objects }) => objects)) {
       const wanted = desired.get(declared) as Desired;
-      const action = decideApply({ ...state, record, hop, certificates }, wanted, observedOf(declared.object));
+      const action = decideApply({ ...state, record, hop, certificates, resumes }, wanted, observedOf(declared.object));
       const object = take(action);
       if (object && needsWaiting(action)) record = next(record, { is: "ready", object });
     }
