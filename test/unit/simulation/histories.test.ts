@@ -83,6 +83,15 @@ const REGRESSIONS: Record<string, History> = {
     ],
     ending: "tear down",
   },
+  "a CRD that a killed destroy stopped serving is served again, though the first attempt at that was refused": {
+    opening: "db and an operand",
+    steps: [
+      { do: "destroy", stack, faults: [{ fault: "kill before a write", at: "write to a CRD", nth: 3 }] },
+      { do: "up", stack, faults: [{ fault: "refused write", at: "write to a Database", nth: 2 }] },
+      { do: "up", stack },
+    ],
+    ending: "converge",
+  },
 };
 
 for (const [title, history] of Object.entries(REGRESSIONS))
