@@ -16,6 +16,7 @@ const layers = {
   apply: ["checks", "decide", "observe", "kube", "record"],
   plan: ["catalog", "resolve", "bundle", "checks", "decide", "observe", "kube", "record", "signatures", "oci"],
   manifests: [],
+  policy: ["bundle/referenced-images", "checks/value-from", "oci/reference", "plan/permissions", "plan/plan", "report"],
   report: ["bundle/referenced-images", "checks", "decide", "plan/permissions", "plan/plan"],
 };
 

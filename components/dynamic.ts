@@ -1,6 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
-import { stubFor, typeOf, type ResourceKind } from "../provider/resources/protocol.js";
-import { resourcesIn } from "./inputs.js";
+import {
+  editedInputs,
+  editRefusal,
+  inputDigests,
+  REMEDIATION,
+  type InputDigests,
+} from "../provider/resources/edited-inputs.js";
+import { INPUT_DIGESTS, stubFor, typeOf, type ResourceKind } from "../provider/resources/protocol.js";
+import { partsOf, resourcesIn } from "./inputs.js";
 
 export interface ChildOptions {
   readonly parent: pulumi.Resource;
@@ -42,6 +49,22 @@ export class DynamicResource extends pulumi.CustomResource {
     } finally {
       Error.stackTraceLimit = stackTraceLimit;
     }
+    const isPreviewed = pulumi.runtime.isDryRun() && !("mocks" in (pulumi.runtime.getMonitor() ?? {}));
+    // A failed registration is Pulumi's to report.
+    if (isPreviewed && INPUT_DIGESTS in props) this.refuseRemediation(kind, props).catch(() => undefined);
+  }
+
+  /** No provider hears of a create in a preview, but its outputs are then its inputs as remediations have left them. */
+  private async refuseRemediation(kind: ResourceKind, props: pulumi.Inputs): Promise<void> {
+    // The `check` of an existing resource may keep old inputs, so its `diff` compares them. A Catalog has neither.
+    if (kind !== "Catalog" && (await partsOf(this.id).isKnown)) return;
+    const sent = (await partsOf(props[INPUT_DIGESTS] as pulumi.Output<string>).promise(false)) as string;
+    const outputs = Object.keys(props).map(
+      async (key) => [key, await partsOf(this.output(key)).promise(false)] as const,
+    );
+    const shown = inputDigests(Object.fromEntries(await Promise.all(outputs)));
+    const edited = editedInputs(JSON.parse(sent) as InputDigests, shown).filter((key) => shown[key]);
+    if (edited.length > 0) await pulumi.log.error(editRefusal(kind, REMEDIATION, edited), this);
   }
 
   /** An output, which must have been among the props. */
@@ -57,16 +80,19 @@ export class DynamicResource extends pulumi.CustomResource {
   }
 }
 
-/** One input per key, each taken from the same promise. */
+/** One input per key, each taken from the same promise, and their digests, by which the provider notices an edit. */
 export function inputsFrom(
   values: Promise<Record<string, unknown>>,
   keys: readonly string[],
   secretKeys: readonly string[],
 ): pulumi.Inputs {
   const pick = (key: string): Promise<unknown> => values.then((all) => all[key]);
+  const digestsOf = (all: Record<string, unknown>): string =>
+    JSON.stringify(inputDigests(Object.fromEntries([...keys, ...secretKeys].map((key) => [key, all[key]]))));
   return Object.fromEntries([
     ...keys.map((key) => [key, pick(key)] as const),
     ...secretKeys.map((key) => [key, pulumi.secret(pick(key))] as const),
+    [INPUT_DIGESTS, pulumi.secret(values.then(digestsOf))],
   ]);
 }
 

@@ -4,6 +4,7 @@ import type { Expectation, ReadinessSignals } from "../provider/model/change.js"
 import type { RegistryOptions } from "../provider/oci/options.js";
 import type { PostRender } from "../provider/plan/post-render.js";
 import type { VerifyOptions } from "../provider/signatures/options.js";
+import type { Policy } from "../provider/policy/review.js";
 import type { Catalog } from "./catalog.js";
 import type { DeepInput } from "./inputs.js";
 
@@ -152,8 +153,17 @@ export interface ExtensionArgs extends BundleArgs {
    */
   readonly provided?: DeepInput<string[]>;
   /**
+   * Judges the objects of every version on the way, and what the update would change. Any reason that it returns stops
+   * the preview and the update, and `force` can't waive it. A set's default applies as well as a member's own.
+   * @example
+   * ```ts
+   * [olm.podSecurity("baseline"), ({ action }) => (action === "downgrade" ? ["no downgrades."] : [])]
+   * ```
+   */
+  readonly policy?: Policy | readonly Policy[];
+  /**
    * Waives checks, which can cost data. With `forVersion` it is inert for any other target, so it is safe to leave in.
-   * Ownership and config are never waived.
+   * Ownership, config and policy are never waived.
    * @example
    * ```ts
    * { checks: ["upgradeEdges"], forVersion: "2.0.0" }

@@ -3,7 +3,7 @@ import { acknowledgedIn } from "../provider/common/acknowledge.js";
 import { OlmError } from "../provider/common/errors.js";
 import { blockersOf, warning, type Finding } from "../provider/common/findings.js";
 import { isObject } from "../provider/common/json.js";
-import { anything, dnsLabel, fields, flag, mapOf } from "../provider/common/shape.js";
+import { anything, dnsLabel, fields, flag, functions, mapOf } from "../provider/common/shape.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
 import type { History } from "../provider/model/history.js";
 import { setLocks } from "../provider/plan/lock.js";
@@ -26,7 +26,7 @@ import {
   type MemberResourceOptions,
 } from "./member-options.js";
 import { extensionOutcome, type BundleChoice } from "./outcome.js";
-import { blockersFrom, factsFor, selectDespite, type PlannedComponent } from "./planning.js";
+import { blockersFrom, factsFor, policyInAdvance, selectDespite, type PlannedComponent } from "./planning.js";
 import { extensionDone, extensionRunning } from "./running.js";
 import { kubernetesProviderOf, targetOf, type Target } from "./target.js";
 import { upstreamOf } from "./upstream.js";
@@ -51,7 +51,7 @@ export interface ExtensionSetArgs {
    * ```
    */
   readonly extensions: Readonly<Record<string, pulumi.Input<MemberArgs>>>;
-  /** Options for every member and dependency. A member's own option replaces the default of that name. */
+  /** Options for every member and dependency. A member's own option replaces the default of that name, but adds to `postRender` and `policy`. */
   readonly defaults?: pulumi.Input<
     Omit<MemberArgs, "catalogs" | "bundle" | "lock" | "version" | "startingVersion" | "channel">
   >;
@@ -72,7 +72,7 @@ interface GivenSet extends Pick<GivenOptions, "catalogs" | "lock"> {
   readonly defaults?: GivenMember;
 }
 
-const { package: _package, ...memberShapes } = { ...extensionShapes, inheritPatches: flag };
+const { package: _package, ...memberShapes } = { ...extensionShapes, policy: functions, inheritPatches: flag };
 const {
   bundle: _bundle,
   lock: _lock,
@@ -93,9 +93,9 @@ const shape = fields(
   { required: ["extensions"] },
 );
 
-interface SetChoice extends Omit<BundleChoice, "package" | "selection" | "unknown" | "acknowledged"> {
+interface SetChoice extends Omit<BundleChoice, "package" | "selection" | "unknown" | "acknowledged" | "policy"> {
   readonly selections: readonly Selection[];
-  readonly acknowledgedBy: (member: string) => readonly string[];
+  readonly optionsFor: (member: string) => GivenOptions;
   readonly unknown: Readonly<Record<string, readonly string[]>>;
 }
 
@@ -120,6 +120,7 @@ async function chooseTogether(
   const settling = settle<GivenSet>({ ...args, resourceOptions: undefined });
   const [{ value, secrets, dependencies, findings }] = await Promise.all([settling, urnOf(resource)]);
   let target: Target = { connection: UNKNOWN };
+  const optionsFor = (member: string): GivenOptions => optionsOf(value, value.extensions?.[member] ?? {});
   const finish = async (
     more: Finding[],
     selections: readonly Selection[] = [],
@@ -132,7 +133,7 @@ async function chooseTogether(
       selections,
       unknown,
       blocked,
-      acknowledgedBy: (member) => acknowledgedIn(optionsOf(value, value.extensions?.[member] ?? {})),
+      optionsFor,
       set: name,
       target,
       secrets,
@@ -210,8 +211,16 @@ async function chooseTogether(
             ),
           ]
         : [];
+    const bundles = [...planned, ...selections.map(({ target, request }) => ({ ...target, package: request.package }))];
+    const refusals = selections.map((selection) => {
+      const key = selection.request.package;
+      const options = optionsFor(key);
+      const own = { package: key, selection, policy: options.policy, acknowledged: acknowledgedIn(options) };
+      const choice = { ...own, set: name, target, secrets, dependencies, unknown: [], findings: [] };
+      return policyInAdvance({ resource, name: `${name}-${key}`, opts, run }, choice, bundles);
+    });
     return await finish(
-      doubt,
+      [...doubt, ...(await run.track(Promise.all(refusals))).flat()],
       selections.map((selection) => {
         const { package: key } = selection.request;
         const dropped = droppedPatches(key, value.defaults, value.extensions[key] ?? {});
@@ -266,10 +275,11 @@ export class ExtensionSet extends pulumi.ComponentResource {
     const choice = chooseTogether({ resource: this, name, opts, run }, args);
     const members = new Map<string, Extension>();
     const add = (key: string): void => {
-      const own = choice.then(({ selections, unknown, acknowledgedBy, ...shared }) => ({
+      const own = choice.then(({ selections, unknown, optionsFor, ...shared }) => ({
         ...shared,
         package: key,
-        acknowledged: acknowledgedBy(key),
+        acknowledged: acknowledgedIn(optionsFor(key)),
+        policy: optionsFor(key).policy,
         unknown: unknown[key] ?? [],
         selection: selections.find(({ request }) => request.package === key),
       }));

@@ -14,6 +14,29 @@ export { Operand, type ExampleOperandArgs, type OperandArgs } from "./operand.js
 export { render, type RenderArgs } from "./render.js";
 export type { FieldInput, ObjectInput, Overrides, ValueFromArgs } from "./typed-object.js";
 
+export {
+  allowedRegistries,
+  noNewPermissions,
+  noRiskyRbac,
+  podSecurity,
+  type PermissionExceptions,
+} from "../provider/policy/ready.js";
+export type { PodSecurityLevel } from "../provider/policy/pod-security.js";
+export type { Policy, Review, ReviewedHop, ReviewedPod } from "../provider/policy/review.js";
+export type {
+  CrdChange,
+  ExtensionReport,
+  Level,
+  Messages,
+  ObjectChanges,
+  PermissionRow,
+  PrivilegeRow,
+  Privileges,
+  ReportedAction,
+  Risk,
+} from "../provider/report/model.js";
+export type { FieldChange } from "../provider/checks/schema/index.js";
+
 export type { Expectation, ReadinessSignals } from "../provider/model/change.js";
 export type { Condition, ForceName } from "../provider/common/findings.js";
 export type { KubeObject, ManagedFields, Metadata, ObjectRef, OwnerReference } from "../provider/common/objects.js";

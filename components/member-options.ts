@@ -57,14 +57,14 @@ export function memberResourceOptions(
 }
 
 /** A member's functions run after the defaults', and never in their place. */
-function inTurn(key: "postRender", defaults: GivenMember, own: GivenMember): GivenOptions {
+function inTurn(key: "postRender" | "policy", defaults: GivenMember, own: GivenMember): GivenOptions {
   return defaults[key] && own[key] ? { [key]: [defaults[key], own[key]].flat() } : {};
 }
 
 /** `defaults` with a member's own options over them. */
 export function withDefaults(defaults: GivenMember = {}, own: GivenMember): GivenOptions {
   const { inheritPatches, ...merged } = { ...defaults, ...own };
-  const options = { ...merged, ...inTurn("postRender", defaults, own) };
+  const options = { ...merged, ...inTurn("postRender", defaults, own), ...inTurn("policy", defaults, own) };
   if (!inheritPatches || !defaults.patches || !own.patches) return options;
   const isOpen = [inheritPatches, defaults.patches, own.patches].some((value: unknown) => value === UNKNOWN);
   return { ...options, patches: isOpen ? (UNKNOWN as never) : [defaults.patches, own.patches].flat() };

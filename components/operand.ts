@@ -179,7 +179,7 @@ async function prepare(operand: Operand, args: OperandArgs, retained: boolean): 
   const open = hasUnknowns(options);
   const inputs = {
     identity: object && keyOf(object),
-    object: forDiff(secrets.mask(object ?? options.object)),
+    object: forDiff(object ? secrets.maskObject(object) : secrets.mask(options.object)),
     settings: hasUnknowns([createOnly, adopt, waitFor, timeoutSeconds])
       ? UNKNOWN
       : canonicalJson({ createOnly, adopt, waitFor: secrets.mask(waitFor), timeoutSeconds }),

@@ -5,6 +5,7 @@ import type { ExtensionRecord } from "../provider/model/record.js";
 import type { ClusterFacts } from "../provider/plan/facts.js";
 import type { Plan } from "../provider/plan/plan.js";
 import type { Selection } from "../provider/plan/select.js";
+import type { Policy } from "../provider/policy/review.js";
 import type { Target } from "./target.js";
 import type { Upstream } from "./upstream.js";
 
@@ -25,6 +26,7 @@ export interface BundleChoice {
   readonly secrets: Secrets;
   readonly dependencies: readonly pulumi.Resource[];
   readonly findings: readonly Finding[];
+  readonly policy?: Policy | readonly Policy[];
   /** The codes of the warnings to leave out. */
   readonly acknowledged: readonly string[];
 }

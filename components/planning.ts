@@ -2,17 +2,18 @@ import type * as pulumi from "@pulumi/pulumi";
 import { acknowledgedIn } from "../provider/common/acknowledge.js";
 import { OlmError, problemsOf, UnavailableError } from "../provider/common/errors.js";
 import { blocker, blockersOf, warning, type Finding } from "../provider/common/findings.js";
-import { fields } from "../provider/common/shape.js";
+import { fields, functions } from "../provider/common/shape.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
 import { recordIn, type ClusterFacts } from "../provider/plan/facts.js";
 import { extensionShapes } from "../provider/plan/options.js";
 import { planExtension } from "../provider/plan/plan.js";
 import { select, type Selection } from "../provider/plan/select.js";
-import { MissingDependencyError, UnknownPackageError } from "../provider/resolve/index.js";
+import { MissingDependencyError, UnknownPackageError, type KnownBundle } from "../provider/resolve/index.js";
 import { mayBeRetained, urnOf } from "./dynamic.js";
 import type { ExtensionArgs } from "./extension-args.js";
 import { settle } from "./inputs.js";
 import type { BundleChoice, Outcome } from "./outcome.js";
+import { policyFindings } from "./policy.js";
 import { progressOf, show, type ProgramRun } from "./program-run.js";
 import { catalogsShape, draftRequest, sourceProblems, type GivenOptions } from "./requests.js";
 import { targetOf, type Target } from "./target.js";
@@ -26,7 +27,7 @@ export interface PlannedComponent {
   readonly run: ProgramRun;
 }
 
-export const extensionShape = fields({ catalogs: catalogsShape, ...extensionShapes });
+export const extensionShape = fields({ catalogs: catalogsShape, policy: functions, ...extensionShapes });
 
 export function blockersFrom(error: unknown): Finding[] {
   return problemsOf(error).map((problem) => blocker("planning-failed", problem));
@@ -75,6 +76,7 @@ export async function chooseAlone(
     secrets,
     dependencies,
     findings,
+    policy: value.policy,
     acknowledged: acknowledgedIn(value),
   };
   try {
@@ -159,7 +161,24 @@ async function planned(component: PlannedComponent, choice: BundleChoice, outcom
   const conflicts = facts
     ? run.declarations.conflictsOf(facts.identity ?? facts.server ?? target.connection, name, plan)
     : [];
-  return { ...outcome, facts, record, plan, findings: [...outcome.findings, ...plan.findings, ...conflicts] };
+  const result = { ...outcome, facts, record, plan, findings: [...outcome.findings, ...plan.findings, ...conflicts] };
+  return { ...result, findings: [...result.findings, ...(await policyFindings(name, result, preview))] };
+}
+
+/** An update plans a set's member only once its dependencies are installed, which its policy must be able to stop. */
+export async function policyInAdvance(
+  { run, name, opts }: PlannedComponent,
+  choice: BundleChoice,
+  planned: readonly KnownBundle[],
+): Promise<Finding[]> {
+  const { selection, secrets, target, set, policy } = choice;
+  if (run.preview || !selection || !policy) return [];
+  const facts = await factsFor(target, run);
+  const { owner, startedAt } = run;
+  const context = { owner, startedAt, secrets, facts, set, planned, pending: true, retained: mayBeRetained(opts) };
+  const plan = await planExtension(selection, { ...context, preview: true });
+  const { record, findings } = plan;
+  return policyFindings(name, { ...choice, facts, record, plan, findings, tentative: false }, true);
 }
 
 /** Plans an extension and prints what there is to say of it. Its errors are in the outcome, not thrown. */

@@ -42,7 +42,10 @@ interface Entry {
   isInstalled?: boolean;
 }
 
-async function liveObjects(facts: ClusterFacts | undefined, record: ExtensionRecord | undefined): Promise<LiveObjects> {
+export async function liveObjects(
+  facts: ClusterFacts | undefined,
+  record: ExtensionRecord | undefined,
+): Promise<LiveObjects> {
   const objects: KubeObject[] = [];
   const unreadable: ObjectRef[] = [];
   const reads = (record ? objectsToCompare(record) : []).map(async (ref) => {

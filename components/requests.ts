@@ -9,11 +9,13 @@ import type { Cluster } from "../provider/kube/cluster.js";
 import type { RegistrySession } from "../provider/oci/options.js";
 import { fetchBundle, type ExtensionRequest } from "../provider/plan/bundles.js";
 import type { ExtensionOptions, Prerequisite } from "../provider/plan/options.js";
+import type { Policy } from "../provider/policy/review.js";
 import { catalogOutcome, type Catalog } from "./catalog.js";
 
 /** An extension's args, settled. */
 export interface GivenOptions extends ExtensionOptions {
   readonly catalogs?: readonly Catalog[];
+  readonly policy?: Policy | readonly Policy[];
 }
 
 export interface RequestDraft {
@@ -63,7 +65,7 @@ export async function draftRequest(
   onProgress: (line: string) => void,
   { cluster, session }: { readonly cluster?: Cluster; readonly session?: RegistrySession } = {},
 ): Promise<RequestDraft> {
-  const { catalogs: listed = [], acknowledge: _acknowledge, ...rest } = given;
+  const { catalogs: listed = [], acknowledge: _acknowledge, policy: _policy, ...rest } = given;
   const isOpen = ([key, value]: [string, unknown]): boolean =>
     key !== "config" && (LISTS_OF_OBJECTS.includes(key) ? value === UNKNOWN : hasUnknowns(value));
   const unknown = Object.entries(rest)

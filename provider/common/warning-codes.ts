@@ -37,6 +37,8 @@ const NEVER_WARNINGS = [
   "patch-invalid",
   "patch-matches-nothing",
   "planning-failed",
+  "policy-failed",
+  "policy-refused",
   "post-render-changed",
   "post-render-invalid",
   "prerequisite-invalid",

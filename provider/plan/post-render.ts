@@ -133,8 +133,9 @@ function fieldPaths(value: unknown, path = ""): string[] {
 }
 
 function addedFields(object: KubeObject, before: KubeObject | undefined): string[] {
-  const added = new Set(fieldPaths(object)).difference(new Set(fieldPaths(before)));
-  return [...added].map((path) => path.slice(path.lastIndexOf("\n") + 1));
+  const had = new Set(fieldPaths(before));
+  const added = fieldPaths(object).filter((path) => !had.has(path));
+  return added.map((path) => path.slice(path.lastIndexOf("\n") + 1));
 }
 
 /** The result as it is applied. An object that is unchanged stays the very one that was rendered. */

@@ -1,5 +1,4 @@
 import type { FieldChange } from "../checks/schema/index.js";
-import type { Finding } from "../common/findings.js";
 
 export const REPORT_FORMAT = 1;
 
@@ -17,9 +16,9 @@ export interface PermissionRow {
 }
 
 /** The riskiest first. */
-export const LEVELS = ["high", "medium", "low"] as const;
+export const LEVELS = ["high", "medium", "low"] as const satisfies readonly Level[];
 
-export type Level = (typeof LEVELS)[number];
+export type Level = "high" | "medium" | "low";
 
 /** Something that a pod or a webhook can do. */
 export interface PrivilegeRow {
@@ -63,7 +62,7 @@ export interface Messages {
   readonly warnings: readonly string[];
   /** The code of each of `warnings`. */
   readonly warningCodes: readonly string[];
-  readonly acknowledged: readonly Pick<Finding, "code" | "message">[];
+  readonly acknowledged: readonly { readonly code: string; readonly message: string }[];
 }
 
 export type ReportedAction = "install" | "upgrade" | "downgrade" | "update" | "remove" | "none" | "unknown";

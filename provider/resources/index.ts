@@ -2,6 +2,7 @@ import type { dynamic } from "@pulumi/pulumi";
 import type { JsonObject } from "../common/json.js";
 import { printableError } from "./calls.js";
 import { claimProvider } from "./claim.js";
+import { refusingEdits } from "./edited-inputs.js";
 import { processHost } from "./host.js";
 import { installationProvider } from "./installation.js";
 import { operandProvider } from "./operand.js";
@@ -24,7 +25,12 @@ export function providersOf(session: Session): Record<ResourceKind, unknown> {
 }
 
 /** Pulumi starts this process for one run, and loads each kind's stub by itself, so only here can they meet. */
-const providers = providersOf(new Session(processHost()));
+const providers = Object.fromEntries(
+  Object.entries(providersOf(new Session(processHost()))).map(([kind, provider]) => [
+    kind,
+    refusingEdits(kind as ResourceKind, provider as dynamic.ResourceProvider),
+  ]),
+);
 
 function tooNew(kind: ResourceKind, format: number): string {
   return `This stack's ${kind} was written by a newer pulumi-olm (state format ${format}; this release reads up to ${STATE_FORMAT}). Upgrade pulumi-olm.`;

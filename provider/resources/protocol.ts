@@ -10,6 +10,9 @@ export const STATE_FORMAT = 1;
 
 export type ResourceKind = "Catalog" | "Claim" | "Installation" | "Operand" | "SecretReader";
 
+/** The secret input with the digests of the others as the program made them. `check` takes it out. */
+export const INPUT_DIGESTS = "inputDigests";
+
 export function typeOf(kind: ResourceKind): string {
   return `pulumi-nodejs:dynamic/olm:${kind}`;
 }

@@ -1,7 +1,13 @@
-// A stand-in for pulumi-language-nodejs, which a Pulumi CLI built from source lacks. It only launches the program.
+// A stand-in for pulumi-language-nodejs, which a Pulumi CLI built from source lacks. It only launches programs and policy packs.
 import * as grpc from "@grpc/grpc-js";
 import { LanguageRuntimeService } from "@pulumi/pulumi/proto/language_grpc_pb.js";
-import { GetRequiredPackagesResponse, RunResponse, type RunRequest } from "@pulumi/pulumi/proto/language_pb.js";
+import {
+  GetRequiredPackagesResponse,
+  RunPluginResponse,
+  RunResponse,
+  type RunPluginRequest,
+  type RunRequest,
+} from "@pulumi/pulumi/proto/language_pb.js";
 import { PluginInfo } from "@pulumi/pulumi/proto/plugin_pb.js";
 import { spawn } from "node:child_process";
 import { createRequire } from "node:module";
@@ -13,9 +19,9 @@ import { exitStatus } from "../processes.js";
 /** The SDK's exit status for a failure that it has already shown. */
 const ALREADY_REPORTED = 32;
 
-function findRunner(folder: string): string {
+function findRunner(folder: string, runner = "run"): string {
   try {
-    return createRequire(join(folder, "index.js")).resolve("@pulumi/pulumi/cmd/run");
+    return createRequire(join(folder, "index.js")).resolve(`@pulumi/pulumi/cmd/${runner}`);
   } catch {
     throw new Error(`@pulumi/pulumi isn't installed in ${folder}. Run npm install there.`);
   }
@@ -55,6 +61,25 @@ async function run(request: RunRequest): Promise<RunResponse> {
   throw new Error(`Program exited with non-zero exit code: ${status}`);
 }
 
+/** Pulumi reads the pack's port from its output, and cancels the call to stop it. */
+function runPolicyPack(call: grpc.ServerWritableStream<RunPluginRequest, RunPluginResponse>): void {
+  const cwd = call.request.getInfo()?.getProgramDirectory() ?? call.request.getPwd();
+  const env = Object.fromEntries(
+    call.request.getEnvList().map((entry) => entry.split(/=(.*)/s, 2) as [string, string]),
+  );
+  const pack = spawn(process.execPath, [findRunner(cwd, "run-policy-pack"), ...call.request.getArgsList(), cwd], {
+    cwd,
+    env,
+  });
+  pack.stdout.on("data", (chunk: Buffer) => call.write(new RunPluginResponse().setStdout(chunk)));
+  pack.stderr.on("data", (chunk: Buffer) => call.write(new RunPluginResponse().setStderr(chunk)));
+  pack.on("close", (status) => {
+    call.write(new RunPluginResponse().setExitcode(status ?? 1));
+    call.end();
+  });
+  call.on("cancelled", () => pack.kill());
+}
+
 function answer<Request>(handler: (request: Request) => unknown): grpc.handleUnaryCall<Request, unknown> {
   return (call, callback) => void Promise.resolve(handler(call.request)).then((response) => callback(null, response));
 }
@@ -63,6 +88,7 @@ const server = new grpc.Server({ "grpc.max_receive_message_length": -1 });
 server.addService(LanguageRuntimeService, {
   getPluginInfo: answer(() => new PluginInfo().setVersion("0.0.0")),
   getRequiredPackages: answer(() => new GetRequiredPackagesResponse()),
+  runPlugin: runPolicyPack,
   run: answer((request: RunRequest) => run(request).catch((error) => new RunResponse().setError(messageOf(error)))),
 });
 server.bindAsync("127.0.0.1:0", grpc.ServerCredentials.createInsecure(), (error, port) => {

@@ -1,0 +1,61 @@
+import { preflight } from "../provider/checks/preflight.js";
+import { blockersOf, warning, type Finding } from "../provider/common/findings.js";
+import { siblingsOf } from "../provider/observe/change.js";
+import type { Plan } from "../provider/plan/plan.js";
+import { judge } from "../provider/policy/judge.js";
+import { reviewsOf } from "../provider/policy/review.js";
+import { extensionReport } from "../provider/report/extension.js";
+import type { Outcome } from "./outcome.js";
+import { liveObjects } from "./report.js";
+
+/** A preview that has to leave one of these out renders other objects than the update will. */
+const SHAPES_OBJECTS = [
+  ...["namespace", "certificates", "patches", "prerequisites", "imagePullSecrets", "imageMirrors"],
+  ...["postRender", "pinImages", "verify"],
+];
+/** With one of these errors the objects aren't those that were asked for, and a policy's reasons would mislead. */
+const UNRENDERED: readonly Finding["code"][] = [
+  "render-invalid",
+  "patch-invalid",
+  "patch-matches-nothing",
+  "post-render-invalid",
+];
+
+type Planned = Omit<Outcome, "urn" | "upstream"> & { readonly plan: Plan };
+
+/** An update leaves preflight to the provider, but a policy must be told all that it was told in the preview. */
+async function asPreviewed(outcome: Planned): Promise<Planned> {
+  const { plan, facts, record, findings } = outcome;
+  const { change } = plan;
+  if (!facts || !plan.work || change.hops.length === 0 || blockersOf(findings).length > 0) return outcome;
+  const siblings = siblingsOf(change, facts.records);
+  const checked = await preflight({ cluster: facts.cluster, change, record, siblings }, "preview");
+  return {
+    ...outcome,
+    plan: { ...plan, actions: checked.survey.actions },
+    findings: [...findings, ...checked.findings],
+  };
+}
+
+/** What an extension's policies have against its plan. */
+export async function policyFindings(name: string, outcome: Planned, preview: boolean): Promise<Finding[]> {
+  const { policy = [], plan, facts, record, findings, unknown } = outcome;
+  const listed = [policy].flat();
+  if (listed.length === 0 || findings.some(({ code }) => UNRENDERED.includes(code))) return [];
+  const [previewed, live] = await Promise.all([
+    preview ? outcome : asPreviewed(outcome),
+    liveObjects(facts, plan.work ? record : undefined),
+  ]);
+  const blocked = blockersOf(previewed.findings).length > 0;
+  const reviews = reviewsOf(plan, extensionReport(name, { ...previewed, blocked }, live));
+  const isIncomplete =
+    unknown.some((option) => SHAPES_OBJECTS.includes(option)) ||
+    findings.some(({ code }) => code === "preview-tentative-config");
+  const known = listed.filter((each) => typeof each === "function");
+  return [
+    ...(await judge(known, reviews, isIncomplete)),
+    ...(known.length < listed.length
+      ? [warning("policy-deferred", "A policy isn't known yet, so only the update will apply it.")]
+      : []),
+  ];
+}

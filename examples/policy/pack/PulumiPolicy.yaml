@@ -1,0 +1,2 @@
+description: Rules for every operator, whichever program installs it
+runtime: nodejs
