@@ -50,21 +50,24 @@ export class DynamicResource extends pulumi.CustomResource {
       Error.stackTraceLimit = stackTraceLimit;
     }
     const isPreviewed = pulumi.runtime.isDryRun() && !("mocks" in (pulumi.runtime.getMonitor() ?? {}));
-    // A failed registration is Pulumi's to report.
-    if (isPreviewed && INPUT_DIGESTS in props) this.refuseRemediation(kind, props).catch(() => undefined);
+    // An error that is only logged leaves the preview's exit status at 0.
+    if (isPreviewed && INPUT_DIGESTS in props)
+      this.urn.apply(async () => {
+        const edited = await this.remediatedInputs(kind, props);
+        if (edited.length > 0) throw new pulumi.RunError(`${name}: ${editRefusal(kind, REMEDIATION, edited)}`);
+      });
   }
 
   /** No provider hears of a create in a preview, but its outputs are then its inputs as remediations have left them. */
-  private async refuseRemediation(kind: ResourceKind, props: pulumi.Inputs): Promise<void> {
+  private async remediatedInputs(kind: ResourceKind, props: pulumi.Inputs): Promise<string[]> {
     // The `check` of an existing resource may keep old inputs, so its `diff` compares them. A Catalog has neither.
-    if (kind !== "Catalog" && (await partsOf(this.id).isKnown)) return;
+    if (kind !== "Catalog" && (await partsOf(this.id).isKnown)) return [];
     const sent = (await partsOf(props[INPUT_DIGESTS] as pulumi.Output<string>).promise(false)) as string;
     const outputs = Object.keys(props).map(
       async (key) => [key, await partsOf(this.output(key)).promise(false)] as const,
     );
     const shown = inputDigests(Object.fromEntries(await Promise.all(outputs)));
-    const edited = editedInputs(JSON.parse(sent) as InputDigests, shown).filter((key) => shown[key]);
-    if (edited.length > 0) await pulumi.log.error(editRefusal(kind, REMEDIATION, edited), this);
+    return editedInputs(JSON.parse(sent) as InputDigests, shown).filter((key) => shown[key]);
   }
 
   /** An output, which must have been among the props. */

@@ -60,7 +60,8 @@ test("an edit to the displayed inputs fails, and points at postRender", async (t
     await stack.ok.preview(remediating({}));
     await stack.ok.up(remediating({}));
     await stack.ok.preview("--expect-no-changes", "--refresh", remediating({}));
-    assert.doesNotMatch(JSON.stringify(await stack.state()), /inputDigests/);
+    for (const { inputs, outputs } of (await stack.state()).resources)
+      assert.doesNotMatch(JSON.stringify([inputs, outputs]), /inputDigests/);
   });
 
   await t.test("a remediation, of what is installed", async () => {
