@@ -33,6 +33,11 @@ export function childOptions({ parent, inherited, dependsOn }: ChildOptions): pu
   };
 }
 
+/** Once the program's own code has ended, Pulumi prints even a RunError's stack in place of its message. */
+export function runError(message: string): Error {
+  return Object.assign(new pulumi.RunError(message), { stack: message });
+}
+
 /** A resource of one of our dynamic providers. Its stub is fixed text, so no closure is serialized at start-up. */
 export class DynamicResource extends pulumi.CustomResource {
   constructor(kind: ResourceKind, name: string, props: pulumi.Inputs, options: ChildOptions) {
@@ -52,10 +57,13 @@ export class DynamicResource extends pulumi.CustomResource {
     const isPreviewed = pulumi.runtime.isDryRun() && !("mocks" in (pulumi.runtime.getMonitor() ?? {}));
     // An error that is only logged leaves the preview's exit status at 0.
     if (isPreviewed && INPUT_DIGESTS in props)
-      this.urn.apply(async () => {
-        const edited = await this.remediatedInputs(kind, props);
-        if (edited.length > 0) throw new pulumi.RunError(`${name}: ${editRefusal(kind, REMEDIATION, edited)}`);
-      });
+      void this.remediatedInputs(kind, props).then(
+        (edited) => {
+          if (edited.length > 0) throw runError(`${name}: ${editRefusal(kind, REMEDIATION, edited)}`);
+        },
+        // A failed registration is Pulumi's to report.
+        () => undefined,
+      );
   }
 
   /** No provider hears of a create in a preview, but its outputs are then its inputs as remediations have left them. */

@@ -10,6 +10,7 @@ import { fields, flag } from "../provider/common/shape.js";
 import { hasUnknowns } from "../provider/common/unknown.js";
 import { renderShapes } from "../provider/plan/options.js";
 import { renderAlone } from "../provider/plan/standalone.js";
+import { runError } from "./dynamic.js";
 import type { BundleArgs } from "./extension-args.js";
 import { settle, unknownValue } from "./inputs.js";
 import { catalogsShape, draftRequest, sourceProblems, type GivenOptions } from "./requests.js";
@@ -79,8 +80,7 @@ export function render(args: RenderArgs): pulumi.Output<KubeObject[]> {
       return secrets.areIn(objects) ? pulumi.secret(objects) : objects;
     } catch (error) {
       const name = isObject(value) && typeof value.package === "string" ? ` ${value.package}` : "";
-      // Pulumi prints a RunError without its stack.
-      throw new pulumi.RunError(printable(secrets.redact(`render${name}: ${new OlmError(problemsOf(error)).message}`)));
+      throw runError(printable(secrets.redact(`render${name}: ${new OlmError(problemsOf(error)).message}`)));
     }
   });
   // The first output carries the dependencies of the args.

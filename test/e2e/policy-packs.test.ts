@@ -33,6 +33,10 @@ test("an edit to the displayed inputs fails, and points at postRender", async (t
   const resources = [
     extension("edited", { config: { deploymentConfig: { env: [{ name: "A", value: spec.token }] } } }),
     operand("one", "edited", { object: { kind: "Widget", metadata: { name: "one" }, spec } }),
+    // A first preview doesn't know its name.
+    operand("two", "edited", {
+      object: { kind: "Widget", metadata: { name: code(`made.one.ref.apply(({ name }) => name + "-more")`) } },
+    }),
   ];
   const stack = await Stack.create(sandbox, program(...resources));
   await stack.writeFile("pack/PulumiPolicy.yaml", "runtime: nodejs\n");
