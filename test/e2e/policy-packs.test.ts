@@ -3,7 +3,7 @@ import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { checkout } from "../../sandbox/checkout.js";
-import { assertNoStackTrace, packagesOn } from "../support/installed.js";
+import { assertNoStackTrace } from "../support/installed.js";
 import { code, extension, operand, operatorOf, publish, widgetOf, withWidgets } from "../support/programs.js";
 import { useSandbox } from "../support/sandbox.js";
 import { Stack } from "../support/stack.js";
@@ -56,7 +56,7 @@ test("an edit to the displayed inputs fails, and points at postRender", async (t
       assert.match(output, refusal("remediation", "images", "Installation"));
       assertNoStackTrace(output);
     }
-    assert.deepEqual(await packagesOn(sandbox), []);
+    assert.equal(await sandbox.get(operatorOf("edited")), undefined);
   });
 
   await t.test("a transform and a remediation that change nothing are no obstacle", async () => {

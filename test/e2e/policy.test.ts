@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { assertNoStackTrace, packagesOn, recordOn } from "../support/installed.js";
-import { code, extension, needs, operatorOf, publish } from "../support/programs.js";
+import { assertNoStackTrace, recordOn } from "../support/installed.js";
+import { assertGone, code, extension, needs, operatorOf, publish } from "../support/programs.js";
 import { useSandbox } from "../support/sandbox.js";
 import { BROKEN } from "../support/scenario.js";
 import { Stack } from "../support/stack.js";
@@ -106,8 +106,5 @@ test("a set installs no dependency for a member that a policy refuses", async ()
   const stack = await Stack.create(sandbox, set(`refusing("top", "its own says no")`));
   const output = await stack.fails.up();
   assert.match(output, /the default says no[^]*its own says no/);
-  assert.deepEqual(
-    (await packagesOn(sandbox)).filter((name) => ["base", "top"].includes(name)),
-    [],
-  );
+  await assertGone(sandbox, [operatorOf("base"), operatorOf("top")]);
 });
