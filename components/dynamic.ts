@@ -100,7 +100,7 @@ export function inputsFrom(
   const pick = (key: string): Promise<unknown> => values.then((all) => all[key]);
   const digestsOf = (all: Record<string, unknown>): string =>
     JSON.stringify(inputDigests(Object.fromEntries([...keys, ...secretKeys].map((key) => [key, all[key]]))));
-  return Object.fromEntries([
+  return Object.fromEntries<unknown>([
     ...keys.map((key) => [key, pick(key)] as const),
     ...secretKeys.map((key) => [key, pulumi.secret(pick(key))] as const),
     [INPUT_DIGESTS, pulumi.secret(values.then(digestsOf))],
