@@ -81,7 +81,8 @@ async function startContainer(program: RealProgram, pod: Pod, context: AttachCon
   }
 
   const service = { KUBERNETES_SERVICE_HOST: "127.0.0.1", KUBERNETES_SERVICE_PORT: String(apiPort) };
-  const env = { HOSTNAME: pod.metadata.name, ...service, ...context.env };
+  // A container runtime sets HOME, to the root folder where the image has no passwd entry.
+  const env = { HOSTNAME: pod.metadata.name, HOME: "/", ...service, ...context.env };
   const args = [...(container.command?.slice(1) ?? []), ...(container.args ?? [])].map((arg) => expand(arg, env));
   const config: ContainerConfig = {
     root,

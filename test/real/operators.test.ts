@@ -14,12 +14,12 @@ import { Stack } from "../support/stack.js";
 
 const YEAR = 365 * 86_400_000;
 
-const deployment = (namespace: string, name: string) => ({
+const deployment = (namespace: string, name: string, replicas = 1) => ({
   apiVersion: "apps/v1",
   kind: "Deployment",
   metadata: { name, namespace },
   spec: {
-    replicas: 1,
+    replicas,
     selector: { matchLabels: { app: name } },
     template: { metadata: { labels: { app: name } }, spec: { containers: [{ name, image: "example.com/shop" }] } },
   },
@@ -42,7 +42,7 @@ const OPERATORS = [
     type: { apiVersion: "jaegertracing.io/v1", kind: "Jaeger" },
     good: { strategy: "allinone" },
     bad: { storage: { type: "elasticsearch", elasticsearch: { doNotProvision: true } } },
-    denial: /vjaeger\.kb\.io" denied the request: elasticsearch instance not found/,
+    denial: /vjaeger\.kb\.io" denied the request: Elasticsearch.* not found/,
     ready: { jsonPath: "{.status.phase}", equals: "Running" },
     workload: undefined,
     isReconciled: ({ metadata }) => metadata.ownerReferences[0].kind === "Jaeger",
@@ -91,18 +91,29 @@ describe("real operators", { skip: corpusSkip }, () => {
       const object = { ...type, metadata: { name: "main", namespace: `${name}-user` }, spec };
       return `new olm.Operand("${name}-main", {
         extension: new olm.Extension("${name}", { catalogs, namespace: "${name}", version: "${versionOf(operator)}" }),
-        ...${JSON.stringify({ object, waitFor: ready, timeoutSeconds: 180 })},
+        ...${JSON.stringify({ object, waitFor: ready, timeoutSeconds: 90 })},
       });`;
     });
     const catalogs = `const catalogs = [new olm.Catalog("catalog", ${JSON.stringify({ packagesDirectory })})];`;
     return program([catalogs, ...declarations].join("\n"));
   }
 
+  /** Jaeger's leader doesn't give up its lease as it stops, and its successor would wait 137 s for that to expire. */
+  async function endLeasesOfGonePods({ package: namespace }: Operator) {
+    const { metadata: pod } = await waitFor("the old pod to go", async () => {
+      const all = await sandbox.list({ apiVersion: "v1", kind: "Pod", namespace });
+      return all.length === 1 && all[0];
+    });
+    for (const lease of await sandbox.list({ apiVersion: "coordination.k8s.io/v1", kind: "Lease", namespace }))
+      if (!lease.spec.holderIdentity?.startsWith(`${pod.name}_`)) await sandbox.delete(lease);
+  }
+
   /** The operator denies a bad operand, reconciles a good one, has never crashed and was never refused anything. */
   async function assertWorks(operator: Operator, name: string) {
-    const namespace = `${operator.package}-user`;
+    const namespace = `${operator.package}-checks`;
     const operand = (spec) => ({ ...operator.type, metadata: { name, namespace }, spec });
     await assert.rejects(sandbox.apply(operand(operator.bad)), operator.denial);
+    await endLeasesOfGonePods(operator);
     const workload = deployment(namespace, name);
     if (operator.workload) await sandbox.apply(workload);
     await sandbox.apply(operand(operator.good));
@@ -127,6 +138,8 @@ describe("real operators", { skip: corpusSkip }, () => {
 
   const eachOperator = <T>(action: (operator: Operator) => Promise<T>) => Promise.all(OPERATORS.map(action));
 
+  const pods = async () => (await eachOperator((operator) => podsIn(sandbox, operator.package))).flat();
+
   async function yearsLeft({ package: namespace }: Operator) {
     const secrets = await sandbox.list({ apiVersion: "v1", kind: "Secret", namespace });
     const { data } = secrets.find(({ metadata }) => metadata.name.endsWith("-service-cert"));
@@ -138,10 +151,13 @@ describe("real operators", { skip: corpusSkip }, () => {
     packagesDirectory = sandbox.tempFolder("packages");
     for (const operator of OPERATORS) {
       writeBothVersions(packagesDirectory, operator);
-      await sandbox.createNamespace(`${operator.package}-user`);
+      for (const use of ["user", "checks"]) await sandbox.createNamespace(`${operator.package}-${use}`);
     }
     // Jaeger denies an operand for a missing Elasticsearch only where that API is served.
     await sandbox.apply(crd({ group: "logging.openshift.io", kind: "Elasticsearch", plural: "elasticsearches" }));
+    // kube-green reports an operation only where there is a workload.
+    const idle = await sandbox.apply(deployment("kube-green-user", "idle", 0));
+    await waitFor("its ReplicaSet", async () => (await sandbox.get(idle)).status?.observedGeneration);
     untouched = await contentsOf(sandbox);
     stack = await Stack.create(
       sandbox,
@@ -159,7 +175,12 @@ describe("real operators", { skip: corpusSkip }, () => {
 
   test("survive the renewal of their certificates", async () => {
     for (const years of await eachOperator(yearsLeft)) assert.ok(years < 1);
+    const withOldKey = await pods();
     await stack.ok.up();
+    assert.deepEqual(
+      (await pods()).filter((uid) => withOldKey.includes(uid)),
+      [],
+    );
     for (const years of await eachOperator(yearsLeft)) assert.ok(years > 9);
     await eachOperator((operator) => assertWorks(operator, "renewed"));
   });
@@ -176,7 +197,6 @@ describe("real operators", { skip: corpusSkip }, () => {
   });
 
   test("cause no drift", async () => {
-    const pods = () => eachOperator((operator) => podsIn(sandbox, operator.package));
     const running = await pods();
     await stack.ok.refresh("--expect-no-changes", "--diff");
     await stack.ok.up("--expect-no-changes", "--diff");
