@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { before, describe, test } from "node:test";
 import ts from "typescript";
+import { checkout } from "../../sandbox/checkout.js";
 import { crd, writeBundle, type BundleOptions } from "../support/bundles.js";
 import { packagesOn, recordOn } from "../support/installed.js";
 import { catalogSourceOf, installedByOlm, OLM_V1, OLM_V1ALPHA1, subscribe } from "../support/olm.js";
@@ -98,7 +100,8 @@ describe("on a cluster that OLM has filled", () => {
     const withProvider = await cli("--kubeconfig", sandbox.kubeconfig);
     const files = { "imported.ts": printed.program, "with-provider.ts": withProvider.stdout };
     assert.match(withProvider.stdout, /new k8s\.Provider/);
-    assert.deepEqual(typeErrors(files, { module: ts.ModuleKind.Node16, target: ts.ScriptTarget.ES2022 }), []);
+    const paths = { "pulumi-olm": [join(checkout, "components/index.ts")] };
+    assert.deepEqual(typeErrors(files, { module: ts.ModuleKind.Node16, target: ts.ScriptTarget.ES2022, paths }), []);
   });
 
   test("the program takes the operators over as they are", async () => {
@@ -107,7 +110,7 @@ describe("on a cluster that OLM has filled", () => {
         uid: metadata.uid,
         watches: template.metadata.annotations["olm.targetNamespaces"],
         image: template.spec.containers[0].image,
-        env: template.spec.containers[0].env,
+        env: Object.fromEntries(template.spec.containers[0].env.map(({ name, value }) => [name, value])),
       }));
     const running = await deployments();
     const stack = await Stack.create(sandbox, printed.program, { language: "esm" });
