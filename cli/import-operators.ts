@@ -8,6 +8,7 @@ import type { Property } from "../provider/common/properties.js";
 import { Field, type Place } from "../provider/manifests/field.js";
 import type { ExtensionOptions } from "../provider/manifests/model.js";
 import { subscriptionOptions } from "../provider/manifests/olm-v0.js";
+import { isPaused } from "../provider/model/olm.js";
 
 /** An operator as OLM's objects on a cluster describe it. */
 export interface OlmOperator {
@@ -132,7 +133,9 @@ function subscribed(subscription: KubeObject, csv: KubeObject | undefined, group
 function unsubscribed(csv: KubeObject): OlmOperator {
   const { name: bundle, namespace } = csv.metadata;
   const name = namesIn(csv, "").find((each) => !each.includes("/")) ?? bundle.replace(/\..*/, "");
-  const obstacle = `${describe(csv)} has no Subscription, so its catalog and channel are unknown.`;
+  const obstacle = isPaused(csv)
+    ? "A takeover has begun, and OLM no longer looks after it. Run `pulumi up` in that stack to finish it."
+    : `${describe(csv)} has no Subscription, so its catalog and channel are unknown.`;
   return { ...factsOf(name, csv), package: name, namespace, options: {}, notes: [], obstacle };
 }
 

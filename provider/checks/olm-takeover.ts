@@ -6,12 +6,12 @@ import { isOperatorCondition } from "../common/operator-condition.js";
 import { hasUnknowns } from "../common/unknown.js";
 import { liveIn } from "../decide/change.js";
 import { actionsOf, HANDOVER_STEPS, retiredBy, undeclared, type HandoverStep } from "../decide/olm-handover.js";
-import { ApiError } from "../kube/errors.js";
 import { hasConversionWebhook } from "../model/apply-quirks.js";
 import { secretRefOf } from "../model/certificates.js";
 import { isOperatorDeployment, type Hop } from "../model/change.js";
 import { isMadeByOlm, isPaused, type OlmHoldings, type OlmOrigin } from "../model/olm.js";
 import type { Survey } from "../observe/change.js";
+import { editsUndone } from "./olm-edits.js";
 import { conditionVerdict } from "./readiness.js";
 import { settingsLost } from "./subscription-config.js";
 
@@ -31,9 +31,7 @@ function plansFor({ installPlans, subscriptions, csvNames }: OlmHoldings): KubeO
 /** Why OLM isn't at rest. A handover that began now would leave its work half done. */
 export function olmAtWork(holdings: OlmHoldings): Finding[] {
   const { csvs, subscriptions } = holdings;
-  const running = plansFor(holdings).filter((plan) =>
-    ["Planning", "Installing", undefined].includes(textAt(plan, "status", "phase")),
-  );
+  const running = plansFor(holdings).filter((plan) => textAt(plan, "status", "phase") === "Installing");
   const unpaused = csvs.filter((csv) => !isPaused(csv));
   const reasons = [
     ...running.map((plan) => `${describe(plan)} is running`),
@@ -55,28 +53,15 @@ export function olmAtWork(holdings: OlmHoldings): Finding[] {
     });
 }
 
-function comebacks(holdings: OlmHoldings): Finding[] {
-  const { subscriptions } = holdings;
-  const isOthers = ({ uid }: { uid: string }): boolean => !subscriptions.some(({ metadata }) => metadata.uid === uid);
-  const waiting = plansFor(holdings).filter(
-    (plan) => textAt(plan, "status", "phase") === "RequiresApproval" && plan.metadata.ownerReferences?.some(isOthers),
-  );
-  return [
-    ...waiting.map((plan) =>
-      blocker(
-        "olm-would-reinstall",
-        `${describe(plan)} is shared with other Subscriptions, and would install ${holdings.package} again once it is approved. Approve it or delete it first.`,
-      ),
-    ),
-    ...subscriptions.flatMap((subscription) => {
-      const { ownerReferences: [owner] = [], labels, annotations } = subscription.metadata;
-      const mark = GITOPS_MARKS.find((key) => key in { ...labels, ...annotations });
-      const fate = `would create ${describe(subscription)} again, and OLM would take the operator back`;
-      if (owner) return [blocker("olm-would-reinstall", `${owner.kind} ${owner.name} ${fate}. Detach it from there.`)];
-      const text = `The tool that set ${mark} ${fate}. Take it out of that tool's sources, without pruning its OperatorGroup or namespace.`;
-      return mark ? [warning("olm-would-reinstall", text)] : [];
-    }),
-  ];
+function comebacks({ subscriptions }: OlmHoldings): Finding[] {
+  return subscriptions.flatMap((subscription) => {
+    const { ownerReferences: [owner] = [], labels, annotations } = subscription.metadata;
+    const mark = GITOPS_MARKS.find((key) => key in { ...labels, ...annotations });
+    const fate = `would create ${describe(subscription)} again, and OLM would take the operator back`;
+    if (owner) return [blocker("olm-would-reinstall", `${owner.kind} ${owner.name} ${fate}. Detach it from there.`)];
+    const text = `The tool that set ${mark} ${fate}. Take it out of that tool's sources, without pruning its OperatorGroup or namespace.`;
+    return mark ? [warning("olm-would-reinstall", text)] : [];
+  });
 }
 
 function differences(holdings: OlmHoldings, origin: OlmOrigin, hop: Hop): Finding[] {
@@ -167,6 +152,7 @@ function stepsOf(holdings: OlmHoldings, hop: Hop): string[] {
   return [
     ...subjects("unsubscribe").map((each) => `Delete ${each}.`),
     ...subjects("pause").map((each) => `Stop OLM from reconciling ${each}.`),
+    ...subjects("drop plans").map((each) => `Delete the unapproved ${each}. OLM plans anew for its other operators.`),
     ...counted("strip", (count) => `Take OLM's labels and owner references off its objects (${count}).`),
     ...subjects("delete").map((each) => `Delete ${each}, and nothing that it owns.`),
     ...counted("delete copies", (count) => `Delete that version's copies in other namespaces (${count}).`),
@@ -187,9 +173,14 @@ export async function checkOlmTakeover(survey: Survey): Promise<Finding[]> {
   const { olm: holdings, change } = survey;
   const hop = change.hops.at(-1);
   if (!holdings || !hop) return [];
-  if (holdings.unread[0] !== undefined) throw new ApiError(403, holdings.unread[0]);
+  // The handover refuses to begin without these lists.
+  const deferred = holdings.unread
+    .slice(0, 1)
+    .map((words) =>
+      warning("check-deferred", `Left for the update: the full list of what OLM has for ${change.package}. ${words}`),
+    );
   const { origin, objects } = holdings;
-  const busy = olmAtWork(holdings);
+  const busy = [...deferred, ...olmAtWork(holdings)];
   if (!origin && objects.length === 0) return busy;
   const retired = retiredBy(hop, holdings);
   const kept = undeclared(objects, hop).filter(
@@ -201,7 +192,13 @@ export async function checkOlmTakeover(survey: Survey): Promise<Finding[]> {
     ...busy,
     ...conversionsOff(survey, holdings, hop),
     ...comebacks(holdings),
-    ...(origin ? [...differences(holdings, origin, hop), ...(await restarts(survey, holdings, hop))] : []),
+    ...(origin
+      ? [
+          ...differences(holdings, origin, hop),
+          ...editsUndone(survey.actions, holdings, hop),
+          ...(await restarts(survey, holdings, hop)),
+        ]
+      : []),
     warning("olm-takeover", `${subject} is taken over${origin ? " from OLM" : ""}, in place:${steps.join("")}`),
     ...kept.map((each) => warning("object-kept", `OLM's ${describe(each)} isn't among our objects, and is kept.`)),
   ];

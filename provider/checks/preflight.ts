@@ -43,16 +43,18 @@ async function reportReadiness(survey: Survey): Promise<Finding[]> {
 }
 
 /** An object that can't be read now is judged when its turn comes. The permission check says what is missing. */
-function reportActions({ change, actions, recovered }: Survey, preview: boolean): Finding[] {
+function reportActions({ change, actions, recovered, olm }: Survey, preview: boolean): Finding[] {
   const isUnread = ({ code }: Finding): boolean => code === "object-unreadable" || code === "object-unremovable";
   const kinds = [...new Set(actions.filter(({ findings }) => findings?.some(isUnread)).map(({ ref }) => ref.kind))];
   const deferred = `Left for the update: the ownership check of ${kinds.join(", ")} objects, which these credentials can't read.`;
   const lost = `The cluster record of ${change.package} is lost or out of date: ${recovered.length} objects have its label and aren't listed. They are taken back, and none that may hold data is pruned. Which version they are of isn't known, so the upgrade path and the operator's readiness may go unchecked.`;
   // The update says what it keeps once it has done so.
   const told = actions.filter((action) => preview || action.do !== "release");
+  // The takeover from OLM lists its steps instead.
+  const isImplied = ({ code }: Finding): boolean => code === "object-adopted" && olm?.origin !== undefined;
   return [
     ...(recovered.length > 0 ? [warning("record-lost", lost)] : []),
-    ...findingsOf(told).filter((finding) => !isUnread(finding)),
+    ...findingsOf(told).filter((finding) => !isUnread(finding) && !isImplied(finding)),
     ...(preview && kinds.length > 0 ? [warning("ownership-check-deferred", deferred)] : []),
   ];
 }

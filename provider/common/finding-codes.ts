@@ -67,6 +67,8 @@ export const FINDING_CODES = [
   "object-unremovable",
   "olm-busy",
   "olm-conversion-restored",
+  "olm-edit-undone",
+  "olm-has-it-again",
   "olm-manages-package",
   "olm-owns-crd",
   "olm-settings-differ",

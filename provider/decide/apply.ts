@@ -114,7 +114,8 @@ function decideOwned(context: HopContext, desired: Desired, observed: Observed, 
   const live = valueOf(observed.live);
   const staying = live?.metadata.deletionTimestamp ? undefined : live;
   const trusts = caFor(declared.object, certificates) === undefined ? undefined : true;
-  const facts = { prerequisite: declared.prerequisite && true, trusts, adopted: staying && adopted };
+  const origin = staying && adopted && (change.adopt?.olm ?? record?.fromOlm) && { fromOlm: true };
+  const facts = { prerequisite: declared.prerequisite && true, trusts, adopted: staying && adopted, ...origin };
   const object = completed(context, desired);
   const marked = (content: KubeObject): KubeObject => withAnnotations(content, { [Annotation.digest]: digest });
   if (isJob(object)) {

@@ -65,7 +65,7 @@ function projected(action: Action, observed: Observed): Observed {
   if (isDeletion(action)) return { live: { is: "absent" } };
   if (action.do === "join" || action.do === "release")
     return { live: seen(mergePlain(action.live, action.patch)), contents };
-  if (action.do === "patch")
+  if (action.do === "patch" && observed.live.is !== "unknown")
     return { ...observed, live: seen(mergePlain(valueOf(observed.live) ?? action.live, action.patch)) };
   if (!isApply(action)) return observed;
   const { object } = action;

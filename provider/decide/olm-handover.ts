@@ -1,6 +1,6 @@
 import type { CertificateRequest } from "../common/certificate-request.js";
 import { warning } from "../common/findings.js";
-import { textAt } from "../common/json.js";
+import { dig, textAt } from "../common/json.js";
 import { describe, keyOf, refOf, type KubeObject } from "../common/objects.js";
 import { isOperatorCondition } from "../common/operator-condition.js";
 import type { Action } from "../model/action.js";
@@ -14,6 +14,7 @@ import {
   hasOwnerLabel,
   isCsvReference,
   isMadeByOlm,
+  isMarked,
   isOperatorObject,
   isPaused,
   isReplaceable,
@@ -36,7 +37,7 @@ const BOOKKEEPING = [OlmLabel.managed, OlmLabel.copiedFrom, "olm.deployment-spec
 const INSTALLED_ALONGSIDE = "operatorframework.io/installed-alongside-";
 
 export interface HandoverStep {
-  readonly name: "unsubscribe" | "pause" | "strip" | "hide" | "delete" | "delete copies";
+  readonly name: "unsubscribe" | "pause" | "drop plans" | "strip" | "hide" | "delete" | "delete copies";
   readonly subjects: (holdings: OlmHoldings) => readonly KubeObject[];
   /** `leave` once the step is done for this object. */
   readonly decide: (live: KubeObject, holdings: OlmHoldings) => Action;
@@ -98,9 +99,19 @@ function strip(live: KubeObject, holdings: OlmHoldings): Action {
   });
 }
 
+function ownPlans(holdings: OlmHoldings): KubeObject[] {
+  return holdings.installPlans.filter((plan) => isMarked(plan, holdings));
+}
+
+/** One that other Subscriptions share outlives ours, and would install the operator again once it is approved. */
+function dropPlan(plan: KubeObject): Action {
+  return dig(plan, "spec", "approved") === false ? deletion(plan) : leave(plan);
+}
+
 export const HANDOVER_STEPS: readonly HandoverStep[] = [
   { name: "unsubscribe", subjects: ({ subscriptions }) => subscriptions, decide: deletion },
   { name: "pause", subjects: ({ csvs }) => csvs, decide: pause },
+  { name: "drop plans", subjects: ownPlans, decide: dropPlan },
   { name: "strip", subjects: ({ objects }) => objects.filter((each) => !isOperatorCondition(each)), decide: strip },
   { name: "hide", subjects: ({ csvs }) => csvs, decide: hide },
   {

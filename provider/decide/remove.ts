@@ -10,7 +10,7 @@ import { fencingPatch, isFenced, unfencedVersions } from "../model/crd-fence.js"
 import { holdsOthersKeys, holdsVolumes, isNamespace, isWorkload, routesToPods, rulesFor } from "../model/kinds.js";
 import { isTrue, type Crd } from "../model/kubernetes.js";
 import { seen, valueOf, type LiveState, type Observed } from "../model/live.js";
-import { Annotation, annotationOf, isOwnedBy, otherOwners, OWNER_PREFIX } from "../model/marks.js";
+import { Annotation, annotationOf, csvOwning, isOwnedBy, otherOwners, OWNER_PREFIX } from "../model/marks.js";
 import { entryFor, type CrdPolicy, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
 
 export interface RemovalContext {
@@ -67,6 +67,8 @@ function reasonToKeep(
   if (isCrd(live) && context.crds === "keep") return 'crdsOnRemove is "keep"';
   if (olmOwner?.is === "present") return `OLM's ${olmOwner.value} owns it too`;
   if (olmOwner?.is === "unknown") return `we can't tell whether OLM owns it too: ${olmOwner.why}`;
+  if (csvOwning(live) !== undefined) return `OLM's ${csvOwning(live)} owns it too`;
+  if (entry.fromOlm && holdsOthersKeys(live)) return "it came from OLM, and something else has written to it";
   if (entry.recovered && (holds !== undefined || holdsVolumes(live)) && !isNamespace(live))
     return "the record that said what it was for has been lost";
   if (holds === "objects") {

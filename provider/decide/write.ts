@@ -33,9 +33,9 @@ export function refuseRecreation(live: KubeObject, because: string): Action {
 export function preparationOf(
   object: KubeObject,
   live: KubeObject,
-  { installers = false } = {},
+  { installers = false, onlyOlm = false } = {},
 ): Pick<ApplyAction, "clear" | "managedFields" | "findings"> {
-  const retired = withManagersRetired(live, { installers });
+  const retired = withManagersRetired(live, { installers, onlyOlm });
   const displaced = displacedBy(object, {
     ...live,
     metadata: { ...live.metadata, managedFields: retired ?? live.metadata.managedFields },
@@ -73,7 +73,9 @@ export function decideWrite(
   // What kubectl wrote into an object that we once kept for its keys is data, not an earlier installation.
   const keptForKeys = holdsOthersKeys(live) && annotationOf(live, Annotation.keptFor) !== undefined;
   const installers = facts.entry?.adopted === true && !keptForKeys;
-  const update = { ...write, ...preparationOf(object, live, { installers }) };
+  // Under OLM, kubectl is how a user edits an object, and not what installed it.
+  const onlyOlm = facts.entry?.fromOlm === true;
+  const update = { ...write, ...preparationOf(object, live, { installers, onlyOlm }) };
   const migration = isCrd(object) && migrationOf(live, object);
   if (!migration) return { ...update, do: "update" };
   const step = warning(

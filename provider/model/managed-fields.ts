@@ -75,8 +75,8 @@ export function unionOfFields(a: JsonObject, b: JsonObject): JsonObject {
   return merged;
 }
 
-const INSTALLERS =
-  /^(kubectl(-client-side-apply|-create|-last-applied)?|helm|olm(\.install)?|catalog|before-first-apply)$/;
+const INSTALLERS = /^(kubectl(-client-side-apply|-create|-last-applied)?|helm|before-first-apply)$/;
+const OLM_MANAGERS = ["olm", "olm.install", "catalog"];
 
 /**
  * The object's managers with the fields of our own patches, and on request kubectl's, Helm's and OLM's, counted as
@@ -84,11 +84,12 @@ const INSTALLERS =
  */
 export function withManagersRetired(
   live: KubeObject,
-  { installers }: { installers: boolean },
+  { installers, onlyOlm = false }: { installers: boolean; onlyOlm?: boolean },
 ): ManagedFields[] | undefined {
   const all = live.metadata.managedFields ?? [];
   const retires = ({ manager = "" }: ManagedFields): boolean =>
-    manager === FIELD_MANAGER || (installers && INSTALLERS.test(manager));
+    manager === FIELD_MANAGER ||
+    (installers && (OLM_MANAGERS.includes(manager) || (!onlyOlm && INSTALLERS.test(manager))));
   const retired = all.filter(
     (entry) => retires(entry) && !isOurApply(entry) && !entry.subresource && entry.apiVersion === live.apiVersion,
   );

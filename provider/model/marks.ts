@@ -1,4 +1,4 @@
-import type { KubeObject } from "../common/objects.js";
+import { CSV_KIND, type KubeObject } from "../common/objects.js";
 import type { InventoryEntry } from "./record.js";
 
 /** One label per owning package, so that an object can have several. */
@@ -54,11 +54,16 @@ export function withOwners(object: KubeObject, owners: readonly string[]): KubeO
   return { ...object, metadata: { ...object.metadata, labels } };
 }
 
+/** The name of the ClusterServiceVersion that has marked the object as its own. */
+export function csvOwning({ metadata }: KubeObject): string | undefined {
+  const reference = metadata.ownerReferences?.find(({ kind }) => kind === CSV_KIND);
+  return metadata.labels?.["olm.owner"] ?? reference?.name;
+}
+
 /** Whatever manages the object besides an extension. */
 export function foreignOwner(live: KubeObject): string | undefined {
   const controller = live.metadata.ownerReferences?.find((reference) => reference.controller);
-  const csv = live.metadata.ownerReferences?.find(({ kind }) => kind === "ClusterServiceVersion");
-  const olmOwner = live.metadata.labels?.["olm.owner"] ?? csv?.name;
+  const olmOwner = csvOwning(live);
   if (controller) return `${controller.kind} ${controller.name}`;
   if (annotationOf(live, Annotation.operandStack))
     return `an Operand of stack ${annotationOf(live, Annotation.operandStack)}`;

@@ -1,11 +1,10 @@
 import { textAt } from "../common/json.js";
-import { gvkOf, RBAC, type KubeObject } from "../common/objects.js";
+import { CSV_KIND, gvkOf, RBAC, type KubeObject } from "../common/objects.js";
 import { isOperatorCondition } from "../common/operator-condition.js";
 import { caBundleHolders } from "./certificates.js";
 import { isWorkload, routesToPods } from "./kinds.js";
 
 export const OLM_GROUP = "operators.coreos.com";
-export const CSV_KIND = "ClusterServiceVersion";
 
 export const OlmLabel = {
   managed: "olm.managed",

@@ -73,6 +73,8 @@ export interface InventoryEntry extends ObjectStatus {
   readonly fresh?: boolean;
   /** It was there before us and the install hasn't succeeded yet, so a removal only lets go of it. */
   readonly adopted?: boolean;
+  /** Taken over from OLM, so what others have written to it may be older than our install. */
+  readonly fromOlm?: boolean;
   /** Found by its label after the record was lost, so what the program once meant it for is unknown. */
   readonly recovered?: boolean;
 }

@@ -1,5 +1,5 @@
 import { textAt } from "../common/json.js";
-import { gvkOf, keyOf, RBAC, refOf, type KubeObject } from "../common/objects.js";
+import { CSV_KIND, gvkOf, keyOf, RBAC, refOf, type KubeObject } from "../common/objects.js";
 import { OPERATOR_CONDITION } from "../common/operator-condition.js";
 import type { Cluster, ListQuery } from "../kube/cluster.js";
 import { hasCode } from "../kube/errors.js";
@@ -7,7 +7,6 @@ import type { Change, Hop } from "../model/change.js";
 import { rulesFor, SHIPPED_KINDS } from "../model/kinds.js";
 import { valueOf } from "../model/live.js";
 import {
-  CSV_KIND,
   FROM_OLM,
   isMarked,
   isPaused,

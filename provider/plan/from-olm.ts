@@ -1,4 +1,4 @@
-import { blocker, type Finding } from "../common/findings.js";
+import { blocker, warning, type Finding } from "../common/findings.js";
 import type { OlmOrigin } from "../model/olm.js";
 import { unmetWithout } from "../resolve/index.js";
 import type { ExtensionRequest } from "./bundles.js";
@@ -34,6 +34,14 @@ export function olmDependents(request: Request, facts: ClusterFacts | undefined,
       curable: true,
     })),
   );
+}
+
+/** Something has subscribed to an installed package, as a GitOps tool that still lists its Subscription would. */
+export function olmReturned({ package: name }: Request, facts: ClusterFacts | undefined): Finding[] {
+  const rival = recordIn(facts, name)?.installed && facts?.olm.find((each) => each.package === name);
+  if (!rival) return [];
+  const text = `OLM manages ${name} too, through ${rival.object}, so what runs may not be what this stack says. No update can go ahead. Remove the extension, which keeps what OLM has marked as its own, and take the operator over again.`;
+  return [warning("olm-has-it-again", text)];
 }
 
 /** Among a set's members that leave OLM together, all of which already run, a dependency comes after what needs it. */

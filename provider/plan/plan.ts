@@ -20,7 +20,7 @@ import { healthOf, type Health } from "../observe/health.js";
 import type { MetadataCache } from "../observe/metadata-cache.js";
 import { providedApis, type KnownBundle } from "../resolve/index.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
-import { olmDependents, olmOriginOf } from "./from-olm.js";
+import { olmDependents, olmOriginOf, olmReturned } from "./from-olm.js";
 import { renderedSecrets, renderHop } from "./hop.js";
 import { openShiftLimit, withClusterProxy } from "./openshift.js";
 import { DEFAULT_TIMEOUT_SECONDS, userOf, waivedFor, type ExtensionOptions } from "./options.js";
@@ -287,6 +287,7 @@ export async function planExtension(selection: Selection, context: PlanContext):
       ...ofRendering,
       ...(blockersOf(ofRendering).length > 0 ? [] : postRenderChange(change, record)),
       ...stuck,
+      ...olmReturned(request, facts),
       ...olmDependents(request, facts, selection.after),
       ...openShiftLimit(target, facts?.openShift),
     ],

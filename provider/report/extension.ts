@@ -176,6 +176,8 @@ function changesOf(previewed: Previewed, live: LiveObjects): Changes {
 }
 
 function takeoverOf({ plan, record }: Previewed): ExtensionReport["takeover"] {
+  if (plan?.change.adopt?.olm && plan.findings.some(({ code }) => code === "olm-takeover"))
+    return { by: "adopt", from: "OLM" };
   if (!plan || !record) return undefined;
   const claim = { owner: plan.change.owner, takeOverFrom: plan.selection.request.options.takeOverFrom };
   const takes = record.owner !== claim.owner && takesOverFrom(claim, record.owner) === true;

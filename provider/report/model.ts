@@ -83,7 +83,7 @@ export interface ExtensionReport extends Messages {
   readonly privileges: Privileges;
   readonly objects: ObjectChanges;
   /** It runs already, for another stack or under another resource name. */
-  readonly takeover?: { readonly by: "takeOverFrom" | "rename"; readonly from: string };
+  readonly takeover?: { readonly by: "takeOverFrom" | "rename" | "adopt"; readonly from: string };
   /** The channel's head, where that is ahead of the last of `versions`. */
   readonly available?: string;
   /** Of a removal: the stack is left with no extension on that cluster. */

@@ -85,6 +85,8 @@ const doubts: Topic = (report) => [
 const takeovers: Topic = (report) => [
   ...report.extensions.flatMap(({ package: key, takeover }) => {
     if (!takeover) return [];
+    if (takeover.by === "adopt")
+      return `**Takes over** ${name(key)} from OLM, and deletes its Subscription and CSV. What it can already do shows as new`;
     const how =
       takeover.by === "rename" ? "as a renamed or replaced resource" : `from the stack ${name(takeover.from)}`;
     return `**Takes over** ${name(key)} in place, ${how}`;
