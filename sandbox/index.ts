@@ -39,6 +39,7 @@ export interface Sandbox {
   log(
     server: "etcd" | "kube-apiserver" | "kube-controller-manager" | "crane" | "olm-operator" | "catalog-operator",
   ): string;
+  pid(server: "kube-apiserver"): number | undefined;
   stop(): Promise<void>;
 }
 
@@ -92,7 +93,17 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     if (options.olm) await startOlm(servers, api, tools);
     const env = environment(folder, registry, settings.cache);
     const kubeconfig = join(folder, KUBECONFIG_FILE);
-    return { env, folder, kubeconfig, registry, api, node, log: (server) => servers.log(server), stop };
+    return {
+      env,
+      folder,
+      kubeconfig,
+      registry,
+      api,
+      node,
+      log: (server) => servers.log(server),
+      pid: (server) => servers.pid(server),
+      stop,
+    };
   } catch (error) {
     await stop();
     throw error;

@@ -5,6 +5,10 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { openCatalog } from "../../provider/catalog/open.js";
 import { resolve } from "../../provider/resolve/index.js";
+import { Servers, startRegistry } from "../cluster/servers.js";
+import { pushImage } from "../images.js";
+import { clusterTools } from "../tools/definitions.js";
+import { provide, settingsFrom } from "../tools/provisioner.js";
 import { medianOf } from "./median.js";
 
 export interface CatalogMeasurements {
@@ -12,7 +16,7 @@ export interface CatalogMeasurements {
   readonly packages: number;
   /** `JSON.parse` alone, over objects that are already strings in memory. */
   readonly bareParseMs: number;
-  /** From an empty cache to an index. */
+  /** From an empty cache to an index: it pulls the image, checks its digests and unpacks it. */
   readonly indexMs: number;
   readonly indexPeakRssBytes: number;
   /** In a new process: opening the indexed catalog and resolving one package. */
@@ -118,11 +122,11 @@ function timeBareParse(directory: string): number {
   return total;
 }
 
-async function timeOpen(directory: string): Promise<number> {
+async function timeOpen(image: string): Promise<number> {
   // Loading code is start-up, which the preview's figure covers.
-  await import("../../provider/catalog/sources/directory.js");
+  await import("../../provider/catalog/sources/image.js");
   const began = performance.now();
-  const catalog = await openCatalog({ name: "benchmark", location: { directory } });
+  const catalog = await openCatalog({ name: "benchmark", location: { image } });
   const catalogs = catalog.state === "Ready" ? [{ name: "benchmark", priority: 0, index: catalog.index }] : [];
   const request = {
     package: "package-0",
@@ -137,34 +141,46 @@ async function timeOpen(directory: string): Promise<number> {
   return performance.now() - began;
 }
 
+/** Returns its reference by digest. */
+async function pushCatalog(servers: Servers, directory: string): Promise<string> {
+  const files = new Map([[`configs/${CATALOG_FILE}`, readFileSync(join(directory, CATALOG_FILE))]]);
+  const labels = { "operators.operatorframework.io.index.configs.v1": "/configs" };
+  return (await pushImage(await startRegistry(servers), "catalog", files, labels)).pinned;
+}
+
 /** Each figure comes from a process of its own, so that none warms up or fills the memory of the next. */
 export async function measureCatalog(bytes: number): Promise<CatalogMeasurements> {
   const scratch = mkdtempSync(join(tmpdir(), "pulumi-olm-bench-"));
   const directory = join(scratch, "catalog");
-  const sample = async (work: "parse" | "open"): Promise<Sample> => {
+  const tools = clusterTools.filter(({ name }) => name === "crane");
+  const paths = tools.map(async (tool) => [tool.name, (await provide(tool, settingsFrom(process.env))).path] as const);
+  const servers = new Servers(scratch, new Map(await Promise.all(paths)));
+  const sample = async (work: "parse" | "open", source: string): Promise<Sample> => {
     const env = { ...process.env, PULUMI_OLM_CACHE: join(scratch, "cache") };
-    const { stdout } = await promisify(execFile)(process.execPath, [__filename, work, directory], { env });
+    const { stdout } = await promisify(execFile)(process.execPath, [__filename, work, source], { env });
     return JSON.parse(stdout) as Sample;
   };
   try {
     const size = generateCatalog(directory, bytes);
-    const bareParseMs = await medianOf(3, async () => (await sample("parse")).ms);
+    const image = await pushCatalog(servers, directory);
+    const bareParseMs = await medianOf(3, async () => (await sample("parse", directory)).ms);
     let indexPeakRssBytes = 0;
     const indexMs = await medianOf(3, async () => {
       rmSync(join(scratch, "cache"), { recursive: true, force: true });
-      const { ms, peakRssBytes } = await sample("open");
+      const { ms, peakRssBytes } = await sample("open", image);
       indexPeakRssBytes = Math.max(indexPeakRssBytes, peakRssBytes);
       return ms;
     });
-    const warmPackageMs = await medianOf(9, async () => (await sample("open")).ms);
+    const warmPackageMs = await medianOf(9, async () => (await sample("open", image)).ms);
     return { ...size, bareParseMs, indexMs, indexPeakRssBytes, warmPackageMs };
   } finally {
+    await servers.stop();
     rmSync(scratch, { recursive: true, force: true });
   }
 }
 
-async function printSample(work?: string, directory = ""): Promise<void> {
-  const ms = work === "parse" ? timeBareParse(directory) : await timeOpen(directory);
+async function printSample(work?: string, source = ""): Promise<void> {
+  const ms = work === "parse" ? timeBareParse(source) : await timeOpen(source);
   console.log(JSON.stringify({ ms, peakRssBytes: process.resourceUsage().maxRSS * 1024 } satisfies Sample));
 }
 

@@ -1,86 +1,73 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { pushCatalogOf } from "../images.js";
+import { OlmError } from "../../provider/common/errors.js";
+import { textAt } from "../../provider/common/json.js";
+import { describe, isCrd, keyOf, type KubeObject } from "../../provider/common/objects.js";
+import { isNamespace } from "../../provider/model/kinds.js";
+import { METADATA_ONLY } from "../cluster/api.js";
 import type { Sandbox } from "../index.js";
+import { waitFor } from "../wait.js";
+import { costOf, type Cost } from "./distant-cluster.js";
+import { NEXT_VERSION_MARK } from "./next-version.js";
 import type { Operator } from "./operators.js";
-import { TimedStack, type Timing } from "./timed-stack.js";
 
-/** In seconds, but for the state. */
-export interface Lifecycle {
-  readonly up: number;
-  readonly preview: number;
-  readonly destroy: number;
-  readonly stateBytes: number;
+export type Step = "firstPreview" | "up" | "preview" | "refresh" | "upgrade" | "destroy";
+
+/** One way to install the operators. */
+export interface Contender {
+  /** Without the steps that it has no command for. */
+  readonly steps: Partial<Record<Step, () => Promise<unknown>>>;
+  /** Runs before each step, and isn't timed. */
+  prepare?(step: Step): unknown;
 }
 
-export async function measureFloor(sandbox: Sandbox): Promise<number> {
-  const stack = await TimedStack.create(sandbox, "floor", 'require("@pulumi/pulumi");');
-  await stack.run("up");
-  return stack.typicalPreview();
-}
+export type Samples = Record<Step, Cost[]>;
 
-function programFor(catalog: object, extensions: Readonly<Record<string, object>>): string {
-  return `const olm = require("pulumi-olm");
-const catalogs = [new olm.Catalog("catalog", ${JSON.stringify(catalog)})];
-for (const [name, options] of Object.entries(${JSON.stringify(extensions)})) new olm.Extension(name, { catalogs, stableSeconds: 0, ...options });`;
-}
+const STEPS: readonly Step[] = ["firstPreview", "up", "preview", "refresh", "upgrade", "destroy"];
+const REPEATABLE: readonly Step[] = ["firstPreview", "preview", "refresh"];
+const LONGEST_REMOVAL_SECONDS = 600;
 
-/** The first `up` starts with an empty cache, so it pulls and parses the catalog and every bundle. */
-export async function measureOurs(sandbox: Sandbox, operators: readonly Operator[]): Promise<Lifecycle> {
-  const image = await pushCatalogOf(
-    sandbox.registry,
-    operators.map(({ directory }) => directory),
-  );
-  const program = programFor(
-    { image },
-    Object.fromEntries(operators.map((operator) => [operator.package, { config: operator.config }])),
-  );
-  const stack = await TimedStack.create(sandbox, "ours", program);
-  const up = (await stack.run("up")).seconds;
-  const { stateBytes } = stack;
-  return { up, stateBytes, preview: await stack.typicalPreview(), destroy: (await stack.run("destroy")).seconds };
-}
-
-function writeSmallBundle(root: string, name: string): void {
-  const pod = {
-    metadata: { labels: { app: name } },
-    spec: { serviceAccountName: name, containers: [{ name, image: `example.com/${name}` }] },
-  };
-  const install = {
-    permissions: [
-      { serviceAccountName: name, rules: [{ apiGroups: [""], resources: ["configmaps"], verbs: ["get"] }] },
-    ],
-    deployments: [{ name, spec: { selector: { matchLabels: { app: name } }, template: pod } }],
-  };
-  const files = {
-    "metadata/annotations.yaml": {
-      annotations: {
-        "operators.operatorframework.io.bundle.package.v1": name,
-        "operators.operatorframework.io.bundle.channels.v1": "stable",
-      },
-    },
-    "manifests/csv.yaml": {
-      apiVersion: "operators.coreos.com/v1alpha1",
-      kind: "ClusterServiceVersion",
-      metadata: { name: `${name}.v1.0.0` },
-      spec: {
-        version: "1.0.0",
-        installModes: [{ type: "AllNamespaces", supported: true }],
-        install: { strategy: "deployment", spec: install },
-      },
-    },
-  };
-  for (const [path, content] of Object.entries(files)) {
-    mkdirSync(join(root, name, "1.0.0", path, ".."), { recursive: true });
-    writeFileSync(join(root, name, "1.0.0", path), JSON.stringify(content));
+/** A contender that skipped some of the work would look quick. */
+async function assertInstalled({ api }: Sandbox, objects: readonly KubeObject[], upgraded: boolean): Promise<void> {
+  for (const object of objects) {
+    const live = await api.request("GET", await api.pathOf(object), undefined, {
+      accept: object.kind === "Deployment" ? "application/json" : METADATA_ONLY,
+    });
+    const mark = textAt(live, "spec", "template", "metadata", "annotations", NEXT_VERSION_MARK);
+    if (object.kind === "Deployment" && (mark !== undefined) !== upgraded)
+      throw new OlmError(`${describe(object)} is at the wrong version.`);
   }
 }
 
-/** Installs this many small, alike extensions, and leaves them. */
-export async function measureScale(sandbox: Sandbox, count: number): Promise<{ up: Timing; preview: Timing }> {
-  const names = Array.from({ length: count }, (_, index) => `of-${count}-number-${index}`);
-  const program = programFor({ packagesDirectory: "packages" }, Object.fromEntries(names.map((name) => [name, {}])));
-  const stack = await TimedStack.create(sandbox, `scale-${count}`, program);
-  for (const name of names) writeSmallBundle(join(stack.folder, "packages"), name);
-  return { up: await stack.run("up", { memory: true }), preview: await stack.run("preview", { memory: true }) };
+/** Helm returns before the namespaces have gone, so each contender's clock runs until then. */
+async function untilRemoved({ api }: Sandbox, objects: readonly KubeObject[]): Promise<void> {
+  for (const object of objects.filter((each) => isNamespace(each) || isCrd(each)))
+    await waitFor(`${keyOf(object)} to go`, async () => !(await api.get(object)), LONGEST_REMOVAL_SECONDS);
+}
+
+/** Takes a contender through its steps, and repeats those that change nothing. */
+export async function measureLifecycle(
+  sandbox: Sandbox,
+  name: string,
+  contender: Contender,
+  operators: readonly Operator[],
+  repeats: number,
+): Promise<Samples> {
+  const samples: Samples = { firstPreview: [], up: [], preview: [], refresh: [], upgrade: [], destroy: [] };
+  const objects = operators.flatMap((operator) => operator.objects);
+  const next = operators.flatMap((operator) => operator.next.objects);
+  for (const step of STEPS) {
+    const run = contender.steps[step];
+    if (!run) continue;
+    while (samples[step].length < (REPEATABLE.includes(step) ? repeats : 1)) {
+      await contender.prepare?.(step);
+      const cost = await costOf(sandbox, async () => {
+        await run();
+        if (step === "destroy") await untilRemoved(sandbox, objects);
+      });
+      console.error(`${name}: ${step} took ${cost.seconds.toFixed(1)} s`);
+      samples[step].push(cost);
+    }
+    if (step === "up") await assertInstalled(sandbox, objects, false);
+    if (step === "upgrade") await assertInstalled(sandbox, next, true);
+  }
+  return samples;
 }

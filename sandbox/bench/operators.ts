@@ -1,3 +1,5 @@
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { defaultConfig, defaultNamespace, renderBundle } from "../../provider/bundle/index.js";
 import { readBundleDirectory } from "../../provider/bundle/load.js";
 import { undeclaredInputs } from "../../provider/checks/pod-inputs.js";
@@ -7,15 +9,19 @@ import { objectsAt, textAt, textsAt, type JsonObject } from "../../provider/comm
 import { isCrd, keyOf, type Gvk, type KubeObject } from "../../provider/common/objects.js";
 import { describeRequirements } from "../../provider/resolve/index.js";
 import { newestBundles } from "../conformance/packages.js";
-import { readdirSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { writeNextVersion } from "./next-version.js";
 
-export interface Operator {
+interface Version {
   readonly package: string;
   readonly directory: string;
   readonly config?: JsonObject;
-  /** As rendered, with a placeholder for each certificate, which the peer can't issue. */
+  /** As rendered, with a placeholder for each certificate, which the peers can't issue. */
   readonly objects: readonly KubeObject[];
+}
+
+export interface Operator extends Version {
+  /** One hop on. */
+  readonly next: Version;
 }
 
 function sizeOf(directory: string): number {
@@ -23,7 +29,7 @@ function sizeOf(directory: string): number {
   return readdirSync(manifests).reduce((sum, name) => sum + statSync(join(manifests, name)).size, 0);
 }
 
-/** Nobody answers the peer's webhooks, so one that guards other APIs would stop it. */
+/** Nobody answers the peers' webhooks, so one that guards other APIs would stop it. */
 function guardsOthers(objects: readonly KubeObject[]): boolean {
   const own = objects.filter(isCrd).map((crd) => textAt(crd, "spec", "group"));
   const rules = objects
@@ -33,7 +39,7 @@ function guardsOthers(objects: readonly KubeObject[]): boolean {
 }
 
 /** `undefined` for one that can't be installed unaided. */
-async function operatorAt(directory: string, serves: (api: Gvk) => boolean): Promise<Operator | undefined> {
+async function operatorAt(directory: string, serves: (api: Gvk) => boolean): Promise<Version | undefined> {
   const bundle = await readBundleDirectory(directory);
   const namespace = defaultNamespace(bundle);
   const config = defaultConfig(bundle, namespace);
@@ -56,8 +62,16 @@ async function operatorAt(directory: string, serves: (api: Gvk) => boolean): Pro
     : { package: bundle.package, directory, config, objects };
 }
 
-/** The largest bundle, and others spread evenly over the ranking by size, all of which can stand side by side. */
-export async function chooseOperators(root: string, count: number, serves: (api: Gvk) => boolean): Promise<Operator[]> {
+/**
+ * The largest bundle, and others spread evenly over the ranking by size, all of which can stand side by side. Their next
+ * versions are written to `scratch`.
+ */
+export async function chooseOperators(
+  root: string,
+  count: number,
+  serves: (api: Gvk) => boolean,
+  scratch: string,
+): Promise<Operator[]> {
   const ranked = (await newestBundles(root))
     .map(({ directory }) => ({ directory, size: sizeOf(directory) }))
     .sort((a, b) => b.size - a.size);
@@ -67,8 +81,12 @@ export async function chooseOperators(root: string, count: number, serves: (api:
     if (rank < (chosen.length * ranked.length) / (count + 2)) continue;
     const operator = await operatorAt(ranked[rank]?.directory ?? "", serves);
     if (!operator || operator.objects.some((object) => taken.has(keyOf(object)))) continue;
+    const directory = join(scratch, operator.package, "next");
+    writeNextVersion(operator.directory, operator.package, directory);
+    const next = await operatorAt(directory, serves);
+    if (!next) throw new OlmError(`The next version of ${operator.package} can't be installed.`);
     for (const object of operator.objects) taken.add(keyOf(object));
-    chosen.push(operator);
+    chosen.push({ ...operator, next });
   }
   if (chosen.length < count)
     throw new OlmError(`${root} has only ${chosen.length} operators that can stand side by side, not ${count}.`);

@@ -1,7 +1,7 @@
 import type { CatalogMeasurements } from "./catalog.js";
-import type { Lifecycle } from "./lifecycle.js";
 import { median } from "./median.js";
 import type { CopyTiming, MirrorMeasurements } from "./mirror.js";
+import type { OperandMeasurements } from "./operands.js";
 import type { Timing } from "./timed-stack.js";
 
 /** Work, result, target, and whether it holds. */
@@ -11,29 +11,6 @@ const seconds = (value: number): string => `${value.toFixed(1)} s`;
 const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(bytes < 1e8 ? 2 : 0)} MB`;
 const times = (ratio: number): string => `${ratio.toFixed(1)}×`;
 const verdict = (holds: boolean): string => (holds ? "holds" : "MISSED");
-
-export function lifecycleRows(ours: Lifecycle, floor: number, peer: Lifecycle | undefined): Row[] {
-  const against = (work: string, key: keyof Lifecycle, target: number): Row => {
-    const [show, better] = key === "stateBytes" ? [megabytes, "smaller"] : [seconds, "faster"];
-    const goal = `${target}× ${better} than the peer`;
-    if (!peer) return [work, show(ours[key]), goal, "not compared"];
-    const ratio = peer[key] / ours[key];
-    return [work, `${show(ours[key])}; peer ${show(peer[key])} (${times(ratio)})`, goal, verdict(ratio >= target)];
-  };
-  const limit = 2 * floor + 2;
-  return [
-    against("No-change preview", "preview", 25),
-    [
-      "No-change preview",
-      `${seconds(ours.preview)}; floor ${seconds(floor)}`,
-      `2× the floor plus 2 s: ${seconds(limit)}`,
-      verdict(ours.preview <= limit),
-    ],
-    against("First `up`", "up", 8),
-    against("`destroy`", "destroy", 15),
-    against("Stack state", "stateBytes", 20),
-  ];
-}
 
 function growth(work: string, time: number, memory: number, detail: string): Row {
   return [
@@ -56,15 +33,37 @@ export function scaleRows(few: Record<"up" | "preview", Timing>, many: Record<"u
   });
 }
 
+export function operandRows({ kind, crdBytes, previews: [none, few, many] }: OperandMeasurements): Row[] {
+  if (!none || !few || !many) return [];
+  const memory = ({ residentBytes, largestProcessBytes }: Timing): string =>
+    `${megabytes(residentBytes)} in all, ${megabytes(largestProcessBytes)} in the largest process`;
+  const above = (key: keyof Timing): number => (many[key] - none[key]) / (few[key] - none[key]);
+  return [
+    ["Preview with no operand", memory(none), "", ""],
+    [
+      `Preview with ${few.count} operands (${kind}, a CRD of ${megabytes(crdBytes)})`,
+      memory(few),
+      "under 400 MB resident in all",
+      verdict(few.residentBytes < 400e6),
+    ],
+    growth(
+      "10× the operands, above none",
+      above("seconds"),
+      above("residentBytes"),
+      `${megabytes(many.residentBytes)} in all; ${seconds(few.seconds)} to ${seconds(many.seconds)}`,
+    ),
+  ];
+}
+
 export function catalogRows(small: CatalogMeasurements, large: CatalogMeasurements): Row[] {
   const { indexMs, bareParseMs, indexPeakRssBytes: peak } = large;
   const warm = [small, large].map(({ warmPackageMs }) => warmPackageMs);
   return [
     [
-      `Indexing a ${megabytes(large.bytes)} catalog`,
+      `Indexing a ${megabytes(large.bytes)} catalog from a gzip image`,
       `${seconds(indexMs / 1000)} (${times(indexMs / bareParseMs)} \`JSON.parse\`), ${megabytes(peak)}`,
-      "3× `JSON.parse`, under 400 MB",
-      verdict(indexMs <= 3 * bareParseMs && peak < 400e6),
+      "2.5× `JSON.parse`, under 400 MB",
+      verdict(indexMs <= 2.5 * bareParseMs && peak < 400e6),
     ],
     [
       "Resolving one package, warm",

@@ -61,6 +61,10 @@ export class Servers {
     return this.running.get(name)?.output() ?? "";
   }
 
+  pid(name: string): number | undefined {
+    return this.running.get(name)?.pid;
+  }
+
   async stop(): Promise<void> {
     this.stopping = true;
     await Promise.all([...this.running.values()].map((server) => server.kill()));

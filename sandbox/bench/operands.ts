@@ -1,0 +1,45 @@
+import { readBundleDirectory } from "../../provider/bundle/load.js";
+import { validateCustomResource } from "../../provider/checks/schema/index.js";
+import { OlmError } from "../../provider/common/errors.js";
+import { isCrd } from "../../provider/common/objects.js";
+import { crdFor } from "../../provider/plan/scope.js";
+import { pushCatalogOf } from "../images.js";
+import type { Sandbox } from "../index.js";
+import type { Operator } from "./operators.js";
+import { programFor } from "./ours.js";
+import { TimedStack, type Timing } from "./timed-stack.js";
+
+export interface OperandMeasurements {
+  readonly kind: string;
+  readonly crdBytes: number;
+  readonly previews: readonly (Timing & { readonly count: number })[];
+}
+
+/** Installs an operator, and previews so many copies of the valid example that has the largest CRD. */
+export async function measureOperands(
+  sandbox: Sandbox,
+  { package: name, directory, config, objects }: Operator,
+  counts: readonly number[],
+): Promise<OperandMeasurements> {
+  const [largest] = (await readBundleDirectory(directory)).examples
+    .flatMap((example) => {
+      const crd = crdFor(example, objects.filter(isCrd));
+      const isValid = crd && validateCustomResource(crd, example).length === 0;
+      return isValid ? { example, crdBytes: JSON.stringify(crd).length } : [];
+    })
+    .sort((a, b) => b.crdBytes - a.crdBytes);
+  if (!largest) throw new OlmError(`${name} has no valid example to make operands of.`);
+  const extension = programFor({ image: await pushCatalogOf(sandbox.registry, [directory]) }, { [name]: { config } });
+  const stack = await TimedStack.create(sandbox, "operands", extension);
+  await stack.run("up");
+  const previews = [];
+  for (const count of counts) {
+    stack.write(
+      "index.js",
+      `${extension}
+for (let n = 0; n < ${count}; n++) new olm.Operand("number-" + n, { extension: extensions[0], object: { ...${JSON.stringify(largest.example)}, metadata: { name: "number-" + n } } });`,
+    );
+    previews.push({ count, ...(await stack.measure("firstPreview")) });
+  }
+  return { kind: largest.example.kind, crdBytes: largest.crdBytes, previews };
+}
