@@ -18,22 +18,16 @@ export async function provideTools(
   environment: Settings = settingsFrom(process.env),
 ): Promise<Map<string, string>> {
   const settings = { ...environment, env: { ...environment.env, PULUMI_SKIP_UPDATE_CHECK: "true" } };
-  const paths = new Map<string, string>();
-  const namesBySource = new Map<string, string[]>();
-  // The quick ones go first, so that their failure isn't reported after a long build.
   const plugin = options.kubernetesPlugin === false ? [] : [kubernetesPlugin];
-  for (const tools of [clusterTools, [pulumi], plugin, options.olm ? [olm] : []]) {
-    const found = await Promise.all(
-      tools.map(async (tool) => ({ name: tool.name, ...(await provide(tool, settings)) })),
-    ).catch((error: unknown) => {
-      throw new OlmError(messageOf(error));
-    });
-    for (const { name, path, source } of found) {
-      paths.set(name, path);
-      namesBySource.set(source, [...(namesBySource.get(source) ?? []), name]);
-    }
-  }
+  const tools = [...clusterTools, pulumi, ...plugin, ...(options.olm ? [olm] : [])];
+  // All at once, so that one compiles while others download. A failure is reported without waiting for a long build.
+  const found = await Promise.all(
+    tools.map(async (tool) => ({ name: tool.name, ...(await provide(tool, settings)) })),
+  ).catch((error: unknown) => {
+    throw new OlmError(messageOf(error));
+  });
   if (!options.quiet)
-    for (const [source, names] of namesBySource) settings.report(`from ${source}: ${names.join(", ")}`);
-  return paths;
+    for (const [source, own] of Map.groupBy(found, ({ source }) => source))
+      settings.report(`from ${source}: ${own.map(({ name }) => name).join(", ")}`);
+  return new Map(found.map(({ name, path }) => [name, path]));
 }

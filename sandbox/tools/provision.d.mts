@@ -39,7 +39,7 @@ export function isAtLeast(text: string, minimum: string): boolean;
 export function runQuietly(
   command: string,
   args: readonly string[],
-  options?: { cwd?: string; env?: NodeJS.ProcessEnv },
+  options?: { cwd?: string; env?: NodeJS.ProcessEnv; onErrorLine?: (line: string) => void },
 ): Promise<string>;
 export function withProgress<T>(settings: Settings, activity: string, work: () => Promise<T>): Promise<T>;
 /** Takes the tool from PATH, else the cache, else the first of its sources that works. */

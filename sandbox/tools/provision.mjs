@@ -5,6 +5,7 @@ import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { mkdir, mkdtemp, rm, symlink, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, delimiter, join, resolve } from "node:path";
+import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 
 export function settingsFrom(env) {
@@ -46,13 +47,14 @@ async function suits(path, { version }, env) {
   }
 }
 
-export function runQuietly(command, args, options = {}) {
+export function runQuietly(command, args, { onErrorLine, ...options } = {}) {
   return new Promise((done, fail) => {
     const child = spawn(command, args, { ...options, stdio: ["ignore", "pipe", "pipe"] });
     let tail = "";
     let stdout = "";
     child.stdout.setEncoding("utf8").on("data", (text) => (stdout += text));
     for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (tail = (tail + text).slice(-4000)));
+    if (onErrorLine) createInterface({ input: child.stderr }).on("line", onErrorLine);
     child.on("error", fail);
     child.on("close", (code, signal) => {
       if (code === 0) return done(stdout);

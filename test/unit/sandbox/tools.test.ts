@@ -140,6 +140,8 @@ test("without downloads, one conda environment and Go supply everything, and the
   put(
     "go",
     `[ "$1" = version ] && echo go1.99.0 && exit
+     [ "$1" = list ] && seq 20 && exit
+     { echo "go: downloading a module"; seq 20; } >&2
      while [ "$1" != -o ]; do shift; done; mkdir -p "$(dirname "$2")"; echo "$CGO_ENABLED $3" >"$2"`,
   );
   put(
@@ -153,6 +155,10 @@ test("without downloads, one conda environment and Go supply everything, and the
   assert.equal(readFileSync(join(home, "calls"), "utf8"), "created\n");
   assert.match(readFileSync(tools.get(pulumi.name) ?? "", "utf8"), /^0 .*cmd\/pulumi$/m);
   assert.ok(!tools.has(kubernetesPlugin.name));
+  assert.deepEqual(
+    lines.flatMap((line) => /^pulumi: compiling package (\d+) of 20$/.exec(line)?.[1] ?? []).map(Number),
+    [2, 4, 6, 8, 10, 12, 14, 16, 18, 20],
+  );
   assert.ok(lines.includes("from PATH: helm"));
   assert.ok(lines.includes("from conda-forge: etcd, kube-apiserver, kube-controller-manager, kubectl, crane"));
   assert.ok((await provideTools({}, settings)).has(kubernetesPlugin.name));
