@@ -112,8 +112,10 @@ export class Indexer {
     const file = this.file(path);
     const bundle = record.kind === "bundle" ? record : undefined;
     file.packages.add(name);
+    const { offset, length } = this.spool.append(JSON.stringify(record));
     file.records.push({
-      ...this.spool.append(JSON.stringify(record)),
+      offset,
+      length,
       package: name,
       isFault: record.kind === "fault",
       provides: bundle && this.apiListOf(bundle),
@@ -126,10 +128,11 @@ export class Indexer {
 
   private apiListOf({ properties }: BundleRecord): string {
     const list = JSON.stringify(
-      properties.flatMap(({ type, value }) => (type === "olm.gvk" ? gvkText(value as Gvk) : [])),
+      properties.filter(({ type }) => type === "olm.gvk").map(({ value }) => gvkText(value as Gvk)),
     );
-    if (!this.apiLists.has(list)) this.apiLists.set(list, list);
-    return this.apiLists.get(list) ?? list;
+    const known = this.apiLists.get(list);
+    if (known === undefined) this.apiLists.set(list, list);
+    return known ?? list;
   }
 
   /** Gives each fault that names no package to the one that it most likely breaks, or else fails the catalog. */

@@ -97,12 +97,14 @@ function bundleRecord(blob: JsonObject): BundleRecord {
     else if (type !== "olm.bundle.object") properties.push({ type, value: propertyValue(type, value) });
   }
   const [image, keywords] = [text(blob, "image"), field(metadata, "keywords")];
+  const name = requiredText(blob, "name", "it");
+  const relatedImages = list(blob, "relatedImages").map((related) => text(related, "image"));
   return {
     kind: "bundle",
-    name: requiredText(blob, "name", "it"),
+    name,
     source: image === undefined ? undefined : { image },
     properties,
-    relatedImages: [...new Set(list(blob, "relatedImages").flatMap((related) => text(related, "image") ?? []))],
+    relatedImages: [...new Set(relatedImages.filter((related) => related !== undefined))],
     minKubeVersion: looseText(metadata, "minKubeVersion"),
     displayName: looseText(metadata, "displayName"),
     summary: looseText(field(metadata, "annotations"), "description"),

@@ -7,11 +7,13 @@ export interface Extent {
 }
 
 const BATCH_BYTES = 1 << 20;
+const NEWLINE = 0x0a;
 
 /** A scratch file of lines. Catalogs come in any order, and this keeps them out of memory until they can be grouped. */
 export class Spool {
   private readonly descriptor: number;
-  private batch: string[] = [];
+  /** Outside the heap, where the garbage collector would copy each waiting line. */
+  private readonly batch = Buffer.allocUnsafeSlow(BATCH_BYTES);
   private written = 0;
   private size = 0;
 
@@ -21,9 +23,15 @@ export class Spool {
 
   append(text: string): Extent {
     const extent = { offset: this.size, length: Buffer.byteLength(text) + 1 };
-    this.batch.push(text, "\n");
+    if (this.size - this.written + extent.length > BATCH_BYTES) this.flush();
+    if (extent.length > BATCH_BYTES) {
+      writeFileSync(this.descriptor, `${text}\n`);
+      this.written += extent.length;
+    } else {
+      const start = this.size - this.written;
+      this.batch[start + this.batch.write(text, start)] = NEWLINE;
+    }
     this.size += extent.length;
-    if (this.size - this.written > BATCH_BYTES) this.flush();
     return extent;
   }
 
@@ -38,8 +46,7 @@ export class Spool {
   }
 
   private flush(): void {
-    writeFileSync(this.descriptor, this.batch.join(""));
-    this.batch = [];
+    writeFileSync(this.descriptor, this.batch.subarray(0, this.size - this.written));
     this.written = this.size;
   }
 }
