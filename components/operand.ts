@@ -128,10 +128,13 @@ async function examine(options: OperandOptions, home: Outcome, run: ProgramRun):
     return { findings: [] };
   const { cluster } = home.target;
   const isNew = home.plan !== undefined && (run.mocked || (cluster !== undefined && !home.record?.installed));
-  const { owner, preview } = run;
-  return previewOperand(options, { ...home, cluster }, { owner, preview, isNew }).catch((error: unknown) => ({
-    findings: blockersFrom(error),
-  }));
+  const { owner, preview, operandSchemas: schemas } = run;
+  const reads = cluster && run.operandReadsOf(cluster);
+  return previewOperand(options, { ...home, cluster }, { owner, preview, isNew, schemas, reads }).catch(
+    (error: unknown) => ({
+      findings: blockersFrom(error),
+    }),
+  );
 }
 
 async function prepare(operand: Operand, args: OperandArgs, retained: boolean): Promise<Prepared> {

@@ -12,6 +12,8 @@ import type { Declaration } from "../provider/model/program.js";
 import { MetadataCache } from "../provider/observe/metadata-cache.js";
 import { RegistrySession } from "../provider/oci/options.js";
 import { readFacts, type ClusterFacts } from "../provider/plan/facts.js";
+import { OperandReads } from "../provider/plan/operand-reads.js";
+import { OperandSchemas } from "../provider/plan/operand-schemas.js";
 import { declarationWriter } from "../provider/resources/declarations.js";
 import { Declarations } from "./declarations.js";
 import { DeclaredExtensions } from "./declared-extensions.js";
@@ -43,11 +45,13 @@ export class ProgramRun {
   readonly clusterFor = clusterPool();
   readonly registries = new RegistrySession();
   readonly declarations = new Declarations();
+  readonly operandSchemas = new OperandSchemas();
   readonly declaredExtensions: DeclaredExtensions | undefined;
   readonly report: PreviewReport | undefined;
   private readonly factReaders = new Map<Cluster, () => Promise<ClusterFacts>>();
   private readonly outages = new Map<Cluster, Promise<string | undefined>>();
   private readonly metadataCaches = new Map<Cluster, MetadataCache>();
+  private readonly operandReads = new Map<Cluster, OperandReads>();
   private readonly planning = new Set<Promise<unknown>>();
   private readonly unreported = new Set<Promise<unknown>>();
   private writeDeclaration?: (declaration: Declaration) => void;
@@ -88,6 +92,12 @@ export class ProgramRun {
     const cache = this.metadataCaches.get(cluster) ?? new MetadataCache(cluster, records);
     this.metadataCaches.set(cluster, cache);
     return cache;
+  }
+
+  operandReadsOf(cluster: Cluster): OperandReads {
+    const reads = this.operandReads.get(cluster) ?? new OperandReads(cluster, this.preview);
+    this.operandReads.set(cluster, reads);
+    return reads;
   }
 
   /** Tells the provider of a resource that Pulumi may skip, so that it deletes nothing which that one stands for. */

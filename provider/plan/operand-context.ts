@@ -1,12 +1,22 @@
 import { hasReferences } from "../checks/value-from.js";
 import { messageOf } from "../common/errors.js";
 import { textAt } from "../common/json.js";
-import { apiVersionOf, describe, gvkOf, isCrd, keyOf, refOf, type KubeObject } from "../common/objects.js";
+import {
+  apiVersionOf,
+  describe,
+  gvkOf,
+  isCrd,
+  keyOf,
+  refOf,
+  type KubeObject,
+  type ObjectRef,
+} from "../common/objects.js";
 import { hasUnknowns } from "../common/unknown.js";
 import type { Cluster } from "../kube/cluster.js";
-import { hasCode, ignoring, isSchemaMismatch } from "../kube/errors.js";
+import { hasCode, isSchemaMismatch } from "../kube/errors.js";
 import type { ExtensionRecord } from "../model/record.js";
 import { sameKind, type OperandContext, type OperandOptions } from "./operand.js";
+import type { OperandReads } from "./operand-reads.js";
 import type { Plan } from "./plan.js";
 import { isNamespaced } from "./scope.js";
 
@@ -34,6 +44,7 @@ function kindOf(crd: KubeObject): string {
 export async function operandContext(
   { object }: OperandOptions,
   { package: name, cluster, plan, record }: OperandHome,
+  reads: OperandReads | undefined,
 ): Promise<OperandContext> {
   const discovery = await cluster?.discovery();
   const planned = plan?.change.hops
@@ -52,11 +63,8 @@ export async function operandContext(
   const crdNames = [
     ...new Set(served.filter(({ group }) => group.includes(".")).map(({ plural, group }) => `${plural}.${group}`)),
   ];
-  const readCrd = async (crd: string): Promise<KubeObject | undefined> =>
-    cluster
-      ?.get({ apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", name: crd })
-      .catch(ignoring(403));
-  const crds = planned ?? (await Promise.all(crdNames.map(readCrd))).filter((crd) => crd !== undefined);
+  const crds =
+    planned ?? (await Promise.all(crdNames.map(async (crd) => reads?.crd(crd)))).filter((crd) => crd !== undefined);
   const apiVersion =
     object.apiVersion ?? (!planned && crdNames.length === 1 && served[0] ? apiVersionOf(served[0]) : undefined);
   return {
@@ -75,12 +83,17 @@ export async function operandContext(
 }
 
 /** Looks at the object in the cluster. With `dryRun`, for want of a schema, the API server judges it too. */
-export async function probeOperand(cluster: Cluster, object: KubeObject, dryRun: boolean): Promise<Probe | undefined> {
+export async function probeOperand(
+  cluster: Cluster,
+  object: KubeObject,
+  dryRun: boolean,
+  read = (ref: ObjectRef) => cluster.get(ref, { metadataOnly: true }),
+): Promise<Probe | undefined> {
   if (!object.metadata.name || object.metadata.namespace === "" || hasUnknowns(refOf(object))) return undefined;
   const key = keyOf(object);
   if ((await cluster.discovery()).versionsOf(gvkOf(object)).length === 0) return { key, problems: [], unserved: true };
   try {
-    const found = await cluster.get(refOf(object), { metadataOnly: true });
+    const found = await read(refOf(object));
     const live = found && { ...found, metadata: { ...found.metadata, managedFields: undefined } };
     if (!dryRun || hasUnknowns(object) || hasReferences(object)) return { key, live, problems: [] };
     const refusal = await cluster.apply(object, { dryRun: true }).then(

@@ -3,19 +3,19 @@ import { blocker, warning, type Finding } from "../common/findings.js";
 import type { KubeObject } from "../common/objects.js";
 import { didYouMean } from "../common/suggest.js";
 import { operandRefusal } from "../decide/operand.js";
-import { ignoring } from "../kube/errors.js";
 import type { ClusterId } from "../model/live.js";
 import { Annotation, annotationOf } from "../model/marks.js";
-import { readRecords } from "../record/store.js";
-import { planOperand, sameKind, type OperandContext, type OperandOptions } from "./operand.js";
+import { planOperand, sameKind, type OperandOptions } from "./operand.js";
 import { operandContext, probeOperand, type OperandHome, type Probe } from "./operand-context.js";
 import { certainProblems, operandProblems } from "./operand-problems.js";
+import type { OperandReads } from "./operand-reads.js";
+import type { OperandSchemas, PackedContext } from "./operand-schemas.js";
 import { crdFor } from "./scope.js";
 
 /** What a program can tell of an operand. An existing one keeps its first defaults, which only Pulumi's state knows. */
 export interface OperandPreview {
   readonly options?: OperandOptions;
-  readonly context?: OperandContext;
+  readonly context?: PackedContext;
   readonly cluster?: ClusterId;
   readonly stacks?: readonly string[];
   /** As a new operand would be. */
@@ -30,6 +30,9 @@ export interface OperandRun {
   readonly preview: boolean;
   /** The operand can't have been created before. */
   readonly isNew: boolean;
+  readonly schemas: OperandSchemas;
+  /** Unset where the cluster is unknown. */
+  readonly reads: OperandReads | undefined;
 }
 
 function clusterProblems(options: OperandOptions, probe: Probe | undefined, { owner, isNew }: OperandRun): string[] {
@@ -48,9 +51,11 @@ export async function previewOperand(
   run: OperandRun,
 ): Promise<OperandPreview> {
   const { cluster } = home;
-  const context = await operandContext(options, home);
-  const owners = cluster && options.takeOverFrom ? await readRecords(cluster).catch(ignoring(403)) : undefined;
-  const known = { options, context, cluster: await cluster?.id(), stacks: owners?.records.map(({ owner }) => owner) };
+  const { schemas, reads } = run;
+  const context = { ...(await operandContext(options, home, reads)), compiled: schemas.compiled };
+  const owners = options.takeOverFrom ? await reads?.records() : undefined;
+  const stacks = owners?.records.map(({ owner }) => owner);
+  const known = { options, context: schemas.pack(context), cluster: await cluster?.id(), stacks };
   let object: KubeObject;
   try {
     ({ object } = planOperand(options, context));
@@ -64,7 +69,10 @@ export async function previewOperand(
     };
   }
   const hasSchema = crdFor(object, context.crds) !== undefined;
-  const probe = cluster && (await probeOperand(cluster, object, run.preview && !hasSchema));
+  const probe =
+    cluster &&
+    reads &&
+    (await probeOperand(cluster, object, run.preview && !hasSchema, (ref) => reads.metadata(ref, hasSchema)));
   const problems = run.isNew ? operandProblems(object, context) : certainProblems(options, object, context);
   const findings = [...problems, ...clusterProblems(options, probe, run)].map((problem) =>
     blocker("operand-invalid", problem),

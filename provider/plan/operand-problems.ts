@@ -7,10 +7,10 @@ import { UNKNOWN } from "../common/unknown.js";
 import type { OperandContext, OperandOptions } from "./operand.js";
 import { crdFor, kindRefusal } from "./scope.js";
 
-function schemaProblems(object: KubeObject, { crds }: OperandContext): SchemaProblem[] {
+function schemaProblems(object: KubeObject, { crds, compiled }: OperandContext): SchemaProblem[] {
   const crd = crdFor(object, crds);
   const isUnknown = (value: unknown): boolean => value === UNKNOWN || isReference(value);
-  return crd && object.metadata.name ? validateCustomResource(crd, object, { isUnknown }) : [];
+  return crd && object.metadata.name ? validateCustomResource(crd, object, { isUnknown, compiled }) : [];
 }
 
 function textOf({ path, message }: SchemaProblem): string {

@@ -1,3 +1,4 @@
+import type { CrdVersion } from "../checks/schema/crd.js";
 import { servedVersions, storageVersion, validateCustomResource } from "../checks/schema/index.js";
 import { childPath } from "../checks/schema/model.js";
 import { OlmError } from "../common/errors.js";
@@ -38,6 +39,8 @@ export interface OperandContext {
   readonly kinds: readonly string[];
   /** Those of the operand's kind. */
   readonly crds: readonly KubeObject[];
+  /** The validators that the run has compiled so far. */
+  readonly compiled?: CrdVersion["compiled"];
   readonly examples: readonly KubeObject[];
   /** For a kind without a CRD above. */
   readonly served?: { readonly apiVersion?: string; readonly namespaced: boolean };
@@ -153,9 +156,12 @@ function without(paths: readonly string[], value: unknown, path = ""): unknown {
 }
 
 /** Many bundles' examples have fields that their own CRD lacks, which is nothing that their user could mend. */
-function droppedFromExample({ example, apiVersion, kind }: OperandDefaults, { crds }: OperandContext): string[] {
+function droppedFromExample(
+  { example, apiVersion, kind }: OperandDefaults,
+  { crds, compiled }: OperandContext,
+): string[] {
   const crd = crdFor({ apiVersion, kind }, crds);
-  const problems = crd && example ? validateCustomResource(crd, { ...example, apiVersion, kind }) : [];
+  const problems = crd && example ? validateCustomResource(crd, { ...example, apiVersion, kind }, { compiled }) : [];
   return problems.filter((problem) => problem.kind === "dropped").map(({ path }) => path);
 }
 

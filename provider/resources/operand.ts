@@ -78,7 +78,8 @@ function check(
   handoff: OperandHandoff,
   warn: (text: string) => void,
 ): Inputs {
-  const { options, context, probe } = handoff;
+  const { options, probe } = handoff;
+  const context = handoff.context && session.schemas.unpack(handoff.context);
   if (handoff.blocked) throw new OlmError(handoff.blocked);
   if (!options || !context) return { ...olds, ...given, identity: olds.identity ?? UNKNOWN, object: UNKNOWN };
   const { object, defaults, warnings } = planOperand(

@@ -2,8 +2,9 @@ import type { SecretValue } from "../common/secrets.js";
 import type { ClaimRequest } from "../decide/stacks.js";
 import type { Change } from "../model/change.js";
 import type { ClusterId } from "../model/live.js";
-import type { OperandContext, OperandOptions } from "../plan/operand.js";
+import type { OperandOptions } from "../plan/operand.js";
 import type { Probe } from "../plan/operand-context.js";
+import type { PackedContext } from "../plan/operand-schemas.js";
 
 /** Of the stub, and of every resource's inputs and outputs. A stored format: see docs/compatibility.md. */
 export const STATE_FORMAT = 1;
@@ -68,7 +69,7 @@ export interface OperandHandoff extends Handoff {
   readonly retained?: boolean;
   /** Both unset while the operand's identity or its extension is unknown. */
   readonly options?: OperandOptions;
-  readonly context?: OperandContext;
+  readonly context?: PackedContext;
   /** What the cluster says of the object that a new operand would be. */
   readonly probe?: Probe;
 }

@@ -4,6 +4,7 @@ import type { KubeObject } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import type { Connection } from "../kube/kubeconfig.js";
 import type { Declaration, DeclaredOperand } from "../model/program.js";
+import { OperandSchemas } from "../plan/operand-schemas.js";
 import type { Inputs, State } from "./calls.js";
 import { isOnClusterOf } from "./connection.js";
 import type { Host } from "./host.js";
@@ -68,6 +69,7 @@ export class Session {
   readonly claims = new Checked<CheckedClaim>("package");
   readonly installations = new Checked<CheckedInstallation>("package");
   readonly operands = new Checked<CheckedOperand>("identity");
+  readonly schemas = new OperandSchemas();
   /** The Installations whose delete has been called. */
   readonly leaving: ExtensionState[] = [];
   /** By connection: the stack-wide question that a whole `destroy` asks before its first delete. */

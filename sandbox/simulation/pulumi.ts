@@ -13,6 +13,8 @@ import type { Declaration } from "../../provider/model/program.js";
 import { readFacts, recordIn, type ClusterFacts } from "../../provider/plan/facts.js";
 import { declarationOf } from "../../provider/plan/operand.js";
 import { previewOperand } from "../../provider/plan/operand-preview.js";
+import { OperandReads } from "../../provider/plan/operand-reads.js";
+import { OperandSchemas } from "../../provider/plan/operand-schemas.js";
 import { planExtension } from "../../provider/plan/plan.js";
 import { readRecord } from "../../provider/record/store.js";
 import { providersOf } from "../../provider/resources/index.js";
@@ -190,7 +192,11 @@ export class PulumiCommand {
         object: _object,
         findings,
         ...known
-      } = await previewOperand(options, { ...home, cluster }, { owner, preview, isNew });
+      } = await previewOperand(
+        options,
+        { ...home, cluster },
+        { owner, preview, isNew, schemas: new OperandSchemas(), reads: new OperandReads(cluster, preview) },
+      );
       if (blockersOf(findings).length > 0) throw new OlmError(blockersOf(findings));
       handoff = { ...known, urn, owner, secrets: [] };
     } catch (error) {

@@ -16,6 +16,11 @@ export interface CrdVersion {
   readonly compiled: { readonly fitsPattern: ReturnType<typeof patternChecker>; readonly evaluate: Evaluate };
 }
 
+/** It goes by the text of a pattern or a rule, so one can serve several schemas. */
+export function schemaCompiler(): CrdVersion["compiled"] {
+  return { fitsPattern: patternChecker(), evaluate: celEvaluator() };
+}
+
 /** A CRD's versions. Old bundles still hold v1beta1 CRDs, with one version and one schema at the top. */
 export function versionsOf(crd: KubeObject): CrdVersion[] {
   const listed = objectsAt(crd, "spec", "versions");
@@ -33,7 +38,7 @@ export function versionsOf(crd: KubeObject): CrdVersion[] {
         dig(version, "subresources", "status") ?? dig(crd, "spec", "subresources", "status"),
       ),
       prunes: keepsAll !== true && isObject(schema),
-      compiled: { fitsPattern: patternChecker(), evaluate: celEvaluator() },
+      compiled: schemaCompiler(),
     };
   });
 }

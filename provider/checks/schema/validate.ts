@@ -5,8 +5,11 @@ import { servedVersions, storageVersion, versionsOf, type CrdVersion } from "./c
 import { decode } from "./decode.js";
 import { invalid, type SchemaProblem, type ValidationOptions } from "./model.js";
 
-function rejections(version: CrdVersion, decoded: JsonObject, given: ValidationOptions): SchemaProblem[] {
-  const options = { ...given, ...version.compiled };
+/** `compiled` is for a caller that validates many objects. */
+type Options = ValidationOptions & Partial<Pick<CrdVersion, "compiled">>;
+
+function rejections(version: CrdVersion, decoded: JsonObject, given: Options): SchemaProblem[] {
+  const options = { ...given, ...(given.compiled ?? version.compiled) };
   const problems = [...checkMetadata(decoded, "", options), ...checkValue(version.schema, decoded, "", options)];
   return [...new Map(problems.map((problem) => [`${problem.path} ${problem.message}`, problem])).values()];
 }
@@ -24,7 +27,7 @@ export function storedObjectProblems(version: CrdVersion, object: KubeObject): S
 export function validateCustomResource(
   crd: KubeObject,
   object: Readonly<JsonObject>,
-  options: ValidationOptions = {},
+  options: Options = {},
 ): SchemaProblem[] {
   if (options.isUnknown?.(object) || options.isUnknown?.(object.apiVersion)) return [];
   const group = textAt(crd, "spec", "group") ?? "";

@@ -1,0 +1,110 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { clusterOver } from "../../../provider/kube/cluster.js";
+import { ApiError } from "../../../provider/kube/errors.js";
+import { planOperand } from "../../../provider/plan/operand.js";
+import { previewOperand } from "../../../provider/plan/operand-preview.js";
+import { operandProblems } from "../../../provider/plan/operand-problems.js";
+import { OperandReads } from "../../../provider/plan/operand-reads.js";
+import { OperandSchemas } from "../../../provider/plan/operand-schemas.js";
+import { MemoryApiServer, memoryTransport } from "../../../sandbox/simulation/api-server/index.js";
+import { crd } from "../../support/bundles.js";
+
+const schemaOf = (properties) => ({ type: "object", properties: { spec: { type: "object", properties } } });
+const widget = (name, spec = {}) => ({
+  apiVersion: "example.com/v1",
+  kind: "Widget",
+  metadata: { name, namespace: "default" },
+  spec,
+});
+const contextOf = (schema) => ({ package: "widgets", kinds: ["Widget"], crds: [crd({ schema })], examples: [] });
+
+/** A cluster where Widgets with these names exist, and a run whose extension is another stack's. */
+async function run({ existing = [] as string[], preview = true, mayList = true } = {}) {
+  const server = new MemoryApiServer();
+  const admin = clusterOver(memoryTransport((request) => server.handle(request, "admin")));
+  await admin.apply(crd({ schema: schemaOf({ colour: { type: "string", pattern: "^[a-z]+$" } }) }));
+  for (const name of existing) await admin.apply(widget(name));
+  const paths: string[] = [];
+  const cluster = clusterOver(
+    memoryTransport((request) => {
+      paths.push(request.path);
+      if (!mayList && request.path.endsWith("/widgets")) throw new ApiError(403, "Widgets can't be listed.");
+      return server.handle(request, "program");
+    }),
+  );
+  const shared = { schemas: new OperandSchemas(), reads: new OperandReads(cluster, preview) };
+  const examine = (object) =>
+    previewOperand({ object }, { package: "widgets", cluster }, { owner: "o/p/s", preview, isNew: false, ...shared });
+  const many = (count) => Promise.all(Array.from({ length: count }, (_, n) => examine(widget(`number-${n}`))));
+  return { admin, paths, examine, many, ...shared };
+}
+
+test("a preview asks no more for 300 operands than for 30, and reads their CRD once", async () => {
+  const [few, many] = [await run(), await run()];
+  await few.many(30);
+  await many.many(300);
+  assert.deepEqual(many.paths, few.paths);
+  assert.equal(many.paths.filter((path) => path.includes("/customresourcedefinitions/")).length, 1);
+});
+
+for (const mayList of [true, false]) {
+  test(`each operand learns whether its object exists, ${mayList ? "from one list" : "also where lists are forbidden"}`, async () => {
+    const existing = ["number-2", "number-25"];
+    const { many, paths } = await run({ existing, mayList });
+    const previews = await many(30);
+    assert.ok(previews.every(({ probe }) => probe));
+    assert.deepEqual(
+      previews.flatMap(({ probe }) => probe?.live?.metadata.name ?? []),
+      existing,
+    );
+    assert.equal(previews.filter(({ findings }) => findings.length > 0).length, existing.length);
+    assert.equal(paths.filter((path) => path.endsWith("/widgets")).length, 1);
+  });
+}
+
+test("an update sees what has changed since earlier operands looked", async () => {
+  const { admin, many, examine } = await run({ preview: false });
+  await many(30);
+  await admin.apply(widget("late"));
+  await admin.apply(crd({ schema: schemaOf({ size: { type: "integer" } }) }));
+  assert.equal((await examine(widget("late"))).probe?.live?.metadata.name, "late");
+  assert.deepEqual((await examine(widget("sized", { size: 1 }))).findings, []);
+});
+
+test("operands are checked with the run's one validator", async (t) => {
+  const { examine, schemas } = await run();
+  const fitsPattern = t.mock.method(schemas.compiled, "fitsPattern");
+  assert.match((await examine(widget("one", { colour: "RED" }))).findings[0]?.message ?? "", /must match the pattern/);
+  assert.equal(fitsPattern.mock.callCount(), 1);
+});
+
+test("a CRD travels without its descriptions, and the provider keeps one copy", () => {
+  const fields = Array.from({ length: 500 }, (_, n) => [
+    `field${n}`,
+    { type: "string", description: Array.from({ length: 100 }, (_, word) => Math.sin(n * 100 + word)).join(" ") },
+  ]);
+  const context = contextOf(schemaOf(Object.fromEntries(fields)));
+  const handoff = JSON.stringify(new OperandSchemas().pack(context));
+  assert.ok(handoff.length < JSON.stringify(context).length / 100, `${handoff.length} bytes`);
+  const provider = new OperandSchemas();
+  assert.equal(provider.unpack(JSON.parse(handoff)).crds[0], provider.unpack(JSON.parse(handoff)).crds[0]);
+});
+
+test("a packed CRD finds the same problems, also in fields that are called description", () => {
+  const described = { type: "object", description: "Text.", properties: { description: { type: "integer" } } };
+  const context = contextOf(
+    schemaOf({
+      description: { type: "integer", description: "Text." },
+      list: { type: "array", items: described },
+      map: { type: "object", additionalProperties: described },
+      preset: { ...described, required: ["description"], default: { description: 1 } },
+    }),
+  );
+  const wrong = { description: "text" };
+  const options = { object: widget("one", { ...wrong, list: [wrong], map: { key: wrong }, other: 1 }) };
+  const problemsIn = (given) => operandProblems(planOperand(options, given).object, given);
+  const travelled = new OperandSchemas().unpack(JSON.parse(JSON.stringify(new OperandSchemas().pack(context))));
+  assert.equal(problemsIn(context).length, 4);
+  assert.deepEqual(problemsIn(travelled), problemsIn(context));
+});
