@@ -75,16 +75,21 @@ function programOf(operators: readonly Operator[], resource: string): string {
 for (const name of ${JSON.stringify(operators.map((operator) => operator.package))}) ${resource};`;
 }
 
-/** CRDs and namespaces are templates too, as Helm neither upgrades nor deletes those of `crds/` or `createNamespace`. */
+/**
+ * CRDs and namespaces are templates too, as Helm neither upgrades nor deletes those of `crds/` or `createNamespace`. All
+ * are in a subchart, whose source Helm doesn't store: with it, the largest release would exceed a Secret's 1 MiB.
+ */
 export async function helm(sandbox: Sandbox, operators: readonly Operator[]): Promise<Contender> {
   await serveOperatorConditions(sandbox, operators);
   const release = 'new k8s.helm.v3.Release(name, { name, chart: "./charts/" + name, namespace: "default" })';
   const stack = await TimedStack.create(sandbox, "helm", programOf(operators, release));
   return contenderOf(stack.steps, operators, (name, objects, version) => {
+    const subchart = `charts/${name}/charts/objects`;
     stack.write(`charts/${name}/Chart.yaml`, JSON.stringify({ apiVersion: "v2", name, version }));
+    stack.write(`${subchart}/Chart.yaml`, JSON.stringify({ apiVersion: "v2", name: "objects", version }));
     // Two opening braces, which JSON has only inside a string, would start a template's action.
     const documents = objects.map((object) => JSON.stringify(object).replaceAll("{{", "{\\u007b"));
-    stack.write(`charts/${name}/templates/objects.yaml`, documents.join("\n---\n"));
+    stack.write(`${subchart}/templates/objects.yaml`, documents.join("\n---\n"));
   });
 }
 
