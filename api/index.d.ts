@@ -5,6 +5,18 @@
 
 import * as pulumi from '@pulumi/pulumi';
 
+/**
+ * A policy: every image is from one of these registries, or from under one of these paths. It covers the pods' images,
+ * after `imageMirrors`, and unless `relatedImages` is `false` those that the operator is told to start.
+ * @example
+ * ```ts
+ * olm.allowedRegistries(["registry.example.com", "quay.io/jetstack"])
+ * ```
+ */
+export declare function allowedRegistries(registries: readonly string[], options?: {
+    readonly relatedImages?: boolean;
+}): Policy;
+
 /** The options that choose a bundle and decide what it renders to. */
 export declare interface BundleArgs {
     /** The catalogs that it, and in a set its dependencies, may come from. */
@@ -58,6 +70,15 @@ export declare interface BundleArgs {
      * ```
      */
     readonly patches?: pulumi.Input<readonly pulumi.Input<PatchArgs>[]>;
+    /**
+     * Changes the rendered objects of each version on the way, after `patches` and `imageMirrors`. Its result is what is
+     * checked, shown and applied. Several run in turn, and a set's default runs before a member's own.
+     * @example
+     * ```ts
+     * (objects) => objects.filter(({ kind }) => kind !== "ServiceMonitor")
+     * ```
+     */
+    readonly postRender?: PostRender | readonly PostRender[];
     /** The names of Secrets, in the operator's namespace, that its pods pull with. */
     readonly imagePullSecrets?: DeepInput<string[]>;
     /**
@@ -70,6 +91,14 @@ export declare interface BundleArgs {
     readonly imageMirrors?: DeepInput<Record<string, string>>;
     /** How to pull bundle images, on top of their catalog's options. Never stored. */
     readonly registry?: DeepInput<RegistryOptions>;
+    /**
+     * Whose cosign signature its bundle images need, on top of what their catalog demands. `force` can't waive it.
+     * @example
+     * ```ts
+     * { keys: [fs.readFileSync("cosign.pub", "utf8")], images: true }
+     * ```
+     */
+    readonly verify?: DeepInput<VerifyOptions>;
 }
 
 /**
@@ -125,6 +154,23 @@ export declare interface CatalogArgs {
     readonly onUnavailable?: pulumi.Input<"hold" | "useCache" | "skip">;
     /** How to pull the catalog and its bundles. Never stored. */
     readonly registry?: DeepInput<RegistryOptions>;
+    /**
+     * Whose cosign signature the catalog's `image` and its bundle images need. No other source can be signed.
+     * @example
+     * ```ts
+     * { keys: [fs.readFileSync("cosign.pub", "utf8")] }
+     * ```
+     */
+    readonly verify?: DeepInput<CatalogVerifyOptions>;
+}
+
+/** Whose cosign signature a catalog's image and its bundles need. */
+export declare interface CatalogVerifyOptions extends VerifyOptions {
+    /**
+     * `false` where others sign the bundles, or nobody does. An extension's own `verify` can then name their signer.
+     * @defaultValue `true`
+     */
+    readonly bundles?: boolean;
 }
 
 /** A fact about an extension, in the shape of a Kubernetes condition. */
@@ -133,6 +179,11 @@ export declare interface Condition {
     readonly status: "True" | "False";
     readonly reason: string;
     readonly message: string;
+}
+
+export declare interface CrdChange {
+    readonly name: string;
+    readonly fields: readonly FieldChange[];
 }
 
 /** `T`, with an `Input` allowed at any depth. */
@@ -202,6 +253,12 @@ export declare interface ExtensionArgs extends BundleArgs {
      * @defaultValue `"manual"`
      */
     readonly updatePolicy?: pulumi.Input<"manual" | "automatic">;
+    /**
+     * Pod images and `RELATED_IMAGE_*` values go by digest. A tag is looked up once for each bundle, and the `lock` output
+     * keeps its digest. A multi-platform image keeps its index's digest.
+     * @defaultValue Whether `lock` holds image digests
+     */
+    readonly pinImages?: pulumi.Input<boolean>;
     /** A version or CSV name for the first install alone, as a Subscription's `startingCSV`. */
     readonly startingVersion?: pulumi.Input<string>;
     /** Applied in order before the operator's pods, in the same transaction. */
@@ -224,8 +281,17 @@ export declare interface ExtensionArgs extends BundleArgs {
      */
     readonly provided?: DeepInput<string[]>;
     /**
+     * Judges the objects of every version on the way, and what the update would change. Any reason that it returns stops
+     * the preview and the update, and `force` can't waive it. A set's default applies as well as a member's own.
+     * @example
+     * ```ts
+     * [olm.podSecurity("baseline"), ({ action }) => (action === "downgrade" ? ["no downgrades."] : [])]
+     * ```
+     */
+    readonly policy?: Policy | readonly Policy[];
+    /**
      * Waives checks, which can cost data. With `forVersion` it is inert for any other target, so it is safe to leave in.
-     * Ownership and config are never waived.
+     * Ownership, config and policy are never waived.
      * @example
      * ```ts
      * { checks: ["upgradeEdges"], forVersion: "2.0.0" }
@@ -237,11 +303,14 @@ export declare interface ExtensionArgs extends BundleArgs {
     }>;
     /**
      * Takes over existing objects of the bundle that nobody owns. `helmRelease`, as `name` or `namespace/name`, also
-     * deletes that release's record and its leftover workloads.
+     * deletes that release's record and its leftover workloads. `olm` takes the operator from a live OLM, in place, at the
+     * version and in the namespace that it has there.
      * @defaultValue `false`
      */
     readonly adopt?: DeepInput<boolean | {
         helmRelease: string;
+    } | {
+        olm: true;
     }>;
     /** Takes the extension over from a stack, named as `stack`, `project/stack` or `organization/project/stack`. */
     readonly takeOverFrom?: pulumi.Input<string>;
@@ -298,6 +367,41 @@ export declare interface ExtensionArgs extends BundleArgs {
     readonly graceSeconds?: pulumi.Input<number>;
 }
 
+export declare interface ExtensionReport extends Messages {
+    /** The resource's name. A removed extension has none. */
+    readonly name?: string;
+    readonly package: string;
+    readonly action: ReportedAction;
+    readonly blocked: boolean;
+    readonly tentative: boolean;
+    readonly namespace?: string;
+    /** The installed version, if any, and then each one that the update would apply. */
+    readonly versions: readonly string[];
+    readonly permissions: {
+        readonly gained: readonly PermissionRow[];
+        readonly lost: readonly PermissionRow[];
+    };
+    readonly crds: readonly CrdChange[];
+    readonly images: {
+        readonly added: readonly string[];
+        readonly removed: readonly string[];
+    };
+    readonly privileges: Privileges;
+    readonly objects: ObjectChanges;
+    /** It runs already, for another stack or under another resource name. */
+    readonly takeover?: {
+        readonly by: "takeOverFrom" | "rename" | "adopt";
+        readonly from: string;
+    };
+    /** The channel's head, where that is ahead of the last of `versions`. */
+    readonly available?: string;
+    /** Of a removal: the stack is left with no extension on that cluster. */
+    readonly lastOnCluster?: boolean;
+    /** Of a removal: it had `retainOnDelete` or `deletedWith`. */
+    readonly retained?: boolean;
+    readonly notes: readonly string[];
+}
+
 /**
  * Extensions that are resolved together. The set adds their dependencies, installs everything in order, and removes a
  * dependency that nobody needs any more.
@@ -330,7 +434,7 @@ export declare interface ExtensionSetArgs {
      * ```
      */
     readonly extensions: Readonly<Record<string, pulumi.Input<MemberArgs>>>;
-    /** Options for every member and dependency. A member's own option replaces the default of that name. */
+    /** Options for every member and dependency. A member's own option replaces the default of that name, but adds to `postRender` and `policy`. */
     readonly defaults?: pulumi.Input<Omit<MemberArgs, "catalogs" | "bundle" | "lock" | "version" | "startingVersion" | "channel">>;
     /** The `lock` or `previousLock` output of a set: exactly those bundles, dependencies included. */
     readonly lock?: pulumi.Input<string | object | undefined>;
@@ -342,6 +446,14 @@ export declare interface ExtensionSetArgs {
      * ```
      */
     readonly resourceOptions?: Readonly<Record<string, MemberResourceOptions>>;
+}
+
+export declare interface FieldChange {
+    readonly version: string;
+    /** Such as `spec.ports[*].name`; empty for the version as a whole. */
+    readonly path: string;
+    readonly change: "added" | "removed" | "changed";
+    readonly detail?: string;
 }
 
 /** A value of a typed object. An enum takes the Output of any string too, which the preview checks. */
@@ -433,6 +545,8 @@ export declare interface KubeObject {
     [field: string]: unknown;
 }
 
+export declare type Level = "high" | "medium" | "low";
+
 export declare interface ManagedFields {
     manager?: string;
     operation?: string;
@@ -469,6 +583,17 @@ export declare interface MemberArgs extends Omit<ExtensionArgs, "package"> {
 /** The resource options that one member of a set can have. Its parent and its cluster are the set's. */
 export declare type MemberResourceOptions = Pick<pulumi.ComponentResourceOptions, "aliases" | "deletedWith" | "dependsOn" | "protect" | "retainOnDelete" | "transformations" | "transforms">;
 
+export declare interface Messages {
+    readonly blockers: readonly string[];
+    readonly warnings: readonly string[];
+    /** The code of each of `warnings`. */
+    readonly warningCodes: readonly string[];
+    readonly acknowledged: readonly {
+        readonly code: string;
+        readonly message: string;
+    }[];
+}
+
 export declare interface Metadata {
     name: string;
     namespace?: string;
@@ -484,12 +609,39 @@ export declare interface Metadata {
     managedFields?: ManagedFields[];
 }
 
+/** A policy: a change of bundle grants nothing that the installed one doesn't, not even in a version on the way. */
+export declare function noNewPermissions(options?: PermissionExceptions): Policy;
+
+/**
+ * A policy: the extension grants no permission with one of these `risks`, by default `"wildcard"` and `"escalation"`.
+ * A binding to a role that the extension doesn't define counts as an escalation.
+ */
+export declare function noRiskyRbac(options?: PermissionExceptions & {
+    readonly risks?: readonly Risk[];
+}): Policy;
+
 /** Any Kubernetes object, with an `Input` allowed at any depth. */
 export declare interface ObjectArgs {
     readonly apiVersion?: pulumi.Input<string>;
     readonly kind: pulumi.Input<string>;
     readonly metadata?: pulumi.Input<Readonly<Record<string, unknown>>>;
     readonly [field: string]: unknown;
+}
+
+export declare interface ObjectChanges {
+    readonly added: readonly string[];
+    readonly pruned: readonly string[];
+    /** Those of `pruned` or `recreated` that take volumes or custom resources with them. */
+    readonly prunedWithData: readonly string[];
+    /** The preview's credentials can't tell whether these go or stay. */
+    readonly maybePruned: readonly string[];
+    readonly recreated: readonly string[];
+    /** Those of `added` that are there already. */
+    readonly adopted: readonly string[];
+    readonly kept: readonly {
+        readonly object: string;
+        readonly because: string;
+    }[];
 }
 
 /** An object of type `T` with an `Input` allowed at any depth, or any object where `T` is `unknown`. */
@@ -623,12 +775,59 @@ export declare interface PatchArgs {
     readonly patch: pulumi.Input<Readonly<Record<string, unknown>>>;
 }
 
+/** The exceptions to a policy on permissions. */
+export declare interface PermissionExceptions {
+    /**
+     * Targets that may be granted, spelt as in the policy's reasons and the report.
+     * @example
+     * ```ts
+     * ["apps/deployments", "ClusterRole (system:auth-delegator)"]
+     * ```
+     */
+    readonly allow?: readonly string[];
+}
+
+export declare interface PermissionRow {
+    /** `cluster`, `namespace x`, or `aggregated to view` and the like. */
+    readonly scope: string;
+    /** `apps/deployments`, `secrets (name)` or `/metrics`. */
+    readonly target: string;
+    readonly verbs: readonly string[];
+    readonly risks: readonly Risk[];
+    /** Only a version on the way to the target has it. */
+    readonly temporary?: boolean;
+}
+
 /** Where an object that is neither OLM's nor ODLM's goes. What is left out is decided by its kind and namespace. */
 export declare interface Placement {
     /** A prerequisite is applied before the operator's pods, and an operand once they are ready. */
     readonly as?: "prerequisite" | "operand";
     /** The package of the operator that it belongs to. */
     readonly package?: string;
+}
+
+/** A policy: every pod meets this level of the Pod Security Standards, as Kubernetes 1.34 defines them. */
+export declare function podSecurity(level: PodSecurityLevel): Policy;
+
+/** A level of Kubernetes' Pod Security Standards. */
+export declare type PodSecurityLevel = "privileged" | "baseline" | "restricted";
+
+/** Gives the reasons to refuse an extension, or none. It gets a copy of the review, so it can't change anything. */
+export declare type Policy = (review: Review) => readonly string[] | Promise<readonly string[]>;
+
+/**
+ * Changes, adds or leaves out rendered objects. It gets a copy as plain JSON, which it may change in place, and must
+ * return the same result for the same objects.
+ */
+export declare type PostRender = (objects: KubeObject[], context: PostRenderContext) => readonly KubeObject[];
+
+/** Which bundle's objects a `postRender` function is given. */
+export declare interface PostRenderContext {
+    readonly package: string;
+    /** An upgrade calls the function for each version on its way. */
+    readonly version: string;
+    /** Where the operator runs. */
+    readonly namespace: string;
 }
 
 /** Something that the operator needs before it starts. */
@@ -642,6 +841,25 @@ export declare interface PrerequisiteArgs {
     readonly createOnly?: pulumi.Input<boolean>;
     /** A state to wait for before going on; a string is a condition's type. Jobs are awaited without it. */
     readonly waitFor?: DeepInput<Expectation | string>;
+}
+
+/** Something that a pod or a webhook can do. */
+export declare interface PrivilegeRow {
+    /** `Deployment monitoring/grafana`. */
+    readonly object: string;
+    /** Its container or webhook. */
+    readonly part?: string;
+    readonly ability: string;
+    /** Paths, capabilities, rules and the like. Empty for what is lost. */
+    readonly values: readonly string[];
+    readonly risk: Level;
+    /** Only a version on the way to the target has it. */
+    readonly temporary?: boolean;
+}
+
+export declare interface Privileges {
+    readonly gained: readonly PrivilegeRow[];
+    readonly lost: readonly PrivilegeRow[];
 }
 
 /** Ways to ask a running operator whether it may be replaced. All that are given must say yes. */
@@ -682,6 +900,11 @@ export declare interface RegistryOptions {
     readonly insecureHosts?: readonly string[];
     /** Image prefixes to rewrite before pulling, such as `{ "quay.io": "mirror.example.com/quay" }`. The longest wins. */
     readonly mirrors?: Readonly<Record<string, string>>;
+    /**
+     * Files or folders of OpenShift's mirror sets, such as oc-mirror's `cluster-resources`. Their mirrors are tried for
+     * an image that `mirrors` doesn't cover.
+     */
+    readonly mirrorSets?: readonly string[];
 }
 
 /**
@@ -702,6 +925,46 @@ export declare interface RenderArgs extends BundleArgs {
     readonly operatorConditionCrd?: pulumi.Input<boolean>;
 }
 
+export declare type ReportedAction = "install" | "upgrade" | "downgrade" | "update" | "remove" | "none" | "unknown";
+
+/** What a policy judges: an extension's entry in the JSON report, and its objects. */
+export declare interface Review extends Omit<ExtensionReport, "objects"> {
+    /** The objects of every hop. One that several hops have is there once for each. */
+    readonly objects: readonly KubeObject[];
+    /** The last is the target; with no upgrade it is the installed version. Empty where that stays and can't be read. */
+    readonly hops: readonly ReviewedHop[];
+    /** The report's `objects`: what is added, pruned, recreated, adopted and kept. */
+    readonly objectChanges: ObjectChanges;
+    /** Unset on a first install. */
+    readonly installed?: Pick<ReviewedHop, "version" | "digest">;
+    /** The text that stands for a value which a preview doesn't know yet. A reason that quotes it only warns. */
+    readonly unknown: string;
+}
+
+/** One version that the update applies. */
+export declare interface ReviewedHop {
+    readonly version: string;
+    /** Of the bundle's content. */
+    readonly digest: string;
+    /** After `postRender` and image pinning, with the prerequisites. Certificates and ownership marks are added at apply. */
+    readonly objects: readonly KubeObject[];
+    readonly pods: readonly ReviewedPod[];
+    /** The images that its Deployments' variables and arguments name, which are those that the operator starts. */
+    readonly relatedImages: readonly string[];
+    /** All that its bindings and aggregated roles grant, new or not. */
+    readonly permissions: readonly PermissionRow[];
+}
+
+/** A Pod, or the pod template of one of Kubernetes' own workloads. */
+export declare interface ReviewedPod {
+    /** The object that it is in, as `Deployment monitoring/grafana`. */
+    readonly owner: string;
+    readonly metadata: unknown;
+    readonly spec: unknown;
+}
+
+export declare type Risk = "escalation" | "secrets" | "wildcard";
+
 /** Stands for a value that is read from the cluster when the object is applied. */
 export declare interface ValueFromArgs {
     readonly $valueFrom: DeepInput<{
@@ -718,6 +981,32 @@ export declare interface ValueFromArgs {
         default?: unknown;
         required?: boolean;
     }>;
+}
+
+/** Whose cosign signature an image needs. Set `keys`, or `issuer` and `subject`. */
+export declare interface VerifyOptions {
+    /** PEM public keys, such as the content of `cosign.pub`. A signature by any one of them will do. */
+    readonly keys?: readonly string[];
+    /**
+     * For keyless signatures: the OIDC issuer of the signer's identity. It must match whole.
+     * @example
+     * ```ts
+     * "https://token.actions.githubusercontent.com"
+     * ```
+     */
+    readonly issuer?: string;
+    /** For keyless signatures: the signer's email address or URI. It must match whole, and is no pattern. */
+    readonly subject?: string;
+    /**
+     * For keyless signatures: the content of a Sigstore `trusted_root.json`. With it, only registries are contacted.
+     * @defaultValue The root of the public Sigstore, fetched through TUF
+     */
+    readonly trustedRoot?: string;
+    /**
+     * Whether the pods' images need such a signature too. It implies `pinImages`.
+     * @defaultValue `false`
+     */
+    readonly images?: boolean;
 }
 
 export { }
