@@ -91,6 +91,7 @@ export const FINDING_CODES = [
   "takeover-ambiguous",
 
   // The health of what is installed
+  "object-edited",
   "object-missing",
   "operator-scaled-to-zero",
   "operator-unhealthy",

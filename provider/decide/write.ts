@@ -9,7 +9,7 @@ import { clearingPatch, withEncodedData } from "../model/apply-quirks.js";
 import { holdsOthersKeys, isJob, isWorkload, mayRecreate } from "../model/kinds.js";
 import { valueOf, type Observed } from "../model/live.js";
 import { withManagersRetired } from "../model/managed-fields.js";
-import { Annotation, annotationOf, otherOwners, withOwners } from "../model/marks.js";
+import { Annotation, annotationOf, otherOwners, ownersOf, withOwners } from "../model/marks.js";
 import { displacedBy } from "./rival-fields.js";
 /** The changes that can be told to be refused without asking the API server. */
 function immutableChange(live: KubeObject, object: KubeObject): string | undefined {
@@ -71,8 +71,9 @@ export function decideWrite(
     return { ...write, do: "recreate", findings: [told] };
   }
   // What kubectl wrote into an object that we once kept for its keys is data, not an earlier installation.
+  // Our first apply takes that mark off, so only the first may count kubectl's fields as ours.
   const keptForKeys = holdsOthersKeys(live) && annotationOf(live, Annotation.keptFor) !== undefined;
-  const installers = facts.entry?.adopted === true && !keptForKeys;
+  const installers = facts.entry?.adopted === true && !keptForKeys && !ownersOf(live).includes(owner);
   // Under OLM, kubectl is how a user edits an object, and not what installed it.
   const onlyOlm = facts.entry?.fromOlm === true;
   const update = { ...write, ...preparationOf(object, live, { installers, onlyOlm }) };

@@ -1,4 +1,4 @@
-import { describe, groupKindOf } from "../common/objects.js";
+import { describe, type KubeObject } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { isJob, isWorkload } from "../model/kinds.js";
 import { fieldsDigest, hasRecordedFields, pullSecretsOf } from "../model/managed-fields.js";
@@ -8,18 +8,28 @@ import { isAutoscaled } from "./workloads.js";
 
 export type Drift = "deleted" | "edited";
 
-async function driftOfEntry(cluster: Cluster, owner: string, entry: InventoryEntry): Promise<Drift | undefined> {
-  const live = await cluster.get(entry, { metadataOnly: groupKindOf(entry) !== "ServiceAccount" });
-  if (!live || live.metadata.deletionTimestamp) return "deleted";
-  if (entry.state === "Existing") return undefined;
-  if (!isOwnedBy(live, owner)) return "edited";
+/** Whether somebody has changed a field of ours. `live` needs its metadata alone, unless the entry has pull secrets. */
+export async function isEdited(
+  cluster: Cluster,
+  owner: string,
+  entry: InventoryEntry,
+  live: KubeObject,
+): Promise<boolean> {
+  if (entry.state === "Existing") return false;
+  if (!isOwnedBy(live, owner)) return true;
   const rewrittenByCoOwner =
     otherOwners(live, owner).length > 0 && annotationOf(live, Annotation.digest) !== entry.digest;
-  if (entry.fields === undefined || rewrittenByCoOwner) return undefined;
-  if (entry.pullSecrets?.some((name) => !pullSecretsOf(live).includes(name))) return "edited";
-  if (hasRecordedFields(live, entry)) return undefined;
+  if (entry.fields === undefined || rewrittenByCoOwner) return false;
+  if (entry.pullSecrets?.some((name) => !pullSecretsOf(live).includes(name))) return true;
+  if (hasRecordedFields(live, entry)) return false;
   const onlyScaled = isWorkload(entry) && fieldsDigest(live, { withReplicas: true }) === entry.fields;
-  return onlyScaled && (await isAutoscaled(cluster, entry)) ? undefined : "edited";
+  return !onlyScaled || !(await isAutoscaled(cluster, entry));
+}
+
+async function driftOfEntry(cluster: Cluster, owner: string, entry: InventoryEntry): Promise<Drift | undefined> {
+  const live = await cluster.get(entry, { metadataOnly: entry.pullSecrets === undefined });
+  if (!live || live.metadata.deletionTimestamp) return "deleted";
+  return (await isEdited(cluster, owner, entry, live)) ? "edited" : undefined;
 }
 
 /** The objects that are no longer as we applied them. It needs no bundle: an edit takes its fields from our manager. */

@@ -1,12 +1,14 @@
 import { warning, type Finding } from "../common/findings.js";
 import { describe, groupKindOf, isDeployment, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
+import { ignoring } from "../kube/errors.js";
 import { isJob } from "../model/kinds.js";
 import { conditionOf, isTrue, type Deployment } from "../model/kubernetes.js";
 import { valueOf } from "../model/live.js";
 import { ownedPart } from "../model/managed-fields.js";
 import type { ExtensionRecord } from "../model/record.js";
 import { restartCounter, troubleOf } from "./diagnose.js";
+import { isEdited } from "./drift.js";
 import { MetadataCache, orUnreadable } from "./metadata-cache.js";
 import { podsOf } from "./workloads.js";
 
@@ -16,6 +18,8 @@ export interface Health {
   /** Gone, or being deleted. */
   readonly missing: readonly ObjectRef[];
   readonly unreadable: readonly ObjectRef[];
+  /** An edit is no ill health, and has no finding here. */
+  readonly edited: readonly ObjectRef[];
   /** A warning for each thing that is wrong, the missing objects included. */
   readonly findings: readonly Finding[];
 }
@@ -59,11 +63,13 @@ export async function healthOf(
   const looks = entries.map(async (entry) => {
     const ref = refOf(entry);
     const hasStatus = entry.state === "Ready" && (isDeployment(ref) || isApiService(ref));
-    const read = await (hasStatus ? orUnreadable(cluster.get(ref)) : cache.find(ref));
+    const read = await (hasStatus || entry.pullSecrets ? orUnreadable(cluster.get(ref)) : cache.find(ref));
     const live = valueOf(read);
     if (read.is === "unknown") return { ref, is: "unreadable", findings: [] };
-    if (live && !live.metadata.deletionTimestamp)
-      return { ref, is: "present", findings: hasStatus ? await findingsFor(cluster, live) : [] };
+    if (live && !live.metadata.deletionTimestamp) {
+      const edited = await isEdited(cluster, record.package, entry, live).catch(ignoring(403));
+      return { ref, is: edited ? "edited" : "present", findings: hasStatus ? await findingsFor(cluster, live) : [] };
+    }
     const text = `${describe(ref)} ${live ? "is being deleted" : "was deleted"}.`;
     return { ref, is: "missing", findings: [warning("object-missing", text)] };
   });
@@ -71,5 +77,5 @@ export async function healthOf(
   const refs = (state: string): ObjectRef[] => found.filter(({ is }) => is === state).map(({ ref }) => ref);
   const [findings, unreadable] = [found.flatMap((each) => each.findings), refs("unreadable")];
   const state = findings.length > 0 ? "unhealthy" : unreadable.length > 0 ? "unknown" : "healthy";
-  return { state, missing: refs("missing"), unreadable, findings };
+  return { state, missing: refs("missing"), unreadable, edited: refs("edited"), findings };
 }

@@ -2,19 +2,21 @@ import { defaultNamespace } from "../bundle/index.js";
 import type { Bundle } from "../bundle/model.js";
 import { mayKeepRecord } from "../checks/permissions.js";
 import { preflight } from "../checks/preflight.js";
+import { someOf } from "../checks/schema/model.js";
 import { withWaivers } from "../checks/waivers.js";
 import { allFinished } from "../common/async.js";
 import { blocker, blockersOf, note, warning, type Finding } from "../common/findings.js";
 import { dig, isObject } from "../common/json.js";
-import { gvkText, isCrd, keyOf, type Gvk } from "../common/objects.js";
+import { describe, gvkText, isCrd, keyOf, type Gvk, type ObjectRef } from "../common/objects.js";
 import type { Secrets } from "../common/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
+import { decideChange } from "../decide/change.js";
 import type { Action } from "../model/action.js";
 import { settingsDigest, type Change, type Hop } from "../model/change.js";
 import { fingerprint } from "../model/fingerprint.js";
 import { advanced, type History } from "../model/history.js";
 import { entryFor, isRenewalDue, isUnfinished, type ExtensionRecord } from "../model/record.js";
-import { siblingsOf } from "../observe/change.js";
+import { observeChange, siblingsOf } from "../observe/change.js";
 import { desiredOf, refersToCluster, saltFor } from "../observe/desired.js";
 import { healthOf, type Health } from "../observe/health.js";
 import type { MetadataCache } from "../observe/metadata-cache.js";
@@ -151,6 +153,11 @@ async function workFor(
 function repairFor(health: Health | undefined, hop: Hop | undefined): string | undefined {
   const isRestorable = health?.missing.some((ref) => hop?.objects.some(({ object }) => keyOf(object) === keyOf(ref)));
   return isRestorable ? "its missing objects are created again" : undefined;
+}
+
+function editWarning(edited: readonly ObjectRef[]): Finding {
+  const text = `Edited on the cluster: ${someOf(edited.map(describe), 5)}. The next update of this extension undoes that, as does \`pulumi up --refresh\`.`;
+  return warning("object-edited", text);
 }
 
 function servesOf({ facts, planned = [] }: PlanContext): ((api: Gvk) => boolean) | undefined {
@@ -305,13 +312,19 @@ export async function planExtension(selection: Selection, context: PlanContext):
     work !== undefined || hasNewSettings || (options.takeOverFrom !== undefined && record?.owner !== context.owner);
   // An update that may not write the record would never reach the provider's preflight.
   const isChecked = facts && writes && last && !unfit && (context.preview || !(await mayKeepRecord(facts.cluster)));
-  const checked = isChecked
-    ? await preflight(
-        { cluster: facts.cluster, change, record, siblings: siblingsOf(change, facts.records) },
-        context.preview ? "preview" : "update",
-      )
-    : undefined;
+  const changeContext = facts && {
+    cluster: facts.cluster,
+    change,
+    record,
+    siblings: siblingsOf(change, facts.records),
+  };
+  const checked =
+    isChecked && changeContext ? await preflight(changeContext, context.preview ? "preview" : "update") : undefined;
   findings.push(...(checked?.findings ?? []));
+  // Only Pulumi's state knows whether a refresh has seen an edit, and so whether this run will undo it.
+  const edited = !writes && context.preview && last && health?.edited.length ? health.edited : undefined;
+  const repair = edited && changeContext && decideChange(await observeChange(changeContext));
+  if (edited) findings.push(editWarning(edited));
   const crds =
     last?.hop.objects.map(({ object }) => ({ ...object, name: object.metadata.name })) ?? record?.inventory ?? [];
   return {
@@ -331,7 +344,7 @@ export async function planExtension(selection: Selection, context: PlanContext):
       last &&
       viewOf(change, last.hop, record?.installed?.version, secrets, renderedSecrets(hopContext.options, secrets)),
     work,
-    actions: checked?.survey.actions ?? [],
+    actions: checked?.survey.actions ?? repair ?? [],
     findings: [...new Map(findings.map((finding) => [finding.message, softened(finding, context.pending)])).values()],
   };
 }

@@ -1,4 +1,5 @@
 import { compareText } from "../../provider/common/json.js";
+import type { KubeObject } from "../../provider/common/objects.js";
 import type { Action } from "../../provider/model/action.js";
 import { MemoryApiServer } from "./api-server/index.js";
 import { Store } from "./api-server/store.js";
@@ -77,8 +78,10 @@ export class World {
     if (step.do === "user") {
       if (!act(this.server, step.act)) return;
       this.surroundings.count(`the user ${step.act}`);
-      if (!recordIn(store, "db"))
-        for (const object of store.filter((each) => isMarkedAs(each, "db"))) this.forgotten.add(uidOf(object));
+      // An operand whose create never returned is in no state, and only a removal that has the record looks for it.
+      const isOfRecord = (each: KubeObject): boolean =>
+        isMarkedAs(each, "db") || each.metadata.annotations?.["pulumi-olm.dev/operand-pending"] === "db";
+      if (!recordIn(store, "db")) for (const object of store.filter(isOfRecord)) this.forgotten.add(uidOf(object));
       return;
     }
     this.lastStack = step.stack;

@@ -92,6 +92,25 @@ const REGRESSIONS: Record<string, History> = {
     ],
     ending: "converge",
   },
+  "an update after a refresh previews the edit that it undoes": {
+    opening: "db and an operand",
+    steps: [
+      { do: "user", act: "edits the Deployment" },
+      { do: "refresh", stack },
+      { do: "up", stack, preview: true },
+    ],
+    ending: "none",
+  },
+  "a kept ConfigMap keeps its data when the run that takes it back is killed and repeated": {
+    opening: "db and an operand",
+    steps: [
+      { do: "user", act: "adds to the bundle's ConfigMap" },
+      { do: "up", stack, breaks: "last hop" },
+      { do: "user", act: "deletes db's record" },
+      { do: "up", stack, faults: [{ fault: "kill after a write", at: "write to a Database", nth: 2 }] },
+    ],
+    ending: "converge",
+  },
 };
 
 for (const [title, history] of Object.entries(REGRESSIONS))
