@@ -83,7 +83,7 @@ export class TimedStack {
     }, 200);
     await this.succeeded(running, step).finally(() => clearInterval(sampler));
     const seconds = (performance.now() - began) / 1000;
-    console.error(`${this.name}: ${step} took ${seconds.toFixed(1)} s`);
+    console.error(`${this.name}: ${step} took ${seconds.toFixed(1)} s and ${Math.round(peaks.residentBytes / 1e6)} MB`);
     return { seconds, ...peaks };
   }
 
