@@ -42,6 +42,13 @@ export async function policyFindings(name: string, outcome: Planned, preview: bo
   const { policy = [], plan, facts, record, findings, unknown } = outcome;
   const listed = [policy].flat();
   if (listed.length === 0 || findings.some(({ code }) => UNRENDERED.includes(code))) return [];
+  if (plan.change.hops.length === 0)
+    return [
+      warning(
+        "policy-deferred",
+        "No policy was applied, as the installed bundle can't be read. This run changes none of its objects.",
+      ),
+    ];
   const [previewed, live] = await Promise.all([
     preview ? outcome : asPreviewed(outcome),
     liveObjects(facts, plan.work ? record : undefined),

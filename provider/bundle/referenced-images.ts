@@ -1,8 +1,20 @@
 import { objectsAt, textAt, textsAt, type JsonObject } from "../common/json.js";
-import { isDeployment, type KubeObject } from "../common/objects.js";
+import type { KubeObject } from "../common/objects.js";
+import { isWorkload, rulesFor } from "../model/kinds.js";
 import { isImageReference, parseReference } from "../oci/reference.js";
 
-/** A value counts if it has a digest, or if its name says "image". */
+/** A time of day or an address has a colon too, and starts with a digit. So does a host of ECR, but it has a path. */
+const TAGGED = /^([a-z].*|\d.*\/.*):[\w.-]+$/;
+
+/** A word counts if it has a digest, if it has a tag and its setting's name says "image", or by OLM's convention. */
+function namesImage(setting: string, word: string): boolean {
+  return (
+    word.includes("@sha256:") ||
+    setting.startsWith("RELATED_IMAGE_") ||
+    (/image|img/i.test(setting) && TAGGED.test(word))
+  );
+}
+
 function referencedBy(container: JsonObject): string[] {
   const args = [...textsAt(container, "command"), ...textsAt(container, "args")];
   const settings = [
@@ -14,16 +26,18 @@ function referencedBy(container: JsonObject): string[] {
   return settings.flatMap(([name = "", value = ""]) =>
     value
       .split(/[\s,;=]+/)
-      .filter((word) => word.includes("@sha256:") || (/image/i.test(name) && /^[a-z].*:[\w.-]+$/.test(word)))
+      .filter((word) => namesImage(name, word))
       .filter(isImageReference),
   );
 }
 
-/** The images that the Deployments' containers are told of, which are those that an operator starts. */
+/** The images that the workloads' containers are told of, which are those that an operator starts. */
 export function referencedImages(objects: readonly KubeObject[]): string[] {
-  const containersOf = (deployment: KubeObject): JsonObject[] =>
-    ["initContainers", "containers"].flatMap((list) => objectsAt(deployment, "spec", "template", "spec", list));
-  return [...new Set(objects.filter(isDeployment).flatMap(containersOf).flatMap(referencedBy))];
+  const containersOf = (workload: KubeObject): JsonObject[] =>
+    ["initContainers", "containers"].flatMap((list) =>
+      objectsAt(workload, ...(rulesFor(workload).pod ?? []), "spec", list),
+    );
+  return [...new Set(objects.filter(isWorkload).flatMap(containersOf).flatMap(referencedBy))];
 }
 
 /** Those of `images` that differ from one of `others` in tag or digest at most. A masked value matches none. */

@@ -3,7 +3,7 @@ import { ImageContent, type Descriptor } from "../oci/content.js";
 import type { PullOptions } from "../oci/options.js";
 import { parseReference } from "../oci/reference.js";
 import { ImageSources } from "../oci/sources.js";
-import { TransientError } from "../oci/transport.js";
+import { TransientError, type HttpResponse } from "../oci/transport.js";
 import { signatureArtifacts } from "../signatures/artifacts.js";
 import { manifestsIn, readManifest, type Artifact, type Content } from "./model.js";
 
@@ -18,8 +18,11 @@ export interface WantedImage {
 async function* download(sources: ImageSources, { digest, size }: Descriptor, offset: number): AsyncGenerator<Buffer> {
   for (let next = offset; next < size;) {
     const start = next;
-    const headers = start > 0 ? { range: `bytes=${start}-` } : undefined;
-    const response = await sources.ask((from) => from.get(`blobs/${digest}`, `blob ${digest}`, { headers }));
+    const get = (headers?: Record<string, string>): Promise<HttpResponse> =>
+      sources.ask((from) => from.get(`blobs/${digest}`, `blob ${digest}`, { headers }));
+    let response = await get(start > 0 ? { range: `bytes=${start}-${size - 1}` } : undefined);
+    // Some registries refuse a range that has no end, and a refusal's body is no part of the blob.
+    if (response.status === 416) response = await response.discard().then(() => get());
     // A server that knows no ranges sends all of it.
     let position = response.status === 200 ? 0 : start;
     try {

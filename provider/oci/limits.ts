@@ -16,6 +16,7 @@ export const IMAGE_LIMITS = {
 } as const;
 
 export function sizeText(bytes: number): string {
+  if (bytes < MIB / 10) return `${Math.ceil(bytes / 1024)} KiB`;
   return bytes >= 1024 * MIB ? `${+(bytes / 1024 / MIB).toFixed(1)} GiB` : `${+(bytes / MIB).toFixed(1)} MiB`;
 }
 

@@ -4,6 +4,7 @@ import { OlmError } from "../common/errors.js";
 import { blocker } from "../common/findings.js";
 import { UNKNOWN } from "../common/unknown.js";
 import type { Release } from "../model/record.js";
+import type { PullOptions } from "../oci/options.js";
 import { isImageReference } from "../oci/reference.js";
 import { registryFor, type ExtensionRequest } from "./bundles.js";
 import type { RenderedHop } from "./hop.js";
@@ -19,14 +20,22 @@ export async function unsignedImages(
   if (signers.length === 0) return [];
   const { verifyImage } = await import("../signatures/verify.js");
   const { onProgress, clusterMirrors, session } = request;
-  const options = { registry: registryFor(request, catalog), onProgress, clusterMirrors, session };
+  const registry = registryFor(request, catalog);
+  const mirrors = Object.values(request.options.imageMirrors ?? {}).map((prefix) => prefix.replace(/\/?$/, "/"));
+  // A mirror may lie under the prefix that it stands for, and must not be applied twice.
+  const optionsFor = (image: string): PullOptions => ({
+    registry: mirrors.some((prefix) => image.startsWith(prefix)) ? { ...registry, mirrors: undefined } : registry,
+    onProgress,
+    clusterMirrors,
+    session,
+  });
   // The update checks what a preview doesn't know yet.
   const images = podImages
     .filter(({ image, variable }) => !image.includes(UNKNOWN) && (!variable || isImageReference(image)))
     .map(({ image }) => image);
   const problems = await inBatches([...new Set(images)], async (image) => {
     try {
-      for (const signer of signers) await verifyImage(image, signer, options);
+      for (const signer of signers) await verifyImage(image, signer, optionsFor(image));
       return [];
     } catch (error) {
       if (!(error instanceof OlmError)) throw error;

@@ -120,7 +120,7 @@ function imageChanges(
 ): ExtensionReport["images"] {
   const told = live.unreadable.some(isDeployment)
     ? []
-    : secrets.mask(referencedImages(objects.map(({ object }) => object)));
+    : secrets.mask(referencedImages(objects.map(({ object }) => object).filter(isDeployment)));
   const toldBefore = referencedImages(live.objects);
   const [before, after] = [
     [...(record?.images ?? []), ...secrets.mask(toldBefore)],

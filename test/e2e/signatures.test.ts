@@ -212,6 +212,23 @@ test("through Pulumi: a faulty verify is named, and a key that changes stops an 
   assert.match(await stack.fails.preview(), /verify\.keys\[0\] must be a PEM public key/);
 });
 
+test("a mirror under its source's own host is asked for a pod image's signature once", async (t) => {
+  const [source, sigstore] = await Promise.all([startCraneRegistry(), startSigstore(cosign)]);
+  t.after(() => Promise.all([source.stop(), sigstore.stop()]));
+  const { catalog, bundles, pods } = await publish("iota", 1, source.host);
+  const subject = "release@example.com";
+  for (const image of [bundles[0]!, pods[0]!.pinned]) await sigstore.sign(image, subject, "tag");
+  const lockFile = join(sandbox.tempFolder("lock"), "olm.lock.json");
+  let printed = "";
+  const terminal = { env: {}, stdout: (text) => (printed = text), stderr: () => undefined };
+  assert.equal(await run(["update", "iota", "--pin-images", "--catalog", catalog, "--lock", lockFile], terminal), 0);
+  assert.equal(await run(["mirror", "--to", `${source.host}/far`, "--lock", lockFile, "--json"], terminal), 0);
+  const verify = { issuer: ISSUER, subject, trustedRoot: sigstore.trustedRoot, images: true };
+  const options = { lock: readFileSync(lockFile, "utf8"), ...JSON.parse(printed).settings, verify };
+  const stack = await Stack.create(sandbox, program(`new olm.Extension("iota", ${JSON.stringify(options)});`));
+  await stack.ok.preview();
+});
+
 test("through Pulumi: beyond an air gap, the lock and a mirror are enough", async (t) => {
   const [source, sigstore] = await Promise.all([startCraneRegistry(), startSigstore(cosign)]);
   t.after(() => Promise.all([source.stop(), sigstore.stop()]));

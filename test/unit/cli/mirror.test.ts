@@ -211,8 +211,24 @@ test("after a kill, the next run goes on inside the blob that was under way", as
   await running.kill();
   assert.ok(!existsSync(join(layout, "index.json")));
   await ok("mirror", "--to-dir", layout);
-  assert.deepEqual(ranges, [undefined, `bytes=${half}-`]);
+  assert.deepEqual(ranges, [undefined, `bytes=${half}-${bytes.length - 1}`]);
   assert.deepEqual(readFileSync(blobIn(layout, shared.digest)), bytes);
+});
+
+test("a registry that refuses a range is asked for the whole blob", async (t) => {
+  const { source, ok, shared } = await setUp(t);
+  const [layout, bytes] = [scratch("layout"), source.content.get(shared.digest)!];
+  let cuts = 0;
+  source.intercept = ({ url, headers: { range } }, response) => {
+    if (range) return response.writeHead(416).end('{"errors":[]}');
+    if (!url?.endsWith(shared.digest) || cuts++ > 0) return false;
+    response
+      .writeHead(200, { "content-length": bytes.length })
+      .write(bytes.subarray(0, 1000), () => response.socket?.end());
+    return true;
+  };
+  await ok("mirror", "--to-dir", layout);
+  assert.deepEqual([cuts, readFileSync(blobIn(layout, shared.digest))], [2, bytes]);
 });
 
 test("a broken download feeds the same upload, and a failed upload is tried again", async (t) => {

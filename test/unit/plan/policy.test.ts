@@ -107,6 +107,28 @@ test("allowedRegistries covers mirrors, prerequisites and the images that the op
   assert.equal((await judged(allowedRegistries(["example.com"], { relatedImages: false }), {}, related)).text, "");
 });
 
+test("allowedRegistries finds an image however the operator is told of it", async () => {
+  const cases: [string, string, boolean][] = [
+    ["RELATED_IMAGE_DB", "123456789012.dkr.ecr.test/db:v1", true],
+    ["RELATED_IMAGE_DB", "other.test/db", true],
+    ["OPERAND_IMG", "127.0.0.1:5000/db:v1", true],
+    ["IMAGE_PULL_TIME", "12:30", false],
+    ["IMAGE_PULL_POLICY", "always", false],
+  ];
+  for (const [name, value, isImage] of cases)
+    for (const options of [withEnv(name, value), job({ env: [{ name, value }] })])
+      assert.equal(
+        (await judged(allowedRegistries(["example.com"]), {}, options)).text.includes(value),
+        isImage,
+        value,
+      );
+});
+
+test("a policy that has no bundle to judge says so", async () => {
+  const outcome: any = { policy: () => ["no"], plan: { change: { hops: [] } }, findings: [] };
+  assert.match((await policyFindings("widgets", outcome, true))[0]?.message ?? "", /No policy was applied/);
+});
+
 test("noRiskyRbac refuses wildcards and escalation, and not the roles for users of its CRDs", async () => {
   const rule = (group: string, resource: string, verb: string) => ({
     clusterPermissions: [{ apiGroups: [group], resources: [resource], verbs: [verb] }],
