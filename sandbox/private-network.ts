@@ -26,12 +26,12 @@ export function assertPrivateNetwork(): void {
  * Starts this script again in a network namespace that has only loopback, and returns only there. Nothing can be
  * downloaded inside, so the tools that the options need are installed first.
  */
-export function enterPrivateNetwork({ olm, kubernetesPlugin }: ToolOptions): void {
+export function enterPrivateNetwork({ olm, kubernetesPlugin, kubeGreen }: ToolOptions): void {
   if (isInPrivateNetwork()) return;
   // The new program has none of bootstrap.mjs's code that ends it with its parent, so the kernel does that.
   const tether = ["setpriv", "--pdeathsig", "HUP"];
   assertCanMakeNetwork("OLM listens on every interface", [...tether, "true"]);
-  const installer = [join(__dirname, "tools/main.js"), JSON.stringify({ olm, kubernetesPlugin })];
+  const installer = [join(__dirname, "tools/main.js"), JSON.stringify({ olm, kubernetesPlugin, kubeGreen })];
   const { status } = spawnSync(process.execPath, installer, { stdio: ["ignore", "ignore", "inherit"] });
   if (status !== 0) throw new OlmError("The sandbox lacks a tool, so it didn't start.");
   const command = withOnlyLoopback([...tether, process.execPath, ...process.execArgv, ...process.argv.slice(1)]);

@@ -1,6 +1,7 @@
 import { messageOf, OlmError } from "../../provider/common/errors.js";
 import { clusterTools, kubernetesPlugin, pulumi } from "./definitions.js";
 import { olm } from "./olm.js";
+import { kubeGreen } from "./operators.js";
 import { provide, settingsFrom, type Settings } from "./provisioner.js";
 
 export interface ToolOptions {
@@ -8,6 +9,8 @@ export interface ToolOptions {
   readonly kubernetesPlugin?: boolean;
   /** Also run OLM, and put `opm` on PATH. The process must be in a private network: see `enterPrivateNetwork`. */
   readonly olm?: boolean;
+  /** Also build kube-green, which can't be done on first use inside a private network. */
+  readonly kubeGreen?: boolean;
   /** Don't say where each tool came from. Installations are always reported. */
   readonly quiet?: boolean;
 }
@@ -19,7 +22,8 @@ export async function provideTools(
 ): Promise<Map<string, string>> {
   const settings = { ...environment, env: { ...environment.env, PULUMI_SKIP_UPDATE_CHECK: "true" } };
   const plugin = options.kubernetesPlugin === false ? [] : [kubernetesPlugin];
-  const tools = [...clusterTools, pulumi, ...plugin, ...(options.olm ? [olm] : [])];
+  const real = [...(options.olm ? [olm] : []), ...(options.kubeGreen ? [kubeGreen.tool] : [])];
+  const tools = [...clusterTools, pulumi, ...plugin, ...real];
   // All at once, so that one compiles while others download. A failure is reported without waiting for a long build.
   const found = await Promise.all(
     tools.map(async (tool) => ({ name: tool.name, ...(await provide(tool, settings)) })),
