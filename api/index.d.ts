@@ -8,6 +8,8 @@ import * as pulumi from '@pulumi/pulumi';
 /**
  * A policy: every image is from one of these registries, or from under one of these paths. It covers the pods' images,
  * after `imageMirrors`, and unless `relatedImages` is `false` those that the operator is told to start.
+ *
+ * It can't see an image that is compiled in.
  * @example
  * ```ts
  * olm.allowedRegistries(["registry.example.com", "quay.io/jetstack"])
@@ -17,9 +19,25 @@ export declare function allowedRegistries(registries: readonly string[], options
     readonly relatedImages?: boolean;
 }): Policy;
 
-/** The options that choose a bundle and decide what it renders to. */
+/**
+ * The options that choose a bundle and decide what it renders to.
+ *
+ * Those that change objects apply in this order: `config`, `imagePullSecrets`, `patches`, `imageMirrors`,
+ * `postRender`.
+ */
 export declare interface BundleArgs {
-    /** The catalogs that it, and in a set its dependencies, may come from. */
+    /**
+     * The catalogs that it, and in a set its dependencies, may come from.
+     *
+     * - Of the catalogs that can satisfy the request, the highest `priority` wins. Versions are not compared across
+     *   catalogs, but a deprecated bundle loses to one that isn't.
+     * - A tie is an error, unless the installed package came from one of the tied catalogs.
+     * - A package that is broken in the preferred catalog is an error. It is not taken from a lower priority instead.
+     * - When an installed package changes catalog, the preview warns.
+     * - A package, version or channel that has left its catalog stays installed, with a warning and the condition
+     *   `RemovedFromCatalog`. You can still upgrade from it.
+     * - A deprecated package, channel or bundle gives a warning and the condition `Deprecated`.
+     */
     readonly catalogs?: pulumi.Input<readonly pulumi.Input<Catalog>[]>;
     /** One bundle, in place of `catalogs`. It has no upgrade edges, and is updated in place when its content changes. */
     readonly bundle?: DeepInput<{
@@ -33,6 +51,30 @@ export declare interface BundleArgs {
     readonly channel?: pulumi.Input<string>;
     /**
      * An exact version, or a range in OLM v1's dialect.
+     *
+     * Without `version`, you get the channel's **head**: the entry that no other entry replaces or skips. It is not
+     * always the highest version. A range gives the matching entry nearest the head. Skipped entries rank after the
+     * others, and deprecated bundles last; an exact version can name either. A channel with two heads has no latest
+     * version, so it needs an exact one.
+     *
+     * - `1.2.3`, `v1.2.3`: that version. Of several releases or builds of it, the one nearest the head.
+     * - `1.2.3+2`: release or build `2` of that version.
+     * - `1.2`, `1.2.x`, `~1.2.3`: within 1.2 (`~1.2.3`: from 1.2.3).
+     * - `^1.2`, `^0.2.3`: from there, up to the next major version (for 0.x, the next minor).
+     * - `>=1.2, <2, !=1.5.0`: all of them. Spaces work like commas.
+     * - `1.2 - 1.4`: from 1.2.0 to the last 1.4.
+     * - `^1 || ^3`: either.
+     *
+     * A range matches prereleases only if it names one: `>=1.2.0-0`. A build such as `4.16.0-202409051837` is a
+     * prerelease too, so write `~4.16.0-0` for it, not `4.16.x`.
+     *
+     * Ranges inside catalogs (`skipRange`, a dependency's `versionRange`) use the stricter syntax of
+     * [blang/semver](https://github.com/blang/semver), as in OLM: full versions or a trailing `x`; no `v`, `^`, `~` or
+     * commas. They always match prereleases, so `<2.0.0` includes `2.0.0-rc.1`. A `skipRange` that doesn't parse gives no
+     * edge.
+     *
+     * A bundle whose `minKubeVersion` is above the cluster's version is passed over with a warning, as a target and as a
+     * step on the way. Suffixes such as `-eks-…` and `+k3s1` are ignored.
      * @defaultValue The channel's head
      * @example
      * ```ts
@@ -42,15 +84,51 @@ export declare interface BundleArgs {
      * ```
      */
     readonly version?: pulumi.Input<string>;
-    /** The `lock` or `previousLock` output of any stack, as text or parsed: exactly those bundles, with no catalog needed. */
+    /**
+     * The `lock` or `previousLock` output of any stack, as text or parsed: exactly those bundles, with no catalog needed.
+     *
+     * It holds no options, and a `version` that conflicts with it is an error. It honours `registry.mirrors`, and names a
+     * bundle from a folder by its path relative to the project. It lists the last 50 hops that its stack took, and a
+     * stack that is behind takes the same ones. From any other version the path comes from `catalogs`, or must be forced.
+     * A set takes only the locked packages that its members need, and one that the lock lacks is an error.
+     */
     readonly lock?: pulumi.Input<string | object | undefined>;
     /**
      * Where the operator runs. It is created if it is missing.
+     *
+     * Changing `namespace` starts the operator in the new namespace and then removes it from the old one, so both run for
+     * a moment. What may hold data stays where it is, with a warning, and keeps the old namespace alive: custom
+     * resources, volume claims, `createOnly` ConfigMaps and Secrets, and those that something else has written to. Copy
+     * them over yourself.
      * @defaultValue The bundle's suggestion, else the package's name; once installed, where it is
      */
     readonly namespace?: pulumi.Input<string>;
     /**
      * Checked against the resolved bundle's schema: `watchNamespace`, `watchNamespaces` and `deploymentConfig`.
+     *
+     * `pulumi-olm show --schema` prints that schema. An unknown key or a wrong type, at any depth, is an error that
+     * quotes no value but a namespace. `config` plays no part in choosing the version, and must be valid for every hop.
+     *
+     * **`watchNamespace`** may be the install namespace if the bundle supports OwnNamespace, and another if it supports
+     * SingleNamespace. It is required unless the bundle supports AllNamespaces, where leaving it out or `null` watches
+     * all. A watched namespace is created if it is missing, and changing the value moves the operator's Roles.
+     *
+     * A bundle that supports MultiNamespace takes `watchNamespaces: ["a", "b"]` instead. The list may include the install
+     * namespace only if the bundle also supports OwnNamespace. A bundle with none of the four modes is refused.
+     *
+     * **`deploymentConfig`** applies to every Deployment, and to every container except init containers. To merge:
+     *
+     * - `env`, `volumes`: an item replaces the one with its name, in place; others are appended.
+     * - `volumeMounts`: likewise. A mount also displaces the bundle's mount at the same path.
+     * - `envFrom`, `tolerations`: appended, unless an equal item is there.
+     * - `resources`, `nodeSelector`: replaced whole; `{}` clears.
+     * - `affinity`: each of `nodeAffinity`, `podAffinity` and `podAntiAffinity` that you give replaces the bundle's, or
+     *   clears it if empty; `{}` clears all three.
+     * - `annotations`: added to the Deployment and its pods. Where the pod already has the key, the bundle's value stays
+     *   and you get a warning.
+     *
+     * The schema covers the nested fields too, except inside in-tree storage drivers' volumes (`iscsi`, `rbd` and the
+     * like) and `podCertificate` projections.
      * @example
      * ```ts
      * { watchNamespace: "monitoring" }
@@ -59,6 +137,23 @@ export declare interface BundleArgs {
     readonly config?: pulumi.Input<Readonly<Record<string, unknown>>>;
     /**
      * Who issues the certificates of webhooks and APIServices.
+     *
+     * Each deployment that serves a webhook or an APIService gets a certificate in the Secret
+     * `<deployment>-service-cert`. Its containers find it in both places where operators look:
+     *
+     * - `/tmp/k8s-webhook-server/serving-certs`: `tls.crt`, `tls.key`, `ca.crt`.
+     * - `/apiserver.local.config/certificates`: `apiserver.crt`, `apiserver.key`, `ca.crt`.
+     *
+     * | `certificates` | Issued by | Renewal |
+     * | - | - | - |
+     * | `"self-signed"` | pulumi-olm, during the update: ECDSA P-256, for ten years. The CA's key is discarded | By an update in its last year. The old CA stays trusted beside the new one |
+     * | `"cert-manager"` | A self-signed Issuer and a Certificate, for two years | By cert-manager |
+     * | `"openshift"` | OpenShift's service CA, which supplies no `ca.crt` | By OpenShift |
+     *
+     * Some bundles annotate a Service to get a Secret from OpenShift's service CA. On other clusters pulumi-olm issues
+     * that Secret, and puts its CA into the ConfigMaps that ask for it, unless `certificates` is `"openshift"`.
+     *
+     * Self-signed keys live only in their Secret, never in Pulumi's state, and stay the same across updates and upgrades.
      * @defaultValue `"self-signed"`
      */
     readonly certificates?: pulumi.Input<"self-signed" | "cert-manager" | "openshift">;
@@ -73,16 +168,45 @@ export declare interface BundleArgs {
     /**
      * Changes the rendered objects of each version on the way, after `patches` and `imageMirrors`. Its result is what is
      * checked, shown and applied. Several run in turn, and a set's default runs before a member's own.
+     *
+     * - An added object's namespace defaults to the operator's. One that is left out is pruned as if the bundle had
+     *   dropped it.
+     * - Prerequisites, certificates and ownership marks are added afterwards.
+     * - It returns plain JSON, at once. An Output or a secret belongs in `config`, `patches` or `prerequisites`: what the
+     *   function brings in by itself isn't masked.
+     * - These are errors: setting a `status`, one of our marks, or metadata other than name, namespace, labels and
+     *   annotations; and leaving out a Namespace that the extension needs.
+     * - It must give the same result for the same objects, or every preview shows a diff. It is called twice to find out,
+     *   and a preview also says when the result isn't that of the last update.
+     *
+     * `render()` runs it too, and the command line doesn't.
      * @example
      * ```ts
      * (objects) => objects.filter(({ kind }) => kind !== "ServiceMonitor")
      * ```
      */
     readonly postRender?: PostRender | readonly PostRender[];
-    /** The names of Secrets, in the operator's namespace, that its pods pull with. */
+    /**
+     * The names of Secrets, in the operator's namespace, that its pods pull with.
+     *
+     * The Secrets are added to each pod, beside those that the bundle gives it. They must exist in the install namespace:
+     * declare them as `prerequisites`. They are also added to the bundle's ServiceAccounts, so that pods which the
+     * operator starts under them can pull too, except on OpenShift, which manages that list itself.
+     */
     readonly imagePullSecrets?: DeepInput<string[]>;
     /**
      * Image prefixes to rewrite in its pods, also inside environment values and arguments.
+     *
+     * The longest prefix wins, and `docker.io` covers short names such as `redis:7`. Operators usually learn their
+     * operands' images from variables and arguments, so those are rewritten too:
+     *
+     * - An image that starts with its registry, also inside a list or JSON: always.
+     * - A short name with a tag or a slash: in an image field, or if the variable or flag has `image` in its name.
+     * - A registry host alone: if the variable or flag has `image`, `registry` or `repo` in its name.
+     * - A URL or a file path: never.
+     *
+     * Images in ConfigMaps, in CRD defaults or compiled into the operator are not rewritten. To read catalogs and bundles
+     * from a mirror, set `registry.mirrors`, or rely on mirror sets and `registries.conf`.
      * @example
      * ```ts
      * { "quay.io": "mirror.example.com/quay" }
@@ -103,13 +227,24 @@ export declare interface BundleArgs {
 
 /**
  * A source of extensions. It is read afresh in each run, and a tag that has moved is no change in itself.
+ *
+ * A package with a syntax error, a missing bundle, a duplicate, an invalid version or an unknown default channel fails
+ * only whoever asks for it. A channel with two heads doesn't affect the package's other channels. A bundle that no
+ * channel lists is left out.
+ *
+ * The whole catalog fails only where a fault could be any package's, as when a file of several packages is cut short.
  * @example
  * ```ts
  * const hub = new olm.Catalog("operatorhub", { image: "quay.io/operatorhubio/catalog:latest" });
  * ```
  */
 export declare class Catalog extends pulumi.ComponentResource {
-    /** Of the content that this run read. Unset while the catalog is unavailable. */
+    /**
+     * Of the content that this run read. Unset while the catalog is unavailable.
+     *
+     * For an image it is the manifest's digest. Otherwise it doesn't depend on the machine, the folder or the files'
+     * format.
+     */
     readonly digest: pulumi.Output<string | undefined>;
     /** How many packages it holds. */
     readonly packageCount: pulumi.Output<number>;
@@ -122,24 +257,89 @@ export declare class Catalog extends pulumi.ComponentResource {
 export declare interface CatalogArgs {
     /**
      * A file-based catalog image.
+     *
+     * An image names the catalog's folder in the label `operators.operatorframework.io.index.configs.v1`. SQLite catalog
+     * images are refused: run the image and use `grpc`, or convert it with `opm migrate`.
+     *
+     * An unchanged catalog costs one HEAD request for a tag, and none for a digest.
      * @example
      * ```ts
      * "quay.io/operatorhubio/catalog:latest"
      * ```
      */
     readonly image?: pulumi.Input<string>;
-    /** A folder that holds a file-based catalog. */
+    /**
+     * A folder that holds a file-based catalog.
+     *
+     * Every file is read, whatever its extension, as JSON objects one after another or as YAML documents, in UTF-8, or in
+     * UTF-16 with a byte order mark. Objects of other schemas are passed over, and so is a file such as a README that
+     * holds no catalog object and isn't named `.json`, `.jsonl`, `.yaml` or `.yml`.
+     *
+     * `.indexignore` files exclude paths, in the syntax of `.gitignore`. The last pattern that matches a file decides, so
+     * `!` can bring back a file of an excluded folder.
+     *
+     * A bundle with no `image` may carry its manifests in `olm.bundle.object` properties.
+     *
+     * An unchanged folder costs a `stat` of each file.
+     */
     readonly directory?: pulumi.Input<string>;
-    /** A folder of bundles, laid out as `<package>/<version>/{manifests,metadata}`. */
+    /**
+     * A folder of bundles, laid out as `<package>/<version>/{manifests,metadata}`.
+     *
+     * A bundle's content gives its package and version, not its folder's name. If several folders hold the same CSV name
+     * and version, the one named after that version counts. `dependencies.yaml` and `properties.yaml` are read.
+     *
+     * `updateGraph` in `<package>/ci.yaml` sets the upgrade edges. `skipRange` counts in every mode.
+     *
+     * - `replaces-mode`: the CSVs' `replaces` and `skips`.
+     * - `semver-mode`: each version replaces the one below it in the channel.
+     * - `semver-skippatch`: each version replaces the newest of the previous minor version, and skips the earlier patches
+     *   of its own.
+     * - unset: `replaces-mode` if any CSV has `replaces`, `skips` or `skipRange`; else `semver-mode`.
+     *
+     * The highest version that names a default channel sets it. A channel that has no bundle in the folder doesn't count.
+     * Failing that, the default is the first channel of the highest version.
+     */
     readonly packagesDirectory?: pulumi.Input<string>;
-    /** An OLM v0 registry server, as `host:port`. */
+    /**
+     * An OLM v0 registry server, as `host:port`.
+     *
+     * It is read without TLS, and in full on every run, as the protocol has no digest.
+     *
+     * The protocol carries no descriptions, related images or `minKubeVersion`. Those come from the bundle, once it is
+     * pulled.
+     *
+     * A `grpc` address is dialled through `GRPC_PROXY`, else `HTTPS_PROXY`, unless `NO_PROXY` exempts it. Only an
+     * `http://` proxy is used.
+     */
     readonly grpc?: pulumi.Input<string>;
-    /** A CatalogSource in the cluster, reached by port-forward. */
+    /**
+     * A CatalogSource in the cluster, reached by port-forward.
+     *
+     * The port-forward goes to a ready pod behind its Service. An `address` that is no Service
+     * of the cluster is dialled directly. Its `spec.priority` applies unless you set `priority`. While OLM reports its
+     * connection as anything but `READY`, it is unavailable. You need these permissions in its namespace:
+     *
+     * - `catalogsources.operators.coreos.com`: get.
+     * - `services`: get; list too if `address` is an IP address or a long host name.
+     * - `pods`: list.
+     * - `pods/portforward`: get, create.
+     */
     readonly catalogSource?: DeepInput<{
         name: string;
         namespace: string;
     }>;
-    /** catalogd's address for one catalog, or any URL that serves a catalog as JSON Lines. */
+    /**
+     * catalogd's address for one catalog, or any URL that serves a catalog as JSON Lines.
+     *
+     * For catalogd, give the catalog's base address (`https://host/catalogs/<name>`) or the full one, which ends in
+     * `/api/v1/all`. A replica that isn't catalogd's leader answers 404, so that is tried 16 times, each on a new
+     * connection. Any other address names one catalog file, which may be gzipped. The `ca`, `insecureHosts` and
+     * `credentials` of the `registry` option apply here too. A URL's user name, password and query never appear in
+     * messages.
+     *
+     * An unchanged catalog costs one conditional request.
+     */
     readonly url?: pulumi.Input<string>;
     /**
      * Where two catalogs have a package, the higher priority wins.
@@ -149,6 +349,21 @@ export declare interface CatalogArgs {
     /**
      * What to do while it can't be reached: `"hold"` keeps what is installed and resolves nothing new, `"useCache"` uses
      * this machine's last copy, and `"skip"` goes on with the other catalogs.
+     *
+     * A refused connection, a timeout, and a 429 or 5xx that outlasts the retries make a catalog unavailable.
+     *
+     * Under `"hold"` no lower priority takes over, and `"useCache"` without a copy is `"hold"`.
+     *
+     * A mistake is an error under any setting: a missing folder, tag, URL or CatalogSource, refused credentials, an
+     * untrusted certificate, or content that doesn't match its digest.
+     *
+     * Each extension that lists the catalog gets a warning and the condition `CatalogUnavailable` or `UsingStaleCatalog`.
+     * If its installed bundle can't be read either, as on a machine with an empty cache, it is left as it is, and a
+     * change to its options is an error.
+     *
+     * While a resource in the catalog's `dependsOn` is still to be created, a preview only warns of an outage or a
+     * mistake, and leaves the choice of bundles to the update. That resource must not finish before the catalog can be
+     * read.
      * @defaultValue `"hold"`
      */
     readonly onUnavailable?: pulumi.Input<"hold" | "useCache" | "skip">;
@@ -197,7 +412,11 @@ export declare interface ExampleOperandArgs<T> extends Omit<OperandArgs, "object
     readonly fromExample: pulumi.Input<boolean | string>;
 }
 
-/** A state that an object should be in. */
+/**
+ * A state that an object should be in.
+ *
+ * Every value that `jsonPath` finds must match. A status whose `observedGeneration` is behind doesn't count.
+ */
 export declare interface Expectation {
     /** A condition type in `status.conditions` that must be `True`. */
     readonly condition?: string;
@@ -210,6 +429,22 @@ export declare interface Expectation {
 /**
  * One operator, installed once per cluster. Its outputs are known at preview when the cluster is, but for `objects` and
  * `conditions`.
+ *
+ * In an update, an extension's outputs are read from its cluster record once Pulumi is done with it. A set's `versions`
+ * and locks are made from its members' records. What the stack's outputs say depends on the run:
+ *
+ * - It succeeds, with or without `--target`: what is installed. An extension that was skipped keeps its version.
+ * - It fails, with `--continue-on-error`: the last hop that held.
+ * - It fails without that flag, or is killed: Pulumi ends the program early, so the stack keeps the outputs of the run
+ *   before.
+ *
+ * In the last case Pulumi may print the outputs as removed, though its state keeps them. Pass `--continue-on-error`
+ * where a pipeline reads the outputs of a failed run. Afterwards, `pulumi up --target '**:Catalog::*'` brings them up
+ * to date and changes no extension. `kubectl get extensions.pulumi-olm.dev` is always current.
+ *
+ * - An extension that isn't installed has unknown outputs, and is left out of its set's. So is a dependency that the
+ *   set no longer needs, even if the run didn't get to remove it.
+ * - With `rollback: false`, the outputs name the last healthy version while the failed one is left in place.
  * @example
  * ```ts
  * const grafana = new olm.Extension("grafana-operator", { catalogs: [hub], version: "^5.15", namespace: "monitoring" });
@@ -234,13 +469,28 @@ export declare class Extension extends pulumi.ComponentResource {
     readonly crds: pulumi.Output<string[]>;
     /** JSON that pins the installed bundle and the way to it, for the `lock` option. It holds no secrets. */
     readonly lock: pulumi.Output<string>;
-    /** The same for the last healthy version before this one. Going back to it needs no upgrade edge. */
+    /**
+     * The same for the last healthy version before this one. Going back to it needs no upgrade edge.
+     *
+     * After an upgrade of several hops, that is the last hop but one.
+     */
     readonly previousLock: pulumi.Output<string | undefined>;
     /** Each object's reference and state. */
     readonly objects: pulumi.Output<ObjectStatus[]>;
     /** `Ready`, and where true `CatalogUnavailable`, `UsingStaleCatalog`, `RemovedFromCatalog` and `Deprecated`. */
     readonly conditions: pulumi.Output<Condition[]>;
-    /** A read-only handle to what another stack has installed, for its `Operand`s. `package` defaults to `name`. */
+    /**
+     * A read-only handle to what another stack has installed, for its `Operand`s. `package` defaults to `name`.
+     *
+     * The stack needs `get`, `create`, `patch` and `delete` on its operands, in their namespace. Two cluster-wide rights
+     * make its preview better. Without `get` on:
+     *
+     * - `extensions.pulumi-olm.dev`: with a warning, the handle's outputs are empty, operands must name their namespace,
+     *   and nothing checks that it is watched.
+     * - `customresourcedefinitions`: the API server checks the object in a dry run.
+     *
+     * The handle has no bundle, so `fromExample` isn't available and the extension's `allowedKinds` doesn't apply.
+     */
     static get(name: string, args?: Pick<ExtensionArgs, "package" | "acknowledge">, opts?: pulumi.ComponentResourceOptions): Extension;
     constructor(name: string, args: ExtensionArgs, opts?: pulumi.ComponentResourceOptions);
 }
@@ -250,12 +500,29 @@ export declare interface ExtensionArgs extends BundleArgs {
     /**
      * `"manual"`: the installed version stays while it satisfies the request, and newer ones are reported.
      * `"automatic"`: each `pulumi up` moves to the latest that satisfies it.
+     *
+     * A first install needs no approval under either. `"manual"` offers an unfinished upgrade again while its target
+     * satisfies the request. `"automatic"` takes the best version that the edges reach and the dependencies allow, and
+     * the preview says why it stays.
      * @defaultValue `"manual"`
      */
     readonly updatePolicy?: pulumi.Input<"manual" | "automatic">;
     /**
      * Pod images and `RELATED_IMAGE_*` values go by digest. A tag is looked up once for each bundle, and the `lock` output
      * keeps its digest. A multi-platform image keeps its index's digest.
+     *
+     * `pinImages: true` replaces each tag with a digest, as `quay.io/example/operator@sha256:…`, after `patches` and
+     * `postRender`. That covers containers, init containers, image volumes and `RELATED_IMAGE_*` values, in every
+     * workload of every hop, prerequisites included.
+     *
+     * A tag's digest is the first of:
+     *
+     * 1. The one in `lock`.
+     * 2. The one that the cluster already runs, while the bundle stays the same. So a moved tag is no diff.
+     * 3. The registry's. Where `imageMirrors` covers the image, the mirror is asked. The `registry` option applies.
+     *
+     * The `lock` and `previousLock` outputs keep the digests, under the images' names before any mirror. An image that
+     * can't be pinned stops the preview, and so does a tag in a secret, which a lock can't keep.
      * @defaultValue Whether `lock` holds image digests
      */
     readonly pinImages?: pulumi.Input<boolean>;
@@ -265,6 +532,19 @@ export declare interface ExtensionArgs extends BundleArgs {
     readonly prerequisites?: pulumi.Input<readonly pulumi.Input<PrerequisiteArgs>[]>;
     /**
      * How to ask the running operator whether it may be replaced. Its OperatorCondition is always asked too.
+     *
+     * An endpoint that can't be reached, a Deployment without a ready pod, a stale
+     * `observedGeneration` and `Unknown` all mean no. An OperatorCondition's override is the one signal that
+     * needs no running pod.
+     *
+     * - The preview shows the answer as a warning.
+     * - The update asks before each hop, and before any other change that restarts the pods: config, patches, a
+     *   prerequisite that they read, a renewed certificate, a move, or undoing an edit of the pod template.
+     * - It waits up to `upgradeReadiness.timeoutSeconds` (by default the extension's `timeoutSeconds`), then fails with
+     *   the operator's own message. The operator stays at the last hop that it reached.
+     * - Repairing a missing or broken operator at its installed version isn't held back, nor is finishing a hop that had
+     *   already begun to replace the pods.
+     * - `force: ["readiness"]` skips the question, and is noted in the cluster record's `forced`.
      * @defaultValue What the installed bundle declares
      * @example
      * ```ts
@@ -274,6 +554,9 @@ export declare interface ExtensionArgs extends BundleArgs {
     readonly upgradeReadiness?: DeepInput<ReadinessSignals>;
     /**
      * Dependencies that something else supplies, as packages or `group/version/Kind`.
+     *
+     * A provided package counts at any version, and brings the APIs that your catalogs list for it. A lock remembers
+     * those.
      * @example
      * ```ts
      * ["cert-manager"]
@@ -283,6 +566,11 @@ export declare interface ExtensionArgs extends BundleArgs {
     /**
      * Judges the objects of every version on the way, and what the update would change. Any reason that it returns stops
      * the preview and the update, and `force` can't waive it. A set's default applies as well as a member's own.
+     *
+     * A policy that throws refuses. What is installed already is judged too, on every run; operands and removals aren't.
+     *
+     * In a preview a reason only warns, and the update decides, if it quotes `unknown` or if an option that shapes the
+     * objects is unknown as a whole. A prerequisite's `$valueFrom` is seen as written, not as the value that it will get.
      * @example
      * ```ts
      * [olm.podSecurity("baseline"), ({ action }) => (action === "downgrade" ? ["no downgrades."] : [])]
@@ -292,6 +580,14 @@ export declare interface ExtensionArgs extends BundleArgs {
     /**
      * Waives checks, which can cost data. With `forVersion` it is inert for any other target, so it is safe to leave in.
      * Ownership, config and policy are never waived.
+     *
+     * - `upgradeEdges`: go straight to a version that has no path, up or down.
+     * - `clusterRequirements`: the cluster's version, the bundle's native APIs and the server-side dry run.
+     * - `dependencies`: unmet requirements, broken dependents and a second provider of an API. Without `forVersion`, also
+     *   the refusal to remove what another extension needs.
+     * - `crdSafety`: objects that a CRD change or a storage migration would harm. Save them first.
+     * - `permissions`: the installer's permissions.
+     * - `readiness`: the operator's answer. The cluster record notes that in `forced`.
      * @example
      * ```ts
      * { checks: ["upgradeEdges"], forVersion: "2.0.0" }
@@ -302,9 +598,19 @@ export declare interface ExtensionArgs extends BundleArgs {
         forVersion: string;
     }>;
     /**
-     * Takes over existing objects of the bundle that nobody owns. `helmRelease`, as `name` or `namespace/name`, also
-     * deletes that release's record and its leftover workloads. `olm` takes the operator from a live OLM, in place, at the
-     * version and in the namespace that it has there.
+     * `adopt: true` takes over the bundle's objects where they exist and belong to no controller, OLM or other extension.
+     * They are updated in place, so custom resources keep their UIDs. Fields that kubectl or Helm set and the bundle
+     * lacks are dropped. A Deployment that runs the operator's image under another name blocks the adoption: delete it or
+     * scale it to 0.
+     *
+     * `helmRelease` (`name`, or `namespace/name`) also deletes, once the operator is ready, that release's leftover
+     * workloads, webhooks and APIServices, and its record in Helm's Secrets. The preview lists them. Its other leftovers,
+     * such as roles and Services, stay.
+     *
+     * A failed adoption puts back what it changed and deletes only what it created.
+     *
+     * `olm` takes the operator from a live OLM v0, in place, at the version and in the namespace that it has there. It
+     * does nothing once the extension is installed, or where OLM doesn't have the package.
      * @defaultValue `false`
      */
     readonly adopt?: DeepInput<boolean | {
@@ -321,11 +627,34 @@ export declare interface ExtensionArgs extends BundleArgs {
     readonly rollback?: pulumi.Input<boolean>;
     /**
      * What removal does with CRDs. `"delete"` also deletes every object of their kinds, whoever made it.
+     *
+     * - `"deleteIfUnused"` (default): a CRD that holds objects is kept, with a warning that names them.
+     * - `"keep"`: every CRD is kept.
+     * - `"delete"`: every CRD is deleted, with all its objects.
+     *
+     * Removal uses the setting of the last `up` that succeeded, so change it first. A kept CRD loses its conversion
+     * webhook so that it stays readable, and a reinstall takes it back without `adopt`.
+     *
+     * A CRD that a ClusterServiceVersion of a live OLM owns too is kept, whatever the setting. So is a CRD or namespace
+     * whose contents can't be listed, and every namespace while an API group doesn't answer.
+     *
+     * An empty CRD first stops serving its versions. A second after the API server has seen that, it is looked at once
+     * more, through a version called `removal` that takes no object, and only then deleted. If an object has slipped in,
+     * the CRD is served again and kept. A create that an admission webhook holds up for longer than that second can still
+     * be missed. A namespace has no such switch, so an object that is created between the last look and the namespace's
+     * delete goes with it.
      * @defaultValue `"deleteIfUnused"`
      */
     readonly crdsOnRemove?: pulumi.Input<"deleteIfUnused" | "keep" | "delete">;
     /**
      * Applies the bundle with this ServiceAccount's rights alone. A bare name is an account in the operator's namespace.
+     *
+     * Kubernetes lets nobody grant what they don't hold, so the account's roles are a ceiling on the operator's. That
+     * holds only if the account lacks `escalate` and `bind`. Also, whoever may create a Deployment in a namespace can run
+     * it as any ServiceAccount there, so give each operator a namespace of its own.
+     *
+     * The kubeconfig's user still reads the cluster, keeps the record, creates the two shared CRDs and writes operands.
+     * It needs `impersonate` on the account.
      * @defaultValue The kubeconfig's user
      * @example
      * ```ts
@@ -343,6 +672,9 @@ export declare interface ExtensionArgs extends BundleArgs {
     readonly allowedKinds?: DeepInput<string[]>;
     /**
      * The codes of warnings that you have read, and that needn't be printed again. The report still counts them.
+     *
+     * Changing it is no diff. It silences every later warning with that code too, and never an error. A set's own
+     * warnings follow its `defaults`.
      * @example
      * ```ts
      * ["deprecated"]
@@ -356,12 +688,46 @@ export declare interface ExtensionArgs extends BundleArgs {
     readonly timeoutSeconds?: pulumi.Input<number>;
     /**
      * After a rollout, how long its pods must stay ready without a restart. Setting 0 also skips the test of its webhooks.
+     *
+     * A restart starts the count again, and a container that crashes after its third restart fails the hop. A Deployment
+     * whose pods weren't replaced isn't watched. Changing this option or `graceSeconds` is no diff.
+     *
+     * After a rollout or a change to its webhooks, the update sends dry runs through them: it creates an object named
+     * `pulumi-olm-probe`, from the bundle's example where there is one, and makes an empty patch to one existing custom
+     * resource. For conversion it uses a version that isn't stored, and lists at it too. Nothing is stored, and it takes
+     * no further permission.
+     *
+     * Any answer counts as life, a denial or an HTTP error too. A webhook that the API server can't reach or doesn't
+     * trust for 60 seconds fails the hop. Up to three webhooks of each type are tried per Service. These can't be told
+     * from a live one:
+     *
+     * - a webhook with `failurePolicy: Ignore`, or whose rules and selectors cover neither request;
+     * - a validating or conversion webhook whose kind has no object yet, and no example or empty object that fits its
+     *   schema;
+     * - one whose kind the installer may not write.
      * @defaultValue 10, and 0 on a first install whose pods have readiness probes
      */
     readonly stableSeconds?: pulumi.Input<number>;
     /**
      * How long a hop waits on what seldom passes by itself: a missing Secret or ConfigMap, a refused pod, a webhook that
      * doesn't answer. `timeoutSeconds` still bounds it.
+     *
+     * What makes a hop fail, and when:
+     *
+     * - An image that is invalid, not found or denied; a pod that is invalid or violates PodSecurity: at once.
+     * - A missing Secret, ConfigMap or key, for a volume or a variable: after `graceSeconds`.
+     * - A pod that is refused: by a quota, admission or an OpenShift SCC, or for want of its ServiceAccount: after
+     *   `graceSeconds`.
+     * - A registry whose name doesn't resolve; an image that runs as root under `runAsNonRoot`: after `graceSeconds`.
+     * - Anything else, such as a slow pull, no node to run on, or a Secret that the installer may not read: after
+     *   `timeoutSeconds`.
+     *
+     * The grace doesn't run while another of the extension's workloads is still starting,
+     * nor for a Secret that is on its way: one that a cert-manager Certificate or an OpenShift Service asks for, or that
+     * is named by a custom resource in `prerequisites`, such as an ExternalSecret.
+     *
+     * Where another resource of your program makes the Secret, put it in `dependsOn`. To wait out the whole timeout, for
+     * webhooks too, set `graceSeconds` to `timeoutSeconds`, which is 600 by default.
      * @defaultValue 30, and 60 for a webhook
      */
     readonly graceSeconds?: pulumi.Input<number>;
@@ -371,8 +737,10 @@ export declare interface ExtensionReport extends Messages {
     /** The resource's name. A removed extension has none. */
     readonly name?: string;
     readonly package: string;
+    /** `update` is a change at the same version. */
     readonly action: ReportedAction;
     readonly blocked: boolean;
+    /** The cluster or an option isn't known yet. */
     readonly tentative: boolean;
     readonly namespace?: string;
     /** The installed version, if any, and then each one that the update would apply. */
@@ -388,7 +756,7 @@ export declare interface ExtensionReport extends Messages {
     };
     readonly privileges: Privileges;
     readonly objects: ObjectChanges;
-    /** It runs already, for another stack or under another resource name. */
+    /** It runs already: for another stack, under another resource name, or under OLM (`adopt`). */
     readonly takeover?: {
         readonly by: "takeOverFrom" | "rename" | "adopt";
         readonly from: string;
@@ -405,6 +773,36 @@ export declare interface ExtensionReport extends Messages {
 /**
  * Extensions that are resolved together. The set adds their dependencies, installs everything in order, and removes a
  * dependency that nobody needs any more.
+ *
+ * In choosing dependencies it prefers, in order:
+ *
+ * 1. what is installed, which moves only if it must (or if the set's default `updatePolicy` is `"automatic"`);
+ * 2. bundles that aren't deprecated;
+ * 3. the dependent's catalog, then higher priority, then the catalog's name;
+ * 4. default channels, then package name, channel name and nearness to the head.
+ *
+ * Where those choices conflict it tries the next ones, down to older versions of the packages that you requested, with
+ * a warning. A package that you list in the set yourself follows its own `updatePolicy`, whatever its dependents need.
+ * In a cycle, the package that the walk in name order reaches first is installed last. A dependency leaves when nothing
+ * on the cluster needs it.
+ *
+ * There is one bundle for each package. There is also one provider for each API among a set's members, and no
+ * dependency is added that would be the second provider of an API. Extensions that you declare separately may provide
+ * the same API, with a warning, if they ship the same CRD.
+ *
+ * - A dependency can't watch all namespaces: it gets the `watchNamespace` that it needs, and the preview says which.
+ * - `certificates: "cert-manager"`: the member comes after the one that provides `cert-manager.io`. That one and its
+ *   dependencies are self-signed.
+ * - A member is struck from the list: it is removed, or stays as a dependency, with `defaults` for options, while
+ *   anything needs it.
+ * - An `Extension` becomes a member: it is taken over in place. To turn one into an unlisted dependency, list it for
+ *   one update.
+ * - A dependency is installed outside the set: it is used as it is, and never moved or removed.
+ * - Two sets need the same dependency: name one in the other's `dependsOn`; otherwise both would add it, which is an
+ *   error.
+ *
+ * What depends on a set waits for its dependencies too. A set is resolved for one cluster, so a member can't have a
+ * provider of its own.
  * @example
  * ```ts
  * const set = new olm.ExtensionSet("messaging", { catalogs: [hub], extensions: { "rabbitmq-messaging-topology-operator": {} } });
@@ -417,7 +815,11 @@ export declare class ExtensionSet extends pulumi.ComponentResource {
     readonly versions: pulumi.Output<Record<string, string>>;
     /** JSON that pins every member and dependency, for the `lock` option. */
     readonly lock: pulumi.Output<string>;
-    /** The same, with each member that the last upgrade moved at its previous version. */
+    /**
+     * The same, with each member that the last upgrade moved at its previous version.
+     *
+     * A dependency that left in that upgrade is no longer pinned, and comes from `catalogs` with a warning.
+     */
     readonly previousLock: pulumi.Output<string | undefined>;
     private readonly everyone;
     constructor(name: string, args: ExtensionSetArgs, opts?: pulumi.ComponentResourceOptions);
@@ -440,6 +842,9 @@ export declare interface ExtensionSetArgs {
     readonly lock?: pulumi.Input<string | object | undefined>;
     /**
      * Pulumi's resource options for listed members, by package. They replace the set's own, but `dependsOn` adds to them.
+     *
+     * An extension that is to meet a dependency belongs in the set's own `dependsOn`. A member is named
+     * `<set>-<package>`, and the set is its parent.
      * @example
      * ```ts
      * { "cert-manager": { protect: true } }
@@ -467,6 +872,80 @@ export declare type ForceName = "dependencies" | "clusterRequirements" | "upgrad
 /**
  * Declares existing OLM v0, OLM v1 and ODLM manifests as `Catalog`s, one `ExtensionSet` and `Operand`s.
  * The files are read at once, and every problem in them is reported with its file, line and column.
+ *
+ * Every error and warning starts with `file:line:column`. A field that has no effect here is a warning; an unknown
+ * field, or one without which the result would be wrong, is an error. Each object that is not applied is named, and so
+ * are the labels and annotations of the OLM objects themselves, which nothing gets. Only `status`, display fields and
+ * the metadata that a cluster adds are passed over, so the output of `kubectl get -o yaml` works as it is.
+ *
+ * Files are UTF-8, or UTF-16 with a byte order mark. Values are read as `kubectl` reads them (`yes` is true, `0644` is
+ * 420), except that text keeps its spelling: `channel: 1.10` is `"1.10"`. Inside custom resources and other embedded
+ * objects, that holds for keys that end in `version`.
+ *
+ * The namespaces that an operator runs in and watches get the labels and annotations of their Namespace objects, after
+ * any `patches`. One that exists already and isn't an extension's is left as it is, and a warning names the labels that
+ * it lacks. Any other Namespace counts as one of the other objects.
+ *
+ * **Catalogs**
+ *
+ * - CatalogSource `image`, `address`, `priority`: `image`, `grpc`, `priority`.
+ * - ClusterCatalog `source.image.ref`, `priority`: `image`, `priority`.
+ * - ClusterCatalog `availabilityMode: Unavailable`: left out.
+ * - `secrets`, `updateStrategy`, `grpcPodConfig`, `pollIntervalMinutes`: warning.
+ * - `sourceType: configmap`: error.
+ *
+ * **OLM v0**
+ *
+ * - Subscription `name`, `channel`, `source`: the package, `channel`, `catalogs`.
+ * - Subscription's namespace: `namespace`.
+ * - `installPlanApproval`: `updatePolicy`: `"automatic"` unless `Manual`.
+ * - `startingCSV`: `startingVersion`.
+ * - `config`: `config.deploymentConfig`; `selector` is a warning.
+ * - OperatorGroup `targetNamespaces`: `config.watchNamespace` or `watchNamespaces`. All namespaces without it, or
+ *   without a group.
+ * - OperatorGroup `serviceAccountName`: `installAs`.
+ * - OperatorGroup `selector`: Error: list the namespaces.
+ *
+ * Dependencies are installed too, from any of the catalogs. Where all operators in the files share a namespace and
+ * watch the same ones, dependencies follow them. Otherwise each goes where its bundle suggests; give it a Subscription
+ * to choose.
+ *
+ * **OLM v1**
+ *
+ * - `packageName`, `version`, `namespace`: the package, `version`, `namespace`; `updatePolicy` is `"automatic"`.
+ * - `channels`: `channel`. Several are an error. None means the default channel, where OLM v1 searches them all.
+ * - `selector`: the catalogs whose labels match. One of your own has the label
+ *   `olm.operatorframework.io/metadata.name`.
+ * - `config.inline`: `config`.
+ * - `serviceAccount.name`: `installAs`. The account and its roles must exist already; remove the field to install as
+ *   yourself.
+ * - `upgradeConstraintPolicy: SelfCertified`: `force: ["upgradeEdges"]`.
+ * - `crdUpgradeSafety.enforcement: None`: `force: ["crdSafety"]`.
+ * - `progressDeadlineMinutes`: `timeoutSeconds`.
+ *
+ * **ODLM**
+ *
+ * The operators that OperandRequests name are installed, each as its OperandRegistry entry describes. Without any
+ * request, all of a registry's operators are. Without a registry, a service of an OperandConfig belongs to the
+ * Subscription or ClusterExtension of its name; if the files have neither, its name is taken as a package's.
+ *
+ * - `installMode: namespace`: an extension that watches `targetNamespaces`, or its own namespace.
+ * - `installMode: cluster`: an extension in `openshift-operators` that watches all namespaces.
+ * - `installMode: no-op`, `userManaged`: Warning: neither the operator nor its service is applied.
+ * - Service `spec`: one `Operand` for each kind, with `fromExample`, in the config's namespace.
+ * - Service `resources`, with `data` or `spec`: `prerequisites`, applied in order before the operator's pods.
+ *   `force: false` is `createOnly`.
+ * - Request operand with a `kind`: an `Operand` in the request's namespace, instead of the service's.
+ * - `templatingValueFrom`: a `$valueFrom`.
+ * - `bindings`, OperandBindInfo, OperatorConfig, `optionalFields`, `ownerReferences`, `fallbackChannels`,
+ *   `operatorConfig`, the `opreq-do-not-uninstall` label: warning.
+ *
+ * In a `templatingValueFrom`, the first of these that gives a value wins: `objectRef`, `secretKeyRef`,
+ * `configMapKeyRef`, the same three under `default`, and `defaultValue`. A `conditional` stands alone. Its sides and
+ * branches may be a `literal`, a `boolean`, a reference, or an `array` of those and of `map`s.
+ *
+ * Unlike ODLM, an update deletes a resource that you have removed from the list, and missing permissions are an error.
+ * A resource that exists already, such as one that ODLM created, is left as it is: delete it to have it managed here.
  */
 export declare function fromYaml(name: string, args: FromYamlArgs, opts?: pulumi.ComponentResourceOptions): Manifests;
 
@@ -483,6 +962,19 @@ export declare interface FromYamlArgs {
     /**
      * `false` reads a Kustomize folder's files as they are. A list gives the flags to build with. Unless it is set, a build
      * that leaves out an operator, a prerequisite or an operand of the folder's own files is an error.
+     *
+     * A folder with a `kustomization.yaml` is built with the `kustomize` on your `PATH`, or else with
+     * `kubectl kustomize`, and only the output is read. A kustomization that only lists files in `resources` also works
+     * with neither.
+     *
+     * - Name the overlay that you want. In a folder that holds several kustomizations, each is built unless another uses
+     *   it, so two overlays of one base conflict.
+     * - A place such as `prod/(kustomize build):12:3` is a line of that command's output.
+     * - Quote a channel or a version that looks like a number. Kustomize writes `4.10` as `4.1`, so an unquoted one is an
+     *   error.
+     * - `kustomize: false` reads the folder's files as they are. If they declare an operator, a prerequisite or an
+     *   operand that the build leaves out, the run stops until you set `kustomize` one way or the other, since building
+     *   would remove it.
      * @example
      * ```ts
      * ["--enable-helm"]
@@ -493,6 +985,20 @@ export declare interface FromYamlArgs {
      * What becomes of objects that are neither OLM's nor ODLM's. `"skip"` names each in a warning. `"apply"` makes
      * configuration, RBAC, storage and network objects prerequisites, and the rest operands. A function does the same, and
      * may decide otherwise for each object.
+     *
+     * - Core kinds except Pod; RBAC, network, storage, scheduling and policy kinds; CRDs; SecurityContextConstraints: a
+     *   prerequisite, Namespaces and CRDs first.
+     * - Custom resources, workloads and Jobs: an operand, applied once all operators are ready.
+     * - A workload or Job in a namespace that its operator doesn't watch: a prerequisite.
+     * - Other kinds of OLM, such as InstallPlan; Kustomize's own, and what is marked `config.kubernetes.io/local-config`:
+     *   a warning.
+     * - An object that is encrypted with SOPS: an error.
+     *
+     * An object belongs to the operators in its namespace, else those that watch it, else those in the same folder, else
+     * all. They share a prerequisite. An operand goes to the listed operator that ships its CRD, else to the first of
+     * them. Argo CD's sync waves and hooks are only annotations here.
+     *
+     * A Secret's data is encrypted in the state and masked in diffs.
      * @defaultValue `"skip"`
      * @example
      * ```ts
@@ -545,6 +1051,21 @@ export declare interface KubeObject {
     [field: string]: unknown;
 }
 
+/**
+ * The risk of what a pod or a webhook gains.
+ *
+ * Every workload counts: the bundle's, prerequisites and operands, also custom kinds with a `spec.template`. What only
+ * a version on the way has says so. A safeguard that goes is a gain.
+ *
+ * | Risk | Pods | Webhooks, admission policies and APIServices |
+ * | - | - | - |
+ * | `high` | Host paths, ports and namespaces; `privileged`; added capabilities; user 0; sysctls; SELinux labels; seccomp or AppArmor turned off; an unmasked `/proc`; a `privileged` Namespace; such settings that aren't known yet | Seeing Secrets; changing Kubernetes' own kinds; calling a URL; a new APIService |
+ * | `medium` | The service account and its token; Secrets and volume claims; dropping `runAsNonRoot`, `allowPrivilegeEscalation: false`, a dropped capability, a seccomp profile or a read-only root | Other rules; selectors and match conditions; `failurePolicy`; the Service; a conversion webhook |
+ * | `low` | What a new pod or container has by Kubernetes' defaults | A new one's selectors and `failurePolicy`; `matchPolicy`, reinvocation and side effects |
+ *
+ * What is lost is told without its value, such as the path: the cluster's value may be a secret that the program no
+ * longer has, and so can't mask.
+ */
 export declare type Level = "high" | "medium" | "low";
 
 export declare interface ManagedFields {
@@ -609,7 +1130,11 @@ export declare interface Metadata {
     managedFields?: ManagedFields[];
 }
 
-/** A policy: a change of bundle grants nothing that the installed one doesn't, not even in a version on the way. */
+/**
+ * A policy: a change of bundle grants nothing that the installed one doesn't, not even in a version on the way.
+ *
+ * Where the credentials can't read the cluster's roles, every permission is new.
+ */
 export declare function noNewPermissions(options?: PermissionExceptions): Policy;
 
 /**
@@ -666,6 +1191,37 @@ export declare interface ObjectStatus extends ObjectRef {
 /**
  * One object for an operator to look after. It is checked against the CRD's schema at preview, applied once the operator
  * is ready, and deleted while the operator still runs.
+ *
+ * The preview checks the object against the CRD in the resolved bundle, so the CRD needn't be in the cluster yet. Wrong
+ * types, missing fields and fields that the API server would drop are errors, each with its path. So is a namespace
+ * that the operator doesn't watch. Where it is the bundle's example that has a field which its CRD lacks, the field is
+ * left out with a warning. The CRD's CEL rules are checked too, except those that use `oldSelf` or Kubernetes' own
+ * functions. These, and webhooks, have their say at the update.
+ *
+ * One preview lists the errors of all operands, but for one that depends on an operand's first defaults, which ends the
+ * run.
+ *
+ * - Operands are applied server-side: a field that you remove leaves the object, and others' fields stay.
+ * - The default namespace, the default `apiVersion` and the example are fixed when the operand is created. An upgrade
+ *   changes them only where it must: to leave an API version that is no longer served, or an example's field that the
+ *   CRD no longer has.
+ * - A new `apiVersion` is an update. A new kind, name or namespace creates that object and deletes the old one.
+ *   Renaming the Pulumi resource leaves the object alone. If the defaults have changed since, so that the new resource
+ *   stands for another object, the old one's delete is refused, and the error gives the `metadata` to write.
+ * - An operand isn't deleted while one that may be its successor was left out of the run, by `--continue-on-error` or
+ *   `--target`. It stays in the state until a whole `up`.
+ * - An apply is retried while the operator's webhook starts, or until an API that the operator creates appears. A
+ *   denial fails at once.
+ * - `pulumi up` creates a deleted object again. `pulumi refresh` shows when somebody has edited your fields, and the
+ *   next `up` repairs that.
+ * - Operands are deleted, and their finalizers awaited, while their operator still runs.
+ *
+ * Secret values in `object`, and those that `$valueFrom` reads from a Secret, are encrypted in the state and masked in
+ * diffs and messages. A status value that repeats one is `[secret]`, and the other fields stay readable. A secret
+ * boolean or number below 1000 would match by chance, so it is masked only in a field of the same name. Anything else
+ * that an operator puts in a status is stored in plain text, as are names and namespaces. Where the API server refuses
+ * a write or a delete, every value of the live object that the program doesn't declare is masked in its words, as a
+ * policy may quote any of them.
  * @typeParam T - A type that `pulumi-olm types` generates, which `object` must then fit.
  * @example
  * ```ts
@@ -709,6 +1265,8 @@ export declare interface OperandArgs<T = unknown> {
     /**
      * Merges `object` over the bundle's own example of that kind, or over the example of this name. The example is fixed
      * when the operand is created.
+     *
+     * Lists are replaced, and `null` removes a field.
      * @defaultValue `false`
      */
     readonly fromExample?: pulumi.Input<boolean | string>;
@@ -729,6 +1287,8 @@ export declare interface OperandArgs<T = unknown> {
     readonly takeOverFrom?: pulumi.Input<string>;
     /**
      * A state to wait for; a string is a condition's type.
+     *
+     * If the time runs out, the operand stays in the cluster and in the state, and the next `up` waits again.
      * @example
      * ```ts
      * { condition: "Ready" }
@@ -764,7 +1324,31 @@ export declare interface OwnerReference {
     controller?: boolean;
 }
 
-/** A change to rendered objects. */
+/**
+ * A change to rendered objects.
+ *
+ * `target.kind` is a kind, or `Kind.group`. `target.name` may hold `*`; without it, every object of the kind matches. A
+ * webhook configuration also matches its webhook's name. Patches apply in order. `pulumi-olm render` shows the objects
+ * and their names.
+ *
+ * - An object: merges; with `$patch: "replace"` in it, replaces.
+ * - `null`: deletes the field.
+ * - `containers`, `initContainers`, `env`, `volumes`, `imagePullSecrets`, `resourceClaims`, `webhooks`, `versions`:
+ *   items merge by `name`; new ones are appended.
+ * - `volumeMounts`, `volumeDevices`: items merge by path, else by `name`.
+ * - `ports`: items merge by `name`, else by number.
+ * - `hostAliases`: items merge by `ip`.
+ * - `{ name: "x", $patch: "delete" }` in one of those lists: removes the item.
+ * - `[]`, or any other list: replaces the list.
+ * - `{ $patch: "delete" }` as the whole patch: leaves out a role or a binding. Other kinds can't be left out.
+ *
+ * Giving a variable a `value` drops its `valueFrom`, and the reverse. Giving a volume another source drops the one it
+ * had.
+ *
+ * These are errors: a patch that matches nothing, one that changes an object's `apiVersion`, `kind`, name or namespace,
+ * one that sets its `status` or other metadata than labels and annotations, and a new container without an image, which
+ * is usually a misspelt name. A patch for an object that is skipped on this cluster is not an error.
+ */
 export declare interface PatchArgs {
     /** `name` may hold `*`. A patch that matches nothing is an error. */
     readonly target: DeepInput<{
@@ -806,7 +1390,11 @@ export declare interface Placement {
     readonly package?: string;
 }
 
-/** A policy: every pod meets this level of the Pod Security Standards, as Kubernetes 1.34 defines them. */
+/**
+ * A policy: every pod meets this level of the Pod Security Standards, as Kubernetes 1.34 defines them.
+ *
+ * It doesn't see the pods of operands.
+ */
 export declare function podSecurity(level: PodSecurityLevel): Policy;
 
 /** A level of Kubernetes' Pod Security Standards. */
@@ -830,7 +1418,27 @@ export declare interface PostRenderContext {
     readonly namespace: string;
 }
 
-/** Something that the operator needs before it starts. */
+/**
+ * Something that the operator needs before it starts.
+ *
+ * They are applied in order, after the bundle's CRDs and RBAC and before its pods. They belong to the install's
+ * transaction: if one fails, everything is rolled back. The preview reports kinds outside `allowedKinds` and missing
+ * permissions. Each one's state is in the extension's `objects` output and in its cluster record.
+ *
+ * - **Jobs.** A failed Job fails the install with its log. A Job runs again only when its content changes, even after
+ *   `ttlSecondsAfterFinished` has removed it. A rollback can't undo what a Job did.
+ * - **Rotation.** Changing a Secret, ConfigMap or ServiceAccount that the operator's pods use restarts them, as the
+ *   preview says. What others write into it, a Job included, restarts nothing.
+ * - **Existing objects.** One that the extension didn't create is never updated or deleted, even with `adopt`. Its
+ *   state is `Existing`, and the install goes on.
+ * - **The bundle's own objects.** A prerequisite with the kind and name of one is merged into it.
+ * - **Sharing.** Extensions that declare one alike own it together, and it leaves with the last.
+ * - **Removal.** Dropping one from the list deletes it, `createOnly` or not, and so does removing the extension. If
+ *   that fails, its state is `DeleteFailed` and the next run tries again.
+ *
+ * A Secret that a Job creates isn't the extension's, so it outlives `pulumi destroy` and keeps its namespace. To have
+ * it removed, declare it empty with `createOnly` and let the Job fill it in.
+ */
 export declare interface PrerequisiteArgs {
     /** It needs `apiVersion`, `kind` and a name. Its namespace defaults to the operator's. */
     readonly object: pulumi.Input<ObjectArgs>;
@@ -862,9 +1470,22 @@ export declare interface Privileges {
     readonly lost: readonly PrivilegeRow[];
 }
 
-/** Ways to ask a running operator whether it may be replaced. All that are given must say yes. */
+/**
+ * Ways to ask a running operator whether it may be replaced. All that are given must say yes.
+ *
+ * An OperatorCondition needs no option: it says yes when `Upgradeable` is `True` in `spec.overrides`, or else in
+ * `spec.conditions`, and counts once either has that condition. If a version has set it, the next one in the same run
+ * gets up to 30 seconds to set its own before its silence counts as a yes.
+ *
+ * An operator's author can put this shape, as JSON, in the CSV's annotation `pulumi-olm.dev/upgrade-readiness`. The
+ * running version's annotation counts, and an installer's signals replace it.
+ */
 export declare interface ReadinessSignals {
-    /** An endpoint on the operator's pods, reached through the API server. Every pod must answer 2xx. */
+    /**
+     * An endpoint on the operator's pods, reached through the API server. Every pod must answer 2xx.
+     *
+     * If only some pods declare `port`, only they are asked. It takes `get` on `pods/proxy`.
+     */
     readonly http?: {
         readonly port: number | string;
         readonly path: string;
@@ -872,7 +1493,11 @@ export declare interface ReadinessSignals {
     };
     /** An annotation whose presence on a pod means "not now". */
     readonly podAnnotation?: string;
-    /** A state of the operator's custom resources: all of the kind, if no name is given. `equals` may be `$installedVersion`. */
+    /**
+     * A state of the operator's custom resources: all of the kind, if no name is given. `equals` may be `$installedVersion`.
+     *
+     * `$installedVersion` is the running version. Without `name`, no objects is a yes.
+     */
     readonly resource?: {
         readonly apiVersion: string;
         readonly kind: string;
@@ -890,11 +1515,42 @@ export declare interface RegistryCredentials {
     readonly token?: string;
 }
 
-/** How to reach image registries. Docker's config file and credential helpers fill in what is not given here. */
+/**
+ * How to reach image registries. Docker's config file and credential helpers fill in what is not given here.
+ *
+ * A 429 is tried five times, with pauses that double from 2 s. A 408, a 5xx, a connection that times out and a broken
+ * download are tried four times in quick succession. A `Retry-After` sets the pause, up to 60 s. A broken layer goes on
+ * from where it stopped.
+ *
+ * `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` are honoured, and plain HTTP needs no tunnel. A multi-platform image is
+ * read as `linux/amd64` on every machine, or else as its first Linux image. Layers may be gzip, zstd or uncompressed.
+ * Every manifest, configuration and layer is checked against its digest.
+ */
 export declare interface RegistryOptions {
-    /** By registry host, such as `quay.io` or `registry.example.com:5000`. */
+    /**
+     * By registry host, such as `quay.io` or `registry.example.com:5000`.
+     *
+     * For a mirrored image, give the mirror's host.
+     *
+     * Without `credentials` for a host, the first of these that has a login for it is used, with its credential helpers:
+     *
+     * 1. The JSON in `DOCKER_AUTH_CONFIG`.
+     * 2. The file that `REGISTRY_AUTH_FILE` names.
+     * 3. Docker's `config.json`, in `$DOCKER_CONFIG` or `~/.docker`.
+     * 4. Unless `REGISTRY_AUTH_FILE` is set, Podman's `auth.json`: in `$XDG_RUNTIME_DIR/containers` (else
+     *    `/run/containers/<uid>`, or `~/.config/containers` on macOS and Windows), then in `$XDG_CONFIG_HOME/containers`
+     *    (else `~/.config/containers`).
+     *
+     * A login is sent when the registry answers 401, or when it answers 403 or 404 and its `/v2/` asks for one.
+     * Credentials go to the registry and its token service, never to a host that it redirects to. An error quotes the
+     * cause that the registry gives.
+     */
     readonly credentials?: Readonly<Record<string, RegistryCredentials>>;
-    /** PEM certificates to trust besides the system's. */
+    /**
+     * PEM certificates to trust besides the system's.
+     *
+     * An intermediate CA is enough.
+     */
     readonly ca?: string;
     /** Hosts that may use plain HTTP or an unverified certificate. Loopback hosts may always use plain HTTP. */
     readonly insecureHosts?: readonly string[];
@@ -903,6 +1559,33 @@ export declare interface RegistryOptions {
     /**
      * Files or folders of OpenShift's mirror sets, such as oc-mirror's `cluster-resources`. Their mirrors are tried for
      * an image that `mirrors` doesn't cover.
+     *
+     * An image that `registry.mirrors` covers is pulled from that mirror alone. For any other, these are tried in order
+     * until one has it:
+     *
+     * 1. The mirror sets in the files and folders of `registry.mirrorSets`, or of the CLI's `--mirror-set`.
+     * 2. The mirror sets on the cluster (OpenShift).
+     * 3. The mirrors of this machine's `registries.conf`.
+     * 4. The image's own registry, or the `location` that `registries.conf` gives it. `NeverContactSource` and
+     *    `blocked = true` leave this one out.
+     *
+     * In each of the first three, only the longest prefix that covers the image counts. A mirror for digests is never
+     * asked for a tag. A mirror for tags is also asked for a digest, after the others, because every tag is pinned before
+     * it is pulled. Locks and state keep the original names. So do the pods: their nodes need the same mirrors, or the
+     * extension needs `imageMirrors`.
+     *
+     * A mirror set is an ImageDigestMirrorSet, an ImageTagMirrorSet or an ImageContentSourcePolicy.
+     *
+     * Bundles use the mirror sets of their extension's cluster. A `Catalog` uses a cluster's only if it has a Kubernetes
+     * provider, its own or a parent's, and `render()` and the CLI use none. They need `list` on each kind; without it
+     * they are passed over, `NeverContactSource` included. The cluster's pull secret and CAs aren't read, so give the
+     * mirror's to `registry` or to Docker.
+     *
+     * `registries.conf` is the file that `CONTAINERS_REGISTRIES_CONF` names. Otherwise it is the first in
+     * `$XDG_CONFIG_HOME/containers` (else `~/.config/containers`), `/etc/containers` and `/usr/share/containers`,
+     * followed by the `registries.conf.d/*.conf` of all three. `insecure`, `mirror-by-digest-only` and `pull-from-mirror`
+     * are honoured, and so are the lists of version 1. Aliases and search registries are not: a short name means Docker
+     * Hub.
      */
     readonly mirrorSets?: readonly string[];
 }
@@ -910,6 +1593,16 @@ export declare interface RegistryOptions {
 /**
  * The objects that an `Extension` would apply, with no cluster, no dependencies and no lifecycle, like `helm template`.
  * The result is secret if any secret input is in it.
+ *
+ * It asks no cluster. So it follows no upgrade edges, adds no dependencies, and includes the objects of optional APIs
+ * and fields that an API may not have. It makes no certificates either: for a bundle with webhooks, set `certificates`
+ * to `"cert-manager"` or `"openshift"`. The OperatorCondition CRD is included unless you set
+ * `operatorConditionCrd: false`, as a second `render()` for one cluster must.
+ *
+ * Pulumi carries numbers as 64-bit floats. An integer that this would change, such as 9007199254740993, is therefore a
+ * string of its digits in the result, with a warning. A CRD's `maximum`, `minimum` and `multipleOf` stay numbers, since
+ * the API server keeps those as floats too. An `Extension` and `pulumi-olm render` keep such an integer as a number; in
+ * a diff and in an operand's `status` it is a string.
  * @example
  * ```ts
  * new k8s.yaml.v2.ConfigGroup("grafana", { objs: olm.render({ catalogs: [hub], package: "grafana-operator" }) });
@@ -927,7 +1620,11 @@ export declare interface RenderArgs extends BundleArgs {
 
 export declare type ReportedAction = "install" | "upgrade" | "downgrade" | "update" | "remove" | "none" | "unknown";
 
-/** What a policy judges: an extension's entry in the JSON report, and its objects. */
+/**
+ * What a policy judges: an extension's entry in the JSON report, and its objects.
+ *
+ * Secrets aren't masked in the objects, but are in a policy's reasons.
+ */
 export declare interface Review extends Omit<ExtensionReport, "objects"> {
     /** The objects of every hop. One that several hops have is there once for each. */
     readonly objects: readonly KubeObject[];
@@ -963,9 +1660,41 @@ export declare interface ReviewedPod {
     readonly spec: unknown;
 }
 
+/**
+ * What a permission would let the operator do. Permissions are compared with the cluster's by effect, so what a
+ * wildcard already allowed is no gain.
+ *
+ * - `escalation`: write or bind roles, impersonate, mint tokens, approve certificates, enter pods or nodes, or write
+ *   webhooks; or it is bound to a role from outside.
+ * - `secrets`: read or write Secrets.
+ * - `wildcard`: do whatever a `*` in the rule comes to cover.
+ */
 export declare type Risk = "escalation" | "secrets" | "wildcard";
 
-/** Stands for a value that is read from the cluster when the object is applied. */
+/**
+ * Stands for a value that is read from the cluster when the object is applied.
+ *
+ * - `secretKeyRef` or `configMapKeyRef`: `name`, `key` and optionally `namespace`, which defaults to the object's, else
+ *   the operator's.
+ * - `objectRef`: in their place: `apiVersion`, `kind`, `name`, optionally `namespace`, and `path`, a JSONPath such as
+ *   `.spec.host`.
+ * - `conditional`: in their place: `expression`, and the values `then` and `else`.
+ * - `default`: the value where the source is missing or empty. It may be another `$valueFrom`.
+ * - `required`: with neither a value nor a default, fail instead of leaving the field out.
+ *
+ * A `path` may join JSONPaths and text with `+`, as in `https://+.spec.host`. A missing object gives nothing. A missing
+ * field of an object that exists is an error, unless there is a `default`.
+ *
+ * An `expression` is one of `equal`, `notEqual`, `greaterThan` and `lessThan`, each with a `left` and a `right`; `and`
+ * or `or`, with a list of expressions; or `not`. Numbers and quantities such as `500m` and `10Gi` compare by amount,
+ * and anything else as text. Sides and branches are values, which may hold references.
+ *
+ * The text `true`, `false` or a JSON list becomes that value, except under `data`, `stringData`, `labels`,
+ * `annotations` and `env`. Other text, a number's too, stays text. In a Secret, put references under `stringData`.
+ *
+ * The value isn't checked against the schema at preview. When its source has changed, the next `up` updates the object.
+ * If that same `up` changes the source, its preview doesn't show the operand's update.
+ */
 export declare interface ValueFromArgs {
     readonly $valueFrom: DeepInput<{
         secretKeyRef?: {
@@ -983,9 +1712,44 @@ export declare interface ValueFromArgs {
     }>;
 }
 
-/** Whose cosign signature an image needs. Set `keys`, or `issuer` and `subject`. */
+/**
+ * Whose cosign signature an image needs. Set `keys`, or `issuer` and `subject`.
+ *
+ * - A `Catalog`: its image and its bundles. With `bundles: false`, its image alone.
+ * - An `Extension`, or `render`: the bundle of every hop. Its catalog's `verify` must hold too.
+ * - An `ExtensionSet`'s `defaults`: its dependencies, and each member without a `verify` of its own.
+ * - Any, with `images: true`: also the images of the pod templates and their `RELATED_IMAGE_*` values, after
+ *   `postRender` and pinning.
+ *
+ * - `images: true` implies `pinImages`. `render` pins nothing, so there each image must be written with a digest.
+ *   Images that an operator finds some other way are not seen.
+ * - A signature counts only for the digest that is pulled. Of a multi-platform image, that is its index. The name in
+ *   the signature is ignored, so a mirror will do.
+ * - Both of cosign's layouts are read: the tag `sha256-<hex>.sig`, and Sigstore bundles through the referrers API or
+ *   its fallback tag. An attestation is no signature.
+ * - Only an image can be signed. A folder, URL, gRPC server or CatalogSource with `verify` is an error, and so is a
+ *   bundle from a folder. A bundle that a signed catalog carries inline is covered by that catalog's `verify`, and
+ *   fails an extension's.
+ * - A lock doesn't name a bundle's catalog, so the `verify` of each listed catalog that the bundle may have come from
+ *   applies. With no catalog listed, set `verify` on the extension.
+ * - `force` waives none of it. The command line verifies nothing.
+ *
+ * No verdict is stored, and an installed bundle is checked like a new one. So a changed key takes effect at once, and
+ * so does a signature that was deleted from the registry.
+ *
+ * When no registry answers, the last good signature in the cache is checked instead. Without one, a catalog is
+ * unavailable and an extension fails. The cache is trusted to hold what the signed image held: don't share it with jobs
+ * that you don't trust.
+ *
+ * A preview leaves the check to the update while `verify` or an image is unknown, or while a resource in a catalog's
+ * `dependsOn` is still to be created.
+ */
 export declare interface VerifyOptions {
-    /** PEM public keys, such as the content of `cosign.pub`. A signature by any one of them will do. */
+    /**
+     * PEM public keys, such as the content of `cosign.pub`. A signature by any one of them will do.
+     *
+     * No transparency log is consulted. ECDSA and RSA keys work. What cosign 3 signs with an Ed25519 key is refused.
+     */
     readonly keys?: readonly string[];
     /**
      * For keyless signatures: the OIDC issuer of the signer's identity. It must match whole.
@@ -999,6 +1763,10 @@ export declare interface VerifyOptions {
     readonly subject?: string;
     /**
      * For keyless signatures: the content of a Sigstore `trusted_root.json`. With it, only registries are contacted.
+     *
+     * The certificate must lead to an authority of that root, at a time that one of its transparency logs or timestamp
+     * authorities vouches for. If it lists transparency logs or certificate logs, the signature needs a proof from one of
+     * each. As for cosign, `TUF_MIRROR` and `TUF_ROOT_JSON` name another TUF repository.
      * @defaultValue The root of the public Sigstore, fetched through TUF
      */
     readonly trustedRoot?: string;

@@ -31,5 +31,6 @@ export interface Command {
   readonly summary: string;
   readonly flags: readonly FlagName[];
   readonly examples: readonly string[];
+  readonly details: readonly string[];
   readonly load: () => Promise<(invocation: Invocation) => Promise<Answer>>;
 }

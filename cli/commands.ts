@@ -1,4 +1,5 @@
 import type { Command } from "./command.js";
+import { DETAILS } from "./details.js";
 import { flagHelp, SHARED_FLAGS } from "./flags.js";
 import { columns, indented } from "./text.js";
 import { DEFAULT_CATALOG } from "./sources.js";
@@ -11,6 +12,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
       summary: "List the packages whose name, keywords or description have every word",
       flags: [],
       examples: ["search postgres", "search --catalog ./catalog --json"],
+      details: DETAILS.search,
       load: async () => (await import("./search.js")).search,
     },
   ],
@@ -21,6 +23,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
       summary: "Describe a package, its permissions and its upgrade graph, with code to paste",
       flags: ["channel", "version", "namespace", "graph", "schema"],
       examples: ["show grafana-operator", "show grafana-operator --channel v5 --graph mermaid"],
+      details: DETAILS.show,
       load: async () => (await import("./show.js")).show,
     },
   ],
@@ -45,6 +48,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
         "render grafana-operator --namespace monitoring | kubectl apply --server-side -f -",
         `render --bundle ./bundle --config '{"watchNamespace":"apps"}' --json`,
       ],
+      details: DETAILS.render,
       load: async () => (await import("./render.js")).render,
     },
   ],
@@ -55,6 +59,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
       summary: "List the images to mirror for an air-gapped install of packages, or of --bundle",
       flags: ["bundle", "channel", "version", "no-dependencies"],
       examples: ["images grafana-operator --version 5.15.1"],
+      details: DETAILS.images,
       load: async () => (await import("./images.js")).images,
     },
   ],
@@ -65,6 +70,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
       summary: "Print TypeScript types of the custom resources of a package, or of --bundle",
       flags: ["bundle", "channel", "version"],
       examples: ["types grafana-operator --version 5.15.1 > grafana.ts"],
+      details: DETAILS.types,
       load: async () => (await import("./types.js")).types,
     },
   ],
@@ -78,6 +84,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
         "update grafana-operator@5.x --lock olm.lock.json --catalog quay.io/operatorhubio/catalog:latest",
         "update --lock olm.lock.json --catalog quay.io/operatorhubio/catalog:latest",
       ],
+      details: DETAILS.update,
       load: async () => (await import("./update.js")).update,
     },
   ],
@@ -88,6 +95,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
       summary: "List what is behind in the file of --lock, and exit with 1 if anything is",
       flags: ["lock", "provided"],
       examples: ["outdated --lock olm.lock.json --catalog quay.io/operatorhubio/catalog:latest"],
+      details: DETAILS.outdated,
       load: async () => (await import("./outdated.js")).outdated,
     },
   ],
@@ -102,6 +110,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
         "mirror --lock olm.lock.json --to-dir /media/usb/olm",
         "mirror --lock olm.lock.json --from-dir /media/usb/olm --to mirror.example.com/olm",
       ],
+      details: DETAILS.mirror,
       load: async () => (await import("./mirror.js")).mirror,
     },
   ],
@@ -112,6 +121,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
       summary: "List what is on the cluster: version, stack, health, drift and, with a catalog, updates",
       flags: ["kubeconfig", "context"],
       examples: ["status", "status grafana-operator --catalog quay.io/operatorhubio/catalog:latest"],
+      details: DETAILS.status,
       load: async () => (await import("./status.js")).status,
     },
   ],
@@ -122,6 +132,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
       summary: "List its last runs on the cluster, or print a lock that returns to the version of --lock",
       flags: ["lock", "kubeconfig", "context"],
       examples: ["history grafana-operator", "history grafana-operator --lock 5.15.1 > back.lock.json"],
+      details: DETAILS.history,
       load: async () => (await import("./history.js")).history,
     },
   ],
@@ -132,6 +143,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
       summary: "Print a program that takes over what OLM runs on the cluster, at the installed versions",
       flags: ["kubeconfig", "context"],
       examples: ["import > index.ts", "import grafana-operator --catalog quay.io/operatorhubio/catalog:latest"],
+      details: DETAILS.import,
       load: async () => (await import("./import.js")).importCluster,
     },
   ],
@@ -142,12 +154,13 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
       summary: "Show the size of the cache, or shrink it by what was used least recently",
       flags: ["max-size"],
       examples: ["cache", "cache prune --max-size 500MB"],
+      details: DETAILS.cache,
       load: async () => (await import("./cache.js")).cache,
     },
   ],
 ]);
 
-const FOOTER = [
+export const FOOTER = [
   `The catalog is the one given by a flag, else by PULUMI_OLM_CATALOG, else ${DEFAULT_CATALOG}.`,
   "update, outdated, mirror and status have no default catalog. import reads the cluster's, unless a flag names one.",
   "Exit status: 0 done, 1 failed or nothing found, 2 wrong usage, 3 a catalog or registry is unavailable.",
@@ -165,12 +178,13 @@ export function generalHelp(): string {
   ].join("\n\n");
 }
 
-export function commandHelp({ usage, summary, flags, examples }: Command): string {
+export function commandHelp({ usage, summary, flags, examples, details }: Command): string {
   return [
     `${summary}.`,
     `Usage: pulumi-olm ${usage} [options]`,
     `Options:\n${indented(columns([...flags, ...SHARED_FLAGS].map(flagHelp)))}`,
     `Examples:\n${indented(examples.map((example) => `pulumi-olm ${example}`))}`,
+    details.join("\n"),
     FOOTER,
   ].join("\n\n");
 }

@@ -21,21 +21,86 @@ import { upstreamOf } from "./upstream.js";
 export interface CatalogArgs {
   /**
    * A file-based catalog image.
+   *
+   * An image names the catalog's folder in the label `operators.operatorframework.io.index.configs.v1`. SQLite catalog
+   * images are refused: run the image and use `grpc`, or convert it with `opm migrate`.
+   *
+   * An unchanged catalog costs one HEAD request for a tag, and none for a digest.
    * @example
    * ```ts
    * "quay.io/operatorhubio/catalog:latest"
    * ```
    */
   readonly image?: pulumi.Input<string>;
-  /** A folder that holds a file-based catalog. */
+  /**
+   * A folder that holds a file-based catalog.
+   *
+   * Every file is read, whatever its extension, as JSON objects one after another or as YAML documents, in UTF-8, or in
+   * UTF-16 with a byte order mark. Objects of other schemas are passed over, and so is a file such as a README that
+   * holds no catalog object and isn't named `.json`, `.jsonl`, `.yaml` or `.yml`.
+   *
+   * `.indexignore` files exclude paths, in the syntax of `.gitignore`. The last pattern that matches a file decides, so
+   * `!` can bring back a file of an excluded folder.
+   *
+   * A bundle with no `image` may carry its manifests in `olm.bundle.object` properties.
+   *
+   * An unchanged folder costs a `stat` of each file.
+   */
   readonly directory?: pulumi.Input<string>;
-  /** A folder of bundles, laid out as `<package>/<version>/{manifests,metadata}`. */
+  /**
+   * A folder of bundles, laid out as `<package>/<version>/{manifests,metadata}`.
+   *
+   * A bundle's content gives its package and version, not its folder's name. If several folders hold the same CSV name
+   * and version, the one named after that version counts. `dependencies.yaml` and `properties.yaml` are read.
+   *
+   * `updateGraph` in `<package>/ci.yaml` sets the upgrade edges. `skipRange` counts in every mode.
+   *
+   * - `replaces-mode`: the CSVs' `replaces` and `skips`.
+   * - `semver-mode`: each version replaces the one below it in the channel.
+   * - `semver-skippatch`: each version replaces the newest of the previous minor version, and skips the earlier patches
+   *   of its own.
+   * - unset: `replaces-mode` if any CSV has `replaces`, `skips` or `skipRange`; else `semver-mode`.
+   *
+   * The highest version that names a default channel sets it. A channel that has no bundle in the folder doesn't count.
+   * Failing that, the default is the first channel of the highest version.
+   */
   readonly packagesDirectory?: pulumi.Input<string>;
-  /** An OLM v0 registry server, as `host:port`. */
+  /**
+   * An OLM v0 registry server, as `host:port`.
+   *
+   * It is read without TLS, and in full on every run, as the protocol has no digest.
+   *
+   * The protocol carries no descriptions, related images or `minKubeVersion`. Those come from the bundle, once it is
+   * pulled.
+   *
+   * A `grpc` address is dialled through `GRPC_PROXY`, else `HTTPS_PROXY`, unless `NO_PROXY` exempts it. Only an
+   * `http://` proxy is used.
+   */
   readonly grpc?: pulumi.Input<string>;
-  /** A CatalogSource in the cluster, reached by port-forward. */
+  /**
+   * A CatalogSource in the cluster, reached by port-forward.
+   *
+   * The port-forward goes to a ready pod behind its Service. An `address` that is no Service
+   * of the cluster is dialled directly. Its `spec.priority` applies unless you set `priority`. While OLM reports its
+   * connection as anything but `READY`, it is unavailable. You need these permissions in its namespace:
+   *
+   * - `catalogsources.operators.coreos.com`: get.
+   * - `services`: get; list too if `address` is an IP address or a long host name.
+   * - `pods`: list.
+   * - `pods/portforward`: get, create.
+   */
   readonly catalogSource?: DeepInput<{ name: string; namespace: string }>;
-  /** catalogd's address for one catalog, or any URL that serves a catalog as JSON Lines. */
+  /**
+   * catalogd's address for one catalog, or any URL that serves a catalog as JSON Lines.
+   *
+   * For catalogd, give the catalog's base address (`https://host/catalogs/<name>`) or the full one, which ends in
+   * `/api/v1/all`. A replica that isn't catalogd's leader answers 404, so that is tried 16 times, each on a new
+   * connection. Any other address names one catalog file, which may be gzipped. The `ca`, `insecureHosts` and
+   * `credentials` of the `registry` option apply here too. A URL's user name, password and query never appear in
+   * messages.
+   *
+   * An unchanged catalog costs one conditional request.
+   */
   readonly url?: pulumi.Input<string>;
   /**
    * Where two catalogs have a package, the higher priority wins.
@@ -45,6 +110,21 @@ export interface CatalogArgs {
   /**
    * What to do while it can't be reached: `"hold"` keeps what is installed and resolves nothing new, `"useCache"` uses
    * this machine's last copy, and `"skip"` goes on with the other catalogs.
+   *
+   * A refused connection, a timeout, and a 429 or 5xx that outlasts the retries make a catalog unavailable.
+   *
+   * Under `"hold"` no lower priority takes over, and `"useCache"` without a copy is `"hold"`.
+   *
+   * A mistake is an error under any setting: a missing folder, tag, URL or CatalogSource, refused credentials, an
+   * untrusted certificate, or content that doesn't match its digest.
+   *
+   * Each extension that lists the catalog gets a warning and the condition `CatalogUnavailable` or `UsingStaleCatalog`.
+   * If its installed bundle can't be read either, as on a machine with an empty cache, it is left as it is, and a
+   * change to its options is an error.
+   *
+   * While a resource in the catalog's `dependsOn` is still to be created, a preview only warns of an outage or a
+   * mistake, and leaves the choice of bundles to the update. That resource must not finish before the catalog can be
+   * read.
    * @defaultValue `"hold"`
    */
   readonly onUnavailable?: pulumi.Input<"hold" | "useCache" | "skip">;
@@ -151,13 +231,24 @@ async function open(
 
 /**
  * A source of extensions. It is read afresh in each run, and a tag that has moved is no change in itself.
+ *
+ * A package with a syntax error, a missing bundle, a duplicate, an invalid version or an unknown default channel fails
+ * only whoever asks for it. A channel with two heads doesn't affect the package's other channels. A bundle that no
+ * channel lists is left out.
+ *
+ * The whole catalog fails only where a fault could be any package's, as when a file of several packages is cut short.
  * @example
  * ```ts
  * const hub = new olm.Catalog("operatorhub", { image: "quay.io/operatorhubio/catalog:latest" });
  * ```
  */
 export class Catalog extends pulumi.ComponentResource {
-  /** Of the content that this run read. Unset while the catalog is unavailable. */
+  /**
+   * Of the content that this run read. Unset while the catalog is unavailable.
+   *
+   * For an image it is the manifest's digest. Otherwise it doesn't depend on the machine, the folder or the files'
+   * format.
+   */
   readonly digest: pulumi.Output<string | undefined>;
   /** How many packages it holds. */
   readonly packageCount: pulumi.Output<number>;

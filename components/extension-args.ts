@@ -1,11 +1,8 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { ForceName } from "../provider/common/findings.js";
 import type { Expectation, ReadinessSignals } from "../provider/model/change.js";
-import type { RegistryOptions } from "../provider/oci/options.js";
-import type { PostRender } from "../provider/plan/post-render.js";
-import type { VerifyOptions } from "../provider/signatures/options.js";
 import type { Policy } from "../provider/policy/review.js";
-import type { Catalog } from "./catalog.js";
+import type { BundleArgs } from "./bundle-args.js";
 import type { DeepInput } from "./inputs.js";
 
 /** Any Kubernetes object, with an `Input` allowed at any depth. */
@@ -16,7 +13,27 @@ export interface ObjectArgs {
   readonly [field: string]: unknown;
 }
 
-/** Something that the operator needs before it starts. */
+/**
+ * Something that the operator needs before it starts.
+ *
+ * They are applied in order, after the bundle's CRDs and RBAC and before its pods. They belong to the install's
+ * transaction: if one fails, everything is rolled back. The preview reports kinds outside `allowedKinds` and missing
+ * permissions. Each one's state is in the extension's `objects` output and in its cluster record.
+ *
+ * - **Jobs.** A failed Job fails the install with its log. A Job runs again only when its content changes, even after
+ *   `ttlSecondsAfterFinished` has removed it. A rollback can't undo what a Job did.
+ * - **Rotation.** Changing a Secret, ConfigMap or ServiceAccount that the operator's pods use restarts them, as the
+ *   preview says. What others write into it, a Job included, restarts nothing.
+ * - **Existing objects.** One that the extension didn't create is never updated or deleted, even with `adopt`. Its
+ *   state is `Existing`, and the install goes on.
+ * - **The bundle's own objects.** A prerequisite with the kind and name of one is merged into it.
+ * - **Sharing.** Extensions that declare one alike own it together, and it leaves with the last.
+ * - **Removal.** Dropping one from the list deletes it, `createOnly` or not, and so does removing the extension. If
+ *   that fails, its state is `DeleteFailed` and the next run tries again.
+ *
+ * A Secret that a Job creates isn't the extension's, so it outlives `pulumi destroy` and keeps its namespace. To have
+ * it removed, declare it empty with `createOnly` and let the Job fill it in.
+ */
 export interface PrerequisiteArgs {
   /** It needs `apiVersion`, `kind` and a name. Its namespace defaults to the operator's. */
   readonly object: pulumi.Input<ObjectArgs>;
@@ -29,105 +46,34 @@ export interface PrerequisiteArgs {
   readonly waitFor?: DeepInput<Expectation | string>;
 }
 
-/** A change to rendered objects. */
-export interface PatchArgs {
-  /** `name` may hold `*`. A patch that matches nothing is an error. */
-  readonly target: DeepInput<{ kind: string; name?: string }>;
-  /** Merged into each match. Containers, variables, volumes and ports merge by name, and `null` deletes. */
-  readonly patch: pulumi.Input<Readonly<Record<string, unknown>>>;
-}
-
-/** The options that choose a bundle and decide what it renders to. */
-export interface BundleArgs {
-  /** The catalogs that it, and in a set its dependencies, may come from. */
-  readonly catalogs?: pulumi.Input<readonly pulumi.Input<Catalog>[]>;
-  /** One bundle, in place of `catalogs`. It has no upgrade edges, and is updated in place when its content changes. */
-  readonly bundle?: DeepInput<{ image: string } | { directory: string }>;
-  /** @defaultValue The bundle's package, else the resource's name */
-  readonly package?: pulumi.Input<string>;
-  /** @defaultValue The installed channel, else the package's default channel */
-  readonly channel?: pulumi.Input<string>;
-  /**
-   * An exact version, or a range in OLM v1's dialect.
-   * @defaultValue The channel's head
-   * @example
-   * ```ts
-   * "5.15.1"
-   * "^5.15"
-   * ">=1.2, <2"
-   * ```
-   */
-  readonly version?: pulumi.Input<string>;
-  /** The `lock` or `previousLock` output of any stack, as text or parsed: exactly those bundles, with no catalog needed. */
-  readonly lock?: pulumi.Input<string | object | undefined>;
-  /**
-   * Where the operator runs. It is created if it is missing.
-   * @defaultValue The bundle's suggestion, else the package's name; once installed, where it is
-   */
-  readonly namespace?: pulumi.Input<string>;
-  /**
-   * Checked against the resolved bundle's schema: `watchNamespace`, `watchNamespaces` and `deploymentConfig`.
-   * @example
-   * ```ts
-   * { watchNamespace: "monitoring" }
-   * ```
-   */
-  readonly config?: pulumi.Input<Readonly<Record<string, unknown>>>;
-  /**
-   * Who issues the certificates of webhooks and APIServices.
-   * @defaultValue `"self-signed"`
-   */
-  readonly certificates?: pulumi.Input<"self-signed" | "cert-manager" | "openshift">;
-  /**
-   * Changes to the rendered objects, for what `config` can't say.
-   * @example
-   * ```ts
-   * [{ target: { kind: "Deployment" }, patch: { spec: { replicas: 2 } } }]
-   * ```
-   */
-  readonly patches?: pulumi.Input<readonly pulumi.Input<PatchArgs>[]>;
-  /**
-   * Changes the rendered objects of each version on the way, after `patches` and `imageMirrors`. Its result is what is
-   * checked, shown and applied. Several run in turn, and a set's default runs before a member's own.
-   * @example
-   * ```ts
-   * (objects) => objects.filter(({ kind }) => kind !== "ServiceMonitor")
-   * ```
-   */
-  readonly postRender?: PostRender | readonly PostRender[];
-  /** The names of Secrets, in the operator's namespace, that its pods pull with. */
-  readonly imagePullSecrets?: DeepInput<string[]>;
-  /**
-   * Image prefixes to rewrite in its pods, also inside environment values and arguments.
-   * @example
-   * ```ts
-   * { "quay.io": "mirror.example.com/quay" }
-   * ```
-   */
-  readonly imageMirrors?: DeepInput<Record<string, string>>;
-  /** How to pull bundle images, on top of their catalog's options. Never stored. */
-  readonly registry?: DeepInput<RegistryOptions>;
-  /**
-   * Whose cosign signature its bundle images need, on top of what their catalog demands. `force` can't waive it.
-   * @example
-   * ```ts
-   * { keys: [fs.readFileSync("cosign.pub", "utf8")], images: true }
-   * ```
-   */
-  readonly verify?: DeepInput<VerifyOptions>;
-}
-
 /** Give `catalogs`, `bundle` or `lock`. */
 export interface ExtensionArgs extends BundleArgs {
   /**
    * `"manual"`: the installed version stays while it satisfies the request, and newer ones are reported.
    * `"automatic"`: each `pulumi up` moves to the latest that satisfies it.
+   *
+   * A first install needs no approval under either. `"manual"` offers an unfinished upgrade again while its target
+   * satisfies the request. `"automatic"` takes the best version that the edges reach and the dependencies allow, and
+   * the preview says why it stays.
    * @defaultValue `"manual"`
    */
   readonly updatePolicy?: pulumi.Input<"manual" | "automatic">;
   /**
    * Pod images and `RELATED_IMAGE_*` values go by digest. A tag is looked up once for each bundle, and the `lock` output
    * keeps its digest. A multi-platform image keeps its index's digest.
+   *
+   * `pinImages: true` replaces each tag with a digest, as `quay.io/example/operator@sha256:…`, after `patches` and
+   * `postRender`. That covers containers, init containers, image volumes and `RELATED_IMAGE_*` values, in every
+   * workload of every hop, prerequisites included.
+   *
+   * A tag's digest is the first of:
+   *
+   * 1. The one in `lock`.
+   * 2. The one that the cluster already runs, while the bundle stays the same. So a moved tag is no diff.
+   * 3. The registry's. Where `imageMirrors` covers the image, the mirror is asked. The `registry` option applies.
+   *
+   * The `lock` and `previousLock` outputs keep the digests, under the images' names before any mirror. An image that
+   * can't be pinned stops the preview, and so does a tag in a secret, which a lock can't keep.
    * @defaultValue Whether `lock` holds image digests
    */
   readonly pinImages?: pulumi.Input<boolean>;
@@ -137,6 +83,19 @@ export interface ExtensionArgs extends BundleArgs {
   readonly prerequisites?: pulumi.Input<readonly pulumi.Input<PrerequisiteArgs>[]>;
   /**
    * How to ask the running operator whether it may be replaced. Its OperatorCondition is always asked too.
+   *
+   * An endpoint that can't be reached, a Deployment without a ready pod, a stale
+   * `observedGeneration` and `Unknown` all mean no. An OperatorCondition's override is the one signal that
+   * needs no running pod.
+   *
+   * - The preview shows the answer as a warning.
+   * - The update asks before each hop, and before any other change that restarts the pods: config, patches, a
+   *   prerequisite that they read, a renewed certificate, a move, or undoing an edit of the pod template.
+   * - It waits up to `upgradeReadiness.timeoutSeconds` (by default the extension's `timeoutSeconds`), then fails with
+   *   the operator's own message. The operator stays at the last hop that it reached.
+   * - Repairing a missing or broken operator at its installed version isn't held back, nor is finishing a hop that had
+   *   already begun to replace the pods.
+   * - `force: ["readiness"]` skips the question, and is noted in the cluster record's `forced`.
    * @defaultValue What the installed bundle declares
    * @example
    * ```ts
@@ -146,6 +105,9 @@ export interface ExtensionArgs extends BundleArgs {
   readonly upgradeReadiness?: DeepInput<ReadinessSignals>;
   /**
    * Dependencies that something else supplies, as packages or `group/version/Kind`.
+   *
+   * A provided package counts at any version, and brings the APIs that your catalogs list for it. A lock remembers
+   * those.
    * @example
    * ```ts
    * ["cert-manager"]
@@ -155,6 +117,11 @@ export interface ExtensionArgs extends BundleArgs {
   /**
    * Judges the objects of every version on the way, and what the update would change. Any reason that it returns stops
    * the preview and the update, and `force` can't waive it. A set's default applies as well as a member's own.
+   *
+   * A policy that throws refuses. What is installed already is judged too, on every run; operands and removals aren't.
+   *
+   * In a preview a reason only warns, and the update decides, if it quotes `unknown` or if an option that shapes the
+   * objects is unknown as a whole. A prerequisite's `$valueFrom` is seen as written, not as the value that it will get.
    * @example
    * ```ts
    * [olm.podSecurity("baseline"), ({ action }) => (action === "downgrade" ? ["no downgrades."] : [])]
@@ -164,6 +131,14 @@ export interface ExtensionArgs extends BundleArgs {
   /**
    * Waives checks, which can cost data. With `forVersion` it is inert for any other target, so it is safe to leave in.
    * Ownership, config and policy are never waived.
+   *
+   * - `upgradeEdges`: go straight to a version that has no path, up or down.
+   * - `clusterRequirements`: the cluster's version, the bundle's native APIs and the server-side dry run.
+   * - `dependencies`: unmet requirements, broken dependents and a second provider of an API. Without `forVersion`, also
+   *   the refusal to remove what another extension needs.
+   * - `crdSafety`: objects that a CRD change or a storage migration would harm. Save them first.
+   * - `permissions`: the installer's permissions.
+   * - `readiness`: the operator's answer. The cluster record notes that in `forced`.
    * @example
    * ```ts
    * { checks: ["upgradeEdges"], forVersion: "2.0.0" }
@@ -171,9 +146,19 @@ export interface ExtensionArgs extends BundleArgs {
    */
   readonly force?: DeepInput<boolean | ForceName[] | { checks: true | ForceName[]; forVersion: string }>;
   /**
-   * Takes over existing objects of the bundle that nobody owns. `helmRelease`, as `name` or `namespace/name`, also
-   * deletes that release's record and its leftover workloads. `olm` takes the operator from a live OLM, in place, at the
-   * version and in the namespace that it has there.
+   * `adopt: true` takes over the bundle's objects where they exist and belong to no controller, OLM or other extension.
+   * They are updated in place, so custom resources keep their UIDs. Fields that kubectl or Helm set and the bundle
+   * lacks are dropped. A Deployment that runs the operator's image under another name blocks the adoption: delete it or
+   * scale it to 0.
+   *
+   * `helmRelease` (`name`, or `namespace/name`) also deletes, once the operator is ready, that release's leftover
+   * workloads, webhooks and APIServices, and its record in Helm's Secrets. The preview lists them. Its other leftovers,
+   * such as roles and Services, stay.
+   *
+   * A failed adoption puts back what it changed and deletes only what it created.
+   *
+   * `olm` takes the operator from a live OLM v0, in place, at the version and in the namespace that it has there. It
+   * does nothing once the extension is installed, or where OLM doesn't have the package.
    * @defaultValue `false`
    */
   readonly adopt?: DeepInput<boolean | { helmRelease: string } | { olm: true }>;
@@ -186,11 +171,34 @@ export interface ExtensionArgs extends BundleArgs {
   readonly rollback?: pulumi.Input<boolean>;
   /**
    * What removal does with CRDs. `"delete"` also deletes every object of their kinds, whoever made it.
+   *
+   * - `"deleteIfUnused"` (default): a CRD that holds objects is kept, with a warning that names them.
+   * - `"keep"`: every CRD is kept.
+   * - `"delete"`: every CRD is deleted, with all its objects.
+   *
+   * Removal uses the setting of the last `up` that succeeded, so change it first. A kept CRD loses its conversion
+   * webhook so that it stays readable, and a reinstall takes it back without `adopt`.
+   *
+   * A CRD that a ClusterServiceVersion of a live OLM owns too is kept, whatever the setting. So is a CRD or namespace
+   * whose contents can't be listed, and every namespace while an API group doesn't answer.
+   *
+   * An empty CRD first stops serving its versions. A second after the API server has seen that, it is looked at once
+   * more, through a version called `removal` that takes no object, and only then deleted. If an object has slipped in,
+   * the CRD is served again and kept. A create that an admission webhook holds up for longer than that second can still
+   * be missed. A namespace has no such switch, so an object that is created between the last look and the namespace's
+   * delete goes with it.
    * @defaultValue `"deleteIfUnused"`
    */
   readonly crdsOnRemove?: pulumi.Input<"deleteIfUnused" | "keep" | "delete">;
   /**
    * Applies the bundle with this ServiceAccount's rights alone. A bare name is an account in the operator's namespace.
+   *
+   * Kubernetes lets nobody grant what they don't hold, so the account's roles are a ceiling on the operator's. That
+   * holds only if the account lacks `escalate` and `bind`. Also, whoever may create a Deployment in a namespace can run
+   * it as any ServiceAccount there, so give each operator a namespace of its own.
+   *
+   * The kubeconfig's user still reads the cluster, keeps the record, creates the two shared CRDs and writes operands.
+   * It needs `impersonate` on the account.
    * @defaultValue The kubeconfig's user
    * @example
    * ```ts
@@ -205,6 +213,9 @@ export interface ExtensionArgs extends BundleArgs {
   readonly allowedKinds?: DeepInput<string[]>;
   /**
    * The codes of warnings that you have read, and that needn't be printed again. The report still counts them.
+   *
+   * Changing it is no diff. It silences every later warning with that code too, and never an error. A set's own
+   * warnings follow its `defaults`.
    * @example
    * ```ts
    * ["deprecated"]
@@ -218,12 +229,46 @@ export interface ExtensionArgs extends BundleArgs {
   readonly timeoutSeconds?: pulumi.Input<number>;
   /**
    * After a rollout, how long its pods must stay ready without a restart. Setting 0 also skips the test of its webhooks.
+   *
+   * A restart starts the count again, and a container that crashes after its third restart fails the hop. A Deployment
+   * whose pods weren't replaced isn't watched. Changing this option or `graceSeconds` is no diff.
+   *
+   * After a rollout or a change to its webhooks, the update sends dry runs through them: it creates an object named
+   * `pulumi-olm-probe`, from the bundle's example where there is one, and makes an empty patch to one existing custom
+   * resource. For conversion it uses a version that isn't stored, and lists at it too. Nothing is stored, and it takes
+   * no further permission.
+   *
+   * Any answer counts as life, a denial or an HTTP error too. A webhook that the API server can't reach or doesn't
+   * trust for 60 seconds fails the hop. Up to three webhooks of each type are tried per Service. These can't be told
+   * from a live one:
+   *
+   * - a webhook with `failurePolicy: Ignore`, or whose rules and selectors cover neither request;
+   * - a validating or conversion webhook whose kind has no object yet, and no example or empty object that fits its
+   *   schema;
+   * - one whose kind the installer may not write.
    * @defaultValue 10, and 0 on a first install whose pods have readiness probes
    */
   readonly stableSeconds?: pulumi.Input<number>;
   /**
    * How long a hop waits on what seldom passes by itself: a missing Secret or ConfigMap, a refused pod, a webhook that
    * doesn't answer. `timeoutSeconds` still bounds it.
+   *
+   * What makes a hop fail, and when:
+   *
+   * - An image that is invalid, not found or denied; a pod that is invalid or violates PodSecurity: at once.
+   * - A missing Secret, ConfigMap or key, for a volume or a variable: after `graceSeconds`.
+   * - A pod that is refused: by a quota, admission or an OpenShift SCC, or for want of its ServiceAccount: after
+   *   `graceSeconds`.
+   * - A registry whose name doesn't resolve; an image that runs as root under `runAsNonRoot`: after `graceSeconds`.
+   * - Anything else, such as a slow pull, no node to run on, or a Secret that the installer may not read: after
+   *   `timeoutSeconds`.
+   *
+   * The grace doesn't run while another of the extension's workloads is still starting,
+   * nor for a Secret that is on its way: one that a cert-manager Certificate or an OpenShift Service asks for, or that
+   * is named by a custom resource in `prerequisites`, such as an ExternalSecret.
+   *
+   * Where another resource of your program makes the Secret, put it in `dependsOn`. To wait out the whole timeout, for
+   * webhooks too, set `graceSeconds` to `timeoutSeconds`, which is 600 by default.
    * @defaultValue 30, and 60 for a webhook
    */
   readonly graceSeconds?: pulumi.Input<number>;

@@ -59,6 +59,9 @@ export interface ExtensionSetArgs {
   readonly lock?: pulumi.Input<string | object | undefined>;
   /**
    * Pulumi's resource options for listed members, by package. They replace the set's own, but `dependsOn` adds to them.
+   *
+   * An extension that is to meet a dependency belongs in the set's own `dependsOn`. A member is named
+   * `<set>-<package>`, and the set is its parent.
    * @example
    * ```ts
    * { "cert-manager": { protect: true } }
@@ -250,6 +253,36 @@ async function historiesOf(members: readonly Extension[]): Promise<Record<string
 /**
  * Extensions that are resolved together. The set adds their dependencies, installs everything in order, and removes a
  * dependency that nobody needs any more.
+ *
+ * In choosing dependencies it prefers, in order:
+ *
+ * 1. what is installed, which moves only if it must (or if the set's default `updatePolicy` is `"automatic"`);
+ * 2. bundles that aren't deprecated;
+ * 3. the dependent's catalog, then higher priority, then the catalog's name;
+ * 4. default channels, then package name, channel name and nearness to the head.
+ *
+ * Where those choices conflict it tries the next ones, down to older versions of the packages that you requested, with
+ * a warning. A package that you list in the set yourself follows its own `updatePolicy`, whatever its dependents need.
+ * In a cycle, the package that the walk in name order reaches first is installed last. A dependency leaves when nothing
+ * on the cluster needs it.
+ *
+ * There is one bundle for each package. There is also one provider for each API among a set's members, and no
+ * dependency is added that would be the second provider of an API. Extensions that you declare separately may provide
+ * the same API, with a warning, if they ship the same CRD.
+ *
+ * - A dependency can't watch all namespaces: it gets the `watchNamespace` that it needs, and the preview says which.
+ * - `certificates: "cert-manager"`: the member comes after the one that provides `cert-manager.io`. That one and its
+ *   dependencies are self-signed.
+ * - A member is struck from the list: it is removed, or stays as a dependency, with `defaults` for options, while
+ *   anything needs it.
+ * - An `Extension` becomes a member: it is taken over in place. To turn one into an unlisted dependency, list it for
+ *   one update.
+ * - A dependency is installed outside the set: it is used as it is, and never moved or removed.
+ * - Two sets need the same dependency: name one in the other's `dependsOn`; otherwise both would add it, which is an
+ *   error.
+ *
+ * What depends on a set waits for its dependencies too. A set is resolved for one cluster, so a member can't have a
+ * provider of its own.
  * @example
  * ```ts
  * const set = new olm.ExtensionSet("messaging", { catalogs: [hub], extensions: { "rabbitmq-messaging-topology-operator": {} } });
@@ -262,7 +295,11 @@ export class ExtensionSet extends pulumi.ComponentResource {
   readonly versions: pulumi.Output<Record<string, string>>;
   /** JSON that pins every member and dependency, for the `lock` option. */
   readonly lock: pulumi.Output<string>;
-  /** The same, with each member that the last upgrade moved at its previous version. */
+  /**
+   * The same, with each member that the last upgrade moved at its previous version.
+   *
+   * A dependency that left in that upgrade is no longer pinned, and comes from `catalogs` with a warning.
+   */
   readonly previousLock: pulumi.Output<string | undefined>;
   private readonly everyone: Promise<ReadonlyMap<string, Extension>>;
 

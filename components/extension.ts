@@ -36,6 +36,22 @@ function objectsOf({ recorded }: Running, { plan }: Outcome): ObjectStatus[] {
 /**
  * One operator, installed once per cluster. Its outputs are known at preview when the cluster is, but for `objects` and
  * `conditions`.
+ *
+ * In an update, an extension's outputs are read from its cluster record once Pulumi is done with it. A set's `versions`
+ * and locks are made from its members' records. What the stack's outputs say depends on the run:
+ *
+ * - It succeeds, with or without `--target`: what is installed. An extension that was skipped keeps its version.
+ * - It fails, with `--continue-on-error`: the last hop that held.
+ * - It fails without that flag, or is killed: Pulumi ends the program early, so the stack keeps the outputs of the run
+ *   before.
+ *
+ * In the last case Pulumi may print the outputs as removed, though its state keeps them. Pass `--continue-on-error`
+ * where a pipeline reads the outputs of a failed run. Afterwards, `pulumi up --target '**:Catalog::*'` brings them up
+ * to date and changes no extension. `kubectl get extensions.pulumi-olm.dev` is always current.
+ *
+ * - An extension that isn't installed has unknown outputs, and is left out of its set's. So is a dependency that the
+ *   set no longer needs, even if the run didn't get to remove it.
+ * - With `rollback: false`, the outputs name the last healthy version while the failed one is left in place.
  * @example
  * ```ts
  * const grafana = new olm.Extension("grafana-operator", { catalogs: [hub], version: "^5.15", namespace: "monitoring" });
@@ -60,7 +76,11 @@ export class Extension extends pulumi.ComponentResource {
   readonly crds: pulumi.Output<string[]>;
   /** JSON that pins the installed bundle and the way to it, for the `lock` option. It holds no secrets. */
   readonly lock: pulumi.Output<string>;
-  /** The same for the last healthy version before this one. Going back to it needs no upgrade edge. */
+  /**
+   * The same for the last healthy version before this one. Going back to it needs no upgrade edge.
+   *
+   * After an upgrade of several hops, that is the last hop but one.
+   */
   readonly previousLock: pulumi.Output<string | undefined>;
   /** Each object's reference and state. */
   readonly objects: pulumi.Output<ObjectStatus[]>;
@@ -73,7 +93,18 @@ export class Extension extends pulumi.ComponentResource {
   /** @internal */
   readonly [extensionRunning]: ReturnType<typeof runningAfter>;
 
-  /** A read-only handle to what another stack has installed, for its `Operand`s. `package` defaults to `name`. */
+  /**
+   * A read-only handle to what another stack has installed, for its `Operand`s. `package` defaults to `name`.
+   *
+   * The stack needs `get`, `create`, `patch` and `delete` on its operands, in their namespace. Two cluster-wide rights
+   * make its preview better. Without `get` on:
+   *
+   * - `extensions.pulumi-olm.dev`: with a warning, the handle's outputs are empty, operands must name their namespace,
+   *   and nothing checks that it is watched.
+   * - `customresourcedefinitions`: the API server checks the object in a dry run.
+   *
+   * The handle has no bundle, so `fromExample` isn't available and the extension's `allowedKinds` doesn't apply.
+   */
   static get(
     name: string,
     args: Pick<ExtensionArgs, "package" | "acknowledge"> = {},

@@ -29,6 +29,19 @@ export interface FromYamlArgs {
   /**
    * `false` reads a Kustomize folder's files as they are. A list gives the flags to build with. Unless it is set, a build
    * that leaves out an operator, a prerequisite or an operand of the folder's own files is an error.
+   *
+   * A folder with a `kustomization.yaml` is built with the `kustomize` on your `PATH`, or else with
+   * `kubectl kustomize`, and only the output is read. A kustomization that only lists files in `resources` also works
+   * with neither.
+   *
+   * - Name the overlay that you want. In a folder that holds several kustomizations, each is built unless another uses
+   *   it, so two overlays of one base conflict.
+   * - A place such as `prod/(kustomize build):12:3` is a line of that command's output.
+   * - Quote a channel or a version that looks like a number. Kustomize writes `4.10` as `4.1`, so an unquoted one is an
+   *   error.
+   * - `kustomize: false` reads the folder's files as they are. If they declare an operator, a prerequisite or an
+   *   operand that the build leaves out, the run stops until you set `kustomize` one way or the other, since building
+   *   would remove it.
    * @example
    * ```ts
    * ["--enable-helm"]
@@ -39,6 +52,20 @@ export interface FromYamlArgs {
    * What becomes of objects that are neither OLM's nor ODLM's. `"skip"` names each in a warning. `"apply"` makes
    * configuration, RBAC, storage and network objects prerequisites, and the rest operands. A function does the same, and
    * may decide otherwise for each object.
+   *
+   * - Core kinds except Pod; RBAC, network, storage, scheduling and policy kinds; CRDs; SecurityContextConstraints: a
+   *   prerequisite, Namespaces and CRDs first.
+   * - Custom resources, workloads and Jobs: an operand, applied once all operators are ready.
+   * - A workload or Job in a namespace that its operator doesn't watch: a prerequisite.
+   * - Other kinds of OLM, such as InstallPlan; Kustomize's own, and what is marked `config.kubernetes.io/local-config`:
+   *   a warning.
+   * - An object that is encrypted with SOPS: an error.
+   *
+   * An object belongs to the operators in its namespace, else those that watch it, else those in the same folder, else
+   * all. They share a prerequisite. An operand goes to the listed operator that ships its CRD, else to the first of
+   * them. Argo CD's sync waves and hooks are only annotations here.
+   *
+   * A Secret's data is encrypted in the state and masked in diffs.
    * @defaultValue `"skip"`
    * @example
    * ```ts
@@ -253,6 +280,80 @@ class ManifestsComponent extends pulumi.ComponentResource implements Manifests {
 /**
  * Declares existing OLM v0, OLM v1 and ODLM manifests as `Catalog`s, one `ExtensionSet` and `Operand`s.
  * The files are read at once, and every problem in them is reported with its file, line and column.
+ *
+ * Every error and warning starts with `file:line:column`. A field that has no effect here is a warning; an unknown
+ * field, or one without which the result would be wrong, is an error. Each object that is not applied is named, and so
+ * are the labels and annotations of the OLM objects themselves, which nothing gets. Only `status`, display fields and
+ * the metadata that a cluster adds are passed over, so the output of `kubectl get -o yaml` works as it is.
+ *
+ * Files are UTF-8, or UTF-16 with a byte order mark. Values are read as `kubectl` reads them (`yes` is true, `0644` is
+ * 420), except that text keeps its spelling: `channel: 1.10` is `"1.10"`. Inside custom resources and other embedded
+ * objects, that holds for keys that end in `version`.
+ *
+ * The namespaces that an operator runs in and watches get the labels and annotations of their Namespace objects, after
+ * any `patches`. One that exists already and isn't an extension's is left as it is, and a warning names the labels that
+ * it lacks. Any other Namespace counts as one of the other objects.
+ *
+ * **Catalogs**
+ *
+ * - CatalogSource `image`, `address`, `priority`: `image`, `grpc`, `priority`.
+ * - ClusterCatalog `source.image.ref`, `priority`: `image`, `priority`.
+ * - ClusterCatalog `availabilityMode: Unavailable`: left out.
+ * - `secrets`, `updateStrategy`, `grpcPodConfig`, `pollIntervalMinutes`: warning.
+ * - `sourceType: configmap`: error.
+ *
+ * **OLM v0**
+ *
+ * - Subscription `name`, `channel`, `source`: the package, `channel`, `catalogs`.
+ * - Subscription's namespace: `namespace`.
+ * - `installPlanApproval`: `updatePolicy`: `"automatic"` unless `Manual`.
+ * - `startingCSV`: `startingVersion`.
+ * - `config`: `config.deploymentConfig`; `selector` is a warning.
+ * - OperatorGroup `targetNamespaces`: `config.watchNamespace` or `watchNamespaces`. All namespaces without it, or
+ *   without a group.
+ * - OperatorGroup `serviceAccountName`: `installAs`.
+ * - OperatorGroup `selector`: Error: list the namespaces.
+ *
+ * Dependencies are installed too, from any of the catalogs. Where all operators in the files share a namespace and
+ * watch the same ones, dependencies follow them. Otherwise each goes where its bundle suggests; give it a Subscription
+ * to choose.
+ *
+ * **OLM v1**
+ *
+ * - `packageName`, `version`, `namespace`: the package, `version`, `namespace`; `updatePolicy` is `"automatic"`.
+ * - `channels`: `channel`. Several are an error. None means the default channel, where OLM v1 searches them all.
+ * - `selector`: the catalogs whose labels match. One of your own has the label
+ *   `olm.operatorframework.io/metadata.name`.
+ * - `config.inline`: `config`.
+ * - `serviceAccount.name`: `installAs`. The account and its roles must exist already; remove the field to install as
+ *   yourself.
+ * - `upgradeConstraintPolicy: SelfCertified`: `force: ["upgradeEdges"]`.
+ * - `crdUpgradeSafety.enforcement: None`: `force: ["crdSafety"]`.
+ * - `progressDeadlineMinutes`: `timeoutSeconds`.
+ *
+ * **ODLM**
+ *
+ * The operators that OperandRequests name are installed, each as its OperandRegistry entry describes. Without any
+ * request, all of a registry's operators are. Without a registry, a service of an OperandConfig belongs to the
+ * Subscription or ClusterExtension of its name; if the files have neither, its name is taken as a package's.
+ *
+ * - `installMode: namespace`: an extension that watches `targetNamespaces`, or its own namespace.
+ * - `installMode: cluster`: an extension in `openshift-operators` that watches all namespaces.
+ * - `installMode: no-op`, `userManaged`: Warning: neither the operator nor its service is applied.
+ * - Service `spec`: one `Operand` for each kind, with `fromExample`, in the config's namespace.
+ * - Service `resources`, with `data` or `spec`: `prerequisites`, applied in order before the operator's pods.
+ *   `force: false` is `createOnly`.
+ * - Request operand with a `kind`: an `Operand` in the request's namespace, instead of the service's.
+ * - `templatingValueFrom`: a `$valueFrom`.
+ * - `bindings`, OperandBindInfo, OperatorConfig, `optionalFields`, `ownerReferences`, `fallbackChannels`,
+ *   `operatorConfig`, the `opreq-do-not-uninstall` label: warning.
+ *
+ * In a `templatingValueFrom`, the first of these that gives a value wins: `objectRef`, `secretKeyRef`,
+ * `configMapKeyRef`, the same three under `default`, and `defaultValue`. A `conditional` stands alone. Its sides and
+ * branches may be a `literal`, a `boolean`, a reference, or an `array` of those and of `map`s.
+ *
+ * Unlike ODLM, an update deletes a resource that you have removed from the list, and missing permissions are an error.
+ * A resource that exists already, such as one that ODLM created, is left as it is: delete it to have it managed here.
  */
 export function fromYaml(name: string, args: FromYamlArgs, opts?: pulumi.ComponentResourceOptions): Manifests {
   refuse(name, argumentProblems(args ?? {}));

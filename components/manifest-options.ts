@@ -6,7 +6,7 @@ import { namespacesOf } from "../provider/manifests/namespaces.js";
 import { crdFor } from "../provider/plan/scope.js";
 import type { Catalog } from "./catalog.js";
 import type { Extension } from "./extension.js";
-import type { PatchArgs } from "./extension-args.js";
+import type { PatchArgs } from "./bundle-args.js";
 import type { MemberArgs } from "./extension-set.js";
 import type { FromYamlArgs } from "./from-yaml.js";
 import { extensionOutcome } from "./outcome.js";

@@ -40,6 +40,8 @@ export interface OperandArgs<T = unknown> {
   /**
    * Merges `object` over the bundle's own example of that kind, or over the example of this name. The example is fixed
    * when the operand is created.
+   *
+   * Lists are replaced, and `null` removes a field.
    * @defaultValue `false`
    */
   readonly fromExample?: pulumi.Input<boolean | string>;
@@ -60,6 +62,8 @@ export interface OperandArgs<T = unknown> {
   readonly takeOverFrom?: pulumi.Input<string>;
   /**
    * A state to wait for; a string is a condition's type.
+   *
+   * If the time runs out, the operand stays in the cluster and in the state, and the next `up` waits again.
    * @example
    * ```ts
    * { condition: "Ready" }
@@ -226,6 +230,37 @@ async function confirm(
 /**
  * One object for an operator to look after. It is checked against the CRD's schema at preview, applied once the operator
  * is ready, and deleted while the operator still runs.
+ *
+ * The preview checks the object against the CRD in the resolved bundle, so the CRD needn't be in the cluster yet. Wrong
+ * types, missing fields and fields that the API server would drop are errors, each with its path. So is a namespace
+ * that the operator doesn't watch. Where it is the bundle's example that has a field which its CRD lacks, the field is
+ * left out with a warning. The CRD's CEL rules are checked too, except those that use `oldSelf` or Kubernetes' own
+ * functions. These, and webhooks, have their say at the update.
+ *
+ * One preview lists the errors of all operands, but for one that depends on an operand's first defaults, which ends the
+ * run.
+ *
+ * - Operands are applied server-side: a field that you remove leaves the object, and others' fields stay.
+ * - The default namespace, the default `apiVersion` and the example are fixed when the operand is created. An upgrade
+ *   changes them only where it must: to leave an API version that is no longer served, or an example's field that the
+ *   CRD no longer has.
+ * - A new `apiVersion` is an update. A new kind, name or namespace creates that object and deletes the old one.
+ *   Renaming the Pulumi resource leaves the object alone. If the defaults have changed since, so that the new resource
+ *   stands for another object, the old one's delete is refused, and the error gives the `metadata` to write.
+ * - An operand isn't deleted while one that may be its successor was left out of the run, by `--continue-on-error` or
+ *   `--target`. It stays in the state until a whole `up`.
+ * - An apply is retried while the operator's webhook starts, or until an API that the operator creates appears. A
+ *   denial fails at once.
+ * - `pulumi up` creates a deleted object again. `pulumi refresh` shows when somebody has edited your fields, and the
+ *   next `up` repairs that.
+ * - Operands are deleted, and their finalizers awaited, while their operator still runs.
+ *
+ * Secret values in `object`, and those that `$valueFrom` reads from a Secret, are encrypted in the state and masked in
+ * diffs and messages. A status value that repeats one is `[secret]`, and the other fields stay readable. A secret
+ * boolean or number below 1000 would match by chance, so it is masked only in a field of the same name. Anything else
+ * that an operator puts in a status is stored in plain text, as are names and namespaces. Where the API server refuses
+ * a write or a delete, every value of the live object that the program doesn't declare is masked in its words, as a
+ * policy may quote any of them.
  * @typeParam T - A type that `pulumi-olm types` generates, which `object` must then fit.
  * @example
  * ```ts

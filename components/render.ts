@@ -11,7 +11,7 @@ import { hasUnknowns } from "../provider/common/unknown.js";
 import { renderShapes } from "../provider/plan/options.js";
 import { renderAlone } from "../provider/plan/standalone.js";
 import { runError } from "./dynamic.js";
-import type { BundleArgs } from "./extension-args.js";
+import type { BundleArgs } from "./bundle-args.js";
 import { settle, unknownValue } from "./inputs.js";
 import { catalogsShape, draftRequest, sourceProblems, type GivenOptions } from "./requests.js";
 
@@ -67,6 +67,16 @@ async function rendered(
 /**
  * The objects that an `Extension` would apply, with no cluster, no dependencies and no lifecycle, like `helm template`.
  * The result is secret if any secret input is in it.
+ *
+ * It asks no cluster. So it follows no upgrade edges, adds no dependencies, and includes the objects of optional APIs
+ * and fields that an API may not have. It makes no certificates either: for a bundle with webhooks, set `certificates`
+ * to `"cert-manager"` or `"openshift"`. The OperatorCondition CRD is included unless you set
+ * `operatorConditionCrd: false`, as a second `render()` for one cluster must.
+ *
+ * Pulumi carries numbers as 64-bit floats. An integer that this would change, such as 9007199254740993, is therefore a
+ * string of its digits in the result, with a warning. A CRD's `maximum`, `minimum` and `multipleOf` stay numbers, since
+ * the API server keeps those as floats too. An `Extension` and `pulumi-olm render` keep such an integer as a number; in
+ * a diff and in an operand's `status` it is a string.
  * @example
  * ```ts
  * new k8s.yaml.v2.ConfigGroup("grafana", { objs: olm.render({ catalogs: [hub], package: "grafana-operator" }) });

@@ -2,7 +2,30 @@ import type * as pulumi from "@pulumi/pulumi";
 import type { ObjectArgs } from "./extension-args.js";
 import type { DeepInput } from "./inputs.js";
 
-/** Stands for a value that is read from the cluster when the object is applied. */
+/**
+ * Stands for a value that is read from the cluster when the object is applied.
+ *
+ * - `secretKeyRef` or `configMapKeyRef`: `name`, `key` and optionally `namespace`, which defaults to the object's, else
+ *   the operator's.
+ * - `objectRef`: in their place: `apiVersion`, `kind`, `name`, optionally `namespace`, and `path`, a JSONPath such as
+ *   `.spec.host`.
+ * - `conditional`: in their place: `expression`, and the values `then` and `else`.
+ * - `default`: the value where the source is missing or empty. It may be another `$valueFrom`.
+ * - `required`: with neither a value nor a default, fail instead of leaving the field out.
+ *
+ * A `path` may join JSONPaths and text with `+`, as in `https://+.spec.host`. A missing object gives nothing. A missing
+ * field of an object that exists is an error, unless there is a `default`.
+ *
+ * An `expression` is one of `equal`, `notEqual`, `greaterThan` and `lessThan`, each with a `left` and a `right`; `and`
+ * or `or`, with a list of expressions; or `not`. Numbers and quantities such as `500m` and `10Gi` compare by amount,
+ * and anything else as text. Sides and branches are values, which may hold references.
+ *
+ * The text `true`, `false` or a JSON list becomes that value, except under `data`, `stringData`, `labels`,
+ * `annotations` and `env`. Other text, a number's too, stays text. In a Secret, put references under `stringData`.
+ *
+ * The value isn't checked against the schema at preview. When its source has changed, the next `up` updates the object.
+ * If that same `up` changes the source, its preview doesn't show the operand's update.
+ */
 export interface ValueFromArgs {
   readonly $valueFrom: DeepInput<{
     secretKeyRef?: { name: string; key: string; namespace?: string };

@@ -1,9 +1,10 @@
-// Regenerates the published declarations, the API report and the API reference. With --check, only compares them.
+// Regenerates the published declarations, the API report and the manual's reference. With --check, only compares them.
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { OlmError } from "../provider/common/errors.js";
 import { checkout } from "./checkout.js";
 import { start } from "./processes.js";
+import { commandsPage, findingsPage } from "./reference/pages.js";
 import { runTask } from "./task.js";
 
 /** Where the configuration in api/ has the tools write. */
@@ -35,9 +36,11 @@ runTask(async (args) => {
   if (args.some((arg) => arg !== "--check")) throw new OlmError("Usage: npm run api, or npm run api:check");
   rmSync(scratch, { recursive: true, force: true });
   await Promise.all([rollUpDeclarations(), runTool("typedoc", "--options", "api/typedoc.json")]);
-  const stale = Object.entries(GENERATED)
-    .map(([path, fresh]) => ({ path, text: readFileSync(join(scratch, fresh), "utf8") }))
-    .filter(({ path, text }) => textOf(join(checkout, path)) !== text);
+  const stale = [
+    ...Object.entries(GENERATED).map(([path, fresh]) => ({ path, text: readFileSync(join(scratch, fresh), "utf8") })),
+    { path: "docs/cli.md", text: commandsPage() },
+    { path: "docs/findings.md", text: findingsPage() },
+  ].filter(({ path, text }) => textOf(join(checkout, path)) !== text);
   if (checkOnly && stale.length > 0) {
     const paths = stale.map(({ path }) => path).join(", ");
     throw new OlmError(`Out of date: ${paths}. Run \`npm run api\`, and review the change.`);

@@ -4,7 +4,11 @@ import { isDeployment, keyOf, type KubeObject } from "../common/objects.js";
 import { digestOf } from "./fingerprint.js";
 import type { ExtensionRecord, Release, RemovalSettings } from "./record.js";
 
-/** A state that an object should be in. */
+/**
+ * A state that an object should be in.
+ *
+ * Every value that `jsonPath` finds must match. A status whose `observedGeneration` is behind doesn't count.
+ */
 export interface Expectation {
   /** A condition type in `status.conditions` that must be `True`. */
   readonly condition?: string;
@@ -14,13 +18,30 @@ export interface Expectation {
   readonly equals?: string | number | boolean;
 }
 
-/** Ways to ask a running operator whether it may be replaced. All that are given must say yes. */
+/**
+ * Ways to ask a running operator whether it may be replaced. All that are given must say yes.
+ *
+ * An OperatorCondition needs no option: it says yes when `Upgradeable` is `True` in `spec.overrides`, or else in
+ * `spec.conditions`, and counts once either has that condition. If a version has set it, the next one in the same run
+ * gets up to 30 seconds to set its own before its silence counts as a yes.
+ *
+ * An operator's author can put this shape, as JSON, in the CSV's annotation `pulumi-olm.dev/upgrade-readiness`. The
+ * running version's annotation counts, and an installer's signals replace it.
+ */
 export interface ReadinessSignals {
-  /** An endpoint on the operator's pods, reached through the API server. Every pod must answer 2xx. */
+  /**
+   * An endpoint on the operator's pods, reached through the API server. Every pod must answer 2xx.
+   *
+   * If only some pods declare `port`, only they are asked. It takes `get` on `pods/proxy`.
+   */
   readonly http?: { readonly port: number | string; readonly path: string; readonly scheme?: "http" | "https" };
   /** An annotation whose presence on a pod means "not now". */
   readonly podAnnotation?: string;
-  /** A state of the operator's custom resources: all of the kind, if no name is given. `equals` may be `$installedVersion`. */
+  /**
+   * A state of the operator's custom resources: all of the kind, if no name is given. `equals` may be `$installedVersion`.
+   *
+   * `$installedVersion` is the running version. Without `name`, no objects is a yes.
+   */
   readonly resource?: {
     readonly apiVersion: string;
     readonly kind: string;

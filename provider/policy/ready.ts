@@ -38,6 +38,8 @@ const prefixesShape = inTurn(
 /**
  * A policy: every image is from one of these registries, or from under one of these paths. It covers the pods' images,
  * after `imageMirrors`, and unless `relatedImages` is `false` those that the operator is told to start.
+ *
+ * It can't see an image that is compiled in.
  * @example
  * ```ts
  * olm.allowedRegistries(["registry.example.com", "quay.io/jetstack"])
@@ -102,7 +104,11 @@ export function noRiskyRbac(options: PermissionExceptions & { readonly risks?: r
   );
 }
 
-/** A policy: a change of bundle grants nothing that the installed one doesn't, not even in a version on the way. */
+/**
+ * A policy: a change of bundle grants nothing that the installed one doesn't, not even in a version on the way.
+ *
+ * Where the credentials can't read the cluster's roles, every permission is new.
+ */
 export function noNewPermissions(options: PermissionExceptions = {}): Policy {
   requireValid("noNewPermissions", [fields({ allow: listOf(text) }), options, "options"]);
   return ({ installed, hops, permissions }) =>
@@ -113,7 +119,11 @@ export function noNewPermissions(options: PermissionExceptions = {}): Policy {
       : [];
 }
 
-/** A policy: every pod meets this level of the Pod Security Standards, as Kubernetes 1.34 defines them. */
+/**
+ * A policy: every pod meets this level of the Pod Security Standards, as Kubernetes 1.34 defines them.
+ *
+ * It doesn't see the pods of operands.
+ */
 export function podSecurity(level: PodSecurityLevel): Policy {
   requireValid("podSecurity", [oneOf(POD_SECURITY_LEVELS), level, "level"]);
   return forEachHop(({ pods }) =>

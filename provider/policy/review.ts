@@ -32,7 +32,11 @@ export interface ReviewedHop {
   readonly permissions: readonly PermissionRow[];
 }
 
-/** What a policy judges: an extension's entry in the JSON report, and its objects. */
+/**
+ * What a policy judges: an extension's entry in the JSON report, and its objects.
+ *
+ * Secrets aren't masked in the objects, but are in a policy's reasons.
+ */
 export interface Review extends Omit<ExtensionReport, "objects"> {
   /** The objects of every hop. One that several hops have is there once for each. */
   readonly objects: readonly KubeObject[];

@@ -2,6 +2,15 @@ import type { FieldChange } from "../checks/schema/index.js";
 
 export const REPORT_FORMAT = 1;
 
+/**
+ * What a permission would let the operator do. Permissions are compared with the cluster's by effect, so what a
+ * wildcard already allowed is no gain.
+ *
+ * - `escalation`: write or bind roles, impersonate, mint tokens, approve certificates, enter pods or nodes, or write
+ *   webhooks; or it is bound to a role from outside.
+ * - `secrets`: read or write Secrets.
+ * - `wildcard`: do whatever a `*` in the rule comes to cover.
+ */
 export type Risk = "escalation" | "secrets" | "wildcard";
 
 export interface PermissionRow {
@@ -18,6 +27,21 @@ export interface PermissionRow {
 /** The riskiest first. */
 export const LEVELS = ["high", "medium", "low"] as const satisfies readonly Level[];
 
+/**
+ * The risk of what a pod or a webhook gains.
+ *
+ * Every workload counts: the bundle's, prerequisites and operands, also custom kinds with a `spec.template`. What only
+ * a version on the way has says so. A safeguard that goes is a gain.
+ *
+ * | Risk | Pods | Webhooks, admission policies and APIServices |
+ * | - | - | - |
+ * | `high` | Host paths, ports and namespaces; `privileged`; added capabilities; user 0; sysctls; SELinux labels; seccomp or AppArmor turned off; an unmasked `/proc`; a `privileged` Namespace; such settings that aren't known yet | Seeing Secrets; changing Kubernetes' own kinds; calling a URL; a new APIService |
+ * | `medium` | The service account and its token; Secrets and volume claims; dropping `runAsNonRoot`, `allowPrivilegeEscalation: false`, a dropped capability, a seccomp profile or a read-only root | Other rules; selectors and match conditions; `failurePolicy`; the Service; a conversion webhook |
+ * | `low` | What a new pod or container has by Kubernetes' defaults | A new one's selectors and `failurePolicy`; `matchPolicy`, reinvocation and side effects |
+ *
+ * What is lost is told without its value, such as the path: the cluster's value may be a secret that the program no
+ * longer has, and so can't mask.
+ */
 export type Level = "high" | "medium" | "low";
 
 /** Something that a pod or a webhook can do. */
@@ -71,8 +95,10 @@ export interface ExtensionReport extends Messages {
   /** The resource's name. A removed extension has none. */
   readonly name?: string;
   readonly package: string;
+  /** `update` is a change at the same version. */
   readonly action: ReportedAction;
   readonly blocked: boolean;
+  /** The cluster or an option isn't known yet. */
   readonly tentative: boolean;
   readonly namespace?: string;
   /** The installed version, if any, and then each one that the update would apply. */
@@ -82,7 +108,7 @@ export interface ExtensionReport extends Messages {
   readonly images: { readonly added: readonly string[]; readonly removed: readonly string[] };
   readonly privileges: Privileges;
   readonly objects: ObjectChanges;
-  /** It runs already, for another stack or under another resource name. */
+  /** It runs already: for another stack, under another resource name, or under OLM (`adopt`). */
   readonly takeover?: { readonly by: "takeOverFrom" | "rename" | "adopt"; readonly from: string };
   /** The channel's head, where that is ahead of the last of `versions`. */
   readonly available?: string;

@@ -1,9 +1,44 @@
 import { OlmError } from "../common/errors.js";
 import { fields, flag, inTurn, listOf, rule, text, type Shape } from "../common/shape.js";
 
-/** Whose cosign signature an image needs. Set `keys`, or `issuer` and `subject`. */
+/**
+ * Whose cosign signature an image needs. Set `keys`, or `issuer` and `subject`.
+ *
+ * - A `Catalog`: its image and its bundles. With `bundles: false`, its image alone.
+ * - An `Extension`, or `render`: the bundle of every hop. Its catalog's `verify` must hold too.
+ * - An `ExtensionSet`'s `defaults`: its dependencies, and each member without a `verify` of its own.
+ * - Any, with `images: true`: also the images of the pod templates and their `RELATED_IMAGE_*` values, after
+ *   `postRender` and pinning.
+ *
+ * - `images: true` implies `pinImages`. `render` pins nothing, so there each image must be written with a digest.
+ *   Images that an operator finds some other way are not seen.
+ * - A signature counts only for the digest that is pulled. Of a multi-platform image, that is its index. The name in
+ *   the signature is ignored, so a mirror will do.
+ * - Both of cosign's layouts are read: the tag `sha256-<hex>.sig`, and Sigstore bundles through the referrers API or
+ *   its fallback tag. An attestation is no signature.
+ * - Only an image can be signed. A folder, URL, gRPC server or CatalogSource with `verify` is an error, and so is a
+ *   bundle from a folder. A bundle that a signed catalog carries inline is covered by that catalog's `verify`, and
+ *   fails an extension's.
+ * - A lock doesn't name a bundle's catalog, so the `verify` of each listed catalog that the bundle may have come from
+ *   applies. With no catalog listed, set `verify` on the extension.
+ * - `force` waives none of it. The command line verifies nothing.
+ *
+ * No verdict is stored, and an installed bundle is checked like a new one. So a changed key takes effect at once, and
+ * so does a signature that was deleted from the registry.
+ *
+ * When no registry answers, the last good signature in the cache is checked instead. Without one, a catalog is
+ * unavailable and an extension fails. The cache is trusted to hold what the signed image held: don't share it with jobs
+ * that you don't trust.
+ *
+ * A preview leaves the check to the update while `verify` or an image is unknown, or while a resource in a catalog's
+ * `dependsOn` is still to be created.
+ */
 export interface VerifyOptions {
-  /** PEM public keys, such as the content of `cosign.pub`. A signature by any one of them will do. */
+  /**
+   * PEM public keys, such as the content of `cosign.pub`. A signature by any one of them will do.
+   *
+   * No transparency log is consulted. ECDSA and RSA keys work. What cosign 3 signs with an Ed25519 key is refused.
+   */
   readonly keys?: readonly string[];
   /**
    * For keyless signatures: the OIDC issuer of the signer's identity. It must match whole.
@@ -17,6 +52,10 @@ export interface VerifyOptions {
   readonly subject?: string;
   /**
    * For keyless signatures: the content of a Sigstore `trusted_root.json`. With it, only registries are contacted.
+   *
+   * The certificate must lead to an authority of that root, at a time that one of its transparency logs or timestamp
+   * authorities vouches for. If it lists transparency logs or certificate logs, the signature needs a proof from one of
+   * each. As for cosign, `TUF_MIRROR` and `TUF_ROOT_JSON` name another TUF repository.
    * @defaultValue The root of the public Sigstore, fetched through TUF
    */
   readonly trustedRoot?: string;

@@ -1,22 +1,8 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
 import { acknowledgeShape, isAcknowledged, withCode } from "../../../provider/common/acknowledge.js";
 import { blocker, note, warning } from "../../../provider/common/findings.js";
 import { UNKNOWN } from "../../../provider/common/unknown.js";
-import { ALWAYS_PRINTED, WARNING_CODES } from "../../../provider/common/warning-codes.js";
-import { checkout } from "../../../sandbox/checkout.js";
-
-test("the manual lists every warning's code, and no other", () => {
-  const page = readFileSync(join(checkout, "docs/troubleshooting.md"), "utf8");
-  const section = page.split(/^## /m).find((part) => part.startsWith("Warnings")) ?? "";
-  const [silenced = [], printed = []] = (section.match(/(^\|.*\n)+/gm) ?? []).map((table, column) =>
-    table.split("\n").flatMap((row) => row.split("|")[column + 1]?.match(/(?<=`)[a-z-]+(?=`)/g) ?? []),
-  );
-  assert.deepEqual([...silenced, ...printed].sort(), WARNING_CODES.toSorted());
-  assert.deepEqual(printed.sort(), ALWAYS_PRINTED.toSorted());
-});
 
 test("acknowledge takes only the codes that it can silence", () => {
   const cases: [unknown, RegExp][] = [

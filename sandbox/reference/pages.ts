@@ -1,0 +1,68 @@
+// The reference pages that are made from the command line's help and from the finding codes.
+import { COMMANDS, FOOTER } from "../../cli/commands.js";
+import { flagHelp, SHARED_FLAGS, type FlagName } from "../../cli/flags.js";
+import { FINDING_CODES, type FindingCode } from "../../provider/common/finding-codes.js";
+import { FINDING_HELP } from "../../provider/common/finding-help.js";
+import { ALWAYS_PRINTED, WARNING_CODES } from "../../provider/common/warning-codes.js";
+
+function page(source: string, ...blocks: string[]): string {
+  return `${[`<!-- \`npm run api\` makes this page from ${source}. -->`, ...blocks].join("\n\n")}\n`;
+}
+
+function table(head: readonly string[], rows: readonly (readonly string[])[]): string {
+  return [head, head.map(() => "---"), ...rows]
+    .map((cells) => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`)
+    .join("\n");
+}
+
+function flagTable(flags: readonly FlagName[]): string {
+  const rows = flags.map(flagHelp).map(([spelling, help]) => [`\`${spelling.trim()}\``, help.replaceAll("<", "&lt;")]);
+  return table(["Flag", "Meaning"], rows);
+}
+
+export function commandsPage(): string {
+  return page(
+    "cli/commands.ts, cli/flags.ts and cli/details.ts",
+    "# Command line",
+    "`pulumi-olm` needs no Pulumi program and changes no cluster. The answer goes to stdout, and all else to stderr.",
+    FOOTER,
+    "Every command takes these flags. `--catalog` tells the kind of source from its value, where an image must start " +
+      "with its registry. Registry credentials come from Docker's or Podman's login, and the cache is the library's.",
+    flagTable(SHARED_FLAGS),
+    ...[...COMMANDS].flatMap(([name, { usage, summary, flags, examples, details }]) => [
+      `## ${name}`,
+      `\`pulumi-olm ${usage}\`: ${summary}.`,
+      ["```sh", ...examples.map((example) => `npx pulumi-olm ${example}`), "```"].join("\n"),
+      ...(flags.length > 0 ? [flagTable(flags)] : []),
+      details.join("\n"),
+    ]),
+  );
+}
+
+function codeTable(isListed: (code: FindingCode) => boolean): string {
+  const codes = FINDING_CODES.filter(isListed).sort();
+  return table(
+    ["Code", "What it means, and what to do"],
+    codes.map((code) => [`\`${code}\``, FINDING_HELP[code]]),
+  );
+}
+
+export function findingsPage(): string {
+  const isAlwaysPrinted = (code: FindingCode): boolean => ALWAYS_PRINTED.some((other) => other === code);
+  return page(
+    "provider/common/finding-help.ts",
+    "# Finding codes",
+    "A warning's first line ends with its code, as in `Package old is deprecated: … [deprecated]`. Errors and notes " +
+      "print no code: search this page and [troubleshooting](troubleshooting.md) for their words.",
+    "## Warnings that you can acknowledge",
+    'Once you have read one, `acknowledge: ["deprecated"]` stops it from being printed. Some of these are errors until ' +
+      "`force` waives them, or warnings only while a preview can't be sure. An error is never silenced.",
+    codeTable((code) => WARNING_CODES.includes(code) && !isAlwaysPrinted(code)),
+    "## Warnings that are always printed",
+    "These come from what has no `acknowledge`: a `Catalog`, `fromYaml`, `render`, a refresh or a removal. A removal " +
+      "also prints `object-kept` and `namespace-terminating`, as the program no longer has its options.",
+    codeTable(isAlwaysPrinted),
+    "## Errors and notes",
+    codeTable((code) => !WARNING_CODES.includes(code)),
+  );
+}
