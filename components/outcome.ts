@@ -23,6 +23,8 @@ export interface BundleChoice {
   readonly unknown: readonly string[];
   readonly set?: string;
   readonly target: Target;
+  /** Unset in the choice of a set's member, as the members before it change the cluster. */
+  readonly facts?: ClusterFacts;
   readonly secrets: Secrets;
   readonly dependencies: readonly pulumi.Resource[];
   readonly findings: readonly Finding[];
@@ -34,7 +36,6 @@ export interface BundleChoice {
 /** All that a run has worked out about one extension. */
 export interface Outcome extends BundleChoice {
   readonly urn: string;
-  readonly facts?: ClusterFacts;
   readonly upstream: Upstream;
   readonly plan?: Plan;
   /** As this run found it. */

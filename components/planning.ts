@@ -92,7 +92,8 @@ export async function chooseAlone(
     const [{ request, unknown }, facts, { planned, mayInstall }] = await Promise.all([
       // A catalog may wait on other resources, and a bundle can't.
       value.bundle ? run.track(drafting) : drafting,
-      factsFor(target, run),
+      // So an update reads the cluster after it, and that one reading serves the plan too.
+      run.preview ? factsFor(target, run) : drafting.then(() => factsFor(target, run)),
       upstreamOf(resource, opts.dependsOn, target.connection),
     ]);
     if (!request) return { ...choice, unknown };
@@ -101,7 +102,7 @@ export async function chooseAlone(
         select([request], { facts, planned, ignoreDependencies }),
       ),
     );
-    return { ...choice, package: request.package, unknown, selection };
+    return { ...choice, package: request.package, unknown, selection, facts };
   } catch (error) {
     const isUnknown =
       error instanceof OlmError && [error, error.cause].some((each) => each instanceof UnknownPackageError);
@@ -140,7 +141,7 @@ function tentativeWarning({ selection, unknown, target }: BundleChoice): Finding
 async function planned(component: PlannedComponent, choice: BundleChoice, outcome: Outcome): Promise<Outcome> {
   const { run, name } = component;
   const { selection, secrets, target, set } = choice;
-  const facts = await factsFor(target, run);
+  const facts = choice.facts ?? (await factsFor(target, run));
   const record = recordIn(facts, choice.package);
   if (!selection) return { ...outcome, facts, record };
   const { owner, startedAt, preview } = run;

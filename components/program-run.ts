@@ -71,7 +71,8 @@ export class ProgramRun {
 
   /** A preview reads each cluster once. An update reads it again, as earlier resources change it. */
   factsOf(cluster: Cluster): Promise<ClusterFacts> {
-    const reader = this.factReaders.get(cluster) ?? (this.preview ? once : coalesced)(() => readFacts(cluster));
+    const read = (): Promise<ClusterFacts> => readFacts(cluster, { forUpdate: !this.preview });
+    const reader = this.factReaders.get(cluster) ?? (this.preview ? once : coalesced)(read);
     this.factReaders.set(cluster, reader);
     return this.track(reader());
   }

@@ -1,3 +1,4 @@
+import { mayKeepRecord } from "../checks/permissions.js";
 import { OlmError } from "../common/errors.js";
 import type { Cluster } from "../kube/cluster.js";
 import type { Discovery } from "../kube/discovery.js";
@@ -15,6 +16,8 @@ export interface ClusterFacts extends ClusterId, Records {
   readonly discovery: Discovery;
   readonly openShift?: OpenShiftFacts;
   readonly olm: readonly OlmInstallation[];
+  /** Unset where it wasn't asked, or got no answer. */
+  readonly mayKeepRecords?: boolean;
 }
 
 function unreadable(error: unknown): never {
@@ -24,18 +27,19 @@ function unreadable(error: unknown): never {
   );
 }
 
-export async function readFacts(cluster: Cluster): Promise<ClusterFacts> {
-  const [id, kubeVersion, discovery] = await Promise.all([
+export async function readFacts(cluster: Cluster, { forUpdate = false } = {}): Promise<ClusterFacts> {
+  const [id, kubeVersion, discovery, records, mayKeepRecords] = await Promise.all([
     cluster.id(),
     cluster.version(),
     cluster.discovery({ fresh: true }),
-  ]);
-  const [records, olm, openShift] = await Promise.all([
     readRecords(cluster).catch(unreadable),
+    forUpdate ? mayKeepRecord(cluster).catch(() => undefined) : undefined,
+  ]);
+  const [olm, openShift] = await Promise.all([
     olmInstallations(cluster).catch(ignoring(403)),
     readOpenShift(cluster, discovery),
   ]);
-  return { cluster, ...id, kubeVersion, discovery, ...records, olm: olm ?? [], openShift };
+  return { cluster, ...id, kubeVersion, discovery, ...records, olm: olm ?? [], openShift, mayKeepRecords };
 }
 
 export function recordIn(facts: ClusterFacts | undefined, name: string): ExtensionRecord | undefined {

@@ -311,7 +311,12 @@ export async function planExtension(selection: Selection, context: PlanContext):
   const writes =
     work !== undefined || hasNewSettings || (options.takeOverFrom !== undefined && record?.owner !== context.owner);
   // An update that may not write the record would never reach the provider's preflight.
-  const isChecked = facts && writes && last && !unfit && (context.preview || !(await mayKeepRecord(facts.cluster)));
+  const isChecked =
+    facts &&
+    writes &&
+    last &&
+    !unfit &&
+    (context.preview || !(facts.mayKeepRecords ?? (await mayKeepRecord(facts.cluster))));
   const changeContext = facts && {
     cluster: facts.cluster,
     change,

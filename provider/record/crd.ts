@@ -1,6 +1,7 @@
 import type { KubeObject } from "../common/objects.js";
 
 export const RECORD_TYPE = { apiVersion: "pulumi-olm.dev/v1", kind: "Extension" } as const;
+export const RECORD_PLURAL = "extensions";
 
 const columns = {
   Version: ".spec.installed.version",
@@ -17,7 +18,7 @@ export const recordCrd: KubeObject = {
   spec: {
     group: "pulumi-olm.dev",
     scope: "Cluster",
-    names: { kind: RECORD_TYPE.kind, plural: "extensions", singular: "extension" },
+    names: { kind: RECORD_TYPE.kind, plural: RECORD_PLURAL, singular: "extension" },
     versions: [
       {
         name: "v1",

@@ -1,10 +1,11 @@
 import { OlmError } from "../common/errors.js";
 import { dig } from "../common/json.js";
-import type { KubeObject } from "../common/objects.js";
+import { gvkOf, type KubeObject } from "../common/objects.js";
 import { anything, fields, integer, listOf, text } from "../common/shape.js";
 import type { Cluster } from "../kube/cluster.js";
+import { hasCode } from "../kube/errors.js";
 import { RECORD_FORMAT, type ExtensionRecord } from "../model/record.js";
-import { RECORD_TYPE } from "./crd.js";
+import { RECORD_PLURAL, RECORD_TYPE } from "./crd.js";
 
 const recordShape = fields(
   {
@@ -55,10 +56,23 @@ export interface Records {
   readonly damaged?: ReadonlyMap<string, string>;
 }
 
+/** Needs no discovery, unless the answer is one that a cluster without our CRD may give. */
+async function listRecordObjects(cluster: Cluster): Promise<KubeObject[]> {
+  try {
+    const objects: KubeObject[] = [];
+    for await (const page of cluster.pagesAt({ ...gvkOf(RECORD_TYPE), plural: RECORD_PLURAL }, RECORD_TYPE))
+      objects.push(...page);
+    return objects;
+  } catch (error) {
+    if (!hasCode(error, 403, 404)) throw error;
+    return cluster.list(RECORD_TYPE);
+  }
+}
+
 export async function readRecords(cluster: Cluster): Promise<Records> {
   const records: ExtensionRecord[] = [];
   const damaged = new Map<string, string>();
-  for (const object of await cluster.list(RECORD_TYPE)) {
+  for (const object of await listRecordObjects(cluster)) {
     const problem = problemOf(object);
     if (problem) damaged.set(object.metadata.name, problem);
     else records.push(object.spec as ExtensionRecord);

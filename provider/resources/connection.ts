@@ -26,6 +26,12 @@ export function hasMovedCluster({ clusterIdentity }: State, { cluster }: Handoff
   return clusterIdentity !== undefined && cluster?.identity !== undefined && cluster.identity !== clusterIdentity;
 }
 
+/** Whatever comes next needs discovery, which is therefore read meanwhile. Its failure shows there. */
+async function identify(cluster: Cluster): Promise<ClusterId> {
+  const [id] = await Promise.all([cluster.id(), cluster.discovery().catch(() => undefined)]);
+  return id;
+}
+
 /** The cluster to write to. An inline Automation API program and its providers may have different environments. */
 export async function plannedCluster(
   session: Session,
@@ -33,7 +39,7 @@ export async function plannedCluster(
   { cluster: planned }: Handoff,
 ): Promise<Cluster> {
   const cluster = session.connect(inputs);
-  const reached = await cluster.id();
+  const reached = await identify(cluster);
   if (!planned || isSameCluster(planned, reached)) return cluster;
   throw new OlmError(
     `The program planned this on the cluster at ${planned.server}, but the provider reaches another, at ${reached.server}. Nothing was written. Give both the same KUBECONFIG, or pass a k8s.Provider with a kubeconfig: the Automation API's envVars don't reach an inline program.`,
@@ -42,7 +48,7 @@ export async function plannedCluster(
 
 async function storedCluster(session: Session, state: State): Promise<Cluster> {
   const cluster = session.connect(state);
-  const [stored, reached] = [clusterIdOf(state), await cluster.id()];
+  const [stored, reached] = [clusterIdOf(state), await identify(cluster)];
   if (isSameCluster(stored, reached)) return cluster;
   throw new OlmError(
     stored.identity && reached.identity
