@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { claim } from "../provider/apply/claim.js";
+import { claimToInstall } from "../provider/apply/claim.js";
 import { install } from "../provider/apply/install.js";
 import type { Reporter } from "../provider/apply/run.js";
 import { releaseClaim, uninstall } from "../provider/apply/uninstall.js";
@@ -54,13 +54,13 @@ export class Driver {
     const { change, findings } = await this.plan(options, false);
     this.warnings = findings.filter(({ severity }) => severity === "warning").map(({ message }) => message);
     if (blockersOf(findings).length > 0) throw new OlmError(blockersOf(findings));
-    await claim(
+    const created = await claimToInstall(
       this.cluster,
       { package: this.name, owner: this.owner, takeOverFrom: options.takeOverFrom },
       this.tokens.claim,
       this.reporter,
     );
-    return install(this.cluster, change, this.tokens.installation, this.reporter);
+    return install(this.cluster, change, this.tokens.installation, this.reporter, created);
   }
 
   record(): Promise<ExtensionRecord | undefined> {

@@ -13,7 +13,7 @@ import { distinctObjects, type Change, type Hop } from "../model/change.js";
 import type { ExtensionRecord } from "../model/record.js";
 import { siblingsOf, type ChangeContext, type Survey } from "../observe/change.js";
 import { observeAll, observeObject } from "../observe/objects.js";
-import { LostLockError, withRecord } from "../record/lock.js";
+import { LostLockError, withRecord, type LockedRecord } from "../record/lock.js";
 import { readRecords } from "../record/store.js";
 import { retireHelmRelease, verifyConversions } from "./after-rollout.js";
 import { applyHop, Journal } from "./apply-hop.js";
@@ -125,8 +125,9 @@ export async function install(
   planned: Change,
   token: string,
   reporter: Reporter,
+  created?: LockedRecord,
 ): Promise<ExtensionRecord> {
-  const result = await withRecord(cluster, planned.package, reporter, async (locked) => {
+  const update = async (locked: LockedRecord): Promise<ExtensionRecord> => {
     const { owner } = locked.record;
     if (owner !== planned.owner) throw new OlmError(ownedElsewhere(planned.package, owner));
     const change = { ...planned, hops: remainingHops(planned, locked.record) };
@@ -138,7 +139,8 @@ export async function install(
     }
     await locked.save({ is: "update-succeeded", change, token }, { unlock: true });
     return locked.record;
-  });
+  };
+  const result = await withRecord(cluster, planned.package, reporter, update, created);
   if (!result) throw new OlmError(`The cluster record of ${planned.package} was deleted during this run. Run again.`);
   return result;
 }

@@ -4,7 +4,7 @@ import { OWNER_PREFIX } from "../model/marks.js";
 import type { ExtensionRecord, RemovalSettings } from "../model/record.js";
 import { withRecord, type LockedRecord } from "../record/lock.js";
 import type { RecordEvent } from "../record/next.js";
-import { readRecord } from "../record/store.js";
+import { readRecordObject, recordOf } from "../record/store.js";
 import { unfinishedTakeover } from "./olm-handover.js";
 import { removeEntries } from "./remove.js";
 import { Run, type Reporter } from "./run.js";
@@ -47,9 +47,10 @@ async function whereHeld(
   holds: (record: ExtensionRecord) => boolean,
   work: (locked: LockedRecord) => Promise<void>,
 ): Promise<"no record" | void> {
-  const record = await readRecord(cluster, name);
-  if (!record) return "no record";
-  if (holds(record)) await withRecord(cluster, name, reporter, async (locked) => holds(locked.record) && work(locked));
+  const object = await readRecordObject(cluster, name);
+  if (!object) return "no record";
+  if (holds(recordOf(object)))
+    await withRecord(cluster, name, reporter, async (locked) => holds(locked.record) && work(locked), object);
 }
 
 /**

@@ -8,7 +8,7 @@ import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
 import type { ExtensionRecord } from "../model/record.js";
 import { next, type RecordEvent } from "./next.js";
-import { readRecordObject, recordOf } from "./store.js";
+import { readRecordObject, recordObject, recordOf } from "./store.js";
 
 const LIFETIME = 15_000;
 const RENEWAL = 4000;
@@ -75,7 +75,9 @@ export class LockedRecord {
       const now = new Date();
       const lock = { holder: this.holder, renewedAt: now.toISOString(), machine: this.machine, pid: process.pid };
       const spec = unlock ? record : { ...record, lock };
-      const written = await this.cluster.replace({ ...this.object, spec }).catch(ignoring(404, 409));
+      const written = await (this.object.metadata.resourceVersion === undefined
+        ? this.cluster.create({ ...this.object, spec }).catch(ignoring(409))
+        : this.cluster.replace({ ...this.object, spec }).catch(ignoring(404, 409)));
       const current = written ?? (await readRecordObject(this.cluster, record.package));
       const found = written ? undefined : current && recordOf(current);
       const isHeld = found?.lock?.holder === this.holder;
@@ -96,15 +98,34 @@ export class LockedRecord {
   }
 }
 
+/** `undefined` where the record has changed since it was read, or a new one turns out to exist. */
+function tryLock(cluster: Cluster, object: KubeObject): Promise<LockedRecord | undefined> {
+  const locked = new LockedRecord(cluster, object);
+  return locked.renew().then(
+    () => locked,
+    (error: unknown) => {
+      if (error instanceof LostLockError) return undefined;
+      throw error;
+    },
+  );
+}
+
+/** Creates a record that is locked from the start, for `withRecord`. `undefined` where the package has one. */
+export function createLocked(cluster: Cluster, record: ExtensionRecord): Promise<LockedRecord | undefined> {
+  return tryLock(cluster, recordObject(record));
+}
+
 async function acquire(
   cluster: Cluster,
   name: string,
   reporter: { progress(text: string): void },
+  justRead?: KubeObject,
 ): Promise<LockedRecord | "absent"> {
   // A lock has expired when we have watched it stand still, so the two machines' clocks needn't agree.
   let watched = { renewedAt: "", since: 0 };
+  const unused = [justRead];
   const acquired = await pollUntil(deadlineIn(PATIENCE_SECONDS), async () => {
-    const object = await readRecordObject(cluster, name);
+    const object = unused.pop() ?? (await readRecordObject(cluster, name));
     if (!object) return "absent" as const;
     const { lock } = recordOf(object);
     if (lock && !hasDied(lock)) {
@@ -112,27 +133,24 @@ async function acquire(
       reporter.progress("waiting for another run to release the record");
       if (Date.now() - watched.since < LIFETIME) return undefined;
     }
-    const locked = new LockedRecord(cluster, object);
-    return locked.renew().then(
-      () => locked,
-      (error: unknown) => {
-        if (error instanceof LostLockError) return undefined;
-        throw error;
-      },
-    );
+    return tryLock(cluster, object);
   });
   if (acquired) return acquired;
   throw new OlmError(`Another run is changing ${name} on this cluster. Let it finish, then run again.`);
 }
 
-/** Runs `work` under the record's lock. Gives `undefined` where the package has no record. */
+/**
+ * Runs `work` under the record's lock. Gives `undefined` where the package has no record. `known` is the record as the
+ * caller has just read or created it.
+ */
 export async function withRecord<T>(
   cluster: Cluster,
   name: string,
   reporter: { progress(text: string): void },
   work: (locked: LockedRecord) => Promise<T>,
+  known?: KubeObject | LockedRecord,
 ): Promise<T | undefined> {
-  const locked = await acquire(cluster, name, reporter);
+  const locked = known instanceof LockedRecord ? known : await acquire(cluster, name, reporter, known);
   if (locked === "absent") return undefined;
   // A failed renewal shows at the next write, and a lock that we fail to release expires.
   const heartbeat = setInterval(() => void locked.renew().catch(() => undefined), RENEWAL);

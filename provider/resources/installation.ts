@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { dynamic } from "@pulumi/pulumi";
-import { claim } from "../apply/claim.js";
+import { claimToInstall } from "../apply/claim.js";
 import { OlmError } from "../common/errors.js";
 import { warning, type Condition } from "../common/findings.js";
 import { canonicalJson } from "../common/json.js";
@@ -58,12 +58,13 @@ function update(session: Session, id: string, inputs: Inputs, earlier?: Installa
     const { install } = await import("../apply/install.js");
     const cluster = await plannedCluster(session, inputs, handoff);
     const { handoff: claimed, token } = session.claims.peek(inputs) ?? {};
-    if (claimed && token && claimed.record?.claim !== token) await claim(cluster, claimed.request, token, reporter);
+    const isUnclaimed = claimed && token && claimed.record?.claim !== token;
+    const created = isUnclaimed ? await claimToInstall(cluster, claimed.request, token, reporter) : undefined;
     const base = { ...stateFor(inputs, handoff), package: change.package, token: earlier?.token ?? randomUUID() };
     try {
       return {
         ...base,
-        ...factsOf(await install(cluster, change, base.token, reporter)),
+        ...factsOf(await install(cluster, change, base.token, reporter, created)),
         drift: change.hops.length === 0 ? earlier?.drift : undefined,
       };
     } catch (error) {

@@ -57,5 +57,6 @@ export function writeOf({ method, url, body }: Call, records: ReadonlyMap<string
   const verb = url.searchParams.has("fieldManager") ? "apply" : VERBS[method];
   const action = anonymous(`${verb} ${plural} ${namespace ? `${namespace}/` : ""}${object}`);
   const content = JSON.stringify(sent, (key, value: unknown) => (key === "resourceVersion" ? undefined : value));
-  return { package: name, action, content: action + content };
+  const created = method === "POST" && path.startsWith(RECORDS) && isObject(record) ? record : undefined;
+  return { package: name, action, content: action + (created ? unlocked(created) : content), record: created };
 }
