@@ -10,8 +10,9 @@ import { pruningPolicy } from "../decide/remove.js";
 import { ownedElsewhere } from "../decide/stacks.js";
 import type { Cluster } from "../kube/cluster.js";
 import { distinctObjects, type Change, type Hop } from "../model/change.js";
+import type { LiveState } from "../model/live.js";
 import type { ExtensionRecord } from "../model/record.js";
-import { siblingsOf, type ChangeContext, type Survey } from "../observe/change.js";
+import { observeChange, siblingsOf, type ChangeContext, type Survey } from "../observe/change.js";
 import { observeAll, observeObject } from "../observe/objects.js";
 import { LostLockError, withRecord, type LockedRecord } from "../record/lock.js";
 import { readRecords } from "../record/store.js";
@@ -34,11 +35,14 @@ function remainingHops({ hops, from, package: name }: Change, { installed }: Ext
   return hops.slice(Math.min(reached + 1, hops.length - 1));
 }
 
-/** Objects may have been written since preflight. */
-async function recheckCrds(context: ChangeContext, hop: Hop): Promise<void> {
-  const { cluster, change } = context;
+function observeCrds(cluster: Cluster, hop: Hop): Promise<LiveState> {
   const crds = hop.objects.map(({ object }) => refOf(object)).filter(isCrd);
-  const live = await observeAll(crds, (ref) => observeObject(cluster, ref));
+  return observeAll(crds, (ref) => observeObject(cluster, ref));
+}
+
+/** Objects may have been written since preflight. */
+async function recheckCrds(context: ChangeContext, hop: Hop, live: LiveState): Promise<void> {
+  const { change } = context;
   const findings = await checkCrdSafety({ ...context, change: { ...change, hops: [hop] }, live });
   const blockers = blockersOf(withWaivers(findings, change.waived, change.hops.at(-1)?.release.version ?? ""));
   if (blockers.length > 0) throw new OlmError(blockers);
@@ -101,9 +105,13 @@ async function takeHop(run: Run, survey: Survey, hop: Hop): Promise<void> {
 
 async function takeHops(run: Run, change: Change): Promise<void> {
   const { cluster, reporter } = run;
-  const siblings = siblingsOf(change, (await readRecords(cluster)).records);
+  const [{ records }, observed] = await Promise.all([
+    readRecords(cluster),
+    observeChange({ cluster, change, record: run.record }),
+  ]);
+  const siblings = siblingsOf(change, records);
   const context = (): ChangeContext => ({ cluster, change, record: run.record, siblings });
-  const { survey, findings } = await preflight(context(), "update");
+  const { survey, findings } = await preflight(context(), "update", observed);
   for (const finding of findings) if (finding.severity === "warning") reporter.warn(finding);
   if (blockersOf(findings).length > 0) throw new OlmError(blockersOf(findings));
   if (distinctObjects(change.hops).some(({ object }) => isOperatorCondition(object)))
@@ -111,8 +119,13 @@ async function takeHops(run: Run, change: Change): Promise<void> {
   run.locked.note({ is: "recovered", objects: survey.recovered });
   const gate = new Gate(reporter);
   for (const [index, hop] of change.hops.entries()) {
-    const waited = await gate.pass(context(), hop);
-    if (waited || index > 0) await recheckCrds(context(), hop);
+    // The CRDs' objects are listed only after the operator's yes, as it may be rewriting them until then.
+    const [waited, meanwhile] = await Promise.all([
+      gate.pass(context(), hop),
+      index > 0 ? observeCrds(cluster, hop).catch(() => undefined) : undefined,
+    ]);
+    if (waited || index > 0)
+      await recheckCrds(context(), hop, (waited ? undefined : meanwhile) ?? (await observeCrds(cluster, hop)));
     await takeHop(run, { ...survey, olm: index === 0 ? await handOver(run, survey, hop) : undefined }, hop);
   }
   const last = change.hops.at(-1);

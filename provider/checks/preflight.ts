@@ -3,7 +3,7 @@ import { blocker, warning, type Finding } from "../common/findings.js";
 import { decideChange } from "../decide/change.js";
 import { hasCode } from "../kube/errors.js";
 import { findingsOf } from "../model/action.js";
-import { observeChange, type ChangeContext, type Survey } from "../observe/change.js";
+import { observeChange, type ChangeContext, type ObservedChange, type Survey } from "../observe/change.js";
 import { checkAdoption } from "./adoption.js";
 import { checkCrdSafety } from "./crd-safety.js";
 import { dryRun } from "./dry-run.js";
@@ -63,10 +63,11 @@ function reportActions({ change, actions, recovered, olm }: Survey, preview: boo
 export async function preflight(
   context: ChangeContext,
   stage: "preview" | "update",
+  observed?: ObservedChange,
 ): Promise<{ survey: Survey; findings: Finding[] }> {
   const preview = stage === "preview";
-  const state = await observeChange(context);
-  const first: Survey = { ...context, ...state, actions: decideChange(state) };
+  const state = { ...context, ...(observed ?? (await observeChange(context))) };
+  const first: Survey = { ...state, actions: decideChange(state) };
   let survey = first;
   const checks: Record<string, Promise<Finding[]> | Finding[]> = {
     "live OLM": checkLiveOlm(first),

@@ -191,8 +191,11 @@ export class Cluster {
     const answer = await this.ifPresent(live, (resource) =>
       this.send({ method: "DELETE", path: pathOf(resource, refOf(live)), body, accept }),
     );
-    // A Status names the UID only once the object has left the store.
-    return answer === undefined || (uid && textAt(answer, "details", "uid") === uid) ? "gone" : "accepted";
+    // A Status names the UID only once the object has left the store. A few core kinds answer with the object instead,
+    // which has a deletion timestamp if it stays.
+    const isLastState = live.apiVersion === "v1" && !textAt(answer, "metadata", "deletionTimestamp");
+    const goneUid = textAt(answer, "details", "uid") ?? (isLastState ? textAt(answer, "metadata", "uid") : undefined);
+    return answer === undefined || (uid && goneUid === uid) ? "gone" : "accepted";
   }
 
   async portForward(namespace: string, pod: string, port: number): Promise<Duplex> {

@@ -66,7 +66,7 @@ const KINDS: Readonly<Record<string, KindRules>> = {
   "ClusterRoleBinding.rbac.authorization.k8s.io": { ...clusterSetting, stage: bindings, shipped: onceBeta },
   "Issuer.cert-manager.io": { stage: bindings },
   "Certificate.cert-manager.io": { stage: others },
-  "OperatorCondition.operators.coreos.com": { stage: others },
+  "OperatorCondition.operators.coreos.com": { stage: bindings },
   "PodDisruptionBudget.policy": { stage: others, shipped: { ...v1, removedIn: { v1beta1: "1.25" } } },
   "VerticalPodAutoscaler.autoscaling.k8s.io": addOn,
   "PodMonitor.monitoring.coreos.com": addOn,

@@ -35,8 +35,10 @@ async function labelledObjects(cluster: Cluster, name: string): Promise<KubeObje
   return (await Promise.all(lists)).flat().filter(({ metadata }) => metadata.managedFields?.some(isOurApply));
 }
 
+export type ObservedChange = Omit<ChangeState, keyof DecisionContext>;
+
 /** Reads all that the decisions of a change need. */
-export async function observeChange(context: ChangeContext): Promise<ChangeState> {
+export async function observeChange(context: Omit<ChangeContext, "siblings">): Promise<ObservedChange> {
   const { cluster, change, record } = context;
   const objects = distinctObjects(change.hops).map(({ object }) => object);
   const last = change.hops.at(-1);
@@ -70,7 +72,6 @@ export async function observeChange(context: ChangeContext): Promise<ChangeState
     }))),
   }));
   return {
-    ...context,
     live: new Map([...declared, ...leaving]),
     desired: new Map(desired.map((each) => [each.declared, each])),
     recovered,

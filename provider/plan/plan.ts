@@ -328,7 +328,7 @@ export async function planExtension(selection: Selection, context: PlanContext):
   findings.push(...(checked?.findings ?? []));
   // Only Pulumi's state knows whether a refresh has seen an edit, and so whether this run will undo it.
   const edited = !writes && context.preview && last && health?.edited.length ? health.edited : undefined;
-  const repair = edited && changeContext && decideChange(await observeChange(changeContext));
+  const repair = edited && changeContext && decideChange({ ...changeContext, ...(await observeChange(changeContext)) });
   if (edited) findings.push(editWarning(edited));
   const crds =
     last?.hop.objects.map(({ object }) => ({ ...object, name: object.metadata.name })) ?? record?.inventory ?? [];

@@ -1,7 +1,7 @@
 import { deleteOperand } from "../apply/operand.js";
 import type { Reporter } from "../apply/run.js";
 import { releaseClaim, uninstall } from "../apply/uninstall.js";
-import { deadlineIn, pollUntil } from "../common/async.js";
+import { allFinished, deadlineIn, pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { blockersOf } from "../common/findings.js";
 import { gvkOf, isCrd, keyOf } from "../common/objects.js";
@@ -79,8 +79,7 @@ export async function guardRemoval(
     if (objections.length > 0) throw new OlmError([...objections, ...advice]);
   };
   const { isDestroy, isPartial, continuesOnError } = session.host.command();
-  await ask(own);
-  if (!isDestroy || isPartial || continuesOnError) return;
+  if (!isDestroy || isPartial || continuesOnError) return ask(own);
   const asking =
     session.removalChecks.get(state.connection) ??
     ask(
@@ -88,7 +87,7 @@ export async function guardRemoval(
       "Nothing is removed. To destroy the rest of the stack, add --continue-on-error.",
     );
   session.removalChecks.set(state.connection, asking);
-  await asking;
+  await allFinished([ask(own), asking]);
 }
 
 /** The delete of an Installation or of a Claim. Neither removes a package that the program still declares. */
