@@ -6,47 +6,28 @@ import { dig } from "../common/json.js";
 import { describe, isCrd, keyOf, refOf } from "../common/objects.js";
 import { decideApply, stagesOf } from "../decide/apply.js";
 import { needsWaiting } from "../decide/change.js";
-import type { Snapshot } from "../decide/rollback.js";
 import { ApiError } from "../kube/errors.js";
-import { isApply, type Action } from "../model/action.js";
 import { mayDropField, type Declared, type Desired, type Hop } from "../model/change.js";
 import { isJob } from "../model/kinds.js";
-import { entryFor, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
+import { seen, type LiveState } from "../model/live.js";
+import { entryFor, type ExtensionRecord } from "../model/record.js";
 import type { Survey } from "../observe/change.js";
 import { desiredOf, refersToCluster } from "../observe/desired.js";
+import { orUnreadable } from "../observe/metadata-cache.js";
 import { observeForApply } from "../observe/objects.js";
 import { ensureCertificates } from "./certificates.js";
 import type { Step } from "./converge.js";
 import { Grace } from "./grace.js";
+import { Presumption, type Journal } from "./journal.js";
 import type { Run } from "./run.js";
 import { waitUntilReady, type Waiting } from "./wait.js";
 import { watchHealth, type Applied } from "./watch-health.js";
 
 const DEFAULT_GRACE_SECONDS = 30;
 
-/** What a hop has written to, which is all that its rollback may touch. */
-export class Journal {
-  readonly snapshots = new Map<string, Snapshot>();
-  /** The keys of what this run saw absent, and then created. */
-  readonly created = new Set<string>();
-  /** An object of the installed version was missing, so a rollback has nothing to restore it from. */
-  hasReplacedMissing = false;
-
-  add(action: Action, entry: InventoryEntry | undefined): void {
-    const key = keyOf(action.ref);
-    if (!isApply(action) || this.snapshots.has(key)) return;
-    if (action.do === "create") {
-      this.created.add(key);
-      this.hasReplacedMissing ||= entry?.uid !== undefined && !entry.fresh && !entry.prerequisite && !isJob(entry);
-    } else if (action.live && !(this.created.has(key) && action.do === "update")) {
-      this.snapshots.set(key, { before: action.live, entry });
-    }
-  }
-}
-
 /**
  * Applies one hop's objects in stages, waits for each stage, and sees that the result is healthy. `before` is the record
- * as the hop found it. Gives when its first certificate is due.
+ * as the hop found it, and `justRead` holds reads for its first stage. Gives when its first certificate is due.
  */
 export async function applyHop(
   run: Run,
@@ -54,6 +35,7 @@ export async function applyHop(
   hop: Hop,
   journal: Journal,
   before: ExtensionRecord,
+  justRead?: LiveState,
 ): Promise<string | undefined> {
   const { cluster, reporter, locked } = run;
   const execution = run.execution();
@@ -65,11 +47,17 @@ export async function applyHop(
     const desired = refersToCluster(declared)
       ? await desiredOf(cluster, declared, hop.namespace, (value) => reporter.conceal(value))
       : (survey.desired.get(declared) as Desired);
-    // Preflight has just found it free. The apply fails with 409 if it has been taken since.
-    const surveyed = survey.live.get(keyOf(object));
-    const unread = !run.record.installed && !declared.prerequisite && surveyed?.live.is === "absent" ? [surveyed] : [];
+    const key = keyOf(object);
+    const unread = [justRead?.get(key)].filter((read) => read?.live.is === "present");
+    const known = unread.length > 0 || declared.prerequisite ? undefined : run.lastSeen.of(object);
+    const presumption = new Presumption(journal, run.package, desired, known);
     const step: Step = {
-      observe: async () => unread.pop() ?? observeForApply(cluster, object),
+      presume: () => presumption.take(),
+      async observe(presumed) {
+        const observed = unread.pop() ?? (await observeForApply(cluster, object, presumed));
+        if (!presumed) presumption.settle(observed.live);
+        return observed;
+      },
       decide: (observed) =>
         decideApply({ ...survey, record: run.record, hop, certificates, resumes }, desired, observed),
       async before(action) {
@@ -85,7 +73,8 @@ export async function applyHop(
         reporter.warn(warning("field-dropped", droppedFieldWarning(object, path)));
       return allowed;
     };
-    const taken = await run.take({ ...execution, mayDrop }, step, { patient: true }).catch((error: unknown) => {
+    const taken = await run.take({ ...execution, mayDrop }, step, { patient: true }).catch(async (error: unknown) => {
+      if (presumption.isOpen) presumption.settle(await orUnreadable(cluster.get(refOf(object))));
       throw error instanceof ApiError ? new OlmError(`${describe(object)} can't be applied: ${error.message}`) : error;
     });
     return { ...taken, declared };
@@ -95,6 +84,7 @@ export async function applyHop(
     const { waitFor } = declared.prerequisite ?? {};
     if (typeof result !== "object" || !(needsWaiting(action) || waitFor)) return;
     const object = await waitUntilReady(waiting, result, waitFor);
+    run.lastSeen.note(object, seen(object));
     if (!needsWaiting(action)) return;
     if (!isJob(object)) return locked.note({ is: "ready", object });
     await locked.save({ is: "ready", object });

@@ -3,14 +3,17 @@ import { OlmError } from "../common/errors.js";
 import { describe, type KubeObject } from "../common/objects.js";
 import { withoutLiveValues } from "../common/secrets.js";
 import { ApiError, isImmutableChange } from "../kube/errors.js";
-import type { Action } from "../model/action.js";
-import { valueOf, type Observed } from "../model/live.js";
+import { provesItsRead, type Action } from "../model/action.js";
+import { seen, valueOf, type Observed, type Seen } from "../model/live.js";
 import { execute, type Execution } from "./execute.js";
 
 const MOST_ATTEMPTS = 30;
 
 export interface Step {
-  observe(): Promise<Observed>;
+  /** The object as it was seen earlier. It saves a read where it leads to a write whose precondition proves it. */
+  presume?(): Seen<KubeObject> | undefined;
+  /** May take `presumed` for the object itself, and reads all else. */
+  observe(presumed?: Seen<KubeObject>): Promise<Observed>;
   decide(observed: Observed): Action;
   /** Hears of each action before it is executed. */
   before?(action: Action): Promise<void>;
@@ -24,15 +27,20 @@ export interface Converged {
 /** Observes, decides and executes for one object, and starts over whenever the object turns out to have changed. */
 export async function converge(execution: Execution, step: Step): Promise<Converged> {
   let refused: { uid?: string; words: string } | undefined;
+  const presumptions = [step.presume?.()];
   for (let attempt = 1; ; attempt++) {
-    const observed = await step.observe();
+    const presumed = presumptions.pop();
+    const observed = await step.observe(presumed);
     const live = valueOf(observed.live);
     const immutable = live && refused?.uid === live.metadata.uid ? refused?.words : undefined;
     const action = step.decide({ ...observed, immutable });
+    if (observed.live === presumed && !provesItsRead(action)) continue;
     await step.before?.(action);
     try {
       const result = await execute(execution, action);
-      if (result !== "again") return { action, result };
+      // A fence is only a first step, and its answer is the CRD for the last look.
+      if (action.do === "unserve" && typeof result === "object") presumptions.push(seen(result));
+      else if (result !== "again") return { action, result };
       if (action.do === "delete") attempt--;
       if (attempt >= MOST_ATTEMPTS)
         throw new OlmError(`Something else keeps changing ${describe(action.ref)}. Stop that, then run again.`);

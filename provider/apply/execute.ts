@@ -100,7 +100,7 @@ export async function execute(execution: Execution, action: Action): Promise<Exe
       const fenced = await patchIfUnchanged(execution, action.live, action.patch);
       // Its answer says that the API server has seen the change. A failure shows again at the last look.
       if (fenced) await customResourcesOf(execution.cluster, fenced, { metadataOnly: true }).catch(() => undefined);
-      return sleep(IN_FLIGHT, "again" as const);
+      return sleep(IN_FLIGHT, fenced ?? ("again" as const));
     }
     case "delete": {
       const state = await deleteObject(execution, action.live, action.orphan);

@@ -10,15 +10,17 @@ import { pruningPolicy } from "../decide/remove.js";
 import { ownedElsewhere } from "../decide/stacks.js";
 import type { Cluster } from "../kube/cluster.js";
 import { distinctObjects, type Change, type Hop } from "../model/change.js";
+import { isNamespace } from "../model/kinds.js";
 import type { LiveState } from "../model/live.js";
 import type { ExtensionRecord } from "../model/record.js";
 import { observeChange, siblingsOf, type ChangeContext, type Survey } from "../observe/change.js";
-import { observeAll, observeObject } from "../observe/objects.js";
+import { observeAhead, observeAll, observeObject } from "../observe/objects.js";
 import { LostLockError, withRecord, type LockedRecord } from "../record/lock.js";
 import { readRecords } from "../record/store.js";
 import { retireHelmRelease, verifyConversions } from "./after-rollout.js";
-import { applyHop, Journal } from "./apply-hop.js";
+import { applyHop } from "./apply-hop.js";
 import { Gate } from "./gate.js";
+import { Journal } from "./journal.js";
 import { handOver, restoreConversions, unfinishedTakeover } from "./olm-handover.js";
 import { removeEntries } from "./remove.js";
 import { rollBack } from "./rollback.js";
@@ -65,7 +67,8 @@ async function recover(
       await rollBack(run, journal);
       // Neither what an interrupted update or removal left nor an installation that lacked objects is a healthy version.
       clean =
-        !installed || (before.underway === undefined && before.phase !== "Removing" && !journal.hasReplacedMissing);
+        !installed ||
+        (before.underway === undefined && before.phase !== "Removing" && journal.replacedMissing.size === 0);
       if (!installed)
         outcome = `What it created was removed${journal.snapshots.size > 0 ? ", and what it changed was restored" : ""}.`;
       else if (clean) outcome = `It was rolled back to ${installed.version}.`;
@@ -87,9 +90,15 @@ async function takeHop(run: Run, survey: Survey, hop: Hop): Promise<void> {
   const { change } = survey;
   const [before, journal] = [run.record, new Journal()];
   const idle = survey.actions.every((action) => action.do === "leave");
-  await run.locked.save({ is: "hop-started", change, hop, idle });
+  const namespaces = hop.objects
+    .map(({ object }) => refOf(object))
+    .filter((ref) => isNamespace(ref) && run.lastSeen.of(ref)?.is !== "absent");
+  const [justRead] = await Promise.all([
+    observeAhead(run.cluster, namespaces),
+    run.locked.save({ is: "hop-started", change, hop, idle }),
+  ]);
   try {
-    const renewAt = await applyHop(run, survey, hop, journal, before);
+    const renewAt = await applyHop(run, survey, hop, journal, before, justRead);
     // A slow OLM may turn conversion off only now. What is restored is OLM's setting, so ours is applied again.
     if (survey.olm?.origin && (await restoreConversions(run, survey, hop)))
       await applyHop(run, survey, hop, journal, before);
@@ -117,6 +126,7 @@ async function takeHops(run: Run, change: Change): Promise<void> {
   if (distinctObjects(change.hops).some(({ object }) => isOperatorCondition(object)))
     await ensureSharedCrd(cluster, operatorConditionCrd);
   run.locked.note({ is: "recovered", objects: survey.recovered });
+  run.lastSeen.noteAll(survey.live);
   const gate = new Gate(reporter);
   for (const [index, hop] of change.hops.entries()) {
     // The CRDs' objects are listed only after the operator's yes, as it may be rewriting them until then.
@@ -124,8 +134,11 @@ async function takeHops(run: Run, change: Change): Promise<void> {
       gate.pass(context(), hop),
       index > 0 ? observeCrds(cluster, hop).catch(() => undefined) : undefined,
     ]);
-    if (waited || index > 0)
-      await recheckCrds(context(), hop, (waited ? undefined : meanwhile) ?? (await observeCrds(cluster, hop)));
+    if (waited || index > 0) {
+      const crds = (waited ? undefined : meanwhile) ?? (await observeCrds(cluster, hop));
+      run.lastSeen.noteAll(crds);
+      await recheckCrds(context(), hop, crds);
+    }
     await takeHop(run, { ...survey, olm: index === 0 ? await handOver(run, survey, hop) : undefined }, hop);
   }
   const last = change.hops.at(-1);

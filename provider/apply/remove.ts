@@ -1,17 +1,19 @@
 import { allFinished } from "../common/async.js";
-import { messageOf, OlmError, problemsOf } from "../common/errors.js";
-import { describe, groupKindOf, keyOf } from "../common/objects.js";
+import { OlmError, problemsOf } from "../common/errors.js";
+import { describe, isCrd, keyOf } from "../common/objects.js";
 import { decideRemoval, wavesOf, type RemovalContext } from "../decide/remove.js";
 import { ApiError } from "../kube/errors.js";
-import type { Observed } from "../model/live.js";
+import { seen, valueOf, type LiveState, type Observed } from "../model/live.js";
 import type { InventoryEntry } from "../model/record.js";
-import { observeAll, observeObject, removalObserver } from "../observe/objects.js";
+import { observeAhead, removalObserver } from "../observe/objects.js";
 import { LostLockError } from "../record/lock.js";
 import type { Run } from "./run.js";
 
 export interface RemovalOptions extends Omit<RemovalContext, "record" | "deleted"> {
   /** A namespace that is still terminating stays in the inventory, for a later removal to wait for. */
   readonly leaveTerminating?: boolean;
+  /** The entries as the caller has just read them. */
+  readonly justRead?: LiveState;
 }
 
 /** Takes inventory entries out of the cluster, in order. What can't be removed stays in the inventory. */
@@ -23,20 +25,23 @@ export async function removeEntries(
   const execution = { ...run.execution(), leaveTerminating: options.leaveTerminating };
   const observeForRemoval = removalObserver(run.cluster);
   const deleted = new Set<string>();
-  // The order of roles depends on their content. One that can't be read fails when its turn comes.
-  const roles = entries.filter((entry) => groupKindOf(entry) === "ClusterRole.rbac.authorization.k8s.io");
-  const readAhead = await observeAll(roles, (role) =>
-    observeObject(run.cluster, role).catch((error: unknown): Observed => ({
-      live: { is: "unknown", why: messageOf(error) },
-    })),
+  // A CRD says at which version its objects are listed, so an old sight of it won't do.
+  const unseen = entries.filter((entry) => isCrd(entry) || !valueOf(run.lastSeen.of(entry)));
+  const justRead = options.justRead ?? (await observeAhead(run.cluster, unseen));
+  const known = new Map(
+    entries.map((entry): [string, Observed] => [
+      keyOf(entry),
+      justRead.get(keyOf(entry)) ?? { live: seen(valueOf(run.lastSeen.of(entry))) },
+    ]),
   );
 
   async function removeOne(entry: InventoryEntry): Promise<readonly string[]> {
-    // It serves for one attempt: a delete fails with 409 if the object has changed since.
-    const unread = [readAhead.get(keyOf(entry))];
+    const live = known.get(keyOf(entry))?.live;
+    const presumptions = live?.is === "present" ? [live] : [];
     try {
       const { action } = await run.take(execution, {
-        observe: async () => unread.pop() ?? observeForRemoval(entry),
+        presume: () => presumptions.pop(),
+        observe: async (presumed) => (live?.is === "absent" ? { live } : observeForRemoval(entry, presumed)),
         decide: (observed) => decideRemoval({ ...options, record: run.record, deleted }, entry, observed),
       });
       if (action.do === "delete") deleted.add(action.live.metadata.uid ?? "");
@@ -51,7 +56,7 @@ export async function removeEntries(
   }
 
   await run.endingExemptions(execution, async () => {
-    for (const wave of wavesOf(entries, readAhead)) {
+    for (const wave of wavesOf(entries, known)) {
       run.reporter.progress(`removing ${[...new Set(wave.map(({ kind }) => kind))].join(", ")}`);
       const problems = (await allFinished(wave.map(removeOne))).flat();
       if (problems.length > 0) throw new OlmError(problems);

@@ -5,11 +5,13 @@ import { decideEndOfExemption, decideExemption } from "../decide/webhook-exempti
 import type { Cluster } from "../kube/cluster.js";
 import { isWebhookDown } from "../kube/errors.js";
 import { routesToPods } from "../model/kinds.js";
+import { seen } from "../model/live.js";
 import type { ExtensionRecord, RemovalSettings } from "../model/record.js";
 import { observeObject } from "../observe/objects.js";
 import type { LockedRecord } from "../record/lock.js";
 import { converge, type Converged, type Step } from "./converge.js";
 import type { Execution } from "./execute.js";
+import { LastSeen } from "./last-seen.js";
 import { isUnavailable, retryWhileUnavailable } from "./retry.js";
 
 export interface Reporter {
@@ -23,6 +25,7 @@ export interface Reporter {
 /** One run's hold on one extension: its lock, its record and its clients. */
 export class Run {
   readonly package: string;
+  readonly lastSeen = new LastSeen();
   private readonly account: Cluster;
   private readonly crdWaits = oneAtATime();
   private readonly exempting = new Map<string, ObjectRef>();
@@ -60,6 +63,8 @@ export class Run {
       (isWebhookDown(error) && (await this.exempt(execution, error.message))) || (patient && isUnavailable(error));
     const { action, result } = await retryWhileUnavailable(execution, () => converge(execution, step), mayPass);
     this.locked.note(result === "terminating" ? { is: result, ref: action.ref } : { is: "executed", action, result });
+    if (typeof result === "object") this.lastSeen.note(action.ref, seen(result));
+    else this.lastSeen.forget(action.ref);
     if (action.warning) this.reporter.warn(action.warning);
     return { action, result };
   }

@@ -2,6 +2,7 @@ import { warning } from "../common/findings.js";
 import type { Cluster } from "../kube/cluster.js";
 import { OWNER_PREFIX } from "../model/marks.js";
 import type { ExtensionRecord, RemovalSettings } from "../model/record.js";
+import { observeAhead } from "../observe/objects.js";
 import { withRecord, type LockedRecord } from "../record/lock.js";
 import type { RecordEvent } from "../record/next.js";
 import { readRecordObject, recordOf } from "../record/store.js";
@@ -28,11 +29,13 @@ async function sweep(
   const { record } = locked;
   if (record.inventory.length === 0) return;
   const settings = record.removal ?? NEVER_INSTALLED;
-  if (record.phase !== "Removing") {
-    await guard(record);
-    await locked.save({ is: "removal-started" });
-  }
-  const options = { reason: "uninstall", crds: settings.crdsOnRemove, leaveTerminating } as const;
+  const isStarting = record.phase !== "Removing";
+  if (isStarting) await guard(record);
+  const [, justRead] = await Promise.all([
+    isStarting && locked.save({ is: "removal-started" }),
+    observeAhead(cluster, record.inventory),
+  ]);
+  const options = { reason: "uninstall", crds: settings.crdsOnRemove, leaveTerminating, justRead } as const;
   await removeEntries(new Run(cluster, locked, reporter, settings), record.inventory, options).catch(
     async (error: unknown) => {
       await locked.save().catch(() => undefined);

@@ -80,6 +80,26 @@ export function isDeletion(action: Action): action is DeleteAction | (PatchActio
   return action.do === "delete" || action.do === "unserve";
 }
 
+/**
+ * Whether the action is one request, which fails with 409 unless the object is as it was decided on. Only such an action
+ * may rest on an earlier read.
+ */
+export function provesItsRead(action: Action): boolean {
+  switch (action.do) {
+    case "create":
+      return !action.live;
+    case "update":
+      return !action.clear && !action.managedFields;
+    case "delete":
+      return !action.preparatory && !action.leftovers?.length && !action.live.metadata.deletionTimestamp;
+    case "unserve":
+    case "release":
+      return true;
+    default:
+      return false;
+  }
+}
+
 export function refuse(subject: KubeObject | ObjectRef, code: FindingCode, message: string): Action {
   return { do: "refuse", ref: refOf(subject), findings: [blocker(code, message)] };
 }

@@ -28,9 +28,13 @@ export async function observeObject(
   return { live: await orUnknown(cluster.get(ref, { metadataOnly })) };
 }
 
-/** Before `object` is applied. */
-export async function observeForApply(cluster: Cluster, object: KubeObject): Promise<Observed> {
-  const { live } = await observeObject(cluster, refOf(object));
+/** Before `object` is applied. With `presumed`, the object itself isn't read. */
+export async function observeForApply(
+  cluster: Cluster,
+  object: KubeObject,
+  presumed?: Seen<KubeObject>,
+): Promise<Observed> {
+  const live = presumed ?? (await observeObject(cluster, refOf(object))).live;
   const [declared, running] = [object, valueOf(live)].map((each?: Deployment) => each?.spec?.replicas);
   if (!isWorkload(object) || declared === undefined || running === undefined || declared === running) return { live };
   const autoscaled = await orUnknown(isAutoscaled(cluster, refOf(object)));
@@ -58,17 +62,26 @@ function failureAsUnknown<T>(read: Promise<T | undefined> | undefined): Promise<
 }
 
 /** Observes objects before their removal. What a live OLM has is read once for all of them. */
-export function removalObserver(cluster: Cluster): (ref: ObjectRef) => Promise<Observed> {
+export function removalObserver(cluster: Cluster): (ref: ObjectRef, presumed?: Seen<KubeObject>) => Promise<Observed> {
   const olm = once(() => olmInstallations(cluster));
   const olmOwnerOf = async (crd: string): Promise<string | undefined> =>
     (await olm()).find(({ ownedCrds }) => ownedCrds.includes(crd))?.object;
-  return async (ref) => {
-    const { live } = await observeObject(cluster, ref);
+  return async (ref, presumed) => {
+    const live = presumed ?? (await observeObject(cluster, ref)).live;
     const object = valueOf(live);
     if (!object || object.metadata.deletionTimestamp) return { live };
     const olmOwner = isCrd(ref) ? await failureAsUnknown(olmOwnerOf(ref.name)) : undefined;
     return { live, olmOwner, contents: await failureAsUnknown(contentsOf(cluster, object)) };
   };
+}
+
+/** For a read that is made before its turn, at which a failure shows. */
+export function observeAhead(cluster: Cluster, refs: readonly ObjectRef[]): Promise<LiveState> {
+  return observeAll(refs, (ref) =>
+    observeObject(cluster, ref).catch((error: unknown): Observed => ({
+      live: { is: "unknown", why: messageOf(error) },
+    })),
+  );
 }
 
 export async function observeAll<T extends KubeObject | ObjectRef>(
