@@ -1,4 +1,4 @@
-import { deadlineIn, oneAtATime } from "../common/async.js";
+import { deadlineIn, inLanes } from "../common/async.js";
 import type { Finding } from "../common/findings.js";
 import { keyOf, type ObjectRef } from "../common/objects.js";
 import { decideEndOfExemption, decideExemption } from "../decide/webhook-exemption.js";
@@ -14,6 +14,8 @@ import type { Execution } from "./execute.js";
 import { LastSeen } from "./last-seen.js";
 import { isUnavailable, retryWhileUnavailable } from "./retry.js";
 
+const CRDS_AT_A_TIME = 8;
+
 export interface Reporter {
   /** Replaces the last line of progress. */
   progress(text: string): void;
@@ -27,7 +29,7 @@ export class Run {
   readonly package: string;
   readonly lastSeen = new LastSeen();
   private readonly account: Cluster;
-  private readonly crdWaits = oneAtATime();
+  private readonly crdWaits = inLanes(CRDS_AT_A_TIME);
   private readonly exempting = new Map<string, ObjectRef>();
 
   constructor(

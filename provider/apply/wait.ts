@@ -22,7 +22,7 @@ export interface Waiting {
   readonly signal?: AbortSignal;
   /** Without it, a workload that is stuck is awaited until the deadline. */
   readonly grace?: Grace;
-  /** Reading a CRD is costly, and they settle in about the order of their writes, so only one is polled at a time. */
+  /** Reading a CRD is costly, and they settle in about the order of their writes, so only a few are polled at a time. */
   readonly crdWaits?: <T>(wait: () => Promise<T>) => Promise<T>;
   /** Hears the API server's words where a webhook that is down keeps a workload's pods from being created. */
   readonly onWebhookDown?: (refusal: string) => Promise<unknown>;
@@ -69,6 +69,12 @@ function stateOf(live: KubeObject): Unready | undefined {
   return { text: conditionOf(live, type) ? conditionText(conditionOf(live, type)) : `it isn't ${type} yet` };
 }
 
+/** A CRD may take long to decode. A cache that has caught up with our last sight of it can at worst make us wait longer. */
+function lookAgain(cluster: Cluster, seen: KubeObject, { metadataOnly = false } = {}): Promise<KubeObject | undefined> {
+  const notOlderThan = isCrd(seen) ? seen.metadata.resourceVersion : undefined;
+  return cluster.get(refOf(seen), { metadataOnly, notOlderThan });
+}
+
 /** Polls, as a watch would have to be repaired whenever it drops. Gives the object once it is ready. */
 export async function waitUntilReady(
   waiting: Waiting,
@@ -76,8 +82,13 @@ export async function waitUntilReady(
   expectation?: Expectation,
 ): Promise<KubeObject> {
   const { cluster, reporter, deadline, signal, crdWaits, grace } = waiting;
-  if (crdWaits && isCrd(applied))
-    return crdWaits(() => waitUntilReady({ ...waiting, crdWaits: undefined }, applied, expectation));
+  if (crdWaits && isCrd(applied) && stateOf(applied))
+    return crdWaits(async () => {
+      signal?.throwIfAborted();
+      // By its turn it is most likely established, so the first look needs no pause.
+      const current = (await lookAgain(cluster, applied)) ?? applied;
+      return waitUntilReady({ ...waiting, crdWaits: undefined }, current, expectation);
+    });
   const restartsSeen = restartCounter();
   async function judge(live: KubeObject): Promise<Unready | undefined> {
     const state = stateOf(live);
@@ -108,7 +119,7 @@ export async function waitUntilReady(
   let unready: Unready | undefined;
   await pollUntil(deadline, async () => {
     signal?.throwIfAborted();
-    live = live ? await cluster.get(refOf(applied)) : applied;
+    live = live ? await lookAgain(cluster, applied) : applied;
     unready = live ? await judge(live) : { text: "somebody deleted it", hopeless: true };
     if (!unready || unready.hopeless || unready.gaveUp) return true;
     // A bundle may have dozens of CRDs, and each takes a moment.
@@ -138,7 +149,7 @@ export async function waitUntilGone(waiting: Waiting, object: KubeObject): Promi
   if (crdWaits && isCrd(object)) return crdWaits(() => waitUntilGone({ ...waiting, crdWaits: undefined }, object));
   let live: KubeObject | undefined;
   await pollUntil(deadline, async () => {
-    live = await cluster.get(refOf(object), { metadataOnly: !isNamespace(object) });
+    live = await lookAgain(cluster, object, { metadataOnly: !isNamespace(object) });
     if (live?.metadata.uid !== object.metadata.uid) live = undefined;
     if (live) reporter.progress(`waiting for ${describe(object)} to go`);
     return !live || waitsForDeadApi(live) || undefined;

@@ -90,3 +90,10 @@ export function oneAtATime(): <T>(work: () => Promise<T>) => Promise<T> {
     return result;
   };
 }
+
+/** So many queues, which take the pieces of work in turn. */
+export function inLanes(count: number): <T>(work: () => Promise<T>) => Promise<T> {
+  const lanes: ReturnType<typeof oneAtATime>[] = [];
+  let turn = 0;
+  return (work) => (lanes[turn++ % count] ??= oneAtATime())(work);
+}

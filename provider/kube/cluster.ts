@@ -111,10 +111,15 @@ export class Cluster {
     return resource;
   }
 
-  get(ref: ObjectRef, { metadataOnly = false } = {}): Promise<KubeObject | undefined> {
+  /** `notOlderThan`: a resource version. The API server's cache may then answer, which saves decoding the object. */
+  get(
+    ref: ObjectRef,
+    { metadataOnly = false, notOlderThan }: { metadataOnly?: boolean; notOlderThan?: string } = {},
+  ): Promise<KubeObject | undefined> {
+    const query = notOlderThan === undefined ? undefined : { resourceVersion: notOlderThan };
     const accept = metadataOnly ? metadataAs("PartialObjectMetadata") : undefined;
     return this.ifPresent(ref, async (resource) =>
-      typed(await this.send({ path: pathOf(resource, ref), accept }), resource),
+      typed(await this.send({ path: pathOf(resource, ref), query, accept }), resource),
     );
   }
 
