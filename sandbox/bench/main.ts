@@ -22,7 +22,8 @@ import { catalogRows, mirrorRows, operandRows, scaleRows, type Row } from "./row
 import { measureScale } from "./scale.js";
 
 const EXTENSIONS = 10;
-const OPERANDS = 300;
+/** No more, as the Pulumi CLI's memory grows with the square of their number: see docs/performance.md. */
+const OPERANDS = [0, 300, 600];
 const CATALOG_BYTES = 30e6;
 
 const FLAGS = {
@@ -101,7 +102,7 @@ function operands(settings: Settings): Promise<string> {
   return withDistantCluster(settings, async (sandbox) => {
     const [largest] = await operatorsFor(sandbox, settings, 1);
     if (!largest) throw new OlmError(`${settings.packages()} has no operator that can be installed unaided.`);
-    return tableOf(operandRows(await measureOperands(sandbox, largest, [0, OPERANDS, 10 * OPERANDS])));
+    return tableOf(operandRows(await measureOperands(sandbox, largest, OPERANDS)));
   });
 }
 

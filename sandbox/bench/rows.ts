@@ -12,12 +12,14 @@ const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(bytes < 1e
 const times = (ratio: number): string => `${ratio.toFixed(1)}×`;
 const verdict = (holds: boolean): string => (holds ? "holds" : "MISSED");
 
-function growth(work: string, time: number, memory: number, detail: string): Row {
+/** Linear, with a tenth to spare, for `factor` times the work. */
+function growth(work: string, time: number, memory: number, detail: string, factor = 10): Row {
+  const most = (factor * 11) / 10;
   return [
     work,
     `${detail} (${times(time)}); memory ${times(memory)}`,
-    "11× the time and memory",
-    verdict(time <= 11 && memory <= 11),
+    `${most}× the time and memory`,
+    verdict(time <= most && memory <= most),
   ];
 }
 
@@ -47,10 +49,11 @@ export function operandRows({ kind, crdBytes, previews: [none, few, many] }: Ope
       verdict(few.residentBytes < 400e6),
     ],
     growth(
-      "10× the operands, above none",
+      `${many.count} operands, above none`,
       above("seconds"),
       above("residentBytes"),
       `${megabytes(many.residentBytes)} in all; ${seconds(few.seconds)} to ${seconds(many.seconds)}`,
+      many.count / few.count,
     ),
   ];
 }
