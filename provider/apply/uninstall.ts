@@ -1,7 +1,7 @@
 import { warning } from "../common/findings.js";
 import type { Cluster } from "../kube/cluster.js";
 import { OWNER_PREFIX } from "../model/marks.js";
-import type { ExtensionRecord, RemovalSettings } from "../model/record.js";
+import { isRemoved, type ExtensionRecord, type RemovalSettings } from "../model/record.js";
 import { observeAhead } from "../observe/objects.js";
 import { withRecord, type LockedRecord } from "../record/lock.js";
 import type { RecordEvent } from "../record/next.js";
@@ -29,10 +29,10 @@ async function sweep(
   const { record } = locked;
   if (record.inventory.length === 0) return;
   const settings = record.removal ?? NEVER_INSTALLED;
-  const isStarting = record.phase !== "Removing";
-  if (isStarting) await guard(record);
+  // An interrupted removal asks again, as a dependent that was to leave with it may now stay.
+  if (!isRemoved(record)) await guard(record);
   const [, justRead] = await Promise.all([
-    isStarting && locked.save({ is: "removal-started" }),
+    record.phase !== "Removing" && locked.save({ is: "removal-started" }),
     observeAhead(cluster, record.inventory),
   ]);
   const options = { reason: "uninstall", crds: settings.crdsOnRemove, leaveTerminating, justRead } as const;

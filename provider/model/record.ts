@@ -177,3 +177,8 @@ export function entryFor(
   const ref = refOf(object);
   return record?.inventory.find((entry) => entry.name === ref.name && keyOf(entry) === keyOf(ref));
 }
+
+/** Its removal has ended, and it lists only what is still terminating. */
+export function isRemoved({ phase, installed }: ExtensionRecord): boolean {
+  return phase === "Removing" && !installed;
+}

@@ -11,7 +11,7 @@ import { ignoring } from "../kube/errors.js";
 import { findingsOf } from "../model/action.js";
 import { isSameCluster } from "../model/live.js";
 import { Annotation, annotationOf } from "../model/marks.js";
-import type { ExtensionRecord } from "../model/record.js";
+import { isRemoved, type ExtensionRecord } from "../model/record.js";
 import { plannedRemoval } from "../observe/change.js";
 import { olmInstallations } from "../observe/olm.js";
 import { readRecords } from "../record/store.js";
@@ -44,7 +44,7 @@ async function objectionsTo(
     session.successorOf(state, name) !== undefined || extensionRemovalRefusal(name, skipped) !== undefined;
   const { isPartial } = session.host.command();
   const { records } = await readRecords(cluster);
-  const undeclared = records.filter((each) => each.owner === stack && each.phase !== "Removing" && !isDeclared(each));
+  const undeclared = records.filter((each) => each.owner === stack && !isRemoved(each) && !isDeclared(each));
   const asked = undeclared.filter(subjects);
   if (asked.length === 0) return [];
   const olm = (await olmInstallations(cluster).catch(ignoring(403))) ?? [];

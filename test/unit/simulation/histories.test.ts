@@ -111,6 +111,14 @@ const REGRESSIONS: Record<string, History> = {
     ],
     ending: "converge",
   },
+  "an interrupted removal doesn't resume once its dependent is to stay": {
+    opening: "db and app in one stack",
+    steps: [
+      { do: "destroy", stack, faults: [{ fault: "refused write", at: "write", nth: 4 }], oldestFirst: true },
+      { do: "up", stack, edits: ["remove db"] },
+    ],
+    ending: "converge",
+  },
 };
 
 for (const [title, history] of Object.entries(REGRESSIONS))
