@@ -181,7 +181,9 @@ export async function measureCatalog(bytes: number): Promise<CatalogMeasurements
 
 async function printSample(work?: string, source = ""): Promise<void> {
   const ms = work === "parse" ? timeBareParse(source) : await timeOpen(source);
-  console.log(JSON.stringify({ ms, peakRssBytes: process.resourceUsage().maxRSS * 1024 } satisfies Sample));
+  // Not `maxRSS`, which starts at the size of the parent process.
+  const kibibytes = Number(/^VmHWM:\s*(\d+)/m.exec(readFileSync("/proc/self/status", "utf8"))?.[1]);
+  console.log(JSON.stringify({ ms, peakRssBytes: kibibytes * 1024 } satisfies Sample));
 }
 
 if (require.main === module) void printSample(process.argv[2], process.argv[3]);
