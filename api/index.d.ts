@@ -47,7 +47,7 @@ export declare interface BundleArgs {
     }>;
     /** @defaultValue The bundle's package, else the resource's name */
     readonly package?: pulumi.Input<string>;
-    /** @defaultValue The installed channel, else the package's default channel */
+    /** @defaultValue The installed channel while it exists, else the package's default channel */
     readonly channel?: pulumi.Input<string>;
     /**
      * An exact version, or a range in OLM v1's dialect.
@@ -87,10 +87,11 @@ export declare interface BundleArgs {
     /**
      * The `lock` or `previousLock` output of any stack, as text or parsed: exactly those bundles, with no catalog needed.
      *
-     * It holds no options, and a `version` that conflicts with it is an error. It honours `registry.mirrors`, and names a
-     * bundle from a folder by its path relative to the project. It lists the last 50 hops that its stack took, and a
-     * stack that is behind takes the same ones. From any other version the path comes from `catalogs`, or must be forced.
-     * A set takes only the locked packages that its members need, and one that the lock lacks is an error.
+     * It pins pod images only with `pinImages`. It holds no options, and a `version` that conflicts with it is an error.
+     * It honours `registry.mirrors`, and names a bundle from a folder by its path relative to the project. It lists the
+     * last 50 hops that its stack took, and a stack that is behind takes the same ones. From any other version the path
+     * comes from `catalogs`, or must be forced. A set takes only the locked packages that its members need, and one that
+     * the lock lacks is an error.
      */
     readonly lock?: pulumi.Input<string | object | undefined>;
     /**
@@ -116,7 +117,8 @@ export declare interface BundleArgs {
      * A bundle that supports MultiNamespace takes `watchNamespaces: ["a", "b"]` instead. The list may include the install
      * namespace only if the bundle also supports OwnNamespace. A bundle with none of the four modes is refused.
      *
-     * **`deploymentConfig`** applies to every Deployment, and to every container except init containers. To merge:
+     * **`deploymentConfig`** applies to every Deployment, and to every container except init containers. For one
+     * container alone, use `patches`. To merge:
      *
      * - `env`, `volumes`: an item replaces the one with its name, in place; others are appended.
      * - `volumeMounts`: likewise. A mount also displaces the bundle's mount at the same path.
@@ -253,7 +255,7 @@ export declare class Catalog extends pulumi.ComponentResource {
     constructor(name: string, args: CatalogArgs, opts?: pulumi.ComponentResourceOptions);
 }
 
-/** Set exactly one of the six sources. */
+/** Set exactly one of the six sources. A relative path starts at the program's folder. */
 export declare interface CatalogArgs {
     /**
      * A file-based catalog image.
@@ -508,12 +510,9 @@ export declare interface ExtensionArgs extends BundleArgs {
      */
     readonly updatePolicy?: pulumi.Input<"manual" | "automatic">;
     /**
-     * Pod images and `RELATED_IMAGE_*` values go by digest. A tag is looked up once for each bundle, and the `lock` output
-     * keeps its digest. A multi-platform image keeps its index's digest.
-     *
-     * `pinImages: true` replaces each tag with a digest, as `quay.io/example/operator@sha256:…`, after `patches` and
-     * `postRender`. That covers containers, init containers, image volumes and `RELATED_IMAGE_*` values, in every
-     * workload of every hop, prerequisites included.
+     * Replaces each image's tag with a digest, after `patches` and `postRender`. That covers containers, init containers,
+     * image volumes and `RELATED_IMAGE_*` values, in every workload of every hop, prerequisites included. A
+     * multi-platform image gets its index's digest.
      *
      * A tag's digest is the first of:
      *
@@ -531,7 +530,8 @@ export declare interface ExtensionArgs extends BundleArgs {
     /** Applied in order before the operator's pods, in the same transaction. */
     readonly prerequisites?: pulumi.Input<readonly pulumi.Input<PrerequisiteArgs>[]>;
     /**
-     * How to ask the running operator whether it may be replaced. Its OperatorCondition is always asked too.
+     * How to ask the running operator whether it may be replaced. Its OperatorCondition is always asked too. With no
+     * signal, upgrades go ahead.
      *
      * An endpoint that can't be reached, a Deployment without a ready pod, a stale
      * `observedGeneration` and `Unknown` all mean no. An OperatorCondition's override is the one signal that
@@ -565,9 +565,11 @@ export declare interface ExtensionArgs extends BundleArgs {
     readonly provided?: DeepInput<string[]>;
     /**
      * Judges the objects of every version on the way, and what the update would change. Any reason that it returns stops
-     * the preview and the update, and `force` can't waive it. A set's default applies as well as a member's own.
+     * the preview, and the update before it writes for the extension or its set. `force` can't waive it. A set's default
+     * applies as well as a member's own.
      *
      * A policy that throws refuses. What is installed already is judged too, on every run; operands and removals aren't.
+     * Where the installed bundle stays and can't be read, no policy is applied, with a warning, and no object changes.
      *
      * In a preview a reason only warns, and the update decides, if it quotes `unknown` or if an option that shapes the
      * objects is unknown as a whole. A prerequisite's `$valueFrom` is seen as written, not as the value that it will get.
@@ -647,7 +649,8 @@ export declare interface ExtensionArgs extends BundleArgs {
      */
     readonly crdsOnRemove?: pulumi.Input<"deleteIfUnused" | "keep" | "delete">;
     /**
-     * Applies the bundle with this ServiceAccount's rights alone. A bare name is an account in the operator's namespace.
+     * Writes and deletes the extension's objects, prerequisites included, with this ServiceAccount's rights alone. A bare
+     * name is an account in the operator's namespace.
      *
      * Kubernetes lets nobody grant what they don't hold, so the account's roles are a ceiling on the operator's. That
      * holds only if the account lacks `escalate` and `bind`. Also, whoever may create a Deployment in a namespace can run
@@ -784,7 +787,7 @@ export declare interface ExtensionReport extends Messages {
  * Where those choices conflict it tries the next ones, down to older versions of the packages that you requested, with
  * a warning. A package that you list in the set yourself follows its own `updatePolicy`, whatever its dependents need.
  * In a cycle, the package that the walk in name order reaches first is installed last. A dependency leaves when nothing
- * on the cluster needs it.
+ * on the cluster needs it, and is installed again if it goes missing.
  *
  * There is one bundle for each package. There is also one provider for each API among a set's members, and no
  * dependency is added that would be the second provider of an API. Extensions that you declare separately may provide
@@ -952,9 +955,8 @@ export declare function fromYaml(name: string, args: FromYamlArgs, opts?: pulumi
 /** The manifests decide which resources exist, so these are plain values, not `Output`s. */
 export declare interface FromYamlArgs {
     /**
-     * Files and folders of OLM v0, OLM v1 and ODLM manifests.
+     * Files and folders of OLM v0, OLM v1 and ODLM manifests, relative to the program's folder.
      * A folder gives its `.yaml`, `.yml` and `.json` files at any depth, except hidden ones.
-     * One with a kustomization is built with your `kustomize`, or else your `kubectl kustomize`.
      */
     readonly files?: string | readonly string[];
     /** The manifests as text, instead of `files`. */
@@ -1009,8 +1011,8 @@ export declare interface FromYamlArgs {
     /** The `lock` or `previousLock` output of any stack, as text or parsed: exactly those bundles, dependencies included. */
     readonly lock?: pulumi.Input<string | object | undefined>;
     /**
-     * Catalogs that replace or supply the sources of the same name. In a list, a catalog goes by its resource name, and
-     * the whole list stands in for any source that is still missing.
+     * Catalogs that replace or supply the sources of the same name, as to add credentials or a mirror. In a list, a
+     * catalog goes by its resource name, and the whole list stands in for any source that is still missing.
      * @example
      * ```ts
      * fromYaml("platform", { files: ["manifests"], catalogs: { "operatorhubio-catalog": hub } });
@@ -1190,7 +1192,7 @@ export declare interface ObjectStatus extends ObjectRef {
 
 /**
  * One object for an operator to look after. It is checked against the CRD's schema at preview, applied once the operator
- * is ready, and deleted while the operator still runs.
+ * is ready, and deleted, with its finalizers awaited, while the operator still runs.
  *
  * The preview checks the object against the CRD in the resolved bundle, so the CRD needn't be in the cluster yet. Wrong
  * types, missing fields and fields that the API server would drop are errors, each with its path. So is a namespace
@@ -1208,13 +1210,10 @@ export declare interface ObjectStatus extends ObjectRef {
  * - A new `apiVersion` is an update. A new kind, name or namespace creates that object and deletes the old one.
  *   Renaming the Pulumi resource leaves the object alone. If the defaults have changed since, so that the new resource
  *   stands for another object, the old one's delete is refused, and the error gives the `metadata` to write.
- * - An operand isn't deleted while one that may be its successor was left out of the run, by `--continue-on-error` or
- *   `--target`. It stays in the state until a whole `up`.
  * - An apply is retried while the operator's webhook starts, or until an API that the operator creates appears. A
  *   denial fails at once.
- * - `pulumi up` creates a deleted object again. `pulumi refresh` shows when somebody has edited your fields, and the
- *   next `up` repairs that.
- * - Operands are deleted, and their finalizers awaited, while their operator still runs.
+ * - `pulumi up` creates a deleted object again. Only a refresh finds edits to your fields, and the next `up` repairs
+ *   them.
  *
  * Secret values in `object`, and those that `$valueFrom` reads from a Secret, are encrypted in the state and masked in
  * diffs and messages. A status value that repeats one is `[secret]`, and the other fields stay readable. A secret
@@ -1239,7 +1238,7 @@ export declare class Operand<T = unknown> extends pulumi.ComponentResource {
      * Waits for a Secret that the operator generates, and gives its decoded keys as a secret. They are kept in state, read
      * again when the operand is updated and on refresh, and never read at preview.
      * @param name - The Secret's name.
-     * @param options - `namespace` defaults to the operand's.
+     * @param options - `namespace` defaults to the operand's, or for a cluster-wide operand the operator's.
      * @example
      * ```ts
      * export const password = main.readSecret("main-admin-credentials").apply((keys) => keys.password);
@@ -1276,7 +1275,7 @@ export declare interface OperandArgs<T = unknown> {
      */
     readonly createOnly?: pulumi.Input<boolean>;
     /**
-     * Takes over an existing object that nobody owns. It is then deleted with the operand.
+     * Takes over an existing object that nobody owns, which is otherwise an error. It is then deleted with the operand.
      * @defaultValue `false`
      */
     readonly adopt?: pulumi.Input<boolean>;
@@ -1362,7 +1361,8 @@ export declare interface PatchArgs {
 /** The exceptions to a policy on permissions. */
 export declare interface PermissionExceptions {
     /**
-     * Targets that may be granted, spelt as in the policy's reasons and the report.
+     * Targets that may be granted, spelt as in the policy's reasons and the report. Each is excused in every verb and
+     * scope.
      * @example
      * ```ts
      * ["apps/deployments", "ClusterRole (system:auth-delegator)"]
@@ -1426,7 +1426,7 @@ export declare interface PostRenderContext {
  * permissions. Each one's state is in the extension's `objects` output and in its cluster record.
  *
  * - **Jobs.** A failed Job fails the install with its log. A Job runs again only when its content changes, even after
- *   `ttlSecondsAfterFinished` has removed it. A rollback can't undo what a Job did.
+ *   `ttlSecondsAfterFinished` has removed it. A rollback neither runs a Job again nor undoes it.
  * - **Rotation.** Changing a Secret, ConfigMap or ServiceAccount that the operator's pods use restarts them, as the
  *   preview says. What others write into it, a Job included, restarts nothing.
  * - **Existing objects.** One that the extension didn't create is never updated or deleted, even with `adopt`. Its
@@ -1447,7 +1447,9 @@ export declare interface PrerequisiteArgs {
      * @defaultValue `false`
      */
     readonly createOnly?: pulumi.Input<boolean>;
-    /** A state to wait for before going on; a string is a condition's type. Jobs are awaited without it. */
+    /**
+     * A state to wait for before going on; a string is a condition's type. Jobs and Deployments are awaited without it.
+     */
     readonly waitFor?: DeepInput<Expectation | string>;
 }
 
@@ -1496,7 +1498,8 @@ export declare interface ReadinessSignals {
     /**
      * A state of the operator's custom resources: all of the kind, if no name is given. `equals` may be `$installedVersion`.
      *
-     * `$installedVersion` is the running version. Without `name`, no objects is a yes.
+     * That is the running version, so each new one must answer for itself, where an OperatorCondition's silence would
+     * count as a yes. Without `name`, no objects is a yes.
      */
     readonly resource?: {
         readonly apiVersion: string;
@@ -1547,7 +1550,7 @@ export declare interface RegistryOptions {
      */
     readonly credentials?: Readonly<Record<string, RegistryCredentials>>;
     /**
-     * PEM certificates to trust besides the system's.
+     * PEM certificates to trust besides Node's and the system's.
      *
      * An intermediate CA is enough.
      */
@@ -1628,7 +1631,7 @@ export declare type ReportedAction = "install" | "upgrade" | "downgrade" | "upda
 export declare interface Review extends Omit<ExtensionReport, "objects"> {
     /** The objects of every hop. One that several hops have is there once for each. */
     readonly objects: readonly KubeObject[];
-    /** The last is the target; with no upgrade it is the installed version. Empty where that stays and can't be read. */
+    /** The last is the target; with no upgrade it is the installed version. */
     readonly hops: readonly ReviewedHop[];
     /** The report's `objects`: what is added, pruned, recreated, adopted and kept. */
     readonly objectChanges: ObjectChanges;
@@ -1672,7 +1675,8 @@ export declare interface ReviewedPod {
 export declare type Risk = "escalation" | "secrets" | "wildcard";
 
 /**
- * Stands for a value that is read from the cluster when the object is applied.
+ * In a prerequisite or an operand, stands for a value that is read from the cluster when the object is applied. In a
+ * typed operand it may stand for a string, a boolean or a list, and the type has no `objectRef` or `conditional`.
  *
  * - `secretKeyRef` or `configMapKeyRef`: `name`, `key` and optionally `namespace`, which defaults to the object's, else
  *   the operator's.

@@ -61,7 +61,7 @@ export interface BundleArgs {
   readonly bundle?: DeepInput<{ image: string } | { directory: string }>;
   /** @defaultValue The bundle's package, else the resource's name */
   readonly package?: pulumi.Input<string>;
-  /** @defaultValue The installed channel, else the package's default channel */
+  /** @defaultValue The installed channel while it exists, else the package's default channel */
   readonly channel?: pulumi.Input<string>;
   /**
    * An exact version, or a range in OLM v1's dialect.
@@ -101,10 +101,11 @@ export interface BundleArgs {
   /**
    * The `lock` or `previousLock` output of any stack, as text or parsed: exactly those bundles, with no catalog needed.
    *
-   * It holds no options, and a `version` that conflicts with it is an error. It honours `registry.mirrors`, and names a
-   * bundle from a folder by its path relative to the project. It lists the last 50 hops that its stack took, and a
-   * stack that is behind takes the same ones. From any other version the path comes from `catalogs`, or must be forced.
-   * A set takes only the locked packages that its members need, and one that the lock lacks is an error.
+   * It pins pod images only with `pinImages`. It holds no options, and a `version` that conflicts with it is an error.
+   * It honours `registry.mirrors`, and names a bundle from a folder by its path relative to the project. It lists the
+   * last 50 hops that its stack took, and a stack that is behind takes the same ones. From any other version the path
+   * comes from `catalogs`, or must be forced. A set takes only the locked packages that its members need, and one that
+   * the lock lacks is an error.
    */
   readonly lock?: pulumi.Input<string | object | undefined>;
   /**
@@ -130,7 +131,8 @@ export interface BundleArgs {
    * A bundle that supports MultiNamespace takes `watchNamespaces: ["a", "b"]` instead. The list may include the install
    * namespace only if the bundle also supports OwnNamespace. A bundle with none of the four modes is refused.
    *
-   * **`deploymentConfig`** applies to every Deployment, and to every container except init containers. To merge:
+   * **`deploymentConfig`** applies to every Deployment, and to every container except init containers. For one
+   * container alone, use `patches`. To merge:
    *
    * - `env`, `volumes`: an item replaces the one with its name, in place; others are appended.
    * - `volumeMounts`: likewise. A mount also displaces the bundle's mount at the same path.

@@ -17,7 +17,7 @@ import { currentRun, progressOf, show } from "./program-run.js";
 import { kubernetesProviderOf, targetOf } from "./target.js";
 import { upstreamOf } from "./upstream.js";
 
-/** Set exactly one of the six sources. */
+/** Set exactly one of the six sources. A relative path starts at the program's folder. */
 export interface CatalogArgs {
   /**
    * A file-based catalog image.

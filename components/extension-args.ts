@@ -21,7 +21,7 @@ export interface ObjectArgs {
  * permissions. Each one's state is in the extension's `objects` output and in its cluster record.
  *
  * - **Jobs.** A failed Job fails the install with its log. A Job runs again only when its content changes, even after
- *   `ttlSecondsAfterFinished` has removed it. A rollback can't undo what a Job did.
+ *   `ttlSecondsAfterFinished` has removed it. A rollback neither runs a Job again nor undoes it.
  * - **Rotation.** Changing a Secret, ConfigMap or ServiceAccount that the operator's pods use restarts them, as the
  *   preview says. What others write into it, a Job included, restarts nothing.
  * - **Existing objects.** One that the extension didn't create is never updated or deleted, even with `adopt`. Its
@@ -42,7 +42,9 @@ export interface PrerequisiteArgs {
    * @defaultValue `false`
    */
   readonly createOnly?: pulumi.Input<boolean>;
-  /** A state to wait for before going on; a string is a condition's type. Jobs are awaited without it. */
+  /**
+   * A state to wait for before going on; a string is a condition's type. Jobs and Deployments are awaited without it.
+   */
   readonly waitFor?: DeepInput<Expectation | string>;
 }
 
@@ -59,12 +61,9 @@ export interface ExtensionArgs extends BundleArgs {
    */
   readonly updatePolicy?: pulumi.Input<"manual" | "automatic">;
   /**
-   * Pod images and `RELATED_IMAGE_*` values go by digest. A tag is looked up once for each bundle, and the `lock` output
-   * keeps its digest. A multi-platform image keeps its index's digest.
-   *
-   * `pinImages: true` replaces each tag with a digest, as `quay.io/example/operator@sha256:…`, after `patches` and
-   * `postRender`. That covers containers, init containers, image volumes and `RELATED_IMAGE_*` values, in every
-   * workload of every hop, prerequisites included.
+   * Replaces each image's tag with a digest, after `patches` and `postRender`. That covers containers, init containers,
+   * image volumes and `RELATED_IMAGE_*` values, in every workload of every hop, prerequisites included. A
+   * multi-platform image gets its index's digest.
    *
    * A tag's digest is the first of:
    *
@@ -82,7 +81,8 @@ export interface ExtensionArgs extends BundleArgs {
   /** Applied in order before the operator's pods, in the same transaction. */
   readonly prerequisites?: pulumi.Input<readonly pulumi.Input<PrerequisiteArgs>[]>;
   /**
-   * How to ask the running operator whether it may be replaced. Its OperatorCondition is always asked too.
+   * How to ask the running operator whether it may be replaced. Its OperatorCondition is always asked too. With no
+   * signal, upgrades go ahead.
    *
    * An endpoint that can't be reached, a Deployment without a ready pod, a stale
    * `observedGeneration` and `Unknown` all mean no. An OperatorCondition's override is the one signal that
@@ -116,9 +116,11 @@ export interface ExtensionArgs extends BundleArgs {
   readonly provided?: DeepInput<string[]>;
   /**
    * Judges the objects of every version on the way, and what the update would change. Any reason that it returns stops
-   * the preview and the update, and `force` can't waive it. A set's default applies as well as a member's own.
+   * the preview, and the update before it writes for the extension or its set. `force` can't waive it. A set's default
+   * applies as well as a member's own.
    *
    * A policy that throws refuses. What is installed already is judged too, on every run; operands and removals aren't.
+   * Where the installed bundle stays and can't be read, no policy is applied, with a warning, and no object changes.
    *
    * In a preview a reason only warns, and the update decides, if it quotes `unknown` or if an option that shapes the
    * objects is unknown as a whole. A prerequisite's `$valueFrom` is seen as written, not as the value that it will get.
@@ -191,7 +193,8 @@ export interface ExtensionArgs extends BundleArgs {
    */
   readonly crdsOnRemove?: pulumi.Input<"deleteIfUnused" | "keep" | "delete">;
   /**
-   * Applies the bundle with this ServiceAccount's rights alone. A bare name is an account in the operator's namespace.
+   * Writes and deletes the extension's objects, prerequisites included, with this ServiceAccount's rights alone. A bare
+   * name is an account in the operator's namespace.
    *
    * Kubernetes lets nobody grant what they don't hold, so the account's roles are a ceiling on the operator's. That
    * holds only if the account lacks `escalate` and `bind`. Also, whoever may create a Deployment in a namespace can run

@@ -264,7 +264,7 @@ async function historiesOf(members: readonly Extension[]): Promise<Record<string
  * Where those choices conflict it tries the next ones, down to older versions of the packages that you requested, with
  * a warning. A package that you list in the set yourself follows its own `updatePolicy`, whatever its dependents need.
  * In a cycle, the package that the walk in name order reaches first is installed last. A dependency leaves when nothing
- * on the cluster needs it.
+ * on the cluster needs it, and is installed again if it goes missing.
  *
  * There is one bundle for each package. There is also one provider for each API among a set's members, and no
  * dependency is added that would be the second provider of an API. Extensions that you declare separately may provide

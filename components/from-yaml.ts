@@ -19,9 +19,8 @@ import { Operand, type OperandArgs } from "./operand.js";
 /** The manifests decide which resources exist, so these are plain values, not `Output`s. */
 export interface FromYamlArgs {
   /**
-   * Files and folders of OLM v0, OLM v1 and ODLM manifests.
+   * Files and folders of OLM v0, OLM v1 and ODLM manifests, relative to the program's folder.
    * A folder gives its `.yaml`, `.yml` and `.json` files at any depth, except hidden ones.
-   * One with a kustomization is built with your `kustomize`, or else your `kubectl kustomize`.
    */
   readonly files?: string | readonly string[];
   /** The manifests as text, instead of `files`. */
@@ -76,8 +75,8 @@ export interface FromYamlArgs {
   /** The `lock` or `previousLock` output of any stack, as text or parsed: exactly those bundles, dependencies included. */
   readonly lock?: pulumi.Input<string | object | undefined>;
   /**
-   * Catalogs that replace or supply the sources of the same name. In a list, a catalog goes by its resource name, and
-   * the whole list stands in for any source that is still missing.
+   * Catalogs that replace or supply the sources of the same name, as to add credentials or a mirror. In a list, a
+   * catalog goes by its resource name, and the whole list stands in for any source that is still missing.
    * @example
    * ```ts
    * fromYaml("platform", { files: ["manifests"], catalogs: { "operatorhubio-catalog": hub } });

@@ -51,7 +51,7 @@ export interface OperandArgs<T = unknown> {
    */
   readonly createOnly?: pulumi.Input<boolean>;
   /**
-   * Takes over an existing object that nobody owns. It is then deleted with the operand.
+   * Takes over an existing object that nobody owns, which is otherwise an error. It is then deleted with the operand.
    * @defaultValue `false`
    */
   readonly adopt?: pulumi.Input<boolean>;
@@ -229,7 +229,7 @@ async function confirm(
 
 /**
  * One object for an operator to look after. It is checked against the CRD's schema at preview, applied once the operator
- * is ready, and deleted while the operator still runs.
+ * is ready, and deleted, with its finalizers awaited, while the operator still runs.
  *
  * The preview checks the object against the CRD in the resolved bundle, so the CRD needn't be in the cluster yet. Wrong
  * types, missing fields and fields that the API server would drop are errors, each with its path. So is a namespace
@@ -247,13 +247,10 @@ async function confirm(
  * - A new `apiVersion` is an update. A new kind, name or namespace creates that object and deletes the old one.
  *   Renaming the Pulumi resource leaves the object alone. If the defaults have changed since, so that the new resource
  *   stands for another object, the old one's delete is refused, and the error gives the `metadata` to write.
- * - An operand isn't deleted while one that may be its successor was left out of the run, by `--continue-on-error` or
- *   `--target`. It stays in the state until a whole `up`.
  * - An apply is retried while the operator's webhook starts, or until an API that the operator creates appears. A
  *   denial fails at once.
- * - `pulumi up` creates a deleted object again. `pulumi refresh` shows when somebody has edited your fields, and the
- *   next `up` repairs that.
- * - Operands are deleted, and their finalizers awaited, while their operator still runs.
+ * - `pulumi up` creates a deleted object again. Only a refresh finds edits to your fields, and the next `up` repairs
+ *   them.
  *
  * Secret values in `object`, and those that `$valueFrom` reads from a Secret, are encrypted in the state and masked in
  * diffs and messages. A status value that repeats one is `[secret]`, and the other fields stay readable. A secret
@@ -340,7 +337,7 @@ export class Operand<T = unknown> extends pulumi.ComponentResource {
    * Waits for a Secret that the operator generates, and gives its decoded keys as a secret. They are kept in state, read
    * again when the operand is updated and on refresh, and never read at preview.
    * @param name - The Secret's name.
-   * @param options - `namespace` defaults to the operand's.
+   * @param options - `namespace` defaults to the operand's, or for a cluster-wide operand the operator's.
    * @example
    * ```ts
    * export const password = main.readSecret("main-admin-credentials").apply((keys) => keys.password);

@@ -3,7 +3,8 @@ import type { ObjectArgs } from "./extension-args.js";
 import type { DeepInput } from "./inputs.js";
 
 /**
- * Stands for a value that is read from the cluster when the object is applied.
+ * In a prerequisite or an operand, stands for a value that is read from the cluster when the object is applied. In a
+ * typed operand it may stand for a string, a boolean or a list, and the type has no `objectRef` or `conditional`.
  *
  * - `secretKeyRef` or `configMapKeyRef`: `name`, `key` and optionally `namespace`, which defaults to the object's, else
  *   the operator's.

@@ -72,7 +72,7 @@ export const FINDING_HELP: Readonly<Record<FindingCode, string>> = {
   deprecated: "The package, channel or version is deprecated. Move to what its message suggests.",
   "drift-found": "A refresh found objects that have drifted. `pulumi up` repairs them.",
   "edit-displaced":
-    "Somebody's edit can't stand beside what is declared. It is removed; to keep it, put it in `patches`.",
+    "Somebody's edit can't stand beside what is declared. It is removed, unless the update is rolled back; to keep it, put it in `patches`.",
   "field-dropped": "A field that its API lacks is left out. Nothing to do, unless you need the field.",
   "helm-release-missing": "There is no such Helm release to retire. Correct or remove `adopt.helmRelease`.",
   "helm-release-not-retired":
@@ -108,11 +108,13 @@ export const FINDING_HELP: Readonly<Record<FindingCode, string>> = {
   "object-adopted": 'Note: an object "exists and will be taken over". Check that you meant that.',
   "object-declared-twice":
     'An object "is declared differently by" two extensions. Declare it alike, or install only one.',
-  "object-edited": "An object was edited, and the next update undoes that. To keep the edit, put it in `patches`.",
+  "object-edited":
+    "An object was edited. The next change to the extension undoes that, as does `pulumi up --refresh`. To keep the edit, put it in `patches`.",
   "object-immutable":
     'An immutable field changes, and "recreating it would lose data". Keep the field, or save the data and delete the object.',
   "object-kept": "An object that would be removed is kept. Delete it yourself once its contents may go.",
-  "object-missing": "An object of the extension is gone from the cluster. `pulumi up` creates it again.",
+  "object-missing":
+    "An object of the extension is gone from the cluster. `pulumi up` creates it again. Jobs that have run, and what can't be read, aren't reported.",
   "object-not-ours":
     'An object "already exists and isn\'t ours". Set `adopt` if nobody owns it, or settle it with its owner.',
   "object-recreated": "An object is deleted and created again. Expect a short gap; only kinds without data are.",
@@ -173,13 +175,15 @@ export const FINDING_HELP: Readonly<Record<FindingCode, string>> = {
   "patch-matches-nothing": 'A patch "matches nothing". Check the names with `pulumi-olm render`.',
   "permissions-check-deferred":
     "The preview's credentials can't tell whether the update may write. The update checks that.",
-  "permissions-missing": 'The installer "lacks permissions". Apply and bind the ClusterRole that is printed.',
+  "permissions-missing":
+    'The installer "lacks permissions". Apply and bind the ClusterRole that is printed, and keep earlier ones: it lists only what is missing to install, roll back, repair and remove. That includes what the bundle grants, as RBAC lets nobody grant what they lack, but not the right to tell that a namespace is empty. With `installAs`, the account and the caller each get one.',
   "planning-failed":
     "No plan could be made, as for an unknown package or version. The message gives the cause and the fix.",
   "pod-annotation-ignored": "The bundle's pod annotation wins over `config`'s. To override it, use `patches`.",
   "pod-input-missing": "The pods need a Secret or ConfigMap that isn't there. Add it to `prerequisites`.",
   "pods-restart": "The operator's pods will restart. Update when that suits you.",
-  "policy-deferred": "A policy may refuse once the update knows every input. Read the reason before you update.",
+  "policy-deferred":
+    "A policy may refuse once the update knows every input: read the reason first. Or none was applied, as the installed bundle can't be read.",
   "policy-failed": "A policy threw, or returned no list of reasons. Mend the function.",
   "policy-refused": '"Policy refuses" the extension. Mend it with `postRender`, or choose another version.',
   "post-render-changed":

@@ -40,7 +40,8 @@ export interface ReadinessSignals {
   /**
    * A state of the operator's custom resources: all of the kind, if no name is given. `equals` may be `$installedVersion`.
    *
-   * `$installedVersion` is the running version. Without `name`, no objects is a yes.
+   * That is the running version, so each new one must answer for itself, where an OperatorCondition's silence would
+   * count as a yes. Without `name`, no objects is a yes.
    */
   readonly resource?: {
     readonly apiVersion: string;

@@ -40,7 +40,7 @@ export interface RegistryOptions {
    */
   readonly credentials?: Readonly<Record<string, RegistryCredentials>>;
   /**
-   * PEM certificates to trust besides the system's.
+   * PEM certificates to trust besides Node's and the system's.
    *
    * An intermediate CA is enough.
    */

@@ -76,7 +76,8 @@ export function allowedRegistries(
 /** The exceptions to a policy on permissions. */
 export interface PermissionExceptions {
   /**
-   * Targets that may be granted, spelt as in the policy's reasons and the report.
+   * Targets that may be granted, spelt as in the policy's reasons and the report. Each is excused in every verb and
+   * scope.
    * @example
    * ```ts
    * ["apps/deployments", "ClusterRole (system:auth-delegator)"]

@@ -40,7 +40,7 @@ export interface ReviewedHop {
 export interface Review extends Omit<ExtensionReport, "objects"> {
   /** The objects of every hop. One that several hops have is there once for each. */
   readonly objects: readonly KubeObject[];
-  /** The last is the target; with no upgrade it is the installed version. Empty where that stays and can't be read. */
+  /** The last is the target; with no upgrade it is the installed version. */
   readonly hops: readonly ReviewedHop[];
   /** The report's `objects`: what is added, pruned, recreated, adopted and kept. */
   readonly objectChanges: ObjectChanges;
