@@ -1676,7 +1676,7 @@ export declare type Risk = "escalation" | "secrets" | "wildcard";
 
 /**
  * In a prerequisite or an operand, stands for a value that is read from the cluster when the object is applied. In a
- * typed operand it may stand for a string, a boolean or a list, and the type has no `objectRef` or `conditional`.
+ * typed operand it may stand for a string, a boolean or a list.
  *
  * - `secretKeyRef` or `configMapKeyRef`: `name`, `key` and optionally `namespace`, which defaults to the object's, else
  *   the operator's.
@@ -1710,6 +1710,18 @@ export declare interface ValueFromArgs {
             name: string;
             key: string;
             namespace?: string;
+        };
+        objectRef?: {
+            apiVersion: string;
+            kind: string;
+            name: string;
+            namespace?: string;
+            path: string;
+        };
+        conditional?: {
+            expression: Record<string, unknown>;
+            then?: unknown;
+            else?: unknown;
         };
         default?: unknown;
         required?: boolean;

@@ -100,5 +100,5 @@ test("a slow pull shows its progress on stderr", async (t) => {
     response.write(layer.subarray(0, 10), () => setTimeout(() => response.end(layer.subarray(10)), 1500));
   const { json, stderr } = await cli("search", "--json", "--ca", ca);
   assert.equal(json()[0].name, "widgets");
-  assert.match(stderr, /^Pulling .*\/catalog: .* of .* MiB$/m);
+  assert.match(stderr, /^Pulling .*\/catalog: \d+ KiB of \d+ KiB$/m);
 });

@@ -44,6 +44,8 @@ const GOOD = [
   widget(`routes: pulumi.output([{ host: "h" }]), pools: { east: { zone: word } }`),
   widget(`values: { known: word, any: { thing: [1] } }, template: { apiVersion: "v1", kind: "Pod", spec: {} }`),
   widget(`tier: { $valueFrom: { secretKeyRef: { name: word, key: "k" }, required: true } }`),
+  widget(`tier: { $valueFrom: { objectRef: { apiVersion: "v1", kind: "Service", name: word, path: ".spec.type" } } }`),
+  widget(`tier: { $valueFrom: { conditional: { expression: { equal: { left: word, right: "a" } }, then: "gold" } } }`),
   operand(
     "<Widget>",
     `object: word.apply((name) => ({ kind: "Widget" as const, metadata: { name }, spec: { size: 1 } }))`,
