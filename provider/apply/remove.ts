@@ -57,7 +57,8 @@ export async function removeEntries(
 
   await run.endingExemptions(execution, async () => {
     for (const wave of wavesOf(entries, known)) {
-      run.reporter.progress(`removing ${[...new Set(wave.map(({ kind }) => kind))].join(", ")}`);
+      // Not "removing", as some of them may turn out to stay.
+      run.reporter.progress(`cleaning up ${[...new Set(wave.map(({ kind }) => kind))].join(", ")}`);
       const problems = (await allFinished(wave.map(removeOne))).flat();
       if (problems.length > 0) throw new OlmError(problems);
     }

@@ -88,6 +88,17 @@ describe("rollback", { concurrency: 4 }, () => {
     assert.equal(await operator.image(), "example.com/absent:v1.0.0");
   });
 
+  test("doesn't claim to have restored an operator whose removal had begun", async () => {
+    const operator = scenario("halfway");
+    operator.publish({ crds: [operator.crd()] }, { ...BROKEN, crds: [operator.crd()] });
+    await operator.up("1.0.0");
+    await operator.up("1.0.0", { crdsOnRemove: "delete", timeoutSeconds: 2 });
+    const widget = await sandbox.apply(operator.widget("main"));
+    await sandbox.patch(widget, { metadata: { finalizers: ["example.com/cleanup"] } });
+    await assert.rejects(operator.driver.destroy(), /is held by the finalizer/);
+    assert.match(await operator.fails("2.0.0"), /1.0.0 wasn't intact before this run/);
+  });
+
   test("is left out on request, where a pod that never gets ready times out with its log", async () => {
     const operator = scenario("slow").publish({ image: "example.com/slow:hang" });
     assert.match(

@@ -12,6 +12,7 @@ import {
   withoutPlaceholders,
 } from "./certificates.js";
 import type { Context, Generator } from "./context.js";
+import { checkCrdSchemas } from "./crd-shape.js";
 import { configureDeployments, deployments } from "./deployments.js";
 import { addPullSecrets, imagesOf, mirrorImages } from "./images.js";
 import { applyPatches, checkPods } from "./patches.js";
@@ -93,6 +94,7 @@ export function renderBundle(bundle: Bundle, options: RenderOptions): Rendered {
   const objects = changed ? withUniqueKeys(changed.objects) : tidied;
 
   checkPods(objects, context);
+  checkCrdSchemas(objects, context);
   checkCertificateProvider(context);
   const certificates = certificateRequests(context, objects);
   return {

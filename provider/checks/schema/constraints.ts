@@ -118,7 +118,8 @@ const checkObject: Check<JsonObject> = (schema, object, path, options) => {
 };
 
 const checkAlternatives: Check<unknown> = (schema, value, path, options) => {
-  const problemsOf = (branch: Schema): SchemaProblem[] => checkValue(branch, value, path, options);
+  // The API server reads a null branch as an empty one.
+  const problemsOf = (branch: Schema | null): SchemaProblem[] => checkValue(branch ?? {}, value, path, options);
   const problems = (schema.allOf ?? []).flatMap(problemsOf);
   // What is unknown passes every branch, so only a complete value can be said to match too many.
   const isComplete = (): boolean => !holdsUnknown(value, options);
