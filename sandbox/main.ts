@@ -6,8 +6,8 @@ import { enterPrivateNetwork } from "./private-network.js";
 import { exitStatus } from "./processes.js";
 import { runTask } from "./task.js";
 
-function isOn(variable: string): boolean {
-  const value = process.env[variable] || "off";
+function isOn(variable: string, byDefault: "on" | "off"): boolean {
+  const value = process.env[variable] || byDefault;
   if (value !== "on" && value !== "off") throw new OlmError(`${variable} is "${value}". Set it to "on" or "off".`);
   return value === "on";
 }
@@ -17,7 +17,7 @@ runTask(async ([command, ...args]) => {
     console.error("Usage: npm run -s sandbox -- <command> [arguments]\nFor a shell: npm run -s sandbox -- bash");
     return command === "--help" || command === "-h" ? 0 : 2;
   }
-  const options = { olm: isOn("SANDBOX_OLM") };
+  const options = { olm: isOn("SANDBOX_OLM", "off"), kubernetesPlugin: isOn("SANDBOX_KUBERNETES_PLUGIN", "on") };
   if (options.olm) enterPrivateNetwork(options);
   const sandbox = await startSandbox({ ...options, attachments: (api) => [obligingOperator(api, /^(?!.*:deaf$)/)] });
   try {
