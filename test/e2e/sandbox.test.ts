@@ -332,7 +332,9 @@ describe("Pulumi", () => {
 
 test("the sandbox command keeps stdout and the status for its command, and leaves nothing", async () => {
   const script = 'kubectl get node -o name; echo "$KUBECONFIG"; echo "$SANDBOX_REGISTRY"; exit 7';
-  const { code, stdout } = await sandbox.run("node", [join(checkout, "dist/sandbox/main.js"), "sh", "-c", script]);
+  const args = [join(checkout, "dist/sandbox/main.js"), "sh", "-c", script];
+  const { code, stdout, output } = await sandbox.run("node", args, { env: { SANDBOX_KUBERNETES_PLUGIN: "off" } });
+  assert.deepEqual(output.match(/(?<=^sandbox: from .* )pulumi[\w-]*/gm), ["pulumi"]);
   const [node, kubeconfig = "", registry, ...rest] = stdout.trim().split("\n");
   assert.deepEqual({ code, node, rest }, { code: 7, node: "node/sandbox", rest: [] });
   assert.ok(kubeconfig !== sandbox.kubeconfig && !existsSync(dirname(kubeconfig)));
