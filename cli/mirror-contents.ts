@@ -55,7 +55,7 @@ function distinctArtifacts(artifacts: readonly Artifact[]): Artifact[] {
 export async function contentsOfLock(packages: LockedPackages, invocation: Invocation): Promise<Artifact[]> {
   const options = pullOptionsOf(invocation);
   const wanted = await wantedBy(packages, invocation);
-  invocation.progress(`Reading the manifests of ${wanted.length} images`);
+  invocation.progress(`Reading the manifests of ${wanted.length} image${wanted.length === 1 ? "" : "s"}`);
   const read = async (one: WantedImage): Promise<Artifact[]> => {
     const image = await readImage(one, options);
     return [image, ...(invocation.flags["no-signatures"] ? [] : await readSignatures(image, options))];

@@ -102,11 +102,12 @@ export async function mirror(invocation: Invocation): Promise<Answer> {
     .sort((a, b) => compareText(a.image, b.image));
   const signatures = artifacts.length - images.length;
   progress(
-    `${prefix ?? toDir} has ${images.length} images and ${signatures} signature manifests. ` +
+    `${prefix ?? toDir} has ${images.length} image${images.length === 1 ? "" : "s"} and ${signatures} signature manifest${signatures === 1 ? "" : "s"}. ` +
       `Copied ${sizeText(sizes.copiedBytes)} of their ${sizeText(sizes.totalBytes)}.`,
   );
   const settings = prefix ? settingsFor(artifacts, prefix, flags) : undefined;
-  const next = `On the far side, run: pulumi-olm mirror --lock ${flags.lock ?? "<file>"} --from-dir ${toDir} --to <prefix>`;
+  const skips = (flags["skip-image"] ?? []).map((image) => ` --skip-image ${image}`).join("");
+  const next = `On the far side, run: pulumi-olm mirror --lock ${flags.lock ?? "<file>"} --from-dir ${toDir} --to <prefix>${skips}`;
   return {
     data: { images, signatures, ...sizes, settings },
     text: () => printable(settings ? settingsText(settings, flags) : next),

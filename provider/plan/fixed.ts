@@ -77,6 +77,8 @@ export async function lockRoute(
     return direct([warning("upgrade-edge-missing", `Waived by force "upgradeEdges": ${gap}.`)]);
   const steps = await viaCatalogs(target.version);
   if (!steps)
-    throw new OlmError(`${gap}. List catalogs that have one, or set ${forceLine("upgradeEdges", target.version)}.`);
+    throw new OlmError(
+      `${gap}. Run \`pulumi-olm update\` on the lock that installed ${installed.version}, list catalogs that have a path, or set ${forceLine("upgradeEdges", target.version)}.`,
+    );
   return { steps: [...steps.slice(0, -1), await stepTo(target, true)], findings: [] };
 }

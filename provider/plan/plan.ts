@@ -141,6 +141,7 @@ async function workFor(
   if (!record?.installed) return "it isn't installed on the cluster";
   if (record.set !== change.set) return "it has moved into or out of a set";
   if (!hop) return undefined;
+  if (record.phase === "RolledBack") return "the last update was rolled back";
   if (isUnfinished(record)) return `the last run didn't finish (its phase is ${record.phase})`;
   if (record.installed.digest !== hop.release.digest) return `the cluster has ${record.installed.name}`;
   if (record.content !== change.content || record.request !== change.request)

@@ -164,9 +164,10 @@ function operandsText(operands: readonly OperandReport[], limit: number): string
 }
 
 function scopeText({ clusters, unlisted: { kinds } }: Report, limit: number): string {
-  const searched = `${clusters} cluster${clusters === 1 ? " was" : "s were"} searched for operators and operands that have left the program.`;
+  const searched =
+    clusters === 0 ? "weren't looked for" : `were looked for on ${clusters} cluster${clusters === 1 ? "" : "s"}`;
   return [
-    `${searched} Any other cluster, and all other resources, are only in Pulumi's own preview.`,
+    `This report covers operators and operands. Their removals ${searched}. Pulumi's own preview has the rest.`,
     ...folded(`Kinds that couldn't be searched for deleted operands: ${kinds.length}`, kinds, limit, "text"),
   ].join("\n\n");
 }

@@ -111,6 +111,11 @@ export class Moves {
       reachable.length > 0
         ? `It can reach ${listOf(reachable.map(versionText))}.`
         : "No other version can be reached from it.",
+      ...(this.advances(bundle)
+        ? []
+        : [
+            `If it ran here before, give lock the output of \`pulumi-olm history ${pkg.name} --lock ${bundle.version}\`.`,
+          ]),
       `To go there anyway, set ${forceLine("upgradeEdges", bundle.version)}.`,
     ].join(" ");
   }

@@ -74,6 +74,8 @@ describe("rollback", { concurrency: 4 }, () => {
     assert.match(await operator.fails("2.0.0"), /rolled back to 1.0.0/);
     assert.equal(await operator.image(), "example.com/hotfix:1");
     assert.deepEqual(await operator.driver.drift(), { "Deployment hotfixed/hotfixed": "edited" });
+    const { work } = await operator.driver.preview({ ...operator.options, version: "1.0.0" });
+    assert.equal(work, "the last update was rolled back");
     await operator.up("1.0.0");
     assert.equal(await operator.image(), "example.com/hotfixed:v1.0.0");
   });
@@ -96,7 +98,7 @@ describe("rollback", { concurrency: 4 }, () => {
     const widget = await sandbox.apply(operator.widget("main"));
     await sandbox.patch(widget, { metadata: { finalizers: ["example.com/cleanup"] } });
     await assert.rejects(operator.driver.destroy(), /is held by the finalizer/);
-    assert.match(await operator.fails("2.0.0"), /1.0.0 wasn't intact before this run/);
+    assert.match(await operator.fails("2.0.0", { timeoutSeconds: 5 }), /1.0.0 wasn't intact before this run/);
   });
 
   test("is left out on request, where a pod that never gets ready times out with its log", async () => {

@@ -152,7 +152,8 @@ test("a pinned lock carries its digests when a tag has moved, and what a moved t
 test("a layout carries it all with the source gone, and must hold what the lock names", async (t) => {
   const { source, to, ok, fails, cli, tool, assertComplete } = await setUp(t, "--pin-images");
   const [layout, partial] = [scratch("layout"), scratch("partial")];
-  await ok("mirror", "--to-dir", partial, "--skip-image", `${source.host}/acme/bundle`);
+  const { stdout } = await ok("mirror", "--to-dir", partial, "--skip-image", `${source.host}/acme/bundle`);
+  assert.match(stdout, /^On the far side, run: .* --to <prefix> --skip-image \S+acme\/bundle$/m);
   await ok("mirror", "--to-dir", layout);
   writeFileSync(blobIn(layout, tool.config.digest), "damaged");
   assert.equal((await ok("mirror", "--to-dir", layout, "--json")).json().copiedBytes, tool.config.size);

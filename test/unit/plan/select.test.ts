@@ -98,7 +98,10 @@ test("a lock that doesn't know the way takes it from a catalog, or must be force
   const { lock } = (await running("1.2.0")).locks;
   const cluster = await running("1.0.0");
   assert.deepEqual(hops(await cluster.one("app", [hub], { lock })), ["1.1.0", "1.2.0"]);
-  await assert.rejects(cluster.one("app", [], { lock }), /knows no upgrade path[^]*upgradeEdges/);
+  await assert.rejects(
+    cluster.one("app", [], { lock }),
+    /knows no upgrade path[^]*`pulumi-olm update`[^]*upgradeEdges/,
+  );
   assert.deepEqual(hops(await cluster.one("app", [], { lock, force: ["upgradeEdges"] })), ["1.2.0"]);
 });
 
