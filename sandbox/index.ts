@@ -54,7 +54,8 @@ function environment(folder: string, registry: string, cache: string): NodeJS.Pr
     KUBECONFIG: join(folder, KUBECONFIG_FILE),
     KUBECACHEDIR: join(folder, "kubectl-cache"),
     SANDBOX_REGISTRY: registry,
-    PULUMI_BACKEND_URL: pathToFileURL(join(folder, "state")).href,
+    // Pulumi rewrites its .attrs files in place, so a kill could leave an empty one that makes the stack unreadable.
+    PULUMI_BACKEND_URL: `${pathToFileURL(join(folder, "state")).href}?metadata=skip`,
     PULUMI_HOME: join(folder, "pulumi-home"),
     // Not secret, and fixed, since a project's Pulumi.<stack>.yaml outlives the sandbox and must open in the next.
     PULUMI_CONFIG_PASSPHRASE: process.env.PULUMI_CONFIG_PASSPHRASE ?? "sandbox",
