@@ -91,10 +91,11 @@ export async function observeOlmHoldings(
     );
   const olm = (kind: string, query: Partial<ListQuery> = {}): Promise<KubeObject[]> =>
     list({ apiVersion: `${OLM_GROUP}/v1alpha1`, kind, ...query });
+  const none: KubeObject[] = [];
   const [allCsvs, hidden, allSubscriptions, webhooks, live] = await Promise.all([
     olm(CSV_KIND, { labelSelector: `!${OlmLabel.copiedFrom}` }),
-    isTakeover ? olm(CSV_KIND, { labelSelector: `${OlmLabel.copiedFrom},${FROM_OLM}=${change.package}` }) : [],
-    isTakeover ? olm("Subscription") : [],
+    isTakeover ? olm(CSV_KIND, { labelSelector: `${OlmLabel.copiedFrom},${FROM_OLM}=${change.package}` }) : none,
+    isTakeover ? olm("Subscription") : none,
     Promise.all(WEBHOOK_LISTS.map(list)),
     declared ?? liveObjectsOf(cluster, hop),
   ]);
