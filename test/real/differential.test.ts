@@ -11,7 +11,7 @@ import { everythingIn } from "../../sandbox/cluster/snapshot.js";
 import { obligingOperator } from "../../sandbox/obliging-operator.js";
 import { corpusFolder, corpusSkip } from "../support/corpus.js";
 import { catalogSourceOf, installedByOlm, OLM_V1, subscribe } from "../support/olm.js";
-import { useSandbox } from "../support/sandbox.js";
+import { useSandbox, waitFor } from "../support/sandbox.js";
 import { differencesOf, factsOf } from "./facts.js";
 
 /** The namespaces that each bundle watches: all, its own, another one, or two others. */
@@ -105,11 +105,15 @@ async function caseOf([id, mode]: [string, (typeof BUNDLES)[string]]) {
 
 /** The object with the API server's defaults, as OLM's have them. A dry run of a replacement keeps nothing of theirs. */
 async function withDefaults(object) {
-  const live = await sandbox.get(object);
   const path = await sandbox.api.pathOf(object);
-  if (!live) return sandbox.api.request("POST", `${path.replace(/\/[^/]*$/, "")}?dryRun=All`, object);
-  const metadata = { ...object.metadata, resourceVersion: live.metadata.resourceVersion };
-  return sandbox.api.request("PUT", `${path}?dryRun=All`, { ...object, metadata });
+  return waitFor(`OLM to leave ${path} alone for a dry run`, async () => {
+    const live = await sandbox.get(object);
+    if (!live) return sandbox.api.request("POST", `${path.replace(/\/[^/]*$/, "")}?dryRun=All`, object);
+    const metadata = { ...object.metadata, resourceVersion: live.metadata.resourceVersion };
+    return sandbox.api.request("PUT", `${path}?dryRun=All`, { ...object, metadata }).catch((error) => {
+      if (error.status !== 409) throw error;
+    });
+  });
 }
 
 describe("beside what the real OLM installs", { skip: corpusSkip }, () => {

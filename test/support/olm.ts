@@ -99,7 +99,10 @@ export async function installedByOlm(sandbox: TestSandbox, created, seconds = 30
         csv = await read("ClusterServiceVersion", subscription.status?.installedCSV);
         assert.notEqual(installPlan?.status?.phase, "Failed", `OLM gave up on ${created.spec.name}.`);
         const isCurrent = subscription.status?.state === "AtLatestKnown";
-        return isCurrent && installPlan?.status?.phase === "Complete" && csv?.status?.phase === "Succeeded";
+        if (!isCurrent || installPlan?.status?.phase !== "Complete" || csv?.status?.phase !== "Succeeded") return false;
+        // Until its own cache shows the plan as complete, OLM carries it out again, which would undo a test's edits.
+        const seenComplete = `ip=${installPlan.metadata.name} namespace=${namespace} phase=Complete`;
+        return sandbox.log("catalog-operator").includes(seenComplete);
       },
       seconds,
     );
