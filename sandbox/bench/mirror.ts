@@ -80,6 +80,8 @@ async function pushRandomImage(host: string, repository: string): Promise<string
 
 /** The shell's `times` counts the CPU time of all that the script has waited for. */
 async function timed(script: string, folder: string, env: NodeJS.ProcessEnv): Promise<CopyTiming> {
+  // Otherwise a contender pays for writing to disk what came before it.
+  await start("sync", [], { env: process.env }).result;
   const began = performance.now();
   const { code, output, stdout } = await start("sh", ["-ec", `${script}\ntimes`], { cwd: folder, env }).result;
   const seconds = (performance.now() - began) / 1000;
