@@ -30,7 +30,8 @@ export type MirrorMeasurements = Record<"ours" | "craneInTurn" | "craneAtOnce", 
 const IMAGES = 8;
 /** 250 MB an image. No layer is shared, so all of it has to travel. */
 const LAYER_BYTES = [130e6, 70e6, 40e6, 10e6];
-const ROUNDS = 3;
+/** Each contender goes first equally often. */
+const ROUNDS = 9;
 const OCI = "application/vnd.oci.image";
 
 /** An empty registry on disk, for the length of `use`. `distribution` is the reference registry's program. */
@@ -115,8 +116,14 @@ export async function measureMirror(distribution?: string): Promise<MirrorMeasur
     };
     const results: MirrorMeasurements = { ours: [], craneInTurn: [], craneAtOnce: [] };
     const contenders = Object.keys(scripts) as (keyof MirrorMeasurements)[];
+    // The first copy is slower whoever makes it, so it isn't counted.
+    await withRegistry(crane, distribution, (host, folder) =>
+      timed(scripts.craneAtOnce, folder, { CRANE: crane, HOME: folder, TO: `${host}/site` }),
+    );
     for (let round = 0; round < ROUNDS; round++)
-      for (const contender of [...contenders.slice(round), ...contenders.slice(0, round)])
+      for (const contender of [...contenders, ...contenders]
+        .slice(round % contenders.length)
+        .slice(0, contenders.length))
         await withRegistry(crane, distribution, async (host, folder) => {
           await writeFile(join(folder, "lock.json"), lockText({}));
           await writeFile(
