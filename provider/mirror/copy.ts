@@ -6,12 +6,15 @@ import { DamagedError, isSignature, manifestsIn, nameOf, type Artifact, type Man
 const PROGRESS_INTERVAL_MS = 2000;
 
 export interface CopyOptions {
-  /** How many exchanges with the target run at once. Each holds a few chunks in memory. */
+  /** How many blobs are sent at once. Each holds a few chunks in memory. */
   readonly parallel: number;
   readonly onProgress: (line: string) => void;
 }
 
 type Limit = <T>(work: () => Promise<T>) => Promise<T>;
+
+/** A manifest doesn't queue behind other images' blobs, as a registry may collect the blobs that nothing refers to yet. */
+type Queues = Readonly<Record<"blobs" | "manifests", Limit>>;
 
 /** The last chunk is held back until the digest matches, so that no target ever gets the whole of a damaged blob. */
 async function* checked(chunks: AsyncIterable<Buffer>, blob: Descriptor, image: string): AsyncGenerator<Buffer> {
@@ -39,7 +42,7 @@ class Copier {
   constructor(
     artifacts: readonly Artifact[],
     private readonly target: Target,
-    private readonly limit: Limit,
+    private readonly queues: Queues,
     private readonly onProgress: CopyOptions["onProgress"],
   ) {
     const blobs = artifacts.flatMap(({ manifest }) => manifestsIn(manifest)).flatMap((manifest) => manifest.blobs);
@@ -47,8 +50,8 @@ class Copier {
   }
 
   /** After a failure nothing new starts, while what is under way may finish and be kept for the next run. */
-  private step<T>(work: () => Promise<T>): Promise<T> {
-    return this.limit(async () => {
+  private step<T>(queue: keyof Queues, work: () => Promise<T>): Promise<T> {
+    return this.queues[queue](async () => {
       this.failed.signal.throwIfAborted();
       return work().catch((error: unknown) => {
         this.failed.abort(error);
@@ -58,28 +61,28 @@ class Copier {
   }
 
   /** Images share layers and platforms. Those who want one take turns, so that all but the first find it there. */
-  private inTurn(digest: string, work: () => Promise<void>): Promise<void> {
-    const transfer = (this.transfers.get(digest) ?? Promise.resolve()).then(() => this.step(work));
+  private inTurn(queue: keyof Queues, digest: string, work: () => Promise<void>): Promise<void> {
+    const transfer = (this.transfers.get(digest) ?? Promise.resolve()).then(() => this.step(queue, work));
     this.transfers.set(digest, transfer);
     return transfer;
   }
 
   async copy(artifact: Artifact, manifest: Manifest = artifact.manifest): Promise<void> {
     const { repository } = artifact;
-    if (await this.step(() => this.target.hasManifest(repository, manifest))) {
+    if (await this.step("manifests", () => this.target.hasManifest(repository, manifest))) {
       for (const { digest, size } of manifestsIn(manifest).flatMap(({ blobs }) => blobs)) this.done.set(digest, size);
       return;
     }
     await allFinished([
       ...manifest.children.map((child) => this.copy(artifact, child)),
       ...manifest.blobs.map((blob) =>
-        this.inTurn(blob.digest, async () => {
+        this.inTurn("blobs", blob.digest, async () => {
           await this.target.putBlob(repository, blob, (offset) => this.read(artifact, blob, offset));
           this.done.set(blob.digest, blob.size);
         }),
       ),
     ]);
-    await this.inTurn(manifest.digest, () => this.target.putManifest(repository, manifest));
+    await this.inTurn("manifests", manifest.digest, () => this.target.putManifest(repository, manifest));
   }
 
   private async *read(artifact: Artifact, blob: Descriptor, offset: number): AsyncGenerator<Buffer> {
@@ -107,7 +110,7 @@ export async function copyArtifacts(
   { parallel, onProgress }: CopyOptions,
 ): Promise<{ copiedBytes: number; totalBytes: number }> {
   const { default: pLimit } = await import("p-limit");
-  const copier = new Copier(artifacts, target, pLimit(parallel), onProgress);
+  const copier = new Copier(artifacts, target, { blobs: pLimit(parallel), manifests: pLimit(parallel) }, onProgress);
   const { images = [], signatures = [] } = Object.groupBy(artifacts, (one) =>
     isSignature(one) ? "signatures" : "images",
   );
