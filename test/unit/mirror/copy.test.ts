@@ -11,10 +11,10 @@ function image(name: string): any {
 test("an image's manifest follows its own blobs, without waiting for other images'", async () => {
   const stored: string[] = [];
   const target = {
-    hasManifest: async () => false,
+    hasManifest: () => Promise.resolve(false),
     putBlob: (_, { digest }) => setImmediate().then(() => void stored.push(digest)),
-    putManifest: async (_, { digest }) => void stored.push(digest),
-    publish: async () => undefined,
+    putManifest: (_, { digest }) => Promise.resolve(void stored.push(digest)),
+    publish: () => Promise.resolve(),
   };
   await copyArtifacts([image("a"), image("b")], target, { parallel: 1, onProgress: () => undefined });
   assert.deepEqual(stored, ["a-1", "a-2", "a-3", "a", "b-1", "b-2", "b-3", "b"]);
