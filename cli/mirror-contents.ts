@@ -1,5 +1,6 @@
 import { mapReportingAll } from "../provider/common/async.js";
 import { OlmError } from "../provider/common/errors.js";
+import { countOf } from "../provider/common/plural.js";
 import { readLayout } from "../provider/mirror/layout.js";
 import { nameOf, type Artifact } from "../provider/mirror/model.js";
 import { readImage, readSignatures, type WantedImage } from "../provider/mirror/registry-source.js";
@@ -55,7 +56,7 @@ function distinctArtifacts(artifacts: readonly Artifact[]): Artifact[] {
 export async function contentsOfLock(packages: LockedPackages, invocation: Invocation): Promise<Artifact[]> {
   const options = pullOptionsOf(invocation);
   const wanted = await wantedBy(packages, invocation);
-  invocation.progress(`Reading the manifests of ${wanted.length} image${wanted.length === 1 ? "" : "s"}`);
+  invocation.progress(`Reading the manifests of ${countOf(wanted.length, "image")}`);
   const read = async (one: WantedImage): Promise<Artifact[]> => {
     const image = await readImage(one, options);
     return [image, ...(invocation.flags["no-signatures"] ? [] : await readSignatures(image, options))];

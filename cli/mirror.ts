@@ -1,5 +1,6 @@
 import { OlmError } from "../provider/common/errors.js";
 import { compareText } from "../provider/common/json.js";
+import { countOf } from "../provider/common/plural.js";
 import { printable } from "../provider/common/printable.js";
 import { copyArtifacts } from "../provider/mirror/copy.js";
 import { LayoutTarget } from "../provider/mirror/layout.js";
@@ -102,7 +103,7 @@ export async function mirror(invocation: Invocation): Promise<Answer> {
     .sort((a, b) => compareText(a.image, b.image));
   const signatures = artifacts.length - images.length;
   progress(
-    `${prefix ?? toDir} has ${images.length} image${images.length === 1 ? "" : "s"} and ${signatures} signature manifest${signatures === 1 ? "" : "s"}. ` +
+    `${prefix ?? toDir} has ${countOf(images.length, "image")} and ${countOf(signatures, "signature manifest")}. ` +
       `Copied ${sizeText(sizes.copiedBytes)} of their ${sizeText(sizes.totalBytes)}.`,
   );
   const settings = prefix ? settingsFor(artifacts, prefix, flags) : undefined;

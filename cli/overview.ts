@@ -1,4 +1,5 @@
 import { dig, isObject, textAt, type JsonObject } from "../provider/common/json.js";
+import { countOf } from "../provider/common/plural.js";
 import type { PermissionRow } from "../provider/report/model.js";
 import { permissionText } from "../provider/report/permissions.js";
 import { graphLines, type Graph } from "./graph.js";
@@ -48,7 +49,7 @@ function channelLines({ channels, defaultChannel }: Overview): string[] {
     channels.map(({ name, versions, deprecation }) => [
       `${name}${name === defaultChannel ? " (default)" : ""}${deprecation === undefined ? "" : " (deprecated)"}`,
       versions[0] ?? "",
-      `${versions.length} version${versions.length === 1 ? "" : "s"}`,
+      countOf(versions.length, "version"),
     ]),
   );
 }

@@ -1,5 +1,6 @@
 import type { OpenedCatalog } from "../catalog/source.js";
 import type { Condition } from "../common/findings.js";
+import { countOf } from "../common/plural.js";
 import type { RankedCatalog } from "../resolve/index.js";
 
 /** The catalogs whose `hold` stops anything new from being resolved. */
@@ -23,7 +24,7 @@ function ageOf(date: Date): string {
       : minutes < 2880
         ? [Math.round(minutes / 60), "hour"]
         : [Math.round(minutes / 1440), "day"];
-  return `${count} ${unit}${count === 1 ? "" : "s"}`;
+  return countOf(count, unit);
 }
 
 export function catalogConditions(catalogs: readonly OpenedCatalog[]): Condition[] {

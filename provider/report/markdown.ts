@@ -1,3 +1,4 @@
+import { countOf } from "../common/plural.js";
 import { block, code } from "./inert.js";
 import type {
   CrdChange,
@@ -164,8 +165,7 @@ function operandsText(operands: readonly OperandReport[], limit: number): string
 }
 
 function scopeText({ clusters, unlisted: { kinds } }: Report, limit: number): string {
-  const searched =
-    clusters === 0 ? "weren't looked for" : `were looked for on ${clusters} cluster${clusters === 1 ? "" : "s"}`;
+  const searched = clusters === 0 ? "weren't looked for" : `were looked for on ${countOf(clusters, "cluster")}`;
   return [
     `This report covers operators and operands. Their removals ${searched}. Pulumi's own preview has the rest.`,
     ...folded(`Kinds that couldn't be searched for deleted operands: ${kinds.length}`, kinds, limit, "text"),

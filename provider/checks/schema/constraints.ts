@@ -1,4 +1,5 @@
 import { canonicalJson, dig, isObject, LargeInteger, type JsonObject } from "../../common/json.js";
+import { countOf } from "../../common/plural.js";
 import type { CrdVersion } from "./crd.js";
 import { unmetFormat } from "./formats.js";
 import { namingProblems, OBJECT_META } from "./metadata.js";
@@ -42,7 +43,7 @@ function wrongType(schema: Schema, value: unknown): string | undefined {
 }
 
 function sizeFaults(size: number, least: number | undefined, most: number | undefined, unit: string): string[] {
-  const count = (n: number): string => `${n} ${unit}${n === 1 ? "" : "s"}`;
+  const count = (n: number): string => countOf(n, unit);
   if (size < (least ?? 0)) return [`must have at least ${count(least ?? 0)}.`];
   return size > (most ?? Infinity) ? [`must have at most ${count(most ?? 0)}.`] : [];
 }
