@@ -1,18 +1,13 @@
-import { FINDING_CODES } from "./finding-codes.js";
+import { codesOf, FINDINGS } from "./findings-table.js";
 import type { Finding } from "./findings.js";
 import { dig } from "./json.js";
 import { inTurn, listOf, text, type Shape } from "./shape.js";
 import { didYouMean } from "./suggest.js";
-import { ALWAYS_PRINTED, WARNING_CODES } from "./warning-codes.js";
 
+/** Only a slip is refused. Any other code silences nothing, so a program outlives the warnings that it names. */
 const codeShape: Shape = (value, path) => {
-  const isIn = (codes: readonly string[]): boolean => codes.includes(String(value));
-  if (isIn(ALWAYS_PRINTED))
-    return [`${path} names a warning of a Catalog, fromYaml, render, a refresh or a removal, which is always printed.`];
-  if (isIn(WARNING_CODES)) return [];
-  if (isIn(FINDING_CODES)) return [`${path} names an error or a note, and only warnings can be silenced.`];
-  const hint = didYouMean(String(value), WARNING_CODES) || " A warning shows its code in square brackets.";
-  return [`${path} is no warning's code.${hint}`];
+  const hint = Object.hasOwn(FINDINGS, String(value)) ? "" : didYouMean(String(value), codesOf("warning"));
+  return hint ? [`${path} is no warning's code.${hint}`] : [];
 };
 
 export const acknowledgeShape = listOf(inTurn(text, codeShape));

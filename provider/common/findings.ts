@@ -1,5 +1,4 @@
-import type { FindingCode } from "./finding-codes.js";
-import type { WarningCode } from "./warning-codes.js";
+import type { FindingCode, WarningCode } from "./findings-table.js";
 
 /** A check that the `force` option can waive. */
 export type ForceName =

@@ -2,7 +2,7 @@ import { someOf } from "../checks/schema/model.js";
 import { blocker, warning, type Finding } from "../common/findings.js";
 import { canonicalJson } from "../common/json.js";
 import { describe, gvkOf, isCrd, keyOf, refOf, type KubeObject } from "../common/objects.js";
-import type { WarningCode } from "../common/warning-codes.js";
+import type { WarningCode } from "../common/findings-table.js";
 import { isDeletion, refuse, type Action, type PatchAction } from "../model/action.js";
 import { hasConversionWebhook, NO_CONVERSION } from "../model/apply-quirks.js";
 import type { Change } from "../model/change.js";

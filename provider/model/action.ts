@@ -1,4 +1,4 @@
-import type { FindingCode } from "../common/finding-codes.js";
+import type { FindingCode } from "../common/findings-table.js";
 import { blocker, type Finding } from "../common/findings.js";
 import type { JsonObject } from "../common/json.js";
 import { refOf, type KubeObject, type ManagedFields, type ObjectRef } from "../common/objects.js";

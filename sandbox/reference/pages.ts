@@ -1,9 +1,7 @@
 // The reference pages that are made from the command line's help and from the finding codes.
 import { COMMANDS, FOOTER } from "../../cli/commands.js";
 import { flagHelp, SHARED_FLAGS, type FlagName } from "../../cli/flags.js";
-import { FINDING_CODES, type FindingCode } from "../../provider/common/finding-codes.js";
-import { FINDING_HELP } from "../../provider/common/finding-help.js";
-import { ALWAYS_PRINTED, WARNING_CODES } from "../../provider/common/warning-codes.js";
+import { codesOf, FINDINGS, type FindingCode } from "../../provider/common/findings-table.js";
 
 function page(source: string, ...blocks: string[]): string {
   return `${[`<!-- \`npm run api\` makes this page from ${source}. -->`, ...blocks].join("\n\n")}\n`;
@@ -39,30 +37,27 @@ export function commandsPage(): string {
   );
 }
 
-function codeTable(isListed: (code: FindingCode) => boolean): string {
-  const codes = FINDING_CODES.filter(isListed).sort();
+function codeTable(codes: readonly FindingCode[]): string {
   return table(
     ["Code", "What it means, and what to do"],
-    codes.map((code) => [`\`${code}\``, FINDING_HELP[code]]),
+    codes.map((code) => [`\`${code}\``, FINDINGS[code].help]),
   );
 }
 
 export function findingsPage(): string {
-  const isAlwaysPrinted = (code: FindingCode): boolean => ALWAYS_PRINTED.some((other) => other === code);
   return page(
-    "provider/common/finding-help.ts",
+    "provider/common/findings-table.ts",
     "# Finding codes",
     "A warning's first line ends with its code, as in `Package old is deprecated: … [deprecated]`. Errors and notes " +
       "print no code: search this page and [troubleshooting](troubleshooting.md) for their words.",
-    "## Warnings that you can acknowledge",
-    'Once you have read one, `acknowledge: ["deprecated"]` stops it from being printed. Some of these are errors until ' +
-      "`force` waives them, or warnings only while a preview can't be sure. An error is never silenced.",
-    codeTable((code) => WARNING_CODES.includes(code) && !isAlwaysPrinted(code)),
-    "## Warnings that are always printed",
-    "These come from what has no `acknowledge`: a `Catalog`, `fromYaml`, `render`, a refresh or a removal. A removal " +
-      "also prints `object-kept` and `namespace-terminating`, as the program no longer has its options.",
-    codeTable(isAlwaysPrinted),
-    "## Errors and notes",
-    codeTable((code) => !WARNING_CODES.includes(code)),
+    "## Warnings",
+    'Once you have read one, `acknowledge: ["deprecated"]` stops an extension from printing it. A `Catalog`, `fromYaml`, ' +
+      "`render`, a refresh and a removal have no such option. Some of these are errors until `force` waives them, or " +
+      "warnings only while a preview can't be sure. An error is never silenced.",
+    codeTable(codesOf("warning")),
+    "## Errors",
+    codeTable(codesOf("error")),
+    "## Notes",
+    codeTable(codesOf("info")),
   );
 }

@@ -177,7 +177,7 @@ test("the report", async (t) => {
     assert.match(text, /### `rock` \(`Operand`\)\s+\*\*Blockers[^#]*integer/);
     assert.match(text, /### `typo` \(`Operand`\)\s+\*\*Blockers[^#]*Did you mean "Rock"/);
     assert.match(text, /### `my-name`: blocked[^#]*There is no package[^#]*unless you set `package`/);
-    assert.match(text, /### `fresh`: blocked[^#]*Did you mean "deprecated"[^#]*only warnings can be silenced/);
+    assert.match(text, /### `fresh`: blocked[^#]*Did you mean "deprecated"/);
   });
 
   await t.test("foresees a removal that a new dependent forbids, and explains a rename and a move", async () => {

@@ -4,16 +4,14 @@ import { acknowledgeShape, isAcknowledged, withCode } from "../../../provider/co
 import { blocker, note, warning } from "../../../provider/common/findings.js";
 import { UNKNOWN } from "../../../provider/common/unknown.js";
 
-test("acknowledge takes only the codes that it can silence", () => {
+test("acknowledge refuses a slip, and takes a code that is no longer a warning", () => {
   const cases: [unknown, RegExp][] = [
     [["deprecated", "crd-breaks-objects", UNKNOWN], /^$/],
     [UNKNOWN, /^$/],
     ["deprecated", /must be a list/],
     [[1], /must be a non-empty string/],
     [["depreciated"], /^acknowledge\[0\] is no warning's code\. Did you mean "deprecated"\?$/],
-    [["zzzzzzzz"], /in square brackets/],
-    [["object-not-ours"], /only warnings can be silenced/],
-    [["drift-found"], /always printed/],
+    [["object-not-ours", "helm-release-not-retired"], /^$/],
   ];
   for (const [value, expected] of cases) assert.match(acknowledgeShape(value, "acknowledge").join(), expected);
 });
