@@ -1,5 +1,5 @@
 import { OlmError } from "../provider/common/errors.js";
-import { compareVersions, versionText } from "../provider/common/versions.js";
+import { versionText } from "../provider/common/versions.js";
 import type { ExtensionRecord, Pin, RunEntry } from "../provider/model/record.js";
 import { formerPins } from "../provider/model/runs.js";
 import { lockBackTo, lockOf, lockText, type LockedPackage } from "../provider/plan/lock.js";
@@ -28,7 +28,7 @@ function tableOf(runs: readonly RunEntry[]): string {
   return columns([["WHEN", "FROM", "TO", "RESULT", "STACK"], ...rows]).join("\n");
 }
 
-function lockTo(record: ExtensionRecord, version: string, warn: Invocation["warn"]): LockedPackage {
+function lockTo(record: ExtensionRecord, version: string): LockedPackage {
   const { installed, package: name } = record;
   const isWanted = (pin: Pin): boolean => [pin.version, versionText(pin), pin.name].includes(version);
   if (installed && isWanted(installed)) return lockOf(record);
@@ -38,8 +38,6 @@ function lockTo(record: ExtensionRecord, version: string, warn: Invocation["warn
     const choice = known ? `Choose one of ${known}.` : "It has no earlier version.";
     throw new OlmError(`${version} isn't among the recent versions of ${name} on this cluster. ${choice}`);
   }
-  if (compareVersions(pin, installed) > 0)
-    warn(`${version} is newer than the installed ${installed.version}, and this lock skips any hops between them.`);
   return lockBackTo(record, pin);
 }
 
@@ -65,6 +63,6 @@ export async function history(invocation: Invocation): Promise<Answer> {
     set !== undefined && set === record.set && owner === record.owner && installed !== undefined;
   if (record.set !== undefined) all.damaged?.forEach((problem) => warn(`The lock may lack a member. ${problem}`));
   const fellows = Object.fromEntries(all.records.filter(isFellow).map((each) => [each.package, lockOf(each)]));
-  const lock: unknown = JSON.parse(lockText({ ...fellows, [name]: lockTo(record, flags.lock, warn) }));
+  const lock: unknown = JSON.parse(lockText({ ...fellows, [name]: lockTo(record, flags.lock) }));
   return { data: lock, text: () => jsonText(lock) };
 }

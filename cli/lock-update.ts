@@ -1,6 +1,5 @@
 import { OlmError } from "../provider/common/errors.js";
 import type { LockedPackage } from "../provider/plan/lock.js";
-import type { Pin } from "../provider/model/record.js";
 import {
   compareVersions,
   resolve,
@@ -11,6 +10,7 @@ import {
   type Policy,
   type RankedCatalog,
   type ResolvedPackage,
+  type Versioned,
 } from "../provider/resolve/index.js";
 
 /** A package that the command line names. */
@@ -18,6 +18,8 @@ export interface Wanted {
   readonly package: string;
   readonly range?: string;
   readonly channel?: string;
+  /** A lock can't tell which versions a cluster has run, so each cluster judges a downgrade for itself. */
+  readonly isDowngrade?: boolean;
   /** An earlier bundle on the lock's path, to return to. */
   readonly back?: InstalledPackage;
 }
@@ -43,18 +45,13 @@ export interface Resolution {
   readonly unneeded: readonly string[];
 }
 
-/** Where a range lies behind the locked version: the last bundle on the lock's path that is in it. */
-export function wayBack(
-  wanted: Wanted,
-  { bundles }: LockedPackage,
-  available: readonly Pick<Pin, "version" | "release">[],
-): Pin | undefined {
-  const { range } = wanted;
+/** Whether a range lies wholly behind the locked version. */
+export function liesBehind(range: string, { bundles }: LockedPackage, available: readonly Versioned[]): boolean {
   const target = bundles.at(-1);
-  if (range === undefined || !target) return undefined;
-  const fits = (bundle: Pick<Pin, "version" | "release">): boolean => satisfiesRequest(bundle, range);
-  const isAhead = [target, ...available].some((bundle) => compareVersions(bundle, target) >= 0 && fits(bundle));
-  return isAhead ? undefined : bundles.findLast(fits);
+  if (!target) return false;
+  return ![target, ...available].some(
+    (bundle) => compareVersions(bundle, target) >= 0 && satisfiesRequest(bundle, range),
+  );
 }
 
 /** A package with a range was asked for by name. Another is a dependency while something needs it. */
@@ -83,9 +80,10 @@ export function resolveUpdate({ current, wanted, catalogs, provided }: UpdateInp
   const everything = roots.map(({ locked, bundle }) => ({ package: bundle.package, range: locked.range }));
   const policy: Policy = { catalogs, updatePolicy: "automatic", provided, forces: () => false };
   const asked: readonly Wanted[] = wanted ?? everything;
-  const requests = asked.map(({ package: name, range, channel, back }): PackageRequest => {
+  const requests = asked.map(({ package: name, range, channel, back, isDowngrade }): PackageRequest => {
     const own = current.find(({ bundle }) => bundle.package === name)?.bundle.provided ?? provided;
-    return { ...policy, provided: own, package: name, version: range, channel, fixed: back };
+    const forces: Policy["forces"] = (check) => isDowngrade === true && check === "upgradeEdges";
+    return { ...policy, forces, provided: own, package: name, version: range, channel, fixed: back };
   });
   const dependencies = current.filter((each) => !roots.includes(each)).map(({ bundle }) => bundle.package);
   const unneeded: string[] = [];
@@ -94,7 +92,12 @@ export function resolveUpdate({ current, wanted, catalogs, provided }: UpdateInp
     const movable = dependencies.filter((name) => !unneeded.includes(name));
     const members = resolve({
       requests,
-      installed: current.map(({ bundle }) => ({ ...bundle, ownDependency: movable.includes(bundle.package) })),
+      installed: current.map(({ bundle, locked }) => ({
+        ...bundle,
+        ownDependency: movable.includes(bundle.package),
+        // A dependency may follow its dependent back along its own path.
+        former: locked.bundles.slice(0, -1),
+      })),
       external: [],
       dependencyPolicy: { ...policy, updatePolicy: wanted ? "manual" : "automatic" },
     });

@@ -3,16 +3,16 @@ import { allFinished } from "../provider/common/async.js";
 import { OlmError } from "../provider/common/errors.js";
 import { dnsLabel } from "../provider/common/shape.js";
 import { didYouMean } from "../provider/common/suggest.js";
-import { pinOf } from "../provider/model/history.js";
+import { pathTo, pinOf } from "../provider/model/history.js";
 import { fetchListed } from "../provider/plan/catalog-release.js";
 import type { LockedPackage, LockedPackages } from "../provider/plan/lock.js";
 import { usablePackage } from "../provider/resolve/candidate.js";
-import type { InstalledPackage, ResolvedPackage } from "../provider/resolve/index.js";
+import { satisfiesRequest, type InstalledPackage, type ResolvedPackage } from "../provider/resolve/index.js";
 import { UsageError, type Answer, type Invocation } from "./command.js";
 import { changeLine, changesBetween } from "./lock-changes.js";
 import { lockPathOf, readLock, writeLock } from "./lock-file.js";
 import { withPinnedImages } from "./lock-images.js";
-import { checkRemoval, resolveUpdate, wayBack, type Wanted } from "./lock-update.js";
+import { checkRemoval, liesBehind, resolveUpdate, type Wanted } from "./lock-update.js";
 import { LockedBundles } from "./locked-bundles.js";
 import { rangeProblems } from "./requests.js";
 
@@ -51,8 +51,11 @@ async function wantedOf(named: Wanted, locked: LockedPackage | undefined, bundle
   const given = named.range ?? locked?.range;
   const wanted = { ...named, range: ANY_VERSION.includes(given ?? "") ? undefined : given };
   const available = bundles.catalogs.flatMap((catalog) => usablePackage(catalog, named.package)?.bundles ?? []);
-  const pin = locked && wayBack(wanted, locked, available);
-  return { ...wanted, back: pin && (await bundles.describe(named.package, pin, named.channel ?? locked.channel)) };
+  const { range } = wanted;
+  if (range === undefined || !locked || !liesBehind(range, locked, available)) return wanted;
+  const pin = locked.bundles.findLast((each) => satisfiesRequest(each, range));
+  const back = pin && (await bundles.describe(named.package, pin, named.channel ?? locked.channel));
+  return { ...wanted, isDowngrade: true, back };
 }
 
 async function nextEntry(
@@ -72,7 +75,9 @@ async function nextEntry(
   const request = bundles.requestFor(name, target);
   if (path.length > 0) {
     const hops = await allFinished(path.map((hop) => fetchListed(request, hop, { catalog, channel })));
-    return { ...settings, bundles: [...before, ...hops.map(({ release }) => pinOf(release))] };
+    const pins = hops.map(({ release }) => pinOf(release));
+    if (!member.jumps || !entry) return { ...settings, bundles: [...before, ...pins] };
+    return { ...settings, bundles: [...pathTo(before, entry), ...pins], backFrom: target?.name };
   }
   // An image stays pinned when its tag moves, while a folder is meant to be edited.
   if (entry && "directory" in entry.source && target && "directory" in target.source) {
@@ -123,8 +128,8 @@ export async function update(invocation: Invocation): Promise<Answer> {
     checkRemoval(known.flat(), remaining);
   }
 
-  for (const { severity, message } of affected.flatMap(({ findings }) => findings))
-    if (severity !== "info") warn(message);
+  for (const { severity, message, forced } of affected.flatMap(({ findings }) => findings))
+    if (severity !== "info" && !forced) warn(message);
   for (const name of unneeded)
     warn(`Nothing in ${path} needs ${name} any more. It stays in case a program lists it: --remove takes it out.`);
   const changes = changesBetween(before, after);

@@ -57,11 +57,17 @@ export interface BundleArgs {
    * - A deprecated package, channel or bundle gives a warning and the condition `Deprecated`.
    */
   readonly catalogs?: pulumi.Input<readonly pulumi.Input<Catalog>[]>;
-  /** One bundle, in place of `catalogs`. It has no upgrade edges, and is updated in place when its content changes. */
+  /**
+   * One bundle, in place of `catalogs`. It has no upgrade edges, and is updated in place when its content changes. A
+   * lower version than the installed one needs `force`, unless it has run on the cluster.
+   */
   readonly bundle?: DeepInput<{ image: string } | { directory: string }>;
   /** @defaultValue The bundle's package, else the resource's name */
   readonly package?: pulumi.Input<string>;
-  /** @defaultValue The installed channel while it exists, else the package's default channel */
+  /**
+   * `"*"` searches every channel for the highest version, and follows the upgrade edges of them all.
+   * @defaultValue The installed channel while it exists, else the package's default channel
+   */
   readonly channel?: pulumi.Input<string>;
   /**
    * An exact version, or a range in OLM v1's dialect.
@@ -103,8 +109,9 @@ export interface BundleArgs {
    *
    * It pins pod images only with `pinImages`. It holds no options, and a `version` that conflicts with it is an error.
    * It honours `registry.mirrors`, and names a bundle from a folder by its path relative to the project. It lists the
-   * last 50 hops that its stack took, and a stack that is behind takes the same ones. From any other version the path
-   * comes from `catalogs`, or must be forced. A set takes only the locked packages that its members need, and one that
+   * last 50 hops that its stack took, forced ones included, and a stack that is behind takes the same ones. A stack at
+   * any other version joins them as early as the edges of `catalogs` allow, or must be forced to. A lower version needs
+   * `force`, unless it has run on the cluster. A set takes only the locked packages that its members need, and one that
    * the lock lacks is an error.
    */
   readonly lock?: pulumi.Input<string | object | undefined>;

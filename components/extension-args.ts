@@ -134,7 +134,8 @@ export interface ExtensionArgs extends BundleArgs {
    * Waives checks, which can cost data. With `forVersion` it is inert for any other target, so it is safe to leave in.
    * Ownership, config and policy are never waived.
    *
-   * - `upgradeEdges`: go straight to a version that has no path, up or down.
+   * - `upgradeEdges`: go straight to a version that has no path, up or down. One that has run on the cluster
+   *   needs no waiver.
    * - `clusterRequirements`: the cluster's version, the bundle's native APIs and the server-side dry run.
    * - `dependencies`: unmet requirements, broken dependents and a second provider of an API. Without `forVersion`, also
    *   the refusal to remove what another extension needs.

@@ -3,11 +3,12 @@ import { acknowledgedIn } from "../provider/common/acknowledge.js";
 import { OlmError } from "../provider/common/errors.js";
 import { blockersOf, warning, type Finding } from "../provider/common/findings.js";
 import { isObject } from "../provider/common/json.js";
-import { anything, dnsLabel, fields, flag, functions, mapOf } from "../provider/common/shape.js";
+import { anything, dnsLabel, fields, mapOf } from "../provider/common/shape.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
+import type { ReadinessSignals } from "../provider/model/change.js";
 import type { History } from "../provider/model/history.js";
+import type { RegistryOptions } from "../provider/oci/options.js";
 import { setLocks } from "../provider/plan/lock.js";
-import { extensionShapes } from "../provider/plan/options.js";
 import type { Selection } from "../provider/plan/select.js";
 import { selectSet } from "../provider/plan/set.js";
 import type { Catalog } from "./catalog.js";
@@ -15,15 +16,19 @@ import { currentRun, progressOf, show } from "./program-run.js";
 import { urnOf } from "./dynamic.js";
 import { Extension, origin, type InternalArgs } from "./extension.js";
 import type { ExtensionArgs } from "./extension-args.js";
-import { isPlain, settle, unknownValue } from "./inputs.js";
-import { catalogsShape, draftRequest, sourceProblems, type GivenOptions } from "./requests.js";
+import { isPlain, settle, unknownValue, type DeepInput } from "./inputs.js";
+import { catalogsShape } from "./options-table.js";
+import { draftRequest, sourceProblems, type GivenOptions } from "./requests.js";
 import {
-  droppedPatches,
+  defaultsShape,
   memberResourceOptions,
+  memberShape,
   resourceOptionsProblems,
   withDefaults,
   type GivenMember,
+  type Layers,
   type MemberResourceOptions,
+  type ProgramOptions,
 } from "./member-options.js";
 import { extensionOutcome, type BundleChoice } from "./outcome.js";
 import { blockersFrom, factsFor, policyInAdvance, selectDespite, type PlannedComponent } from "./planning.js";
@@ -31,14 +36,63 @@ import { extensionDone, extensionRunning } from "./running.js";
 import { kubernetesProviderOf, targetOf, type Target } from "./target.js";
 import { upstreamOf } from "./upstream.js";
 
-/** A member's options. Its key in `extensions` is its package. */
-export interface MemberArgs extends Omit<ExtensionArgs, "package"> {
+/** `T`, where `null` removes what a set's `defaults` have under that key. */
+export type Removable<T> = { readonly [Key in keyof T]?: T[Key] | null };
+
+/**
+ * A member's options. Its key in `extensions` is its package. They add to the set's `defaults`:
+ *
+ * - Maps merge, and `null` removes a key: `config` at any depth, `imageMirrors`, `registry`, and the signals of
+ *   `upgradeReadiness`. `watchNamespace` and `watchNamespaces` displace each other.
+ * - Lists append, inside `config` too: `patches`, `prerequisites`, `imagePullSecrets`, `provided`, `force` and
+ *   `acknowledge`. The member's prerequisite, variable, volume or mount replaces the default's of the same name or path.
+ * - Demands add up: both `verify` and both `policy` must hold, a kind must be in both `allowedKinds`, and the member's
+ *   `postRender` runs after the default's.
+ * - Any other value replaces the default.
+ *
+ * `null` in place of a whole option drops its default, unless that is a demand.
+ */
+export interface MemberArgs
+  extends
+    Pick<ExtensionArgs, "verify" | "policy" | "allowedKinds" | "postRender">,
+    Removable<
+      Omit<
+        ExtensionArgs,
+        | "package"
+        | "verify"
+        | "policy"
+        | "allowedKinds"
+        | "postRender"
+        | "imageMirrors"
+        | "registry"
+        | "upgradeReadiness"
+      >
+    > {
+  /** As for an `Extension`. */
+  readonly imageMirrors?: DeepInput<Record<string, string | null>> | null;
+  /** As for an `Extension`. */
+  readonly registry?: DeepInput<
+    Removable<{
+      [Key in keyof RegistryOptions]: Key extends "credentials" | "mirrors"
+        ? Removable<RegistryOptions[Key]>
+        : RegistryOptions[Key];
+    }>
+  > | null;
+  /** As for an `Extension`. */
+  readonly upgradeReadiness?: DeepInput<Removable<ReadinessSignals>> | null;
   /**
-   * `true`: the patches of `defaults` are applied first, and then the member's own. `false`: its own replace them.
-   * @defaultValue Its own replace them, with a warning
+   * `false`: the member's own patches replace those of `defaults`, in place of following them.
+   * @defaultValue `true`
    */
   readonly inheritPatches?: pulumi.Input<boolean>;
 }
+
+/** The options that a set's members and dependencies can share. */
+export type DefaultArgs = Omit<
+  ExtensionArgs,
+  "package" | "catalogs" | "bundle" | "lock" | "version" | "startingVersion" | "channel"
+> &
+  Pick<MemberArgs, "inheritPatches">;
 
 export interface ExtensionSetArgs {
   /** The catalogs of every member that lists none of its own, and of their dependencies. */
@@ -51,10 +105,8 @@ export interface ExtensionSetArgs {
    * ```
    */
   readonly extensions: Readonly<Record<string, pulumi.Input<MemberArgs>>>;
-  /** Options for every member and dependency. A member's own option replaces the default of that name, but adds to `postRender` and `policy`. */
-  readonly defaults?: pulumi.Input<
-    Omit<MemberArgs, "catalogs" | "bundle" | "lock" | "version" | "startingVersion" | "channel">
-  >;
+  /** Options for every member and dependency. A member's own add to them, as `MemberArgs` says. */
+  readonly defaults?: pulumi.Input<DefaultArgs>;
   /** The `lock` or `previousLock` output of a set: exactly those bundles, dependencies included. */
   readonly lock?: pulumi.Input<string | object | undefined>;
   /**
@@ -70,26 +122,21 @@ export interface ExtensionSetArgs {
   readonly resourceOptions?: Readonly<Record<string, MemberResourceOptions>>;
 }
 
-interface GivenSet extends Pick<GivenOptions, "catalogs" | "lock"> {
-  readonly extensions: Readonly<Record<string, GivenMember>>;
-  readonly defaults?: GivenMember;
-}
+interface GivenSet extends ProgramOptions, Pick<GivenOptions, "catalogs" | "lock"> {}
 
-const { package: _package, ...memberShapes } = { ...extensionShapes, policy: functions, inheritPatches: flag };
-const {
-  bundle: _bundle,
-  lock: _lock,
-  version: _version,
-  startingVersion: _starting,
-  channel: _channel,
-  ...defaultShapes
-} = memberShapes;
+/** @internal How `fromYaml` puts what its files say between a set's `defaults` and its members' own options. */
+export const fromFiles = Symbol("fromFiles");
+
+/** @internal */
+export interface InternalSetArgs extends ExtensionSetArgs {
+  readonly [fromFiles]?: (given: ProgramOptions, target: Target) => Promise<Layers>;
+}
 
 const shape = fields(
   {
     catalogs: catalogsShape,
-    extensions: mapOf(fields({ catalogs: catalogsShape, ...memberShapes })),
-    defaults: fields(defaultShapes),
+    extensions: mapOf(memberShape),
+    defaults: defaultsShape,
     lock: anything,
     resourceOptions: anything,
   },
@@ -102,10 +149,9 @@ interface SetChoice extends Omit<BundleChoice, "package" | "selection" | "unknow
   readonly unknown: Readonly<Record<string, readonly string[]>>;
 }
 
-function optionsOf({ catalogs, lock, defaults }: GivenSet, own: GivenMember): GivenOptions {
-  // An option that is unknown as a whole leaves the choice of bundle open.
-  if ([own, defaults].includes(UNKNOWN as GivenOptions)) return { catalogs, version: UNKNOWN };
-  return { ...(own.bundle ? {} : { catalogs, lock }), ...withDefaults(defaults, own) };
+/** The set's `catalogs` and `lock` serve each member that has no source of its own. */
+function withSource({ catalogs, lock }: GivenSet, options: GivenOptions): GivenOptions {
+  return options.bundle ? options : { catalogs, lock, ...options };
 }
 
 /** Settling drops a key whose value is `undefined`, but by then the key has named a resource. */
@@ -117,13 +163,16 @@ function undefinedMembers(listed: object, settled: object): string[] {
 
 async function chooseTogether(
   { resource, name, opts, run }: PlannedComponent,
-  args: ExtensionSetArgs,
+  args: InternalSetArgs,
 ): Promise<SetChoice> {
   // Settled with the rest, one member's dependsOn would hold up every member.
   const settling = settle<GivenSet>({ ...args, resourceOptions: undefined });
   const [{ value, secrets, dependencies, findings }] = await Promise.all([settling, urnOf(resource)]);
   let target: Target = { connection: UNKNOWN };
-  const optionsFor = (member: string): GivenOptions => optionsOf(value, value.extensions?.[member] ?? {});
+  let layers: Layers = {
+    optionsOf: (member) => withDefaults(value.defaults ?? {}, (member && value.extensions?.[member]) || {}),
+  };
+  const optionsFor = (member?: string): GivenOptions => withSource(value, layers.optionsOf(member));
   const finish = async (
     more: Finding[],
     selections: readonly Selection[] = [],
@@ -145,33 +194,29 @@ async function chooseTogether(
     };
   };
   try {
-    const given = Object.entries(isObject(value.extensions) ? value.extensions : {}).map(
-      ([key, own]) => [key, optionsOf(value, own ?? {})] as const,
-    );
+    const listed = Object.keys(isObject(value.extensions) ? value.extensions : {});
     const problems = [
       ...shape(value, ""),
       ...(isPlain(args.extensions)
         ? undefinedMembers(args.extensions, value.extensions)
         : ["extensions must be a plain object, as its keys name resources. Its values may be Inputs."]),
-      ...resourceOptionsProblems(
-        args.resourceOptions,
-        given.map(([key]) => key),
-      ),
-      ...given.flatMap(([key, options]) => [
+      ...resourceOptionsProblems(args.resourceOptions, listed),
+      ...listed.flatMap((key) => [
         ...dnsLabel(key, `The key "${key}" of extensions`),
-        ...sourceProblems(options, `extensions.${key}.`),
+        ...sourceProblems(optionsFor(key), `extensions.${key}.`),
       ]),
     ];
     if (problems.length > 0) throw new OlmError(problems);
     target = await targetOf(resource, run);
+    layers = (await args[fromFiles]?.(value, target)) ?? layers;
     const draft = (key: string, options: GivenOptions): ReturnType<typeof draftRequest> =>
       draftRequest(key, { ...options, package: key }, secrets, progressOf(resource), {
         cluster: target.cluster,
         session: run.registries,
       });
     const [drafts, forDependencies, facts, { planned, mayInstall }] = await Promise.all([
-      Promise.all(given.map(([key, options]) => draft(key, options))),
-      draft("dependency", optionsOf(value, {})),
+      Promise.all(listed.map((key) => draft(key, optionsFor(key)))),
+      draft("dependency", optionsFor()),
       factsFor(target, run),
       upstreamOf(resource, opts.dependsOn, target.connection),
     ]);
@@ -181,11 +226,7 @@ async function chooseTogether(
       const held = (facts?.records ?? [])
         .filter((record) => record.owner === run.owner && record.set === name)
         .map((record) => record.package);
-      return await finish(
-        [],
-        [],
-        Object.fromEntries([...given.map(([key]) => key), ...held].map((key) => [key, open])),
-      );
+      return await finish([], [], Object.fromEntries([...listed, ...held].map((key) => [key, open])));
     }
     const declaredElsewhere = run.declarations.announcedByOthers(resource, target.provider);
     const otherSets = run.declarations.setsBesides(name);
@@ -223,13 +264,9 @@ async function chooseTogether(
       return policyInAdvance({ resource, name: `${name}-${key}`, opts, run }, choice, bundles);
     });
     return await finish(
-      [...doubt, ...(await run.track(Promise.all(refusals))).flat()],
-      selections.map((selection) => {
-        const { package: key } = selection.request;
-        const dropped = droppedPatches(key, value.defaults, value.extensions[key] ?? {});
-        return { ...selection, findings: [...selection.findings, ...dropped] };
-      }),
-      Object.fromEntries(given.map(([key], index) => [key, drafts[index]?.unknown ?? []])),
+      [...doubt, ...(layers.review?.(selections) ?? []), ...(await run.track(Promise.all(refusals))).flat()],
+      selections,
+      Object.fromEntries(listed.map((key, index) => [key, drafts[index]?.unknown ?? []])),
     );
   } catch (error) {
     return finish(target.unreachable ? [] : blockersFrom(error));

@@ -1,19 +1,20 @@
 import * as pulumi from "@pulumi/pulumi";
 import { OlmError } from "../provider/common/errors.js";
 import { blockersOf } from "../provider/common/findings.js";
-import { isObject, textAt } from "../provider/common/json.js";
+import { isObject } from "../provider/common/json.js";
 import type { ObjectRef } from "../provider/common/objects.js";
 import { printable } from "../provider/common/printable.js";
 import { fields, objectOr, oneOf, text } from "../provider/common/shape.js";
 import { didYouMean } from "../provider/common/suggest.js";
-import { readManifests, type Declarations, type GivenCatalogs } from "../provider/manifests/index.js";
+import { readManifests, type Declarations } from "../provider/manifests/index.js";
 import { defined, type Placement, type Placer } from "../provider/manifests/model.js";
 import { lockText } from "../provider/plan/lock.js";
 import { Catalog } from "./catalog.js";
-import { ExtensionSet, type ExtensionSetArgs, type MemberArgs } from "./extension-set.js";
+import { ExtensionSet, fromFiles, type DefaultArgs, type InternalSetArgs, type MemberArgs } from "./extension-set.js";
 import { isPlain, resourcesIn } from "./inputs.js";
 import { readManifestFiles } from "./manifest-files.js";
-import { extensionFor, setOptionsOf } from "./manifest-options.js";
+import { withClusterGroups } from "./manifest-groups.js";
+import { declared, extensionFor, layersOf } from "./manifest-options.js";
 import { Operand, type OperandArgs } from "./operand.js";
 
 /** The manifests decide which resources exist, so these are plain values, not `Output`s. */
@@ -26,8 +27,7 @@ export interface FromYamlArgs {
   /** The manifests as text, instead of `files`. */
   readonly yaml?: string;
   /**
-   * `false` reads a Kustomize folder's files as they are. A list gives the flags to build with. Unless it is set, a build
-   * that leaves out an operator, a prerequisite or an operand of the folder's own files is an error.
+   * `false` reads a Kustomize folder's files as they are. A list gives the flags to build with.
    *
    * A folder with a `kustomization.yaml` is built with the `kustomize` on your `PATH`, or else with
    * `kubectl kustomize`, and only the output is read. A kustomization that only lists files in `resources` also works
@@ -38,9 +38,7 @@ export interface FromYamlArgs {
    * - A place such as `prod/(kustomize build):12:3` is a line of that command's output.
    * - Quote a channel or a version that looks like a number. Kustomize writes `4.10` as `4.1`, so an unquoted one is an
    *   error.
-   * - `kustomize: false` reads the folder's files as they are. If they declare an operator, a prerequisite or an
-   *   operand that the build leaves out, the run stops until you set `kustomize` one way or the other, since building
-   *   would remove it.
+   * @defaultValue `true`
    * @example
    * ```ts
    * ["--enable-helm"]
@@ -48,9 +46,9 @@ export interface FromYamlArgs {
    */
   readonly kustomize?: boolean | readonly string[];
   /**
-   * What becomes of objects that are neither OLM's nor ODLM's. `"skip"` names each in a warning. `"apply"` makes
-   * configuration, RBAC, storage and network objects prerequisites, and the rest operands. A function does the same, and
-   * may decide otherwise for each object.
+   * What becomes of objects that are neither OLM's nor ODLM's. `"apply"` makes configuration, RBAC, storage and network
+   * objects prerequisites, and the rest operands. A function does the same, and may decide otherwise for each object.
+   * `"skip"` leaves them all to you.
    *
    * - Core kinds except Pod; RBAC, network, storage, scheduling and policy kinds; CRDs; SecurityContextConstraints: a
    *   prerequisite, Namespaces and CRDs first.
@@ -65,7 +63,7 @@ export interface FromYamlArgs {
    * them. Argo CD's sync waves and hooks are only annotations here.
    *
    * A Secret's data is encrypted in the state and masked in diffs.
-   * @defaultValue `"skip"`
+   * @defaultValue `"apply"`
    * @example
    * ```ts
    * ({ kind }) => (kind === "ExternalSecret" ? { as: "prerequisite" } : undefined)
@@ -84,15 +82,16 @@ export interface FromYamlArgs {
    */
   readonly catalogs?: readonly Catalog[] | Readonly<Record<string, Catalog>>;
   /**
-   * Options for every extension and dependency, where the manifests don't set them.
+   * Options for every extension and dependency. The manifests add to them, by the rules of `MemberArgs`.
    * @example
    * ```ts
    * { adopt: true }
    * ```
    */
-  readonly defaults?: Omit<MemberArgs, "catalogs" | "bundle" | "lock" | "version" | "startingVersion" | "channel">;
+  readonly defaults?: DefaultArgs;
   /**
-   * Options by package. Each replaces what the manifests say, except `prerequisites`, which come before theirs.
+   * Options by package. They add to `defaults` and the manifests, by the rules of `MemberArgs`. Their `prerequisites`
+   * come before those of the manifests.
    * @example
    * ```ts
    * { "grafana-operator": { force: { checks: ["upgradeEdges"], forVersion: "5.15.0" } } }
@@ -138,7 +137,7 @@ const OPTIONS = [
 ];
 
 function argumentProblems(args: FromYamlArgs): string[] {
-  const { files, yaml, catalogs = [], kustomize = true, otherObjects = "skip" } = args;
+  const { files, yaml, catalogs = [], kustomize = true, otherObjects = "apply" } = args;
   const problems = Object.keys(args)
     .filter((key) => !OPTIONS.includes(key))
     .map((key) => `Unknown option "${key}".${didYouMean(key, OPTIONS)}`);
@@ -183,9 +182,6 @@ function overrideProblems({ extensions = {}, operands = {} }: FromYamlArgs, decl
       operands,
       declarations.operands.map((operand) => operand.name),
     ),
-    ...Object.entries(extensions)
-      .filter(([, { prerequisites = [] }]) => !Array.isArray(prerequisites))
-      .map(([key]) => `extensions.${key}.prerequisites must be a plain list. Its items may be Inputs.`),
     ...Object.entries(operands)
       .filter(([, options]) => "object" in options || "extension" in options)
       .map(([key]) => `operands.${key} can't set object or extension. Edit the manifests instead.`),
@@ -194,32 +190,13 @@ function overrideProblems({ extensions = {}, operands = {} }: FromYamlArgs, decl
 
 const placementShape = objectOr(fields({ as: oneOf(["prerequisite", "operand"]), package: text }), oneOf(["skip"]));
 
-function placerOf(name: string, { otherObjects = "skip" }: FromYamlArgs): Placer | undefined {
-  if (typeof otherObjects !== "function") return otherObjects === "apply" ? () => undefined : undefined;
+function placerOf(name: string, { otherObjects }: FromYamlArgs): Placer {
+  if (typeof otherObjects !== "function") return () => (otherObjects === "skip" ? "skip" : undefined);
   return (object) => {
     const placement = otherObjects(object);
     refuse(name, placementShape(placement ?? {}, `otherObjects(${object.kind} ${object.name})`));
     return placement;
   };
-}
-
-/** A stack may have got these from the same folders read as plain files, and building them would then delete them. */
-function lostByBuilding(paths: readonly string[], given: GivenCatalogs, built: Declarations): string[] {
-  const { texts, problems } = readManifestFiles(paths, false);
-  const plain = readManifests(texts, given);
-  if (problems.length > 0 || blockersOf(plain.findings).length > 0) return [];
-  const namesIn = ({ extensions, operands }: Declarations): string[] => [
-    ...extensions.map((extension) => extension.package),
-    ...extensions
-      .flatMap(({ options }) => options.prerequisites ?? [])
-      .map(({ object }) => `${object.kind} ${textAt(object, "metadata", "name")}`),
-    ...operands.map((operand) => `the operand ${operand.name}`),
-  ];
-  const lost = namesIn(plain).filter((each) => !namesIn(built).includes(each));
-  if (lost.length === 0) return [];
-  return [
-    `The files declare ${lost.join(", ")}, which Kustomize's output lacks. Set \`kustomize: true\` to go by that output, which removes what is installed and not in it, or \`kustomize: false\` to go by the files.`,
-  ];
 }
 
 function refuse(name: string, problems: readonly string[]): void {
@@ -251,14 +228,26 @@ class ManifestsComponent extends pulumi.ComponentResource implements Manifests {
     for (const { name: source, options } of declarations.catalogs) {
       this.catalogs[source] = new Catalog(`${name}-${source}`, options, child);
     }
-    const { findings, ...options } = setOptionsOf(declarations, this.catalogs, args);
-    for (const { severity, message } of [...declarations.findings, ...findings])
+    for (const { severity, message } of declarations.findings)
       void pulumi.log[severity === "info" ? "info" : "warn"](printable(message), this);
 
-    const setArgs: ExtensionSetArgs = {
-      ...options,
+    const members = declarations.extensions.map(({ package: key, catalogs: sources }) => {
+      const own = defined(args.extensions?.[key] ?? {});
+      // A bundle takes the place of the manifests' source.
+      const catalogs = own.bundle ? undefined : sources.map((source) => declared(this.catalogs, source));
+      return [key, { catalogs, ...own }] as const;
+    });
+    const setArgs: InternalSetArgs = {
       catalogs: [...new Set(Object.values(this.catalogs))],
       lock: args.lock,
+      defaults: args.defaults,
+      extensions: Object.fromEntries(members),
+      resourceOptions: Object.fromEntries(
+        declarations.extensions
+          .filter(({ isKept }) => isKept)
+          .map(({ package: key }) => [key, { retainOnDelete: true }]),
+      ),
+      [fromFiles]: async (program, target) => layersOf(await withClusterGroups(declarations, program, target), program),
     };
     const set = declarations.extensions.length > 0 ? new ExtensionSet(name, setArgs, child) : undefined;
     this.extensions = set?.extensions ?? {};
@@ -280,8 +269,9 @@ class ManifestsComponent extends pulumi.ComponentResource implements Manifests {
  * Declares existing OLM v0, OLM v1 and ODLM manifests as `Catalog`s, one `ExtensionSet` and `Operand`s.
  * The files are read at once, and every problem in them is reported with its file, line and column.
  *
- * Every error and warning starts with `file:line:column`. A field that has no effect here is a warning; an unknown
- * field, or one without which the result would be wrong, is an error. Each object that is not applied is named, and so
+ * Every error and warning starts with `file:line:column`. A field that has no effect here is a warning. An unknown
+ * field, a repeated key, an empty file and a field without which the result would be wrong are errors.
+ * Each object that is not applied is named, and so
  * are the labels and annotations of the OLM objects themselves, which nothing gets. Only `status`, display fields and
  * the metadata that a cluster adds are passed over, so the output of `kubectl get -o yaml` works as it is.
  *
@@ -304,23 +294,26 @@ class ManifestsComponent extends pulumi.ComponentResource implements Manifests {
  * **OLM v0**
  *
  * - Subscription `name`, `channel`, `source`: the package, `channel`, `catalogs`.
- * - Subscription's namespace: `namespace`.
+ * - Subscription's namespace: `namespace`. Without one, that option is required.
  * - `installPlanApproval`: `updatePolicy`: `"automatic"` unless `Manual`.
  * - `startingCSV`: `startingVersion`.
  * - `config`: `config.deploymentConfig`; `selector` is a warning.
- * - OperatorGroup `targetNamespaces`: `config.watchNamespace` or `watchNamespaces`. All namespaces without it, or
- *   without a group.
+ * - OperatorGroup `targetNamespaces`: `config.watchNamespace` or `watchNamespaces`. All namespaces without it.
  * - OperatorGroup `serviceAccountName`: `installAs`.
  * - OperatorGroup `selector`: Error: list the namespaces.
  *
+ * Where the files have no OperatorGroup for a Subscription and your `config` doesn't say what it watches, the cluster's
+ * group is used. If the cluster has none either, that is an error, except in `operators` and `openshift-operators`,
+ * where OLM comes with a group for all namespaces.
+ *
  * Dependencies are installed too, from any of the catalogs. Where all operators in the files share a namespace and
- * watch the same ones, dependencies follow them. Otherwise each goes where its bundle suggests; give it a Subscription
- * to choose.
+ * watch the same ones, dependencies follow them. Otherwise each goes where its bundle suggests, and one whose dependent
+ * watches only some namespaces needs a Subscription of its own.
  *
  * **OLM v1**
  *
  * - `packageName`, `version`, `namespace`: the package, `version`, `namespace`; `updatePolicy` is `"automatic"`.
- * - `channels`: `channel`. Several are an error. None means the default channel, where OLM v1 searches them all.
+ * - `channels`: `channel`. Several are an error. None is `"*"`, which searches them all.
  * - `selector`: the catalogs whose labels match. One of your own has the label
  *   `olm.operatorframework.io/metadata.name`.
  * - `config.inline`: `config`.
@@ -344,8 +337,9 @@ class ManifestsComponent extends pulumi.ComponentResource implements Manifests {
  *   `force: false` is `createOnly`.
  * - Request operand with a `kind`: an `Operand` in the request's namespace, instead of the service's.
  * - `templatingValueFrom`: a `$valueFrom`.
- * - `bindings`, OperandBindInfo, OperatorConfig, `optionalFields`, `ownerReferences`, `fallbackChannels`,
- *   `operatorConfig`, the `opreq-do-not-uninstall` label: warning.
+ * - The label `operator.ibm.com/opreq-do-not-uninstall`: on a Subscription, `retainOnDelete`. On a resource, an error.
+ * - `optionalFields`, `operatorConfig`: error.
+ * - `bindings`, OperandBindInfo, OperatorConfig, `ownerReferences`, `fallbackChannels`: warning.
  *
  * In a `templatingValueFrom`, the first of these that gives a value wins: `objectRef`, `secretKeyRef`,
  * `configMapKeyRef`, the same three under `default`, and `defaultValue`. A `conditional` stands alone. Its sides and
@@ -371,8 +365,6 @@ export function fromYaml(name: string, args: FromYamlArgs, opts?: pulumi.Compone
   const given = { names: Object.keys(byName), standIn: isList };
   const declarations = readManifests(texts, given, placerOf(name, args));
   refuse(name, blockersOf(declarations.findings));
-  if (args.kustomize === undefined && texts.some(({ built }) => built))
-    refuse(name, lostByBuilding(paths, given, declarations));
   refuse(name, overrideProblems(args, declarations));
   return new ManifestsComponent(name, declarations, byName, args, opts);
 }

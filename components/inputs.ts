@@ -3,6 +3,7 @@ import { warning, type Finding } from "../provider/common/findings.js";
 import { isObject, LargeInteger } from "../provider/common/json.js";
 import { Secrets, type SecretValue } from "../provider/common/secrets.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
+import { optionsWhere } from "../provider/plan/options.js";
 
 /** `T`, with an `Input` allowed at any depth. */
 export type DeepInput<T> = pulumi.Input<
@@ -37,9 +38,10 @@ export function unknownValue<T>(): T {
   return sdk.unknown as T;
 }
 
-/** These identify things, in the cluster record and in every message, so they can't be kept secret. */
-const NAMES =
-  /^(extensions\.[^.]+\.|defaults\.)?(package|version|startingVersion|channel|namespace|(lock|provided|installAs|imagePullSecrets)\b.*|bundle\..*|config\.watchNamespaces?(\[\d+\])?|(prerequisites\[\d+\]\.)?object\.(apiVersion|kind|metadata\.name(space)?))$/;
+/** The options that are names, and the parts of others that are. They can't be kept secret. */
+const NAMES = new RegExp(
+  String.raw`^(extensions\.[^.]+\.|defaults\.)?((${optionsWhere(({ isName }) => isName).join("|")})\b.*|config\.watchNamespaces?(\[\d+\])?|(prerequisites\[\d+\]\.)?object\.(apiVersion|kind|metadata\.name(space)?))$`,
+);
 
 export interface Settled<T> {
   /** Plain values, with `UNKNOWN` for each that a preview doesn't know. Resources stay as they are. */

@@ -4,7 +4,8 @@ import { basename, dirname, join, resolve } from "node:path";
 import { messageOf, OlmError, problemsOf } from "../provider/common/errors.js";
 import { compareText, isObject, textAt, textsAt } from "../provider/common/json.js";
 import { decodeText } from "../provider/common/text.js";
-import { parseYamlDocuments, YAML_LIMITS } from "../provider/common/yaml.js";
+import { parseYamlSource } from "../provider/common/yaml-source.js";
+import { withoutByteOrderMarks, YAML_LIMITS } from "../provider/common/yaml.js";
 import type { ManifestText } from "../provider/manifests/index.js";
 
 const KUSTOMIZATION_NAMES = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -29,7 +30,9 @@ function isFile(path: string): boolean {
 
 function sourceAt(path: string, builds: boolean): Source {
   if (!builds || !KUSTOMIZATION_NAMES.includes(basename(path))) return { path };
-  const [kustomization = {}] = parseYamlDocuments(read(path).text, path);
+  const { documents, repeatedKeys } = parseYamlSource(withoutByteOrderMarks(read(path).text), path);
+  if (repeatedKeys[0]) throw new OlmError(`${path} has the key "${repeatedKeys[0].key}" twice. Keep one.`);
+  const kustomization = documents[0]?.value ?? {};
   // Flux has a Kustomization too, which is an object for a cluster.
   const isFlux = textAt(kustomization, "apiVersion")?.startsWith("kustomize.toolkit.fluxcd.io/");
   return isFlux ? { path } : { path, kustomization };

@@ -1,82 +1,78 @@
-import * as pulumi from "@pulumi/pulumi";
-import { warning, type Finding } from "../provider/common/findings.js";
+import type * as pulumi from "@pulumi/pulumi";
+import { OlmError } from "../provider/common/errors.js";
+import { blocker, warning, type Finding } from "../provider/common/findings.js";
 import type { KubeObject } from "../provider/common/objects.js";
-import { defined, type Declarations, type OperandDeclaration } from "../provider/manifests/model.js";
-import { namespacesOf } from "../provider/manifests/namespaces.js";
+import { UNKNOWN } from "../provider/common/unknown.js";
+import { dependencyDefaults } from "../provider/manifests/installs.js";
+import type { Declarations, OperandDeclaration } from "../provider/manifests/model.js";
+import { namespacesOf, watchedBy } from "../provider/manifests/namespaces.js";
+import { saysWhatToWatch } from "../provider/plan/joins.js";
 import { crdFor } from "../provider/plan/scope.js";
-import type { Catalog } from "./catalog.js";
+import type { Selection } from "../provider/plan/select.js";
 import type { Extension } from "./extension.js";
-import type { PatchArgs } from "./bundle-args.js";
-import type { MemberArgs } from "./extension-set.js";
-import type { FromYamlArgs } from "./from-yaml.js";
+import { memberShape, withDefaults, type GivenMember, type Layers, type ProgramOptions } from "./member-options.js";
 import { extensionOutcome } from "./outcome.js";
+import type { GivenOptions } from "./requests.js";
 
-type List<T> = pulumi.Input<readonly T[]> | undefined;
-
-function declared<T>(resources: Readonly<Record<string, T>>, name: string): T {
+export function declared<T>(resources: Readonly<Record<string, T>>, name: string): T {
   const resource = resources[name];
   if (resource === undefined) throw new Error(`"${name}" is used but was not declared.`);
   return resource;
 }
 
-/** A plain list stays plain, since one secret in an Output hides all of it. What is no list is left to be refused. */
-function appended<T>(list: List<T>, more: readonly T[]): List<T> {
-  if (more.length === 0) return list;
-  if (list instanceof Promise) return list.then((items) => appended(items, more)) as List<T>;
-  if (pulumi.Output.isInstance<readonly T[]>(list)) return list.apply((items) => appended(items, more)) as List<T>;
-  return Array.isArray(list ?? []) ? [...((list ?? []) as T[]), ...more] : list;
+/** The program's prerequisites come first, since those of the files may refer to them. */
+function joined(defaults: GivenMember | undefined, files: GivenMember, own: GivenMember): GivenOptions {
+  const options = withDefaults(defaults, files, own);
+  const { prerequisites } = options;
+  if (!prerequisites || (prerequisites as unknown) === UNKNOWN) return options;
+  const rank = (item: (typeof prerequisites)[number]): number => Number(files.prerequisites?.includes(item) === true);
+  return { ...options, prerequisites: prerequisites.toSorted((a, b) => rank(a) - rank(b)) };
 }
 
-/** The program's patches and then `more`. The set's own defaults patch the dependencies' Namespace, so none are inherited. */
-function withPatches(defaults: MemberArgs, member: MemberArgs, more: readonly PatchArgs[]): MemberArgs {
-  const { patches: own, inheritPatches = defaults.inheritPatches } = member;
-  if (own === undefined || defaults.patches === undefined)
-    return { patches: appended(own ?? defaults.patches ?? [], more), inheritPatches: false };
-  if (inheritPatches === true && Array.isArray(own))
-    return { patches: appended(defaults.patches, [...(own as PatchArgs[]), ...more]), inheritPatches: false };
-  return { patches: appended(own, more) };
+/** The labels and annotations of the files' Namespaces are patched in last. */
+function withNamespaceMarks(options: GivenOptions, { namespaces = {} }: Declarations): GivenOptions {
+  const patches = namespacesOf(options)
+    .filter((name) => Object.hasOwn(namespaces, name))
+    .map((name) => ({ target: { kind: "Namespace", name }, patch: { metadata: namespaces[name] } }));
+  return patches.length > 0 ? withDefaults(options, { patches }) : options;
 }
 
-/** The set's options: the program's defaults, then the files, then the program's options for each package. */
-export function setOptionsOf(
-  declarations: Declarations,
-  catalogs: Readonly<Record<string, Catalog>>,
-  { defaults: given = {}, extensions: overrides = {}, otherObjects = "skip" }: FromYamlArgs,
-): { defaults: MemberArgs; extensions: Record<string, MemberArgs>; findings: Finding[] } {
-  const defaults = { ...declarations.defaults, ...defined(given) };
-  const marked = new Map(Object.entries(declarations.namespaces ?? {}));
-  const unplaced = new Set(marked.keys());
-  const namespacePatches = (options: MemberArgs): PatchArgs[] =>
-    namespacesOf(options)
-      .filter((name) => marked.has(name))
-      .map((name) => ({ target: { kind: "Namespace", name }, patch: { metadata: marked.get(name) } }));
-  // Dependencies are installed first, and their pods may need the labels too.
-  const forDependencies = namespacePatches(defaults);
+/** OLM confines a dependency to its dependent's OperatorGroup, which the set's one default can't always say. */
+function unconfinedDependencies(selections: readonly Selection[]): Finding[] {
+  return selections
+    .filter(({ reasons, request }) => reasons.length > 0 && !saysWhatToWatch(request.options.config))
+    .flatMap(({ request: { package: name } }) => {
+      const dependent = selections.find(({ after, request }) => after.includes(name) && watchedBy(request.options)[0]);
+      if (!dependent) return [];
+      const { package: needer, options } = dependent.request;
+      return blocker(
+        "manifest-invalid",
+        `${needer} needs ${name}, which OLM would confine to ${watchedBy(options).join(", ")} as well. The operators of the files don't share one OperatorGroup, so add a Subscription for ${name} to say where it runs.`,
+      );
+    });
+}
 
-  const members = declarations.extensions.map(({ package: name, catalogs: sources, options }) => {
-    const override = defined(overrides[name] ?? {});
-    // A bundle takes the place of the manifests' source, which an option can't unset.
-    const source = override.bundle === undefined && { catalogs: sources.map((each) => declared(catalogs, each)) };
-    const member: MemberArgs = { ...options, ...source, ...override };
-    const { prerequisites = [] } = options;
-    const inherited = otherObjects !== "skip" && prerequisites.length > 0 ? defaults.prerequisites : undefined;
-    const patches = namespacePatches({ ...defaults, ...member });
-    for (const namespace of namespacesOf({ ...defaults, ...member })) unplaced.delete(namespace);
-    const lists = {
-      prerequisites: appended(override.prerequisites ?? inherited, prerequisites),
-      ...(patches.length + forDependencies.length > 0 && withPatches(defaults, member, patches)),
-    };
-    return [name, { ...member, ...defined(lists) }] as const;
-  });
-  return {
-    defaults: defined({ ...defaults, patches: appended(defaults.patches, forDependencies) }),
-    extensions: Object.fromEntries(members),
-    findings: [...unplaced].map((name) =>
+/** The program's defaults, then the files, then the program's options for each package. */
+export function layersOf(declarations: Declarations, { defaults, extensions }: ProgramOptions): Layers {
+  const files = new Map(declarations.extensions.map(({ package: name, options }) => [name, options as GivenMember]));
+  const problems = [...files].flatMap(([name, options]) => memberShape(options, `In the manifests, ${name}`));
+  if (problems.length > 0) throw new OlmError(problems);
+  const members = new Map(
+    [...files].map(([name, options]) => [name, joined(defaults, options, extensions[name] ?? {})]),
+  );
+  const dependency = withDefaults(dependencyDefaults(declarations.extensions) as GivenMember, defaults ?? {});
+  const inUse = [...members.values()].flatMap(namespacesOf);
+  const unplaced = Object.keys(declarations.namespaces ?? {})
+    .filter((name) => !inUse.includes(name))
+    .map((name) =>
       warning(
-        "namespace-metadata-ignored",
-        `The labels and annotations of Namespace ${name} are not applied, since \`extensions\` sets the namespace or the config of its operator. Set them in that operator's patches.`,
+        "manifest-kind-ignored",
+        `Namespace ${name} is not applied, since \`extensions\` moves its operator away. To label the operator's new namespace, use patches.`,
       ),
-    ),
+    );
+  return {
+    optionsOf: (member = "") => withNamespaceMarks(members.get(member) ?? dependency, declarations),
+    review: (selections) => [...unplaced, ...unconfinedDependencies(selections)],
   };
 }
 

@@ -1,11 +1,16 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { warning, type Finding } from "../provider/common/findings.js";
-import { canonicalJson } from "../provider/common/json.js";
-import { anything, fields, flag } from "../provider/common/shape.js";
+import type { Finding } from "../provider/common/findings.js";
+import { isObject } from "../provider/common/json.js";
+import { anything, fields, flag, type Shape } from "../provider/common/shape.js";
 import { didYouMean } from "../provider/common/suggest.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
+import { defined } from "../provider/manifests/model.js";
+import { mergeBy, replace } from "../provider/plan/joins.js";
+import { shapesOf } from "../provider/plan/options.js";
+import type { Selection } from "../provider/plan/select.js";
 import { childOptions, type ChildOptions } from "./dynamic.js";
 import { isPlain, resourcesIn } from "./inputs.js";
+import { OPTIONS, rulesOf } from "./options-table.js";
 import type { GivenOptions } from "./requests.js";
 
 /** The resource options that one member of a set can have. Its parent and its cluster are the set's. */
@@ -17,6 +22,20 @@ export type MemberResourceOptions = Pick<
 /** A member's args or the set's `defaults`, settled. */
 export interface GivenMember extends GivenOptions {
   readonly inheritPatches?: boolean;
+}
+
+/** @internal A set's `defaults` and `extensions`, settled. */
+export interface ProgramOptions {
+  readonly defaults?: GivenMember;
+  readonly extensions: Readonly<Record<string, GivenMember>>;
+}
+
+/** @internal Joins the layers of a set's options. */
+export interface Layers {
+  /** With no `member`, those of a dependency. */
+  optionsOf(member?: string): GivenOptions;
+  /** What there is to say once the bundles are chosen. */
+  review?(selections: readonly Selection[]): Finding[];
 }
 
 const resourceOptionsShape = fields({
@@ -56,30 +75,29 @@ export function memberResourceOptions(
   return { ...childOptions({ parent, inherited: merged, dependsOn: awaited }), aliases, transformations, transforms };
 }
 
-/** A member's functions run after the defaults', and never in their place. */
-function inTurn(key: "postRender" | "policy", defaults: GivenMember, own: GivenMember): GivenOptions {
-  return defaults[key] && own[key] ? { [key]: [defaults[key], own[key]].flat() } : {};
+const joinOptions = mergeBy((option) => rulesOf(option)?.joins ?? replace);
+
+/** `defaults` with each layer of a member's options added in turn. */
+export function withDefaults(defaults: GivenMember = {}, ...layers: GivenMember[]): GivenOptions {
+  // A layer that is unknown as a whole leaves the choice of bundle open.
+  if ([defaults, ...layers].includes(UNKNOWN as GivenMember)) return { version: UNKNOWN };
+  const { inheritPatches: inherits, patches } = layers.at(-1) ?? {};
+  const inheritPatches: unknown = patches && (inherits ?? defaults.inheritPatches);
+  const inherited = inheritPatches === false ? undefined : inheritPatches === UNKNOWN ? UNKNOWN : defaults.patches;
+  const joined = layers.reduce<unknown>(joinOptions, { ...defaults, patches: inherited }) as GivenMember;
+  const { inheritPatches: _inheritPatches, ...options } = joined;
+  return defined(options);
 }
 
-/** `defaults` with a member's own options over them. */
-export function withDefaults(defaults: GivenMember = {}, own: GivenMember): GivenOptions {
-  const { inheritPatches, ...merged } = { ...defaults, ...own };
-  const options = { ...merged, ...inTurn("postRender", defaults, own), ...inTurn("policy", defaults, own) };
-  if (!inheritPatches || !defaults.patches || !own.patches) return options;
-  const isOpen = [inheritPatches, defaults.patches, own.patches].some((value: unknown) => value === UNKNOWN);
-  return { ...options, patches: isOpen ? (UNKNOWN as never) : [defaults.patches, own.patches].flat() };
-}
+const { package: _package, ...memberShapes } = shapesOf(OPTIONS);
 
-/** Warns where a member goes without some of the defaults' patches, and `inheritPatches` doesn't say that it should. */
-export function droppedPatches(name: string, defaults: GivenMember = {}, own: GivenMember = {}): Finding[] {
-  if ((own.inheritPatches ?? defaults.inheritPatches) !== undefined) return [];
-  if (!Array.isArray(defaults.patches) || !Array.isArray(own.patches)) return [];
-  const kept = own.patches.map((patch) => canonicalJson(patch));
-  if (defaults.patches.every((patch) => kept.includes(canonicalJson(patch)))) return [];
-  return [
-    warning(
-      "default-patches-dropped",
-      `${name} has patches of its own, so it doesn't get those of defaults. Set inheritPatches: true to apply both, or false if that is meant.`,
-    ),
-  ];
-}
+export const defaultsShape = fields(
+  Object.fromEntries(Object.entries(memberShapes).filter(([option]) => !rulesOf(option)?.hasNoDefault)),
+);
+
+/** Checks what is left once `null` has done its work. A demand can't be dropped, so there `null` is an error. */
+export const memberShape: Shape = (own, path) => {
+  if (!isObject(own)) return fields(memberShapes)(own, path);
+  const demands = Object.entries(own).filter(([option]) => rulesOf(option)?.isDemand);
+  return fields(memberShapes)({ ...(joinOptions({}, own) as object), ...Object.fromEntries(demands) }, path);
+};

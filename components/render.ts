@@ -8,12 +8,13 @@ import { printable } from "../provider/common/printable.js";
 import type { Secrets } from "../provider/common/secrets.js";
 import { fields, flag } from "../provider/common/shape.js";
 import { hasUnknowns } from "../provider/common/unknown.js";
-import { renderShapes } from "../provider/plan/options.js";
+import { BUNDLE_OPTIONS, shapesOf } from "../provider/plan/options.js";
 import { renderAlone } from "../provider/plan/standalone.js";
 import { runError } from "./dynamic.js";
 import type { BundleArgs } from "./bundle-args.js";
 import { settle, unknownValue } from "./inputs.js";
-import { catalogsShape, draftRequest, sourceProblems, type GivenOptions } from "./requests.js";
+import { catalogsShape } from "./options-table.js";
+import { draftRequest, sourceProblems, type GivenOptions } from "./requests.js";
 
 export interface RenderArgs extends BundleArgs {
   /**
@@ -23,7 +24,7 @@ export interface RenderArgs extends BundleArgs {
   readonly operatorConditionCrd?: pulumi.Input<boolean>;
 }
 
-const shape = fields({ catalogs: catalogsShape, ...renderShapes, operatorConditionCrd: flag });
+const shape = fields({ catalogs: catalogsShape, ...shapesOf(BUNDLE_OPTIONS), operatorConditionCrd: flag });
 
 /** A copy that an Output can carry. Its numbers are floats, so a large integer becomes text rather than another number. */
 function forOutput(object: KubeObject, warnings: string[]): KubeObject {

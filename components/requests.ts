@@ -3,7 +3,7 @@ import type { OpenedCatalog } from "../provider/catalog/source.js";
 import { OlmError } from "../provider/common/errors.js";
 import { isObject } from "../provider/common/json.js";
 import type { Secrets } from "../provider/common/secrets.js";
-import { dnsLabel, listOf, rule } from "../provider/common/shape.js";
+import { dnsLabel } from "../provider/common/shape.js";
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
 import type { Cluster } from "../provider/kube/cluster.js";
 import type { RegistrySession } from "../provider/oci/options.js";
@@ -11,6 +11,7 @@ import { fetchBundle, type ExtensionRequest } from "../provider/plan/bundles.js"
 import type { ExtensionOptions, Prerequisite } from "../provider/plan/options.js";
 import type { Policy } from "../provider/policy/review.js";
 import { catalogOutcome, type Catalog } from "./catalog.js";
+import { rulesOf } from "./options-table.js";
 
 /** An extension's args, settled. */
 export interface GivenOptions extends ExtensionOptions {
@@ -25,11 +26,7 @@ export interface RequestDraft {
   readonly unknown: readonly string[];
 }
 
-export const catalogsShape = listOf(rule("a Catalog", (value) => isObject(value) && catalogOutcome in value));
-
-/** In these, as in config, an unknown leaf can stand as a placeholder. */
-const LISTS_OF_OBJECTS = ["patches", "prerequisites"];
-const CHOOSES_BUNDLE = ["package", "bundle", "lock", "registry", "verify", "version", "channel", "startingVersion"];
+export { catalogsShape } from "./options-table.js";
 
 function isIdentified(prerequisite: Prerequisite | typeof UNKNOWN): boolean {
   if (prerequisite === UNKNOWN) return false;
@@ -67,7 +64,7 @@ export async function draftRequest(
 ): Promise<RequestDraft> {
   const { catalogs: listed = [], acknowledge: _acknowledge, policy: _policy, ...rest } = given;
   const isOpen = ([key, value]: [string, unknown]): boolean =>
-    key !== "config" && (LISTS_OF_OBJECTS.includes(key) ? value === UNKNOWN : hasUnknowns(value));
+    key !== "config" && (rulesOf(key)?.takesPlaceholders ? value === UNKNOWN : hasUnknowns(value));
   const unknown = Object.entries(rest)
     .filter(isOpen)
     .map(([key]) => key);
@@ -84,7 +81,7 @@ export async function draftRequest(
     ? [undefined]
     : await openedCatalogs(listed, secrets);
   if (catalogs.includes(undefined)) unknown.push("catalogs");
-  if (unknown.some((key) => key === "catalogs" || CHOOSES_BUNDLE.includes(key))) return { unknown };
+  if (unknown.some((key) => rulesOf(key)?.decides === "bundle")) return { unknown };
 
   const options = { ...known, prerequisites, patches };
   const request = {

@@ -28,7 +28,15 @@ export const anything: Shape = () => [];
 export const text = rule("a non-empty string", (value) => typeof value === "string" && value !== "");
 export const flag = rule("true or false", (value) => typeof value === "boolean");
 export const integer = rule("a whole number", Number.isInteger);
-export const seconds = rule("a number of seconds above 0", (value) => typeof value === "number" && value > 0);
+/** `Infinity` is refused, as JSON would carry it to the provider and the cluster record as `null`. */
+export const seconds = rule(
+  "a finite number of seconds above 0",
+  (value) => Number.isFinite(value) && Number(value) > 0,
+);
+export const secondsOrZero = rule(
+  "a finite number of seconds, or 0",
+  (value) => Number.isFinite(value) && Number(value) >= 0,
+);
 export const anyObject = rule("an object", isObject);
 export const dnsLabel = rule(
   "a name of at most 63 lower-case letters, digits and dashes",

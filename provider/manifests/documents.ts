@@ -72,8 +72,8 @@ function isForAbsentTool(root: Field, group: string, kind: string): boolean {
   );
 }
 
-/** Adds the object to `others`, or without that list says that it is not applied. */
-function passOver(root: Field, apiVersion: string, kind: string, others?: OtherObject[]): undefined {
+/** Adds the object to `others`, or says why it is not applied. */
+function passOver(root: Field, apiVersion: string, kind: string, others: OtherObject[]): undefined {
   const { group } = gvkOf({ apiVersion, kind });
   const siblings = Object.entries(KINDS).flatMap(([name, versions]) =>
     versions[0]?.startsWith(`${group}/`) ? [name] : [],
@@ -81,19 +81,20 @@ function passOver(root: Field, apiVersion: string, kind: string, others?: OtherO
   if (kind === "OperandBindInfo") {
     return root.report(
       "warning",
-      "operand-bind-info-ignored",
+      "manifest-kind-ignored",
       "OperandBindInfo is not applied: nothing is copied between namespaces. Use an Operand's readSecret instead.",
     );
   }
   const suggestion = didYouMean(kind, siblings);
   if (suggestion && !LOOKALIKES.includes(kind)) return root.get("kind").fail(`"${kind}" is not known.${suggestion}`);
   const [name = "", namespace] = ["name", "namespace"].map((key) => textAt(root.value, "metadata", key));
-  const isApplicable = !isForAbsentTool(root, group, kind);
-  if (others && isApplicable) return void others.push({ apiVersion, kind, name, namespace, root });
-  const reason = isApplicable
-    ? `only OLM and ODLM objects are read. To apply the others too, set \`otherObjects: "apply"\`.`
-    : "only OLM, ODLM or Kustomize would act on it.";
-  return root.report("warning", "manifest-kind-ignored", `${`${kind} ${name}`.trim()} is not applied: ${reason}`);
+  if (!isForAbsentTool(root, group, kind)) return void others.push({ apiVersion, kind, name, namespace, root });
+  const object = `${kind} ${name}`.trim();
+  return root.report(
+    "warning",
+    "manifest-kind-ignored",
+    `${object} is not applied: only OLM, ODLM or Kustomize would act on it.`,
+  );
 }
 
 /** Other projects have a Namespace or a Subscription too. One with a `source` beside a package's name is OLM's. */
@@ -107,7 +108,7 @@ function isNamesake(root: Field, apiVersion: string, kind: Kind): boolean {
   );
 }
 
-function readManifest(root: Field, others?: OtherObject[]): Manifest | undefined {
+function readManifest(root: Field, others: OtherObject[]): Manifest | undefined {
   if (!isObject(root.value)) return root.fail("expected a Kubernetes object, with apiVersion and kind.");
   const apiVersion = root.get("apiVersion").required().text();
   const written = root.get("kind").required().text();
@@ -127,8 +128,8 @@ function readManifest(root: Field, others?: OtherObject[]): Manifest | undefined
   return { kind, name, namespace: metadata.get("namespace").name(), root, spec: root.get("spec") };
 }
 
-/** The OLM and ODLM objects in some files, each one once, and every Namespace. The rest go to `others`, if given. */
-export function readDocuments(texts: readonly ManifestText[], findings: Finding[], others?: OtherObject[]): Manifest[] {
+/** The OLM and ODLM objects in some files, each one once, and every Namespace. The rest go to `others`. */
+export function readDocuments(texts: readonly ManifestText[], findings: Finding[], others: OtherObject[]): Manifest[] {
   const manifests = new Map<string | Manifest, Manifest>();
   for (const root of texts.flatMap((text) => parseFields(text, findings)).flatMap(withoutLists)) {
     const manifest = readManifest(root, others);

@@ -41,11 +41,19 @@ export class Field {
     return this.report("error", "manifest-invalid", message);
   }
 
+  private get hasEffect(): boolean {
+    const isEmpty = typeof this.value === "object" && Object.keys(this.value ?? {}).length === 0;
+    return this.isSet && !isEmpty && this.value !== "" && this.value !== false && this.value !== "false";
+  }
+
   /** Warns that a field which is set has no effect here. */
   ignore(reason: string): void {
-    const isEmpty = typeof this.value === "object" && Object.keys(this.value ?? {}).length === 0;
-    if (this.isSet && !isEmpty && this.value !== "" && this.value !== false)
-      this.report("warning", "manifest-field-ignored", `is ignored: ${reason}`);
+    if (this.hasEffect) this.report("warning", "manifest-field-ignored", `is ignored: ${reason}`);
+  }
+
+  /** For a field that has no effect here, where the result would be wrong without it. */
+  refuse(reason: string): void {
+    if (this.hasEffect) this.fail(`is not supported: ${reason}`);
   }
 
   /** The same value, as an object of its own: an item of a `List`. */

@@ -1,9 +1,10 @@
 import { blocker, blockersOf, type Finding } from "../common/findings.js";
 import { CatalogIndex } from "./catalogs.js";
 import { ofKind, readDocuments, type Manifest, type OtherObject } from "./documents.js";
-import { dependencyDefaults, mergeInstalls, type Install } from "./installs.js";
+import { mergeInstalls, type Install } from "./installs.js";
 import {
   defined,
+  KEEP_LABEL,
   unlessEmpty,
   type Declarations,
   type GivenCatalogs,
@@ -12,7 +13,6 @@ import {
   type Placer,
 } from "./model.js";
 import { namespacesOf, readNamespaces, writtenMarks } from "./namespaces.js";
-import { KEEP_LABEL } from "./odlm-config.js";
 import { readOdlm } from "./odlm.js";
 import { readOperatorGroups, readSubscription } from "./olm-v0.js";
 import { readClusterExtension } from "./olm-v1.js";
@@ -23,12 +23,10 @@ export type { Declarations, GivenCatalogs, ManifestText } from "./model.js";
 /** Tells of the objects and labels that had an effect under OLM and have none here. */
 function reportLeftovers(manifests: readonly Manifest[], installs: readonly Install[]): void {
   for (const { kind, name, namespace, root } of manifests.filter((manifest) => manifest.kind !== "Namespace")) {
-    if (kind === "Subscription")
-      root.get("metadata").get("labels").get(KEEP_LABEL).ignore("use the retainOnDelete option.");
     if (kind === "OperatorGroup" && !installs.some(({ options }) => options.namespace === namespace))
       root.report(
         "warning",
-        "operator-group-unused",
+        "manifest-kind-ignored",
         `OperatorGroup ${name} is ignored: no operator goes into its namespace.`,
       );
     // Selectors read a catalog's labels.
@@ -60,15 +58,15 @@ function spareNamespaces(
     });
 }
 
-/** Reads OLM v0, OLM v1 and ODLM manifests as catalogs, extensions and operands. Other objects need a `placer`. */
+/** Reads OLM v0, OLM v1 and ODLM manifests as catalogs, extensions and operands. */
 export function readManifests(
   texts: readonly ManifestText[],
   given: GivenCatalogs = { names: [], standIn: false },
-  placer?: Placer,
+  placer: Placer = () => undefined,
 ): Declarations {
   const findings: Finding[] = [];
   const others: OtherObject[] = [];
-  const manifests = readDocuments(texts, findings, placer && others);
+  const manifests = readDocuments(texts, findings, others);
   if (manifests.length === 0 && blockersOf(findings).length === 0) {
     // Going on would uninstall whatever the files held before, say after an export that failed.
     const elsewhere = texts.length > 1 ? ", here or in the other files" : "";
@@ -88,17 +86,9 @@ export function readManifests(
   const spare = spareNamespaces(manifests, namespaces, installs);
   // After an error, an object may only seem unused.
   const isSound = blockersOf(findings).length === 0;
-  const placed = placer && isSound ? placeOthers([...spare, ...others], installs, placer) : undefined;
+  const placed = isSound ? placeOthers([...spare, ...others], installs, placer) : undefined;
   if (isSound) reportLeftovers(manifests, installs);
-  for (const { name, root } of spare) {
-    namespaces.delete(name);
-    if (isSound && !placer)
-      root.report(
-        "warning",
-        "namespace-unused",
-        `Namespace ${name} is not created, since no operator goes into it or watches it. To create it, set \`otherObjects: "apply"\`.`,
-      );
-  }
+  for (const { name } of spare) namespaces.delete(name);
   const extensions = mergeInstalls(installs, (name) =>
     [placed?.prerequisites, odlm.prerequisites].flatMap((byPackage) => byPackage?.get(name) ?? []),
   );
@@ -115,7 +105,6 @@ export function readManifests(
   return defined({
     catalogs: catalogs.declarations,
     extensions,
-    defaults: dependencyDefaults(extensions),
     operands,
     namespaces: unlessEmpty(Object.fromEntries(marked)),
     findings,

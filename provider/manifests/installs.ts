@@ -30,10 +30,9 @@ export function mergeInstalls(
       );
     }
   }
-  return [...byPackage.values()].map(({ package: name, catalogs, options }) => ({
-    package: name,
-    catalogs,
-    options: defined({ ...options, prerequisites: unlessEmpty(prerequisitesOf(name)) }),
+  return [...byPackage.values()].map(({ name: _name, at: _at, ...extension }) => ({
+    ...extension,
+    options: defined({ ...extension.options, prerequisites: unlessEmpty(prerequisitesOf(extension.package)) }),
   }));
 }
 

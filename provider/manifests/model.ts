@@ -2,6 +2,9 @@ import type { Finding, ForceName } from "../common/findings.js";
 import type { JsonObject } from "../common/json.js";
 import type { ObjectRef } from "../common/objects.js";
 
+/** ODLM never uninstalls what has this label. */
+export const KEEP_LABEL = "operator.ibm.com/opreq-do-not-uninstall";
+
 export interface ManifestText {
   /** What messages call it: a file's path. */
   readonly name: string;
@@ -60,6 +63,12 @@ export interface ExtensionDeclaration {
   /** Names of declared or given catalogs. */
   readonly catalogs: readonly string[];
   readonly options: ExtensionOptions;
+  /** Where it is declared, if the files have no OperatorGroup for it. */
+  readonly lacksGroupAt?: string;
+  /** Where it is declared, if the files give it no namespace. */
+  readonly lacksNamespaceAt?: string;
+  /** It stays on the cluster when it leaves the files. */
+  readonly isKept?: boolean;
 }
 
 export interface OperandDeclaration {
@@ -74,8 +83,6 @@ export interface OperandDeclaration {
 export interface Declarations {
   readonly catalogs: readonly CatalogDeclaration[];
   readonly extensions: readonly ExtensionDeclaration[];
-  /** The options for dependencies, which OLM installs beside the operator that needs them. */
-  readonly defaults: ExtensionOptions;
   readonly operands: readonly OperandDeclaration[];
   /** The labels and annotations of the namespaces that extensions create. */
   readonly namespaces?: Readonly<Record<string, NamespaceMetadata>>;

@@ -1,10 +1,8 @@
 import { isObject, type JsonObject } from "../common/json.js";
 import { groupKindOf } from "../common/objects.js";
 import type { Field } from "./field.js";
-import { defined, unlessEmpty, type OperandDeclaration, type PrerequisiteDeclaration } from "./model.js";
+import { defined, KEEP_LABEL, unlessEmpty, type OperandDeclaration, type PrerequisiteDeclaration } from "./model.js";
 import { templatedData } from "./odlm-values.js";
-
-export const KEEP_LABEL = "operator.ibm.com/opreq-do-not-uninstall";
 
 /** These have their content at the top, so there the older `spec` form can only mean what `data` does. */
 const WITHOUT_SPEC = [
@@ -41,8 +39,17 @@ function readResource(resource: Field, configNamespace: string | undefined): Pre
   );
   const namespace = resource.get("namespace").name() ?? configNamespace;
   resource.get("ownerReferences").ignore("the object is deleted with its extension.");
-  resource.get("optionalFields").ignore("every field is applied, whatever the cluster holds.");
-  resource.get("labels").get(KEEP_LABEL).ignore("the object is deleted with its extension.");
+  resource
+    .get("optionalFields")
+    .refuse(
+      "every field is applied, whatever the cluster holds. Remove it, and the fields that this cluster mustn't get.",
+    );
+  resource
+    .get("labels")
+    .get(KEEP_LABEL)
+    .refuse(
+      "the object would be deleted with its extension. Remove the label, or declare the object outside these files.",
+    );
 
   const groupKind = groupKindOf({ apiVersion, kind });
   const { metadata: inner, ...data } = templatedData(resource.get("data"), configNamespace);

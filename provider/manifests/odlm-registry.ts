@@ -61,7 +61,7 @@ function readOperator(
     );
   }
   field.get("fallbackChannels").ignore("an extension follows one channel.");
-  field.get("operatorConfig").ignore("OperatorConfigs are not read. Use subscriptionConfig.");
+  field.get("operatorConfig").refuse("OperatorConfigs are not read. Use subscriptionConfig or patches.");
   const namespace = mode === "cluster" ? CLUSTER_NAMESPACE : (field.get("namespace").name() ?? registry.namespace);
   const listed = field.get("targetNamespaces").names();
   const own = namespace === undefined ? [] : [namespace];
@@ -72,7 +72,11 @@ function readOperator(
   const sources = catalogs.named(field.get("sourceName"), field.get("sourceNamespace"));
   const at = field.get("packageName").required();
   const packageName = at.text();
-  return packageName === undefined ? undefined : { name, at, package: packageName, catalogs: sources, options };
+  if (packageName === undefined) return undefined;
+  const lacksNamespaceAt = namespace === undefined ? field.location : undefined;
+  // It would watch its own namespace, and the files don't say which that is.
+  const lacksGroupAt = groups.has(namespace) || listed.length > 0 ? undefined : lacksNamespaceAt;
+  return defined({ name, at, package: packageName, catalogs: sources, options, lacksGroupAt, lacksNamespaceAt });
 }
 
 /** A custom resource that a request spells out. Without an `instanceName` it gets the name that ODLM gives it. */

@@ -1,9 +1,11 @@
-import type { JsonObject } from "../common/json.js";
+import { OlmError } from "../common/errors.js";
+import { dig, textAt, textsAt, type JsonObject } from "../common/json.js";
+import type { KubeObject } from "../common/objects.js";
 import type { CatalogIndex } from "./catalogs.js";
 import { ofKind, type Manifest } from "./documents.js";
 import type { Field } from "./field.js";
 import type { Install } from "./installs.js";
-import { defined, unlessEmpty, type ExtensionOptions } from "./model.js";
+import { defined, KEEP_LABEL, unlessEmpty, type ExtensionOptions } from "./model.js";
 
 /** Where OLM and OpenShift keep an OperatorGroup for all namespaces. */
 const GLOBAL_NAMESPACES = ["operators", "openshift-operators"];
@@ -55,6 +57,32 @@ export function readOperatorGroups(manifests: readonly Manifest[]): OperatorGrou
   return groups;
 }
 
+/** The group of a namespace, from those that the cluster has `found` there. Errors start with `at`. */
+export function liveGroup(found: readonly KubeObject[], namespace: string, at: string): OperatorGroup {
+  const refuse = (fault: string): never => {
+    throw new OlmError(
+      `${at}: the files have no OperatorGroup in ${namespace}, and ${fault}. Add one to the files: its spec.targetNamespaces lists what the operator may watch, and without that list it watches all namespaces.`,
+    );
+  };
+  const [group, second] = found;
+  if (!group) return GLOBAL_NAMESPACES.includes(namespace) ? { targets: [] } : refuse("neither has the cluster");
+  if (second) refuse("the cluster has several");
+  const targets = textsAt(group, "spec", "targetNamespaces");
+  const selects = Object.values(dig(group, "spec", "selector") ?? {}).some(
+    (part) => Object.keys(part ?? {}).length > 0,
+  );
+  if (targets.length === 0 && selects) refuse("the cluster's has a selector, which nothing here follows");
+  return { targets, serviceAccount: textAt(group, "spec", "serviceAccountName") || undefined };
+}
+
+/** `options`, with what their OperatorGroup says. */
+export function groupOptions(options: ExtensionOptions, group: OperatorGroup): ExtensionOptions {
+  const targets = [...new Set(group.targets)];
+  const watch = targets.length > 1 ? { watchNamespaces: targets } : { watchNamespace: targets[0] };
+  const config = unlessEmpty(defined({ ...watch, ...options.config }));
+  return defined({ ...options, config, installAs: group.serviceAccount });
+}
+
 function readDeploymentConfig(config: Field): JsonObject | undefined {
   config.only(...DEPLOYMENT_FIELDS, "selector");
   config.get("selector").ignore("the settings apply to all of the operator's deployments.");
@@ -81,16 +109,14 @@ export function subscriptionOptions(
   namespace: string | undefined,
   group: OperatorGroup,
 ): ExtensionOptions {
-  const targets = [...new Set(group.targets)];
-  const watch = targets.length > 1 ? { watchNamespaces: targets } : { watchNamespace: targets[0] };
-  return defined({
+  const options: ExtensionOptions = {
     namespace,
     channel: spec.get("channel").text(),
     startingVersion: spec.get("startingCSV").text(),
     updatePolicy: spec.get("installPlanApproval").choice("Automatic", "Manual") === "Manual" ? "manual" : "automatic",
-    config: unlessEmpty(defined({ ...watch, deploymentConfig: readDeploymentConfig(config) })),
-    installAs: group.serviceAccount,
-  });
+    config: defined({ deploymentConfig: readDeploymentConfig(config) }),
+  };
+  return groupOptions(options, group);
 }
 
 export function readSubscription(
@@ -100,22 +126,15 @@ export function readSubscription(
 ): Install[] {
   spec.only("name", "channel", "source", "sourceNamespace", "startingCSV", "installPlanApproval", "config");
   const group = groups.get(namespace);
-  if (namespace === undefined) {
-    root.report(
-      "warning",
-      "subscription-namespace-missing",
-      `Subscription ${name} has no namespace, so the operator goes into the one that its bundle suggests, or one named after its package.`,
-    );
-  } else if (!group && !GLOBAL_NAMESPACES.includes(namespace)) {
-    root.report(
-      "warning",
-      "operator-group-missing",
-      `the files have no OperatorGroup in ${namespace}, so ${name} will watch all namespaces.`,
-    );
-  }
   const at = spec.get("name").required();
   const options = subscriptionOptions(spec, spec.get("config"), namespace, group ?? { targets: [] });
   const sources = catalogs.named(spec.get("source"), spec.get("sourceNamespace"));
   const packageName = at.text();
-  return packageName === undefined ? [] : [{ name, at, package: packageName, catalogs: sources, options }];
+  if (packageName === undefined) return [];
+  const lacks = {
+    lacksGroupAt: group ? undefined : root.location,
+    lacksNamespaceAt: namespace === undefined ? root.location : undefined,
+  };
+  const isKept = root.get("metadata").get("labels").get(KEEP_LABEL).text() === "true" || undefined;
+  return [defined({ name, at, package: packageName, catalogs: sources, options, ...lacks, isKept })];
 }

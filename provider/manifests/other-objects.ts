@@ -88,7 +88,7 @@ export function placeOthers(
     const named = installs.filter((install) => install.package === placement.package);
     const near = placement.package === undefined ? nearest(object, other, installs) : named;
     if (near.length === 0) {
-      const hint = didYouMean(placement.package ?? "", packages);
+      const hint = didYouMean(placement.package ?? "", packages) || " To leave it out, skip it in `otherObjects`.";
       root.fail(`${describe(object)} needs an operator, and the files have ${packages.join(", ") || "none"}.${hint}`);
       continue;
     }

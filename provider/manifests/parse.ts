@@ -1,4 +1,4 @@
-import { blocker, warning, type Finding } from "../common/findings.js";
+import { blocker, type Finding } from "../common/findings.js";
 import { parseYamlSource, positionAt, type SourceNode, type YamlSource } from "../common/yaml-source.js";
 import { withoutByteOrderMarks, YamlError } from "../common/yaml.js";
 import { Field, type Place } from "./field.js";
@@ -20,15 +20,19 @@ export function parseFields({ name, text: saved, built }: ManifestText, findings
     findings.push(blocker("manifest-invalid", `${locate(error.mark?.position ?? 0)}: ${error.reason}`));
     return [];
   }
-  if (source.documents.length === 0)
-    findings.push(warning("manifest-file-empty", `${name}:1:1: the file holds no object.`));
+  // A failed export leaves an empty file, and going on would uninstall what it held. One of comments alone is meant.
+  if (text.trim() === "")
+    findings.push(
+      blocker("manifest-invalid", `${name}:1:1: the file is empty. Restore it, or delete it if that is meant.`),
+    );
   for (const { offset } of source.repeatedKeys)
     findings.push(
-      warning(
-        "manifest-key-repeated",
-        `${locate(offset)}: this key is repeated, and only its last value counts. Is a "---" missing?`,
+      blocker(
+        "manifest-invalid",
+        `${locate(offset)}: this key is repeated. Add the "---" that is missing, or keep one.`,
       ),
     );
+  if (source.repeatedKeys.length > 0) return [];
 
   const placeOf = (node: SourceNode | undefined, offset: number): Place => ({
     get location() {

@@ -1,23 +1,30 @@
-import { forceLine } from "../checks/waivers.js";
 import { allFinished } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
-import { warning, type Finding } from "../common/findings.js";
+import type { Finding } from "../common/findings.js";
+import { compareVersions, versionText } from "../common/versions.js";
 import type { ExtensionRecord, Pin } from "../model/record.js";
-import { satisfiesRequest } from "../resolve/index.js";
+import { formerPins } from "../model/runs.js";
+import { ALL_CHANNELS, satisfiesRequest } from "../resolve/index.js";
+import { channelFor, holds, usablePackage } from "../resolve/candidate.js";
 import { fetchBundle, fetchPinned, releaseOf, type ExtensionRequest, type Step } from "./bundles.js";
+import { usable } from "./catalog-states.js";
+import { checkDowngrade, forcedJump, formerHopsTo, hasRun } from "./going-back.js";
 import { parseLock, type LockedPackage } from "./lock.js";
-import { waivedFor } from "./options.js";
 
-/** The steps to a bundle that `bundle` or `lock` names. */
+/** The steps to a bundle that `bundle`, `lock` or the cluster's history names. */
 export interface FixedRoute {
   readonly steps: readonly Step[];
   readonly findings: readonly Finding[];
 }
 
-function checkVersion({ options }: ExtensionRequest, pin: Pick<Pin, "version" | "release">, option: string): void {
+function checkVersion(
+  { package: name, options }: ExtensionRequest,
+  pin: Pick<Pin, "version" | "release">,
+  option: string,
+): void {
   if (options.version !== undefined && !satisfiesRequest(pin, options.version)) {
     throw new OlmError(
-      `${option} holds version ${pin.version}, which conflicts with version: "${options.version}". Remove one of the two.`,
+      `${option} holds ${name} ${pin.version}, which conflicts with version: "${options.version}". Remove one of the two.`,
     );
   }
 }
@@ -25,6 +32,7 @@ function checkVersion({ options }: ExtensionRequest, pin: Pick<Pin, "version" | 
 export async function bundleRoute(
   request: ExtensionRequest,
   source: NonNullable<ExtensionRequest["options"]["bundle"]>,
+  record: ExtensionRecord | undefined,
 ): Promise<FixedRoute> {
   const loaded = await fetchBundle(request, source);
   if (loaded.bundle.package !== request.package) {
@@ -33,7 +41,10 @@ export async function bundleRoute(
     );
   }
   checkVersion(request, loaded.bundle, "bundle");
-  return { steps: [{ release: releaseOf(loaded, source), bundle: loaded.bundle, byEdge: false }], findings: [] };
+  return {
+    steps: [{ release: releaseOf(loaded, source), bundle: loaded.bundle, byEdge: false }],
+    findings: checkDowngrade(request, record, loaded.bundle),
+  };
 }
 
 export function lockedPackage(request: ExtensionRequest): LockedPackage & { target: Pin } {
@@ -49,36 +60,74 @@ export function lockedPackage(request: ExtensionRequest): LockedPackage & { targ
   return { ...locked, target };
 }
 
-/** `viaCatalogs` gives the steps to a version where the lock doesn't know the way from the installed one. */
+/** The channel that the request names, if it names one. */
+export function namedChannel({ options: { channel } }: ExtensionRequest): string | undefined {
+  return channel === ALL_CHANNELS ? undefined : channel;
+}
+
+async function stepTo(
+  request: ExtensionRequest,
+  pin: Pin,
+  channel: string | undefined,
+  byEdge: boolean,
+): Promise<Step> {
+  const bundle = await fetchPinned(request, pin);
+  const properties = [...bundle.properties, ...(pin.addedProperties ?? [])];
+  const origin = { ...pin, properties, channel: namedChannel(request) ?? channel };
+  return { release: { ...releaseOf({ bundle }, pin.source, origin), source: pin.source }, bundle, byEdge };
+}
+
+/** Goes back to a `version` that has run here and that the channel doesn't offer. The resolver finds those that it does. */
+export async function formerRoute(
+  request: ExtensionRequest,
+  record?: ExtensionRecord,
+): Promise<FixedRoute | undefined> {
+  const { version, channel: asked } = request.options;
+  const installed = record?.installed;
+  if (version === undefined || !installed) return undefined;
+  const isOffered = usable(request.catalogs).some((catalog) => {
+    const pkg = usablePackage(catalog, request.package);
+    const channel = pkg && channelFor(pkg, asked, installed.channel);
+    return channel && pkg.bundles.some((bundle) => satisfiesRequest(bundle, version) && holds(channel, bundle.name));
+  });
+  if (isOffered || satisfiesRequest(installed, version)) return undefined;
+  const pin = formerPins(record)
+    .filter((each) => satisfiesRequest(each, version) && compareVersions(each, installed) < 0)
+    .sort(compareVersions)
+    .at(-1);
+  if (!pin) return undefined;
+  const step = await stepTo(request, pin, pin.channel ?? installed.channel, false);
+  return { steps: [{ ...step, release: { ...step.release, catalog: installed.catalog } }], findings: [] };
+}
+
+/**
+ * A cluster on the lock's path takes the hops that remain. Any other joins that path as early as it can.
+ * `viaCatalogs` gives the steps to a version, where the catalogs' edges lead there.
+ */
 export async function lockRoute(
   request: ExtensionRequest,
   record: ExtensionRecord | undefined,
   viaCatalogs: (version: string) => Promise<readonly Step[] | undefined>,
 ): Promise<FixedRoute> {
-  const { bundles, target, backFrom, channel } = lockedPackage(request);
-  const stepTo = async (pin: Pin, byEdge: boolean): Promise<Step> => {
-    const bundle = await fetchPinned(request, pin);
-    const properties = [...bundle.properties, ...(pin.addedProperties ?? [])];
-    const origin = { ...pin, properties, channel: request.options.channel ?? channel };
-    return { release: { ...releaseOf({ bundle }, pin.source, origin), source: pin.source }, bundle, byEdge };
-  };
+  const { bundles, target, channel } = lockedPackage(request);
+  const along = (pins: readonly Pin[], byEdge = true): Promise<Step[]> =>
+    allFinished(pins.map((pin) => stepTo(request, pin, channel, byEdge)));
   const installed = record?.installed;
-  const direct = async (findings: Finding[] = []): Promise<FixedRoute> => ({
-    steps: [await stepTo(target, false)],
-    findings,
-  });
-  if (!installed || installed.name === target.name) return direct();
-  const position = bundles.findIndex(({ name }) => name === installed.name);
-  if (position >= 0)
-    return { steps: await allFinished(bundles.slice(position + 1).map((pin) => stepTo(pin, true))), findings: [] };
-  if (installed.name === backFrom || record.previous?.digest === target.digest) return direct();
-  const gap = `The lock knows no upgrade path from the installed ${installed.version} to ${target.version}`;
-  if (waivedFor(request.options.force, target.version).includes("upgradeEdges"))
-    return direct([warning("upgrade-edge-missing", `Waived by force "upgradeEdges": ${gap}.`)]);
-  const steps = await viaCatalogs(target.version);
-  if (!steps)
-    throw new OlmError(
-      `${gap}. Run \`pulumi-olm update\` on the lock that installed ${installed.version}, list catalogs that have a path, or set ${forceLine("upgradeEdges", target.version)}.`,
-    );
-  return { steps: [...steps.slice(0, -1), await stepTo(target, true)], findings: [] };
+  if (!installed || installed.name === target.name) return { steps: await along([target], false), findings: [] };
+  const position = bundles.findLastIndex(({ name }) => name === installed.name);
+  if (position >= 0) return { steps: await along(bundles.slice(position + 1)), findings: [] };
+
+  const isLower = compareVersions(target, installed) < 0;
+  const ahead = isLower ? [target] : bundles.filter((pin) => compareVersions(pin, installed) >= 0);
+  for (const [at, pin] of isLower && hasRun(record, target) ? [] : ahead.entries()) {
+    const steps = await viaCatalogs(versionText(pin));
+    if (steps) return { steps: [...steps.slice(0, -1), ...(await along(ahead.slice(at)))], findings: [] };
+  }
+  if (isLower) return { findings: checkDowngrade(request, record, target), steps: await along([target], false) };
+  const [first = target] = ahead;
+  if (hasRun(record, first) || hasRun(record, target))
+    return { steps: await along([...formerHopsTo(record, first), ...ahead]), findings: [] };
+  const gap = `The lock knows no upgrade path from the installed ${request.package} ${installed.version} to ${first.version}.`;
+  const fix = `Run \`pulumi-olm update\` on the lock that installed ${installed.version}, list catalogs that have a path`;
+  return { findings: [forcedJump(request, target.version, gap, fix)], steps: await along(ahead) };
 }

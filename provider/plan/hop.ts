@@ -11,7 +11,7 @@ import type { Declared, Hop } from "../model/change.js";
 import { isNamespace } from "../model/kinds.js";
 import type { Release } from "../model/record.js";
 import { withoutRepeatedKeys } from "../model/repeated-keys.js";
-import { meetsKubeVersion } from "../resolve/index.js";
+import { compareVersions, meetsKubeVersion } from "../resolve/index.js";
 import type { Step } from "./bundles.js";
 import type { ClusterFacts } from "./facts.js";
 import { expectationOf, type ExtensionOptions } from "./options.js";
@@ -117,7 +117,8 @@ function renderWith(step: Step, context: HopContext, change?: RenderOptions["pos
   const [cause, fix] = configAtFault
     ? ["the present config isn't valid for", `Correct it as follows. If it suits ${installed.version}, you can also`]
     : ["of problems in", "Resolve them, or"];
-  const lead = `The upgrade of ${context.package} from ${installed.version} is blocked, because ${cause} ${step.release.version}. ${fix} stay with version: "${installed.version}".`;
+  const move = compareVersions(step.release, installed) < 0 ? "downgrade" : "upgrade";
+  const lead = `The ${move} of ${context.package} from ${installed.version} is blocked, because ${cause} ${step.release.version}. ${fix} stay with version: "${installed.version}".`;
   return { ...rendered, findings: [blocker("upgrade-blocked", lead), ...rendered.findings] };
 }
 

@@ -2,7 +2,7 @@ import { messageOf, OlmError } from "../common/errors.js";
 import { canonicalJson, dig, isObject } from "../common/json.js";
 import { anything, fields, integer, inTurn, listOf, mapOf, rule, text } from "../common/shape.js";
 import { NOT_TEXT } from "../common/text.js";
-import { pinOf, type History } from "../model/history.js";
+import { pathTo, pinOf, type History } from "../model/history.js";
 import type { FormerPin, Pin } from "../model/record.js";
 import { isDigest, isImageReference } from "../oci/reference.js";
 
@@ -13,9 +13,9 @@ export interface LockedPackage {
   readonly channel?: string;
   /** The versions that `pulumi-olm update` may move it to. It needs format 2, and plays no part in an install. */
   readonly range?: string;
-  /** The last is the one to install. Upgrade edges lead to it through the others. */
+  /** The last is the one to install. A cluster at one of the others takes the hops that follow it. */
   readonly bundles: readonly Pin[];
-  /** In a lock that goes back: the bundle from which it may be installed without an edge. */
+  /** In a lock that goes back: the bundle that it leaves. */
   readonly backFrom?: string;
 }
 
@@ -91,10 +91,9 @@ export function lockOf({ installed, path = [] }: History): LockedPackage {
   return { channel: installed?.channel, bundles: installed ? [...path, pinOf(installed)] : [] };
 }
 
-/** Leads from the installed bundle straight to one that has run before. */
+/** A lock for a bundle that has run before. */
 export function lockBackTo({ installed, path = [] }: History, pin: FormerPin): LockedPackage {
-  const position = path.findIndex(({ name }) => name === pin.name);
-  const bundles = [...path.slice(0, Math.max(position, 0)), pinOf(pin)];
+  const bundles = [...pathTo(path, pin), pinOf(pin)];
   return { channel: pin.channel ?? installed?.channel, bundles, backFrom: installed?.name };
 }
 

@@ -4,6 +4,7 @@ import { readinessShape } from "../checks/readiness.js";
 import { referencesShape } from "../checks/value-from.js";
 import { acknowledgeShape } from "../common/acknowledge.js";
 import { FORCE_NAMES, type ForceName } from "../common/findings.js";
+import { dig, isObject } from "../common/json.js";
 import type { KubeObject } from "../common/objects.js";
 import {
   anyObject,
@@ -19,6 +20,7 @@ import {
   oneOf,
   rule,
   seconds,
+  secondsOrZero,
   text,
   type Shape,
 } from "../common/shape.js";
@@ -26,6 +28,18 @@ import type { Adoption, Expectation, ReadinessSignals } from "../model/change.js
 import type { CrdPolicy } from "../model/record.js";
 import type { RegistryOptions } from "../oci/options.js";
 import { verifyShape, type VerifyOptions } from "../signatures/options.js";
+import {
+  addUp,
+  append,
+  appendBy,
+  joinWaivers,
+  mergeConfig,
+  mergeKeys,
+  mergeRegistry,
+  narrowKinds,
+  replace,
+  type Join,
+} from "./joins.js";
 import type { PostRender } from "./post-render.js";
 
 export const DEFAULT_TIMEOUT_SECONDS = 600;
@@ -36,8 +50,13 @@ export interface Prerequisite {
   readonly waitFor?: Expectation | string;
 }
 
-export type Force =
-  boolean | readonly ForceName[] | { readonly checks: true | readonly ForceName[]; readonly forVersion: string };
+interface VersionWaiver {
+  readonly checks: true | readonly ForceName[];
+  readonly forVersion: string;
+}
+
+/** A list holds a `VersionWaiver` only where a member's `force` has joined its set's. */
+export type Force = boolean | VersionWaiver | readonly (ForceName | VersionWaiver)[];
 
 /** An extension's options as plain values. `ExtensionArgs` documents them. */
 export interface ExtensionOptions {
@@ -59,7 +78,8 @@ export interface ExtensionOptions {
   readonly imageMirrors?: Readonly<Record<string, string>>;
   readonly pinImages?: boolean;
   readonly registry?: RegistryOptions;
-  readonly verify?: VerifyOptions;
+  /** A list where a member's demand has joined its set's. */
+  readonly verify?: VerifyOptions | readonly VerifyOptions[];
   readonly provided?: readonly string[];
   readonly force?: Force;
   readonly adopt?: boolean | Adoption;
@@ -95,70 +115,130 @@ const objectShape = fields(
   { required: ["apiVersion", "kind", "metadata"], open: true },
 );
 
+const patchShape = fields(
+  { target: fields({ kind: text, name: text }, { required: ["kind"] }), patch: anyObject },
+  { required: ["target", "patch"] },
+);
+
+const prerequisiteShape = fields(
+  { object: inTurn(objectShape, referencesShape), createOnly: flag, waitFor: waitForShape },
+  { required: ["object"] },
+);
+
+const forceShape = objectOr(
+  fields({ checks: forceNames, forVersion: text }, { required: ["checks", "forVersion"] }),
+  forceNames,
+);
+
+const adoptShape = objectOr(
+  fields({ helmRelease: text, olm: rule("true", (value) => value === true) }, { oneOf: ["helmRelease", "olm"] }),
+  flag,
+);
+
+const accountShape = objectOr(
+  fields({ name: text, namespace: dnsLabel }, { required: ["name"] }),
+  inTurn(
+    text,
+    rule('a ServiceAccount, as "name" or "namespace/name"', (value) =>
+      /^([a-z0-9-]+\/)?[a-z0-9.-]+$|^system:serviceaccount:[^:]+:[^:]+$/.test(String(value)),
+    ),
+  ),
+);
+
+const appendObjects = appendBy((prerequisite) =>
+  [["apiVersion"], ["kind"], ["metadata", "namespace"], ["metadata", "name"]].map(
+    (path) => dig(prerequisite, "object", ...path) ?? "",
+  ),
+);
+
+/** All that the code knows of one option. */
+export interface OptionRules {
+  readonly shape: Shape;
+  /** How a member's value joins its set's default. */
+  readonly joins: Join;
+  /** A member can't drop the default with `null`. */
+  readonly isDemand?: boolean;
+  /** It names one package's bundle, so a set's `defaults` can't have it. */
+  readonly hasNoDefault?: boolean;
+  /** What a preview can't tell while the value is unknown. */
+  readonly decides?: "bundle" | "objects";
+  /** An unknown part of it can stand as a placeholder in a preview. */
+  readonly takesPlaceholders?: boolean;
+  /** It identifies something in the cluster record and in messages, so it can't be kept secret. */
+  readonly isName?: boolean;
+  /** A change to it alone needs an update. It is part of the record's `request`, which is a stored format. */
+  readonly isDiff?: boolean;
+}
+
+const namesBundle = { joins: replace, decides: "bundle", hasNoDefault: true, isName: true } as const;
+const shapesObjects = { decides: "objects", isDiff: true } as const;
+
 /** The options that choose a bundle and decide what it renders to. */
-export const renderShapes = {
-  package: dnsLabel,
-  bundle: fields({ image: text, directory: text }, { oneOf: ["image", "directory"] }),
-  channel: text,
-  version: text,
-  lock: anything,
-  namespace: dnsLabel,
-  config: anything,
-  certificates: oneOf(["self-signed", "cert-manager", "openshift"]),
-  patches: listOf(
-    fields(
-      { target: fields({ kind: text, name: text }, { required: ["kind"] }), patch: anyObject },
-      { required: ["target", "patch"] },
-    ),
-  ),
-  postRender: functions,
-  imagePullSecrets: listOf(text),
-  imageMirrors: mapOf(text),
-  registry: registryShape,
-  verify: verifyShape,
-};
+export const BUNDLE_OPTIONS = {
+  package: { shape: dnsLabel, ...namesBundle },
+  bundle: { shape: fields({ image: text, directory: text }, { oneOf: ["image", "directory"] }), ...namesBundle },
+  channel: { shape: text, ...namesBundle },
+  version: { shape: text, ...namesBundle },
+  lock: { shape: anything, ...namesBundle },
+  namespace: { shape: dnsLabel, joins: replace, ...shapesObjects, isName: true },
+  config: { shape: anything, joins: mergeConfig, isDiff: true, takesPlaceholders: true },
+  certificates: { shape: oneOf(["self-signed", "cert-manager", "openshift"]), joins: replace, ...shapesObjects },
+  patches: { shape: listOf(patchShape), joins: append, ...shapesObjects, takesPlaceholders: true },
+  postRender: { shape: functions, joins: addUp, decides: "objects", isDemand: true },
+  imagePullSecrets: { shape: listOf(text), joins: append, ...shapesObjects, isName: true },
+  imageMirrors: { shape: mapOf(text), joins: mergeKeys, ...shapesObjects },
+  registry: { shape: registryShape, joins: mergeRegistry, decides: "bundle" },
+  verify: { shape: verifyShape, joins: addUp, decides: "bundle", isDemand: true },
+} satisfies Record<string, OptionRules>;
 
-export const extensionShapes: Record<keyof ExtensionOptions, Shape> = {
-  ...renderShapes,
-  pinImages: flag,
-  startingVersion: text,
-  updatePolicy: oneOf(["manual", "automatic"]),
-  prerequisites: listOf(
-    fields(
-      { object: inTurn(objectShape, referencesShape), createOnly: flag, waitFor: waitForShape },
-      { required: ["object"] },
-    ),
-  ),
-  upgradeReadiness: readinessShape,
-  provided: listOf(text),
-  force: objectOr(fields({ checks: forceNames, forVersion: text }, { required: ["checks", "forVersion"] }), forceNames),
-  adopt: objectOr(
-    fields({ helmRelease: text, olm: rule("true", (value) => value === true) }, { oneOf: ["helmRelease", "olm"] }),
-    flag,
-  ),
-  takeOverFrom: text,
-  rollback: flag,
-  crdsOnRemove: oneOf(["deleteIfUnused", "keep", "delete"]),
-  installAs: objectOr(
-    fields({ name: text, namespace: dnsLabel }, { required: ["name"] }),
-    inTurn(
-      text,
-      rule('a ServiceAccount, as "name" or "namespace/name"', (value) =>
-        /^([a-z0-9-]+\/)?[a-z0-9.-]+$|^system:serviceaccount:[^:]+:[^:]+$/.test(String(value)),
-      ),
-    ),
-  ),
-  allowedKinds: listOf(text),
-  acknowledge: acknowledgeShape,
-  timeoutSeconds: seconds,
-  stableSeconds: rule("a number of seconds, or 0", (value) => Number.isFinite(value) && Number(value) >= 0),
-  graceSeconds: seconds,
-};
+export const EXTENSION_OPTIONS = {
+  ...BUNDLE_OPTIONS,
+  pinImages: { shape: flag, joins: replace, decides: "objects" },
+  startingVersion: { shape: text, ...namesBundle },
+  updatePolicy: { shape: oneOf(["manual", "automatic"]), joins: replace },
+  prerequisites: { shape: listOf(prerequisiteShape), joins: appendObjects, ...shapesObjects, takesPlaceholders: true },
+  upgradeReadiness: { shape: readinessShape, joins: mergeKeys },
+  provided: { shape: listOf(text), joins: append, isName: true },
+  force: { shape: forceShape, joins: joinWaivers, isDiff: true },
+  adopt: { shape: adoptShape, joins: replace },
+  takeOverFrom: { shape: text, joins: replace },
+  rollback: { shape: flag, joins: replace },
+  crdsOnRemove: { shape: oneOf(["deleteIfUnused", "keep", "delete"]), joins: replace, isDiff: true },
+  installAs: { shape: accountShape, joins: replace, isDiff: true, isName: true },
+  allowedKinds: { shape: listOf(text), joins: narrowKinds, isDemand: true },
+  acknowledge: { shape: acknowledgeShape, joins: append },
+  timeoutSeconds: { shape: seconds, joins: replace },
+  stableSeconds: { shape: secondsOrZero, joins: replace },
+  graceSeconds: { shape: seconds, joins: replace },
+} satisfies Record<keyof ExtensionOptions, OptionRules>;
 
-export function waivedFor(force: Force | undefined, version: string): ForceName[] {
+export function shapesOf<Option extends string>(table: Readonly<Record<Option, OptionRules>>): Record<Option, Shape> {
+  const rows = Object.entries<OptionRules>(table);
+  return Object.fromEntries(rows.map(([option, { shape }]) => [option, shape])) as Record<Option, Shape>;
+}
+
+export const extensionShapes = shapesOf(EXTENSION_OPTIONS);
+
+export function optionsWhere(test: (rules: OptionRules) => unknown): (keyof ExtensionOptions)[] {
+  return (Object.keys(EXTENSION_OPTIONS) as (keyof ExtensionOptions)[]).filter((key) => test(EXTENSION_OPTIONS[key]));
+}
+
+/** The options that decide what gets applied, apart from the choice of version. An empty one counts as unset. */
+export function requestOf(options: ExtensionOptions): unknown {
+  const { config, bundle, pinImages } = options;
+  return {
+    ...Object.fromEntries(optionsWhere(({ isDiff }) => isDiff).map((key) => [key, options[key]])),
+    config: isObject(config) && Object.keys(config).length === 0 ? undefined : config,
+    image: dig(bundle, "image"),
+    pinImages: pinImages || undefined,
+  };
+}
+
+/** The checks that `force` waives for a version. With none given, those that it waives for every version. */
+export function waivedFor(force: Force | undefined, version?: string): ForceName[] {
   if (typeof force !== "object") return force ? [...FORCE_NAMES] : [];
-  if (!("checks" in force)) return [...force];
-  return force.forVersion.replace(/^v/, "") === version ? waivedFor(force.checks, version) : [];
+  if ("checks" in force) return force.forVersion.replace(/^v/, "") === version ? waivedFor(force.checks) : [];
+  return [...new Set(force.flatMap((each) => (typeof each === "string" ? each : waivedFor(each, version))))];
 }
 
 export function expectationOf(waitFor: Expectation | string | undefined): Expectation | undefined {

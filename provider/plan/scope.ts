@@ -28,5 +28,5 @@ export function kindRefusal(object: Typed, allowedKinds: readonly string[] | und
   const { group, kind } = gvkOf(object);
   const spellings = [kind, groupKindOf(object), `${group}/${kind}`, `${object.apiVersion}/${kind}`];
   if (!allowedKinds || allowedKinds.some((allowed) => spellings.includes(allowed))) return undefined;
-  return `its kind isn't in the extension's allowedKinds (${allowedKinds.join(", ")}). Add "${kind}" there, or remove the object.${didYouMean(kind, allowedKinds)}`;
+  return `its kind isn't in the extension's allowedKinds (${allowedKinds.join(", ")}). Add "${kind}" there, and in its set's defaults if they have the option, or remove the object.${didYouMean(kind, allowedKinds)}`;
 }

@@ -16,8 +16,9 @@ import { providedApisFor } from "./catalog-facts.js";
 import { fetchListed } from "./catalog-release.js";
 import { catalogConditions, holding, usable } from "./catalog-states.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
-import { bundleRoute, lockedPackage, lockRoute, type FixedRoute } from "./fixed.js";
+import { bundleRoute, formerRoute, lockedPackage, lockRoute, namedChannel, type FixedRoute } from "./fixed.js";
 import { olmOriginOf } from "./from-olm.js";
+import { waivedFor } from "./options.js";
 import { installedOf, policyOf, type SelectionContext } from "./selection-context.js";
 
 /** Which bundles a request comes to. */
@@ -26,7 +27,7 @@ export interface Selection {
   /** The last is the target. Empty where the installed bundle stays and can't be read. */
   readonly steps: readonly Step[];
   readonly target: Release;
-  /** Named by `bundle` or `lock`, so that the resolver hasn't judged it. */
+  /** Named by `bundle`, `lock` or the cluster's history, so that the resolver hasn't judged it. */
   readonly fixed: boolean;
   readonly latestVersion?: string;
   /** Why a dependency is there. */
@@ -83,13 +84,11 @@ class Selector {
 
   private async fixedRoute(request: ExtensionRequest): Promise<FixedRoute | undefined> {
     const { bundle, lock } = request.options;
-    const installed = this.installed(request);
+    const record = recordIn(this.context.facts, request.package);
+    const installed = record?.installed;
     try {
-      if (lock !== undefined)
-        return await lockRoute(request, recordIn(this.context.facts, request.package), (version) =>
-          this.stepsTo(request, version),
-        );
-      if (bundle) return await bundleRoute(request, bundle);
+      if (lock !== undefined) return await lockRoute(request, record, (version) => this.stepsTo(request, version));
+      if (bundle) return await bundleRoute(request, bundle, record);
     } catch (error) {
       const stays =
         lock === undefined
@@ -98,17 +97,18 @@ class Selector {
       if (!stays || error instanceof SignatureError) throw error;
       return { steps: [], findings: [unreadable(error)] };
     }
-    this.refuseIfHeld(request);
-    return undefined;
+    const former = await formerRoute(request, record);
+    if (!former) this.refuseIfHeld(request);
+    return former;
   }
 
   private refuseIfHeld(request: ExtensionRequest): void {
-    const { version, channel } = request.options;
+    const { version } = request.options;
     const installed = this.installed(request);
     const satisfied =
       installed &&
       (version === undefined || satisfiesRequest(installed, version)) &&
-      (channel ?? installed.channel) === installed.channel;
+      (namedChannel(request) ?? installed.channel) === installed.channel;
     if (satisfied || usable(request.catalogs).length > 0) return;
     const causes = request.catalogs.flatMap((opened) =>
       "reason" in opened ? [`catalog "${opened.spec.name}" is unavailable: ${opened.reason}`] : [],
@@ -118,19 +118,22 @@ class Selector {
     throw new OlmError(`${request.package} can't be resolved while ${causes.join("; ")}\nTry again later${fix}.`);
   }
 
+  /** Unset where no edges lead to the version. A bundle on the way that can't be read is an error. */
   private async stepsTo(request: ExtensionRequest, version: string): Promise<readonly Step[] | undefined> {
-    if (usable(request.catalogs).length === 0) return undefined;
-    const options = {
-      ...request.options,
-      version,
-      lock: undefined,
-      channel: request.options.channel ?? lockedPackage(request).channel,
-    };
-    const [selection] = await select([{ ...request, options }], {
-      facts: this.context.facts,
-      ignoreDependencies: true,
-    });
-    return selection?.steps;
+    const channel = request.options.channel ?? lockedPackage(request).channel;
+    const force = waivedFor(request.options.force, lockedPackage(request).target.version).filter(
+      (check) => check !== "upgradeEdges",
+    );
+    const unlocked = { ...request, options: { ...request.options, version, lock: undefined, channel, force } };
+    const selector = new Selector({ facts: this.context.facts, ignoreDependencies: true });
+    try {
+      const [member] = selector.resolve([selector.packageRequestOf(unlocked, undefined)], [unlocked]);
+      if (!member || member.jumps) return undefined;
+    } catch (error) {
+      if (error instanceof OlmError) return undefined;
+      throw error;
+    }
+    return (await selector.select([unlocked]))[0]?.steps;
   }
 
   private packageRequestOf(request: ExtensionRequest, route: FixedRoute | undefined): PackageRequest {
@@ -243,7 +246,7 @@ class Selector {
         !meetsKubeVersion(bundle.minKubeVersion, kubeVersion)
       )
         this.minKubeVersions.set(name, bundle.minKubeVersion);
-      return { release, bundle, byEdge: !member.findings.some(({ forced }) => forced === "upgradeEdges") };
+      return { release, bundle, byEdge: !member.jumps };
     });
     return { steps: await allFinished(steps), findings: [] };
   }

@@ -1,4 +1,5 @@
 import type { ExtensionRecord, Pin } from "../model/record.js";
+import { formerPins } from "../model/runs.js";
 import type { InstalledPackage, KnownBundle, Policy } from "../resolve/index.js";
 import type { ClusterFacts } from "./facts.js";
 import { waivedFor, type ExtensionOptions } from "./options.js";
@@ -35,18 +36,12 @@ export function policyOf(
 }
 
 export function installedIn(records: readonly ExtensionRecord[]): InstalledPackage[] {
-  return records.flatMap(({ package: name, installed, target, provided }) =>
-    installed
-      ? [
-          {
-            ...installed,
-            package: name,
-            unfinishedTarget: target?.name,
-            provided: withTheirApis(provided, [installed]),
-          },
-        ]
-      : [],
-  );
+  return records.flatMap((record) => {
+    const { package: name, installed, target } = record;
+    if (!installed) return [];
+    const provided = withTheirApis(record.provided, [installed]);
+    return { ...installed, package: name, unfinishedTarget: target?.name, provided, former: formerPins(record) };
+  });
 }
 
 export function installedOf({ facts, planned = [], set }: SelectionContext): InstalledPackage[] {

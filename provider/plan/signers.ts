@@ -38,14 +38,14 @@ export function bundleSigners(request: ExtensionRequest, source: BundleSource, c
     // A bundle that a catalog carries inline is covered by that catalog's signature.
     .filter((opened) => !("cached" in source && lists(opened, request.package, source)))
     .map(({ spec }) => (spec.verify?.bundles === false ? undefined : spec.verify));
-  return [...ofCatalogs, request.options.verify].filter((verify) => verify !== undefined);
+  return [...ofCatalogs, request.options.verify].flat().filter((verify) => verify !== undefined);
 }
 
 /** Each of them must have signed the images of the bundle's pods. */
 export function imageSigners(request: ExtensionRequest, source: BundleSource, catalog?: string): VerifyOptions[] {
-  return [...catalogsBehind(request, source, catalog).map(({ spec }) => spec.verify), request.options.verify].filter(
-    (verify): verify is VerifyOptions => verify?.images === true,
-  );
+  return [...catalogsBehind(request, source, catalog).map(({ spec }) => spec.verify), request.options.verify]
+    .flat()
+    .filter((verify): verify is VerifyOptions => verify?.images === true);
 }
 
 export function imageToVerify(source: BundleSource): string {

@@ -4,6 +4,7 @@ import { describe, groupKindOf, gvkOf, isCrd, type KubeObject } from "../common/
 import { forDiff } from "../common/printable.js";
 import type { Secrets } from "../common/secrets.js";
 import { hasUnknowns, UNKNOWN } from "../common/unknown.js";
+import { compareVersions } from "../common/versions.js";
 import type { Change, Declared, Hop } from "../model/change.js";
 import { isWorkload } from "../model/kinds.js";
 import { grantsOf, permissionMap } from "./permissions.js";
@@ -111,7 +112,7 @@ export function viewOf(
   };
   const inputs = {
     version: release.version,
-    upgrade:
+    [fromVersion !== undefined && compareVersions(release.version, fromVersion) < 0 ? "downgrade" : "upgrade"]:
       fromVersion === undefined || change.from === release.digest ? undefined : [fromVersion, ...versions].join(" -> "),
     channel: release.channel,
     catalog: release.catalog,

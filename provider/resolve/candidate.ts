@@ -2,6 +2,7 @@ import type { CatalogBundle, CatalogPackage, Channel } from "../catalog/model.js
 import { OlmError } from "../common/errors.js";
 import type { Condition, Finding } from "../common/findings.js";
 import { compareText } from "../common/json.js";
+import { ALL_CHANNELS, allChannelsOf } from "./all-channels.js";
 import type { KnownBundle, Policy, RankedCatalog } from "./model.js";
 
 /** A channel of a package in a catalog. */
@@ -18,6 +19,8 @@ export interface Candidate {
   readonly path: readonly CatalogBundle[];
   /** Whether this candidate is the installed bundle. */
   readonly stays: boolean;
+  /** No upgrade edge leads to it: it is forced, or has run here before. */
+  readonly jumps?: boolean;
   readonly place?: Place;
   readonly entry?: CatalogBundle;
   /** What to tell the user if this one is chosen. */
@@ -58,10 +61,18 @@ function channelNamed(pkg: CatalogPackage, name: string | undefined): Channel | 
 
 /** The requested channel; else the installed one while it exists; else the default. */
 export function channelFor(pkg: CatalogPackage, requested?: string, installed?: string): Channel | undefined {
+  if (requested === ALL_CHANNELS) return allChannelsOf(pkg);
   if (requested !== undefined) return channelNamed(pkg, requested);
   return channelNamed(pkg, installed) ?? channelNamed(pkg, pkg.defaultChannel);
 }
 
 export function holds(channel: Channel, bundleName: string): boolean {
   return channel.entries.some(({ name }) => name === bundleName);
+}
+
+/** The channel to record for a bundle. After a search of them all, that is a real one, and the installed one if it can be. */
+export function channelOf({ pkg, channel }: Place, bundleName: string, installed?: string): string {
+  if (channel.name !== ALL_CHANNELS) return channel.name;
+  const preferred = [channelNamed(pkg, installed), channelNamed(pkg, pkg.defaultChannel), ...pkg.channels];
+  return preferred.find((each) => each && holds(each, bundleName))?.name ?? pkg.defaultChannel;
 }

@@ -1,8 +1,9 @@
 import type { CatalogBundle, CatalogPackage, Channel, ChannelEntry } from "../catalog/model.js";
 import { compareText } from "../common/json.js";
+import { ALL_CHANNELS } from "./all-channels.js";
 import { parseCatalogRange, type VersionTest } from "./catalog-range.js";
 import { memoize } from "./memo.js";
-import { compareVersions, type Versioned } from "../common/versions.js";
+import { byVersion, compareVersions, type Versioned } from "../common/versions.js";
 
 export type EdgeKind = "replaces" | "skips" | "skipRange";
 
@@ -50,14 +51,17 @@ export class ChannelGraph {
 
   constructor(pkg: CatalogPackage, channel: Channel) {
     const bundles = new Map(pkg.bundles.map((bundle) => [bundle.name, bundle]));
-    const nodes = headFirst(
-      channel.entries.flatMap((entry) => {
-        const bundle = bundles.get(entry.name);
-        return bundle ? [{ entry, bundle }] : [];
-      }),
+    const listed = channel.entries.flatMap((entry) => {
+      const bundle = bundles.get(entry.name);
+      return bundle ? [{ entry, bundle }] : [];
+    });
+    // Channels have no common head, so among all of them the highest version wins.
+    const isMerged = channel.name === ALL_CHANNELS;
+    const nodes = isMerged ? listed.sort((a, b) => byVersion(b.bundle, a.bundle)) : headFirst(listed);
+    const skipped = new Set(
+      isMerged ? [] : channel.entries.flatMap(({ name, skips = [] }) => skips.filter((other) => other !== name)),
     );
-    const skipped = new Set(channel.entries.flatMap(({ name, skips = [] }) => skips.filter((other) => other !== name)));
-    const heads = new Set(channelHeads(channel));
+    const heads = new Set(isMerged ? nodes.slice(0, 1).map(({ entry }) => entry.name) : channelHeads(channel));
     this.nodes = new Map(
       nodes.map((node, depth) => [
         node.entry.name,

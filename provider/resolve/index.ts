@@ -1,3 +1,4 @@
+export { ALL_CHANNELS } from "./all-channels.js";
 export { channelHeads, channelOrder, upgradeEdges, type EdgeKind, type UpgradeEdge } from "./graph.js";
 export { unmetWithout } from "./matching.js";
 export type * from "./model.js";

@@ -35,7 +35,7 @@ export function membersOf(context: ResolutionContext, found: readonly Pick[]): R
   );
 
   return installOrder(picks, links).map(({ pick, after }) => {
-    const { bundle, path, entry, place, findings, conditions = [] } = pick.candidate;
+    const { bundle, path, jumps, entry, place, findings, conditions = [] } = pick.candidate;
     const heads = place ? graphOf(place.pkg, place.channel).heads : [];
     const deprecated = deprecationOf(pick.candidate);
     const served = links.filter(({ providers }) => providers.includes(pick));
@@ -49,6 +49,7 @@ export function membersOf(context: ResolutionContext, found: readonly Pick[]): R
       catalog: bundle.catalog,
       channel: bundle.channel,
       path,
+      jumps,
       entry,
       latestVersion: heads.length === 1 ? heads[0]?.version : undefined,
       reasons: pick.goal ? served.map(({ goal }) => needs(goal)) : [],
@@ -116,7 +117,7 @@ function installOrder(picks: readonly Pick[], links: readonly Link[]): { pick: P
 }
 
 function deprecationOf({ bundle, place, entry }: Candidate): Condition[] {
-  const channel = place?.channel.name === bundle.channel ? place?.channel : undefined;
+  const channel = place?.pkg.channels.find(({ name }) => name === bundle.channel);
   const notices = [
     { reason: "PackageDeprecated", what: `Package ${bundle.package}`, why: place?.pkg.deprecation },
     { reason: "ChannelDeprecated", what: `Channel "${channel?.name}" of ${bundle.package}`, why: channel?.deprecation },

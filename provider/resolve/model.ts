@@ -2,6 +2,7 @@ import type { CatalogBundle, CatalogIndex } from "../catalog/model.js";
 import type { Condition, Finding, ForceName } from "../common/findings.js";
 import type { Gvk } from "../common/objects.js";
 import type { Property } from "../common/properties.js";
+import type { Versioned } from "../common/versions.js";
 
 export interface RankedCatalog {
   readonly name: string;
@@ -41,6 +42,8 @@ export interface PackageRequest extends Policy {
 export interface InstalledPackage extends KnownBundle {
   /** The bundle that an unfinished upgrade was heading for. It is offered again while it satisfies the request. */
   readonly unfinishedTarget?: string;
+  /** The versions that have run on this cluster before. It may return to one without an edge. */
+  readonly former?: readonly Versioned[];
   /** The resolving set brought it in earlier: it is a member again if something needs it, else it leaves. */
   readonly ownDependency?: boolean;
   /** Requirements that it met through `provided`, which bind nobody else. */
@@ -69,6 +72,8 @@ export interface ResolvedPackage {
   readonly channel?: string;
   /** The bundles to install, in order. It is empty when the installed or fixed bundle is the answer. */
   readonly path: readonly CatalogBundle[];
+  /** No upgrade edge leads along `path`. */
+  readonly jumps?: boolean;
   /** The catalog's entry for the final bundle, where it has one. */
   readonly entry?: CatalogBundle;
   /** The channel's head. */

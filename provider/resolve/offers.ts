@@ -1,10 +1,10 @@
 import type { CatalogBundle } from "../catalog/model.js";
 import { forcedWarning, warning, type Finding } from "../common/findings.js";
-import type { Candidate, Place } from "./candidate.js";
+import { channelOf, type Candidate, type Place } from "./candidate.js";
 import { graphOf } from "./graph.js";
 import { lazy } from "./memo.js";
 import type { InstalledPackage, Policy, ResolutionInput } from "./model.js";
-import { labelOf, meetsKubeVersion, versionText } from "../common/versions.js";
+import { compareVersions, labelOf, meetsKubeVersion, versionText } from "../common/versions.js";
 import { forceLine, listOf } from "./words.js";
 
 export type ClusterFacts = Pick<ResolutionInput, "kubeVersion" | "minKubeVersions">;
@@ -67,13 +67,32 @@ export class Moves {
     const anyPath = (): readonly CatalogBundle[] | undefined => this.allPaths().get(bundle.name);
     const path = this.safePaths().get(bundle.name) ?? (anyKubernetes ? anyPath() : undefined);
     if (path) return this.candidate(bundle, path);
+    if (this.hasRun(bundle)) return { ...this.candidate(bundle, this.formerPath(installed, bundle)), jumps: true };
     if (policy.forces("upgradeEdges", bundle.version)) {
-      const jump = `${labelOf(installed)} goes straight to ${versionText(bundle)}, with no upgrade edge, as forced.`;
-      return this.candidate(bundle, [bundle], [forcedWarning("upgrade-edge-missing", jump, "upgradeEdges")]);
+      const how = this.advances(bundle) ? "goes straight" : "is downgraded";
+      const jump = `${labelOf(installed)} ${how} to ${versionText(bundle)}, with no upgrade edge, as forced.`;
+      return {
+        ...this.candidate(bundle, [bundle], [forcedWarning("upgrade-edge-missing", jump, "upgradeEdges")]),
+        jumps: true,
+      };
     }
     const hop = anyPath()?.find((each) => this.tooNew(each));
     if (hop) return this.refuseForKubernetes(bundle, hop);
     return { bundle, cause: "edges", explain: lazy(() => this.explainNoPath(installed, bundle)) };
+  }
+
+  private hasRun(bundle: CatalogBundle): boolean {
+    return this.installed?.former?.some((version) => compareVersions(version, bundle) === 0) === true;
+  }
+
+  /** Going back takes one hop. Going forward again stops at each version that has run here on the way. */
+  private formerPath(installed: InstalledPackage, target: CatalogBundle): CatalogBundle[] {
+    const isBetween = (hop: CatalogBundle): boolean =>
+      compareVersions(hop, installed) > 0 && compareVersions(hop, target) < 0;
+    return [
+      ...this.place.pkg.bundles.filter((hop) => isBetween(hop) && this.hasRun(hop)).sort(compareVersions),
+      target,
+    ];
   }
 
   private candidate(entry: CatalogBundle, path: readonly CatalogBundle[], findings: Finding[] = []): Candidate {
@@ -82,7 +101,7 @@ export class Moves {
       .filter((hop) => this.tooNew(hop))
       .map((hop) => forcedWarning("kubernetes-too-old", `${this.needs(hop)}. It is forced.`, "clusterRequirements"));
     return {
-      bundle: { ...entry, catalog: place.catalog.name, channel: place.channel.name },
+      bundle: { ...entry, catalog: place.catalog.name, channel: channelOf(place, entry.name, installed?.channel) },
       policy,
       path,
       stays: false,
@@ -107,15 +126,13 @@ export class Moves {
     return [
       this.advances(bundle)
         ? `Channel "${channel.name}" has no upgrade path ${move}.`
-        : `Going ${move} is a downgrade, for which channel "${channel.name}" has no path.`,
+        : `Going ${move} is a downgrade to a version that hasn't run on this cluster.`,
       reachable.length > 0
         ? `It can reach ${listOf(reachable.map(versionText))}.`
         : "No other version can be reached from it.",
-      ...(this.advances(bundle)
-        ? []
-        : [
-            `If it ran here before, give lock the output of \`pulumi-olm history ${pkg.name} --lock ${bundle.version}\`.`,
-          ]),
+      ...(installed.former?.length
+        ? [`It can return to ${listOf(installed.former.toReversed().map(versionText))}.`]
+        : []),
       `To go there anyway, set ${forceLine("upgradeEdges", bundle.version)}.`,
     ].join(" ");
   }

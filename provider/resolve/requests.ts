@@ -158,7 +158,10 @@ function answerOf(context: RequestContext, catalog: RankedCatalog, pkg: CatalogP
 
   const moves = new Moves(place, request, context.cluster, installed);
   if (stay) return aroundStay(stay, place, moves, fitting);
-  const { candidates, refusals } = moves.offer(fitting);
+  const { candidates: offered, refusals } = moves.offer(fitting);
+  // A request that a later version satisfies doesn't ask to go back, even where that version can't be had.
+  const looksAhead = fitting.some((bundle) => moves.advances(bundle));
+  const candidates = offered.filter(({ jumps, entry }) => !(looksAhead && jumps && entry && !moves.advances(entry)));
   return { catalog, candidates, problem: candidates.length === 0 ? refusals[0]?.explain() : undefined };
 }
 

@@ -1,6 +1,16 @@
 import { OlmError } from "../common/errors.js";
 import { warning, type Condition } from "../common/findings.js";
-import { channelFor, holds, lookUp, preferring, usablePackage, type Candidate, type Place } from "./candidate.js";
+import { ALL_CHANNELS } from "./all-channels.js";
+import {
+  channelFor,
+  channelOf,
+  holds,
+  lookUp,
+  preferring,
+  usablePackage,
+  type Candidate,
+  type Place,
+} from "./candidate.js";
 import { catalogChange } from "./offers.js";
 import type { InstalledPackage, KnownBundle, PackageRequest, RankedCatalog } from "./model.js";
 import { describeRequirements } from "./requirements.js";
@@ -15,7 +25,7 @@ export function staying(request: PackageRequest, installed: InstalledPackage): C
   const channel = pkg && channelFor(pkg, request.channel, installed.channel);
   const place = catalog && pkg && channel && { catalog, pkg, channel };
   const listed = channel !== undefined && holds(channel, installed.name);
-  if (request.channel !== undefined && request.channel !== installed.channel && !listed) {
+  if (![undefined, ALL_CHANNELS, installed.channel].includes(request.channel) && !listed) {
     return stayingElsewhere(request, installed);
   }
 
@@ -23,7 +33,7 @@ export function staying(request: PackageRequest, installed: InstalledPackage): C
   const bundle = {
     ...installed,
     catalog: entry ? catalog?.name : installed.catalog,
-    channel: listed ? channel.name : installed.channel,
+    channel: listed && place ? channelOf(place, installed.name, installed.channel) : installed.channel,
   };
   const candidate = { bundle, policy: request, path: [], stays: true, place, entry };
   if (found instanceof OlmError) {

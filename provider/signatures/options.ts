@@ -6,7 +6,7 @@ import { fields, flag, inTurn, listOf, rule, text, type Shape } from "../common/
  *
  * - A `Catalog`: its image and its bundles. With `bundles: false`, its image alone.
  * - An `Extension`, or `render`: the bundle of every hop. Its catalog's `verify` must hold too.
- * - An `ExtensionSet`'s `defaults`: its dependencies, and each member without a `verify` of its own.
+ * - An `ExtensionSet`'s `defaults`: its dependencies and its members. A member's own `verify` must hold too.
  * - Any, with `images: true`: also the images of the pod templates and their `RELATED_IMAGE_*` values, after
  *   `postRender` and pinning.
  *

@@ -23,6 +23,10 @@ generatorOptions: { disableNameSuffixHash: true }
 kind: Namespace
 metadata: { name: shop, labels: { team: sales }, annotations: { example.com/owner: sales } }
 ---
+apiVersion: operators.coreos.com/v1
+kind: OperatorGroup
+metadata: { name: all }
+---
 ${subscription("gadgets")}---
 ${subscription("widgets")}`,
   "base/objects.yaml": `apiVersion: v1
@@ -97,7 +101,7 @@ test("a Kustomize overlay with its namespace, other objects, large integers and 
     const olm = require("pulumi-olm");
     const catalogs = [new olm.Catalog("hub", { packagesDirectory: ${JSON.stringify(packages)} })];
     const lock = ${JSON.stringify(lock)};
-    const shop = olm.fromYaml("shop", { files: "gitops/prod", catalogs, otherObjects: "apply", lock });
+    const shop = olm.fromYaml("shop", { files: "gitops/prod", catalogs, lock });
     exports.lock = shop.lock;
     exports.versions = shop.versions;`;
   const stack = await Stack.create(sandbox, program());
@@ -136,4 +140,27 @@ test("a Kustomize overlay with its namespace, other objects, large integers and 
     assert.doesNotMatch(output, /\p{Bidi_Control}/u);
     assert.match(await live("deployment", "widgets"), new RegExp(`widgets:v1.0.0[^]*tolerationSeconds: ${LARGE}`));
   });
+});
+
+test("a Subscription with no OperatorGroup in the files gets the cluster's, or is refused", async () => {
+  const packages = writePackages(sandbox.tempFolder(), [{ package: "lonely" }]);
+  const yaml = subscription("lonely").replace("replaced", "stable").replace(" }", ", namespace: default }");
+  const stack = await Stack.create(
+    sandbox,
+    `const olm = require("pulumi-olm");
+    const catalogs = [new olm.Catalog("hub", { packagesDirectory: ${JSON.stringify(packages)} })];
+    olm.fromYaml("files", { yaml: ${JSON.stringify(yaml)}, catalogs });`,
+  );
+  assert.match(
+    await stack.fails.up(),
+    /yaml:1:1: the files have no OperatorGroup in default, and neither has the cluster/,
+  );
+
+  await sandbox.apply(crd({ group: "operators.coreos.com", kind: "OperatorGroup" }));
+  await sandbox.kubectl("wait", "--for=condition=Established", "crd/operatorgroups.operators.coreos.com");
+  const metadata = { name: "own", namespace: "default" };
+  const spec = { targetNamespaces: ["default"] };
+  await sandbox.apply({ apiVersion: "operators.coreos.com/v1", kind: "OperatorGroup", metadata, spec });
+  await stack.ok.up();
+  assert.match(await sandbox.kubectl("get", "deployment", "lonely", "--output=yaml"), /olm.targetNamespaces: default/);
 });

@@ -12,14 +12,15 @@ const program = (resourceOptions: string) => `
   const catalogs = [new olm.Catalog("hub", { packagesDirectory: "packages" })];
   const label = (labels) => ({ target: { kind: "Deployment" }, patch: { metadata: { labels } } });
   const [shared, own] = [label({ shared: "yes", last: "defaults" }), label({ last: "member" })];
+  const map = (name) => ({ object: { apiVersion: "v1", kind: "ConfigMap", metadata: { name } } });
   const first = new olm.Catalog("first", { packagesDirectory: "packages" });
   new olm.ExtensionSet("set", {
     catalogs,
-    defaults: { namespace: "default", patches: [shared] },
+    defaults: { namespace: "default", patches: [shared], config: { watchNamespace: "default" }, prerequisites: [map("shared")] },
     extensions: {
-      both: { patches: [own], inheritPatches: true },
+      both: { patches: [own], config: { deploymentConfig: { annotations: { a: "b" } } }, prerequisites: [map("own")] },
       meant: { patches: [own], inheritPatches: false },
-      unsaid: { patches: [own] },
+      unsaid: { patches: null, config: { watchNamespace: null } },
     },
     resourceOptions: ${resourceOptions},
   }, { retainOnDelete: true });`;
@@ -34,19 +35,24 @@ test("a set's members have patches and resource options of their own", async (t)
     join(stack.folder, "packages"),
     names.map((name) => ({ package: name })),
   );
-  const output = await stack.ok.up();
+  await stack.ok.up();
 
-  await t.test("the defaults' patches come first on request, and dropping them unasked is warned of", async () => {
+  await t.test("a member's options add to the defaults, unless it drops them", async () => {
     const deployments = await sandbox.list({ apiVersion: "apps/v1", kind: "Deployment", namespace: "default" });
     assert.deepEqual(
       deployments.map(({ metadata: { name, labels } }) => [name, labels.shared, labels.last]),
       [
         ["both", "yes", "member"],
         ["meant", undefined, "member"],
-        ["unsaid", undefined, "member"],
+        ["unsaid", undefined, undefined],
       ],
     );
-    assert.deepEqual([...new Set(output.match(/\w+(?= has patches of its own)/g))], ["unsaid"]);
+    const watched = deployments.map(({ spec }) => spec.template.metadata.annotations["olm.targetNamespaces"]);
+    assert.deepEqual(watched, ["default", "default", ""]);
+    for (const name of ["shared", "own"]) {
+      const map = await sandbox.get({ apiVersion: "v1", kind: "ConfigMap", namespace: "default", name });
+      assert.ok("owner.pulumi-olm.dev/both" in map.metadata.labels, name);
+    }
   });
 
   await t.test("resource options reach that member's resources alone", async () => {

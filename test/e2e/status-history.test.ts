@@ -46,20 +46,25 @@ test("status and history tell what runs did, and history's locks go back several
     assert.match((await cli("history", "solo", "--lock", "4.0.0")).output, /Choose one of 2.0.0, 1.0.0/);
   });
 
-  await t.test("its locks lead an Extension and a set's member back, also from a record without runs", async () => {
-    await sandbox.patch({ ...RECORD_TYPE, name: "app" }, { spec: { runs: null, former: null } });
-    const [solo, set] = await Promise.all(["solo", "app"].map((name) => json("history", name, "--lock", "1.0.0")));
-    assert.deepEqual([solo.format, set.format], [1, 1]);
-    await write({ lock: solo }, {}, { lock: set });
-    await stack.ok.up();
-    assert.deepEqual((await stack.outputs()).versions, { solo: "1.0.0", set: { app: "1.0.0", other: "1.0.0" } });
-    const [{ runs, versions }, app, other] = await Promise.all(
-      ["solo", "app", "other"].map((name) => json("history", name)),
-    );
-    assert.deepEqual([runs.length, runs[0].from, runs[0].to, runs[0].stack], [3, "3.0.0", "1.0.0", owner]);
-    for (const left of [versions, app.versions]) assert.deepEqual(left, ["3.0.0", "2.0.0"]);
-    assert.equal(other.runs.length, 1, "runs that changed nothing of it have no entry");
-  });
+  await t.test(
+    "`version` leads an Extension back, and its lock a set's member, also from a record without runs",
+    async () => {
+      await sandbox.patch({ ...RECORD_TYPE, name: "app" }, { spec: { runs: null, former: null } });
+      const [solo, set] = await Promise.all(["solo", "app"].map((name) => json("history", name, "--lock", "1.0.0")));
+      assert.deepEqual([solo.format, set.format], [1, 1]);
+      await write({ version: "1.0.0" }, {}, { lock: set });
+      const output = await stack.ok.up("--diff");
+      assert.match(output, /solo: downgrade 3.0.0 -> 1.0.0/);
+      assert.equal(new Set(output.match(/^ *\+ downgrade *: "3.0.0 -> 1.0.0"/gm)).size, 1);
+      assert.deepEqual((await stack.outputs()).versions, { solo: "1.0.0", set: { app: "1.0.0", other: "1.0.0" } });
+      const [{ runs, versions }, app, other] = await Promise.all(
+        ["solo", "app", "other"].map((name) => json("history", name)),
+      );
+      assert.deepEqual([runs.length, runs[0].from, runs[0].to, runs[0].stack], [3, "3.0.0", "1.0.0", owner]);
+      for (const left of [versions, app.versions]) assert.deepEqual(left, ["3.0.0", "2.0.0"]);
+      assert.equal(other.runs.length, 1, "runs that changed nothing of it have no entry");
+    },
+  );
 
   await t.test("status shows health, drift and updates beside a damaged record", async () => {
     const deployment = { apiVersion: "apps/v1", kind: "Deployment", name: "other", namespace: "default" };

@@ -110,6 +110,15 @@ test("a range behind the lock goes back along its path, unless that breaks a dep
   assert.deepEqual([paths()[0], lock().packages.app.backFrom], ["app 1.0.0 2.0.0", undefined]);
 });
 
+test("a range behind the lock's whole path is a downgrade too, for each cluster to judge", async () => {
+  const { update, paths } = project(line("widgets", ["1.0.0", "2.0.0"]));
+  await update("widgets");
+  const { stdout, stderr } = await update("widgets@1");
+  assert.match(stdout, /^downgrade widgets 2\.0\.0 -> 1\.0\.0/);
+  assert.doesNotMatch(stderr, /forced/);
+  assert.deepEqual(paths(), ["widgets 1.0.0"]);
+});
+
 test("a dependency is held by its dependents, stays when unneeded, and leaves on request", async () => {
   const first = { package: "app", dependencies: needs("db", "<2.0.0") };
   const { update, cli, publish, paths } = project([first, ...line("db", ["1.0.0", "2.0.0"])]);

@@ -18,7 +18,7 @@ test("all problems come at once, each with its path", () => {
     'Unknown option "polcy". Did you mean "policy"?',
     'policy must be one of "manual", "automatic". Did you mean "manual"?',
     "Set exactly one of sources[1].image, sources[1].directory.",
-    "waits.pod must be a number of seconds above 0.",
+    "waits.pod must be a finite number of seconds above 0.",
     "name is required.",
   ]);
 });

@@ -65,8 +65,8 @@ test("an alias that contains itself is an error", () => {
   assert.match(messages(read("a: &a [*a]\n")).join(), /^error 1\.yaml:1:1: .*alias contains itself/);
 });
 
-test("objects without a separator between them are noticed", () => {
-  assert.match(messages(read(GROUP + SOURCE))[0], /^warning 1\.yaml:6:1: this key is repeated.*"---"/);
+test("objects without a separator between them are an error", () => {
+  assert.match(messages(read(GROUP + SOURCE))[0], /^error 1\.yaml:6:1: this key is repeated.*"---"/);
 });
 
 test("a place is exact in every way of writing a value", () => {
@@ -98,16 +98,17 @@ test("a value of the wrong shape is one problem", () => {
   ]);
 });
 
-test("other kinds are named in a warning, and near misses are errors", () => {
+test("other kinds are applied or named in a warning, and near misses are errors", () => {
   const other = (apiVersion, kind) =>
-    messages(read(`apiVersion: ${apiVersion}\nkind: ${kind}\nmetadata: { name: a }\n`, SOURCE)).join();
-  assert.match(other("v1", "Secret"), /^warning 1\.yaml:1:1: Secret a is not applied/);
-  assert.match(other("messaging.knative.dev/v1", "Subscription"), /^warning .*Subscription a is not applied/);
+    messages(read(`apiVersion: ${apiVersion}\nkind: ${kind}\nmetadata: { name: a }\n`, clean)).join();
+  assert.match(other("v1", "Secret"), /^info 1\.yaml:1:1: Secret a is a prerequisite/);
+  assert.match(other("networking.k8s.io/v1", "NetworkPolicy"), /^info .*NetworkPolicy a is a prerequisite/);
+  assert.match(other("messaging.knative.dev/v1", "Subscription"), /^info .*Subscription a is applied as the operand/);
   assert.match(other("operator.ibm.com/v1alpha1", "OperandBindInfo"), /^warning .*readSecret/);
   assert.match(other("operator.ibm.com/v1alpha1", "OperatorConfig"), /^warning .*OperatorConfig a is not applied/);
-  assert.match(other("servicebus.example.com/v1", "Namespace"), /^warning .*Namespace a is not applied/);
+  assert.match(other("servicebus.example.com/v1", "Namespace"), /^info .*Namespace a is applied as the operand/);
   assert.match(other("core/v1", "Namespace"), /^error .*must be v1/);
-  assert.match(other("v1", "Namespace"), /^warning .*Namespace a is not created/);
+  assert.match(other("v1", "Namespace"), /^info .*Namespace a is a prerequisite/);
   assert.match(
     other("operators.coreos.com/v1alpha1", "Subscripton"),
     /^error 1\.yaml:2:1: .*Did you mean "Subscription"/,
@@ -149,9 +150,10 @@ test("one object with two specs is an error", () => {
   );
 });
 
-test("an empty file is a warning, and nothing at all an error", () => {
-  assert.deepEqual(messages(read(clean, "# Nothing.\n")), ["warning 2.yaml:1:1: the file holds no object."]);
-  assert.equal(messages(read("")).at(-1), "error 1.yaml:1:1: there is no OLM or ODLM object.");
+test("an empty file is an error, unless a comment says that it is meant, and so is nothing at all", () => {
+  assert.match(messages(read(clean, "\n")).join(), /^error 2\.yaml:1:1: the file is empty/);
+  assert.deepEqual(messages(read(clean, "# Nothing.\n")), []);
+  assert.equal(messages(read("# Nothing.")).at(-1), "error 1.yaml:1:1: there is no OLM or ODLM object.");
 });
 
 test("a name that Kubernetes would refuse is an error, not another namespace", () => {

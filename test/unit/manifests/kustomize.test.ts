@@ -24,10 +24,7 @@ for (const [path, text] of Object.entries({
   "repo/base/operator.yaml": joined(GROUP, quoted),
   "repo/prod/kustomization.yml": "resources: [../base/]\npatches: [{ path: patch.yaml }]\n",
   "repo/prod/patch.yaml": "- { op: remove, path: /spec/channel }\n",
-  "unlisted/kustomization.yaml":
-    "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources: [a.yaml]\n",
-  "unlisted/a.yaml": SOURCE,
-  "unlisted/b.yaml": joined(GROUP, quoted),
+  "repeated/kustomization.yaml": "resources: [a.yaml]\nresources: [b.yaml]\n",
   "unquoted/kustomization.yaml": "resources: [a.yaml]\n",
   "unquoted/a.yaml": joined(SOURCE, GROUP, SUBSCRIPTION),
 })) {
@@ -59,8 +56,8 @@ test("a failed build is an error, and so is a missing tool, unless the kustomiza
   assert.deepEqual(readWith("none", "repo/base"), ["repo/base/operator.yaml"]);
 });
 
-test("a build is refused where it would remove an operator unasked, or has lost a number's spelling", () => {
+test("a build is refused where its kustomization repeats a key, or it has lost a number's spelling", () => {
   process.env.PATH = join(root, "none");
-  assert.throws(() => fromYaml("a", { files: "unlisted" }), /declare postgres, which .* lacks.*`kustomize: true`/);
+  assert.throws(() => fromYaml("a", { files: "repeated" }), /has the key "resources" twice/);
   assert.throws(() => fromYaml("b", { files: "unquoted" }), /spec\.channel must be text\. Put it in quotes/);
 });

@@ -1,7 +1,19 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { readManifests } from "../../../provider/manifests/index.js";
-import { CLUSTER_CATALOG, CLUSTER_EXTENSION, GROUP, joined, messages, read, SOURCE, SUBSCRIPTION } from "./samples.js";
+import { dependencyDefaults } from "../../../provider/manifests/installs.js";
+import { liveGroup } from "../../../provider/manifests/olm-v0.js";
+import {
+  CLUSTER_CATALOG,
+  CLUSTER_EXTENSION,
+  CONFIG,
+  GROUP,
+  joined,
+  messages,
+  read,
+  SOURCE,
+  SUBSCRIPTION,
+} from "./samples.js";
 
 const optionsOf = (...texts) => read(...texts).extensions[0]?.options;
 
@@ -19,7 +31,9 @@ test("a Subscription becomes an extension of its source, and its dependencies go
     volumes: [{ name: "a", secret: { secretName: "a", defaultMode: 420, optional: true } }],
   };
   const shared = { namespace: "shop", updatePolicy: "manual" };
-  assert.deepEqual(read(SOURCE, GROUP, SUBSCRIPTION + settings), {
+  const declarations = read(SOURCE, GROUP, SUBSCRIPTION + settings);
+  assert.deepEqual(dependencyDefaults(declarations.extensions), { ...shared, config: { watchNamespace: "shop" } });
+  assert.deepEqual(declarations, {
     catalogs: [{ name: "hub", options: { image: "registry.example.com/hub:latest" } }],
     extensions: [
       {
@@ -33,7 +47,6 @@ test("a Subscription becomes an extension of its source, and its dependencies go
         },
       },
     ],
-    defaults: { ...shared, config: { watchNamespace: "shop" } },
     operands: [],
     findings: [],
   });
@@ -44,8 +57,39 @@ test("the OperatorGroup decides what is watched and who installs", () => {
   assert.deepEqual(withGroup("targetNamespaces: [a, b]")?.config, { watchNamespaces: ["a", "b"] });
   for (const all of ["{}", 'targetNamespaces: [""]', "selector: {}"]) assert.equal(withGroup(all)?.config, undefined);
   assert.equal(withGroup("serviceAccountName: installer")?.installAs, "installer");
-  assert.match(messages(read(SOURCE, SUBSCRIPTION)).join(), /^warning .*no OperatorGroup in shop/);
-  assert.deepEqual(messages(read(SOURCE, SUBSCRIPTION.replace("shop", "operators"))), []);
+  assert.equal(read(SOURCE, SUBSCRIPTION).extensions[0]?.lacksGroupAt, "2.yaml:1:1");
+});
+
+test("where the files have no OperatorGroup, the cluster's decides, and none or a doubtful one is an error", () => {
+  const groupOf = (namespace, ...specs) =>
+    liveGroup(
+      specs.map((spec): any => ({ spec })),
+      namespace,
+      "here",
+    );
+  assert.deepEqual(groupOf("operators", { targetNamespaces: ["a"], serviceAccountName: "b" }), {
+    targets: ["a"],
+    serviceAccount: "b",
+  });
+  for (const all of [groupOf("shop", {}), groupOf("shop", { selector: {} }), groupOf("operators")])
+    assert.deepEqual(all.targets, []);
+  assert.throws(() => groupOf("shop"), /here: the files have no OperatorGroup in shop, and neither has the cluster/);
+  assert.throws(() => groupOf("shop", {}, {}), /several/);
+  assert.throws(() => groupOf("shop", { selector: { matchLabels: { a: "b" } } }), /selector/);
+});
+
+test("a ClusterExtension without channels searches them all", () => {
+  assert.equal(optionsOf(CLUSTER_CATALOG, CLUSTER_EXTENSION)?.channel, "*");
+});
+
+test("ODLM's label keeps a Subscription's operator, and is refused on a resource, which would be deleted", () => {
+  const labels = 'labels: { operator.ibm.com/opreq-do-not-uninstall: "true" }';
+  assert.equal(
+    read(SOURCE, GROUP, SUBSCRIPTION.replace("name: db", `name: db, ${labels}`)).extensions[0]?.isKept,
+    true,
+  );
+  const config = `${CONFIG}      resources: [{ apiVersion: v1, kind: Secret, name: a, ${labels} }]\n`;
+  assert.match(messages(read(SOURCE, GROUP, SUBSCRIPTION, config)).join(), /^error .*would be deleted/);
 });
 
 test("what can't be honoured is reported", () => {
@@ -78,7 +122,9 @@ test("one package in two namespaces is an error", () => {
 
 test("dependencies get no namespace where their dependents differ", () => {
   const other = SUBSCRIPTION.replace("shop", "operators").replace("postgres", "kafka");
-  assert.deepEqual(read(SOURCE, GROUP, SUBSCRIPTION, other).defaults, { updatePolicy: "automatic" });
+  assert.deepEqual(dependencyDefaults(read(SOURCE, GROUP, SUBSCRIPTION, other).extensions), {
+    updatePolicy: "automatic",
+  });
 });
 
 test("sources of one name are told apart by namespace", () => {

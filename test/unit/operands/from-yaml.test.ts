@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { after, before, test } from "node:test";
 import * as pulumi from "@pulumi/pulumi";
 import { Catalog, fromYaml } from "../../../components/index.js";
-import { setOptionsOf } from "../../../components/manifest-options.js";
+import { withClusterGroups } from "../../../components/manifest-groups.js";
+import { layersOf } from "../../../components/manifest-options.js";
 import { readManifests } from "../../../provider/manifests/index.js";
 import { writeBundle, writePackages } from "../../support/bundles.js";
 
@@ -50,24 +51,76 @@ test("a package's own bundle takes the place of the files' source", async () => 
   assert.equal(await valueOf(extensions.sprockets?.version), "1.2.3");
 });
 
+const declare = (...documents: string[]) =>
+  readManifests([{ name: "yaml", text: documents.join("---\n") }], { names: ["local"], standIn: true });
+const confined = (name: string) => `${subscription(name).replace("namespace: operators", "namespace: shop")}---
+apiVersion: operators.coreos.com/v1
+kind: OperatorGroup
+metadata: { name: shop, namespace: shop }
+spec: { targetNamespaces: [shop] }
+`;
+
+test("defaults, the files and a package's own options add up", () => {
+  const secret = (name) => ({ object: { apiVersion: "v1", kind: "Secret", metadata: { name } } });
+  const { optionsOf } = layersOf(
+    declare(confined("widgets"), "apiVersion: v1\nkind: Secret\nmetadata: { name: files }\n"),
+    {
+      defaults: { prerequisites: [secret("defaults")], config: { deploymentConfig: { nodeSelector: { a: "1" } } } },
+      extensions: {
+        widgets: { prerequisites: [secret("own")], config: { deploymentConfig: { nodeSelector: { b: "2" } } } },
+      },
+    },
+  );
+  assert.deepEqual(optionsOf("widgets").config, {
+    watchNamespace: "shop",
+    deploymentConfig: { nodeSelector: { a: "1", b: "2" } },
+  });
+  assert.deepEqual(optionsOf("widgets").prerequisites, ["defaults", "own", "files"].map(secret));
+  assert.deepEqual(optionsOf().config, { watchNamespace: "shop", deploymentConfig: { nodeSelector: { a: "1" } } });
+});
+
 test("a Namespace's labels join the program's patches, and follow no operator that is moved", () => {
   const namespace = "apiVersion: v1\nkind: Namespace\nmetadata: { name: operators, labels: { team: a } }\n";
-  const text = [subscription("widgets"), subscription("gadgets"), namespace].join("---\n");
-  const declarations = readManifests([{ name: "yaml", text }], { names: ["local"], standIn: true });
-  const optionsWith = (args) => setOptionsOf(declarations, { local: catalogs[0]! }, args);
+  const declarations = declare(subscription("widgets"), subscription("gadgets"), namespace);
   const labels = { target: { kind: "Namespace", name: "operators" }, patch: { metadata: { labels: { team: "a" } } } };
   const own = { target: { kind: "Deployment" }, patch: {} };
   const moved = { namespace: "moved" };
-  const { defaults, extensions, findings } = optionsWith({
+  const { optionsOf, review } = layersOf(declarations, {
     defaults: { patches: [own] },
     extensions: { gadgets: moved },
   });
   assert.deepEqual(
-    [defaults.patches, extensions.widgets?.patches, extensions.gadgets?.patches, findings],
+    [optionsOf().patches, optionsOf("widgets").patches, optionsOf("gadgets").patches, review?.([])],
     [[own, labels], [own, labels], [own], []],
   );
-  const [finding] = optionsWith({ extensions: { widgets: moved, gadgets: moved } }).findings;
-  assert.equal(finding?.code, "namespace-metadata-ignored");
+  const [finding] = layersOf(declarations, { extensions: { widgets: moved, gadgets: moved } }).review?.([]) ?? [];
+  assert.match(finding?.message ?? "", /Namespace operators is not applied/);
+});
+
+test("a dependency doesn't watch more than the OperatorGroup of its dependent allows", () => {
+  const reviewOf = (...documents: string[]) => {
+    const { optionsOf, review } = layersOf(declare(...documents), { extensions: {} });
+    const selection = (name, reasons, after): any => ({
+      request: { package: name, options: optionsOf(name) },
+      reasons,
+      after,
+    });
+    return review?.([selection("db", ["needed"], []), selection("widgets", [], ["db"])])
+      .map(({ message }) => message)
+      .join();
+  };
+  assert.equal(reviewOf(confined("widgets")), "");
+  assert.match(
+    reviewOf(confined("widgets"), subscription("gadgets")) ?? "",
+    /confine to shop.*add a Subscription for db/,
+  );
+});
+
+test("a Subscription with no namespace needs that option", async () => {
+  const declarations = declare(subscription("widgets").replace(", namespace: operators", ""));
+  const attempt = (defaults) => withClusterGroups(declarations, { defaults, extensions: {} }, { connection: "{}" });
+  await assert.rejects(attempt({}), /yaml:1:1: widgets has no namespace/);
+  await attempt({ namespace: "shop" });
 });
 
 test("options for what the files don't declare are errors", () => {

@@ -6,8 +6,9 @@ import { after } from "node:test";
 import type { OpenedCatalog } from "../../../provider/catalog/source.js";
 import type { Property } from "../../../provider/common/properties.js";
 import { Discovery } from "../../../provider/kube/discovery.js";
-import { advanced, type History } from "../../../provider/model/history.js";
+import { advanced } from "../../../provider/model/history.js";
 import type { ExtensionRecord } from "../../../provider/model/record.js";
+import { formerAfter } from "../../../provider/model/runs.js";
 import type { ClusterFacts } from "../../../provider/plan/facts.js";
 import { setLocks } from "../../../provider/plan/lock.js";
 import type { ExtensionOptions } from "../../../provider/plan/options.js";
@@ -101,9 +102,9 @@ export class FakeCluster {
       if (set && record.set === set && !selections.some(({ request }) => request.package === name))
         this.records.delete(name);
     for (const { request, steps } of selections) {
-      const history = steps.reduce<History>(
-        (so, step) => advanced(so, step, now),
-        this.records.get(request.package) ?? {},
+      const history = steps.reduce(
+        (so, step) => ({ ...so, ...advanced(so, step, now), former: formerAfter(so, step.release.digest) }),
+        this.records.get(request.package) ?? ({} as ExtensionRecord),
       );
       const record = { ...history, package: request.package, set, provided: request.options.provided };
       const rest = { format: 1, owner: "here", claim: "token", phase: "Installed", inventory: [], conditions: [] };

@@ -132,7 +132,6 @@ test("upgrades take the shortest path, also from a bundle that left the catalog"
 test("a downgrade lists what can be reached, and force jumps for its version only", () => {
   const { message } = failure(() => one(app, { version: "1.0.0", ...forcing("upgradeEdges", "9.9.9") }, at("1.1.0")));
   assert.match(message, /is a downgrade.*It can reach 2\.0\.0 and 1\.2\.0\./);
-  assert.ok(message.includes("`pulumi-olm history app --lock 1.0.0`"));
   assert.ok(message.includes('force: { checks: ["upgradeEdges"], forVersion: "1.0.0" }'));
   const forced = one(app, { version: "1.0.0", ...forcing("upgradeEdges", "1.0.0") }, at("1.1.0"));
   assert.deepEqual(hops(forced), ["1.0.0"]);
