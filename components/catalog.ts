@@ -113,7 +113,8 @@ export interface CatalogArgs {
    *
    * A refused connection, a timeout, and a 429 or 5xx that outlasts the retries make a catalog unavailable.
    *
-   * Under `"hold"` no lower priority takes over, and `"useCache"` without a copy is `"hold"`.
+   * Under `"hold"` no lower priority takes over, and `"useCache"` without a copy is `"hold"`. Under `"skip"`, what
+   * was installed from this catalog gets no automatic upgrade from another.
    *
    * A mistake is an error under any setting: a missing folder, tag, URL or CatalogSource, refused credentials, an
    * untrusted certificate, or content that doesn't match its digest.

@@ -25,7 +25,6 @@ import {
   memberShape,
   resourceOptionsProblems,
   withDefaults,
-  type GivenMember,
   type Layers,
   type MemberResourceOptions,
   type ProgramOptions,

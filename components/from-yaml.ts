@@ -327,7 +327,8 @@ class ManifestsComponent extends pulumi.ComponentResource implements Manifests {
  *
  * The operators that OperandRequests name are installed, each as its OperandRegistry entry describes. Without any
  * request, all of a registry's operators are. Without a registry, a service of an OperandConfig belongs to the
- * Subscription or ClusterExtension of its name; if the files have neither, its name is taken as a package's.
+ * Subscription or ClusterExtension of its name; if the files have neither, its name is taken as a package's,
+ * which needs an OperatorGroup as a Subscription does.
  *
  * - `installMode: namespace`: an extension that watches `targetNamespaces`, or its own namespace.
  * - `installMode: cluster`: an extension in `openshift-operators` that watches all namespaces.

@@ -33,9 +33,9 @@ export interface ProgramOptions {
 /** @internal Joins the layers of a set's options. */
 export interface Layers {
   /** With no `member`, those of a dependency. */
-  optionsOf(member?: string): GivenOptions;
+  readonly optionsOf: (member?: string) => GivenOptions;
   /** What there is to say once the bundles are chosen. */
-  review?(selections: readonly Selection[]): Finding[];
+  readonly review?: (selections: readonly Selection[]) => Finding[];
 }
 
 const resourceOptionsShape = fields({

@@ -7,7 +7,7 @@ import type { Install } from "./installs.js";
 import { defined, unlessEmpty } from "./model.js";
 import type { Operand } from "./odlm-config.js";
 import { templatedData } from "./odlm-values.js";
-import { subscriptionOptions, type OperatorGroups } from "./olm-v0.js";
+import { gapsAt, subscriptionOptions, type OperatorGroups } from "./olm-v0.js";
 
 const CLUSTER_NAMESPACE = "openshift-operators";
 const OPERATOR_FIELDS = [
@@ -73,10 +73,16 @@ function readOperator(
   const at = field.get("packageName").required();
   const packageName = at.text();
   if (packageName === undefined) return undefined;
-  const lacksNamespaceAt = namespace === undefined ? field.location : undefined;
-  // It would watch its own namespace, and the files don't say which that is.
-  const lacksGroupAt = groups.has(namespace) || listed.length > 0 ? undefined : lacksNamespaceAt;
-  return defined({ name, at, package: packageName, catalogs: sources, options, lacksGroupAt, lacksNamespaceAt });
+  // ODLM makes a group for the operator's own namespace, which takes knowing that namespace.
+  const hasGroup = namespace !== undefined || groups.has(namespace) || listed.length > 0;
+  return {
+    name,
+    at,
+    package: packageName,
+    catalogs: sources,
+    options,
+    ...gapsAt(field, namespace, hasGroup ? group : undefined),
+  };
 }
 
 /** A custom resource that a request spells out. Without an `instanceName` it gets the name that ODLM gives it. */

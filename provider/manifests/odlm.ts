@@ -4,10 +4,10 @@ import type { CatalogIndex } from "./catalogs.js";
 import { ofKind, type Manifest } from "./documents.js";
 import type { Field } from "./field.js";
 import type { Install } from "./installs.js";
-import { defined, type OperandDeclaration, type PrerequisiteDeclaration } from "./model.js";
+import type { OperandDeclaration, PrerequisiteDeclaration } from "./model.js";
 import { readService, type Prerequisite } from "./odlm-config.js";
 import { readRegistries } from "./odlm-registry.js";
-import type { OperatorGroups } from "./olm-v0.js";
+import { gapsAt, groupOptions, type OperatorGroups } from "./olm-v0.js";
 
 export interface OdlmDeclarations {
   readonly installs: Install[];
@@ -66,12 +66,15 @@ export function readOdlm(
       "operand-taken-as-package",
       `has no OperandRegistry or Subscription, so "${name}" is taken as a package's name.`,
     );
+    const group = groups.get(config.namespace);
+    const options = groupOptions({ namespace: config.namespace }, group ?? { targets: [] });
     installs.push({
       name,
       at,
       package: name,
       catalogs: catalogs.all(at),
-      options: defined({ namespace: config.namespace }),
+      options,
+      ...gapsAt(at, config.namespace, group),
     });
     return name;
   }

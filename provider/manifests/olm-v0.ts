@@ -68,8 +68,8 @@ export function liveGroup(found: readonly KubeObject[], namespace: string, at: s
   if (!group) return GLOBAL_NAMESPACES.includes(namespace) ? { targets: [] } : refuse("neither has the cluster");
   if (second) refuse("the cluster has several");
   const targets = textsAt(group, "spec", "targetNamespaces");
-  const selects = Object.values(dig(group, "spec", "selector") ?? {}).some(
-    (part) => Object.keys(part ?? {}).length > 0,
+  const selects = ["matchLabels", "matchExpressions"].some((part) =>
+    unlessEmpty(dig(group, "spec", "selector", part) ?? {}),
   );
   if (targets.length === 0 && selects) refuse("the cluster's has a selector, which nothing here follows");
   return { targets, serviceAccount: textAt(group, "spec", "serviceAccountName") || undefined };
@@ -119,6 +119,11 @@ export function subscriptionOptions(
   return groupOptions(options, group);
 }
 
+/** What the files leave for the program or the cluster to say. */
+export function gapsAt({ location }: Field, namespace?: string, group?: OperatorGroup): Partial<Install> {
+  return defined({ lacksGroupAt: group ? undefined : location, lacksNamespaceAt: namespace ? undefined : location });
+}
+
 export function readSubscription(
   { name, namespace, root, spec }: Manifest,
   groups: OperatorGroups,
@@ -131,10 +136,8 @@ export function readSubscription(
   const sources = catalogs.named(spec.get("source"), spec.get("sourceNamespace"));
   const packageName = at.text();
   if (packageName === undefined) return [];
-  const lacks = {
-    lacksGroupAt: group ? undefined : root.location,
-    lacksNamespaceAt: namespace === undefined ? root.location : undefined,
-  };
   const isKept = root.get("metadata").get("labels").get(KEEP_LABEL).text() === "true" || undefined;
-  return [defined({ name, at, package: packageName, catalogs: sources, options, ...lacks, isKept })];
+  return [
+    defined({ name, at, package: packageName, catalogs: sources, options, ...gapsAt(root, namespace, group), isKept }),
+  ];
 }

@@ -49,6 +49,14 @@ function versionWanted(request: ExtensionRequest, facts: ClusterFacts | undefine
   return bundles.find(({ name }) => name === startingVersion)?.version ?? startingVersion;
 }
 
+/** An outage must not hand an installed package to another catalog's publisher, so nothing of it moves by itself. */
+const STAY = { updatePolicy: "manual" } as const;
+
+function isFromSkipped(installed: Release | undefined, requests: readonly ExtensionRequest[]): boolean {
+  const catalogs = requests.flatMap((request) => request.catalogs);
+  return catalogs.some(({ spec, state }) => state === "Skipped" && spec.name === installed?.catalog);
+}
+
 /** Resolves requests, reads the bundles that they come to, and resolves again if one needs a newer Kubernetes. */
 class Selector {
   private readonly minKubeVersions = new Map<string, string>();
@@ -138,8 +146,10 @@ class Selector {
 
   private packageRequestOf(request: ExtensionRequest, route: FixedRoute | undefined): PackageRequest {
     const fixed = route && (route.steps.at(-1)?.release ?? this.installed(request));
+    const installed = this.installed(request);
     const common = {
-      ...policyOf(request.options, [fixed, this.installed(request)], this.context),
+      ...policyOf(request.options, [fixed, installed], this.context),
+      ...(isFromSkipped(installed, [request]) && STAY),
       package: request.package,
       catalogs: usable(request.catalogs),
     };
@@ -155,7 +165,10 @@ class Selector {
       requests: packageRequests,
       installed: installedOf(this.context),
       external: (facts?.olm ?? []).filter((each) => each.succeeded && !leavingOlm.includes(each.package)),
-      dependencyPolicy: set && policyOf(set.defaults, held, this.context),
+      dependencyPolicy: set && {
+        ...policyOf(set.defaults, held, this.context),
+        ...(held.some((release) => isFromSkipped(release, requests)) && STAY),
+      },
       kubeVersion: facts?.kubeVersion,
       minKubeVersions: this.minKubeVersions,
       serves: facts && ((api) => facts.discovery.find(api) !== undefined),
@@ -191,7 +204,7 @@ class Selector {
     if (!target) throw new OlmError(`${request.package} has no bundle to install.`);
     const outages = catalogConditions(request.catalogs);
     // What a skipped catalog holds is unknown, so nothing can be said to have left it.
-    const skipped = request.catalogs.some(({ spec, state }) => state === "Skipped" && spec.name === installed?.catalog);
+    const skipped = isFromSkipped(installed, [request]);
     const said = member.findings.filter(
       ({ code, forced }) =>
         !(skipped && code === "installed-version-removed") &&

@@ -47,10 +47,10 @@ test("a lock keeps the hops that were taken with the bundle option", async () =>
   assert.deepEqual(hops(await (await through("1.0.0")).one("app", [], { lock: dev.locks.lock })), ["1.1.0", "1.2.0"]);
 });
 
-const WAYS: Record<string, (version: string) => Promise<ExtensionOptions>> = {
-  version: async (version) => ({ version }),
-  range: async (version) => ({ version: `<=${version}` }),
-  bundle: async (version) => bundle(version),
+const WAYS: Record<string, (version: string) => ExtensionOptions | Promise<ExtensionOptions>> = {
+  version: (version) => ({ version }),
+  range: (version) => ({ version: `<=${version}` }),
+  bundle,
   lock: async (version) => ({ lock: await lockAt(version) }),
 };
 

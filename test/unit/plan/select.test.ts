@@ -65,6 +65,11 @@ test("skip goes on with the others, and doesn't claim that anything has left the
   assert.doesNotMatch(said(stays), /no longer/);
 });
 
+test("an outage doesn't hand an installed package to another catalog", async () => {
+  const catalogs = [down(hub, "Skipped"), catalogOf(versions("1.0.0", "6.6.6"), "spare", -1)];
+  assert.deepEqual(hops(await (await running("1.0.0")).one("app", catalogs, automatic)), ["1.0.0"]);
+});
+
 test("what has left its catalog stays, and a deprecated bundle says so", async () => {
   const cluster = await running("1.0.0");
   const left = await cluster.one("app", [catalogOf([{ package: "db" }])]);
