@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { migrationOf } from "../checks/schema/migration.js";
 import { OlmError } from "../common/errors.js";
 import { blockersOf } from "../common/findings.js";
 import type { JsonObject } from "../common/json.js";
@@ -56,10 +55,8 @@ async function patchIfUnchanged(
 
 async function apply(execution: Execution, action: ApplyAction): Promise<Executed> {
   const { object, clear, managedFields } = action;
-  const migration = action.do === "migrate" && action.live && migrationOf(action.live, object);
   let { live } = action;
   if (live && (action.do === "create" || action.do === "recreate")) live = void (await deleteObject(execution, live));
-  if (live && migration) return new StorageMigration(execution, migration, action.forced).run(live).then(() => "again");
   if (live && (await withManagersAtServedVersions(await execution.writer(), live)) !== live) return "again";
   if (live && clear) return patchIfUnchanged(execution, live, clear).then(() => "again");
   if (live && managedFields) {
@@ -85,6 +82,8 @@ async function restore(execution: Execution, { object, live, recreate }: Restore
 
 /** Carries out one action, and chooses nothing. */
 export async function execute(execution: Execution, action: Action): Promise<Executed> {
+  if (action.migration && "live" in action && action.live)
+    return new StorageMigration(execution, action.migration).run(action.live).then(() => "again");
   switch (action.do) {
     case "refuse":
       throw new OlmError(blockersOf(action.findings));

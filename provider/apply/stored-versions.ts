@@ -9,7 +9,7 @@ import { describe, gvkOf, refOf, type KubeObject } from "../common/objects.js";
 import { withoutLiveValues } from "../common/secrets.js";
 import { hasCode, ignoring } from "../kube/errors.js";
 import type { Crd } from "../model/kubernetes.js";
-import { inVersion, lostByWebhook } from "../observe/conversion.js";
+import { inVersion, isAlreadyMigrated, lostByWebhook } from "../observe/conversion.js";
 import type { Execution } from "./execute.js";
 
 /** Each API server of a cluster learns of a new storage version on its own, and nothing tells when all have. */
@@ -19,11 +19,9 @@ const SETTLING = 3000;
 export class StorageMigration {
   private rewritten = 0;
 
-  /** `forced`: the user has accepted the loss of fields. */
   constructor(
     private readonly execution: Execution,
     private readonly migration: Migration,
-    private readonly forced = false,
   ) {}
 
   /** Every step can be repeated, and `storedVersions` changes last, so a run that is killed just starts again. */
@@ -34,8 +32,9 @@ export class StorageMigration {
     reporter.progress(subject);
     const bridged = await this.switchStorage(live);
     if (!bridged) return;
+    if (await isAlreadyMigrated(cluster, this.migration)) return this.trim(bridged);
     // Listed only now, as an object that was created meanwhile may still be stored in the old version.
-    for await (const page of cluster.pagesAt(...inVersion(live, (!this.forced && sources[0]) || to))) {
+    for await (const page of cluster.pagesAt(...inVersion(live, (!this.migration.forced && sources[0]) || to))) {
       await inBatches(page, (object) => this.rewrite(object));
       reporter.progress(`${subject}: ${this.rewritten} rewritten`);
     }
@@ -78,7 +77,9 @@ export class StorageMigration {
     for (let object: KubeObject | undefined = listed; object; object = await this.read(listed, version)) {
       if (Date.now() >= this.execution.deadline) throw this.timedOut();
       const { resourceVersion } = object.metadata;
-      const refusals = this.forced ? [] : blockersOf(lossFindings(this.migration, await this.lossesOf(object)));
+      const refusals = this.migration.forced
+        ? []
+        : blockersOf(lossFindings(this.migration, await this.lossesOf(object)));
       if (refusals.length > 0) {
         // A write between two of our reads looks like a loss.
         if ((await this.read(listed, version))?.metadata.resourceVersion !== resourceVersion) continue;

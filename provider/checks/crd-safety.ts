@@ -1,7 +1,7 @@
 import { messageOf } from "../common/errors.js";
-import { blocker, blockersOf, warning, type Finding } from "../common/findings.js";
+import { blocker, blockersOf, type Finding } from "../common/findings.js";
 import { isCrd, keyOf } from "../common/objects.js";
-import { isAhead } from "../decide/apply.js";
+import { crdToApply } from "../decide/apply.js";
 import type { ChangeState } from "../decide/change.js";
 import { hasCode } from "../kube/errors.js";
 import { distinctObjects } from "../model/change.js";
@@ -10,8 +10,7 @@ import { valueOf } from "../model/live.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import type { ChangeContext } from "../observe/change.js";
 import { customResourcesOf } from "../observe/contents.js";
-import { droppedStoredVersions } from "./schema/crd.js";
-import { checkCrdChange, irreversibleChange, storageVersion } from "./schema/index.js";
+import { checkCrdChange, storageVersion } from "./schema/index.js";
 import { migrationOf } from "./schema/migration.js";
 import { checkMigrations } from "./storage-migration.js";
 
@@ -19,11 +18,13 @@ type CrdState = ChangeContext & Pick<ChangeState, "live">;
 
 async function checkOne(survey: CrdState, key: string): Promise<Finding[]> {
   const { cluster, change, live } = survey;
-  const steps = change.hops.flatMap(({ objects }) =>
-    objects.filter(({ object }) => keyOf(object) === key).map(({ object }) => object),
+  const current = valueOf(live.get(key)?.live);
+  const steps = change.hops.flatMap((hop) =>
+    hop.objects
+      .filter(({ object }) => keyOf(object) === key)
+      .map(({ object }) => (current ? crdToApply(survey, hop, object, current) : object)),
   );
   const [first, ...rest] = steps;
-  const current = valueOf(live.get(key)?.live);
   if (!current) {
     // A CRD that an early hop brings can still lose a stored version in a later one.
     return first && rest.length > 0
@@ -32,30 +33,12 @@ async function checkOne(survey: CrdState, key: string): Promise<Finding[]> {
   }
   const migration = first && migrationOf(current, first);
   if (!migration && steps.every((step) => digestOf(step) === annotationOf(current, Annotation.digest))) return [];
-  if (first && change.hops.every((hop) => isAhead(survey, hop, current, first))) {
-    const versions = droppedStoredVersions(current, first).join(" and ");
-    return [
-      warning(
-        "crd-keeps-newer-form",
-        `CRD ${current.metadata.name} keeps its newer form, as objects may be stored as ${versions}.`,
-      ),
-    ];
-  }
-  const irreversible = steps.map((step, index) => irreversibleChange(steps[index - 1] ?? current, step)).find(Boolean);
-  const caution = irreversible
-    ? [
-        warning(
-          "crd-change-irreversible",
-          `The change to CRD ${current.metadata.name} can't be undone, so a rollback would keep it: ${irreversible}`,
-        ),
-      ]
-    : [];
   try {
     const ofMigrations = await checkMigrations(survey, current, steps);
     // The new schema meets the objects as the running webhook will have left them.
     const isConverted = migration?.converter === "webhook" && blockersOf(ofMigrations).length === 0;
     const start = isConverted ? migration.bridge : current;
-    return [...ofMigrations, ...checkCrdChange(start, steps, await customResourcesOf(cluster, start)), ...caution];
+    return [...ofMigrations, ...checkCrdChange(start, steps, await customResourcesOf(cluster, start))];
   } catch (error) {
     if (hasCode(error, 403)) throw error;
     return [

@@ -3,7 +3,8 @@ import { groupKindOf, gvkOf, isCrd, keyOf, RBAC, refOf, type KubeObject, type Ob
 import { operatorConditionCrd } from "../common/operator-condition.js";
 import { liveIn } from "../decide/change.js";
 import type { Discovery } from "../kube/discovery.js";
-import type { Action } from "../model/action.js";
+import { isApply, type Action } from "../model/action.js";
+import { hasConversionWebhook } from "../model/apply-quirks.js";
 import { distinctObjects } from "../model/change.js";
 import { isWorkload } from "../model/kinds.js";
 import type { Crd } from "../model/kubernetes.js";
@@ -107,8 +108,9 @@ function handoverNeeds({ olm }: Survey, on: NeedsOn): Needs {
   };
 }
 
+/** An upgrade may rewrite a CRD's objects, as may a rollback or a removal that takes its conversion webhook away. */
 function migrationNeeds(action: Action): Need[] {
-  if (action.do !== "migrate") return [];
+  if (!isApply(action) || !(action.migration ?? hasConversionWebhook(action.object))) return [];
   const status = { group: gvkOf(action.ref).group, resource: "customresourcedefinitions/status" };
   return [...need(["patch"], resourceOfCrd(action.object)), ...need(["patch"], status)];
 }

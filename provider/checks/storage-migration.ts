@@ -4,7 +4,7 @@ import { blocker, type Finding } from "../common/findings.js";
 import { keyOf, type KubeObject } from "../common/objects.js";
 import { ApiError, hasCode } from "../kube/errors.js";
 import type { ChangeContext } from "../observe/change.js";
-import { inVersion, lostByWebhook } from "../observe/conversion.js";
+import { inVersion, isAlreadyMigrated, lostByWebhook } from "../observe/conversion.js";
 import { convertsByWebhook, servedVersions, storedVersions } from "./schema/crd.js";
 import { lossFindings, prunedBy, type Loss } from "./schema/losses.js";
 import { migrationsAlong, type Migration } from "./schema/migration.js";
@@ -14,6 +14,7 @@ async function throughWebhook(context: ChangeContext, live: KubeObject, migratio
   const { dropped, to, sources } = migration;
   const read = (version: string): Promise<KubeObject[]> => cluster.listAt(...inVersion(live, version));
   try {
+    if (await isAlreadyMigrated(cluster, migration)) return [];
     const converted = new Map((await read(to)).map((object) => [keyOf(object), object]));
     const losses = await inBatches((await Promise.all(sources.map(read))).flat(), async (object): Promise<Loss[]> => {
       const other = converted.get(keyOf(object));
@@ -24,7 +25,7 @@ async function throughWebhook(context: ChangeContext, live: KubeObject, migratio
     return lossFindings(migration, losses.flat());
   } catch (error) {
     if (!(error instanceof ApiError) || hasCode(error, 403)) throw error;
-    const text = `CRD ${live.metadata.name} drops the stored version ${dropped.join(" and ")}, and the running conversion webhook doesn't convert its objects to ${to}: ${messageOf(error)}\nRepair the installed operator first, or go through a release whose webhook knows both versions.`;
+    const text = `CRD ${live.metadata.name} drops the stored version ${dropped.join(" and ")}, and the running conversion webhook doesn't convert its objects to ${to}: ${messageOf(error)}\nRepair the operator that runs now first, or go through a release whose webhook knows both versions.`;
     return [blocker("crd-stored-version-dropped", text, "crdSafety")];
   }
 }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { droppedStoredVersions } from "../checks/schema/crd.js";
+import { restoredCrd } from "../checks/schema/served-versions.js";
 import { note, warning, type Finding } from "../common/findings.js";
 import { mergePlain } from "../common/merge.js";
 import { describe, isCrd, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
@@ -48,10 +48,9 @@ export function stagesOf(objects: readonly Declared[]): { name: Stage; objects: 
   });
 }
 
-/** Whether a failed upgrade has left the CRD in a form that the installed version's can't replace. */
-export function isAhead({ change, record }: DecisionContext, hop: Hop, live: KubeObject, crd: KubeObject): boolean {
-  const stays = hop.release.digest === record?.installed?.digest && !change.waived.includes("crdSafety");
-  return stays && isCrd(crd) && droppedStoredVersions(live, crd).length > 0;
+/** The CRD that a hop applies. The installed version's may have to come back over that of an unfinished upgrade. */
+export function crdToApply({ record }: DecisionContext, hop: Hop, crd: KubeObject, live: KubeObject): KubeObject {
+  return hop.release.digest === record?.installed?.digest ? restoredCrd(crd, live) : crd;
 }
 
 /** With what only the cluster knows: certificates, and the mark that restarts pods when what they read has changed. */
@@ -127,12 +126,12 @@ function decideOwned(context: HopContext, desired: Desired, observed: Observed, 
     const immutable = "a Job can't be changed, so it runs again";
     return decideWrite(change.package, job, { ...observed, immutable }, { entry: facts, declared });
   }
-  if (staying && (declared.prerequisite?.createOnly || isAhead(context, hop, staying, object)))
-    return join(change.package, staying, facts);
+  if (staying && declared.prerequisite?.createOnly) return join(change.package, staying, facts);
   if (staying && !context.resumes && isUpToDate(change.package, desired, object, staying, entry))
     return { do: "leave", ref: refOf(staying), live: staying, entry: facts };
+  const form = staying && isCrd(object) ? crdToApply(context, hop, object, staying) : object;
   const content = staying
-    ? sparingOthers(change.package, object, staying, entry && { ...entry, trusts }, observed)
+    ? sparingOthers(change.package, form, staying, entry && { ...entry, trusts }, observed)
     : object;
   const pullSecrets = pullSecretsOf(object);
   const tracksFields = !declared.prerequisite?.createOnly;

@@ -1,6 +1,5 @@
 import { storageVersion } from "../checks/schema/crd.js";
 import { warning } from "../common/findings.js";
-import { migrationOf } from "../checks/schema/migration.js";
 import { mergePlain } from "../common/merge.js";
 import { describe, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import { isApply, isDeletion, refuse, type Action } from "../model/action.js";
@@ -70,7 +69,7 @@ function projected(action: Action, observed: Observed): Observed {
   if (!isApply(action)) return observed;
   const { object } = action;
   const old = action.do === "create" || action.do === "recreate" ? undefined : action.live;
-  const migration = old && action.do === "migrate" && migrationOf(old, object);
+  const { migration } = action;
   const kept = migration ? [migration.to] : ((old as Crd | undefined)?.status?.storedVersions ?? []);
   const status = isCrd(object) && {
     storedVersions: [...new Set([...kept, storageVersion(object)])],

@@ -1,17 +1,16 @@
 import { someOf } from "../checks/schema/model.js";
 import { blocker, warning, type Finding } from "../common/findings.js";
-import { canonicalJson } from "../common/json.js";
 import { describe, gvkOf, isCrd, keyOf, refOf, type KubeObject } from "../common/objects.js";
 import type { WarningCode } from "../common/findings-table.js";
 import { isDeletion, refuse, type Action, type PatchAction } from "../model/action.js";
-import { hasConversionWebhook, NO_CONVERSION } from "../model/apply-quirks.js";
 import type { Change } from "../model/change.js";
-import { fencingPatch, isFenced, unfencedVersions } from "../model/crd-fence.js";
+import { fencingPatch, isFenced } from "../model/crd-fence.js";
 import { holdsOthersKeys, holdsVolumes, isNamespace, isWorkload, routesToPods, rulesFor } from "../model/kinds.js";
 import { isTrue, type Crd } from "../model/kubernetes.js";
 import { seen, valueOf, type LiveState, type Observed } from "../model/live.js";
 import { Annotation, annotationOf, csvOwning, isOwnedBy, otherOwners, OWNER_PREFIX } from "../model/marks.js";
 import { entryFor, type CrdPolicy, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
+import { keptCrd } from "./kept-crd.js";
 
 export interface RemovalContext {
   readonly record: ExtensionRecord;
@@ -95,23 +94,10 @@ function release(owner: string, live: KubeObject, keptFor?: string): PatchAction
   return { do: "release", ref: refOf(live), live, entry: null, patch: { metadata } };
 }
 
-function keep(owner: string, live: KubeObject, because: string, code: WarningCode): PatchAction {
+function keep(owner: string, live: KubeObject, because: string, code: WarningCode, observed: Observed): PatchAction {
   const text = `${describe(live)} is kept, as ${because}.`;
   const action = { ...release(owner, live, owner), because, warning: warning(code, text) };
-  if (!isCrd(live) || !(hasConversionWebhook(live) || isFenced(live))) return action;
-  const versions = isFenced(live) ? unfencedVersions(live as Crd) : undefined;
-  const schemas = new Set((versions ?? (live as Crd).spec.versions).map(({ schema }) => canonicalJson(schema)));
-  const caveat =
-    schemas.size > 1 ? " Its conversion webhook is gone, so use its objects only at their stored version." : "";
-  const metadata = {
-    labels: { [OWNER_PREFIX + owner]: null },
-    annotations: { [Annotation.keptFor]: owner, [Annotation.served]: null },
-  };
-  return {
-    ...action,
-    warning: warning(code, text + caveat),
-    patch: { metadata, spec: { ...NO_CONVERSION, versions } },
-  };
+  return isCrd(live) ? keptCrd(action, observed) : action;
 }
 
 /** Deleting a CRD with its objects must not take those that another stack's state lists. */
@@ -166,7 +152,11 @@ export function decideRemoval(context: RemovalContext, entry: InventoryEntry, ob
     const code = isCrd(live) && reason === "prune" ? "crd-no-longer-shipped" : "object-kept";
     const isAlwaysKept = isCrd(live) && context.crds === "keep";
     const unsure = !isAlwaysKept && (observed.olmOwner?.is === "unknown" || observed.contents?.is === "unknown");
-    return { ...keep(record.package, live, because, code), unsure, findings: reason === "prune" ? [told] : [] };
+    return {
+      ...keep(record.package, live, because, code, observed),
+      unsure,
+      findings: reason === "prune" ? [told] : [],
+    };
   }
   if (!isCrd(live))
     return { ...deletion, leftovers: isNamespace(live) ? [] : contents.filter((each) => !entryFor(record, each)) };

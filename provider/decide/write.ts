@@ -57,7 +57,7 @@ export function decideWrite(
   owner: string,
   content: KubeObject,
   { live: read, immutable }: Observed,
-  facts: Pick<ApplyAction, "entry" | "tracksFields" | "declared" | "forced">,
+  { forced, ...facts }: Pick<ApplyAction, "entry" | "tracksFields" | "declared"> & { forced?: boolean },
 ): Action {
   const live = valueOf(read);
   const isLeaving = !live || live.metadata.deletionTimestamp !== undefined;
@@ -83,5 +83,10 @@ export function decideWrite(
     "crd-storage-migrated",
     `CRD ${live.metadata.name} drops the stored version ${migration.dropped.join(" and ")}: its objects will first be rewritten as ${migration.to}, and status.storedVersions trimmed.`,
   );
-  return { ...update, do: "migrate", findings: [step, ...(update.findings ?? [])] };
+  return {
+    ...update,
+    do: "migrate",
+    migration: { ...migration, forced },
+    findings: [step, ...(update.findings ?? [])],
+  };
 }

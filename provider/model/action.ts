@@ -4,6 +4,7 @@ import type { JsonObject } from "../common/json.js";
 import { refOf, type KubeObject, type ManagedFields, type ObjectRef } from "../common/objects.js";
 import type { Declared } from "./change.js";
 import type { InventoryEntry } from "./record.js";
+import type { Migration } from "./migration.js";
 
 interface Decided {
   readonly ref: ObjectRef;
@@ -13,11 +14,13 @@ interface Decided {
   readonly findings?: readonly Finding[];
   /** What the update warns of once it is done. */
   readonly warning?: Finding;
+  /** A CRD's objects are first rewritten in this way. The CRD is then observed and decided on again. */
+  readonly migration?: Migration;
 }
 
 /** A server-side apply. */
 export interface ApplyAction extends Decided {
-  /** `recreate` deletes the live object first. `migrate` first rewrites a CRD's objects in a version that it keeps. */
+  /** `recreate` deletes the live object first. `migrate` has a `migration`. */
   readonly do: "create" | "update" | "adopt" | "recreate" | "migrate";
   readonly object: KubeObject;
   /** For `create`, a namesake that is still terminating. */
@@ -28,8 +31,6 @@ export interface ApplyAction extends Decided {
   readonly managedFields?: readonly ManagedFields[];
   /** The entry gets the digest of the fields that we own afterwards, which is how drift is told. */
   readonly tracksFields?: boolean;
-  /** A `migrate` goes ahead even where objects lose fields. */
-  readonly forced?: boolean;
   readonly declared?: Declared;
 }
 
@@ -85,6 +86,7 @@ export function isDeletion(action: Action): action is DeleteAction | (PatchActio
  * may rest on an earlier read.
  */
 export function provesItsRead(action: Action): boolean {
+  if (action.migration) return false;
   switch (action.do) {
     case "create":
       return !action.live;

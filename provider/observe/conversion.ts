@@ -2,8 +2,9 @@ import { storageVersion } from "../checks/schema/crd.js";
 import { pathsMissingFrom, pathsNotMoved, type Loss } from "../checks/schema/losses.js";
 import { refOf, type KubeObject } from "../common/objects.js";
 import type { Cluster, ListQuery } from "../kube/cluster.js";
-import { hasCode } from "../kube/errors.js";
+import { hasCode, isWebhookDown } from "../kube/errors.js";
 import type { Crd } from "../model/kubernetes.js";
+import type { Migration } from "../model/migration.js";
 
 /** The arguments with which `listAt` and `pagesAt` read a CRD's objects in one version, or only the one that is named. */
 export function inVersion(crd: KubeObject, version: string, only?: KubeObject): Parameters<Cluster["pagesAt"]> {
@@ -15,6 +16,24 @@ export function inVersion(crd: KubeObject, version: string, only?: KubeObject): 
     fieldSelector: name && `metadata.name=${name}${namespace ? `,metadata.namespace=${namespace}` : ""}`,
   };
   return [{ group, version, ...names }, query];
+}
+
+/**
+ * Whether the conversion webhook is down and every object reads as `to` all the same, which proves that each is stored
+ * so. That is how a version whose pods never ran leaves them.
+ */
+export async function isAlreadyMigrated(cluster: Cluster, migration: Migration): Promise<boolean> {
+  const { bridge, converter, to } = migration;
+  const [source] = migration.sources;
+  if (converter !== "webhook" || source === undefined) return false;
+  const { group, names } = (bridge as Crd).spec;
+  const isDown = (): Promise<boolean> =>
+    cluster
+      .send({ path: `/apis/${group}/${source}/${names.plural}`, query: { limit: "1" }, probe: true })
+      .then(() => false, isWebhookDown);
+  if (!(await isDown())) return false;
+  await cluster.listAt(...inVersion(bridge, to));
+  return isDown();
 }
 
 /**

@@ -80,15 +80,9 @@ describe("real CRDs", { skip: corpusSkip }, () => {
     );
   });
 
-  test("authorino is warned of when 0.14.0 drops its conversion webhook", async () => {
+  test("authorino's objects outlive its conversion webhook, which 0.14.0 drops", async () => {
     const all = await hops("authorino-operator", "authconfigs.authorino.kuadrant.io");
-    const warned = all.filter(({ findings }) =>
-      findings.some(({ message }) => message.includes("loses its conversion webhook")),
-    );
-    assert.deepEqual(
-      warned.map(({ version }) => version),
-      ["0.14.0"],
-    );
+    assert.ok(all.some(({ version }) => version === "0.14.0"));
     assert.deepEqual(
       all.flatMap(({ findings }) => blockersOf(findings)),
       [],

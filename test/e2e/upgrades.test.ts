@@ -50,18 +50,15 @@ describe("rollback", { concurrency: 4 }, () => {
     assert.deepEqual(await operator.driver.drift(), {});
   });
 
-  test("keeps a CRD whose change can't be undone, as the preview said, and can stay at the old version", async () => {
+  test("takes a new storage version's webhook away again, and can stay at the old version", async () => {
     const operator = scenario("one-way");
     const next = { crds: [operator.crd({ versions: ["v1", "v2"] })], webhooks: [{ type: "conversion" }], ...BROKEN };
     await operator.publish({ crds: [operator.crd()] }, next).up("1.0.0");
     const widget = await sandbox.apply(operator.widget("main"));
-    assert.match((await operator.preview("2.0.0")).warnings, /can't be undone, so a rollback would keep it/);
     assert.match(await operator.fails("2.0.0"), /rolled back to 1.0.0/);
-    assert.match(operator.warnings, /keeps its new form/);
     assert.equal(await uidOf(widget), widget.metadata.uid);
 
     assert.equal((await operator.up("1.0.0")).phase, "Installed");
-    assert.match(operator.warnings, /keeps its newer form, as objects may be stored as v2/);
     const { spec } = await sandbox.get(operator.crd());
     assert.deepEqual([spec.versions.length, spec.conversion], [2, { strategy: "None" }]);
     assert.deepEqual(await operator.driver.drift(), {});

@@ -5,7 +5,7 @@ import { scopeOf, servedVersions } from "./crd.js";
 import { differences } from "./differences.js";
 import { objectsStillFit } from "./live-objects.js";
 import { someOf } from "./model.js";
-import { conversionRemains, recreationSteps, storedVersionsCanGo } from "./stored-versions.js";
+import { recreationSteps, storedVersionsCanGo } from "./stored-versions.js";
 
 type Check = (live: KubeObject, steps: readonly KubeObject[], objects: readonly KubeObject[]) => Finding[];
 
@@ -49,14 +49,7 @@ const schemaIsNoStricter: Check = (live, steps) => {
   ];
 };
 
-const CHECKS = [
-  identityRemains,
-  storedVersionsCanGo,
-  objectsStillFit,
-  conversionRemains,
-  versionsStayServed,
-  schemaIsNoStricter,
-];
+const CHECKS = [identityRemains, storedVersionsCanGo, objectsStillFit, versionsStayServed, schemaIsNoStricter];
 
 /**
  * Whether a CRD can safely change. Only real harm blocks.

@@ -2,5 +2,4 @@ export { checkCrdChange } from "./change.js";
 export { servedVersions, storageVersion } from "./crd.js";
 export { crdFieldChanges, type FieldChange } from "./differences.js";
 export type { SchemaProblem, ValidationOptions } from "./model.js";
-export { irreversibleChange } from "./stored-versions.js";
 export { validateCustomResource } from "./validate.js";

@@ -84,6 +84,17 @@ function judge(live: KubeObject, stored: CrdVersion, subject: string, cases: rea
   return findings;
 }
 
+/** kubectl takes the highest served version, so a single `kubectl label` may write through this one. */
+function judgeServed(name: string, stored: CrdVersion, version: CrdVersion, cases: readonly Case[]): Finding[] {
+  const erased = cases.filter((item) => item.problem.kind === "dropped" && !isHarmless(stored, item));
+  if (erased.length === 0) {
+    const text = `${name}: existing objects don't fit ${version.name}, which is served but not stored. Write them as ${stored.name}:\n${listed(cases)}`;
+    return [warning("crd-served-version-mismatch", text)];
+  }
+  const text = `${name} would serve ${version.name} with no conversion, and any write through it erases these fields:\n${listed(erased)}\nStop serving ${version.name} with postRender, or choose another version.`;
+  return [blocker("crd-breaks-objects", text, "crdSafety")];
+}
+
 /** What the change does to the objects that the cluster holds. */
 export function objectsStillFit(
   live: KubeObject,
@@ -113,9 +124,11 @@ export function objectsStillFit(
   const findings = versionsOf(target)
     .sort((a, b) => rank(a) - rank(b))
     .flatMap((version): Finding[] => {
-      const namesake = versionNamed(live, version.name);
+      // What a webhook has converted so far says nothing of how the version does without it.
+      const wasConverted = convertsByWebhook(live) && !convertsByWebhook(target) && version.name !== stored.name;
+      const namesake = wasConverted ? undefined : versionNamed(live, version.name);
       const holdsData = version.name === stored.name || (version.storage && !converted);
-      if (!holdsData && (!version.served || (converted && namesake))) return [];
+      if (!holdsData && (!version.served || (converted && versionNamed(live, version.name)))) return [];
       // Fields that another version only hid are lost for good once it becomes the storage version.
       const baselines = [stored, ...(namesake ? [holdsData ? { ...namesake, prunes: false } : namesake] : [])];
       const cases = unreported(
@@ -138,12 +151,7 @@ export function objectsStillFit(
           ),
         ];
       }
-      return [
-        warning(
-          "crd-served-version-mismatch",
-          `${name}: existing objects don't fit ${version.name}, which is served but not stored. They stay intact unless they are written as ${version.name}:\n${listed(cases)}`,
-        ),
-      ];
+      return judgeServed(name, stored, version, cases);
     });
 
   // The operator of an earlier hop may write the objects while their fields are missing from the schema.

@@ -1,5 +1,6 @@
 import { objectsAt } from "../../common/json.js";
 import type { KubeObject } from "../../common/objects.js";
+import type { Migration } from "../../model/migration.js";
 import {
   convertsByWebhook,
   droppedStoredVersions,
@@ -9,18 +10,18 @@ import {
   versionNamed,
   versionsOf,
 } from "./crd.js";
+import { isLikeStorage } from "./served-versions.js";
 
-/** How a CRD's objects leave the stored versions that its next form drops. */
-export interface Migration {
-  readonly dropped: readonly string[];
-  /** The version in which they are written again. */
-  readonly to: string;
-  /** The stored versions in which they can be read as they are before that. */
-  readonly sources: readonly string[];
-  /** The CRD while they are rewritten: the installed one, storing `to`. */
-  readonly bridge: KubeObject;
-  /** `unable`: the running webhook serves no version that stays. */
-  readonly converter: "none" | "webhook" | "unable";
+export type { Migration };
+
+/**
+ * The stored versions whose objects only the webhook of `live` can convert, where `crd` has none. If it doesn't serve
+ * the next storage version, the present one must do, and `objectsStillFit` judges whether relabelling those is safe.
+ */
+function strandedVersions(live: KubeObject, crd: KubeObject): string[] {
+  if (!convertsByWebhook(live) || convertsByWebhook(crd)) return [];
+  const [to] = destinations(live, crd);
+  return storedVersions(live).filter((name) => name !== to && versionNamed(crd, name) && !isLikeStorage(crd, name));
 }
 
 /** Versions that objects may be rewritten in, best first. The next form's webhook doesn't run yet, so it can't help. */
@@ -33,9 +34,9 @@ function destinations(live: KubeObject, crd: KubeObject): string[] {
   );
 }
 
-/** `undefined` where `crd` keeps every version that `live` has stored. */
+/** `undefined` where `crd` can read every version that `live` has stored. */
 export function migrationOf(live: KubeObject, crd: KubeObject): Migration | undefined {
-  const dropped = droppedStoredVersions(live, crd);
+  const dropped = [...droppedStoredVersions(live, crd), ...strandedVersions(live, crd)];
   if (dropped.length === 0) return undefined;
   const [shared] = destinations(live, crd);
   const to = shared ?? storageVersion(crd);

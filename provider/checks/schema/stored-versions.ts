@@ -1,7 +1,6 @@
 import { blocker, warning, type Finding } from "../../common/findings.js";
 import { describe, type KubeObject } from "../../common/objects.js";
-import { convertsByWebhook, scopeOf, storageVersion, storedVersions, versionNamed, versionsOf } from "./crd.js";
-import { sameShape } from "./differences.js";
+import { convertsByWebhook, scopeOf } from "./crd.js";
 import { migrationsAlong } from "./migration.js";
 import { someOf } from "./model.js";
 
@@ -18,23 +17,6 @@ export function recreationSteps(live: KubeObject, objects: readonly KubeObject[]
     `  ${getAll(live)} -o yaml > ${live.metadata.name}.yaml`,
     remove,
   ].join("\n");
-}
-
-function migrationCommands(crd: KubeObject, version: string, objects: readonly KubeObject[]): string[] {
-  const status = JSON.stringify({ status: { storedVersions: [version] } });
-  return [
-    ...(objects.length > 0 ? [`  ${getAll(crd)} -o json | kubectl replace -f -`] : []),
-    `  kubectl patch crd ${crd.metadata.name} --subresource=status --type=merge -p '${status}'`,
-  ];
-}
-
-function storageSwitch(crd: KubeObject, version: string): string {
-  const patch = versionsOf(crd).flatMap(({ name, storage }, at) =>
-    storage || name === version
-      ? [{ op: "replace", path: `/spec/versions/${at}/storage`, value: name === version }]
-      : [],
-  );
-  return `  kubectl patch crd ${crd.metadata.name} --type=json -p '${JSON.stringify(patch)}'`;
 }
 
 /** What the CRDs alone say against the storage migrations on the way. `checkMigrations` judges the objects' fields. */
@@ -55,50 +37,4 @@ export function storedVersionsCanGo(
     const text = `${what}. What a conversion webhook makes of its objects can be judged only then, and the update stops before that hop if a field would be lost.`;
     return warning("crd-conversion-unchecked", text);
   });
-}
-
-/** Without the webhook, an object that etcd holds in an older version is only relabelled, and pruned to fit. */
-export function conversionRemains(
-  live: KubeObject,
-  steps: readonly KubeObject[],
-  objects: readonly KubeObject[],
-): Finding[] {
-  const target = steps.at(-1) ?? live;
-  if (objects.length === 0 || convertsByWebhook(target) || ![live, ...steps].some(convertsByWebhook)) return [];
-  const storage = versionNamed(target, storageVersion(target));
-  const unlike = [...new Set([...storedVersions(live), ...steps.map(storageVersion)])].filter((name) => {
-    const version = versionNamed(target, name);
-    return version && storage && !sameShape(version.schema, storage.schema);
-  });
-  if (!storage || unlike.length === 0) return [];
-  const risk = `CRD ${live.metadata.name} loses its conversion webhook, and objects may still be stored as ${unlike.join(" or ")}, whose schema differs from that of ${storage.name}.`;
-  const advice = `While the webhook still runs, rewrite them as ${storage.name}:`;
-  const canSwitch = storageVersion(live) !== storage.name && versionNamed(live, storage.name) !== undefined;
-  const switchFirst = canSwitch ? [storageSwitch(live, storage.name)] : [];
-  return [
-    warning(
-      "crd-stored-version-at-risk",
-      [`${risk} ${advice}`, ...switchFirst, ...migrationCommands(live, storage.name, objects)].join("\n"),
-    ),
-  ];
-}
-
-/** Why going back to `live` after `target` has been applied would be refused or lose data, if it would. */
-export function irreversibleChange(live: KubeObject, target: KubeObject): string | undefined {
-  const name = live.metadata.name;
-  const [before, after] = [storageVersion(live), storageVersion(target)];
-  if (before === after) return undefined;
-  const [oldStorage, newStorage] = [versionNamed(live, before), versionNamed(live, after)];
-  if (!newStorage) {
-    return `CRD ${name} starts to store objects as ${after}, which the installed CRD lacks, and Kubernetes doesn't let a stored version go.`;
-  }
-  if (
-    convertsByWebhook(target) &&
-    !convertsByWebhook(live) &&
-    oldStorage &&
-    !sameShape(oldStorage.schema, newStorage.schema)
-  ) {
-    return `CRD ${name} starts to store objects as ${after}, and the installed CRD has no conversion webhook to turn them back into ${before}.`;
-  }
-  return undefined;
 }

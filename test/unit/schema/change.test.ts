@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { checkCrdChange, crdFieldChanges, irreversibleChange } from "../../../provider/checks/schema/index.js";
+import { checkCrdChange, crdFieldChanges } from "../../../provider/checks/schema/index.js";
+import { migrationOf } from "../../../provider/checks/schema/migration.js";
+import { restoredCrd } from "../../../provider/checks/schema/served-versions.js";
 import { crdOf, integer, objectOf, text, version, widget } from "./fixtures.js";
 
 const plain = objectOf({ size: integer, colour: text });
@@ -139,21 +141,32 @@ test("objects that an earlier hop's webhook will convert are judged at their own
   assert.match(findings[0]?.message ?? "", /drops the stored version v1 at hop 2 of 2.*judged only then/);
 });
 
-test("losing the conversion webhook warns while unlike versions may be stored", () => {
-  const versions = [version("v0", objectOf({ count: integer }), notStored), version("v1", plain)];
-  const findings = checkCrdChange(crdOf(versions, webhook, ["v0", "v1"]), [crdOf(versions)], red);
-  assert.deepEqual(severities(findings), ["warning"]);
-  assert.match(findings[0]?.message ?? "", /loses its conversion webhook.*stored as v0/);
-  assert.deepEqual(checkCrdChange(crdOf(versions, webhook, ["v1"]), [crdOf(versions)], red), []);
+test("losing the conversion webhook migrates unlike stored versions first, and blocks while one stays served", () => {
+  const older = (more) => version("v0", objectOf({ count: integer }), { ...notStored, ...more });
+  const live = crdOf([older({}), version("v1", plain)], webhook, ["v0", "v1"]);
+  const [serving, unserving] = [{}, { served: false }].map((more) => crdOf([older(more), version("v1", plain)]));
+  assert.deepEqual([migrationOf(live, unserving)?.dropped, migrationOf(live, unserving)?.to], [["v0"], "v1"]);
+  assert.deepEqual(severities(checkCrdChange(live, [unserving], red)), ["warning"]);
+  assert.match(onlyBlocker(checkCrdChange(live, [serving], red)), /would serve v0 with no conversion[^]*spec\.colour/);
 });
 
-test("a change is irreversible when the old CRD couldn't read what the new one stores", () => {
-  const moved = [version("v1", plain, notStored), version("v2", demanding)];
-  const both = [version("v1", plain), version("v2", demanding, notStored)];
-  assert.match(irreversibleChange(single(plain), crdOf(moved)) ?? "", /as v2, which the installed CRD lacks/);
-  assert.match(irreversibleChange(crdOf(both), crdOf(moved, webhook)) ?? "", /no conversion webhook/);
-  assert.equal(irreversibleChange(crdOf(both, webhook), crdOf(moved, webhook)), undefined);
-  assert.equal(irreversibleChange(single(plain), crdOf(both)), undefined);
+test("a new served version that would erase an object's field blocks", () => {
+  const target = crdOf([version("v1", plain), version("v2", objectOf({ size: integer }), notStored)]);
+  assert.match(
+    onlyBlocker(checkCrdChange(single(plain), [target], red)),
+    /serve v2 with no conversion[^]*spec\.colour/,
+  );
+  assert.deepEqual(checkCrdChange(single(plain), [target], [widget({ size: 1 })]), []);
+});
+
+test("an old CRD comes back with a newer stored version served only where its schema is the same", () => {
+  const back = (schema, old = single(plain)) =>
+    (restoredCrd(old, crdOf([version("v2", schema)], {}, ["v1", "v2"])) as any).spec.versions.map(
+      ({ name, served, storage }) => [name, served, storage].join(),
+    );
+  assert.deepEqual(back(plain), ["v1,true,true", "v2,true,false"]);
+  assert.deepEqual(back(demanding), ["v1,true,true", "v2,false,false"]);
+  assert.deepEqual(back(plain, crdOf([version("v1", plain)], webhook)), ["v1,true,true"]);
 });
 
 test("field changes are listed once for each path", () => {
