@@ -7,20 +7,24 @@ import { blocker, blockersOf } from "../provider/common/findings.js";
 import { canonicalJson, isObject } from "../provider/common/json.js";
 import { keyOf, refOf, type KubeObject, type ObjectRef } from "../provider/common/objects.js";
 import { forDiff } from "../provider/common/printable.js";
+import type { Secrets } from "../provider/common/secrets.js";
 import { dnsLabel, fields, flag, rule, seconds, text } from "../provider/common/shape.js";
-import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
+import { hasUnknowns, someLeaf, UNKNOWN } from "../provider/common/unknown.js";
 import type { Expectation } from "../provider/model/change.js";
 import { Annotation, annotationOf } from "../provider/model/marks.js";
 import { declarationOf, type OperandOptions } from "../provider/plan/operand.js";
 import { previewOperand, type OperandPreview } from "../provider/plan/operand-preview.js";
 import { DEFAULT_TIMEOUT_SECONDS, waitForShape } from "../provider/plan/options.js";
 import { cliCommand } from "../provider/resources/command.js";
+import { hadSecret, type Concealed } from "../provider/resources/concealed.js";
 import type { OperandHandoff } from "../provider/resources/protocol.js";
 import { DynamicResource, inputsFrom, mayBeRetained, urnOf } from "./dynamic.js";
 import type { Extension } from "./extension.js";
 import { settle, type DeepInput } from "./inputs.js";
+import { providerNamespaceOf } from "./operand-namespace.js";
 import { extensionOutcome, type Outcome } from "./outcome.js";
 import { blockersFrom } from "./planning.js";
+import { operandPolicyFindings } from "./policy.js";
 import { currentRun, show, type ProgramRun } from "./program-run.js";
 import type { ExaminedOperand } from "./report-operand.js";
 import type { ObjectInput, Overrides } from "./typed-object.js";
@@ -29,8 +33,8 @@ export interface OperandArgs<T = unknown> {
   /** The operator that looks after it, in whose cluster it lives. */
   readonly extension: pulumi.Input<Extension>;
   /**
-   * `apiVersion` may be left out where the extension has one CRD of that kind. The namespace defaults to the watched
-   * one, else the operator's, as they are when the operand is created.
+   * `apiVersion` may be left out where the extension has one CRD of that kind. The namespace defaults to the Kubernetes
+   * provider's `namespace`, else the watched one, else the operator's, as they are when the operand is created.
    * @example
    * ```ts
    * { kind: "Grafana", metadata: { name: "main" }, spec: {} }
@@ -110,6 +114,12 @@ const shape = fields(
   { required: ["extension", "object"] },
 );
 
+/** JSON would turn these into `null`, which removes a field. */
+const finiteShape = rule(
+  "free of NaN and Infinity, which Kubernetes can't store",
+  (object) => !someLeaf(object, (leaf) => typeof leaf === "number" && !Number.isFinite(leaf)),
+);
+
 interface Prepared {
   readonly inputs: Record<string, unknown>;
   readonly dependencies: readonly pulumi.Resource[];
@@ -122,7 +132,21 @@ interface Prepared {
   readonly timeoutSeconds: number;
 }
 
-async function examine(options: OperandOptions, home: Outcome, run: ProgramRun): Promise<OperandPreview> {
+/** What the constructor knows of an operand besides its arguments. */
+interface Declaring {
+  readonly operand: Operand;
+  readonly opts: pulumi.ComponentResourceOptions;
+  /** Whether `readSecret` has been called so far. */
+  readsSecrets(): boolean;
+}
+
+async function examine(
+  { operand, opts }: Declaring,
+  options: OperandOptions,
+  secrets: Secrets,
+  home: Outcome,
+  run: ProgramRun,
+): Promise<OperandPreview> {
   const { object, fromExample } = options;
   const undecided =
     !isObject(object) ||
@@ -134,14 +158,47 @@ async function examine(options: OperandOptions, home: Outcome, run: ProgramRun):
   const isNew = home.plan !== undefined && (run.mocked || (cluster !== undefined && !home.record?.installed));
   const { owner, preview, operandSchemas: schemas } = run;
   const reads = cluster && run.operandReadsOf(cluster);
-  return previewOperand(options, { ...home, cluster }, { owner, preview, isNew, schemas, reads }).catch(
-    (error: unknown) => ({
-      findings: blockersFrom(error),
-    }),
-  );
+  try {
+    const providerNamespace = await providerNamespaceOf(operand, opts.provider, home.target, run);
+    const previewed = await previewOperand(
+      options,
+      { ...home, cluster, providerNamespace },
+      { owner, preview, isNew, secrets, schemas, reads },
+    );
+    // Without its example or API version, an existing operand is judged as it is written.
+    const judged = previewed.object ?? ({ apiVersion: "", metadata: {}, ...object } as KubeObject);
+    return { ...previewed, findings: [...previewed.findings, ...(await operandPolicyFindings(home, judged))] };
+  } catch (error) {
+    return { findings: blockersFrom(error) };
+  }
 }
 
-async function prepare(operand: Operand, args: OperandArgs, retained: boolean): Promise<Prepared> {
+/** An operator may repeat in a status whatever it is given, and whatever it generates. */
+function knowsSecrets(declaring: Declaring, home: Outcome | undefined): boolean {
+  return declaring.readsSecrets() || Boolean(home?.secrets.list().length);
+}
+
+/** The state holds every status as a secret. One that can't repeat a secret is given in the open. */
+function statusOf(
+  resource: DynamicResource,
+  declaring: Declaring,
+  prepared: Promise<Prepared>,
+): pulumi.Output<Record<string, unknown>> {
+  const stored = pulumi.all([resource.output<string | undefined>("secrets"), resource.output<unknown>("status")]);
+  const read = async (json = "{}", released: unknown = {}): Promise<pulumi.Output<unknown>> => {
+    const concealed: Concealed = { values: [], ...(JSON.parse(json) as object) };
+    const status = concealed.status ?? released;
+    const { home, examined } = await prepared;
+    const isSecret = hadSecret(concealed) || examined.secrets.list().length > 0 || knowsSecrets(declaring, home);
+    return isSecret ? pulumi.secret(status) : pulumi.output(status);
+  };
+  const status = pulumi.unsecret(stored).apply(([json, released]) => pulumi.output(read(json, released)));
+  return status as pulumi.Output<Record<string, unknown>>;
+}
+
+async function prepare(declaring: Declaring, args: OperandArgs): Promise<Prepared> {
+  const { operand, opts } = declaring;
+  const retained = mayBeRetained(opts);
   const run = currentRun();
   const [settled, urn] = await Promise.all([
     settle<OperandOptions & { extension: Extension; acknowledge?: unknown }>(args),
@@ -151,10 +208,16 @@ async function prepare(operand: Operand, args: OperandArgs, retained: boolean): 
   const { extension, acknowledge, ...options } = value;
   const acknowledged = acknowledgedIn({ acknowledge });
   run.declare(declarationOf(urn, options));
-  const problems = [...shape(value, ""), ...referencesShape(options.object, "object")];
+  const problems = [
+    ...shape(value, ""),
+    ...referencesShape(options.object, "object"),
+    ...finiteShape(options.object, "object"),
+  ];
   const home = isObject(extension) && problems.length === 0 ? await extension[extensionOutcome] : undefined;
   if (isObject(options.object)) secrets.addDataOf(options.object as Partial<KubeObject>);
-  const examined: OperandPreview = home ? await run.track(examine(options, home, run)) : { findings: [] };
+  const examined: OperandPreview = home
+    ? await run.track(examine(declaring, options, secrets, home, run))
+    : { findings: [] };
   const { object, findings: found, ...known } = examined;
   const findings = [
     ...settled.findings,
@@ -179,6 +242,8 @@ async function prepare(operand: Operand, args: OperandArgs, retained: boolean): 
     owner: run.owner,
     blocked,
     retained,
+    preview: run.preview,
+    knowsSecrets: knowsSecrets(declaring, home),
   };
   const { createOnly, adopt, waitFor, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = options;
   const hidden = {};
@@ -237,6 +302,8 @@ async function confirm(
  * left out with a warning. The CRD's CEL rules are checked too, except those that use `oldSelf` or Kubernetes' own
  * functions. These, and webhooks, have their say at the update.
  *
+ * Its extension's `policy` judges it too.
+ *
  * One preview lists the errors of all operands, but for one that depends on an operand's first defaults, which ends the
  * run.
  *
@@ -253,11 +320,7 @@ async function confirm(
  *   them.
  *
  * Secret values in `object`, and those that `$valueFrom` reads from a Secret, are encrypted in the state and masked in
- * diffs and messages. A status value that repeats one is `[secret]`, and the other fields stay readable. A secret
- * boolean or number below 1000 would match by chance, so it is masked only in a field of the same name. Anything else
- * that an operator puts in a status is stored in plain text, as are names and namespaces. Where the API server refuses
- * a write or a delete, every value of the live object that the program doesn't declare is masked in its words, as a
- * policy may quote any of them.
+ * diffs and messages. Names and namespaces are not. The status is always encrypted in the state.
  * @typeParam T - A type that `pulumi-olm types` generates, which `object` must then fit.
  * @example
  * ```ts
@@ -265,18 +328,21 @@ async function confirm(
  * ```
  */
 export class Operand<T = unknown> extends pulumi.ComponentResource {
-  /** The object's status, as of the last update or refresh. A value that repeats a secret of `object` is `[secret]`. */
+  /**
+   * The object's status, as of the last update or refresh. It is a secret where it may repeat one: once `object` has held
+   * a secret, where the extension has a secret input, and where `readSecret` is called. `pulumi.unsecret` gives a field
+   * of it in the open.
+   */
   readonly status: pulumi.Output<Record<string, unknown>>;
   /** The object's API version, kind, name and namespace. */
   readonly ref: pulumi.Output<ObjectRef>;
-  private readonly reader: (
-    secret: pulumi.Input<string>,
-    namespace?: pulumi.Input<string>,
-  ) => pulumi.Output<Record<string, string>>;
+  private readonly reader: (secret: pulumi.Input<string>, namespace?: pulumi.Input<string>) => DynamicResource;
 
   constructor(name: string, args: ExampleOperandArgs<T> | OperandArgs<T>, opts: pulumi.ComponentResourceOptions = {}) {
     super("pulumi-olm:index:Operand", name, {}, opts);
-    const prepared = prepare(this, args as OperandArgs, mayBeRetained(opts));
+    const readers = new Map<string, DynamicResource>();
+    const declaring = { operand: this, opts, readsSecrets: () => readers.size > 0 };
+    const prepared = prepare(declaring, args as OperandArgs);
     const inputs = inputsFrom(
       prepared.then((all) => all.inputs),
       ["identity", "object", "settings"],
@@ -286,19 +352,23 @@ export class Operand<T = unknown> extends pulumi.ComponentResource {
       "Operand",
       name,
       { ...inputs, status: undefined, ref: undefined, revision: undefined },
-      { parent: this, inherited: opts, dependsOn: prepared.then(({ dependencies }) => dependencies) },
+      {
+        parent: this,
+        inherited: opts,
+        secretOutputs: ["status"],
+        dependsOn: prepared.then(({ dependencies }) => dependencies),
+      },
     );
     void currentRun().report?.addOperand(
       name,
       resource,
       prepared.then(({ examined }) => examined),
     );
-    this.status = resource.output<Record<string, unknown> | undefined>("status").apply((status) => status ?? {});
+    this.status = statusOf(resource, declaring, prepared);
     this.ref = currentRun().mocked
       ? resource.whenDone(prepared.then(({ ref }) => ref as ObjectRef))
       : resource.output("ref");
 
-    const readers = new Map<string, pulumi.Output<Record<string, string>>>();
     this.reader = (secret, namespace) => {
       // An Output can't name a resource, so such a call goes by its position.
       const parts = [namespace, secret].filter((part) => part !== undefined);
@@ -314,18 +384,14 @@ export class Operand<T = unknown> extends pulumi.ComponentResource {
         revision: resource.output("revision"),
         timeoutSeconds: prepared.then(({ timeoutSeconds }) => timeoutSeconds),
         connection: inputs.connection as pulumi.Output<string>,
+        handoff: pulumi.runtime.isDryRun() ? "preview" : "update",
         keys: undefined,
+        binary: undefined,
       };
       const options = { parent: this, inherited: opts, secretOutputs: ["keys"] };
-      const keys =
-        readers.get(label) ??
-        pulumi.secret(
-          new DynamicResource("SecretReader", `${name}/${label}`, props, options)
-            .output<Record<string, string> | undefined>("keys")
-            .apply((found) => found ?? {}),
-        );
-      readers.set(label, keys);
-      return keys;
+      const reader = readers.get(label) ?? new DynamicResource("SecretReader", `${name}/${label}`, props, options);
+      readers.set(label, reader);
+      return reader;
     };
     const saved = resource
       .output<ObjectRef | undefined>("ref")
@@ -334,10 +400,14 @@ export class Operand<T = unknown> extends pulumi.ComponentResource {
   }
 
   /**
-   * Waits for a Secret that the operator generates, and gives its decoded keys as a secret. They are kept in state, read
-   * again when the operand is updated and on refresh, and never read at preview.
+   * Waits for a Secret that the operator generates, and gives its decoded keys as a secret. A key that is no UTF-8 text
+   * comes in base64.
+   *
+   * Each run reads the Secret again, so a rotation shows as an update. The last keys stay where the Secret has been
+   * deleted, and in a preview that may not read it.
    * @param name - The Secret's name.
-   * @param options - `namespace` defaults to the operand's, or for a cluster-wide operand the operator's.
+   * @param options - `namespace` defaults to the operand's, or for a cluster-wide operand the operator's. With `base64`
+   * every key comes in base64, which suits random bytes, as they may happen to be text.
    * @example
    * ```ts
    * export const password = main.readSecret("main-admin-credentials").apply((keys) => keys.password);
@@ -345,8 +415,21 @@ export class Operand<T = unknown> extends pulumi.ComponentResource {
    */
   readSecret(
     name: pulumi.Input<string>,
-    options: { readonly namespace?: pulumi.Input<string> } = {},
+    options: { readonly namespace?: pulumi.Input<string>; readonly base64?: boolean } = {},
   ): pulumi.Output<Record<string, string>> {
-    return this.reader(name, options.namespace);
+    const reader = this.reader(name, options.namespace);
+    const stored = reader.output<Record<string, string> | undefined>("keys");
+    if (!options.base64) return pulumi.secret(stored.apply((found) => found ?? {}));
+    const keys = pulumi
+      .all([stored, reader.output<string[] | undefined>("binary")])
+      .apply(([found = {}, binary = []]) =>
+        Object.fromEntries(
+          Object.entries(found).map(([key, value]) => [
+            key,
+            binary.includes(key) ? value : Buffer.from(value).toString("base64"),
+          ]),
+        ),
+      );
+    return pulumi.secret(keys);
   }
 }

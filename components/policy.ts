@@ -1,5 +1,6 @@
 import { preflight } from "../provider/checks/preflight.js";
 import { blockersOf, warning, type Finding } from "../provider/common/findings.js";
+import type { KubeObject } from "../provider/common/objects.js";
 import { siblingsOf } from "../provider/observe/change.js";
 import type { Plan } from "../provider/plan/plan.js";
 import { judge } from "../provider/policy/judge.js";
@@ -20,6 +21,9 @@ const UNRENDERED: readonly Finding["code"][] = [
   "patch-matches-nothing",
   "post-render-invalid",
 ];
+
+/** Judges an operand by the policies and the review that a plan was judged by. */
+const judgedWith = new WeakMap<Plan, (operand: KubeObject) => Promise<Finding[]>>();
 
 type Planned = Omit<Outcome, "urn" | "upstream"> & { readonly plan: Plan };
 
@@ -42,13 +46,6 @@ export async function policyFindings(name: string, outcome: Planned, preview: bo
   const { policy = [], plan, facts, record, findings, unknown } = outcome;
   const listed = [policy].flat();
   if (listed.length === 0 || findings.some(({ code }) => UNRENDERED.includes(code))) return [];
-  if (plan.change.hops.length === 0)
-    return [
-      warning(
-        "policy-deferred",
-        "No policy was applied, as the installed bundle can't be read. This run changes none of its objects.",
-      ),
-    ];
   const [previewed, live] = await Promise.all([
     preview ? outcome : asPreviewed(outcome),
     liveObjects(facts, plan.work ? record : undefined),
@@ -59,10 +56,22 @@ export async function policyFindings(name: string, outcome: Planned, preview: bo
     unknown.some((option) => SHAPES_OBJECTS.includes(option)) ||
     findings.some(({ code }) => code === "preview-tentative-config");
   const known = listed.filter((each) => typeof each === "function");
+  judgedWith.set(plan, (operand) => judge(known, () => reviews(operand), isIncomplete));
+  // The installed bundle can't be read, so the run changes none of its objects.
+  if (plan.change.hops.length === 0) return [];
   return [
     ...(await judge(known, reviews, isIncomplete)),
     ...(known.length < listed.length
       ? [warning("policy-deferred", "A policy isn't known yet, so only the update will apply it.")]
       : []),
   ];
+}
+
+/** What an extension's policies have against one of its operands, beyond what they have said of the extension. */
+export async function operandPolicyFindings(
+  { plan, findings }: Pick<Outcome, "plan" | "findings">,
+  operand: KubeObject,
+): Promise<Finding[]> {
+  const all = (await (plan && judgedWith.get(plan)?.(operand))) ?? [];
+  return all.filter(({ message }) => !findings.some((said) => said.message === message));
 }

@@ -6,6 +6,7 @@ import { refOf, type KubeObject } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { withManagersAtServedVersions } from "../kube/dropped-versions.js";
 import { ignoring } from "../kube/errors.js";
+import { withListItemsOwned } from "../kube/list-items.js";
 import { droppingUnknownFields } from "../kube/unknown-fields.js";
 import type { Action, ApplyAction, RestoreAction } from "../model/action.js";
 import { onlyIfUnchanged } from "../model/apply-quirks.js";
@@ -58,6 +59,7 @@ async function apply(execution: Execution, action: ApplyAction): Promise<Execute
   let { live } = action;
   if (live && (action.do === "create" || action.do === "recreate")) live = void (await deleteObject(execution, live));
   if (live && (await withManagersAtServedVersions(await execution.writer(), live)) !== live) return "again";
+  if (live && (await withListItemsOwned(await execution.writer(), live, object)) !== live) return "again";
   if (live && clear) return patchIfUnchanged(execution, live, clear).then(() => "again");
   if (live && managedFields) {
     live = await patchIfUnchanged(execution, live, { metadata: { managedFields } });

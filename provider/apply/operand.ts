@@ -55,5 +55,8 @@ export async function deleteOperand(
   token: string,
   successorToken?: string,
 ): Promise<void> {
-  await take(waiting, ref, "deleted", (observed) => decideOperandRemoval(ref, token, observed, successorToken));
+  const holdsSecret = (): boolean => Boolean(waiting.reporter.secrets?.list().length);
+  await take({ ...waiting, holdsSecret }, ref, "deleted", (observed) =>
+    decideOperandRemoval(ref, token, observed, successorToken),
+  );
 }

@@ -1,12 +1,13 @@
 import { deadlineIn, inLanes } from "../common/async.js";
 import type { Finding } from "../common/findings.js";
 import { keyOf, type ObjectRef } from "../common/objects.js";
+import type { Secrets } from "../common/secrets.js";
 import { decideEndOfExemption, decideExemption } from "../decide/webhook-exemption.js";
 import type { Cluster } from "../kube/cluster.js";
 import { isWebhookDown } from "../kube/errors.js";
 import { routesToPods } from "../model/kinds.js";
 import { seen } from "../model/live.js";
-import type { ExtensionRecord, RemovalSettings } from "../model/record.js";
+import { entryFor, type ExtensionRecord, type RemovalSettings } from "../model/record.js";
 import { observeObject } from "../observe/objects.js";
 import type { LockedRecord } from "../record/lock.js";
 import { converge, type Converged, type Step } from "./converge.js";
@@ -22,6 +23,8 @@ export interface Reporter {
   warn(warning: Finding): void;
   /** A value that was read from a Secret, and must not show in any message. */
   conceal(value: string): void;
+  /** The program's secrets, and those that `conceal` has added. */
+  readonly secrets?: Secrets;
 }
 
 /** One run's hold on one extension: its lock, its record and its clients. */
@@ -31,6 +34,8 @@ export class Run {
   private readonly account: Cluster;
   private readonly crdWaits = inLanes(CRDS_AT_A_TIME);
   private readonly exempting = new Map<string, ObjectRef>();
+  /** As this run found it. It tells which objects hold a secret that the program may no longer have. */
+  private readonly before: ExtensionRecord;
 
   constructor(
     readonly cluster: Cluster,
@@ -39,6 +44,7 @@ export class Run {
     private readonly settings: RemovalSettings,
   ) {
     this.package = locked.record.package;
+    this.before = locked.record;
     this.account = cluster.as(settings.installAs);
   }
 
@@ -53,6 +59,9 @@ export class Run {
       reporter: this.reporter,
       deadline: deadlineIn(this.settings.timeoutSeconds),
       crdWaits: this.crdWaits,
+      holdsSecret: (object) =>
+        [this.before, this.record].some((record) => entryFor(record, object)?.secret) ||
+        this.reporter.secrets?.areIn(object) === true,
       writer: () => this.locked.confirm().then(() => this.account),
       onWebhookDown: (refusal) => this.exempt(execution, refusal),
     };

@@ -44,6 +44,6 @@ export async function waitUntilStable(waiting: Waiting, applied: Deployment, sec
     return Date.now() - since >= seconds * 1000 || undefined;
   });
   if (isStable) return;
-  const detail = trouble ? `\n${await explain(cluster, trouble)}` : "";
+  const detail = trouble ? `\n${await explain(waiting, applied, trouble)}` : "";
   throw new OlmError(`${describe(applied)} got ready, but didn't stay so for ${seconds} s (stableSeconds).${detail}`);
 }

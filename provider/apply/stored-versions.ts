@@ -6,7 +6,8 @@ import { inBatches, pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { blockersOf } from "../common/findings.js";
 import { describe, gvkOf, refOf, type KubeObject } from "../common/objects.js";
-import { withoutLiveValues } from "../common/secrets.js";
+import { serverWords } from "../common/server-words.js";
+import { isOperand } from "../model/operand-mark.js";
 import { hasCode, ignoring } from "../kube/errors.js";
 import type { Crd } from "../model/kubernetes.js";
 import { inVersion, isAlreadyMigrated, lostByWebhook } from "../observe/conversion.js";
@@ -94,7 +95,7 @@ export class StorageMigration {
         if (hasCode(error, 409)) continue;
         if (!hasCode(error, 400, 403, 422)) throw error;
         throw new OlmError(
-          `${describe(object)} can't be rewritten as ${to}, which CRD ${bridge.metadata.name} needs to drop a stored version: ${withoutLiveValues(error.message, object)}\nCorrect that, then run again.`,
+          `${describe(object)} can't be rewritten as ${to}, which CRD ${bridge.metadata.name} needs to drop a stored version: ${serverWords(error.message, { live: object, holdsSecret: isOperand(object) })}\nCorrect that, then run again.`,
         );
       }
     }

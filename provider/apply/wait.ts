@@ -3,6 +3,7 @@ import { pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { warning } from "../common/findings.js";
 import { describe, isCrd, isDeployment, refOf, type KubeObject } from "../common/objects.js";
+import { serverWords } from "../common/server-words.js";
 import type { Cluster } from "../kube/cluster.js";
 import type { Expectation } from "../model/change.js";
 import { isJob, isNamespace, rulesFor } from "../model/kinds.js";
@@ -10,6 +11,7 @@ import { conditionOf, conditionsOf, isTrue, type Deployment } from "../model/kub
 import { customResourcesOf } from "../observe/contents.js";
 import { podsOf } from "../observe/workloads.js";
 import { explain, restartCounter, troubleOf, type Trouble } from "../observe/diagnose.js";
+import type { HoldsSecret } from "../observe/secret-reach.js";
 import { obstacleOf } from "../observe/stuck.js";
 import type { Grace } from "./grace.js";
 import type { Reporter } from "./run.js";
@@ -20,6 +22,8 @@ export interface Waiting {
   /** In ms since the epoch. */
   readonly deadline: number;
   readonly signal?: AbortSignal;
+  /** What the cluster says of such an object may quote the secret. */
+  readonly holdsSecret?: HoldsSecret;
   /** Without it, a workload that is stuck is awaited until the deadline. */
   readonly grace?: Grace;
   /** Reading a CRD is costly, and they settle in about the order of their writes, so only a few are polled at a time. */
@@ -49,7 +53,7 @@ function deploymentState(live: Deployment): Unready | undefined {
   const refusal = isTrue(live, "ReplicaFailure") ? conditionOf(live, "ReplicaFailure")?.message : undefined;
   if (refusal)
     return {
-      text: `its pods can't be created: ${refusal}`,
+      text: "its pods can't be created",
       refusal,
       hopeless: /violates PodSecurity|is invalid/.test(refusal),
     };
@@ -90,26 +94,29 @@ export async function waitUntilReady(
       return waitUntilReady({ ...waiting, crdWaits: undefined }, current, expectation);
     });
   const restartsSeen = restartCounter();
+  const holdsSecret = waiting.holdsSecret?.(applied) === true;
   async function judge(live: KubeObject): Promise<Unready | undefined> {
+    const quote = (words: string): string => serverWords(words, { declared: live, holdsSecret });
     const state = stateOf(live);
     if (!state) {
       grace?.note(live, "ready");
-      const reason = expectation && (await unmet(live, expectation));
+      const reason = expectation && (await unmet(live, expectation, holdsSecret));
       return reason ? { text: reason } : undefined;
     }
     if (state.refusal?.includes("failed calling webhook")) await waiting.onWebhookDown?.(state.refusal);
     const hasPods =
       isJob(live) ||
       (isDeployment(live) && (live as Deployment).status?.observedGeneration === live.metadata.generation);
-    if (!hasPods) return state;
+    const text = state.refusal ? `${state.text}: ${quote(state.refusal)}` : state.text;
+    if (!hasPods) return { ...state, text };
     const pods = await podsOf(cluster, live, { newest: true });
     const trouble = troubleOf(pods, restartsSeen);
-    const obstacle = grace && (await obstacleOf(cluster, live, pods, grace.declared));
+    const obstacle = grace && (await obstacleOf(cluster, live, pods, grace.declared, quote));
     const stuck = obstacle !== undefined || trouble?.stuck;
     // A Job decides for itself how often its pods may fail.
     return {
       ...state,
-      text: obstacle ?? state.text,
+      text: obstacle ?? text,
       trouble,
       gaveUp: stuck !== "perhaps" && grace?.note(live, stuck ? "stuck" : "starting"),
       hopeless: state.hopeless === true || (trouble?.hopeless === true && !(isJob(live) && trouble.logOf)),
@@ -130,7 +137,7 @@ export async function waitUntilReady(
     return undefined;
   });
   if (!unready) return live ?? applied;
-  const detail = unready.trouble ? `\n${await explain(cluster, unready.trouble)}` : "";
+  const detail = unready.trouble ? `\n${await explain(waiting, applied, unready.trouble)}` : "";
   const patience = `\nThat has lasted for ${grace?.seconds} s. If it will pass by itself, raise graceSeconds.`;
   throw new OlmError(
     unready.hopeless || unready.gaveUp

@@ -3,16 +3,24 @@ import { blocker, warning, type Finding } from "../common/findings.js";
 import { objectsAt } from "../common/json.js";
 import { describe, gvkOf, isCrd, keyOf, type KubeObject } from "../common/objects.js";
 import { isOperatorCondition } from "../common/operator-condition.js";
-import { withoutLiveValues } from "../common/secrets.js";
+import { serverWords } from "../common/server-words.js";
 import { hasUnknowns } from "../common/unknown.js";
 import { liveIn } from "../decide/change.js";
-import { hasCode, isImmutableChange, isSchemaMismatch, isWebhookDown, UnservedError } from "../kube/errors.js";
+import {
+  hasCode,
+  isDenial,
+  isImmutableChange,
+  isSchemaMismatch,
+  isWebhookDown,
+  UnservedError,
+} from "../kube/errors.js";
 import { droppingUnknownFields } from "../kube/unknown-fields.js";
 import { findingsOf, isApply, type ApplyAction } from "../model/action.js";
 import { distinctObjects, mayDropField, type Declared } from "../model/change.js";
 import type { Crd } from "../model/kubernetes.js";
 import type { LiveState } from "../model/live.js";
 import { ownersOf } from "../model/marks.js";
+import { entryFor } from "../model/record.js";
 import type { Survey } from "../observe/change.js";
 import { hasReferences } from "./value-from.js";
 
@@ -27,25 +35,35 @@ function bringsApi({ change }: Survey, object: KubeObject): boolean {
   return isOperatorCondition(object) || distinctObjects(change.hops).some((declared) => defines(declared.object));
 }
 
-/** Admission refuses with 403 too, as does GKE Autopilot in the namespaces that it manages. */
-const DENIAL = /denied (the )?request|violates PodSecurity|exceeded quota|GKE Warden authz|GKEAutopilot authz/;
-
 interface Verdict {
   readonly findings: readonly Finding[];
   readonly immutable?: string;
 }
 
-function judge(object: KubeObject, error: unknown, words: string): Verdict {
+/** Admission refuses a pod whose account or class is missing, which the change itself may bring. */
+function namesWhatIsToCome(survey: Survey, refusal: string): boolean {
+  const words = /not found|was found/.test(refusal) ? refusal.replace(/^.*? is forbidden:/, "").split(/[\s"/]+/) : [];
+  return distinctObjects(survey.change.hops).some(
+    ({ object }) =>
+      !liveIn(survey, object) &&
+      words.includes(object.metadata.name) &&
+      words.some((word) => word.toLowerCase() === object.kind.toLowerCase()),
+  );
+}
+
+function judge(survey: Survey, object: KubeObject, error: unknown, words: string): Verdict {
   if (error instanceof UnservedError)
     return { findings: [{ ...blocker("api-unserved", `${describe(object)}: ${words}`), curable: true }] };
   // The CRD safety check explains these better.
   if (isCrd(object) && words.includes("status.storedVersions")) return { findings: [] };
   if (isImmutableChange(error)) return { findings: [], immutable: words };
-  if ((hasCode(error, 403) && DENIAL.test(error.message)) || hasCode(error, 400, 413, 422) || isSchemaMismatch(error)) {
+  const isDenied = isDenial(error) && !namesWhatIsToCome(survey, error.message);
+  if (isDenied || hasCode(error, 400, 413, 422) || isSchemaMismatch(error)) {
     const text = `The API server rejects ${describe(object)}: ${words}`;
-    return { findings: [blocker("object-rejected", text, "clusterRequirements")] };
+    const curable = isDenied && /not found|was found/.test(words) ? { curable: true } : {};
+    return { findings: [{ ...blocker("object-rejected", text, "clusterRequirements"), ...curable }] };
   }
-  // It can't judge yet: the namespace or a role is still to come, a webhook is down, or we may not write.
+  // It can't judge yet: something is still to come, or a webhook is down. The permissions check tells what we may not write.
   if (hasCode(error, 403, 404, 409) || isWebhookDown(error)) return { findings: [] };
   throw error;
 }
@@ -68,7 +86,9 @@ async function tryOut(survey: Survey, declared: Declared): Promise<Verdict> {
     // The real apply first drops what kubectl or Helm set, so a clash with such a field says nothing.
     const adopting = live && change.adopt && ownersOf(live).length === 0;
     if (adopting && hasCode(error, 422) && !isImmutableChange(error)) return { findings: dropped };
-    const { findings, immutable } = judge(object, error, withoutLiveValues(messageOf(error), live, object));
+    const holdsSecret = declared.secret === true || entryFor(survey.record, object)?.secret;
+    const words = serverWords(messageOf(error), { live, declared: object, holdsSecret });
+    const { findings, immutable } = judge(survey, object, error, words);
     return { findings: [...dropped, ...findings], immutable };
   }
 }

@@ -1,5 +1,5 @@
 import { dig, textAt } from "../common/json.js";
-import type { KubeObject } from "../common/objects.js";
+import { groupKindOf, type KubeObject } from "../common/objects.js";
 import { anything, fields, inTurn, rule, text, type FieldRules, type Shape } from "../common/shape.js";
 import type { Expectation } from "../model/change.js";
 import { conditionOf } from "../model/kubernetes.js";
@@ -25,22 +25,31 @@ function staleness(object: KubeObject, observed: unknown): string | undefined {
     : undefined;
 }
 
-/** Why the object doesn't meet the expectation, in its own words where it has any. */
+function withheld(object: KubeObject): string {
+  const { name, namespace } = object.metadata;
+  const command = `kubectl describe ${groupKindOf(object)} ${name}${namespace ? ` --namespace ${namespace}` : ""}`;
+  return `and its status isn't quoted, as it may hold a secret (see \`${command}\`)`;
+}
+
+/** Why the object doesn't meet the expectation, in its own words unless its status may repeat a secret. */
 export async function unmet(
   object: KubeObject,
   { condition: type, jsonPath = "", equals }: Expectation,
+  isSecret = false,
 ): Promise<string | undefined> {
   const observed = dig(object, "status", "observedGeneration");
   if (type !== undefined) {
     const condition = conditionOf(object, type);
     if (!condition) return `it has no ${type} condition`;
     if (condition.status === "True") return staleness(object, condition.observedGeneration ?? observed);
-    return conditionText(condition);
+    if (!isSecret || !condition.message) return conditionText(condition);
+    return `${conditionText({ ...condition, message: undefined })}, ${withheld(object)}`;
   }
   const values = (await valuesAt(object, jsonPath)).map((value) =>
     typeof value === "string" ? value : JSON.stringify(value),
   );
   if (values.length > 0 && values.every((value) => value === String(equals))) return staleness(object, observed);
+  if (isSecret && values.length > 0) return `${jsonPath} isn't "${String(equals)}", ${withheld(object)}`;
   return `${jsonPath} is ${values.length === 0 ? "not set" : `"${values.join(", ")}"`}, not "${String(equals)}"`;
 }
 

@@ -6,6 +6,7 @@ import { fields, inTurn, oneOf, rule, seconds, text } from "../common/shape.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ApiError, hasCode } from "../kube/errors.js";
 import type { ReadinessSignals } from "../model/change.js";
+import { isOperand } from "../model/operand-mark.js";
 import { isTrue } from "../model/kubernetes.js";
 import { containersOfPodSpec } from "../model/pod-inputs.js";
 import type { ExtensionRecord, InventoryEntry } from "../model/record.js";
@@ -132,7 +133,9 @@ async function askResources(
     typeof expectation.equals === "string"
       ? expectation.equals.replaceAll("$installedVersion", record.installed?.version ?? "")
       : expectation.equals;
-  const reasons = await Promise.all(objects.map((object) => unmet(object, { ...expectation, equals })));
+  const reasons = await Promise.all(
+    objects.map((object) => unmet(object, { ...expectation, equals }, isOperand(object))),
+  );
   return objects.flatMap((object, index) => (reasons[index] ? [`${describe(object)}: ${reasons[index]}`] : []));
 }
 

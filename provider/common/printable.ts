@@ -1,6 +1,6 @@
 import { isObject, LargeInteger } from "./json.js";
 
-function escape(character: string): string {
+export function unicodeEscape(character: string): string {
   return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 }
 
@@ -8,13 +8,13 @@ function escape(character: string): string {
 export function printable(text: string): string {
   return text
     .replaceAll("\r\n", "\n")
-    .replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, escape)
+    .replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, unicodeEscape)
     .replaceAll("<{%", "<{ %");
 }
 
 /** JSON text with the same meaning. JSON itself escapes the lowest control characters only, and a terminal acts on more. */
 export function printableJson(json: string): string {
-  return json.replace(/[\u007f-\u009f\u2028\u2029\p{Bidi_Control}]/gu, escape);
+  return json.replace(/[\u007f-\u009f\u2028\u2029\p{Bidi_Control}]/gu, unicodeEscape);
 }
 
 /**
@@ -22,7 +22,7 @@ export function printableJson(json: string): string {
  * some text as it is, and large integers are text, since it would round them.
  */
 export function forDiff<T>(value: T): T {
-  if (typeof value === "string") return value.replace(/\p{Bidi_Control}/gu, escape) as T;
+  if (typeof value === "string") return value.replace(/\p{Bidi_Control}/gu, unicodeEscape) as T;
   if (value instanceof LargeInteger) return value.digits as T;
   if (Array.isArray(value)) return value.map(forDiff) as T;
   if (!isObject(value)) return value;

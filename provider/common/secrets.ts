@@ -1,22 +1,18 @@
 import { isObject } from "./json.js";
-import { describe, groupKindOf, gvkOf, isCrd, type KubeObject } from "./objects.js";
+import { groupKindOf, type KubeObject } from "./objects.js";
 import { someLeaf, UNKNOWN } from "./unknown.js";
 
 export const MASK = "[secret]";
 
 /** Shorter text is hidden only where it is a whole value: as a part, it would be found everywhere. */
-const MIN_LENGTH = 4;
+export const MIN_LENGTH = 4;
 
 export type SecretValue = string | number | boolean;
 
-/** `field` is the name under which the leaf, or its list, stands. */
-function mapLeaves(value: unknown, change: (leaf: unknown, field: string) => unknown, field = ""): unknown {
-  if (Array.isArray(value)) return value.map((item: unknown) => mapLeaves(item, change, field));
-  if (!isObject(value)) return change(value, field);
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapLeaves(item, change, key)]));
-}
-
-/** The values that the user marked secret. They are hidden wherever they turn up, as rendering moves them around. */
+/**
+ * The values that the user marked secret. They are hidden wherever they turn up in what we make of them, as rendering
+ * moves them around. Others spell them in ways that can't be listed: `serverWords` and `secretInReach` see to those.
+ */
 export class Secrets {
   private readonly values = new Set<SecretValue>();
   private spellings: string[] = [];
@@ -95,16 +91,6 @@ export class Secrets {
     return MASK as T;
   }
 
-  /** An object's status, masked. A flag or small number equals a secret by chance, so it needs the same field name too. */
-  maskStatus({ status, metadata: _metadata, ...body }: KubeObject): unknown {
-    const written = new Set<string>();
-    mapLeaves(body, (leaf, field) => written.add(`${field}=${String(leaf)}`));
-    return mapLeaves(status ?? {}, (leaf, field) => {
-      const isCommon = typeof leaf === "boolean" || (typeof leaf === "number" && String(leaf).length < MIN_LENGTH);
-      return this.hides(leaf) && (!isCommon || written.has(`${field}=${String(leaf)}`)) ? MASK : leaf;
-    });
-  }
-
   /** As `mask`, but the object keeps its API version, kind, name and namespace, by which it is found. */
   maskObject(object: KubeObject, hidden?: Record<string, unknown>, path?: string): KubeObject {
     const { apiVersion, kind, metadata } = object;
@@ -112,24 +98,4 @@ export class Secrets {
     const { name, namespace } = metadata;
     return { ...masked, apiVersion, kind, metadata: { ...masked.metadata, name, namespace } };
   }
-}
-
-/**
- * A server's message about a live object, without the object's own values: a policy may quote any of them, and which
- * were secret isn't known in a run that has no program, or once the secret has been replaced. What is in `declared`,
- * or in the object's name, is known and may show.
- */
-export function withoutLiveValues(message: string, live: KubeObject | undefined, declared?: KubeObject): string {
-  if (!live || isCrd(live) || gvkOf(live).group === "rbac.authorization.k8s.io") return message;
-  const { apiVersion, kind, metadata, ...body } = live;
-  const known = new Set<unknown>();
-  someLeaf(declared, (leaf) => !known.add(leaf));
-  const identity = `${apiVersion} ${describe({ apiVersion, kind, metadata })}`;
-  const values = new Secrets();
-  values.addDataOf(live);
-  someLeaf([body, metadata.annotations], (leaf) => {
-    if (typeof leaf === "string" && !known.has(leaf) && !identity.includes(leaf)) values.add(leaf);
-    return false;
-  });
-  return values.redact(message);
 }

@@ -5,7 +5,7 @@ import { canonicalJson, objectsAt, textAt } from "../common/json.js";
 import { apiVersionOf, gvkOf, keyOf, refOf, type Gvk, type KubeObject, type ObjectRef } from "../common/objects.js";
 import type { ClusterId } from "../model/live.js";
 import { FIELD_MANAGER } from "../model/managed-fields.js";
-import { discover, rootOf, type ApiResource, type Discovery } from "./discovery.js";
+import { discover, fromGroupVersion, rootOf, type ApiResource, type Discovery } from "./discovery.js";
 import { hasCode, ignoring, UnservedError } from "./errors.js";
 import type { Connection } from "./kubeconfig.js";
 import { openPortForward } from "./port-forward.js";
@@ -101,9 +101,14 @@ export class Cluster {
     const api = gvkOf(object);
     const known = (await this.discovery()).find(api);
     if (known) return known;
-    const discovery = await this.discovery({ fresh: true });
-    const resource = discovery.find(api) ?? discovery.versionsOf(api)[0];
-    if (!resource && discovery.silentGroups.includes(api.group)) {
+    // The list of all kinds is a cache, which lags behind the group's own server.
+    const ask = (probe: boolean): Promise<Discovery> =>
+      fromGroupVersion(this.server.transport, object.apiVersion, probe);
+    const [discovery, first] = await Promise.all([this.discovery({ fresh: true }), ask(true)]);
+    const isSettled = discovery.versionsOf(api).length > 0 || discovery.silentGroups.includes(api.group);
+    const own = first.silentGroups.length > 0 && !isSettled ? await ask(false) : first;
+    const resource = discovery.find(api) ?? own.find(api) ?? discovery.versionsOf(api)[0];
+    if (!resource && [discovery, own].some(({ silentGroups }) => silentGroups.includes(api.group))) {
       throw new UnavailableError(
         `The server of API group ${api.group} doesn't answer. See \`kubectl get apiservices\`.`,
       );

@@ -1,6 +1,9 @@
+import { deadlineIn, pollUntil } from "../common/async.js";
+import { UnavailableError } from "../common/errors.js";
 import { objectsAt, textAt, textsAt } from "../common/json.js";
 import { apiVersionOf, gvkOf, type Gvk } from "../common/objects.js";
 import type { ApiTransport } from "./cluster.js";
+import { hasCode } from "./errors.js";
 
 export interface ApiResource extends Gvk {
   readonly plural: string;
@@ -24,6 +27,8 @@ export class Discovery {
     return this.versionsOf(api).find(({ version }) => version === api.version);
   }
 }
+
+const STARTING_SECONDS = 60;
 
 const AGGREGATED = ["v2", "v2beta1"].map(
   (version) => `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList`,
@@ -49,9 +54,12 @@ function fromAggregated(answer: unknown): Discovery {
   );
 }
 
-async function fromGroupVersion(transport: ApiTransport, apiVersion: string): Promise<Discovery> {
+/** Asks the server of one group version itself. Only its 404 says that there is none. */
+export async function fromGroupVersion(transport: ApiTransport, apiVersion: string, probe = true): Promise<Discovery> {
   const { group, version } = gvkOf({ apiVersion, kind: "" });
-  const answer = await transport.send({ path: rootOf({ group, version }), probe: true }).catch(() => undefined);
+  const answer = await transport
+    .send({ path: rootOf({ group, version }), probe })
+    .catch((error: unknown) => (hasCode(error, 404) ? {} : undefined));
   const resources = objectsAt(answer, "resources")
     .filter(({ name }) => !String(name).includes("/"))
     .map((resource) => ({
@@ -69,7 +77,28 @@ export function rootOf(api: Pick<Gvk, "group" | "version">): string {
   return `${api.group === "" ? "/api" : "/apis"}/${apiVersionOf(api)}`;
 }
 
-export async function discover(transport: ApiTransport): Promise<Discovery> {
+/** A server answers before it has loaded its CRDs and APIServices. Its other checks say nothing about discovery. */
+function isStarting(transport: ApiTransport): Promise<boolean> {
+  return transport.send({ path: "/readyz", accept: "*/*", probe: true }).then(
+    () => false,
+    (error: unknown) =>
+      hasCode(error, 500) && /^\[-\](poststarthook\/|autoregister-completion)/m.test(String(error.status)),
+  );
+}
+
+/** Waits for an API server that is starting, as a kind that it doesn't list yet would count as absent. */
+export async function discover(transport: ApiTransport, seconds = STARTING_SECONDS): Promise<Discovery> {
+  const discovery = await pollUntil(deadlineIn(seconds), async () => {
+    const [starting, listed] = await Promise.all([isStarting(transport), listedBy(transport)]);
+    return starting ? undefined : listed;
+  });
+  if (discovery) return discovery;
+  throw new UnavailableError(
+    "The API server is still starting, and doesn't list all its kinds yet. Run again in a moment.",
+  );
+}
+
+async function listedBy(transport: ApiTransport): Promise<Discovery> {
   const accept = [...AGGREGATED, "application/json"].join(",");
   const answers = await Promise.all(["/api", "/apis"].map((path) => transport.send({ path, accept })));
   // Before Kubernetes 1.27 the answers only name the group versions.

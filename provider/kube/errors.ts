@@ -35,6 +35,18 @@ export function ignoring(...codes: readonly number[]): (error: unknown) => undef
   };
 }
 
+/** The authorizer's refusals, RBAC's of a grant, and that of a namespace which an apply waits out. */
+const NOT_ABOUT_CONTENT =
+  /forbidden: User ".*" cannot \w+ resource|attempting to grant RBAC permissions|must have cluster-admin privileges|because it is being terminated|custom resource definition is terminating/;
+
+/** A 403 that more rights wouldn't lift: admission's, or GKE Autopilot's in the namespaces that it manages. */
+export function isDenial(error: unknown): error is ApiError {
+  return (
+    hasCode(error, 403) &&
+    (!NOT_ABOUT_CONTENT.test(error.message) || /GKE ?(Warden|Autopilot) authz/.test(error.message))
+  );
+}
+
 /** The cluster doesn't serve this kind, or not at this version. */
 export class UnservedError extends OlmError {}
 

@@ -2,6 +2,7 @@ import type { Dispatcher } from "undici";
 import { messageOf, UnavailableError } from "../common/errors.js";
 import { dispatcherFor } from "../common/http.js";
 import { isObject, parseJson, textAt, textsAt, type JsonObject } from "../common/json.js";
+import { unicodeEscape } from "../common/printable.js";
 import { retry } from "../common/retry.js";
 import { credentialsOf, type Credentials } from "./credentials.js";
 import { ApiError, hasCode, isSchemaMismatch, isWebhookDown, UnauthorizedError } from "./errors.js";
@@ -40,6 +41,11 @@ const PROBE_TIMEOUT = 10_000;
 function isPassing(error: Error): boolean {
   if (!(error instanceof ApiError)) return error instanceof UnavailableError;
   return (error.code === 429 || error.code >= 500) && !isSchemaMismatch(error) && !isWebhookDown(error);
+}
+
+/** The API server reads an apply as YAML, which folds the line breaks among these characters and refuses the others. */
+function encode(body: unknown): string {
+  return JSON.stringify(body).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, unicodeEscape);
 }
 
 function decode(text: string, contentType: unknown): unknown {
@@ -128,7 +134,7 @@ export class Transport {
         path: url.pathname + url.search,
         method: request.method ?? "GET",
         headers,
-        body: request.body === undefined ? undefined : JSON.stringify(request.body),
+        body: request.body === undefined ? undefined : encode(request.body),
         signal: request.probe ? AbortSignal.timeout(request.probeTimeout ?? PROBE_TIMEOUT) : undefined,
       });
       const body = decode(await response.body.text(), response.headers["content-type"]);

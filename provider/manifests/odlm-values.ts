@@ -32,7 +32,7 @@ function readSource(source: Field, namespace: string | undefined): unknown {
   if (type === "literal") return field.text();
   if (type === "boolean") return field.flag();
   if (type === "array") return field.items().flatMap((item) => [readItem(item, namespace)].filter(isGiven));
-  if (type !== "map") return { $valueFrom: readReference(source, type, namespace) };
+  if (type !== "map") return { $valueFrom: { ...readReference(source, type, namespace), required: false } };
   const isSource = (entry: Field): boolean => isObject(entry.value) && SOURCES.some((key) => entry.get(key).isSet);
   return defined(
     Object.fromEntries(
@@ -80,7 +80,7 @@ function readConditional(conditional: Field, namespace: string | undefined): Jso
 function readTemplate(template: Field, namespace: string | undefined): unknown {
   template.only(...REFERENCES, "conditional", "default", "required");
   const fallback = template.get("default").only(...REFERENCES, "defaultValue", "required");
-  const required = template.get("required").flag() || fallback.get("required").flag() || undefined;
+  const required = template.get("required").flag() === true || fallback.get("required").flag() === true;
   if (template.get("conditional").isSet) {
     for (const key of [...REFERENCES, "default"]) template.get(key).ignore("the conditional decides the value.");
     return { $valueFrom: defined({ conditional: readConditional(template.get("conditional"), namespace), required }) };

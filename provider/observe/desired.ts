@@ -24,7 +24,10 @@ export async function desiredOf(
   conceal?: (value: string) => void,
 ): Promise<Desired> {
   const reading = refersToCluster(declared)
-    ? withReferencesRead(cluster, declared.object, namespace, conceal)
+    ? withReferencesRead(cluster, declared.object, namespace, {
+        conceal,
+        createOnly: declared.prerequisite?.createOnly,
+      })
     : undefined;
   const resolved = await (conceal ? reading : reading?.catch(() => undefined));
   const object = resolved ?? declared.object;

@@ -2,10 +2,13 @@ import { dig, objectsAt, textAt, type JsonObject } from "../common/json.js";
 import { describe, type KubeObject } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { conditionOf, isTrue } from "../model/kubernetes.js";
+import { secretInReach, type HoldsSecret } from "./secret-reach.js";
 
 /** A young operator may crash once or twice while what it needs comes up. */
 const HOPELESS_RESTARTS = 3;
 const LOG_LINES = "15";
+/** The reasons of the events that quote nothing from inside a container, as a failed probe's or hook's does. */
+const OUTSIDE_EVENTS = /^Failed(Mount|AttachVolume|Scheduling|CreatePodSandBox)$/;
 
 export interface Trouble {
   readonly pod: KubeObject;
@@ -14,6 +17,8 @@ export interface Trouble {
   readonly hopeless: boolean;
   /** Only somebody's action will help. `"perhaps"`: older kubelets don't repeat the cause while they back off. */
   readonly stuck?: boolean | "perhaps";
+  /** What the container or its runtime said of a failure, which may quote whatever the container is given. */
+  readonly lastWords?: string;
   /** The container whose log may explain it. */
   readonly logOf?: { readonly container: string; readonly previous: boolean };
 }
@@ -58,18 +63,14 @@ function containerTrouble(pod: KubeObject, status: JsonObject, restartsSeen: Res
   const completed = current !== undefined && dig(current, "exitCode") === 0;
   if (ended && !completed && status.ready !== true) {
     const restarts = Number(status.restartCount);
-    const cause = [
-      reason,
-      textAt(ended, "reason"),
-      `exit code ${String(dig(ended, "exitCode"))}`,
-      textAt(ended, "message"),
-    ]
+    const cause = [reason, textAt(ended, "reason"), `exit code ${String(dig(ended, "exitCode"))}`]
       .filter(Boolean)
       .join(", ");
     const text = `${subject}, crashed (${cause})${restarts > 0 ? ` and has restarted ${restarts} times` : ""}.`;
     return {
       pod,
       text,
+      lastWords: textAt(ended, "message"),
       hopeless: restarts >= HOPELESS_RESTARTS && restartedNow,
       logOf: { container, previous: current === undefined },
     };
@@ -77,7 +78,9 @@ function containerTrouble(pod: KubeObject, status: JsonObject, restartsSeen: Res
   if (reason && reason !== "PodInitializing") {
     // Whether a missing Secret or ConfigMap is about to come takes a look at the cluster.
     const stuck = reason === "CreateContainerConfigError" && message.includes("runAsNonRoot");
-    return { pod, hopeless: false, stuck, text: `${subject}, is waiting: ${reason}${message && `: ${message}`}.` };
+    // The kubelet words that one itself, and names only objects and keys.
+    const [own, lastWords] = reason === "CreateContainerConfigError" ? [message] : ["", message];
+    return { pod, hopeless: false, stuck, lastWords, text: `${subject}, is waiting: ${reason}${own && `: ${own}`}.` };
   }
   if (dig(status, "state", "running") && status.ready !== true) {
     return { pod, hopeless: false, text: `${subject}, runs but isn't ready.`, logOf: { container, previous: false } };
@@ -102,25 +105,47 @@ export function troubleOf(pods: readonly KubeObject[], restartsSeen: RestartCoun
   return troubles.find(({ hopeless }) => hopeless) ?? troubles.find(({ stuck }) => stuck) ?? troubles[0];
 }
 
-/** The trouble with the container's last log lines, else the pod's last warning, as far as we may read them. */
-export async function explain(cluster: Cluster, { pod, text, logOf }: Trouble): Promise<string> {
-  const { namespace, name, uid } = pod.metadata;
-  const query = logOf && {
+async function lastLogLines(cluster: Cluster, { pod, logOf }: Trouble): Promise<string> {
+  if (!logOf) return "";
+  const path = `/api/v1/namespaces/${pod.metadata.namespace}/pods/${pod.metadata.name}/log`;
+  const query = {
     container: logOf.container,
     previous: String(logOf.previous),
     tailLines: LOG_LINES,
     limitBytes: "8000",
   };
-  const log =
-    query &&
-    (await cluster
-      .send({ path: `/api/v1/namespaces/${namespace}/pods/${name}/log`, query, accept: "*/*", probe: true })
-      .catch(() => ""));
-  if (typeof log === "string" && log.trim())
-    return `${text} Its last log lines:\n${log.trimEnd().replace(/^/gm, "  | ")}`;
+  const log = await cluster.send({ path, query, accept: "*/*", probe: true }).catch(() => "");
+  return typeof log === "string" ? log.trimEnd() : "";
+}
+
+function howToRead({ pod, logOf }: Trouble): string {
+  const where = `${pod.metadata.name} --namespace ${pod.metadata.namespace}`;
+  return logOf
+    ? `kubectl logs ${where} --container ${logOf.container}${logOf.previous ? " --previous" : ""}`
+    : `kubectl describe pod ${where}`;
+}
+
+/**
+ * The trouble with the container's last log lines, else the pod's last warning, as far as we may read them. What comes
+ * from inside a pod that may know a secret is left out.
+ */
+export async function explain(
+  { cluster, holdsSecret }: { readonly cluster: Cluster; readonly holdsSecret?: HoldsSecret },
+  workload: KubeObject,
+  trouble: Trouble,
+): Promise<string> {
+  const { pod, lastWords, logOf } = trouble;
+  const reach = await secretInReach(cluster, workload, pod, holdsSecret);
+  if (reach && (logOf ?? lastWords))
+    return `${trouble.text} Its output may hold a secret and is left out, as ${reach}. Read it with \`${howToRead(trouble)}\`. An extension's pods stay for that with rollback: false.`;
+  const text = lastWords ? `${trouble.text} ${lastWords}` : trouble.text;
+  const log = await lastLogLines(cluster, trouble);
+  if (log) return `${text} Its last log lines:\n${log.replace(/^/gm, "  | ")}`;
+  const { namespace, uid } = pod.metadata;
   const events = await cluster
     .list({ apiVersion: "v1", kind: "Event", namespace, fieldSelector: `involvedObject.uid=${uid},type=Warning` })
     .catch(() => []);
-  const last = textAt(events.at(-1), "message");
-  return last && !text.includes(last) ? `${text} ${textAt(events.at(-1), "reason")}: ${last}` : text;
+  const event = events.findLast(({ reason }) => !reach || OUTSIDE_EVENTS.test(String(reason)));
+  const last = textAt(event, "message");
+  return last && !text.includes(last) ? `${text} ${textAt(event, "reason")}: ${last}` : text;
 }

@@ -1,12 +1,13 @@
 import { warning, type Finding } from "../common/findings.js";
 import { describe, groupKindOf, isDeployment, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { serverWords } from "../common/server-words.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
 import { isJob } from "../model/kinds.js";
 import { conditionOf, isTrue, type Deployment } from "../model/kubernetes.js";
 import { valueOf } from "../model/live.js";
 import { ownedPart } from "../model/managed-fields.js";
-import type { ExtensionRecord } from "../model/record.js";
+import type { ExtensionRecord, InventoryEntry } from "../model/record.js";
 import { restartCounter, troubleOf } from "./diagnose.js";
 import { isEdited } from "./drift.js";
 import { MetadataCache, orUnreadable } from "./metadata-cache.js";
@@ -28,7 +29,7 @@ function isApiService(ref: ObjectRef | KubeObject): boolean {
   return groupKindOf(ref) === "APIService.apiregistration.k8s.io";
 }
 
-async function deploymentFindings(cluster: Cluster, live: Deployment): Promise<Finding[]> {
+async function deploymentFindings(cluster: Cluster, live: Deployment, holdsSecret?: boolean): Promise<Finding[]> {
   const [wanted, available] = [live.spec?.replicas ?? 1, live.status?.availableReplicas ?? 0];
   // Some bundles ship a Deployment with no replicas, for the operator to scale.
   if (wanted === 0 && (ownedPart(live) as Deployment).spec?.replicas !== 0) {
@@ -37,14 +38,14 @@ async function deploymentFindings(cluster: Cluster, live: Deployment): Promise<F
   }
   if (available >= wanted) return [];
   const cause = isTrue(live, "ReplicaFailure")
-    ? conditionOf(live, "ReplicaFailure")?.message
+    ? serverWords(conditionOf(live, "ReplicaFailure")?.message ?? "", { declared: live, holdsSecret })
     : troubleOf(await podsOf(cluster, live).catch(() => []), restartCounter())?.text;
   const text = `${describe(live)} is unhealthy: ${available} of ${wanted} pods are ready. ${cause ?? ""}`;
   return [warning("operator-unhealthy", text.trim())];
 }
 
-async function findingsFor(cluster: Cluster, live: KubeObject): Promise<Finding[]> {
-  if (isDeployment(live)) return deploymentFindings(cluster, live);
+async function findingsFor(cluster: Cluster, live: KubeObject, entry: InventoryEntry): Promise<Finding[]> {
+  if (isDeployment(live)) return deploymentFindings(cluster, live, entry.secret);
   if (!isApiService(live) || isTrue(live, "Available")) return [];
   const cause = conditionOf(live, "Available")?.message ?? "it isn't available";
   return [warning("operator-unhealthy", `${describe(live)} is unhealthy: ${cause}`)];
@@ -68,7 +69,11 @@ export async function healthOf(
     if (read.is === "unknown") return { ref, is: "unreadable", findings: [] };
     if (live && !live.metadata.deletionTimestamp) {
       const edited = await isEdited(cluster, record.package, entry, live).catch(ignoring(403));
-      return { ref, is: edited ? "edited" : "present", findings: hasStatus ? await findingsFor(cluster, live) : [] };
+      return {
+        ref,
+        is: edited ? "edited" : "present",
+        findings: hasStatus ? await findingsFor(cluster, live, entry) : [],
+      };
     }
     const text = `${describe(ref)} ${live ? "is being deleted" : "was deleted"}.`;
     return { ref, is: "missing", findings: [warning("object-missing", text)] };

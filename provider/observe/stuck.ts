@@ -82,10 +82,11 @@ export async function obstacleOf(
   workload: KubeObject,
   pods: readonly Pod[],
   declared: readonly KubeObject[],
+  quote = (words: string): string => words,
 ): Promise<string | undefined> {
   const refusal = isDeployment(workload) || pods.length === 0 ? await refusalOf(cluster, workload) : undefined;
   // A webhook that is down may come back by itself.
-  if (refusal && !refusal.includes("failed calling webhook")) return `its pods can't be created: ${refusal}`;
+  if (refusal && !refusal.includes("failed calling webhook")) return `its pods can't be created: ${quote(refusal)}`;
   const pending = pods.find(({ status }) => status?.phase === "Pending");
   const lacks = pending ? await missingInputsOf(cluster, pending, declared) : [];
   const fix = "Add what is missing to prerequisites, or put the resource that makes it in dependsOn";

@@ -11,9 +11,12 @@ import {
   type KubeObject,
   type ObjectRef,
 } from "../common/objects.js";
+import type { Secrets } from "../common/secrets.js";
+import { serverWords } from "../common/server-words.js";
 import { hasUnknowns } from "../common/unknown.js";
 import type { Cluster } from "../kube/cluster.js";
-import { hasCode, isSchemaMismatch } from "../kube/errors.js";
+import { hasCode, isDenial, isSchemaMismatch } from "../kube/errors.js";
+import { isOperand } from "../model/operand-mark.js";
 import type { ExtensionRecord } from "../model/record.js";
 import { sameKind, type OperandContext, type OperandOptions } from "./operand.js";
 import type { OperandReads } from "./operand-reads.js";
@@ -23,6 +26,7 @@ import { isNamespaced } from "./scope.js";
 export interface OperandHome {
   readonly package: string;
   readonly cluster?: Cluster;
+  readonly providerNamespace?: string;
   /** Unset for an extension of another stack. */
   readonly plan?: Plan;
   readonly record?: ExtensionRecord;
@@ -43,7 +47,7 @@ function kindOf(crd: KubeObject): string {
 /** Schemas come from the bundle, so that they are there before its CRDs; without a bundle, from the live CRDs. */
 export async function operandContext(
   { object }: OperandOptions,
-  { package: name, cluster, plan, record }: OperandHome,
+  { package: name, cluster, plan, record, providerNamespace }: OperandHome,
   reads: OperandReads | undefined,
 ): Promise<OperandContext> {
   const discovery = await cluster?.discovery();
@@ -71,6 +75,7 @@ export async function operandContext(
     package: name,
     namespace: plan?.namespace ?? record?.namespace,
     watchedNamespaces: plan?.watchedNamespaces ?? record?.watchedNamespaces,
+    providerNamespace,
     allowedKinds: plan?.selection.request.options.allowedKinds,
     kinds: planned?.map(kindOf) ?? ours.map(({ kind }) => kind),
     crds: crds.filter((crd) => sameKind(kindOf(crd), object.kind)),
@@ -82,11 +87,26 @@ export async function operandContext(
   };
 }
 
+async function refusalOf(cluster: Cluster, object: KubeObject, secrets: Secrets): Promise<string | undefined> {
+  try {
+    return void (await cluster.apply(object, { dryRun: true }));
+  } catch (error) {
+    // Another resource may yet bring the account or class that a pod lacks.
+    const isDenied = isDenial(error) && !/not found|was found/.test(error.message);
+    if (!isDenied && !hasCode(error, 400, 413, 422) && !isSchemaMismatch(error)) return undefined;
+    const live = await cluster.get(refOf(object));
+    // Only Pulumi's state knows whether an earlier update gave it a secret.
+    const holdsSecret = secrets.areIn(object) || (live && isOperand(live));
+    const words = serverWords(messageOf(error), { live, declared: object, holdsSecret });
+    return `The API server rejects ${describe(object)}: ${words}`;
+  }
+}
+
 /** Looks at the object in the cluster. With `dryRun`, for want of a schema, the API server judges it too. */
 export async function probeOperand(
   cluster: Cluster,
   object: KubeObject,
-  dryRun: boolean,
+  dryRun: false | { readonly secrets: Secrets },
   read = (ref: ObjectRef) => cluster.get(ref, { metadataOnly: true }),
 ): Promise<Probe | undefined> {
   if (!object.metadata.name || object.metadata.namespace === "" || hasUnknowns(refOf(object))) return undefined;
@@ -96,13 +116,7 @@ export async function probeOperand(
     const found = await read(refOf(object));
     const live = found && { ...found, metadata: { ...found.metadata, managedFields: undefined } };
     if (!dryRun || hasUnknowns(object) || hasReferences(object)) return { key, live, problems: [] };
-    const refusal = await cluster.apply(object, { dryRun: true }).then(
-      () => undefined,
-      (error: unknown) =>
-        hasCode(error, 400, 422) || isSchemaMismatch(error)
-          ? `The API server rejects ${describe(object)}: ${messageOf(error)}`
-          : undefined,
-    );
+    const refusal = await refusalOf(cluster, object, dryRun.secrets);
     return { key, live, problems: refusal ? [refusal] : [] };
   } catch {
     // Its conversion webhook may be down, or a preview may lack the right. The update looks again.

@@ -1,6 +1,7 @@
 import { problemsOf } from "../common/errors.js";
 import { blocker, warning, type Finding } from "../common/findings.js";
 import type { KubeObject } from "../common/objects.js";
+import { Secrets } from "../common/secrets.js";
 import { didYouMean } from "../common/suggest.js";
 import { operandRefusal } from "../decide/operand.js";
 import type { ClusterId } from "../model/live.js";
@@ -30,6 +31,7 @@ export interface OperandRun {
   readonly preview: boolean;
   /** The operand can't have been created before. */
   readonly isNew: boolean;
+  readonly secrets?: Secrets;
   readonly schemas: OperandSchemas;
   /** Unset where the cluster is unknown. */
   readonly reads: OperandReads | undefined;
@@ -51,7 +53,7 @@ export async function previewOperand(
   run: OperandRun,
 ): Promise<OperandPreview> {
   const { cluster } = home;
-  const { schemas, reads } = run;
+  const { schemas, reads, secrets = new Secrets() } = run;
   const context = { ...(await operandContext(options, home, reads)), compiled: schemas.compiled };
   const owners = options.takeOverFrom ? await reads?.records() : undefined;
   const stacks = owners?.records.map(({ owner }) => owner);
@@ -72,7 +74,9 @@ export async function previewOperand(
   const probe =
     cluster &&
     reads &&
-    (await probeOperand(cluster, object, run.preview && !hasSchema, (ref) => reads.metadata(ref, hasSchema)));
+    (await probeOperand(cluster, object, run.preview && !hasSchema && { secrets }, (ref) =>
+      reads.metadata(ref, hasSchema),
+    ));
   const problems = run.isNew ? operandProblems(object, context) : certainProblems(options, object, context);
   const findings = [...problems, ...clusterProblems(options, probe, run)].map((problem) =>
     blocker("operand-invalid", problem),

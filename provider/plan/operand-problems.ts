@@ -59,5 +59,7 @@ export function certainProblems(options: OperandOptions, object: KubeObject, con
     .filter(({ kind, path }) => !options.fromExample || kind === "dropped" || decides(options.object, path))
     .map(textOf)
     .filter((problem) => byVersion.every((problems) => problems.includes(problem)));
-  return about(object, [...placementProblems(object, context), ...own]);
+  // An existing operand stays in the namespace that it got by default.
+  const watchedNamespaces = options.object.metadata?.namespace === undefined ? [] : context.watchedNamespaces;
+  return about(object, [...placementProblems(object, { ...context, watchedNamespaces }), ...own]);
 }

@@ -34,6 +34,8 @@ export interface OperandContext {
   /** Both unset where the extension's record can't be read. */
   readonly namespace?: string;
   readonly watchedNamespaces?: readonly string[];
+  /** The `namespace` of the operand's Kubernetes provider. */
+  readonly providerNamespace?: string;
   readonly allowedKinds?: readonly string[];
   /** All of the extension's kinds, for suggestions. */
   readonly kinds: readonly string[];
@@ -116,7 +118,7 @@ function defaultsFor(options: OperandOptions, context: OperandContext, earlier?:
   const crd = context.crds.find((candidate) => dig(candidate, "spec", "group") === group);
   const namespaced = crd ? dig(crd, "spec", "scope") !== "Cluster" : (context.served?.namespaced ?? true);
   const namespace = namespaced
-    ? (kept?.namespace ?? context.watchedNamespaces?.[0] ?? context.namespace ?? "")
+    ? (kept?.namespace ?? context.providerNamespace ?? context.watchedNamespaces?.[0] ?? context.namespace ?? "")
     : undefined;
   return {
     kind: textAt(crd, "spec", "names", "kind") ?? object.kind,

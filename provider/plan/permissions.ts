@@ -1,16 +1,39 @@
 import { permissionsOf, targetText, type Permission } from "../checks/rbac.js";
-import { compareText, textAt } from "../common/json.js";
-import { gvkOf, isCrd, type KubeObject } from "../common/objects.js";
+import { compareText, objectsAt, textAt } from "../common/json.js";
+import { describe, groupKindOf, gvkOf, isCrd, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { podOf } from "../model/kinds.js";
 
 export interface Grant extends Permission {
   /** `cluster`, `namespace x`, or `aggregated to view` and the like. */
   readonly scope: string;
+  /** Who gets it, as `Group system:authenticated`. Unset for the extension's own accounts, which count as one. */
+  readonly subject?: string;
 }
 
 const AGGREGATE_LABEL = "rbac.authorization.k8s.io/aggregate-to-";
 
+/** The service accounts that are among the objects, and those that their pods run as. */
+export function accountsOf(objects: readonly (KubeObject | ObjectRef)[]): string[] {
+  return objects.flatMap((object) => {
+    if (groupKindOf(object) === "ServiceAccount") return describe(object);
+    const name = "metadata" in object ? textAt(podOf(object), "spec", "serviceAccountName") : undefined;
+    return name ? describe({ apiVersion: "v1", kind: "ServiceAccount", name, namespace: refOf(object).namespace }) : [];
+  });
+}
+
+function subjectsOf(binding: KubeObject, own: readonly string[]): (string | undefined)[] {
+  const subjects = objectsAt(binding, "subjects").map((subject) => {
+    const [kind = "", name = ""] = [textAt(subject, "kind"), textAt(subject, "name")];
+    const namespace =
+      kind === "ServiceAccount" ? (textAt(subject, "namespace") ?? binding.metadata.namespace) : undefined;
+    const text = describe({ apiVersion: "v1", kind, name, namespace });
+    return own.includes(text) ? undefined : text;
+  });
+  return subjects.length > 0 ? [...new Set(subjects)] : ["nobody"];
+}
+
 /** What a set of objects grants: through its bindings, and through aggregation beyond its own APIs. */
-export function grantsOf(objects: readonly KubeObject[]): Grant[] {
+export function grantsOf(objects: readonly KubeObject[], own = accountsOf(objects)): Grant[] {
   const rbac = objects.filter((object) => gvkOf(object).group === "rbac.authorization.k8s.io");
   const bound = rbac
     .filter(({ roleRef }) => roleRef)
@@ -24,11 +47,13 @@ export function grantsOf(objects: readonly KubeObject[]): Grant[] {
           object.metadata.name === name &&
           (object.metadata.namespace ?? namespace) === namespace,
       );
-      if (!role || role.aggregationRule) return [{ scope, verb: "everything in it", resource: kind, name }];
+      const permissions: Permission[] =
+        !role || role.aggregationRule ? [{ verb: "everything in it", resource: kind, name }] : permissionsOf(role);
       // Every operator may update its own OperatorCondition, whose name changes with each version.
-      return permissionsOf(role)
-        .filter((permission) => permission.resource !== "operatorconditions" || !permission.name)
-        .map((permission) => ({ ...permission, scope }));
+      const told = permissions.filter((permission) => permission.resource !== "operatorconditions" || !permission.name);
+      return subjectsOf(binding, own).flatMap((subject) =>
+        told.map((permission) => ({ ...permission, scope, subject })),
+      );
     });
   const ownGroups = objects.filter(isCrd).map((crd) => textAt(crd, "spec", "group"));
   const aggregated = rbac.flatMap((role) =>

@@ -99,11 +99,14 @@ async function pinningOf(
   const running = context.installed?.digest === release.digest ? context.installed.images : undefined;
   const known = digestIn(locked, original) ?? digestIn(running, original);
   if (known) return { digest: known, isKept: true };
+  if (locked) {
+    const gap = `lock has no digest for ${original}, so each stack would get whatever its tag names that day. Write it with a digest, or use a lock that has it.`;
+    return { finding: blocker("image-unresolved", gap) };
+  }
   try {
     const { resolveImage } = await import("../oci/index.js");
     const { digest } = await resolveImage(original, pullOptionsFor(used, request, release.catalog));
-    const gap = `lock has no digest for ${original}, so it gets what its tag names today. Write it with a digest, or use this stack's lock output elsewhere.`;
-    return { digest, isKept: true, finding: locked && warning("image-not-in-lock", gap) };
+    return { digest, isKept: true };
   } catch (error) {
     if (!(error instanceof OlmError)) throw error;
     const message = `The image ${image}${variable ? ` (${variable})` : ""} of ${release.name} can't be pinned: ${error.message}\nIf it is out of this machine's reach, patch in its digest, or use a lock from \`pulumi-olm update --pin-images\`.`;

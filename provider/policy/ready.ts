@@ -77,17 +77,17 @@ export function allowedRegistries(
 export interface PermissionExceptions {
   /**
    * Targets that may be granted, spelt as in the policy's reasons and the report. Each is excused in every verb and
-   * scope.
+   * scope, for the extension's own service accounts. Anyone else is excused by name, in all that they are granted.
    * @example
    * ```ts
-   * ["apps/deployments", "ClusterRole (system:auth-delegator)"]
+   * ["apps/deployments", "ClusterRole (system:auth-delegator)", "ServiceAccount monitoring/prometheus"]
    * ```
    */
   readonly allow?: readonly string[];
 }
 
 function unexcused(rows: readonly PermissionRow[], { allow = [] }: PermissionExceptions): PermissionRow[] {
-  return rows.filter(({ target }) => !allow.includes(target));
+  return rows.filter(({ target, subject }) => !allow.includes(subject ?? target));
 }
 
 /**
@@ -106,7 +106,8 @@ export function noRiskyRbac(options: PermissionExceptions & { readonly risks?: r
 }
 
 /**
- * A policy: a change of bundle grants nothing that the installed one doesn't, not even in a version on the way.
+ * A policy: a change of bundle grants nothing that the installed one doesn't, not even in a version on the way. A new
+ * subject of a binding gains all that the binding grants.
  *
  * Where the credentials can't read the cluster's roles, every permission is new.
  */
@@ -123,7 +124,8 @@ export function noNewPermissions(options: PermissionExceptions = {}): Policy {
 /**
  * A policy: every pod meets this level of the Pod Security Standards, as Kubernetes 1.34 defines them.
  *
- * It doesn't see the pods of operands.
+ * It covers prerequisites and Operands. In a custom resource, any part that has `containers`, `hostPID`, `hostIPC` or
+ * `hostNetwork` counts as a pod. What an operator adds by itself, only the namespace's Pod Security admission sees.
  */
 export function podSecurity(level: PodSecurityLevel): Policy {
   requireValid("podSecurity", [oneOf(POD_SECURITY_LEVELS), level, "level"]);

@@ -2,7 +2,7 @@ import { referencedImages, sharingRepository } from "../bundle/referenced-images
 import { crdFieldChanges } from "../checks/schema/index.js";
 import { isAcknowledged } from "../common/acknowledge.js";
 import { blockersOf, type Finding } from "../common/findings.js";
-import { objectsAt, textsAt } from "../common/json.js";
+import { objectsAt, textAt, textsAt } from "../common/json.js";
 import { describe, gvkOf, isCrd, isDeployment, keyOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import { Secrets } from "../common/secrets.js";
 import { compareVersions, versionText } from "../common/versions.js";
@@ -10,7 +10,7 @@ import { takesOverFrom } from "../decide/stacks.js";
 import { findingsOf, type Action } from "../model/action.js";
 import type { Hop } from "../model/change.js";
 import { entryFor, type ExtensionRecord } from "../model/record.js";
-import { grantsOf } from "../plan/permissions.js";
+import { accountsOf, grantsOf } from "../plan/permissions.js";
 import type { Plan } from "../plan/plan.js";
 import type { CrdChange, ExtensionReport, Messages, ReportedAction } from "./model.js";
 import { objectChanges } from "./objects.js";
@@ -89,8 +89,12 @@ function withoutOldSecrets(
 ): Changes["permissions"] {
   const rules = live.objects
     .filter((object) => heldSecrets(record, object))
-    .flatMap((role) => objectsAt(role, "rules"));
-  const names = rules.flatMap((rule) => [...textsAt(rule, "resourceNames"), ...textsAt(rule, "nonResourceURLs")]);
+    .flatMap((object) => [...objectsAt(object, "rules"), ...objectsAt(object, "subjects")]);
+  const names = rules.flatMap((rule) => [
+    ...textsAt(rule, "resourceNames"),
+    ...textsAt(rule, "nonResourceURLs"),
+    textAt(rule, "name") ?? "",
+  ]);
   return { ...changes, lost: redacted(changes.lost, new Secrets(names)) };
 }
 
@@ -146,8 +150,9 @@ function changesOf(previewed: Previewed, live: LiveObjects): Changes {
   const objectsOf = (hop: Hop): KubeObject[] => hop.objects.map(({ object }) => masked(object));
   const [before, after] = [live.objects.map(masked), objectsOf(last)];
   const [rolesHidden, crdsHidden] = [live.unreadable.some(isRbac), live.unreadable.some(isCrd)];
-  const held = rolesHidden ? [] : grantsOf([...before, ...(crdsHidden ? after.filter(isCrd) : [])]);
-  const onTheWay = hops.slice(0, -1).flatMap((hop) => grantsOf(objectsOf(hop)));
+  const own = accountsOf([...(record?.inventory ?? []), ...before, ...hops.flatMap(objectsOf)]);
+  const held = rolesHidden ? [] : grantsOf([...before, ...(crdsHidden ? after.filter(isCrd) : [])], own);
+  const onTheWay = hops.slice(0, -1).flatMap((hop) => grantsOf(objectsOf(hop), own));
   const actions = plan?.actions ?? [];
   const declared = hops.map((hop) => hop.objects.map(({ object }) => object));
   const isUnread = ({ findings }: Action): boolean =>
@@ -157,7 +162,7 @@ function changesOf(previewed: Previewed, live: LiveObjects): Changes {
     privileges.gained.some(({ object }) => object === name),
   );
   return {
-    permissions: withoutOldSecrets(record, live, permissionChanges(held, grantsOf(after), onTheWay)),
+    permissions: withoutOldSecrets(record, live, permissionChanges(held, grantsOf(after, own), onTheWay)),
     privileges,
     crds: crdChanges(record, before, after),
     images: imageChanges(previewed, last, live),
@@ -240,7 +245,11 @@ export function removalReport(
     namespace: record.namespace,
     versions: record.installed ? [versionText(record.installed)] : [],
     ...NO_CHANGES,
-    permissions: withoutOldSecrets(record, live, permissionChanges(hidden ? [] : grantsOf(live.objects), [])),
+    permissions: withoutOldSecrets(
+      record,
+      live,
+      permissionChanges(hidden ? [] : grantsOf(live.objects, accountsOf([...record.inventory, ...live.objects])), []),
+    ),
     images: { added: [], removed: record.images ?? [] },
     objects: objectChanges(actions, policy),
     retained: record.removal?.retained,

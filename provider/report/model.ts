@@ -18,6 +18,8 @@ export interface PermissionRow {
   readonly scope: string;
   /** `apps/deployments`, `secrets (name)` or `/metrics`. */
   readonly target: string;
+  /** Who gets it, as `Group system:authenticated`. Unset for the extension's own service accounts. */
+  readonly subject?: string;
   readonly verbs: readonly string[];
   readonly risks: readonly Risk[];
   /** Only a version on the way to the target has it. */

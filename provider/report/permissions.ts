@@ -38,13 +38,14 @@ function weight({ risks }: PermissionRow): number {
   return RISKS.reduce((sum, [risk]) => 2 * sum + Number(risks.includes(risk)), 0);
 }
 
-/** One row for each scope and target, the risky ones first. */
+/** One row for each scope, target and subject, the risky ones first. */
 export function permissionRows(grants: readonly Grant[]): PermissionRow[] {
-  return [...Map.groupBy(grants, (grant) => `${grant.scope}: ${targetText(grant)}`)]
+  return [...Map.groupBy(grants, (grant) => `${grant.scope}: ${targetText(grant)} ${grant.subject ?? ""}`)]
     .sort(([a], [b]) => compareText(a, b))
     .map(([, same]) => ({
       scope: (same[0] as Grant).scope,
       target: targetText(same[0] as Grant),
+      ...(same[0]?.subject && { subject: same[0].subject }),
       verbs: [...new Set(same.map(({ verb }) => verb))].sort(),
       risks: RISKS.filter(([, applies]) => same.some(applies)).map(([risk]) => risk),
     }))
@@ -53,7 +54,8 @@ export function permissionRows(grants: readonly Grant[]): PermissionRow[] {
 
 function beyond(grants: readonly Grant[], held: readonly Grant[]): Grant[] {
   const reaches = (have: Grant, want: Grant): boolean =>
-    have.scope === want.scope || (have.scope === "cluster" && want.scope.startsWith("namespace "));
+    have.subject === want.subject &&
+    (have.scope === want.scope || (have.scope === "cluster" && want.scope.startsWith("namespace ")));
   return grants.filter((grant) => !held.some((other) => reaches(other, grant) && covers(other, grant)));
 }
 
@@ -70,7 +72,7 @@ export function permissionChanges(
   };
 }
 
-export function permissionText({ scope, target, verbs, risks, temporary }: PermissionRow): string {
+export function permissionText({ scope, target, subject, verbs, risks, temporary }: PermissionRow): string {
   const marks = [...risks, ...(temporary ? ["only during the upgrade"] : [])];
-  return `${marks.length > 0 ? `[${marks.join(", ")}] ` : ""}${scope}: ${target}: ${verbs.join(", ")}`;
+  return `${marks.length > 0 ? `[${marks.join(", ")}] ` : ""}${scope}: ${target}: ${verbs.join(", ")}${subject ? ` (to ${subject})` : ""}`;
 }

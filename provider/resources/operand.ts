@@ -7,12 +7,13 @@ import { deadlineIn } from "../common/async.js";
 import { messageOf, OlmError } from "../common/errors.js";
 import { warning } from "../common/findings.js";
 import { canonicalJson, parseJson, sha256 } from "../common/json.js";
-import { describe, keyOf, refOf, type ObjectRef } from "../common/objects.js";
+import { describe, keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import { forDiff, printableJson } from "../common/printable.js";
-import { Secrets, type SecretValue } from "../common/secrets.js";
+import { Secrets } from "../common/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
 import { operandRefusal, type OperandClaim } from "../decide/operand.js";
 import type { LeavingOperand } from "../decide/successors.js";
+import { hasCode } from "../kube/errors.js";
 import { fieldsDigest } from "../model/managed-fields.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import { declarationOf, planOperand, type OperandDefaults } from "../plan/operand.js";
@@ -20,6 +21,7 @@ import { probeOperand } from "../plan/operand-context.js";
 import { operandProblems } from "../plan/operand-problems.js";
 import { DEFAULT_TIMEOUT_SECONDS, expectationOf } from "../plan/options.js";
 import { failure, PartialFailure, plain, reporting, splitHandoff, stateFor, type Inputs, type State } from "./calls.js";
+import { hadSecret, type Concealed } from "./concealed.js";
 import { hasMovedCluster, isOnClusterOf, plannedCluster, refresh } from "./connection.js";
 import type { OperandHandoff } from "./protocol.js";
 import { removeOperand } from "./removal.js";
@@ -31,6 +33,7 @@ export interface OperandState extends State {
   readonly timeoutSeconds: number;
   /** Sums up the fields that we own. Unset for `createOnly`. */
   readonly fields?: string;
+  /** Empty, as `secrets` has it. Release 0.1 stored it here, where it stays until the next refresh or update. */
   readonly status: unknown;
   /** Changes with each update, so that Secrets are read again. */
   readonly revision: string;
@@ -42,18 +45,15 @@ export interface OperandState extends State {
   readonly written?: LeavingOperand["written"];
 }
 
-interface Concealed {
-  /** What a status that repeats it must mask. */
-  readonly values: readonly SecretValue[];
-  /** Digest of the object with its references read, if it has any. */
-  readonly resolved?: string;
-}
-
 function concealedIn(state: OperandState | undefined): Concealed {
   return state ? (JSON.parse(state.secrets) as Concealed) : { values: [] };
 }
 
-/** Whether a Secret or ConfigMap that it refers to has changed. One that can't be read counts as unchanged. */
+function withStatusOf({ status = {} }: KubeObject, state: OperandState): OperandState {
+  return { ...state, status: {}, secrets: canonicalJson(plain({ ...concealedIn(state), status })) };
+}
+
+/** Whether a source that it refers to has changed. Where that can't be told, the update is left to say why. */
 async function referencesChanged(
   session: Session,
   state: OperandState,
@@ -63,7 +63,8 @@ async function referencesChanged(
   if (!hasReferences(object) || handoff.options?.createOnly || inputs.connection === UNKNOWN) return false;
   return withReferencesRead(session.connect(inputs), object, handoff.context?.namespace ?? "").then(
     (resolved) => sha256(canonicalJson(resolved)) !== concealedIn(state).resolved,
-    () => false,
+    // The credentials of a preview often may not read Secrets.
+    (error: unknown) => !(handoff.preview && hasCode(error, 403)),
   );
 }
 
@@ -124,26 +125,32 @@ function update(session: Session, inputs: Inputs, earlier?: OperandState): Promi
       reporter,
       deadline: deadlineIn(timeoutSeconds),
     };
-    const resolved = await withReferencesRead(waiting.cluster, object, handoff.context?.namespace ?? "", (value) =>
-      reporter.conceal(value),
-    );
+    const resolved = await withReferencesRead(waiting.cluster, object, handoff.context?.namespace ?? "", {
+      conceal: (value) => reporter.conceal(value),
+      createOnly,
+    });
     const current = reporter.secrets.list();
-    // The status may go on repeating a secret that has been replaced.
+    const isSecret = current.length > 0 || hadSecret(concealedIn(earlier));
+    // The object may go on holding a secret that has been replaced.
     const replaced = concealedIn(earlier).values.filter((value) => !current.includes(value));
     for (const value of replaced) reporter.secrets.add(value);
     // The program takes that mark off once Pulumi has saved the resource.
     const pendingFor = earlier || handoff.retained ? undefined : handoff.context?.package;
-    const applied = await applyOperand(waiting, {
-      ...claimOf(handoff),
-      object: resolved,
-      token,
-      createOnly,
-      pendingFor,
-    });
+    const applied = await applyOperand(
+      { ...waiting, holdsSecret: () => isSecret },
+      {
+        ...claimOf(handoff),
+        object: resolved,
+        token,
+        createOnly,
+        pendingFor,
+      },
+    );
     checked.token = token;
     const fields = createOnly ? undefined : fieldsDigest(applied);
     const concealed: Concealed = {
       values: [...current, ...replaced.filter((value) => new Secrets([value]).areIn(applied))],
+      hadSecret: isSecret,
       resolved: hasReferences(object) ? sha256(canonicalJson(resolved)) : undefined,
     };
     const state = {
@@ -159,8 +166,12 @@ function update(session: Session, inputs: Inputs, earlier?: OperandState): Promi
       written: { name: declared.name, namespace: declared.namespace },
     };
     try {
-      const ready = await waitUntilReady(waiting, applied, expectationOf(waitFor));
-      return { ...state, status: reporter.secrets.maskStatus(ready) };
+      const ready = await waitUntilReady(
+        { ...waiting, holdsSecret: () => isSecret || handoff.knowsSecrets === true },
+        applied,
+        expectationOf(waitFor),
+      );
+      return withStatusOf(ready, state);
     } catch (error) {
       throw new PartialFailure(error, keyOf(applied), state);
     }
@@ -234,7 +245,7 @@ export function operandProvider(session: Session): dynamic.ResourceProvider<Inpu
           reporter.warn(
             warning("drift-found", `${describe(live)} was edited, and the next \`pulumi up\` will repair it.`),
           );
-        return { ...state, status: reporter.secrets.maskStatus(live), drift: edited ? ("edited" as const) : undefined };
+        return withStatusOf(live, { ...state, drift: edited ? "edited" : undefined });
       });
     },
 

@@ -67,6 +67,9 @@ export interface OperandHandoff extends Handoff {
   readonly stacks?: readonly string[];
   /** It has `retainOnDelete` or `deletedWith`. */
   readonly retained?: boolean;
+  readonly preview?: boolean;
+  /** Its status may repeat a secret that isn't in its object: its extension's, or one that `readSecret` gives. */
+  readonly knowsSecrets?: boolean;
   /** Both unset while the operand's identity or its extension is unknown. */
   readonly options?: OperandOptions;
   readonly context?: PackedContext;

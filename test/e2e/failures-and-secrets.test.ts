@@ -121,7 +121,7 @@ test("secrets stay hidden through failures, updates and removal", async (t) => {
     );
     assert.match(
       installed,
-      /container manager, crashed \(.*exit code 1.*\n.*\| connecting\n.*\| login failed with password \[secret\]/,
+      /container manager, crashed \(.*exit code 1.* left out, as it is given a secret\. Read it with `kubectl logs chatty-/,
     );
     assertNoStackTrace(installed);
   });
@@ -165,7 +165,9 @@ test("secrets stay hidden through failures, updates and removal", async (t) => {
         },
       });
       await stack.write(programWith("2.0.0", "NEXT"));
-      assert.match(await stack.fails.up(), /got \[secret\], expected \[secret\]/);
+      const failed = await stack.fails.up();
+      assert.match(failed, /crashed .* Its output may hold a secret and is left out/);
+      assertHidden(failed);
       accepted = canaries.NEXT;
       assertHidden(await stack.ok.up("--diff"));
       assert.equal(await passwordInUse(), canaries.NEXT);

@@ -117,8 +117,8 @@ test("operands", async (t) => {
     const output = await running;
 
     await t.test("a denial fails at once", () => assert.match(output, /denied can't be applied.*size is at most 9/));
-    await t.test("a failed wait gives the object's own words, and no secret", async () => {
-      assert.match(output, /stuck wasn't ready in time: Ready is False \(logged in with \[secret\]\)/);
+    await t.test("a failed wait doesn't quote a status that may hold a secret", async () => {
+      assert.match(output, /stuck wasn't ready in time: Ready is False, and its status isn't quoted.*kubectl describe/);
       await assertNoCanary(stack, output);
     });
     await t.test("an API that appears later is waited for", async () => {
@@ -137,7 +137,7 @@ test("operands", async (t) => {
 
     await t.test("keeps the secret of a failed wait out of the state", async () => {
       await assertNoCanary(stack, output);
-      assert.match(state, /"endpoint":"stuck:0"/);
+      assert.match(await stack.pulumi("stack", "export", "--show-secrets"), /stuck:0/);
     });
     await t.test("shows and forgets an operand that was deleted by hand", () => {
       assert.match(output, /dynamic\/olm:Operand: \(delete\)\s+\[id=\S*\/team\/erased\]/);

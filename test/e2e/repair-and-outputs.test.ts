@@ -105,14 +105,18 @@ test("previews and outputs tell of the cluster as it is", async (t) => {
     assertNames(output, "lone will be repaired", "2 to update", ...names.map((name) => `${name} was deleted`));
   });
 
-  await t.test("a targeted update gives the versions that run, and a status hides only its secrets", async () => {
-    const status = { url: "db://canary-1@host", size: 1, tls: true, observedGeneration: 1, ready: true, phase: "Up" };
-    await sandbox.patch(widgetOf("lone", "main"), { status }, "status");
-    await stack.write(programAt("3.0.0"));
-    await stack.ok.up("--refresh", "--target", "**:Operand::main");
-    await assertOutputs("1.0.0", { member: "1.0.0" });
-    assert.deepEqual((await stack.outputs()).status, { ...status, url: "[secret]", size: "[secret]", tls: "[secret]" });
-  });
+  await t.test(
+    "a targeted update gives the versions that run, and a status that may hold a secret is one",
+    async () => {
+      const status = { url: "db://canary-1@host", size: 1, tls: true, observedGeneration: 1, ready: true, phase: "Up" };
+      await sandbox.patch(widgetOf("lone", "main"), { status }, "status");
+      await stack.write(programAt("3.0.0"));
+      await stack.ok.up("--refresh", "--target", "**:Operand::main");
+      await assertOutputs("1.0.0", { member: "1.0.0" });
+      assert.deepEqual((await stack.outputsWithSecrets()).status, status);
+      assert.doesNotMatch(JSON.stringify(await stack.state()), /canary/);
+    },
+  );
 
   await t.test("a plain update restores what is missing, and its outputs name the last hop that held", async () => {
     await stack.fails.up("--continue-on-error");

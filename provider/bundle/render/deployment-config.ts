@@ -1,5 +1,5 @@
 import type { Container, PodSpec, VolumeMount } from "kubernetes-types/core/v1.js";
-import { warning } from "../../common/findings.js";
+import { blocker } from "../../common/findings.js";
 import { canonicalJson, isObject } from "../../common/json.js";
 import { describe } from "../../common/objects.js";
 import { mountPathOf } from "../../model/repeated-keys.js";
@@ -62,9 +62,9 @@ function addAnnotations(
   template.metadata = { ...template.metadata, annotations: { ...given, ...existing } };
   for (const key of Object.keys(given).filter((one) => Object.hasOwn(existing, one) && existing[one] !== given[one]))
     report(
-      warning(
-        "pod-annotation-ignored",
-        `config.deploymentConfig.annotations doesn't change "${key}" on the pods of ${describe(deployment)}: the bundle's value wins. Use patches to change it.`,
+      blocker(
+        "render-invalid",
+        `config.deploymentConfig.annotations can't change "${key}" on the pods of ${describe(deployment)}, as the bundle sets it. Remove it there, and use patches to change it.`,
       ),
     );
 }

@@ -78,23 +78,6 @@ const undeclaredConversion: Rule = ({ bundle }, objects) => {
   ];
 };
 
-const conversionBeyondWatch: Rule = ({ bundle }) =>
-  webhookDefinitions(bundle.csv, "conversion").length > 0 &&
-  bundle.installModes.some((mode) => mode !== "AllNamespaces")
-    ? [
-        warning(
-          "conversion-webhook-install-modes",
-          `${titleOf(bundle)} has a conversion webhook and install modes other than AllNamespaces. OLM refuses that, because a CRD has one converter for the whole cluster. Here a package is installed once per cluster, and this installation converts objects in every namespace, whichever it watches.`,
-        ),
-      ]
-    : [];
-
-const RULES: readonly Rule[] = [
-  noDeployments,
-  fixedSubjectNamespaces,
-  needsOlm,
-  undeclaredConversion,
-  conversionBeyondWatch,
-];
+const RULES: readonly Rule[] = [noDeployments, fixedSubjectNamespaces, needsOlm, undeclaredConversion];
 
 export const warningsOf: Rule = (context, objects) => RULES.flatMap((rule) => rule(context, objects));

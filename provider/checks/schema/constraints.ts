@@ -165,7 +165,7 @@ export function checkValue(schema: Schema, value: unknown, path: string, options
   if (value === null) return problems;
   problems.push(...checkByType(schema, value, path, options), ...checkAlternatives(schema, value, path, options));
   if (schema["x-kubernetes-validations"] && !holdsUnknown(value, options)) {
-    problems.push(...brokenRules(schema, value, path, options.evaluate));
+    problems.push(...brokenRules(schema, value, path, options));
   }
   return problems;
 }

@@ -26,7 +26,7 @@ function newProblems(
   baselines: readonly CrdVersion[],
 ): Case[] {
   // A suggestion or a limit in the message may change while the fault stays the same.
-  const identity = ({ kind, path }: SchemaProblem): string => `${kind} ${path}`;
+  const identity = ({ kind, path, rule = "" }: SchemaProblem): string => `${kind} ${path} ${rule}`;
   return objects.flatMap((object) => {
     const problems = storedObjectProblems(next, asVersion(object, live, next));
     if (problems.length === 0) return [];
@@ -64,10 +64,18 @@ function isHarmless(stored: CrdVersion, { object, problem }: Case): boolean {
 }
 
 function judge(live: KubeObject, stored: CrdVersion, subject: string, cases: readonly Case[]): Finding[] {
-  const { harmless = [], harmful = [] } = Object.groupBy(cases, (item) =>
-    isHarmless(stored, item) ? "harmless" : "harmful",
+  const {
+    harmless = [],
+    harmful = [],
+    unchecked = [],
+  } = Object.groupBy(cases, (item) =>
+    item.problem.kind === "unchecked" ? "unchecked" : isHarmless(stored, item) ? "harmless" : "harmful",
   );
   const findings: Finding[] = [];
+  if (unchecked.length > 0) {
+    const message = `${subject} has new rules that only the API server can evaluate, and an object that breaks one would refuse edits. Check that these keep them:\n${listed(unchecked)}`;
+    findings.push(blocker("crd-breaks-objects", message, "crdSafety"));
+  }
   if (harmful.length > 0) {
     const message = `${subject} would reject existing objects or drop fields from them:\n${listed(harmful)}`;
     findings.push(blocker("crd-breaks-objects", `${message}\n${howToMigrate(live, harmful)}`, "crdSafety"));
@@ -114,7 +122,8 @@ export function objectsStillFit(
     );
   const reported = new Set<string>();
   const unreported = (cases: readonly Case[]): Case[] => {
-    const key = ({ object, problem }: Case): string => `${describe(object)} ${problem.kind} ${problem.path}`;
+    const key = ({ object, problem }: Case): string =>
+      `${describe(object)} ${problem.kind} ${problem.path} ${problem.rule}`;
     const fresh = cases.filter((item) => !reported.has(key(item)));
     for (const item of fresh) reported.add(key(item));
     return fresh;
@@ -133,7 +142,7 @@ export function objectsStillFit(
       const baselines = [stored, ...(namesake ? [holdsData ? { ...namesake, prunes: false } : namesake] : [])];
       const cases = unreported(
         newProblems(live, objects, version, baselines).filter(
-          ({ problem }) => version.served || problem.kind === "dropped",
+          ({ problem }) => problem.kind === "dropped" || (version.served && (holdsData || problem.kind === "invalid")),
         ),
       );
       if (cases.length === 0) return [];

@@ -27,12 +27,17 @@ export interface SchemaProblem {
   readonly path: string;
   /** A sentence that goes on from the path: `must be a string, not a number.` */
   readonly message: string;
-  readonly kind: "invalid" | "dropped";
+  /** `unchecked`: it has a rule that only the API server can evaluate. Only a stored object's problems tell that. */
+  readonly kind: "invalid" | "dropped" | "unchecked";
+  /** The CEL rule that it comes from. */
+  readonly rule?: string;
 }
 
 export interface ValidationOptions {
   /** Tells a value that is not known yet. Such a value passes every check. */
   readonly isUnknown?: (value: unknown) => boolean;
+  /** The cluster holds the object already. */
+  readonly isStored?: boolean;
 }
 
 export function invalid(path: string, message: string): SchemaProblem {

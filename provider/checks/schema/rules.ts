@@ -1,11 +1,18 @@
 import { createRequire } from "node:module";
 import type { CelEnv, CelInput, CelResult } from "@bufbuild/cel";
 import { isObject, LargeInteger } from "../../common/json.js";
-import { declaredField, fieldSchema, invalid, type Schema, type SchemaProblem } from "./model.js";
+import {
+  declaredField,
+  fieldSchema,
+  invalid,
+  type Schema,
+  type SchemaProblem,
+  type ValidationOptions,
+} from "./model.js";
 
 type Cel = typeof import("@bufbuild/cel");
 export type Evaluate = (expression: string, self: CelInput) => CelInput;
-type Program = (bindings: { self: CelInput }) => CelResult;
+type Program = (bindings: { self: CelInput; oldSelf: CelInput }) => CelResult;
 
 const ORDERED = "orderedOnly";
 const CONVERSIONS = new Map([
@@ -25,19 +32,26 @@ function loadEngine(): { cel: Cel; env: CelEnv } {
   return { cel, env: cel.celEnv({ funcs: [...strings, ordered] }) };
 }
 
-/** Kubernetes compares some lists in any order, and this library can't: make such a comparison give no answer. */
+/**
+ * Kubernetes compares some lists in any order, and this library can't. So `a == b` becomes `a == b || guarded(a) ==
+ * guarded(b)`, which gives no answer for lists and mappings unless they are equal in order too.
+ */
 function guardComparisons(node: unknown): void {
   if (typeof node !== "object" || node === null) return;
   Object.values(node).forEach(guardComparisons);
   if (isObject(node) && (node.function === "_==_" || node.function === "_!=_") && Array.isArray(node.args)) {
-    node.args = node.args.map((operand: object) => ({
-      ...operand,
-      exprKind: { case: "callExpr", value: { function: ORDERED, args: [operand] } },
-    }));
+    const operands = node.args as object[];
+    const call = (name: unknown, args: object[]): object => ({
+      ...operands[0],
+      exprKind: { case: "callExpr", value: { function: name, args } },
+    });
+    const guarded = operands.map((operand) => call(ORDERED, [operand]));
+    node.args = [call(node.function, operands), call(node.function, guarded)];
+    node.function = node.function === "_==_" ? "_||_" : "_&&_";
   }
 }
 
-/** Evaluates expressions, and compiles each once. It throws for syntax or functions that only Kubernetes has. */
+/** Evaluates expressions, and compiles each once. `oldSelf` is `self`. Throws the errors of CEL, and for what only Kubernetes has. */
 export function celEvaluator(): Evaluate {
   const programs = new Map<string, Program>();
   let engine: { cel: Cel; env: CelEnv } | undefined;
@@ -50,7 +64,7 @@ export function celEvaluator(): Evaluate {
       program = cel.plan(env, parsed);
       programs.set(expression, program);
     }
-    const result = program({ self });
+    const result = program({ self, oldSelf: self });
     if (cel.isCelError(result)) throw result;
     return result;
   };
@@ -86,19 +100,43 @@ function toCel(schema: Schema, value: unknown, evaluate: Evaluate): CelInput {
   return fields;
 }
 
-/** `x-kubernetes-validations` that plainly say no. A rule that can't be evaluated here is left to the API server. */
-export function brokenRules(schema: Schema, value: unknown, path: string, evaluate: Evaluate): SchemaProblem[] {
+/** The errors that the API server has too, as they lie in the value. Any other may be this library's alone. */
+const FAULT_OF_VALUE =
+  /^field not found|out of bounds|by zero$|overflow|^Cannot convert .* to a BigInt|^Failed to parse/;
+
+/** `a || b` fails with the errors of both sides, and one that only we can't evaluate might have decided. */
+function liesInValue(error: unknown): boolean {
+  const { message, cause = [] } = error as Error;
+  return FAULT_OF_VALUE.test(message) && [cause].flat().every(liesInValue);
+}
+
+/**
+ * The `x-kubernetes-validations` that say no, or that fail on the value, which the API server takes for a no. It has the
+ * last word on a new object, but is never asked about a stored one. So there a rule that can't be evaluated is told too,
+ * and a rule on changes meets an edit that leaves its value as it is.
+ */
+export function brokenRules(
+  schema: Schema,
+  value: unknown,
+  path: string,
+  { evaluate, isStored }: ValidationOptions & { readonly evaluate: Evaluate },
+): SchemaProblem[] {
   let self: CelInput | undefined;
-  return (schema["x-kubernetes-validations"] ?? []).flatMap(({ rule, message, fieldPath }) => {
-    if (/\boldSelf\b/.test(rule)) return [];
+  return (schema["x-kubernetes-validations"] ?? []).flatMap(({ rule, message, fieldPath }): SchemaProblem[] => {
+    if (!isStored && /\boldSelf\b/.test(rule)) return [];
+    const at = `${path}${fieldPath ?? ""}`.replace(/^\./, "");
+    const inOneLine = (text: string): string => text.trim().replace(/\s+/g, " ");
     try {
       self ??= toCel(schema, value, evaluate);
       if (evaluate(rule, self) !== false) return [];
-    } catch {
-      return [];
+      // A messageExpression is passed over, because it would quote the values.
+      return [{ ...invalid(at, `breaks a rule of the CRD: ${inOneLine(message ?? rule)}`), rule }];
+    } catch (error) {
+      if (!liesInValue(error))
+        return isStored ? [{ path: at, message: `has the rule ${inOneLine(rule)}`, kind: "unchecked", rule }] : [];
+      const field = /^field not found: (\w+)$/.exec((error as Error).message)?.[1];
+      const cause = field && rule.includes(field) ? `lacks ${field} for` : "has a value that ends in an error in";
+      return [{ ...invalid(at, `${cause} a rule of the CRD: ${inOneLine(rule)}`), rule }];
     }
-    // A messageExpression is passed over, because it would quote the values.
-    const reason = (message ?? rule).trim().replace(/\s+/g, " ");
-    return [invalid(`${path}${fieldPath ?? ""}`.replace(/^\./, ""), `breaks a rule of the CRD: ${reason}`)];
   });
 }

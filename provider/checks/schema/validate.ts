@@ -17,7 +17,7 @@ function rejections(version: CrdVersion, decoded: JsonObject, given: Options): S
 /** The problems of an object that the cluster holds, status included, when it is read as a version. */
 export function storedObjectProblems(version: CrdVersion, object: KubeObject): SchemaProblem[] {
   const { value, dropped } = decode(version, object, {});
-  return [...rejections(version, value, {}), ...dropped];
+  return [...rejections(version, value, { isStored: true }), ...dropped];
 }
 
 /**

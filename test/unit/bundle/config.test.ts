@@ -132,9 +132,9 @@ test("deploymentConfig merges by OLM's rules", () => {
     tolerations: [{ key: "b" }, { key: "a" }],
     resources: { limits: { cpu: 2 } },
     nodeSelector: {},
-    annotations: { mine: "1", theirs: "1" },
+    annotations: { mine: "1", theirs: "0" },
   };
-  const { pod, template, all, errors, warnings } = rendered(
+  const { pod, template, all, errors } = rendered(
     { ...bundle, annotations: { theirs: "0" } },
     { config: { deploymentConfig } },
   );
@@ -152,7 +152,8 @@ test("deploymentConfig merges by OLM's rules", () => {
   assert.deepEqual([pod.nodeSelector, pod.initContainers], [undefined, [{ name: "init", image: "i" }]]);
   assert.deepEqual([template.metadata.annotations.mine, template.metadata.annotations.theirs], ["1", "0"]);
   assert.deepEqual(all("Deployment")[0].metadata.annotations, deploymentConfig.annotations);
-  assert.match(warnings, /doesn't change "theirs"/);
+  const clashing = { config: { deploymentConfig: { annotations: { theirs: "1" } } } };
+  assert.match(rendered({ annotations: { theirs: "0" } }, clashing).errors, /can't change "theirs".*use patches/);
   const dangling = { deploymentConfig: { volumeMounts: [{ name: "x", mountPath: "/x" }] } };
   assert.match(rendered({}, { config: dangling }).errors, /mounts the volume "x", which it doesn't have/);
 });

@@ -130,13 +130,12 @@ test("configurations are named by package and see the watched namespace", () => 
   assert.deepEqual(webhooks[0].namespaceSelector.matchExpressions[0].values, ["apps"]);
 });
 
-test("conversion with other install modes is explained, not refused", () => {
+test("conversion with other install modes is installed", () => {
   const { errors, warnings } = rendered(
     { ...serving, installModes: ["OwnNamespace"] },
     { config: { watchNamespace: "ops" } },
   );
-  assert.equal(errors, "");
-  assert.match(warnings, /once per cluster/);
+  assert.deepEqual([errors, warnings], ["", ""]);
 });
 
 test("each target gets a port of its own, beside those of a shipped Service", () => {

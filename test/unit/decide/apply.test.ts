@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { withoutLiveValues } from "../../../provider/common/secrets.js";
 import { decideApply } from "../../../provider/decide/apply.js";
 import { displacedBy } from "../../../provider/decide/rival-fields.js";
 import { decideRestore } from "../../../provider/decide/rollback.js";
@@ -116,13 +115,6 @@ test("settings take effect when their update succeeds", () => {
   assert.deepEqual(next(started, { is: "hop-succeeded", change, hop }).removal, installed.removal);
   assert.deepEqual(next(started, { is: "update-succeeded", change, token: "t" }).removal, change.removal);
   assert.deepEqual(next(recordWith(), { is: "hop-started", change, hop }).removal, { crdsOnRemove: "deleteIfUnused" });
-});
-
-test("a server's words lose the live object's values, but not its name or what is declared", () => {
-  const live = object("Secret", "login", { data: { a: btoa("hunter22") }, spec: { old: "before", kept: "public" } });
-  const words = "Secret login has hunter22, before and public";
-  assert.equal(withoutLiveValues(words, live), "Secret login has [secret], [secret] and [secret]");
-  assert.match(withoutLiveValues(words, live, object("Secret", "login", { spec: { kept: "public" } })), /and public$/);
 });
 
 test("a Job that a killed run started doesn't count as run", () => {

@@ -82,7 +82,7 @@ test("a resource's faults have their place", () => {
     found.map((message) => message.split(" ").slice(0, 4).join(" ")),
     [
       "error 1.yaml:8:11: spec.services[0].resources[0].apiVersion is",
-      "warning 1.yaml:8:49: spec.services[0].resources[0].optionalFields is",
+      "error 1.yaml:8:49: spec.services[0].resources[0].optionalFields is",
       "error 1.yaml:8:36: spec.services[0].resources[0].force must",
       "error 1.yaml:10:11: spec.services[0].resources[2] declares",
     ],
@@ -97,7 +97,9 @@ test("references to Secrets and ConfigMaps are left for the apply to read", () =
   assert.deepEqual(
     valueOf('{ configMapKeyRef: { name: c, namespace: other, key: k }, default: { defaultValue: "false" } }'),
     {
-      a: { $valueFrom: { configMapKeyRef: { name: "c", namespace: "other", key: "k" }, default: false } },
+      a: {
+        $valueFrom: { configMapKeyRef: { name: "c", namespace: "other", key: "k" }, default: false, required: false },
+      },
     },
   );
   assert.deepEqual(valueOf(`{ default: { defaultValue: '["x"]' } }`), { a: ["x"] });
@@ -110,13 +112,14 @@ async function evaluated(template) {
   const object = { ...result.operands[0]!.options.object, apiVersion: "v1", metadata: { name: "main" } };
   assert.deepEqual(referencesShape(object, "object"), [], template);
   const data = { ConfigMap: { k: "map", size: "20Gi", on: "true" }, Secret: { k: btoa("secret") } };
+  const none = () => Promise.resolve(undefined);
   const get = ({ kind, name, namespace }) =>
     Promise.resolve(
       name === "has" && namespace === "shop"
         ? { apiVersion: "v1", kind, metadata: { name, generation: 3, finalizers: ["a", "b"] }, data: data[kind] }
         : undefined,
     );
-  return ((await withReferencesRead({ get } as any, object, "elsewhere")).spec as any).a;
+  return ((await withReferencesRead({ get, resourceOf: none, send: none } as any, object, "elsewhere")).spec as any).a;
 }
 
 const field = (path, name = "has") => `objectRef: { apiVersion: v1, kind: ConfigMap, name: ${name}, path: "${path}" }`;

@@ -124,7 +124,7 @@ test("a mirror is asked where the pods pull from it, and the lock keeps the orig
   ]);
 });
 
-test("what patches and prerequisites add is pinned too, and listed for mirror", async (t) => {
+test("what patches and prerequisites add is pinned too and listed for mirror, and a lock that lacks it is refused", async (t) => {
   const { push, up } = await setUp(t);
   const [sidecar, job, volume] = [await push("sidecar:1"), await push("job:1"), await push("volume:1")];
   const spec = {
@@ -135,9 +135,10 @@ test("what patches and prerequisites add is pinned too, and listed for mirror", 
   const cluster = new FakeCluster();
   await up(cluster, { pinImages: true });
   const options = { lock: cluster.locks.lock, ...withSidecar(sidecar.pinned), prerequisites: [{ object }] };
-  const { images, codes } = await up(cluster, options);
+  assert.deepEqual((await up(new FakeCluster(), options)).codes, ["error image-unresolved", "error image-unresolved"]);
+  const { images, codes } = await up(cluster, { ...options, lock: undefined, pinImages: true });
   for (const { pinned } of [sidecar, job, volume]) assert.ok(images.includes(pinned), pinned);
-  assert.deepEqual(codes, ["warning image-not-in-lock", "warning image-not-in-lock"]);
+  assert.deepEqual(codes, []);
   const [pins] = pinsIn(cluster.locks.lock);
   assert.deepEqual([pins[sidecar.pinned], pins[job.image]], [sidecar.digest, job.digest]);
   assert.equal(spec.containers[0].image, job.image, "the program's own object was changed");

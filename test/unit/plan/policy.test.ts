@@ -124,11 +124,6 @@ test("allowedRegistries finds an image however the operator is told of it", asyn
       );
 });
 
-test("a policy that has no bundle to judge says so", async () => {
-  const outcome: any = { policy: () => ["no"], plan: { change: { hops: [] } }, findings: [] };
-  assert.match((await policyFindings("widgets", outcome, true))[0]?.message ?? "", /No policy was applied/);
-});
-
 test("noRiskyRbac refuses wildcards and escalation, and not the roles for users of its CRDs", async () => {
   const rule = (group: string, resource: string, verb: string) => ({
     clusterPermissions: [{ apiGroups: [group], resources: [resource], verbs: [verb] }],

@@ -195,5 +195,8 @@ test("what was applied with a secret isn't quoted from the cluster", () => {
     const record: any = { package: "widgets", inventory: [{ ...refOf(role), secret }] };
     return removalReport(record, { objects, unreadable: [] }, [], []).permissions.lost.map(permissionText);
   };
-  assert.deepEqual([lost(false), lost(true)], [["cluster: pods (hunter22): get"], ["cluster: pods ([secret]): get"]]);
+  assert.deepEqual(
+    [lost(false), lost(true)],
+    [["cluster: pods (hunter22): get (to nobody)"], ["cluster: pods ([secret]): get (to nobody)"]],
+  );
 });

@@ -151,6 +151,16 @@ export const CASES: Record<string, { schema: object; valid: unknown[]; invalid?:
     schema: ruled(listOf(short, { "x-kubernetes-list-type": "set" }), "self == ['a', 'b']"),
     valid: [["b", "a"]],
   },
+  ruleOnAbsentField: {
+    schema: ruled(objectOf({ provider: short, region: short }), "self.provider != 'cloud' || has(self.region)"),
+    valid: [{ provider: "local" }, { region: "north" }],
+    invalid: [{}, { provider: "cloud" }],
+  },
+  ruleOnAbsentItem: { schema: ruled(listOf(integer), "10 / self[0] > 1"), valid: [[1]], invalid: [[], [0]] },
+  ruleThatKubernetesDecides: {
+    schema: ruled(objectOf({ a: short, b: short }), "self.a == 'x' || isURL(self.b)"),
+    valid: [{ b: "https://a.test" }],
+  },
   ruleOnUpdates: { schema: ruled(short, "self == oldSelf"), valid: ["a"] },
   ruleOfKubernetesOnly: { schema: ruled(short, "isQuantity(self) && quantity(self).isInteger()"), valid: ["1Gi"] },
   ruleWithOptionals: { schema: ruled(objectOf({ a: short }), "self.?a.orValue('x') == 'x'"), valid: [{}] },

@@ -1,0 +1,7 @@
+import type { KubeObject } from "../common/objects.js";
+import { Annotation, annotationOf } from "./marks.js";
+
+/** Whether an Operand of some stack stands for the object. */
+export function isOperand(object: KubeObject): boolean {
+  return annotationOf(object, Annotation.operandStack) !== undefined;
+}
