@@ -35,7 +35,17 @@ function recordsAfter(facts: ClusterFacts, outcomes: readonly Outcome[]): Extens
   const planned = plans.map(({ record, history, change }): ExtensionRecord => {
     const { package: name, owner, set, provided } = change;
     const blank = { format: RECORD_FORMAT, claim: "", inventory: [], conditions: [] };
-    return { ...blank, ...record, ...history, package: name, owner, set, provided, phase: "Installed" };
+    return {
+      ...blank,
+      ...record,
+      ...history,
+      package: name,
+      owner,
+      set,
+      provided,
+      phase: "Installed",
+      reliesOn: undefined,
+    };
   });
   return [...facts.records.filter((record) => !planned.some((each) => each.package === record.package)), ...planned];
 }
@@ -66,7 +76,10 @@ export class DeclaredExtensions {
     if (outcomes.length < this.outcomes.size) return [];
     return [...this.clusters].flatMap(([cluster, facts]) => {
       const leaving = facts.records.filter(
-        (record) => record.owner === this.stack && !outcomes.some((outcome) => mayStandFor(outcome, cluster, record)),
+        (record) =>
+          record.owner === this.stack &&
+          !record.abandoned &&
+          !outcomes.some((outcome) => mayStandFor(outcome, cluster, record)),
       );
       if (leaving.length === 0) return [];
       const after = { records: recordsAfter(facts, outcomes), olm: facts.olm };

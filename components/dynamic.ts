@@ -116,3 +116,8 @@ export async function urnOf(resource: pulumi.Resource): Promise<string> {
 export function mayBeRetained({ retainOnDelete, deletedWith }: pulumi.ResourceOptions): boolean {
   return retainOnDelete === true || deletedWith !== undefined;
 }
+
+/** Whether it has `protect`, of its own or from a parent. */
+export function isProtected(resource: pulumi.Resource): boolean {
+  return (resource as { __protect?: boolean }).__protect === true;
+}

@@ -10,7 +10,7 @@ import type { History } from "../provider/model/history.js";
 import type { RegistryOptions } from "../provider/oci/options.js";
 import { setLocks } from "../provider/plan/lock.js";
 import type { Selection } from "../provider/plan/select.js";
-import { selectSet } from "../provider/plan/set.js";
+import { selectSetInUse } from "../provider/plan/dependencies-in-use.js";
 import type { Catalog } from "./catalog.js";
 import { currentRun, progressOf, show } from "./program-run.js";
 import { urnOf } from "./dynamic.js";
@@ -239,7 +239,7 @@ async function chooseTogether(
     };
     const selections = await run.track(
       selectDespite(!facts || mayInstall === true, (ignoreDependencies) =>
-        selectSet(set, { facts, planned, ignoreDependencies }),
+        selectSetInUse(set, { facts, planned, ignoreDependencies }),
       ),
     );
     // Pulumi would delete a dependency that isn't registered.
@@ -300,7 +300,8 @@ async function historiesOf(members: readonly Extension[]): Promise<Record<string
  * Where those choices conflict it tries the next ones, down to older versions of the packages that you requested, with
  * a warning. A package that you list in the set yourself follows its own `updatePolicy`, whatever its dependents need.
  * In a cycle, the package that the walk in name order reaches first is installed last. A dependency leaves when nothing
- * on the cluster needs it, and is installed again if it goes missing.
+ * on the cluster needs it and its CRDs hold no objects but the stack's own Operands. It is installed again if it goes
+ * missing.
  *
  * There is one bundle for each package. There is also one provider for each API among a set's members, and no
  * dependency is added that would be the second provider of an API. Extensions that you declare separately may provide

@@ -3,7 +3,6 @@ import type { Condition } from "../provider/common/findings.js";
 import { refOf } from "../provider/common/objects.js";
 import { objectStatusesOf, type ObjectStatus } from "../provider/model/record.js";
 import { lockOf, lockText, previousLockOf } from "../provider/plan/lock.js";
-import type { DynamicResource } from "./dynamic.js";
 import type { ExtensionArgs } from "./extension-args.js";
 import { unknownValue } from "./inputs.js";
 import { registerInstallation } from "./installation.js";
@@ -12,6 +11,7 @@ import { chooseAlone, outcomeOf } from "./planning.js";
 import { currentRun } from "./program-run.js";
 import { referenceOutcome } from "./reference.js";
 import { extensionDone, extensionRunning, runningAfter, type Running } from "./running.js";
+import { declareIfSkippedExtension } from "./skipped.js";
 import { kubernetesProviderOf } from "./target.js";
 
 /** @internal How a set hands a member its choice, and how `get` asks for a reference. */
@@ -128,8 +128,8 @@ export class Extension extends pulumi.ComponentResource {
       source === "reference"
         ? referenceOutcome(component, args)
         : outcomeOf(component, source ?? chooseAlone(component, args));
-    const installation: DynamicResource | undefined =
-      source === "reference" ? undefined : registerInstallation(component, outcome);
+    const registered = source === "reference" ? undefined : registerInstallation(component, outcome);
+    const installation = registered?.installation;
     this[extensionOutcome] = outcome;
 
     const running = outcome.then((known) => runningAfter(component, known, installation));
@@ -176,6 +176,8 @@ export class Extension extends pulumi.ComponentResource {
       ...recorded,
       ...((await outcome).selection?.conditions ?? []),
     ]);
-    this.registerOutputs();
+    // Pulumi waits for a component's outputs before it deletes anything.
+    const declared = registered && declareIfSkippedExtension(component.run, outcome, registered);
+    this.registerOutputs(declared?.then(() => ({})));
   }
 }

@@ -55,6 +55,7 @@ export function installationInputs(outcome: Outcome, preview: boolean): Record<s
     ...handoffOf(outcome),
     change: preview ? undefined : plan?.change,
     work: plan?.work,
+    isFirstInstall: plan && outcome.facts && !plan.record?.installed && !plan.record?.inventory.length,
     token: record?.installation?.token,
     held: !plan?.view,
     wouldKeep:
@@ -74,11 +75,11 @@ export function installationInputs(outcome: Outcome, preview: boolean): Record<s
   };
 }
 
-/** Registers an extension's Claim and Installation at once, so that `dependsOn` and previews see them. Gives the latter. */
+/** Registers an extension's Claim and Installation at once, so that `dependsOn` and previews see them. */
 export function registerInstallation(
   { resource, name, opts, run }: PlannedComponent,
   planning: Promise<Outcome>,
-): DynamicResource {
+): { claim: DynamicResource; installation: DynamicResource } {
   run.expect(planning);
   const outcome = planning.then(async (result) => {
     // Mocks run no provider, so the outputs must carry the errors.
@@ -91,11 +92,14 @@ export function registerInstallation(
   const claim = new DynamicResource(
     "Claim",
     name,
-    inputsFrom(
-      outcome.then((result) => claimInputs(result, run.owner)),
-      ["package"],
-      ["connection", "handoff"],
-    ),
+    {
+      ...inputsFrom(
+        outcome.then((result) => claimInputs(result, run.owner)),
+        ["package"],
+        ["connection", "handoff"],
+      ),
+      token: undefined,
+    },
     { parent: resource, inherited: opts, dependsOn: upstream },
   );
   void run.report?.addClaim(resource, claim);
@@ -104,10 +108,11 @@ export function registerInstallation(
     ["package", ...VIEW_KEYS],
     ["connection", "secrets", "handoff"],
   );
-  return new DynamicResource(
+  const installation = new DynamicResource(
     "Installation",
     name,
     { ...inputs, inventory: undefined, conditions: undefined },
     { parent: resource, inherited: opts, dependsOn: upstream.then((others) => [claim, ...others]) },
   );
+  return { claim, installation };
 }

@@ -15,7 +15,6 @@ import { Annotation, annotationOf } from "../provider/model/marks.js";
 import { declarationOf, type OperandOptions } from "../provider/plan/operand.js";
 import { previewOperand, type OperandPreview } from "../provider/plan/operand-preview.js";
 import { DEFAULT_TIMEOUT_SECONDS, waitForShape } from "../provider/plan/options.js";
-import { cliCommand } from "../provider/resources/command.js";
 import { hadSecret, type Concealed } from "../provider/resources/concealed.js";
 import type { OperandHandoff } from "../provider/resources/protocol.js";
 import { DynamicResource, inputsFrom, mayBeRetained, urnOf } from "./dynamic.js";
@@ -27,6 +26,7 @@ import { blockersFrom } from "./planning.js";
 import { operandPolicyFindings } from "./policy.js";
 import { currentRun, show, type ProgramRun } from "./program-run.js";
 import type { ExaminedOperand } from "./report-operand.js";
+import { declareIfSkippedOperand } from "./skipped.js";
 import type { ObjectInput, Overrides } from "./typed-object.js";
 
 export interface OperandArgs<T = unknown> {
@@ -207,7 +207,6 @@ async function prepare(declaring: Declaring, args: OperandArgs): Promise<Prepare
   const { value, secrets, dependencies } = settled;
   const { extension, acknowledge, ...options } = value;
   const acknowledged = acknowledgedIn({ acknowledge });
-  run.declare(declarationOf(urn, options));
   const problems = [
     ...shape(value, ""),
     ...referencesShape(options.object, "object"),
@@ -244,6 +243,7 @@ async function prepare(declaring: Declaring, args: OperandArgs): Promise<Prepare
     retained,
     preview: run.preview,
     knowsSecrets: knowsSecrets(declaring, home),
+    retainOnDelete: opts.retainOnDelete,
   };
   const { createOnly, adopt, waitFor, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = options;
   const hidden = {};
@@ -278,12 +278,10 @@ async function confirm(
   operand: Operand,
   { home, needsMarks, timeoutSeconds }: Prepared,
   ref: ObjectRef | undefined,
-  retainOnDelete = false,
+  retained: boolean | undefined,
 ): Promise<void> {
   const cluster = home?.target.cluster;
   if (!cluster || !ref || !needsMarks) return;
-  // A run with --target may have left the option out of the state.
-  const retained = retainOnDelete && cliCommand().isPartial ? undefined : retainOnDelete;
   const quiet = (): void => undefined;
   const reporter = { progress: quiet, warn: quiet, conceal: quiet };
   const { confirmOperand } = await import("../provider/apply/operand.js");
@@ -351,7 +349,7 @@ export class Operand<T = unknown> extends pulumi.ComponentResource {
     const resource = new DynamicResource(
       "Operand",
       name,
-      { ...inputs, status: undefined, ref: undefined, revision: undefined },
+      { ...inputs, status: undefined, ref: undefined, revision: undefined, token: undefined, retained: undefined },
       {
         parent: this,
         inherited: opts,
@@ -393,10 +391,11 @@ export class Operand<T = unknown> extends pulumi.ComponentResource {
       readers.set(label, reader);
       return reader;
     };
-    const saved = resource
-      .output<ObjectRef | undefined>("ref")
-      .apply(async (ref) => confirm(this, await prepared, ref, opts.retainOnDelete));
-    this.registerOutputs(saved.apply(() => ({})));
+    const saved = pulumi
+      .all([resource.output<ObjectRef | undefined>("ref"), resource.output<boolean | undefined>("retained")])
+      .apply(async ([ref, retained]) => confirm(this, await prepared, ref, retained));
+    const declared = declareIfSkippedOperand(currentRun(), prepared, resource);
+    this.registerOutputs(pulumi.all([saved, declared]).apply(() => ({})));
   }
 
   /**

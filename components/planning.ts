@@ -9,7 +9,7 @@ import { extensionShapes } from "../provider/plan/options.js";
 import { planExtension } from "../provider/plan/plan.js";
 import { select, type Selection } from "../provider/plan/select.js";
 import { MissingDependencyError, UnknownPackageError, type KnownBundle } from "../provider/resolve/index.js";
-import { mayBeRetained, urnOf } from "./dynamic.js";
+import { isProtected, mayBeRetained, urnOf } from "./dynamic.js";
 import type { ExtensionArgs } from "./extension-args.js";
 import { settle } from "./inputs.js";
 import type { BundleChoice, Outcome } from "./outcome.js";
@@ -158,6 +158,7 @@ async function planned(component: PlannedComponent, choice: BundleChoice, outcom
     planned: outcome.upstream.planned,
     pending,
     retained: mayBeRetained(component.opts),
+    protected: isProtected(component.resource),
   });
   const conflicts = facts
     ? run.declarations.conflictsOf(facts.identity ?? facts.server ?? target.connection, name, plan)
@@ -188,7 +189,6 @@ export async function outcomeOf(component: PlannedComponent, choosing: Promise<B
   run.declaredExtensions?.expect(resource);
   run.report?.expect(resource, name);
   const [choice, urn] = await Promise.all([choosing, urnOf(resource)]);
-  run.declare({ urn, package: choice.package });
   const upstream = await upstreamOf(resource, opts.dependsOn, choice.target.connection);
   const failed = choice.blocked === true || blockersOf(choice.findings).length > 0;
   const doubts = failed ? [] : tentativeWarning(choice);

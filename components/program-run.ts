@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Client } from "@grpc/grpc-js";
 import * as pulumi from "@pulumi/pulumi";
 import { isAcknowledged, withCode } from "../provider/common/acknowledge.js";
 import { coalesced, once } from "../provider/common/async.js";
@@ -8,13 +7,11 @@ import { OlmError, UnavailableError } from "../provider/common/errors.js";
 import type { Finding } from "../provider/common/findings.js";
 import { printable } from "../provider/common/printable.js";
 import { clusterPool, type Cluster } from "../provider/kube/cluster.js";
-import type { Declaration } from "../provider/model/program.js";
 import { MetadataCache } from "../provider/observe/metadata-cache.js";
 import { RegistrySession } from "../provider/oci/options.js";
 import { readFacts, type ClusterFacts } from "../provider/plan/facts.js";
 import { OperandReads } from "../provider/plan/operand-reads.js";
 import { OperandSchemas } from "../provider/plan/operand-schemas.js";
-import { declarationWriter } from "../provider/resources/declarations.js";
 import { Declarations } from "./declarations.js";
 import { DeclaredExtensions } from "./declared-extensions.js";
 import { reportFor, type PreviewReport } from "./report.js";
@@ -54,7 +51,6 @@ export class ProgramRun {
   private readonly operandReads = new Map<Cluster, OperandReads>();
   private readonly planning = new Set<Promise<unknown>>();
   private readonly unreported = new Set<Promise<unknown>>();
-  private writeDeclaration?: (declaration: Declaration) => void;
 
   constructor(
     /** Under `pulumi.runtime.setMocks`. */
@@ -99,12 +95,6 @@ export class ProgramRun {
     const reads = this.operandReads.get(cluster) ?? new OperandReads(cluster, this.preview);
     this.operandReads.set(cluster, reads);
     return reads;
-  }
-
-  /** Tells the provider of a resource that Pulumi may skip, so that it deletes nothing which that one stands for. */
-  declare(declaration: Declaration): void {
-    const engine = this.preview || this.mocked ? undefined : (pulumi.runtime.getEngine() as Client | undefined);
-    if (engine) (this.writeDeclaration ??= declarationWriter(engine.getChannel().getTarget()))(declaration);
   }
 
   /** For work that waits on no other resource. */

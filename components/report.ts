@@ -27,7 +27,6 @@ import {
   type ResourceReport,
 } from "../provider/report/model.js";
 import { leavingOperands, operandReport, type PreviewedOperand } from "../provider/report/operands.js";
-import { cliCommand } from "../provider/resources/command.js";
 import { clusterKey, type DeclaredExtensions } from "./declared-extensions.js";
 import { urnOf, type DynamicResource } from "./dynamic.js";
 import { partsOf } from "./inputs.js";
@@ -65,7 +64,6 @@ export class PreviewReport {
   /** By cluster. */
   private readonly listings = new Map<string, Promise<void>>();
   private readonly listed = new Map<string, StackOperands & { readonly customKinds: readonly string[] }>();
-  private readonly partial = cliCommand().isPartial;
   private failed = false;
   private unwritable = false;
 
@@ -198,7 +196,6 @@ export class PreviewReport {
       format: REPORT_FORMAT,
       stack: this.stack,
       failed: this.failed,
-      partial: this.partial,
       unplanned,
       clusters: listed.length,
       extensions: [...reports, ...removals].sort((a, b) => compareText(a.package, b.package)),

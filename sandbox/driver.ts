@@ -72,14 +72,13 @@ export class Driver {
     return record ? driftOf(this.cluster, record) : {};
   }
 
-  /** It doesn't ask whether other extensions need this one. `keepClaim` ends it as if stopped between the two deletes. */
+  /** `keepClaim` ends it as if stopped between the two deletes. */
   async destroy({ keepClaim = false } = {}): Promise<void> {
     this.warnings = [];
     const request = {
       cluster: this.cluster,
       package: this.name,
       reporter: this.reporter,
-      guard: () => Promise.resolve(),
     };
     await uninstall({ ...request, token: this.tokens.installation });
     if (!keepClaim) await releaseClaim({ ...request, token: this.tokens.claim });

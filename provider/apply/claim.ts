@@ -14,6 +14,11 @@ import { ensureSharedCrd } from "./shared-crds.js";
 
 const SERVED_SECONDS = 60;
 
+/** Each API server of a cluster learns of a new CRD on its own, and answers 404 until then. */
+export function whenServed<T>(cluster: Cluster, reporter: Reporter, create: () => Promise<T>): Promise<T> {
+  return retryWhileUnavailable({ cluster, reporter, deadline: deadlineIn(SERVED_SECONDS) }, create);
+}
+
 /** Gives what `create` does, or `undefined` after a takeover. */
 async function createOrTakeOver<T>(
   cluster: Cluster,
@@ -25,10 +30,7 @@ async function createOrTakeOver<T>(
   const { package: name, owner } = request;
   await ensureSharedCrd(cluster, recordCrd);
   for (;;) {
-    // Each API server of a cluster learns of a new CRD on its own, and answers 404 until then.
-    const created = await retryWhileUnavailable({ cluster, reporter, deadline: deadlineIn(SERVED_SECONDS) }, () =>
-      create(newRecord(name, owner, token)),
-    );
+    const created = await whenServed(cluster, reporter, () => create(newRecord(name, owner, token)));
     if (created) return created;
     const taken = await withRecord(cluster, name, reporter, async (locked) => {
       const refusal = claimRefusal(locked.record, request, token);

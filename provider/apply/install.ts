@@ -19,6 +19,7 @@ import { LostLockError, withRecord, type LockedRecord } from "../record/lock.js"
 import { readRecords } from "../record/store.js";
 import { retireHelmRelease, verifyConversions } from "./after-rollout.js";
 import { applyHop } from "./apply-hop.js";
+import { holdDependencies } from "./dependencies.js";
 import { Gate } from "./gate.js";
 import { Journal } from "./journal.js";
 import { handOver, restoreConversions, unfinishedTakeover } from "./olm-handover.js";
@@ -114,6 +115,7 @@ async function takeHop(run: Run, survey: Survey, hop: Hop): Promise<void> {
 
 async function takeHops(run: Run, change: Change): Promise<void> {
   const { cluster, reporter } = run;
+  await holdDependencies(run, change);
   const [{ records }, observed] = await Promise.all([
     readRecords(cluster),
     observeChange({ cluster, change, record: run.record }),
@@ -156,6 +158,7 @@ export async function install(
   const update = async (locked: LockedRecord): Promise<ExtensionRecord> => {
     const { owner } = locked.record;
     if (owner !== planned.owner) throw new OlmError(ownedElsewhere(planned.package, owner));
+    if (planned.rebuilt) locked.note({ is: "rebuilt", rebuilt: planned.rebuilt });
     const change = { ...planned, hops: remainingHops(planned, locked.record) };
     try {
       if (change.hops.length > 0) await takeHops(new Run(cluster, locked, reporter, change.removal), change);

@@ -1,5 +1,5 @@
 import { messageOf } from "../common/errors.js";
-import { blocker, warning, type Finding } from "../common/findings.js";
+import { blocker, note, warning, type Finding } from "../common/findings.js";
 import { decideChange } from "../decide/change.js";
 import { hasCode } from "../kube/errors.js";
 import { findingsOf } from "../model/action.js";
@@ -47,13 +47,13 @@ function reportActions({ change, actions, recovered, olm }: Survey, preview: boo
   const isUnread = ({ code }: Finding): boolean => code === "object-unreadable" || code === "object-unremovable";
   const kinds = [...new Set(actions.filter(({ findings }) => findings?.some(isUnread)).map(({ ref }) => ref.kind))];
   const deferred = `Left for the update: the ownership check of ${kinds.join(", ")} objects, which these credentials can't read.`;
-  const lost = `The cluster record of ${change.package} is lost or out of date: ${recovered.length} objects have its label and aren't listed. They are taken back, and none that may hold data is pruned. Which version they are of isn't known, so the upgrade path and the operator's readiness may go unchecked.`;
+  const lost = `${recovered.length} objects have the label of ${change.package}, and its record doesn't list them. They are taken back, and none that may hold data is pruned.`;
   // The update says what it keeps once it has done so.
   const told = actions.filter((action) => preview || action.do !== "release");
   // The takeover from OLM lists its steps instead.
   const isImplied = ({ code }: Finding): boolean => code === "object-adopted" && olm?.origin !== undefined;
   return [
-    ...(recovered.length > 0 ? [warning("record-lost", lost)] : []),
+    ...(recovered.length > 0 ? [note("record-rebuilt", lost)] : []),
     ...findingsOf(told).filter((finding) => !isUnread(finding) && !isImplied(finding)),
     ...(preview && kinds.length > 0 ? [warning("ownership-check-deferred", deferred)] : []),
   ];

@@ -4,10 +4,12 @@ import { describe, gvkOf, isCrd, keyOf, refOf, type KubeObject } from "../common
 import type { WarningCode } from "../common/findings-table.js";
 import { isDeletion, refuse, type Action, type PatchAction } from "../model/action.js";
 import type { Change } from "../model/change.js";
-import { fencingPatch, isFenced } from "../model/crd-fence.js";
+import { usesClass } from "../model/classes.js";
+import { fencingPatch, isFenced, unfencedVersions } from "../model/crd-fence.js";
 import { holdsOthersKeys, holdsVolumes, isNamespace, isWorkload, routesToPods, rulesFor } from "../model/kinds.js";
 import { isTrue, type Crd } from "../model/kubernetes.js";
 import { seen, valueOf, type LiveState, type Observed } from "../model/live.js";
+import { otherDeclarer } from "../model/managed-fields.js";
 import { Annotation, annotationOf, csvOwning, isOwnedBy, otherOwners, OWNER_PREFIX } from "../model/marks.js";
 import { entryFor, type CrdPolicy, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
 import { keptCrd } from "./kept-crd.js";
@@ -34,6 +36,8 @@ export function wavesOf(entries: readonly InventoryEntry[], live: LiveState): In
     isWorkload,
     // Before the roles that feed them, or Kubernetes may recreate one as it updates its rules.
     (entry) => valueOf(live.get(keyOf(entry))?.live)?.aggregationRule !== undefined,
+    (entry) => !isNamespace(entry) && !rulesFor(entry).namedBy,
+    // After whatever of ours uses them.
     (entry) => !isNamespace(entry),
     isNamespace,
   ];
@@ -56,13 +60,23 @@ function hasMoved({ inventory }: ExtensionRecord, { kind, name, namespace }: Inv
   );
 }
 
+/** Why the program couldn't make the object again as it is. */
+function dataIn(entry: InventoryEntry, live: KubeObject): string | undefined {
+  const { holds } = rulesFor(live);
+  if (holdsOthersKeys(live)) return "something else has written to it";
+  // A prerequisite without a digest of its fields is `createOnly`, so the program may no longer have its content.
+  const irreplaceable = entry.prerequisite && (holds === "unknown" || (holds === "keys" && entry.fields === undefined));
+  return holdsVolumes(live) || irreplaceable ? "it may hold data" : undefined;
+}
+
 function reasonToKeep(
   context: RemovalContext,
   entry: InventoryEntry,
   live: KubeObject,
   { contents, olmOwner }: Observed,
 ): string | undefined {
-  const { holds } = rulesFor(live);
+  const { holds, namedBy } = rulesFor(live);
+  const { leavesBehind } = context.record;
   if (isCrd(live) && context.crds === "keep") return 'crdsOnRemove is "keep"';
   if (olmOwner?.is === "present") return `OLM's ${olmOwner.value} owns it too`;
   if (olmOwner?.is === "unknown") return `we can't tell whether OLM owns it too: ${olmOwner.why}`;
@@ -70,20 +84,28 @@ function reasonToKeep(
   if (entry.fromOlm && holdsOthersKeys(live)) return "it came from OLM, and something else has written to it";
   if (entry.recovered && (holds !== undefined || holdsVolumes(live)) && !isNamespace(live))
     return "the record that said what it was for has been lost";
+  const serves = !isNamespace(live) && !routesToPods(live) && (entry.prerequisite ?? !isWorkload(live));
+  if (leavesBehind === "an adopted operator" && serves) return "the operator whose adoption didn't finish may need it";
+  const declarer = isNamespace(live) && otherDeclarer(live);
+  if (declarer) return `${declarer} declares it too`;
+  // A rollback deletes only the class that its own run created.
+  if (namedBy && context.reason !== "rollback") {
+    if (contents?.is === "unknown") return `we can't tell whether it is in use: ${contents.why}`;
+    const users = occupants(live, valueOf(contents) ?? [], context.deleted).filter((each) => usesClass(each, live));
+    return users.length > 0 ? `it is used by ${someOf(users.map(describe), 5)}` : undefined;
+  }
   if (holds === "objects") {
     if (contents?.is !== "present")
       return `we can't tell whether it is empty: ${contents?.is === "unknown" ? contents.why : "it wasn't read"}`;
     const held = isCrd(live) && context.crds === "delete" ? [] : occupants(live, contents.value, context.deleted);
     return held.length > 0 ? `it holds ${someOf(held.map(describe), 5)}` : undefined;
   }
+  const data = dataIn(entry, live);
+  if (data && leavesBehind) return `${data}, and the custom resources that stay may need that`;
   // A prerequisite that leaves the list was asked to go. Whatever else an update drops, nobody has asked to lose.
   const moved = hasMoved(context.record, entry);
   if (context.reason !== "prune" || (entry.prerequisite && !moved)) return undefined;
-  if (holdsOthersKeys(live)) return "something else has written to it";
-  // A prerequisite without a digest of its fields is `createOnly`, so the program may no longer have its content.
-  const irreplaceable = entry.prerequisite && (holds === "unknown" || (holds === "keys" && entry.fields === undefined));
-  if (!holdsVolumes(live) && !irreplaceable) return undefined;
-  return moved ? "its data can't move to another namespace" : "it may hold data";
+  return data && moved && !holdsOthersKeys(live) ? "its data can't move to another namespace" : data;
 }
 
 function release(owner: string, live: KubeObject, keptFor?: string): PatchAction {
@@ -123,8 +145,7 @@ function isUnlistedOperand({ package: name, owner }: ExtensionRecord, object: Ku
   );
 }
 
-/** What pruning, a rollback or a removal does with one object of the inventory. */
-export function decideRemoval(context: RemovalContext, entry: InventoryEntry, observed: Observed): Action {
+function decideFate(context: RemovalContext, entry: InventoryEntry, observed: Observed): Action {
   const { record, reason, created } = context;
   const ref = refOf(entry);
   if (observed.live.is === "unknown") {
@@ -158,14 +179,43 @@ export function decideRemoval(context: RemovalContext, entry: InventoryEntry, ob
       findings: reason === "prune" ? [told] : [],
     };
   }
-  if (!isCrd(live))
-    return { ...deletion, leftovers: isNamespace(live) ? [] : contents.filter((each) => !entryFor(record, each)) };
+  const data = reason === "prune" && record.protected ? dataIn(entry, live) : undefined;
+  if (data)
+    return refuse(
+      ref,
+      "object-protected",
+      `${describe(ref)} is no longer declared, and protect forbids its deletion, as ${data}. Declare it again, or run this update without protect.`,
+    );
+  if (!isCrd(live)) {
+    const issued = isNamespace(live) || rulesFor(live).namedBy ? [] : contents;
+    return { ...deletion, leftovers: issued.filter((each) => !entryFor(record, each)) };
+  }
   const findings = context.crds === "delete" ? foreignOperands(record, live, contents) : [];
   if (findings.length > 0) return { do: "refuse", ref, findings };
   // With "delete" the CRD must stay served, or the operator couldn't finish the finalizers of its objects.
   const takesObjects = context.crds !== "delete" && isTrue(live, "Established") && !isFenced(live);
   if (!takesObjects) return deletion;
   return { do: "unserve", ref, live, patch: fencingPatch(live as Crd) };
+}
+
+/** What pruning, a rollback or a removal does with one object of the inventory. */
+export function decideRemoval(context: RemovalContext, entry: InventoryEntry, observed: Observed): Action {
+  const action = decideFate(context, entry, observed);
+  const live = valueOf(observed.live);
+  // One that is left is looked at too, as a removal that was killed may have let go of it already.
+  const stays = live && isCrd(live) && (action.do === "release" || action.do === "leave");
+  if (!stays || context.reason !== "uninstall" || !observed.contents) return action;
+  const held = valueOf(observed.contents);
+  return !held || occupants(live, held, context.deleted).length > 0 ? { ...action, leavesObjects: true } : action;
+}
+
+/** A class's users as the actions before this removal leave them. */
+function withUsersAsOf(live: LiveState, entry: InventoryEntry): Observed {
+  const observed = live.get(keyOf(entry)) ?? { live: seen<KubeObject>(undefined) };
+  const users = rulesFor(entry).namedBy && valueOf(observed.contents);
+  return users
+    ? { ...observed, contents: seen(users.map((each) => valueOf(live.get(keyOf(each))?.live) ?? each)) }
+    : observed;
 }
 
 /** Every action of a removal, as it would go if nothing changed meanwhile. */
@@ -176,12 +226,10 @@ export function decideRemovals(
   leavingOperands: readonly KubeObject[] = [],
 ): Action[] {
   const deleted = new Set(leavingOperands.map(({ metadata }) => metadata.uid ?? ""));
+  let { record } = context;
   const actionsFor = (entry: InventoryEntry): Action[] => {
-    const action = decideRemoval(
-      { ...context, deleted },
-      entry,
-      live.get(keyOf(entry)) ?? { live: seen<KubeObject>(undefined) },
-    );
+    const action = decideRemoval({ ...context, record, deleted }, entry, withUsersAsOf(live, entry));
+    if (action.leavesObjects) record = { ...record, leavesBehind: record.leavesBehind ?? "custom resources" };
     if (isDeletion(action)) deleted.add(action.live.metadata.uid ?? "");
     return action.do === "delete" && action.preparatory ? [action, ...actionsFor(entry)] : [action];
   };

@@ -5,7 +5,8 @@ import type { Declaration, DeclaredOperand } from "../model/program.js";
 // Pulumi deletes a resource that the program no longer declares under that name, even where the one that replaces it
 // was skipped, by --continue-on-error or --target. Such a delete is refused, so the resource stays in the state.
 
-const SKIPPED = "was left out of this run, by a failure or by --target. Run `pulumi up` for the whole stack";
+const SKIPPED =
+  "was left out of this run, by a failure, --target or --run-program. Run `pulumi up` for the whole stack";
 
 function nameIn(urn: string): string {
   return urn.replace(/.*::/, "");

@@ -16,6 +16,8 @@ interface Decided {
   readonly warning?: Finding;
   /** A CRD's objects are first rewritten in this way. The CRD is then observed and decided on again. */
   readonly migration?: Migration;
+  /** A removal leaves custom resources in this CRD, or can't tell that it doesn't. */
+  readonly leavesObjects?: boolean;
 }
 
 /** A server-side apply. */

@@ -2,7 +2,7 @@ import type { CertificateRequest } from "../common/certificate-request.js";
 import type { ForceName } from "../common/findings.js";
 import { isDeployment, keyOf, type KubeObject } from "../common/objects.js";
 import { digestOf } from "./fingerprint.js";
-import type { ExtensionRecord, Release, RemovalSettings } from "./record.js";
+import type { ExtensionRecord, RebuiltRecord, Release, RemovalSettings } from "./record.js";
 
 /**
  * A state that an object should be in.
@@ -97,6 +97,14 @@ export interface Change {
   readonly content?: string;
   readonly postRender?: ExtensionRecord["postRender"];
   readonly set?: string;
+  /** Its set added it, and doesn't list it. */
+  readonly dependency?: boolean;
+  /** The extensions on the cluster that meet a requirement of a hop. */
+  readonly reliesOn?: readonly string[];
+  /** It has Pulumi's `protect`. */
+  readonly protected?: boolean;
+  /** Set where the record was lost. */
+  readonly rebuilt?: RebuiltRecord;
   readonly provided: readonly string[];
   readonly waived: readonly ForceName[];
   readonly adopt?: Adoption;

@@ -41,6 +41,8 @@ export interface KindRules {
   /** The path of its pod template. */
   readonly pod?: readonly string[];
   readonly shipped?: ShippedKind;
+  /** For a class: the kinds that name one, and the field of their spec, or of their pods', that does. */
+  readonly namedBy?: { readonly kinds: readonly OfKind[]; readonly field: string };
 }
 
 const [namespaces, accounts, bindings, others, , workloads, webhooks] = STAGES;
@@ -50,6 +52,15 @@ const onceBeta = { ...v1, removedIn: { v1alpha1: "1.22", v1beta1: "1.22" } };
 const template = ["spec", "template"];
 const addOn = { stage: others, shipped: { ...v1, optional: true } };
 const clusterSetting = { stage: others, clusterScoped, recreate };
+const claim = { apiVersion: "v1", kind: "PersistentVolumeClaim" };
+const statefulSet = { apiVersion: "apps/v1", kind: "StatefulSet" };
+const podKinds = [
+  statefulSet,
+  ...["Deployment", "DaemonSet", "ReplicaSet"].map((kind) => ({ apiVersion: "apps/v1", kind })),
+  ...["Job", "CronJob"].map((kind) => ({ apiVersion: "batch/v1", kind })),
+  ...["Pod", "ReplicationController"].map((kind) => ({ apiVersion: "v1", kind })),
+];
+const ingress = { apiVersion: "networking.k8s.io/v1", kind: "Ingress" };
 
 const KINDS: Readonly<Record<string, KindRules>> = {
   Namespace: { stage: namespaces, clusterScoped, holds: "objects" },
@@ -58,7 +69,12 @@ const KINDS: Readonly<Record<string, KindRules>> = {
   ConfigMap: { stage: accounts, holds: "keys", recreate, shipped: v1 },
   "Role.rbac.authorization.k8s.io": { stage: accounts, shipped: onceBeta },
   "ClusterRole.rbac.authorization.k8s.io": { stage: accounts, clusterScoped, shipped: onceBeta },
-  "PriorityClass.scheduling.k8s.io": { ...clusterSetting, stage: accounts, shipped: onceBeta },
+  "PriorityClass.scheduling.k8s.io": {
+    ...clusterSetting,
+    stage: accounts,
+    shipped: onceBeta,
+    namedBy: { kinds: podKinds, field: "priorityClassName" },
+  },
   "NetworkPolicy.networking.k8s.io": { stage: accounts, shipped: v1 },
   Secret: { stage: bindings, holds: "keys", recreate, shipped: v1 },
   Service: { stage: bindings, recreate, shipped: v1 },
@@ -77,10 +93,13 @@ const KINDS: Readonly<Record<string, KindRules>> = {
   "ConsolePlugin.console.openshift.io": { ...addOn, clusterScoped },
   "ConsoleQuickStart.console.openshift.io": { ...addOn, clusterScoped },
   "ConsoleYAMLSample.console.openshift.io": { ...addOn, clusterScoped },
-  "StorageClass.storage.k8s.io": clusterSetting,
+  "StorageClass.storage.k8s.io": {
+    ...clusterSetting,
+    namedBy: { kinds: [claim, statefulSet], field: "storageClassName" },
+  },
   "CSIDriver.storage.k8s.io": clusterSetting,
-  "IngressClass.networking.k8s.io": clusterSetting,
-  "RuntimeClass.node.k8s.io": clusterSetting,
+  "IngressClass.networking.k8s.io": { ...clusterSetting, namedBy: { kinds: [ingress], field: "ingressClassName" } },
+  "RuntimeClass.node.k8s.io": { ...clusterSetting, namedBy: { kinds: podKinds, field: "runtimeClassName" } },
   PersistentVolume: { stage: others, clusterScoped, holds: "volumes" },
   PersistentVolumeClaim: { stage: others, holds: "volumes" },
   PodTemplate: { stage: others, pod: ["template"] },

@@ -17,7 +17,7 @@ export function valueOf<T>(read: Seen<T> | undefined): T | undefined {
 /** All that a decision about one object may rest on. */
 export interface Observed {
   readonly live: Seen<KubeObject>;
-  /** Before a removal: what a CRD or a namespace holds, or the Secret that was issued for a Certificate. */
+  /** Before a removal: what a CRD or a namespace holds, what uses a class, or the Secret that was issued for a Certificate. */
   readonly contents?: Seen<readonly KubeObject[]>;
   /** Before a CRD's removal: the ClusterServiceVersion of a live OLM that owns it too. */
   readonly olmOwner?: Seen<string>;

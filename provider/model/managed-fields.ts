@@ -4,7 +4,12 @@ import { mergePlain } from "../common/merge.js";
 import { groupKindOf, type KubeObject, type ManagedFields } from "../common/objects.js";
 import { digestOf } from "./fingerprint.js";
 import type { ServiceAccount } from "./kubernetes.js";
-import type { InventoryEntry } from "./record.js";
+
+/** What an inventory entry says of its object's fields. */
+interface RecordedFields {
+  readonly fields?: string;
+  readonly trusts?: boolean;
+}
 
 export const FIELD_MANAGER = "pulumi-olm";
 
@@ -21,6 +26,21 @@ export function writtenByOthers(live: KubeObject, field: string): boolean {
   return (live.metadata.managedFields ?? []).some(
     (entry) => !isOurApply(entry) && dig(entry.fieldsV1, `f:${field}`) !== undefined,
   );
+}
+
+/** Tools that hold a declaration of the object, as against controllers that only add to it. */
+const DECLARING = /^(pulumi-kubernetes|pulumi-resource-kubernetes|kubectl-client-side-apply|helm|argocd|Terraform)/;
+/** OpenShift applies these labels to every namespace. */
+const LABEL_SYNCER = /^(pod-security-admission-label-synchronization|privileged-namespaces-psa-label-syncer)/;
+
+/** Another tool that has applied the object too, such as another stack's Kubernetes provider. */
+export function otherDeclarer(live: KubeObject): string | undefined {
+  return live.metadata.managedFields?.find(
+    ({ manager = "", operation, subresource }) =>
+      manager !== FIELD_MANAGER &&
+      !subresource &&
+      (operation === "Apply" ? !LABEL_SYNCER.test(manager) : DECLARING.test(manager)),
+  )?.manager;
 }
 
 function fieldsOfItem(item: unknown, fields: JsonObject): { fields: unknown; key: JsonObject } | undefined {
@@ -124,7 +144,7 @@ export function fieldsDigest(live: KubeObject, { trusts = false, withReplicas = 
 export const AKS_ENFORCER = "admissionsenforcer";
 
 /** Whether nobody has edited a field of ours since the entry was recorded. */
-export function hasRecordedFields(live: KubeObject, entry: InventoryEntry): boolean {
+export function hasRecordedFields(live: KubeObject, entry: RecordedFields): boolean {
   if (fieldsDigest(live, entry) === entry.fields) return true;
   const enforced = live.metadata.managedFields?.find(({ manager }) => manager === AKS_ENFORCER)?.fieldsV1;
   if (!enforced) return false;

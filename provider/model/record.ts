@@ -1,6 +1,7 @@
 import type { Condition, ForceName } from "../common/findings.js";
 import { keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import type { BundleSource, Property } from "../common/properties.js";
+import { rulesFor } from "./kinds.js";
 import type { OlmOrigin } from "./olm.js";
 
 export const RECORD_FORMAT = 1;
@@ -143,7 +144,17 @@ export interface ExtensionRecord {
   readonly settings?: string;
   /** The ExtensionSet that it belongs to. */
   readonly set?: string;
+  /** Its set added it, and doesn't list it. Unset where an older release wrote the record. */
+  readonly dependency?: boolean;
   readonly provided?: readonly string[];
+  /** The extensions that a run which hasn't finished counts on. */
+  readonly reliesOn?: readonly string[];
+  /** Its last run had Pulumi's `protect`, so pruning deletes no data. */
+  readonly protected?: boolean;
+  /** It has left its stack's state, and only stays for that stack's extensions that need it. */
+  readonly abandoned?: boolean;
+  /** What a removal that is under way leaves behind, and whose needs it therefore keeps. */
+  readonly leavesBehind?: "custom resources" | "an adopted operator";
   /** The checks that `force` waived in the last run. */
   readonly forced?: readonly ForceName[];
   /** When the first self-signed certificate is due for renewal. */
@@ -152,6 +163,22 @@ export interface ExtensionRecord {
   readonly inventory: readonly InventoryEntry[];
   readonly conditions: readonly Condition[];
   readonly lock?: Lock;
+}
+
+/** What the objects on the cluster tell of a record that was lost. */
+export type RebuiltRecord = Pick<ExtensionRecord, "installed" | "namespace" | "inventory">;
+
+/** A removal rebuilt it from Pulumi's state, which names the version but pins no bundle. */
+export function hasLostItsBundle({ installed }: ExtensionRecord): boolean {
+  return installed?.digest === "";
+}
+
+/**
+ * Whether a first install has begun to rewrite somebody's running operator, and never succeeded. The kinds that a
+ * removal keeps for their users are left out, as a plain reinstall adopts those too.
+ */
+export function isHalfAdopted({ installed, inventory }: ExtensionRecord): boolean {
+  return !installed && inventory.some((entry) => entry.adopted && !rulesFor(entry).holds && !rulesFor(entry).namedBy);
 }
 
 export function objectStatusesOf({ inventory }: ExtensionRecord): ObjectStatus[] {

@@ -7,12 +7,12 @@ import type { Cluster } from "../kube/cluster.js";
 import type { Action } from "../model/action.js";
 import { distinctObjects, type Change } from "../model/change.js";
 import { valueOf } from "../model/live.js";
-import { isOurApply } from "../model/managed-fields.js";
-import { Annotation, annotationOf, OWNER_PREFIX, ownersOf } from "../model/marks.js";
+import { Annotation, annotationOf, ownersOf } from "../model/marks.js";
 import { entryFor, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
-import { listableKinds } from "./contents.js";
+import { next } from "../record/next.js";
 import { desiredOf } from "./desired.js";
 import { findHelmRelease } from "./helm.js";
+import { labelledObjects } from "./labelled.js";
 import { observeAll, observeForApply, orUnknown, removalObserver } from "./objects.js";
 import { observeOlmHoldings } from "./olm-holdings.js";
 
@@ -23,16 +23,6 @@ export interface ChangeContext extends DecisionContext {
 
 export function siblingsOf(change: Change, records: readonly ExtensionRecord[]): string[] {
   return records.filter(({ owner }) => owner === change.owner).map((record) => record.package);
-}
-
-/** Copies that controllers or people make of our objects have the label too, but not our field manager. */
-async function labelledObjects(cluster: Cluster, name: string): Promise<KubeObject[]> {
-  const { resources } = await cluster.discovery({ fresh: true });
-  const lists = listableKinds(resources).map((query) =>
-    // What isn't found stays on the cluster, so a kind that can't be listed costs nobody anything.
-    cluster.list({ ...query, labelSelector: OWNER_PREFIX + name }).catch(() => []),
-  );
-  return (await Promise.all(lists)).flat().filter(({ metadata }) => metadata.managedFields?.some(isOurApply));
 }
 
 export type ObservedChange = Omit<ChangeState, keyof DecisionContext>;
@@ -99,5 +89,10 @@ export async function plannedRemoval(
     .filter((object) => annotationOf(object, Annotation.operandStack) === record.owner)
     .filter((object) => !annotationOf(object, Annotation.operandRetained));
   const crds = record.removal?.crdsOnRemove ?? "deleteIfUnused";
-  return decideRemovals({ record, reason: "uninstall", crds }, entries, live, operands);
+  return decideRemovals(
+    { record: next(record, { is: "removal-started" }), reason: "uninstall", crds },
+    entries,
+    live,
+    operands,
+  );
 }

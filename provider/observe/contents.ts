@@ -2,12 +2,12 @@ import { servedVersions, storageVersion } from "../checks/schema/crd.js";
 import { deadlineIn, pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { dig } from "../common/json.js";
-import { apiVersionOf, groupKindOf, type KubeObject } from "../common/objects.js";
+import { apiVersionOf, groupKindOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import type { Cluster, ListQuery } from "../kube/cluster.js";
 import type { ApiResource } from "../kube/discovery.js";
 import { hasCode } from "../kube/errors.js";
 import { isFenced } from "../model/crd-fence.js";
-import type { Crd } from "../model/kubernetes.js";
+import { isTrue, type Crd } from "../model/kubernetes.js";
 import { ownersOf } from "../model/marks.js";
 
 const TRANSIENT_KINDS = ["Event", "Event.events.k8s.io", "Lease.coordination.k8s.io"];
@@ -103,4 +103,14 @@ export async function customResourcesOf(
     { apiVersion, kind: names.kind, metadataOnly },
     isFenced(crd) ? FENCE_SECONDS : undefined,
   );
+}
+
+/** The metadata of the objects that these CRDs hold, but for those that are being deleted. */
+export async function objectsOfCrds(cluster: Cluster, crds: readonly ObjectRef[]): Promise<KubeObject[]> {
+  const lists = crds.map(async (ref) => {
+    const crd = await cluster.get(ref);
+    const isServed = crd && isTrue(crd, "Established") && !crd.metadata.deletionTimestamp;
+    return isServed ? customResourcesOf(cluster, crd, { metadataOnly: true }) : [];
+  });
+  return (await Promise.all(lists)).flat().filter(({ metadata }) => !metadata.deletionTimestamp);
 }

@@ -4,7 +4,8 @@ import { textAt } from "../common/json.js";
 import { groupKindOf, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { hasCode } from "../kube/errors.js";
-import { isNamespace, isWorkload } from "../model/kinds.js";
+import { usesClass } from "../model/classes.js";
+import { isNamespace, isWorkload, rulesFor } from "../model/kinds.js";
 import { isTrue, type Deployment } from "../model/kubernetes.js";
 import { seen, valueOf, type LiveState, type Observed, type Seen } from "../model/live.js";
 import { annotationOf } from "../model/marks.js";
@@ -49,9 +50,15 @@ async function issuedSecrets(cluster: Cluster, certificate: KubeObject): Promise
   return secret && annotationOf(secret, "cert-manager.io/certificate-name") === name ? [secret] : [];
 }
 
+async function usersOfClass(cluster: Cluster, live: KubeObject): Promise<KubeObject[]> {
+  const lists = await Promise.all((rulesFor(live).namedBy?.kinds ?? []).map((query) => cluster.list(query)));
+  return lists.flat().filter((object) => usesClass(object, live));
+}
+
 function contentsOf(cluster: Cluster, live: KubeObject): Promise<KubeObject[]> | undefined {
   if (isNamespace(live)) return namespaceContents(cluster, live.metadata.name);
   if (groupKindOf(live) === "Certificate.cert-manager.io") return issuedSecrets(cluster, live);
+  if (rulesFor(live).namedBy) return usersOfClass(cluster, live);
   if (!isCrd(live)) return undefined;
   // A CRD stays established once it has been, so this one has never taken an object.
   return isTrue(live, "Established") ? customResourcesOf(cluster, live, { metadataOnly: true }) : Promise.resolve([]);

@@ -1,7 +1,17 @@
+import { someOf } from "../checks/schema/model.js";
+import { messageOf, OlmError } from "../common/errors.js";
+import { describe, isCrd } from "../common/objects.js";
+import type { Cluster } from "../kube/cluster.js";
+import { ignoring } from "../kube/errors.js";
+import type { Hop } from "../model/change.js";
+import { Annotation, annotationOf } from "../model/marks.js";
 import type { ExtensionRecord } from "../model/record.js";
+import { objectsOfCrds } from "../observe/contents.js";
+import { olmInstallations } from "../observe/olm.js";
+import { readRecords } from "../record/store.js";
 import { unmetWithout } from "../resolve/index.js";
 import type { ClusterFacts } from "./facts.js";
-import { installedIn } from "./selection-context.js";
+import { installedIn, withTheirApis } from "./selection-context.js";
 
 function adviceFor({ package: name, owner }: ExtensionRecord, dependent: ExtensionRecord): string {
   const handOver =
@@ -9,6 +19,36 @@ function adviceFor({ package: name, owner }: ExtensionRecord, dependent: Extensi
       ? `To hand it to the set "${dependent.set}", list it in that set's extensions for one update. To remove it, remove`
       : "Remove";
   return `${handOver} ${dependent.package} first, or set force: ["dependencies"] on ${name} and run \`pulumi up\` before removing it.`;
+}
+
+/** The installed extensions that meet a requirement of these hops. */
+export function reliedOn(
+  name: string,
+  hops: readonly Hop[],
+  provided: readonly string[],
+  records: readonly ExtensionRecord[],
+): string[] {
+  const dependents = hops.map(({ release }) => ({
+    ...release,
+    package: name,
+    provided: withTheirApis(provided, [release]),
+  }));
+  return installedIn(records.filter((record) => record.package !== name && record.phase !== "Removing"))
+    .filter((bundle) => dependents.some((dependent) => unmetWithout(bundle, dependent, []).length > 0))
+    .map((bundle) => bundle.package);
+}
+
+/** The same as `removalObjections`, of the installs and upgrades that haven't finished. */
+export function installsRelyingOn(leaving: ExtensionRecord, others: readonly ExtensionRecord[]): string[] {
+  return others
+    .filter(
+      ({ reliesOn, phase }) =>
+        reliesOn?.includes(leaving.package) && phase !== "Removing" && !leaving.removal?.ignoreDependents,
+    )
+    .map(
+      (record) =>
+        `${leaving.package} can't be removed while stack ${record.owner} is installing ${record.package}, which needs it. ${adviceFor(leaving, record)}`,
+    );
 }
 
 /** What speaks against removing an extension. `stays` tells which of the others aren't leaving in the same run. */
@@ -23,7 +63,7 @@ export function removalObjections(
     (record) => record.package !== leaving.package && record.phase !== "Removing" && stays(record),
   );
   const remaining = [...installedIn(others), ...facts.olm.filter(({ succeeded }) => succeeded)];
-  return others.flatMap((record) =>
+  const objections = others.flatMap((record) =>
     installedIn([record]).flatMap((dependent) =>
       unmetWithout(bundle, dependent, remaining).map(
         (need) =>
@@ -31,10 +71,11 @@ export function removalObjections(
       ),
     ),
   );
+  return objections.length > 0 ? objections : installsRelyingOn(leaving, others);
 }
 
 /** Those of the leaving extensions that must stay, with the reasons. What such a one needs must stay too. */
-export function refusedRemovals(
+function refusedRemovals(
   leaving: readonly ExtensionRecord[],
   facts: Pick<ClusterFacts, "records" | "olm">,
 ): Map<ExtensionRecord, string[]> {
@@ -48,4 +89,74 @@ export function refusedRemovals(
     }
   }
   return refused;
+}
+
+/** Another stack's Operand needs its operator, if only to finish its finalizers. One with `retainOnDelete` is never deleted. */
+export async function operandObjections(cluster: Cluster, leaving: ExtensionRecord): Promise<string[]> {
+  const { package: name, owner, installed, inventory, removal } = leaving;
+  const deletesThem = removal?.crdsOnRemove === "delete";
+  if (!installed || (removal?.ignoreDependents && !deletesThem)) return [];
+  const waiver = deletesThem
+    ? ""
+    : `, or set force: ["dependencies"] on ${name} and run \`pulumi up\` before removing it`;
+  try {
+    const objects = await objectsOfCrds(cluster, inventory.filter(isCrd));
+    const needing = objects.filter((object) => deletesThem || !annotationOf(object, Annotation.operandRetained));
+    const byStack = Map.groupBy(needing, (object) => annotationOf(object, Annotation.operandStack) ?? owner);
+    byStack.delete(owner);
+    return [...byStack].map(
+      ([stack, operands]) =>
+        `${name} can't be removed while it looks after Operands of stack ${stack}: ${someOf(operands.map(describe), 5)}. Remove them there first${waiver}.`,
+    );
+  } catch (error) {
+    return [
+      `${name} isn't removed, as we can't tell whether other stacks have Operands in ${someOf(inventory.filter(isCrd).map(describe), 5)}: ${messageOf(error)}\nRun again once those can be listed${waiver}.`,
+    ];
+  }
+}
+
+async function readOlm(cluster: Cluster): Promise<ClusterFacts["olm"]> {
+  return (await olmInstallations(cluster).catch(ignoring(403))) ?? [];
+}
+
+/**
+ * Throws where something that is known to stay needs the extension. Otherwise gives the extensions of its own stack that
+ * need it and that the program doesn't declare: Pulumi may or may not be about to delete those.
+ */
+export async function guardRemoval(
+  cluster: Cluster,
+  leaving: ExtensionRecord,
+  isDeclared: (name: string) => boolean = () => false,
+  known: { readonly records?: readonly ExtensionRecord[]; readonly advice?: string } = {},
+): Promise<string[]> {
+  const [all, olm, ofOperands] = await Promise.all([
+    known.records ?? readRecords(cluster).then(({ records }) => records),
+    readOlm(cluster),
+    operandObjections(cluster, leaving),
+  ]);
+  const others = all.filter((record) => record.package !== leaving.package);
+  const facts = { records: [leaving, ...others], olm };
+  const undeclared = others.filter((record) => record.owner === leaving.owner && !isDeclared(record.package));
+  const objections = [...(refusedRemovals([leaving, ...undeclared], facts).get(leaving) ?? []), ...ofOperands];
+  if (objections.length > 0) throw new OlmError([...objections, ...(known.advice ? [known.advice] : [])]);
+  // Abandoned extensions that need each other leave together.
+  const together = leaving.abandoned ? undeclared.filter(({ abandoned }) => abandoned) : [];
+  const held = refusedRemovals([leaving, ...together], facts);
+  const stays = (record: ExtensionRecord): boolean => !together.includes(record) || held.has(record);
+  if (!held.has(leaving)) return [];
+  return undeclared
+    .filter((record) => stays(record) && removalObjections(leaving, facts, (other) => other === record).length > 0)
+    .map((record) => record.package);
+}
+
+/** Those of the candidates that nothing needs but other candidates which are among them. */
+export async function unneededAmong(
+  cluster: Cluster,
+  candidates: readonly ExtensionRecord[],
+  records: readonly ExtensionRecord[],
+): Promise<ExtensionRecord[]> {
+  const objections = await Promise.all(candidates.map((record) => operandObjections(cluster, record)));
+  const free = candidates.filter((_, at) => objections[at]?.length === 0);
+  const refused = refusedRemovals(free, { records, olm: await readOlm(cluster) });
+  return free.filter((record) => !refused.has(record));
 }

@@ -21,6 +21,7 @@ import { desiredOf, refersToCluster, saltFor } from "../observe/desired.js";
 import { healthOf, type Health } from "../observe/health.js";
 import type { MetadataCache } from "../observe/metadata-cache.js";
 import { providedApis, type KnownBundle } from "../resolve/index.js";
+import { reliedOn } from "./dependents.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
 import { olmDependents, olmOriginOf, olmReturned } from "./from-olm.js";
 import { renderedSecrets, renderHop } from "./hop.js";
@@ -47,6 +48,8 @@ export interface PlanContext {
   readonly pending?: boolean;
   /** It has `retainOnDelete` or `deletedWith`. */
   readonly retained?: boolean;
+  /** It has `protect`. */
+  readonly protected?: boolean;
 }
 
 export interface Plan {
@@ -139,7 +142,9 @@ async function workFor(
 ): Promise<string | undefined> {
   const hop = change.hops.at(-1);
   if (!record?.installed) return "it isn't installed on the cluster";
+  if (change.rebuilt) return "its record was lost";
   if (record.set !== change.set) return "it has moved into or out of a set";
+  if ((record.dependency ?? change.dependency) !== change.dependency) return "its set has begun or ceased to list it";
   if (!hop) return undefined;
   if (record.phase === "RolledBack") return "the last update was rolled back";
   if (isUnfinished(record)) return `the last run didn't finish (its phase is ${record.phase})`;
@@ -207,7 +212,8 @@ export async function planExtension(selection: Selection, context: PlanContext):
   const { request, steps, target } = selection;
   const { options } = request;
   const { facts, secrets } = context;
-  const record = recordIn(facts, request.package);
+  const { rebuilt } = selection;
+  const record = rebuilt ?? recordIn(facts, request.package);
   const bundle = steps.at(-1)?.bundle;
   const namespace =
     options.namespace ??
@@ -252,6 +258,15 @@ export async function planExtension(selection: Selection, context: PlanContext):
     content,
     postRender,
     set: context.set,
+    dependency: context.set === undefined ? undefined : selection.reasons.length > 0,
+    reliesOn: reliedOn(
+      request.package,
+      rendered.map(({ hop }) => hop),
+      options.provided ?? [],
+      facts?.records ?? [],
+    ),
+    protected: context.protected || undefined,
+    rebuilt: rebuilt && { installed: rebuilt.installed, namespace: rebuilt.namespace, inventory: rebuilt.inventory },
     provided: options.provided ?? [],
     waived,
     adopt: options.adopt === true ? {} : options.adopt || undefined,

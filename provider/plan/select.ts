@@ -1,7 +1,7 @@
 import { allFinished } from "../common/async.js";
 import { messageOf, OlmError, problemsOf, UnavailableError } from "../common/errors.js";
 import { warning, type Condition, type Finding } from "../common/findings.js";
-import type { Release } from "../model/record.js";
+import type { ExtensionRecord, Release } from "../model/record.js";
 import {
   meetsKubeVersion,
   resolve,
@@ -19,6 +19,7 @@ import { recordIn, type ClusterFacts } from "./facts.js";
 import { bundleRoute, formerRoute, lockedPackage, lockRoute, namedChannel, type FixedRoute } from "./fixed.js";
 import { olmOriginOf } from "./from-olm.js";
 import { waivedFor } from "./options.js";
+import { despiteLostRecords } from "./lost-records.js";
 import { installedOf, policyOf, type SelectionContext } from "./selection-context.js";
 
 /** Which bundles a request comes to. */
@@ -30,6 +31,8 @@ export interface Selection {
   /** Named by `bundle`, `lock` or the cluster's history, so that the resolver hasn't judged it. */
   readonly fixed: boolean;
   readonly latestVersion?: string;
+  /** Set where the cluster record was lost: what the running objects say that it held. */
+  readonly rebuilt?: ExtensionRecord;
   /** Why a dependency is there. */
   readonly reasons: readonly string[];
   readonly after: readonly string[];
@@ -274,5 +277,5 @@ function unreadable(error: unknown): Finding {
 
 /** In install order. Throws `OlmError` with every problem. */
 export function select(requests: readonly ExtensionRequest[], context: SelectionContext): Promise<Selection[]> {
-  return new Selector(context).select(requests);
+  return despiteLostRecords(requests, context, (whole) => new Selector(whole).select(requests));
 }

@@ -21,7 +21,7 @@ export interface SetRequest {
 }
 
 /** The installed packages that are the set's, also under the name that it or its stack had before. */
-function heldBy(set: SetRequest, facts: ClusterFacts | undefined): string[] {
+export function heldBy(set: SetRequest, facts: ClusterFacts | undefined): string[] {
   const { name, owner, members, dependency, declaredElsewhere, otherSets } = set;
   // A member that comes from a set which lives on brings none of that set's dependencies.
   const formerHomes = members

@@ -7,7 +7,15 @@ import { isJob } from "../model/kinds.js";
 import { fieldsDigest } from "../model/managed-fields.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import type { OlmOrigin } from "../model/olm.js";
-import { entryFor, RECORD_FORMAT, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
+import {
+  entryFor,
+  hasLostItsBundle,
+  isHalfAdopted,
+  RECORD_FORMAT,
+  type ExtensionRecord,
+  type InventoryEntry,
+  type RebuiltRecord,
+} from "../model/record.js";
 import { changesNothing, formerAfter, withRunStarted, withRunUpdated } from "../model/runs.js";
 
 interface HopSucceeded {
@@ -26,6 +34,10 @@ export type RecordEvent =
   | { readonly is: "handed-over"; readonly owner: string; readonly claim: string }
   | { readonly is: "installation-forgotten" }
   | { readonly is: "recovered"; readonly objects: readonly KubeObject[] }
+  /** After a loss: an update has read the record off the objects, or a removal has made it from Pulumi's state. */
+  | { readonly is: "rebuilt"; readonly rebuilt: RebuiltRecord }
+  | { readonly is: "restored"; readonly record: ExtensionRecord }
+  | { readonly is: "dependencies-held"; readonly packages: readonly string[] }
   | { readonly is: "olm-handover-started"; readonly origin: OlmOrigin }
   /** `idle`: the run was found to have no object to write. */
   | { readonly is: "hop-started"; readonly change: Change; readonly hop: Hop; readonly idle?: boolean }
@@ -38,7 +50,10 @@ export type RecordEvent =
   | { readonly is: "hop-failed"; readonly hop: Hop; readonly message: string; readonly clean: boolean }
   | { readonly is: "update-stopped"; readonly change: Change }
   | { readonly is: "update-succeeded"; readonly change: Change; readonly token: string }
+  /** Its Claim is gone, and other extensions of its stack still need it. */
+  | { readonly is: "abandoned" }
   | { readonly is: "removal-started" }
+  | { readonly is: "removal-refused"; readonly before: ExtensionRecord }
   | { readonly is: "removal-ended" };
 
 export function newRecord(name: string, owner: string, claim: string): ExtensionRecord {
@@ -57,12 +72,20 @@ function tracking(record: ExtensionRecord, ref: ObjectRef, facts: Partial<Invent
   return { ...record, inventory };
 }
 
-function executed(record: ExtensionRecord, action: Action, result: KubeObject | undefined): ExtensionRecord {
-  const { ref, entry } = action;
+function executed(before: ExtensionRecord, action: Action, result: KubeObject | undefined): ExtensionRecord {
+  const { ref, entry, leavesObjects } = action;
+  const record: ExtensionRecord = leavesObjects
+    ? { ...before, leavesBehind: before.leavesBehind ?? "custom resources" }
+    : before;
   if (entry === undefined) return record;
   if (entry === null || !result || !isApply(action)) return tracking(record, ref, entry);
   const fields = action.tracksFields && { fields: fieldsDigest(result, entry) };
   return tracking(record, refOf(result), { ...entry, uid: result.metadata.uid, ...fields });
+}
+
+/** A removal may have deleted what a Job made, so after one that was cut short only a Job that still stands has run. */
+function withoutJobResults(inventory: readonly InventoryEntry[]): InventoryEntry[] {
+  return inventory.map((entry) => (isJob(entry) ? { ...entry, state: "Pending", digest: undefined } : entry));
 }
 
 /** Lists each object before it exists, so that a killed run leaves nothing unaccounted for. */
@@ -88,7 +111,9 @@ function hopStarted(record: ExtensionRecord, change: Change, hop: Hop, idle = fa
     runs: idle && changesNothing(record, change) ? record.runs : withRunStarted(record, change),
     removal: (record.installed && record.removal) ?? provisional,
     forced: change.waived.length > 0 ? change.waived : undefined,
-    inventory: [...record.inventory, ...added],
+    protected: change.protected,
+    leavesBehind: undefined,
+    inventory: [...(record.phase === "Removing" ? withoutJobResults(record.inventory) : record.inventory), ...added],
   };
 }
 
@@ -117,7 +142,8 @@ function hopSucceeded(before: ExtensionRecord, { change, hop, renewAt, retired =
 
 function updateSucceeded(record: ExtensionRecord, change: Change, token: string): ExtensionRecord {
   const { request, content, set, provided, removal } = change;
-  const held = { ...record, set, installation: { token, claim: record.claim, owner: record.owner } };
+  const installation = { token, claim: record.claim, owner: record.owner };
+  const held = { ...record, set, dependency: change.dependency, reliesOn: undefined, installation };
   if (change.hops.length === 0) return held;
   const runs = withRunUpdated(record, change, { result: "Succeeded" });
   return {
@@ -140,17 +166,27 @@ export function next(record: ExtensionRecord, event: RecordEvent): ExtensionReco
     case "claimed": {
       const { owner, claim } = event;
       const { installation: held } = record;
-      return { ...record, owner, claim, installation: held?.claim === claim ? { ...held, owner } : held };
+      // An abandoned extension's Installation is gone, so nothing can be handed back to it.
+      const installation = record.abandoned ? undefined : held?.claim === claim ? { ...held, owner } : held;
+      return { ...record, owner, claim, installation, abandoned: undefined };
     }
     case "handed-over":
       return { ...record, owner: event.owner, claim: event.claim };
     case "installation-forgotten":
       return { ...record, installation: undefined };
     case "recovered":
-      return event.objects.reduce(
-        (so, live) => tracking(so, refOf(live), { state: "Ready", uid: live.metadata.uid, recovered: true }),
-        record,
-      );
+      return event.objects
+        .filter((live) => !entryFor(record, live))
+        .reduce(
+          (so, live) => tracking(so, refOf(live), { state: "Ready", uid: live.metadata.uid, recovered: true }),
+          record,
+        );
+    case "rebuilt":
+      return record.installed && !hasLostItsBundle(record) ? record : { ...record, ...event.rebuilt };
+    case "restored":
+      return event.record;
+    case "dependencies-held":
+      return { ...record, reliesOn: event.packages };
     case "olm-handover-started":
       return { ...record, fromOlm: event.origin };
     case "hop-started":
@@ -181,12 +217,19 @@ export function next(record: ExtensionRecord, event: RecordEvent): ExtensionReco
       const pruned = record.inventory.every(({ state }) => state !== "Stale" && state !== "DeleteFailed");
       const phase = record.phase === "Pruning" && pruned ? "Installed" : record.phase;
       const result = phase === "RolledBack" ? phase : "Failed";
-      return { ...record, phase, runs: withRunUpdated(record, event.change, { result }) };
+      const reliesOn = record.underway === undefined ? undefined : record.reliesOn;
+      return { ...record, phase, reliesOn, runs: withRunUpdated(record, event.change, { result }) };
     }
     case "update-succeeded":
       return updateSucceeded(record, event.change, event.token);
-    case "removal-started":
-      return { ...record, phase: "Removing", conditions: [] };
+    case "abandoned":
+      return { ...record, abandoned: true };
+    case "removal-started": {
+      const leavesBehind = isHalfAdopted(record) ? "an adopted operator" : undefined;
+      return { ...record, phase: "Removing", conditions: [], leavesBehind };
+    }
+    case "removal-refused":
+      return event.before;
     case "removal-ended": {
       const { inventory, removal } = record;
       const empty = newRecord(record.package, record.owner, record.claim);

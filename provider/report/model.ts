@@ -148,8 +148,6 @@ export interface Report {
   readonly failed: boolean;
   /** The extensions that weren't planned yet when this was written. */
   readonly unplanned: readonly string[];
-  /** The preview had `--target` or `--exclude`. */
-  readonly partial: boolean;
   /** How many clusters were searched for what has left the program. */
   readonly clusters: number;
   readonly extensions: readonly ExtensionReport[];

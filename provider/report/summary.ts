@@ -74,7 +74,6 @@ const riskyPermissions: Topic = ({ extensions }) =>
   });
 
 const doubts: Topic = (report) => [
-  ...(report.partial ? ["**Only a part will run:** this shows the whole program, whatever --target leaves out"] : []),
   ...listed("Can't tell whether operands are deleted, of the kinds", report.unlisted.customKinds),
   ...listed("Can't tell what happens to", [
     ...operandsTo("unknown", report),

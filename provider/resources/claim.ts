@@ -11,9 +11,16 @@ import { deleteExtension, type ExtensionState } from "./removal.js";
 import type { Session } from "./session.js";
 
 /** The diff where a resource with this state would have to stand for another package, or on another cluster. */
-export function replacement(state: ExtensionState, inputs: Inputs, handoff: Handoff): dynamic.DiffResult | undefined {
+export function replacement(
+  session: Session,
+  state: ExtensionState,
+  inputs: Inputs,
+  handoff: Handoff,
+  recordedToken?: string,
+): dynamic.DiffResult | undefined {
+  const hasMoved = hasMovedCluster(session, state, inputs, handoff, recordedToken === state.token);
   if (inputs.package !== UNKNOWN && inputs.package !== state.package) return { changes: true, replaces: ["package"] };
-  return hasMovedCluster(state, handoff) ? { changes: true, replaces: ["connection"] } : undefined;
+  return hasMoved ? { changes: true, replaces: ["connection"] } : undefined;
 }
 
 /**
@@ -44,9 +51,9 @@ export function claimProvider(session: Session): dynamic.ResourceProvider<Inputs
       const { handoff } = checked;
       return reporting(session, handoff, undefined, () => {
         const { cluster, record, request } = handoff;
+        const replaced = replacement(session, state, inputs, handoff, record?.claim);
         const reason = claimRefusal(record, request, state.token);
         if (reason) throw new OlmError(reason);
-        const replaced = replacement(state, inputs, handoff);
         if (replaced) return Promise.resolve(replaced);
         checked.token = state.token;
         const isHeld = record?.claim === state.token && record.owner === request.owner && isOnClusterOf(state, handoff);

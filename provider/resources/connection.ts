@@ -1,6 +1,7 @@
 import type { Reporter } from "../apply/run.js";
 import { messageOf, OlmError, UnavailableError } from "../common/errors.js";
 import { warning } from "../common/findings.js";
+import { canonicalJson } from "../common/json.js";
 import type { Cluster } from "../kube/cluster.js";
 import { UnauthorizedError } from "../kube/errors.js";
 import type { Connection } from "../kube/kubeconfig.js";
@@ -21,9 +22,31 @@ export function isOnClusterOf(state: State, { cluster }: Handoff): boolean {
   return cluster !== undefined && isSameCluster(clusterIdOf(state), cluster);
 }
 
-/** Only two identities prove it: one cluster may have several addresses, and to replace a resource deletes the old. */
-export function hasMovedCluster({ clusterIdentity }: State, { cluster }: Handoff): boolean {
-  return clusterIdentity !== undefined && cluster?.identity !== undefined && cluster.identity !== clusterIdentity;
+/** The part of a connection that chooses a cluster. A kubeconfig's current context is whatever kubectl last used. */
+function choiceOf(connection: string): string {
+  const { kubeconfig, context, cluster } = JSON.parse(connection) as Connection;
+  return canonicalJson([kubeconfig?.replace(/"?current-context"?: *("[^"]*"|\S+)/, ""), context, cluster]);
+}
+
+/**
+ * Whether the program has moved the resource to another cluster. Throws where only the kubeconfig has. `isFound`: the
+ * cluster that was reached holds the resource's token.
+ */
+export function hasMovedCluster(
+  session: Session,
+  state: State,
+  { connection }: Inputs,
+  handoff: Handoff,
+  isFound: boolean,
+): boolean {
+  const { cluster } = handoff;
+  if (!cluster || isOnClusterOf(state, handoff)) return false;
+  // Only two identities prove it: one cluster may have several addresses, and to replace a resource deletes the old.
+  const isProven = state.clusterIdentity !== undefined && cluster.identity !== undefined;
+  if (choiceOf(connection) !== choiceOf(state.connection) || (isFound && !isProven)) return isProven;
+  const refusal = `This is installed on the cluster at ${state.clusterServer ?? "another address"}, and the kubeconfig now reaches another, at ${cluster.server}. Nothing is written there. Switch the context back. To move it, give it a k8s.Provider with the new cluster's context or kubeconfig, while the old one still reaches the old cluster. If that is gone for good, first run \`pulumi refresh\` with PULUMI_K8S_DELETE_UNREACHABLE=true.`;
+  session.switched.set(connection, refusal);
+  throw new OlmError(refusal);
 }
 
 /** Whatever comes next needs discovery, which is therefore read meanwhile. Its failure shows there. */
@@ -40,6 +63,9 @@ export async function plannedCluster(
 ): Promise<Cluster> {
   const cluster = session.connect(inputs);
   const reached = await identify(cluster);
+  // A new resource has no state to compare with, so it goes by what the others have found.
+  const switched = session.switched.get(inputs.connection);
+  if (switched) throw new OlmError(switched);
   if (!planned || isSameCluster(planned, reached)) return cluster;
   throw new OlmError(
     `The program planned this on the cluster at ${planned.server}, but the provider reaches another, at ${reached.server}. Nothing was written. Give both the same KUBECONFIG, or pass a k8s.Provider with a kubeconfig: the Automation API's envVars don't reach an inline program.`,

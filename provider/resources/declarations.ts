@@ -1,33 +1,24 @@
-import { appendFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import type { dynamic } from "@pulumi/pulumi";
 import type { Declaration } from "../model/program.js";
+import type { Session } from "./session.js";
 
-// Pulumi tells a provider nothing of a resource that it skips. So the program lists what it declares in a file, which
-// both find by the port of their engine. Its first line is the program's process id, and it holds only names.
-
-function fileFor(engineAddress: string): string {
-  return join(tmpdir(), `pulumi-olm-${process.getuid?.() ?? "user"}-${engineAddress.replace(/.*:/, "")}.jsonl`);
+interface DeclarationProps {
+  /** A `Declaration` as JSON. */
+  readonly declared?: string;
 }
 
-/** For the program. */
-export function declarationWriter(engineAddress: string): (declaration: Declaration) => void {
-  const file = fileFor(engineAddress);
-  const remove = (): void => rmSync(file, { force: true });
-  remove();
-  writeFileSync(file, `${process.pid}\n`, { flag: "wx", mode: 0o600 });
-  process.once("exit", remove);
-  return (declaration) => appendFileSync(file, `${JSON.stringify(declaration)}\n`);
-}
-
-/** For the provider. The program lives until Pulumi has made its deletes, so a dead one's file is another run's. */
-export function readDeclarations(engineAddress: string): Declaration[] {
-  try {
-    const [pid, ...lines] = readFileSync(fileFor(engineAddress), "utf8").trimEnd().split("\n");
-    process.kill(Number(pid), 0);
-    return lines.map((line) => JSON.parse(line) as Declaration);
-  } catch (error) {
-    if (["ENOENT", "ESRCH", "EPERM"].includes((error as NodeJS.ErrnoException).code ?? "")) return [];
-    throw error;
-  }
+/**
+ * Hears of an Extension or Operand that Pulumi may have skipped. The program sends it as a read, the one call that
+ * neither `--target` nor `--continue-on-error` leaves out.
+ */
+export function declarationProvider(session: Session): Pick<dynamic.ResourceProvider, "read"> {
+  return {
+    read(id, props) {
+      const { declared } = props as DeclarationProps;
+      // It holds for one run, so the state keeps nothing of it, and a refresh drops the entry.
+      if (declared === undefined) return Promise.resolve({ id: "", props: {} });
+      session.declarations.push(JSON.parse(declared) as Declaration);
+      return Promise.resolve({ id, props: {} });
+    },
+  };
 }

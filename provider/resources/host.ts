@@ -1,27 +1,18 @@
 import { clusterPool, type Cluster } from "../kube/cluster.js";
 import type { Connection } from "../kube/kubeconfig.js";
-import type { CliCommand, Declaration } from "../model/program.js";
-import { cliCommand } from "./command.js";
-import { readDeclarations } from "./declarations.js";
 import { engineLog, type EngineLog } from "./engine.js";
 
 /** All that the providers know of the world outside their calls. The simulation has its own. */
 export interface Host {
   clusterFor(connection: Connection): Cluster;
   readonly log: EngineLog;
-  /** None where no program runs. */
-  declarations(): readonly Declaration[];
-  command(): CliCommand;
 }
 
 export function processHost(): Host {
   // The engine's address is among a provider's arguments.
   const address = process.argv.findLast((argument) => /^[\w.-]+:\d+$/.test(argument));
-  let command: CliCommand | undefined;
   return {
     clusterFor: clusterPool(),
     log: address === undefined ? () => Promise.resolve() : engineLog(address),
-    declarations: () => (address === undefined ? [] : readDeclarations(address)),
-    command: () => (command ??= cliCommand()),
   };
 }

@@ -2,6 +2,7 @@ import type { dynamic } from "@pulumi/pulumi";
 import type { JsonObject } from "../common/json.js";
 import { printableError } from "./calls.js";
 import { claimProvider } from "./claim.js";
+import { declarationProvider } from "./declarations.js";
 import { refusingEdits } from "./edited-inputs.js";
 import { processHost } from "./host.js";
 import { installationProvider } from "./installation.js";
@@ -18,6 +19,7 @@ export function providersOf(session: Session): Record<ResourceKind, unknown> {
   return {
     Catalog: catalogProvider,
     Claim: skippingUnreachable(claimProvider(session)),
+    Declaration: declarationProvider(session),
     Installation: skippingUnreachable(installationProvider(session)),
     Operand: skippingUnreachable(operandProvider(session)),
     SecretReader: skippingUnreachable(secretReaderProvider(session)),

@@ -6,12 +6,13 @@ import { warning, type Condition } from "../common/findings.js";
 import { canonicalJson } from "../common/json.js";
 import type { SecretValue } from "../common/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
-import { objectStatusesOf, type ExtensionRecord, type ObjectStatus } from "../model/record.js";
+import { objectStatusesOf, type ExtensionRecord, type ObjectStatus, type RemovalSettings } from "../model/record.js";
 import { driftOf, type Drift } from "../observe/drift.js";
 import { readRecord } from "../record/store.js";
 import { failure, PartialFailure, reporting, splitHandoff, stateFor, type Inputs } from "./calls.js";
 import { replacement } from "./claim.js";
 import { isOnClusterOf, plannedCluster, refresh } from "./connection.js";
+import { refuseJump, survivorsOf } from "./lost-record.js";
 import type { InstallationHandoff } from "./protocol.js";
 import { deleteExtension, type ExtensionState } from "./removal.js";
 import type { Session } from "./session.js";
@@ -20,6 +21,9 @@ export interface InstallationState extends ExtensionState {
   readonly version?: string;
   readonly inventory: readonly ObjectStatus[];
   readonly conditions: readonly Condition[];
+  /** Copies from the record, for a removal that finds it lost. Unset in an older release's state. */
+  readonly owner?: string;
+  readonly removal?: RemovalSettings;
   /** What the last refresh found, by object. */
   readonly drift?: Readonly<Record<string, Drift>>;
 }
@@ -62,9 +66,12 @@ function update(session: Session, id: string, inputs: Inputs, earlier?: Installa
     const created = isUnclaimed ? await claimToInstall(cluster, claimed.request, token, reporter) : undefined;
     const base = { ...stateFor(inputs, handoff), package: change.package, token: earlier?.token ?? randomUUID() };
     try {
+      const record = await install(cluster, change, base.token, reporter, created);
       return {
         ...base,
-        ...factsOf(await install(cluster, change, base.token, reporter, created)),
+        ...factsOf(record),
+        owner: record.owner,
+        removal: record.removal,
         drift: change.hops.length === 0 ? earlier?.drift : undefined,
       };
     } catch (error) {
@@ -107,9 +114,10 @@ export function installationProvider(session: Session): dynamic.ResourceProvider
     diff(_id, state, inputs) {
       const { handoff, inputsChanged } = session.installations.peek(inputs) ?? {};
       if (!handoff) return Promise.resolve(state.drift ? { changes: true } : {});
-      return reporting(session, handoff, undefined, (reporter): Promise<dynamic.DiffResult> => {
-        const replaced = replacement(state, inputs, handoff);
-        if (replaced) return Promise.resolve(replaced);
+      return reporting(session, handoff, undefined, async (reporter): Promise<dynamic.DiffResult> => {
+        const replaced = replacement(session, state, inputs, handoff, handoff.token);
+        if (replaced) return replaced;
+        if (handoff.isFirstInstall) await refuseJump(session.connect(inputs), state, inputs.version);
         const drift = state.drift && !handoff.held ? driftText(state.drift) : undefined;
         const work =
           drift ??
@@ -118,7 +126,7 @@ export function installationProvider(session: Session): dynamic.ResourceProvider
           (handoff.cluster && !isOnClusterOf(state, handoff) ? "its cluster has a new address" : undefined);
         if (work && (drift ?? !inputsChanged)) reporter.info(`${state.package} will be repaired: ${work}.`);
         // Without `changes`, the engine compares the inputs itself and prints only what differs.
-        return Promise.resolve(work && !inputsChanged ? { changes: true } : {});
+        return work && !inputsChanged ? { changes: true } : {};
       });
     },
 
@@ -135,6 +143,9 @@ export function installationProvider(session: Session): dynamic.ResourceProvider
       const state = props as InstallationState;
       return refresh(session, id, state, async (cluster, reporter) => {
         const record = await readRecord(cluster, state.package);
+        // Where the record is lost, the state is what a removal goes by.
+        const isLost = !record?.installed && !record?.inventory.length;
+        if (isLost && (await survivorsOf(cluster, state)).length > 0) return state;
         if (!record?.installed) return undefined;
         const found = await driftOf(cluster, record);
         const drift = Object.keys(found).length > 0 ? found : undefined;

@@ -42,6 +42,8 @@ export interface OperandState extends State {
   readonly drift?: "edited";
   /** Its extension's. */
   readonly package?: string;
+  /** It had `retainOnDelete` at its last update. The program marks the object by this, once Pulumi has saved it. */
+  readonly retained?: boolean;
   readonly written?: LeavingOperand["written"];
 }
 
@@ -163,6 +165,7 @@ function update(session: Session, inputs: Inputs, earlier?: OperandState): Promi
       revision: randomUUID(),
       secrets: JSON.stringify(concealed),
       package: handoff.context?.package,
+      retained: handoff.retainOnDelete === true,
       written: { name: declared.name, namespace: declared.namespace },
     };
     try {
@@ -203,7 +206,8 @@ export function operandProvider(session: Session): dynamic.ResourceProvider<Inpu
       return reporting(session, handoff, undefined, async (reporter): Promise<dynamic.DiffResult> => {
         const moved =
           keyOf({ ...refOf(object), namespace: state.ref.namespace && object.metadata.namespace }) !== keyOf(state.ref);
-        if (moved || hasMovedCluster(state, handoff))
+        const isFound = annotationOf(handoff.probe?.live, Annotation.operandToken) === state.token;
+        if (hasMovedCluster(session, state, inputs, handoff, isFound) || moved)
           return { changes: true, replaces: [moved ? "identity" : "connection"] };
         checked.token = state.token;
         // The program looked where a new operand would be, and this one may have other defaults.
@@ -216,6 +220,7 @@ export function operandProvider(session: Session): dynamic.ResourceProvider<Inpu
           probed &&
           (annotationOf(probed.live, Annotation.operandToken) !== state.token ||
             annotationOf(probed.live, Annotation.operandStack) !== handoff.owner ||
+            Boolean(annotationOf(probed.live, Annotation.operandRetained)) !== Boolean(handoff.retainOnDelete) ||
             annotationOf(probed.live, Annotation.operandPending) !== undefined);
         const isReaddressed = handoff.cluster && !isOnClusterOf(state, handoff);
         if (inputsChanged) return {};

@@ -9,7 +9,7 @@ import type { PackedContext } from "../plan/operand-schemas.js";
 /** Of the stub, and of every resource's inputs and outputs. A stored format: see docs/compatibility.md. */
 export const STATE_FORMAT = 1;
 
-export type ResourceKind = "Catalog" | "Claim" | "Installation" | "Operand" | "SecretReader";
+export type ResourceKind = "Catalog" | "Claim" | "Declaration" | "Installation" | "Operand" | "SecretReader";
 
 /** The secret input with the digests of the others as the program made them. `check` takes it out. */
 export const INPUT_DIGESTS = "inputDigests";
@@ -53,6 +53,8 @@ export interface InstallationHandoff extends Handoff {
   /** Only in an update. */
   readonly change?: Change;
   readonly work?: string;
+  /** The plan has found no trace of an earlier install. */
+  readonly isFirstInstall?: boolean;
   /** The token that the record holds. */
   readonly token?: string;
   /** There is no new view, so the last one stands. */
@@ -70,6 +72,7 @@ export interface OperandHandoff extends Handoff {
   readonly preview?: boolean;
   /** Its status may repeat a secret that isn't in its object: its extension's, or one that `readSecret` gives. */
   readonly knowsSecrets?: boolean;
+  readonly retainOnDelete?: boolean;
   /** Both unset while the operand's identity or its extension is unknown. */
   readonly options?: OperandOptions;
   readonly context?: PackedContext;

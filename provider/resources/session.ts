@@ -9,7 +9,6 @@ import type { Inputs, State } from "./calls.js";
 import { isOnClusterOf } from "./connection.js";
 import type { Host } from "./host.js";
 import type { ClaimHandoff, InstallationHandoff, OperandHandoff } from "./protocol.js";
-import type { ExtensionState } from "./removal.js";
 
 /** Holds what `check` learns until the same resource's `diff`, `create` or `update`. */
 class Checked<T> {
@@ -70,10 +69,10 @@ export class Session {
   readonly installations = new Checked<CheckedInstallation>("package");
   readonly operands = new Checked<CheckedOperand>("identity");
   readonly schemas = new OperandSchemas();
-  /** The Installations whose delete has been called. */
-  readonly leaving: ExtensionState[] = [];
-  /** By connection: the stack-wide question that a whole `destroy` asks before its first delete. */
-  readonly removalChecks = new Map<string, Promise<void>>();
+  /** The resources that the program declares, and that it can't tell Pulumi to have dealt with. */
+  readonly declarations: Declaration[] = [];
+  /** By connection: why it must not be written to, once one resource has found it to reach another cluster. */
+  readonly switched = new Map<string, string>();
 
   constructor(readonly host: Host) {}
 
@@ -90,13 +89,10 @@ export class Session {
     );
   }
 
-  /** What the program declares and Pulumi hasn't checked. `destroy --run-program` checks nothing, and keeps nothing. */
+  /** What else the program declares that Pulumi hasn't checked. */
   skipped({ messagesTo: ownUrn }: State): Declaration[] {
     const all = [...this.claims.all(), ...this.installations.all(), ...this.operands.all()];
     const checked = new Set(all.flatMap(({ handoff }) => (handoff.cluster ? handoff.urn : [])));
-    const skipped = this.host.declarations().filter(({ urn }) => !checked.has(urn));
-    return this.host.command().isDestroy || (checked.size === 0 && skipped.some(({ urn }) => urn === ownUrn))
-      ? []
-      : skipped;
+    return this.declarations.filter(({ urn }) => urn !== ownUrn && !checked.has(urn));
   }
 }

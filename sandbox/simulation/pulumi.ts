@@ -51,7 +51,8 @@ export class PulumiCommand {
   /** In a preview, of all extensions. */
   readonly actions: Action[] = [];
   private readonly owner: string;
-  private readonly declarations: Declaration[] = [];
+  /** All that the program declares, where the real one sends only what Pulumi may have skipped. */
+  private readonly declarations: Declaration[];
   /** The program's. The providers, being another process, have a client of their own. */
   private readonly cluster: Cluster;
 
@@ -64,19 +65,12 @@ export class PulumiCommand {
   ) {
     const transport = memoryTransport((request) => link.send(request));
     const ofProviders = clusterOver(transport);
-    const targets = "target" in step && step.target ? [urnOf("Extension", step.target)] : [];
     const continueOnError = "continueOnError" in step && step.continueOnError !== undefined;
     const session = new Session({
       clusterFor: () => ofProviders,
       log: () => Promise.resolve(),
-      declarations: () => this.declarations,
-      command: () => ({
-        isDestroy: step.do === "destroy",
-        isPartial: targets.length > 0,
-        continuesOnError: continueOnError,
-        targets,
-      }),
     });
+    this.declarations = session.declarations;
     const providers = providersOf(session) as Record<ResourceKind, dynamic.ResourceProvider>;
     this.engine = new Engine(state, providers, { preview, continueOnError, oldestFirst: step.oldestFirst });
     this.owner = ownerOf(step.stack);

@@ -4,7 +4,6 @@ import { UNKNOWN } from "../../../provider/common/unknown.js";
 import { claimRefusal } from "../../../provider/decide/stacks.js";
 import { extensionRemovalRefusal, operandRemovalRefusal } from "../../../provider/decide/successors.js";
 import { isSameCluster } from "../../../provider/model/live.js";
-import { parseCommand } from "../../../provider/model/program.js";
 
 const takeovers: [string | undefined, string[], RegExp?][] = [
   [undefined, [], /already installed.*o\/a\/prod/],
@@ -48,19 +47,6 @@ test("an extension stays while a skipped one may stand for it", () => {
   const stays = (name) => extensionRemovalRefusal("db", [{ urn: "urn::new", package: name }]) !== undefined;
   assert.deepEqual(["db", UNKNOWN, "other"].map(stays), [true, true, false]);
 });
-
-const commands: [string, boolean, boolean, string[]][] = [
-  ["destroy --yes", true, false, []],
-  ["--cwd x down -t a --target=b --target-dependents", true, true, ["a", "b"]],
-  ["destroy -yt a", true, true, ["a"]],
-  ["destroy --exclude-protected", true, true, []],
-  ["up --stack destroy -x a", false, true, []],
-  ["", false, false, []],
-];
-
-for (const [line, isDestroy, isPartial, targets] of commands)
-  test(`the command "pulumi ${line}"`, () =>
-    assert.deepEqual(parseCommand(line.split(" ")), { isDestroy, isPartial, targets, continuesOnError: false }));
 
 test("two clusters whose identity can't be read are told apart by their address", () => {
   assert.equal(isSameCluster({ server: "a" }, { server: "b" }), false);

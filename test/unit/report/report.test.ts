@@ -22,7 +22,6 @@ function markdown(extensions: ExtensionReport[], more: Partial<Report> = {}) {
     format: 1,
     stack: "o/p/s",
     failed: false,
-    partial: false,
     clusters: 0,
     ...empty,
     extensions,

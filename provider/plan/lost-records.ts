@@ -1,0 +1,126 @@
+import { toDnsSubdomain } from "../bundle/names.js";
+import { OlmError } from "../common/errors.js";
+import { note, type Finding } from "../common/findings.js";
+import type { Cluster } from "../kube/cluster.js";
+import { ignoring } from "../kube/errors.js";
+import type { Deployment } from "../model/kubernetes.js";
+import { OWNER_PREFIX } from "../model/marks.js";
+import { entryFor, hasLostItsBundle, type ExtensionRecord, type Release } from "../model/record.js";
+import { isOriginal, labelledObjects } from "../observe/labelled.js";
+import { newRecord, next } from "../record/next.js";
+import { fetchBundle, fetchPinned, releaseOf, type ExtensionRequest } from "./bundles.js";
+import { fetchListed } from "./catalog-release.js";
+import { usable } from "./catalog-states.js";
+import { recordIn, type ClusterFacts } from "./facts.js";
+import { parseLock } from "./lock.js";
+import type { SelectionContext } from "./selection-context.js";
+
+/** The part of a `Selection` that matters here. */
+interface Selected {
+  readonly request: ExtensionRequest;
+  readonly findings: readonly Finding[];
+}
+
+interface RunningOperator {
+  /** The bundle's name, as an object may be named. */
+  readonly bundleName: string;
+  readonly namespace?: string;
+}
+
+/** Every release has told its operators their bundle's name. A first install's own Deployment says nothing. */
+async function runningOperator(
+  cluster: Cluster,
+  name: string,
+  record: ExtensionRecord | undefined,
+): Promise<RunningOperator | undefined> {
+  const query = { apiVersion: "apps/v1", kind: "Deployment", labelSelector: OWNER_PREFIX + name };
+  const deployments: Deployment[] = (await cluster.list(query).catch(ignoring(403))) ?? [];
+  return deployments
+    .filter((each) => isOriginal(each) && !each.metadata.deletionTimestamp && !entryFor(record, each)?.fresh)
+    .flatMap(({ metadata: { namespace }, spec }) =>
+      (spec?.template.spec?.containers ?? [])
+        .flatMap(({ env = [] }) => env)
+        .flatMap(({ name: variable, value }) =>
+          variable === "OPERATOR_CONDITION_NAME" && value ? { bundleName: value, namespace } : [],
+        ),
+    )[0];
+}
+
+/** From the request's lock, its `bundle` or its catalogs. */
+async function releaseNamed(request: ExtensionRequest, bundleName: string): Promise<Release | undefined> {
+  const { lock, bundle: source, channel: asked } = request.options;
+  const isIt = ({ name }: { readonly name: string }): boolean => toDnsSubdomain(name) === bundleName;
+  const locked = lock === undefined ? undefined : parseLock(lock)[request.package];
+  const pin = locked?.bundles.find(isIt);
+  if (pin) {
+    const bundle = await fetchPinned(request, pin);
+    const properties = [...bundle.properties, ...(pin.addedProperties ?? [])];
+    return { ...pin, properties, channel: asked ?? locked?.channel, readiness: bundle.upgradeReadiness };
+  }
+  const given = source && releaseOf(await fetchBundle(request, source), source);
+  if (given && isIt(given)) return given;
+  for (const { name: catalog, index } of usable(request.catalogs).sort((a, b) => b.priority - a.priority)) {
+    const pkg = index.package(request.package);
+    const listed = pkg?.bundles.find(isIt);
+    if (!pkg || !listed) continue;
+    const channels = pkg.channels.filter(({ entries }) => entries.some(isIt)).map(({ name }) => name);
+    const channel = [asked, pkg.defaultChannel].find((name) => name && channels.includes(name)) ?? channels[0];
+    return (await fetchListed(request, listed, { catalog, channel })).release;
+  }
+  return undefined;
+}
+
+/** `undefined` where the record is whole, or nothing runs. */
+async function rebuiltRecord(request: ExtensionRequest, facts: ClusterFacts): Promise<ExtensionRecord | undefined> {
+  const { package: name } = request;
+  const record = recordIn(facts, name);
+  if (record?.installed && !hasLostItsBundle(record)) return undefined;
+  const { bundleName, namespace } = (await runningOperator(facts.cluster, name, record)) ?? {
+    bundleName: record?.installed && toDnsSubdomain(record.installed.name),
+  };
+  if (bundleName === undefined) return undefined;
+  const installed = await releaseNamed(request, bundleName);
+  if (!installed)
+    throw new OlmError(
+      `The cluster record of ${name} is lost, and the cluster runs ${bundleName}, which no catalog, lock or bundle of this extension has. Give it one that has, for one update.`,
+    );
+  const { inventory } = next(record ?? newRecord(name, "", ""), {
+    is: "recovered",
+    objects: await labelledObjects(facts.cluster, name),
+  });
+  return next(record ?? newRecord(name, "", ""), { is: "rebuilt", rebuilt: { installed, namespace, inventory } });
+}
+
+/** Selects as if no record had been lost, so that a running operator stays at its version or follows its upgrade edges. */
+export async function despiteLostRecords<T extends Selected>(
+  requests: readonly ExtensionRequest[],
+  context: SelectionContext,
+  choose: (context: SelectionContext) => Promise<T[]>,
+): Promise<(T & { readonly rebuilt?: ExtensionRecord })[]> {
+  const { facts, set } = context;
+  if (!facts) return choose(context);
+  const rebuilt = new Map<string, ExtensionRecord | undefined>();
+  const rebuild = async (all: readonly ExtensionRequest[]): Promise<boolean> => {
+    const unasked = all.filter((request) => !rebuilt.has(request.package));
+    const records = await Promise.all(unasked.map((request) => rebuiltRecord(request, facts)));
+    for (const [at, request] of unasked.entries()) rebuilt.set(request.package, records[at]);
+    return records.some((record) => record !== undefined);
+  };
+  await rebuild(requests);
+  for (;;) {
+    const found = [...rebuilt.values()].filter((record) => record !== undefined);
+    const selections = await choose({
+      ...context,
+      facts: { ...facts, records: [...facts.records.filter((record) => !rebuilt.get(record.package)), ...found] },
+      set: set && { ...set, holds: [...set.holds, ...found.map((record) => record.package)] },
+    });
+    // Only a selection tells which dependencies a set has.
+    if (await rebuild(selections.map(({ request }) => request))) continue;
+    return selections.map((selection) => {
+      const record = rebuilt.get(selection.request.package);
+      if (!record) return selection;
+      const text = `The cluster record of ${record.package} is lost. It is rebuilt from the objects of ${record.installed?.name}.`;
+      return { ...selection, rebuilt: record, findings: [note("record-rebuilt", text), ...selection.findings] };
+    });
+  }
+}
