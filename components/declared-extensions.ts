@@ -2,7 +2,7 @@ import type * as pulumi from "@pulumi/pulumi";
 import { UNKNOWN } from "../provider/common/unknown.js";
 import type { ClusterId } from "../provider/model/live.js";
 import { RECORD_FORMAT, type ExtensionRecord } from "../provider/model/record.js";
-import { removalObjections } from "../provider/plan/dependents.js";
+import { operandObjections, removalObjections } from "../provider/plan/dependents.js";
 import type { ClusterFacts } from "../provider/plan/facts.js";
 import type { Outcome } from "./outcome.js";
 
@@ -10,10 +10,15 @@ import type { Outcome } from "./outcome.js";
 export interface Removal {
   readonly facts: ClusterFacts;
   readonly record: ExtensionRecord;
-  /** Why the update would refuse it. */
-  readonly objections: readonly string[];
+  /** Why the extensions that stay would have the update refuse it. */
+  readonly ofDependents: readonly string[];
   /** The stack is left with no extension on that cluster. */
   readonly isLast: boolean;
+}
+
+/** Why the update would refuse it. */
+export async function objectionsTo({ facts, record, ofDependents }: Removal): Promise<string[]> {
+  return [...ofDependents, ...(await operandObjections(facts.cluster, record))];
 }
 
 export function clusterKey({ identity, server }: ClusterId): string {
@@ -85,7 +90,12 @@ export class DeclaredExtensions {
       const after = { records: recordsAfter(facts, outcomes), olm: facts.olm };
       const stays = (other: ExtensionRecord): boolean => !leaving.includes(other);
       const isLast = outcomes.every((outcome) => outcome.facts && clusterKey(outcome.facts) !== cluster);
-      return leaving.map((record) => ({ facts, record, isLast, objections: removalObjections(record, after, stays) }));
+      return leaving.map((record) => ({
+        facts,
+        record,
+        isLast,
+        ofDependents: removalObjections(record, after, stays),
+      }));
     });
   }
 }

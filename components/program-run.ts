@@ -13,7 +13,7 @@ import { readFacts, type ClusterFacts } from "../provider/plan/facts.js";
 import { OperandReads } from "../provider/plan/operand-reads.js";
 import { OperandSchemas } from "../provider/plan/operand-schemas.js";
 import { Declarations } from "./declarations.js";
-import { DeclaredExtensions } from "./declared-extensions.js";
+import { DeclaredExtensions, objectionsTo } from "./declared-extensions.js";
 import { reportFor, type PreviewReport } from "./report.js";
 import { kubernetesProvidersIn, targetVia } from "./target.js";
 
@@ -124,12 +124,12 @@ export class ProgramRun {
     });
     // A program needn't have a default cluster. The report counts those that were read.
     await Promise.allSettled(reads);
-    this.warnOfRefusedRemovals();
+    await this.warnOfRefusedRemovals();
   }
 
   /** No error, as `retainOnDelete` or `--target` may mean that nothing is removed. */
-  private warnOfRefusedRemovals(): void {
-    for (const objection of this.declaredExtensions?.removals().flatMap(({ objections }) => objections) ?? [])
+  private async warnOfRefusedRemovals(): Promise<void> {
+    for (const objection of (await Promise.all((this.declaredExtensions?.removals() ?? []).map(objectionsTo))).flat())
       void pulumi.log.warn(
         printable(withCode({ code: "removal-refused", message: `The update will refuse a removal: ${objection}` })),
       );

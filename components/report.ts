@@ -11,6 +11,7 @@ import type { Action } from "../provider/model/action.js";
 import type { ExtensionRecord } from "../provider/model/record.js";
 import { plannedRemoval } from "../provider/observe/change.js";
 import { operandsOf, type StackOperands } from "../provider/observe/operands.js";
+import { operandObjections } from "../provider/plan/dependents.js";
 import type { ClusterFacts } from "../provider/plan/facts.js";
 import {
   extensionReport,
@@ -59,7 +60,7 @@ export async function liveObjects(
 export class PreviewReport {
   private readonly extensions = new Map<pulumi.Resource, Entry>();
   private readonly resources = new Map<string, ResourceReport>();
-  private readonly removed = new Map<ExtensionRecord, [LiveObjects, Action[]]>();
+  private readonly removed = new Map<ExtensionRecord, [LiveObjects, Action[], string[]]>();
   private readonly operands = new Map<pulumi.Resource, [PreviewedOperand, OperandReport[]]>();
   /** By cluster. */
   private readonly listings = new Map<string, Promise<void>>();
@@ -168,7 +169,11 @@ export class PreviewReport {
       unread.map(async ({ facts, record }) =>
         this.removed.set(
           record,
-          await Promise.all([liveObjects(facts, record), plannedRemoval(facts.cluster, record)]),
+          await Promise.all([
+            liveObjects(facts, record),
+            plannedRemoval(facts.cluster, record),
+            operandObjections(facts.cluster, record),
+          ]),
         ),
       ),
     );
@@ -182,9 +187,11 @@ export class PreviewReport {
     const resources = [...this.resources.values()].sort((a, b) => compareText(a.name, b.name));
     // A program that crashed may not have come to all of its extensions and operands.
     const crashed = this.failed && [...reports, ...resources].every(({ blockers }) => blockers.length === 0);
-    const removals = (crashed ? [] : this.declaredExtensions.removals()).flatMap(({ record, objections, isLast }) => {
-      const [live, actions = []] = this.removed.get(record) ?? [];
-      return live ? { ...removalReport(record, live, objections, actions), lastOnCluster: isLast } : [];
+    const removals = (crashed ? [] : this.declaredExtensions.removals()).flatMap(({ record, ofDependents, isLast }) => {
+      const [live, actions = [], ofOperands = []] = this.removed.get(record) ?? [];
+      return live
+        ? { ...removalReport(record, live, [...ofDependents, ...ofOperands], actions), lastOnCluster: isLast }
+        : [];
     });
     const [declared, listed] = [[...this.operands.values()], [...this.listed]];
     const previewed = declared.map(([operand]) => operand);

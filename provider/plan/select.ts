@@ -275,7 +275,15 @@ function unreadable(error: unknown): Finding {
   );
 }
 
+/** `select` where no record is lost. It asks the cluster nothing. */
+export function selectByRecords(
+  requests: readonly ExtensionRequest[],
+  context: SelectionContext,
+): Promise<Selection[]> {
+  return new Selector(context).select(requests);
+}
+
 /** In install order. Throws `OlmError` with every problem. */
 export function select(requests: readonly ExtensionRequest[], context: SelectionContext): Promise<Selection[]> {
-  return despiteLostRecords(requests, context, (whole) => new Selector(whole).select(requests));
+  return despiteLostRecords(requests, context, (whole) => selectByRecords(requests, whole));
 }

@@ -1,7 +1,9 @@
 import { openCatalog } from "../../provider/catalog/open.js";
 import type { OpenedCatalog } from "../../provider/catalog/source.js";
+import type { ExtensionRequest } from "../../provider/plan/bundles.js";
+import { despiteLostRecords } from "../../provider/plan/lost-records.js";
 import type { ExtensionOptions } from "../../provider/plan/options.js";
-import { select, type Selection } from "../../provider/plan/select.js";
+import { selectByRecords, type Selection } from "../../provider/plan/select.js";
 import type { SelectionContext } from "../../provider/plan/selection-context.js";
 import { writeOperators, type PackageName } from "./operators.js";
 
@@ -18,6 +20,12 @@ export class Catalog {
 
   async select(name: PackageName, options: ExtensionOptions, context: SelectionContext): Promise<Selection> {
     const request = { package: name, options, catalogs: [this.opened] };
+    const [selection] = await despiteLostRecords([request], context, (whole) => this.remembered(request, whole));
+    return selection as Selection;
+  }
+
+  private async remembered(request: ExtensionRequest, context: SelectionContext): Promise<Selection[]> {
+    const { package: name, options } = request;
     const installed = context.facts?.records.map((record) => [
       record.installed?.name,
       record.owner,
@@ -31,9 +39,8 @@ export class Catalog {
       installed,
       context.planned?.map((bundle) => bundle.name),
     ]);
-    const selecting = this.selections.get(key) ?? select([request], context);
+    const selecting = this.selections.get(key) ?? selectByRecords([request], context);
     this.selections.set(key, selecting);
-    const [selection] = await selecting;
-    return { ...(selection as Selection), request };
+    return (await selecting).map((selection) => ({ ...selection, request }));
   }
 }

@@ -25,3 +25,11 @@ export function isMarkedAs({ metadata }: KubeObject, name: PackageName): boolean
 export function uidOf({ metadata }: KubeObject): string {
   return metadata.uid ?? "";
 }
+
+/** The record's, or where that is lost, the newest that a Deployment names. */
+export function installedVersion(store: Store, name: string): string | undefined {
+  const running = named(store, "Deployment.apps", name).flatMap(
+    (deployment) => /"OPERATOR_CONDITION_NAME","value":"\w+\.v([\d.]+)"/.exec(JSON.stringify(deployment))?.[1] ?? [],
+  );
+  return recordIn(store, name)?.installed?.version ?? running.sort().at(-1);
+}

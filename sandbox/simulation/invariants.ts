@@ -70,7 +70,7 @@ export function notRolledBack({ calls, declared, before, after, writes }: Witnes
 }
 
 /** What a user could tell from the cluster and the program, for a run to be refused or to fail without a fault. */
-export function reasonsToFail({ before: store, stack, declared, partial }: Witnessed): string[] {
+export function reasonsToFail({ before: store, stack, declared }: Witnessed): string[] {
   const [db, app] = PACKAGES.map((name) => recordIn(store, name));
   const isTheirs = (owner: string | undefined): boolean => owner !== undefined && owner !== ownerOf(stack);
   const stackOf = ({ metadata }: KubeObject): string | undefined =>
@@ -95,10 +95,12 @@ export function reasonsToFail({ before: store, stack, declared, partial }: Witne
       !dbIsThere &&
       ((declared.app && !(declared.db && declared.app.waitsForDb)) || (!declared.db && declared.operands.length > 0)),
     "app needs db": removesDb && (declared.app !== undefined || isTheirs(app?.owner)),
-    // One resource at a time, the operand's delete can't tell that app's is still to come.
-    "app may not be a target": removesDb && partial && app !== undefined,
-    "another stack's operand would go":
-      removesDb && db.removal?.crdsOnRemove === "delete" && operands.some((live) => isTheirs(stackOf(live))),
+    "another stack's operand needs db": removesDb && operands.some((live) => isTheirs(stackOf(live))),
+    "neither a record nor a Deployment tells db's version":
+      declared.db &&
+      !db?.installed &&
+      named(store, "Deployment.apps", "db").length === 0 &&
+      store.filter((each) => isMarkedAs(each, "db")).length > 0,
     "an immutable field changes": named(store, DATABASE_KIND, "seed").some(
       (seed) => declared.db?.prerequisites && dig(seed, "spec", "engine") !== declared.db.prerequisites.engine,
     ),

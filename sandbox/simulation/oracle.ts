@@ -15,8 +15,6 @@ export interface Witnessed {
   readonly declared: Program;
   readonly calls: readonly Call[];
   readonly errors: readonly string[];
-  /** It has `--target`. */
-  readonly partial: boolean;
   readonly faulted: boolean;
   readonly before: Store;
   readonly after: Store;
@@ -134,14 +132,25 @@ class Judge {
     // An update may recreate or move it.
     if (declared[name]) return undefined;
     if (!this.holds(name)) return "it is another stack's extension";
+    if (name !== "db" || !recordIn(before, "db")?.installed) return undefined;
     const app = recordIn(before, "app");
     const stays = app?.installed && app.phase !== "Removing" && (app.owner !== ownerOf(stack) || declared.app);
-    return name === "db" && stays && recordIn(before, "db")?.installed ? "app needs it" : undefined;
+    if (stays) return "app needs it";
+    const isTheirs = ({ metadata }: KubeObject): boolean =>
+      metadata.annotations?.["pulumi-olm.dev/operand-stack"] === ownerOf(rivalOf(stack));
+    return recordIn(before, "db")?.phase !== "Removing" && before.filter(isTheirs).length > 0
+      ? "another stack's operand needs it"
+      : undefined;
   }
 
   private mayDrop(object: KubeObject): boolean {
     const { declared, after } = this.run;
-    if (this.removes("db")) return true;
+    // The user's custom resources may need whatever holds data.
+    const wasInUse = (each: KubeObject): boolean =>
+      each.metadata.name.startsWith("users-") &&
+      gvkOf(each).group === GROUP &&
+      after.filter((live) => uidOf(live) === uidOf(each)).length > 0;
+    if (this.removes("db")) return object.kind === "Database" || this.run.before.filter(wasInUse).length === 0;
     const isPrerequisite = object.kind !== "ConfigMap";
     if (isPrerequisite && declared.db && !declared.db.prerequisites) return true;
     const data = usersData(object);

@@ -8,7 +8,7 @@ import type { VirtualTime } from "./clock.js";
 import { withDependents, type Saved } from "./engine.js";
 import { FaultyLink } from "./faults.js";
 import type { History, Run, Step, Up } from "./history.js";
-import { isMarkedAs, recordIn, uidOf } from "./inspect.js";
+import { installedVersion, isMarkedAs, recordIn, uidOf } from "./inspect.js";
 import {
   departuresFrom,
   divergences,
@@ -115,7 +115,7 @@ export class World {
   /** Nobody asks for a version below the installed one. */
   private caughtUp(program: Program): Program {
     return PACKAGES.reduce((edited, name) => {
-      const [spec, version = ""] = [edited[name], recordIn(this.server.store, name)?.installed?.version];
+      const [spec, version = ""] = [edited[name], installedVersion(this.server.store, name)];
       return spec && compareText(spec.version, version) < 0 ? { ...edited, [name]: { ...spec, version } } : edited;
     }, program);
   }
@@ -167,7 +167,6 @@ export class World {
       declared,
       calls,
       errors,
-      partial,
       faulted: link.fired.size > 0,
       before,
       after,

@@ -369,7 +369,6 @@ test("a report to approve from", async (t) => {
     const { json } = await preview(guest, "report.json", "--target", "**");
     assert.deepEqual(fatesIn(json), ["delete ConfigMap agent/tuning", "delete Sensor agent/gpu"]);
     assert.deepEqual(json.extensions[0].takeover, { by: "takeOverFrom", from: `organization/${stack.project}/test` });
-    assert.equal(json.partial, true);
   });
 
   await t.test("up --target changes the extension that it names, and nothing else", async () => {
