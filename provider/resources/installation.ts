@@ -64,13 +64,17 @@ function update(session: Session, id: string, inputs: Inputs, earlier?: Installa
     const { handoff: claimed, token } = session.claims.peek(inputs) ?? {};
     const isUnclaimed = claimed && token && claimed.record?.claim !== token;
     const created = isUnclaimed ? await claimToInstall(cluster, claimed.request, token, reporter) : undefined;
-    const base = { ...stateFor(inputs, handoff), package: change.package, token: earlier?.token ?? randomUUID() };
+    const base = {
+      ...stateFor(inputs, handoff),
+      package: change.package,
+      owner: change.owner,
+      token: earlier?.token ?? randomUUID(),
+    };
     try {
       const record = await install(cluster, change, base.token, reporter, created);
       return {
         ...base,
         ...factsOf(record),
-        owner: record.owner,
         removal: record.removal,
         drift: change.hops.length === 0 ? earlier?.drift : undefined,
       };
@@ -80,6 +84,7 @@ function update(session: Session, id: string, inputs: Inputs, earlier?: Installa
       throw new PartialFailure(error, id, {
         ...base,
         ...facts,
+        removal: earlier?.removal,
         inventory: facts.inventory.slice(0, MOST_OBJECTS_IN_A_FAILURE),
       });
     }

@@ -27,7 +27,7 @@ export function uidOf({ metadata }: KubeObject): string {
 }
 
 /** The record's, or where that is lost, the newest that a Deployment names. */
-export function installedVersion(store: Store, name: string): string | undefined {
+export function installedVersion(store: Store, name: PackageName): string | undefined {
   const running = named(store, "Deployment.apps", name).flatMap(
     (deployment) => /"OPERATOR_CONDITION_NAME","value":"\w+\.v([\d.]+)"/.exec(JSON.stringify(deployment))?.[1] ?? [],
   );

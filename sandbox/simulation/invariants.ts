@@ -37,8 +37,9 @@ export function unlisted(store: Store, forgotten: Forgotten): string[] {
     .map((object) => `${describe(object)} is ours, and no record lists it`);
 }
 
-/** A removal that is refused has deleted no operand first. */
-export function refusedLate({ calls, writes }: Witnessed): string[] {
+/** A removal that is refused has deleted no operand first. Only the extension's own delete can rebuild a lost record. */
+export function refusedLate({ calls, before, writes }: Witnessed): string[] {
+  if (!recordIn(before, "db")?.installed) return [];
   const refused = calls.some(
     (call) => call.method === "delete" && call.outcome === "failed" && subjectOf(call) === "db",
   );

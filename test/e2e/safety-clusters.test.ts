@@ -1,6 +1,9 @@
+import assert from "node:assert/strict";
 import { copyFile } from "node:fs/promises";
+import { join } from "node:path";
 import { test, type TestContext } from "node:test";
 import { refusal } from "../../sandbox/faults/proxy.js";
+import { contentsOf } from "../support/installed.js";
 import {
   assertGone,
   assertKept,
@@ -10,12 +13,13 @@ import {
   operand,
   operatorOf,
   publish,
+  reference,
   readAll,
   widgetOf,
   withWidgets,
 } from "../support/programs.js";
 import { proxyFor } from "../support/proxy.js";
-import { useSandbox, type TestSandbox } from "../support/sandbox.js";
+import { useSandbox, writeKubeconfig, type TestSandbox } from "../support/sandbox.js";
 import { Stack } from "../support/stack.js";
 
 const one = useSandbox();
@@ -62,8 +66,32 @@ test("two clusters whose kube-system can't be read stay two", async (t) => {
   await t.test("a kubeconfig that is pointed at the other deletes nothing there", async () => {
     const theirs = await two.apply(widget);
     await copyFile(kubeconfigs.two, kubeconfigs.one);
+    await stack.write(programOf(...providers, on("one", "dropped")));
+    assert.match(await stack.fails.up(), /the kubeconfig now reaches another/);
+    await assertGone(two, [operatorOf("dropped")]);
     const targets = ["dropped", "staying"].flatMap((name) => ["--target", `**:Extension::${name}-one`]);
     await stack.destroy(...targets, "--target-dependents", "--continue-on-error");
     await assertKept(two, [...onTwo, theirs]);
   });
+});
+
+test("a switched context is refused before any write, for an extension and for an Operand", async () => {
+  const programOf = publish(one, { switched: [withWidgets("switched")] });
+  const KUBECONFIG = join(one.tempFolder(), "config");
+  const stackOf = (...statements: string[]) => Stack.create(one, programOf(...statements), { env: { KUBECONFIG } });
+  const [platform, tenant, neighbour] = [
+    await stackOf(extension("switched")),
+    await stackOf(reference("switched"), operand("main", "switched")),
+    await stackOf(extension("switched")),
+  ];
+  writeKubeconfig(KUBECONFIG, { one, two });
+  await platform.ok.up();
+  await tenant.ok.up();
+  writeKubeconfig(KUBECONFIG, { two, one });
+  const before = await contentsOf(two);
+  assert.match(await platform.fails.up(), /the kubeconfig now reaches another.*Switch the context back/);
+  assert.deepEqual(await contentsOf(two), before);
+  await neighbour.ok.up();
+  assert.match(await tenant.fails.up(), /the kubeconfig now reaches another/);
+  await assertGone(two, [widgetOf("switched", "main")]);
 });

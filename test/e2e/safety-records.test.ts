@@ -17,31 +17,16 @@ import {
   widgetOf,
   withWidgets,
 } from "../support/programs.js";
-import { isWrite, proxyFor } from "../support/proxy.js";
-import { useSandbox, waitFor } from "../support/sandbox.js";
+import { isWrite, killAt, proxyFor } from "../support/proxy.js";
+import { useSandbox } from "../support/sandbox.js";
 import { Stack } from "../support/stack.js";
 
 const sandbox = useSandbox({ kubernetesPlugin: false });
 
 const recordObject = (name: string) => ({ apiVersion: "pulumi-olm.dev/v1", kind: "Extension", metadata: { name } });
 
-/** Runs `up` until a chosen write has reached the API server, and kills it before the answer. */
-async function killUpAt(stack: Stack, proxy: FaultProxy, isChosen: (call: Call) => boolean) {
-  let [held, ended] = [false, false];
-  proxy.intercept = async (call, forward) => {
-    const answer = await forward();
-    if (!isWrite(call) || answer.status >= 300 || !isChosen(call)) return answer;
-    held = true;
-    return "hold";
-  };
-  const running = stack.spawn("up", "--yes", "--skip-preview");
-  void running.result.then(() => (ended = true));
-  await waitFor("the chosen write", () => held || ended);
-  const { output } = await running.kill();
-  assert.ok(held, `The chosen write never came:\n${output}`);
-  proxy.intercept = (_call, forward) => forward();
-  await stack.pulumi("cancel", "--yes");
-}
+const killUpAt = (stack: Stack, proxy: FaultProxy, isChosen: (call: Call) => boolean) =>
+  killAt(stack, "up", proxy, isChosen);
 
 test("destroy straight after a kill at the record's creation leaves nothing", async (t) => {
   const proxy = await proxyFor(t, sandbox);
@@ -168,5 +153,54 @@ test("a record that can't be read concerns its own package alone", async (t) => 
     await healthy.ok.destroy();
     await assertGone(sandbox, installed);
     assert.deepEqual(await readAll(sandbox, ...records), records);
+  });
+});
+
+test("a lost record is rebuilt", async (t) => {
+  const versions = (name: string) => [1, 2, 3].map(() => withWidgets(name));
+  const names = ["floating", "started", "headless"];
+  const programOf = publish(sandbox, Object.fromEntries(names.map((name) => [name, versions(name)])));
+  const all = (args: object, started = args) =>
+    programOf(
+      extension("floating", args),
+      extension("started", { ...started, startingVersion: "1.0.0" }),
+      extension("headless", args),
+    );
+  const stack = await Stack.create(sandbox, all({ version: "2.0.0" }));
+  await stack.ok.up();
+  const lose = () => Promise.all(names.map((name) => sandbox.delete(recordObject(name))));
+  const operators = await readAll(sandbox, operatorOf("floating"), operatorOf("started"));
+  await lose();
+  await stack.write(all({ version: undefined }));
+
+  await t.test("with no Deployment left to name the version, the state refuses a jump", async () => {
+    await sandbox.delete(operatorOf("headless"));
+    await stack.ok.refresh();
+    assert.match(
+      await stack.fails.preview(),
+      /record of headless is lost.*from 2\.0\.0 to 3\.0\.0.*Set version: "2\.0\.0"/,
+    );
+  });
+
+  await t.test("up stays at the running version, and neither goes to the head nor to startingVersion", async () => {
+    await stack.write(all({ version: undefined }).replace(/("headless", \{)/, '$1version: "2.0.0",'));
+    assert.match(
+      await stack.ok.up(),
+      /record of floating is lost\. It is rebuilt from the objects of floating\.v2\.0\.0/,
+    );
+    for (const name of names) assert.equal((await recordOn(sandbox, name)).installed.version, "2.0.0");
+    const after = await readAll(sandbox, ...operators);
+    assert.deepEqual(
+      after.map(({ spec }) => spec),
+      operators.map(({ spec }) => spec),
+    );
+  });
+
+  await t.test("destroy removes the operators, and keeps a CRD that is in use", async () => {
+    const kept = await readAll(sandbox, await sandbox.apply(widgetOf("started", "mine")), crdOf("started"));
+    await lose();
+    await stack.ok.destroy();
+    await assertGone(sandbox, [crdOf("floating"), ...names.flatMap((name) => [operatorOf(name), recordObject(name)])]);
+    await assertKept(sandbox, kept);
   });
 });

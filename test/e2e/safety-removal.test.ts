@@ -35,7 +35,7 @@ const readInstallation = (name: string) =>
 
 test("what another stack needs isn't removed", async (t) => {
   const programOf = publish(sandbox, {
-    ...widgetPackages("needed", "dropped", "shared"),
+    ...widgetPackages("needed", "dropped", "shared", "hosting"),
     forced: [{}],
     "all-forced": [{}],
     waived: [{}],
@@ -46,6 +46,7 @@ test("what another stack needs isn't removed", async (t) => {
     operand("needed-main", "needed"),
     extension("shared", { crdsOnRemove: "delete" }),
     operand("shared-main", "shared"),
+    extension("hosting"),
     extension("forced", { force: { checks: ["dependencies"], forVersion: "1.0.0" } }),
     extension("all-forced", { force: { checks: true, forVersion: "1.0.0" } }),
     extension("waived", { force: ["dependencies"] }),
@@ -57,7 +58,13 @@ test("what another stack needs isn't removed", async (t) => {
   await platform.ok.up();
   const tenant = await Stack.create(
     sandbox,
-    programOf(extension("dependent"), reference("shared"), operand("books", "shared", {}, { protect: true })),
+    programOf(
+      extension("dependent"),
+      reference("shared"),
+      operand("books", "shared", {}, { protect: true }),
+      reference("hosting"),
+      operand("guest", "hosting"),
+    ),
     { project: "tenant" },
   );
   await tenant.ok.up();
@@ -87,6 +94,14 @@ test("what another stack needs isn't removed", async (t) => {
     assertNames(diagnostics.filter((paragraph) => paragraph.includes("shared")).join("\n"), "tenant/test");
   });
 
+  await t.test("so is any removal of the operator that looks after another stack's Operand", async () => {
+    await readAll(sandbox, operatorOf("hosting"));
+    assert.match(
+      output,
+      /hosting can't be removed while it looks after Operands of stack \S+tenant\/test: Widget default\/guest/,
+    );
+  });
+
   await t.test("force with forVersion doesn't waive the removal guard", async () => {
     await assertKept(sandbox, forced);
   });
@@ -94,6 +109,46 @@ test("what another stack needs isn't removed", async (t) => {
   await t.test('force: ["dependencies"] waives it', async () => {
     await assertGone(sandbox, [operatorOf("waived")]);
   });
+});
+
+test("a resource isn't deleted while --target leaves out its renamed successor", async () => {
+  const programOf = publish(sandbox, widgetPackages("renamed"));
+  const object = widgetOf("renamed", "main");
+  const named = (name: string) => programOf(extension(name, { package: "renamed" }), operand(name, name, { object }));
+  const stack = await Stack.create(sandbox, named("old"));
+  await stack.ok.up();
+  const before = await readAll(sandbox, operatorOf("renamed"), object);
+  await stack.write(named("new"));
+  const output = await stack.fails.up("--target", "**::old", "--continue-on-error");
+  assert.match(output, /Widget default\/main isn't deleted, as Operand "new" may stand for it/);
+  await stack.write(programOf(extension("new", { package: "renamed" })));
+  await assertKept(sandbox, before);
+  assert.match(
+    await stack.fails.up("--target", "**::old"),
+    /renamed isn't removed, as Extension "new" may stand for it/,
+  );
+  await stack.ok.up("--refresh");
+  await assertKept(sandbox, before.slice(0, 1));
+  assert.doesNotMatch(JSON.stringify(await stack.state()), /olm:Declaration/);
+});
+
+test("a set keeps a dependency that it no longer needs for as long as that has objects", async () => {
+  const programOf = publish(sandbox, { ...widgetPackages("store"), shop: [needs("store"), {}] });
+  const set = (version: string) =>
+    programOf(
+      `new olm.ExtensionSet("set", { catalogs: [hub], defaults: { namespace: "default", stableSeconds: 0 }, extensions: { shop: { version: "${version}" } } });`,
+    );
+  const stack = await Stack.create(sandbox, set("1.0.0"));
+  await stack.ok.up();
+  const widget = await sandbox.apply(widgetOf("store", "mine"));
+  const before = await readAll(sandbox, operatorOf("store"), widget);
+  await stack.write(set("2.0.0"));
+  assert.match(await stack.ok.up(), /store 1\.0\.0 is a dependency: it still looks after Widget default\/mine/);
+  await stack.ok.preview("--expect-no-changes");
+  await assertKept(sandbox, before);
+  await sandbox.delete(widget);
+  await stack.ok.up();
+  await assertGone(sandbox, [operatorOf("store")]);
 });
 
 test("an extension that its own stack needs leaves only with what needs it", async (t) => {
@@ -104,7 +159,9 @@ test("an extension that its own stack needs leaves only with what needs it", asy
     "loose-user": [needs("aimed", "loose")],
     "linked-user": [needs("linked")],
   });
-  const first = [extension("aimed"), operand("aimed-main", "aimed"), extension("loose"), extension("linked")];
+  // Pulumi deletes all of loose before it comes to loose-user, as loose is deeper in its graph.
+  const loose = extension("loose", {}, { dependsOn: [made("linked")] });
+  const first = [extension("aimed"), operand("aimed-main", "aimed"), extension("linked"), loose];
   const stack = await Stack.create(sandbox, programOf(...first));
   await stack.ok.up();
   await stack.write(
@@ -112,16 +169,17 @@ test("an extension that its own stack needs leaves only with what needs it", asy
   );
   await stack.ok.up();
 
-  await t.test("destroy --target is refused before the first delete", async () => {
-    const before = await readInstallation("aimed");
-    const result = await stack.destroy("--target", "**:Extension::aimed", "--target-dependents");
+  await t.test("destroy --target leaves it running, and up takes it back", async () => {
+    const before = await readAll(sandbox, operatorOf("aimed"), crdOf("aimed"));
+    const output = await stack.ok.destroy("--target", "**:Extension::aimed", "--target-dependents");
+    assert.match(output, /aimed keeps running for loose-user/);
+    await stack.ok.up();
     await assertKept(sandbox, before);
-    assert.notEqual(result.code, 0, result.output);
-    assertNames(result.output, "loose-user");
+    assert.equal((await recordOn(sandbox, "aimed")).abandoned, undefined);
   });
 
-  await t.test("a whole destroy removes both, with or without dependsOn", async () => {
-    await stack.ok.destroy();
+  await t.test("a whole destroy removes both, with or without dependsOn, and in any order", async () => {
+    await stack.ok.destroy("--parallel=1");
     for (const name of ["aimed", "loose", "linked", "loose-user", "linked-user"]) {
       await assertGone(sandbox, [operatorOf(name)]);
       assert.equal(await recordOn(sandbox, name), undefined);

@@ -17,11 +17,11 @@ import {
   widgets,
 } from "./objects.js";
 
-function decide(live, { entry = {}, contents, moved = false, ...context }: any = {}): any {
+function decide(live, { entry = {}, contents, moved = false, recorded = {}, ...context }: any = {}): any {
   const listed = entryOf(live, { state: "Stale", fields: "f", ...entry });
   const twin = moved ? [{ ...listed, namespace: "other", state: "Ready" }] : [];
   const defaults = {
-    record: recordWith(listed, ...twin),
+    record: { ...recordWith(listed, ...twin), ...recorded },
     reason: "uninstall",
     crds: "deleteIfUnused",
     deleted: new Set(),
@@ -34,6 +34,14 @@ const namespace = ours(object("Namespace"));
 const [empty, prune, prerequisite] = [present([]), { reason: "prune" }, { prerequisite: true }];
 const operandOf = (stack, more = {}) => present([widget({ "pulumi-olm.dev/operand-stack": stack, ...more })]);
 const fenced = mergePlain(widgets, decide(widgets, { contents: empty }).patch);
+
+const [inUse, halfAdopted] = [{ leavesBehind: "custom resources" }, { leavesBehind: "an adopted operator" }];
+const guarded = { ...prune, entry: prerequisite, recorded: { protected: true } };
+const managedBy = (manager, operation) => marked(namespace, { managedFields: [{ manager, operation }] });
+const priority = ours({ ...object("PriorityClass"), apiVersion: "scheduling.k8s.io/v1" });
+const podOf = (priorityClassName, metadata = {}) =>
+  present([marked({ ...object("Pod"), spec: { priorityClassName } }, metadata)]);
+const ofJob = { ownerReferences: [{ apiVersion: "batch/v1", kind: "Job", controller: true }] };
 
 const cases: [string, any, any, string][] = [
   ["an object of ours", secret, {}, "delete"],
@@ -63,6 +71,23 @@ const cases: [string, any, any, string][] = [
   ],
   ["a moved volume claim", claim, { ...prune, entry: prerequisite, moved: true }, "release"],
   ["a moved custom resource", ours(widget()), { ...prune, entry: prerequisite, moved: true }, "release"],
+  ["a claim beside custom resources that stay", claim, { entry: prerequisite, recorded: inUse }, "release"],
+  ["a filled Secret beside custom resources that stay", filled(secret), { recorded: inUse }, "release"],
+  ["a Secret of only our keys beside custom resources that stay", secret, { recorded: inUse }, "delete"],
+  ["an account after an unfinished adoption", ours(object("ServiceAccount")), { recorded: halfAdopted }, "release"],
+  ["a dropped prerequisite claim, under protect", claim, guarded, "refuse"],
+  ["a dropped prerequisite Secret of only our keys, under protect", secret, guarded, "delete"],
+  ["a class that a pod names", priority, { ...prune, contents: podOf("x") }, "release"],
+  ["a class that only a workload's old pod names", priority, { ...prune, contents: podOf("x", ofJob) }, "delete"],
+  ["a class that nothing names", priority, { ...prune, contents: podOf("y") }, "delete"],
+  ["a class whose users can't be listed", priority, { ...prune, contents: unknown }, "release"],
+  [
+    "an empty namespace that another tool applied",
+    managedBy("pulumi-kubernetes-1", "Apply"),
+    { contents: empty },
+    "release",
+  ],
+  ["an empty namespace that a controller annotated", managedBy("olm", "Update"), { contents: empty }, "delete"],
   ["an empty namespace", namespace, { contents: empty }, "delete"],
   ["a namespace in use", namespace, { contents: present([widget()]) }, "release"],
   ["a namespace that can't be listed", namespace, { contents: unknown }, "release"],
