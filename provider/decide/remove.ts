@@ -10,7 +10,15 @@ import { holdsOthersKeys, holdsVolumes, isNamespace, isWorkload, routesToPods, r
 import { isTrue, type Crd } from "../model/kubernetes.js";
 import { seen, valueOf, type LiveState, type Observed } from "../model/live.js";
 import { otherDeclarer } from "../model/managed-fields.js";
-import { Annotation, annotationOf, csvOwning, isOwnedBy, otherOwners, OWNER_PREFIX } from "../model/marks.js";
+import {
+  Annotation,
+  annotationOf,
+  csvOwning,
+  foreignOwner,
+  isOwnedBy,
+  otherOwners,
+  OWNER_PREFIX,
+} from "../model/marks.js";
 import { entryFor, type CrdPolicy, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
 import { keptCrd } from "./kept-crd.js";
 
@@ -86,7 +94,7 @@ function reasonToKeep(
     return "the record that said what it was for has been lost";
   const serves = !isNamespace(live) && !routesToPods(live) && (entry.prerequisite ?? !isWorkload(live));
   if (leavesBehind === "an adopted operator" && serves) return "the operator whose adoption didn't finish may need it";
-  const declarer = isNamespace(live) && otherDeclarer(live);
+  const declarer = isNamespace(live) && (foreignOwner(live) ?? otherDeclarer(live));
   if (declarer) return `${declarer} declares it too`;
   // A rollback deletes only the class that its own run created.
   if (namedBy && context.reason !== "rollback") {

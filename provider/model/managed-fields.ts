@@ -33,7 +33,10 @@ const DECLARING = /^(pulumi-kubernetes|pulumi-resource-kubernetes|kubectl-client
 /** OpenShift applies these labels to every namespace. */
 const LABEL_SYNCER = /^(pod-security-admission-label-synchronization|privileged-namespaces-psa-label-syncer)/;
 
-/** Another tool that has applied the object too, such as another stack's Kubernetes provider. */
+/**
+ * Another tool that has applied the object too, such as another stack's Kubernetes provider. Kubernetes keeps no
+ * trace of an apply that sets nothing but the name.
+ */
 export function otherDeclarer(live: KubeObject): string | undefined {
   return live.metadata.managedFields?.find(
     ({ manager = "", operation, subresource }) =>

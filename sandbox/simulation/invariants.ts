@@ -80,7 +80,7 @@ export function reasonsToFail({ before: store, stack, declared }: Witnessed): st
   const liveOperands = declared.operands.flatMap((spec) =>
     named(store, DATABASE_KIND, spec.name).map((live) => ({ spec, live })),
   );
-  const removesDb = !declared.db && db !== undefined && !isTheirs(db.owner);
+  const removesDb = !declared.db && !isTheirs(db?.owner);
   const dbIsThere = db?.installed !== undefined && db.phase !== "Removing";
   const watched = declared.db ? declared.db.watchNamespace : db?.watchedNamespaces?.[0];
   const reasons = {

@@ -100,10 +100,11 @@ test("protect refuses to prune a claim, and a namespace that another stack decla
   await stack.ok.up();
   const other = await Stack.create(
     sandbox,
-    programOf(`new (require("@pulumi/kubernetes").core.v1.Namespace)("common", { metadata: { name: "common" } });`),
+    programOf(
+      `new (require("@pulumi/kubernetes").core.v1.Namespace)("common", { metadata: { name: "common", labels: { team: "a" } } });`,
+    ),
   );
   await other.ok.up();
-  console.log(JSON.stringify((await sandbox.get(coreObject("Namespace", "common"))).metadata));
   const kept = await readAll(sandbox, claimOf("old", "default"), coreObject("Namespace", "common"));
   await stack.write(programOf(guarded("new")));
   assert.match(await stack.fails.up(), /PersistentVolumeClaim default\/old is no longer declared, and protect forbids/);
