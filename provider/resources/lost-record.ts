@@ -59,16 +59,20 @@ export async function recordFromState(
     state.owner ??
     (await readRecords(cluster)).records.map((record) => record.owner).find(isOurs) ??
     `organization/${project}/${stack}`;
-  const listed = state.inventory.filter((entry) => survivors.some((live) => keyOf(live) === keyOf(entry)));
+  // No mark says whether another stack has taken the extension over since, so this removal deletes no data.
+  const listed = state.inventory
+    .filter((entry) => survivors.some((live) => keyOf(live) === keyOf(entry)))
+    .map((entry): InventoryEntry => ({ ...entry, recovered: entry.prerequisite }));
+  // An older release's state doesn't say whether its CRDs may go.
+  const { crdsOnRemove = "keep", timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = state.removal ?? {};
   const { inventory } = next(
-    { ...newRecord(state.package, owner, state.token), inventory: listed satisfies InventoryEntry[] },
+    { ...newRecord(state.package, owner, state.token), inventory: listed },
     { is: "recovered", objects: labelled },
   );
   const record = found ?? newRecord(state.package, owner, state.token);
   return {
     ...next(record, { is: "rebuilt", rebuilt: { installed: releaseFrom(state, survivors), inventory } }),
     installation: { token: state.token, claim: record.claim, owner: record.owner },
-    // An older release's state doesn't say whether its CRDs may go.
-    removal: state.removal ?? { crdsOnRemove: "keep", timeoutSeconds: DEFAULT_TIMEOUT_SECONDS },
+    removal: { ...state.removal, timeoutSeconds, crdsOnRemove: crdsOnRemove === "keep" ? "keep" : "deleteIfUnused" },
   };
 }

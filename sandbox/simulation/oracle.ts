@@ -1,9 +1,9 @@
 import { dig } from "../../provider/common/json.js";
-import { describe, gvkOf, isCrd, keyOf, type KubeObject } from "../../provider/common/objects.js";
+import { CRD_KIND, describe, gvkOf, isCrd, keyOf, type KubeObject } from "../../provider/common/objects.js";
 import type { CrdPolicy } from "../../provider/model/record.js";
 import type { Store, Write } from "./api-server/store.js";
 import type { Call } from "./engine.js";
-import { isOperand, named, recordIn, uidOf } from "./inspect.js";
+import { isMarkedAs, isOperand, named, recordIn, uidOf } from "./inspect.js";
 import { GROUP, PACKAGES, type PackageName } from "./operators.js";
 import { ownerOf, rivalOf, type Program, type StackName } from "./program.js";
 import { USER, USERS_KEY } from "./user.js";
@@ -148,7 +148,7 @@ class Judge {
     // The user's custom resources may need whatever holds data.
     const wasInUse = (each: KubeObject): boolean =>
       each.metadata.name.startsWith("users-") &&
-      gvkOf(each).group === GROUP &&
+      named(this.run.before, CRD_KIND, `${each.kind.toLowerCase()}s.${GROUP}`).some((crd) => isMarkedAs(crd, "db")) &&
       after.filter((live) => uidOf(live) === uidOf(each)).length > 0;
     if (this.removes("db")) return object.kind === "Database" || this.run.before.filter(wasInUse).length === 0;
     const isPrerequisite = object.kind !== "ConfigMap";

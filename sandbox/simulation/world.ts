@@ -81,7 +81,18 @@ export class World {
       // An operand whose create never returned is in no state, and only a removal that has the record looks for it.
       const isOfRecord = (each: KubeObject): boolean =>
         isMarkedAs(each, "db") || each.metadata.annotations?.["pulumi-olm.dev/operand-pending"] === "db";
-      if (!recordIn(store, "db")) for (const object of store.filter(isOfRecord)) this.forgotten.add(uidOf(object));
+      if (recordIn(store, "db")) return;
+      for (const object of store.filter(isOfRecord)) this.forgotten.add(uidOf(object));
+      // Only the record said which of the stacks that have db in their state took it last.
+      const { holders, crdsOnRemove } = this.rights;
+      const claimants = STACKS.filter((stack) =>
+        this.states[stack].some(({ kind, inputs }) => kind === "Installation" && inputs.package === "db"),
+      );
+      if (claimants.some((stack) => !holders.db?.includes(stack)) || claimants.length > 1)
+        this.rights = {
+          holders: { ...holders, db: [...claimants, ...(holders.db ?? [])] },
+          crdsOnRemove: [...crdsOnRemove, "deleteIfUnused"],
+        };
       return;
     }
     this.lastStack = step.stack;
