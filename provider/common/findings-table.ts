@@ -156,6 +156,7 @@ export const FINDINGS = {
   "preview-tentative-config": warning("Some of `config` or `patches` isn't known yet. The update checks it."),
   "preview-tentative-dependencies": warning("A set's cluster isn't known yet. The update settles its dependencies."),
   "readiness-annotation-invalid": warning('The bundle "has a faulty annotation" for readiness. Set `upgradeReadiness`.'),
+  "record-outdated": error("The cluster record names another version than the one that runs, as after a restore. Delete the record, and `pulumi up` rebuilds it."),
   "record-rebuilt": note("The cluster record was lost, and is rebuilt from the extension's objects. There is nothing to do."),
   "record-unreadable": warning("The record can't be read, so outputs are empty or unknown. Grant `get` on `extensions.pulumi-olm.dev`."),
   "removal-refused": warning("The update will refuse a removal. Keep declaring the extension, or remove what needs it first."),

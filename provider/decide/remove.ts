@@ -105,7 +105,10 @@ function reasonToKeep(
   if (holds === "objects") {
     if (contents?.is !== "present")
       return `we can't tell whether it is empty: ${contents?.is === "unknown" ? contents.why : "it wasn't read"}`;
-    const held = isCrd(live) && context.crds === "delete" ? [] : occupants(live, contents.value, context.deleted);
+    const takesObjects = isCrd(live) && context.crds === "delete";
+    const held = occupants(live, contents.value, context.deleted).filter(
+      (object) => !takesObjects || annotationOf(object, Annotation.operandRetained),
+    );
     return held.length > 0 ? `it holds ${someOf(held.map(describe), 5)}` : undefined;
   }
   const data = dataIn(entry, live);
@@ -130,7 +133,7 @@ function keep(owner: string, live: KubeObject, because: string, code: WarningCod
   return isCrd(live) ? keptCrd(action, observed) : action;
 }
 
-/** Deleting a CRD with its objects must not take those that another stack's state lists. */
+/** Deleting a CRD with its objects must not take an Operand that another stack has created since the removal began. */
 function foreignOperands(
   { owner, package: name }: ExtensionRecord,
   crd: KubeObject,

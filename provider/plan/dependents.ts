@@ -101,7 +101,7 @@ export async function operandObjections(cluster: Cluster, leaving: ExtensionReco
     : `, or set force: ["dependencies"] on ${name} and run \`pulumi up\` before removing it`;
   try {
     const objects = await objectsOfCrds(cluster, inventory.filter(isCrd));
-    const needing = objects.filter((object) => deletesThem || !annotationOf(object, Annotation.operandRetained));
+    const needing = objects.filter((object) => !annotationOf(object, Annotation.operandRetained));
     const byStack = Map.groupBy(needing, (object) => annotationOf(object, Annotation.operandStack) ?? owner);
     byStack.delete(owner);
     return [...byStack].map(

@@ -1,6 +1,8 @@
 import { toDnsSubdomain } from "../bundle/names.js";
 import { OlmError } from "../common/errors.js";
-import { note, type Finding } from "../common/findings.js";
+import { blocker, note, type Finding } from "../common/findings.js";
+import type { ObjectRef } from "../common/objects.js";
+import { isOperatorCondition } from "../common/operator-condition.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
 import type { Deployment } from "../model/kubernetes.js";
@@ -44,6 +46,24 @@ async function runningOperator(
           variable === "OPERATOR_CONDITION_NAME" && value ? { bundleName: value, namespace } : [],
         ),
     )[0];
+}
+
+/** A record from an older backup would have an update go back to its version. Its OperatorCondition is then `missing`. */
+export async function outdatedRecord(
+  cluster: Cluster,
+  record: ExtensionRecord,
+  missing: readonly ObjectRef[],
+): Promise<Finding[]> {
+  const { package: name, installed, underway } = record;
+  if (!installed || underway !== undefined || !missing.some(isOperatorCondition)) return [];
+  const { bundleName } = (await runningOperator(cluster, name, record)) ?? {};
+  if (bundleName === undefined || bundleName === toDnsSubdomain(installed.name)) return [];
+  return [
+    blocker(
+      "record-outdated",
+      `The cluster record of ${name} says ${installed.name}, but the cluster runs ${bundleName}. Run \`kubectl delete extensions.pulumi-olm.dev ${name}\`, which deletes nothing else, and \`pulumi up\` will rebuild the record.`,
+    ),
+  ];
 }
 
 /** From the request's lock, its `bundle` or its catalogs. */

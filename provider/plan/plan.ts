@@ -25,6 +25,7 @@ import { reliedOn } from "./dependents.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
 import { olmDependents, olmOriginOf, olmReturned } from "./from-olm.js";
 import { renderedSecrets, renderHop } from "./hop.js";
+import { outdatedRecord } from "./lost-records.js";
 import { openShiftLimit, withClusterProxy } from "./openshift.js";
 import { DEFAULT_TIMEOUT_SECONDS, userOf, waivedFor, type ExtensionOptions } from "./options.js";
 import { pinHop } from "./pin-images.js";
@@ -318,7 +319,7 @@ export async function planExtension(selection: Selection, context: PlanContext):
     target.version,
   );
   const health = facts && record?.installed && (await healthOf(facts.cluster, record, context.metadata));
-  findings.push(...(health?.findings ?? []));
+  if (health) findings.push(...health.findings, ...(await outdatedRecord(facts.cluster, record, health.missing)));
   const work = facts && ((await workFor(facts, record, change)) ?? repairFor(health, last?.hop));
   const unfit = blockersOf(ofRendering.filter(({ waivedBy, curable }) => !waivedBy && !curable)).length > 0;
 

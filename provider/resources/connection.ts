@@ -14,6 +14,9 @@ import type { Session } from "./session.js";
 /** The cluster of a resource's state gave no answer. */
 class UnreachableError extends OlmError {}
 
+/** Another cluster answers in place of the state's. */
+class OtherClusterError extends OlmError {}
+
 export function clusterIdOf({ clusterIdentity, clusterServer }: State): ClusterId {
   return { identity: clusterIdentity, server: clusterServer };
 }
@@ -76,7 +79,7 @@ async function storedCluster(session: Session, state: State): Promise<Cluster> {
   const cluster = session.connect(state);
   const [stored, reached] = [clusterIdOf(state), await identify(cluster)];
   if (isSameCluster(stored, reached)) return cluster;
-  throw new OlmError(
+  throw new OtherClusterError(
     stored.identity && reached.identity
       ? "The kubeconfig now reaches another cluster than the one that this was installed on. Point it at that one."
       : `This was installed on the cluster at ${stored.server}, and the kubeconfig now reaches ${reached.server}. Without the right to get the namespace kube-system, we can't tell that they are one. Point it at the old address, or run \`pulumi up\` to store the new.`,
@@ -109,7 +112,9 @@ export async function reach(session: Session, state: State, reporter: Reporter):
       if (ambient) return ambient;
       throw new OlmError(error.message + stale);
     }
-    if (deleteUnreachable ?? process.env.PULUMI_K8S_DELETE_UNREACHABLE === "true") {
+    // The provider's option stands for every run, and a switched context doesn't mean that the cluster is gone.
+    const isGone = error instanceof OtherClusterError ? undefined : deleteUnreachable;
+    if (isGone ?? process.env.PULUMI_K8S_DELETE_UNREACHABLE === "true") {
       reporter.warn(
         warning(
           "cluster-unreachable",

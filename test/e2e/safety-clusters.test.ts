@@ -85,11 +85,13 @@ test("a switched context is refused before any write, for an extension and for a
     await stackOf(extension("switched")),
   ];
   writeKubeconfig(KUBECONFIG, { one, two });
+  await platform.setConfig("kubernetes:deleteUnreachable", "true");
   await platform.ok.up();
   await tenant.ok.up();
   writeKubeconfig(KUBECONFIG, { two, one });
   const before = await contentsOf(two);
   assert.match(await platform.fails.up(), /the kubeconfig now reaches another.*Switch the context back/);
+  assert.match(await platform.fails.up("--refresh"), /reaches another cluster than the one/);
   assert.deepEqual(await contentsOf(two), before);
   await neighbour.ok.up();
   assert.match(await tenant.fails.up(), /the kubeconfig now reaches another/);

@@ -160,18 +160,17 @@ test("a lost record is rebuilt", async (t) => {
   const versions = (name: string) => [1, 2, 3].map(() => withWidgets(name));
   const names = ["floating", "started", "headless"];
   const programOf = publish(sandbox, Object.fromEntries(names.map((name) => [name, versions(name)])));
-  const all = (args: object, started = args) =>
-    programOf(
-      extension("floating", args),
-      extension("started", { ...started, startingVersion: "1.0.0" }),
-      extension("headless", args),
-    );
-  const stack = await Stack.create(sandbox, all({ version: "2.0.0" }));
+  const pinned = (name: string) => extension(name, { version: "2.0.0" });
+  const unpinned = [
+    extension("floating", { version: undefined }),
+    extension("started", { version: undefined, startingVersion: "1.0.0" }),
+  ];
+  const stack = await Stack.create(sandbox, programOf(...names.map(pinned)));
   await stack.ok.up();
   const lose = () => Promise.all(names.map((name) => sandbox.delete(recordObject(name))));
   const operators = await readAll(sandbox, operatorOf("floating"), operatorOf("started"));
   await lose();
-  await stack.write(all({ version: undefined }));
+  await stack.write(programOf(...unpinned, extension("headless", { version: undefined })));
 
   await t.test("with no Deployment left to name the version, the state refuses a jump", async () => {
     await sandbox.delete(operatorOf("headless"));
@@ -183,7 +182,7 @@ test("a lost record is rebuilt", async (t) => {
   });
 
   await t.test("up stays at the running version, and neither goes to the head nor to startingVersion", async () => {
-    await stack.write(all({ version: undefined }).replace(/("headless", \{)/, '$1version: "2.0.0",'));
+    await stack.write(programOf(...unpinned, pinned("headless")));
     assert.match(
       await stack.ok.up(),
       /record of floating is lost\. It is rebuilt from the objects of floating\.v2\.0\.0/,
@@ -196,11 +195,40 @@ test("a lost record is rebuilt", async (t) => {
     );
   });
 
-  await t.test("destroy removes the operators, and keeps a CRD that is in use", async () => {
-    const kept = await readAll(sandbox, await sandbox.apply(widgetOf("started", "mine")), crdOf("started"));
-    await lose();
-    await stack.ok.destroy();
-    await assertGone(sandbox, [crdOf("floating"), ...names.flatMap((name) => [operatorOf(name), recordObject(name)])]);
-    await assertKept(sandbox, kept);
+  await t.test("a record from an older backup is refused, as the update would downgrade", async () => {
+    const { spec } = await sandbox.get(recordObject("floating"));
+    const older = (value: unknown) => JSON.parse(JSON.stringify(value).replaceAll("2.0.0", "1.0.0"));
+    await sandbox.patch(recordObject("floating"), {
+      spec: { installed: older(spec.installed), inventory: older(spec.inventory) },
+    });
+    assert.match(
+      await stack.fails.preview(),
+      /record of floating says floating\.v1\.0\.0, but the cluster runs floating\.v2\.0\.0/,
+    );
   });
+
+  await t.test(
+    "destroy removes the operators, and keeps a CRD that is in use or that the state says nothing of",
+    async () => {
+      // As the release before stored it.
+      const exported = JSON.parse(await stack.pulumi("stack", "export"));
+      const { outputs } = exported.deployment.resources.find(({ urn }) => urn.endsWith("Installation::headless"));
+      Object.assign(outputs, { owner: undefined, removal: undefined });
+      await stack.writeFile("state.json", JSON.stringify(exported));
+      await stack.pulumi("stack", "import", "--file", "state.json");
+      const kept = await readAll(
+        sandbox,
+        await sandbox.apply(widgetOf("started", "mine")),
+        crdOf("started"),
+        crdOf("headless"),
+      );
+      await lose();
+      await stack.ok.destroy();
+      await assertGone(sandbox, [
+        crdOf("floating"),
+        ...names.flatMap((name) => [operatorOf(name), recordObject(name)]),
+      ]);
+      await assertKept(sandbox, kept);
+    },
+  );
 });

@@ -98,6 +98,12 @@ const cases: [string, any, any, string][] = [
   ['a CRD that can\'t be listed, under "delete"', widgets, { contents: unknown, crds: "delete" }, "release"],
   ['an empty CRD under "keep"', widgets, { contents: empty, crds: "keep" }, "release"],
   ['a CRD with our operand, under "delete"', widgets, { contents: operandOf("o/p/s"), crds: "delete" }, "delete"],
+  [
+    'a CRD with a retained operand, under "delete"',
+    widgets,
+    { contents: operandOf("o/p/s", { "pulumi-olm.dev/operand-retained": "true" }), crds: "delete" },
+    "release",
+  ],
   ['a CRD with another stack\'s, under "delete"', widgets, { contents: operandOf("o/p/t"), crds: "delete" }, "refuse"],
 ];
 
