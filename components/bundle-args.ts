@@ -147,8 +147,8 @@ export interface BundleArgs {
    * - `resources`, `nodeSelector`: replaced whole; `{}` clears.
    * - `affinity`: each of `nodeAffinity`, `podAffinity` and `podAntiAffinity` that you give replaces the bundle's, or
    *   clears it if empty; `{}` clears all three.
-   * - `annotations`: added to the Deployment and its pods. Where the pod already has the key, the bundle's value stays
-   *   and you get a warning.
+   * - `annotations`: added to the Deployment and its pods. Another value for a key that the pod has is an error:
+   *   use `patches` for that.
    *
    * The schema covers the nested fields too, except inside in-tree storage drivers' volumes (`iscsi`, `rbd` and the
    * like) and `podCertificate` projections.

@@ -72,7 +72,7 @@ export interface ExtensionArgs extends BundleArgs {
    * 3. The registry's. Where `imageMirrors` covers the image, the mirror is asked. The `registry` option applies.
    *
    * The `lock` and `previousLock` outputs keep the digests, under the images' names before any mirror. An image that
-   * can't be pinned stops the preview, and so does a tag in a secret, which a lock can't keep.
+   * can't be pinned stops the preview, and so do a tag in a secret, which a lock can't keep, and a tag that a `lock` with digests lacks.
    * @defaultValue Whether `lock` holds image digests
    */
   readonly pinImages?: pulumi.Input<boolean>;

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { warning, type Finding } from "../provider/common/findings.js";
+import { blocker, type Finding } from "../provider/common/findings.js";
 import { isObject, LargeInteger } from "../provider/common/json.js";
 import { Secrets, type SecretValue } from "../provider/common/secrets.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
@@ -68,7 +68,10 @@ export async function settle<T>(args: unknown): Promise<Settled<T>> {
     for (const resource of resources) dependencies.add(resource);
     if (marked && typeof value === "string" && NAMES.test(path))
       findings.push(
-        warning("secret-used-as-name", `${path} is a secret, but names are recorded and shown in plain text.`),
+        blocker(
+          "options-invalid",
+          `${path} is a secret, but names are recorded and shown in plain text. If it may be public, pass it through pulumi.unsecret.`,
+        ),
       );
     return !known && (typeof value !== "object" || value === null) ? UNKNOWN : walk(value, path, secret || marked);
   }

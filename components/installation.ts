@@ -10,6 +10,7 @@ import type { PlannedComponent } from "./planning.js";
 const VIEW_KEYS = [
   "version",
   "upgrade",
+  "downgrade",
   "channel",
   "catalog",
   "bundle",

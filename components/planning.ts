@@ -15,7 +15,8 @@ import { settle } from "./inputs.js";
 import type { BundleChoice, Outcome } from "./outcome.js";
 import { policyFindings } from "./policy.js";
 import { progressOf, show, type ProgramRun } from "./program-run.js";
-import { catalogsShape, draftRequest, sourceProblems, type GivenOptions } from "./requests.js";
+import { catalogsShape } from "./options-table.js";
+import { draftRequest, sourceProblems, type GivenOptions } from "./requests.js";
 import { targetOf, type Target } from "./target.js";
 import { upstreamOf } from "./upstream.js";
 

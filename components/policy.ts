@@ -2,6 +2,7 @@ import { preflight } from "../provider/checks/preflight.js";
 import { blockersOf, warning, type Finding } from "../provider/common/findings.js";
 import type { KubeObject } from "../provider/common/objects.js";
 import { siblingsOf } from "../provider/observe/change.js";
+import { optionsWhere } from "../provider/plan/options.js";
 import type { Plan } from "../provider/plan/plan.js";
 import { judge } from "../provider/policy/judge.js";
 import { reviewsOf } from "../provider/policy/review.js";
@@ -10,10 +11,7 @@ import type { Outcome } from "./outcome.js";
 import { liveObjects } from "./report.js";
 
 /** A preview that has to leave one of these out renders other objects than the update will. */
-const SHAPES_OBJECTS = [
-  ...["namespace", "certificates", "patches", "prerequisites", "imagePullSecrets", "imageMirrors"],
-  ...["postRender", "pinImages", "verify"],
-];
+const SHAPES_OBJECTS: readonly string[] = optionsWhere(({ decides }) => decides === "objects");
 /** With one of these errors the objects aren't those that were asked for, and a policy's reasons would mislead. */
 const UNRENDERED: readonly Finding["code"][] = [
   "render-invalid",

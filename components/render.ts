@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { leaseCache } from "../provider/common/cache-eviction.js";
 import { OlmError, problemsOf } from "../provider/common/errors.js";
+import { blockersOf, type Finding } from "../provider/common/findings.js";
 import { isObject, LargeInteger, type JsonObject } from "../provider/common/json.js";
 import { describe, isCrd, type KubeObject } from "../provider/common/objects.js";
 import { isOperatorCondition, operatorConditionCrd } from "../provider/common/operator-condition.js";
@@ -44,9 +45,11 @@ function forOutput(object: KubeObject, warnings: string[]): KubeObject {
 async function rendered(
   given: GivenOptions & { operatorConditionCrd?: boolean },
   secrets: Secrets,
+  settled: readonly Finding[],
 ): Promise<KubeObject[]> {
   const { operatorConditionCrd: withCrd = true, ...options } = given;
   const problems = [
+    ...blockersOf(settled),
     ...shape(given, ""),
     ...sourceProblems(options),
     ...((options.bundle ?? options.package) ? [] : ["package is required."]),
@@ -84,10 +87,10 @@ async function rendered(
  * ```
  */
 export function render(args: RenderArgs): pulumi.Output<KubeObject[]> {
-  const result = settle<GivenOptions>(args).then(async ({ value, secrets }) => {
+  const result = settle<GivenOptions>(args).then(async ({ value, secrets, findings }) => {
     const release = leaseCache();
     try {
-      const objects = await rendered(value, secrets).finally(release);
+      const objects = await rendered(value, secrets, findings).finally(release);
       return secrets.areIn(objects) ? pulumi.secret(objects) : objects;
     } catch (error) {
       const name = isObject(value) && typeof value.package === "string" ? ` ${value.package}` : "";

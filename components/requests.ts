@@ -26,8 +26,6 @@ export interface RequestDraft {
   readonly unknown: readonly string[];
 }
 
-export { catalogsShape } from "./options-table.js";
-
 function isIdentified(prerequisite: Prerequisite | typeof UNKNOWN): boolean {
   if (prerequisite === UNKNOWN) return false;
   const { object, createOnly, waitFor } = prerequisite;

@@ -5,7 +5,7 @@ import type { WarningCode } from "../common/findings-table.js";
 import { isDeletion, refuse, type Action, type PatchAction } from "../model/action.js";
 import type { Change } from "../model/change.js";
 import { usesClass } from "../model/classes.js";
-import { fencingPatch, isFenced, unfencedVersions } from "../model/crd-fence.js";
+import { fencingPatch, isFenced } from "../model/crd-fence.js";
 import { holdsOthersKeys, holdsVolumes, isNamespace, isWorkload, routesToPods, rulesFor } from "../model/kinds.js";
 import { isTrue, type Crd } from "../model/kubernetes.js";
 import { seen, valueOf, type LiveState, type Observed } from "../model/live.js";

@@ -6,10 +6,11 @@ import { someOf } from "../checks/schema/model.js";
 import { withWaivers } from "../checks/waivers.js";
 import { allFinished } from "../common/async.js";
 import { blocker, blockersOf, note, warning, type Finding } from "../common/findings.js";
-import { dig, isObject } from "../common/json.js";
+import { isObject } from "../common/json.js";
 import { describe, gvkText, isCrd, keyOf, type Gvk, type ObjectRef } from "../common/objects.js";
 import type { Secrets } from "../common/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
+import { compareVersions } from "../common/versions.js";
 import { decideChange } from "../decide/change.js";
 import type { Action } from "../model/action.js";
 import { settingsDigest, type Change, type Hop } from "../model/change.js";
@@ -27,7 +28,7 @@ import { olmDependents, olmOriginOf, olmReturned } from "./from-olm.js";
 import { renderedSecrets, renderHop } from "./hop.js";
 import { outdatedRecord } from "./lost-records.js";
 import { openShiftLimit, withClusterProxy } from "./openshift.js";
-import { DEFAULT_TIMEOUT_SECONDS, userOf, waivedFor, type ExtensionOptions } from "./options.js";
+import { DEFAULT_TIMEOUT_SECONDS, requestOf, userOf, waivedFor } from "./options.js";
 import { pinHop } from "./pin-images.js";
 import type { PostRendered } from "./post-render.js";
 import type { Selection } from "./select.js";
@@ -76,28 +77,6 @@ export interface Plan {
 function keysIn(value: unknown): string[] {
   if (Array.isArray(value)) return value.flatMap(keysIn);
   return isObject(value) ? Object.entries(value).flatMap(([key, item]) => [key, ...keysIn(item)]) : [];
-}
-
-/** The options that decide what gets applied, apart from the choice of version. */
-function requestOf(options: ExtensionOptions): unknown {
-  const { namespace, config, prerequisites, certificates, patches, imagePullSecrets, imageMirrors, bundle } = options;
-  const { crdsOnRemove, installAs, force } = options;
-  const image = bundle && "image" in bundle ? bundle.image : undefined;
-  const configured = isObject(config) && Object.keys(config).length === 0 ? undefined : config;
-  return {
-    namespace,
-    config: configured,
-    prerequisites,
-    certificates,
-    patches,
-    imagePullSecrets,
-    imageMirrors,
-    image,
-    crdsOnRemove,
-    installAs,
-    force,
-    pinImages: options.pinImages || undefined,
-  };
 }
 
 function contentOf({ objects, certificates }: Hop): unknown {
@@ -179,6 +158,7 @@ function notesOn(
 ): Finding[] {
   const versions = change.hops.map(({ release }) => release.version);
   const moves = record?.installed && change.hops.length > 0 && record.installed.digest !== target.digest;
+  const way = record?.installed && compareVersions(target, record.installed) < 0 ? "downgrade " : "";
   const [from, to] = [record?.installed && record.namespace, change.hops.at(-1)?.namespace];
   const relocates = from !== undefined && to !== undefined && to !== UNKNOWN && from !== to;
   return [
@@ -194,7 +174,7 @@ function notesOn(
       ? [note("dependency-added", `${request.package} ${target.version} is a dependency: ${reasons.join("; ")}`)]
       : []),
     ...(moves
-      ? [note("upgrade-path", `${request.package}: ${[record.installed?.version, ...versions].join(" -> ")}`)]
+      ? [note("upgrade-path", `${request.package}: ${way}${[record.installed?.version, ...versions].join(" -> ")}`)]
       : []),
   ];
 }
@@ -280,8 +260,7 @@ export async function planExtension(selection: Selection, context: PlanContext):
       timeoutSeconds: options.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS,
       installAs: userOf(options.installAs, namespace),
       // A waiver for one version is about installing that version, and is meant to be safe to leave in.
-      ignoreDependents:
-        (waived.includes("dependencies") && dig(options.force, "forVersion") === undefined) || undefined,
+      ignoreDependents: waivedFor(options.force).includes("dependencies") || undefined,
       retained: context.retained || undefined,
     },
     userFields: [

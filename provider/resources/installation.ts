@@ -49,9 +49,9 @@ async function checkedInputs(olds: Inputs, inputs: Inputs, { held, wouldKeep }: 
       return { ...olds, connection };
   }
   // The way that led to this version stays, or its going would be a change.
-  return inputs.upgrade === undefined && olds.upgrade !== undefined && olds.version === inputs.version
-    ? { ...inputs, upgrade: olds.upgrade }
-    : inputs;
+  const way = ["upgrade", "downgrade"].find((key) => olds[key] !== undefined);
+  const stays = olds.version === inputs.version && (inputs.upgrade ?? inputs.downgrade) === undefined;
+  return way && stays ? { ...inputs, [way]: olds[way] } : inputs;
 }
 
 function update(session: Session, id: string, inputs: Inputs, earlier?: InstallationState): Promise<InstallationState> {

@@ -254,8 +254,7 @@ test("a report to approve from", async (t) => {
       new olm.ExtensionSet("base", {
         catalogs, extensions: { schemas: {} }, defaults: { ${acknowledge("bundle-has-no-deployments")} } });
       operand("cpu", agent, "Sensor", { spec: { interval: 5, token: pulumi.secret("new-${SECRET}") } });
-      operand("network", agent, "Sensor", { metadata: { name: "network", namespace: pulumi.secret("default") } }, {},
-        { ${acknowledge("secret-used-as-name")} });
+      operand("network", agent, "Sensor", { metadata: { name: "network", namespace: "default" } });
       operand("ram", agent, "Sensor", { metadata: { name: "memory" } });
       operand("heat", agent, "Sensor", { metadata: { name: "fan" } }, { aliases: [{ name: "fan" }] });
       operand("nightly", backup, "Schedule");
@@ -284,7 +283,7 @@ test("a report to approve from", async (t) => {
   const fatesIn = ({ operands }) => operands.map(({ action, object }) => `${action} ${object}`);
   const assertOnlyUnreadWarnings = (output: string) => {
     assert.match(output, /warning: Deployment agent\/agent will be deleted and recreated.* \[object-recreated\]/);
-    assert.doesNotMatch(output, /It is kept|is kept, as|no operator will run|is a secret, but/);
+    assert.doesNotMatch(output, /It is kept|is kept, as|no operator will run/);
   };
 
   await t.test("has the risks in its first screen, and the update does as it says", async () => {
@@ -333,7 +332,7 @@ test("a report to approve from", async (t) => {
     await stack.write(upgraded({ read: false }));
     const { output, json } = await preview(stack, "report.json", "--expect-no-changes");
     assert.match(output, /no operator will run.* \[bundle-has-no-deployments\]/);
-    assert.match(output, /is a secret, but.* \[secret-used-as-name\]/);
+
     assert.deepEqual(fatesIn(json), ["keep Relic agent/archive"]);
   });
 

@@ -73,7 +73,7 @@ test("a provider that renders YAML is refused, with a pointer to render()", asyn
   await assert.rejects(targetOf(component, new ProgramRun(true)), /renderYamlToDirectory.*Use render\(\)/);
 });
 
-test("inputs are secret leaf by leaf, and a secret name is warned of", async () => {
+test("inputs are secret leaf by leaf, and a secret name is refused", async () => {
   const { value, secrets, findings } = await settle({
     namespace: pulumi.secret("hush"),
     imagePullSecrets: [pulumi.secret("puller")],

@@ -108,9 +108,9 @@ for (const [body, fields, path] of rivals) {
 }
 
 test("settings take effect when their update succeeds", () => {
-  const hop: any = { release: { name: "v2", digest: "2" }, objects: [] };
+  const hop: any = { release: { name: "v2", version: "2.0.0", digest: "2" }, objects: [] };
   const change: any = { hops: [hop], waived: [], removal: { crdsOnRemove: "delete", ignoreDependents: true } };
-  const installed = { ...recordWith(), installed: { name: "v1" }, removal: { crdsOnRemove: "keep" } };
+  const installed = { ...recordWith(), installed: { name: "v1", version: "1.0.0" }, removal: { crdsOnRemove: "keep" } };
   const started = next(installed, { is: "hop-started", change, hop });
   assert.deepEqual(next(started, { is: "hop-succeeded", change, hop }).removal, installed.removal);
   assert.deepEqual(next(started, { is: "update-succeeded", change, token: "t" }).removal, change.removal);
