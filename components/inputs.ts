@@ -66,13 +66,11 @@ export async function settle<T>(args: unknown): Promise<Settled<T>> {
       parts.allResources(),
     ]);
     for (const resource of resources) dependencies.add(resource);
-    if (marked && typeof value === "string" && NAMES.test(path))
-      findings.push(
-        blocker(
-          "options-invalid",
-          `${path} is a secret, but names are recorded and shown in plain text. If it may be public, pass it through pulumi.unsecret.`,
-        ),
-      );
+    if (marked && typeof value === "string" && NAMES.test(path)) {
+      const problem = `${path} is a secret, but names are recorded and shown in plain text. If it may be public, pass it through pulumi.unsecret.`;
+      findings.push(blocker("options-invalid", problem));
+      found.push([path, value]);
+    }
     return !known && (typeof value !== "object" || value === null) ? UNKNOWN : walk(value, path, secret || marked);
   }
 

@@ -1,5 +1,4 @@
 import type { ForceName } from "../common/findings.js";
-import { ALL_CHANNELS } from "../resolve/all-channels.js";
 import type { CatalogIndex } from "./catalogs.js";
 import type { Manifest } from "./documents.js";
 import type { Field } from "./field.js";
@@ -32,7 +31,7 @@ export function readClusterExtension({ name, spec }: Manifest, catalogs: Catalog
 
   const options = defined<ExtensionOptions>({
     namespace: spec.get("namespace").required().name(),
-    channel: channels[0] ?? ALL_CHANNELS,
+    channel: channels[0] ?? "*",
     version: catalog.get("version").text(),
     updatePolicy: "automatic",
     config: unlessEmpty(

@@ -155,7 +155,7 @@ test("the report", async (t) => {
     const text = readFileSync(file, "utf8");
     assert.match(text, /### `lost` \(`Catalog`\)\s+\*\*Blockers[^#]*nowhere/);
     assert.match(text, /### `group` \(`ExtensionSet`\)\s+\*\*Blockers[^#]*absent/);
-    assert.match(text, /### `fresh`: install blocked[^#]*watchNamespace/);
+    assert.match(text, /### `fresh`[^#]*blocked[^#]*watchNamespace is a secret/);
     assert.match(text, /### `widgets`: upgrade\s+`1.0.0` → `1.1.0` → `1.2.0`[^#]*roles and bindings can't be read/);
     assert.match(text, /### `leaving`: remove/);
     assert.doesNotMatch(text, /`helper`/, "a blocked set's dependency is no removal");
@@ -305,7 +305,7 @@ test("a report to approve from", async (t) => {
       "- **Creates operands:** `Sensor default/network`",
       "- **Keeps, though no longer declared:** `Relic agent/archive`, `CustomResourceDefinition relics.old.example`",
       "- **Available, and not taken:** `backup 1.1.0`",
-      "- **Warnings:** 1 to read (`object-recreated`), 3 acknowledged",
+      "- **Warnings:** 1 to read (`object-recreated`), 2 acknowledged",
     ]);
     assert.match(
       screen.join("\n"),
@@ -332,7 +332,6 @@ test("a report to approve from", async (t) => {
     await stack.write(upgraded({ read: false }));
     const { output, json } = await preview(stack, "report.json", "--expect-no-changes");
     assert.match(output, /no operator will run.* \[bundle-has-no-deployments\]/);
-
     assert.deepEqual(fatesIn(json), ["keep Relic agent/archive"]);
   });
 

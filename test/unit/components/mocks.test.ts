@@ -81,7 +81,8 @@ test("inputs are secret leaf by leaf, and a secret name is refused", async () =>
     registry: { credentials: { "quay.io": { username: "robot", password: "unmarked" } } },
   });
   assert.deepEqual((value as any).config, { list: ["open", { deep: "closed" }] });
-  assert.deepEqual(secrets.list(), ["closed", "unmarked"]);
+  assert.deepEqual(secrets.list(), ["closed", "puller", "hush", "unmarked"]);
+  assert.ok(findings.every(({ severity }) => severity === "error"));
   assert.deepEqual(findings.map(({ message }) => message.split(" is a secret, but")[0]).sort(), [
     "imagePullSecrets[0]",
     "namespace",
