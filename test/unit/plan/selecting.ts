@@ -65,7 +65,8 @@ export class FakeCluster {
   constructor(private readonly more: Partial<ClusterFacts> = {}) {}
 
   get facts() {
-    const basics = { kubeVersion: "v1.30.2-eks-1", discovery: new Discovery([], []), olm: [] };
+    const cluster: any = { list: () => Promise.resolve([]) };
+    const basics = { cluster, kubeVersion: "v1.30.2-eks-1", discovery: new Discovery([], []), olm: [] };
     return { ...basics, records: [...this.records.values()], ...this.more } as ClusterFacts;
   }
 
