@@ -24,12 +24,14 @@ export interface ObjectArgs {
  *   `ttlSecondsAfterFinished` has removed it. A rollback neither runs a Job again nor undoes it.
  * - **Rotation.** Changing a Secret, ConfigMap or ServiceAccount that the operator's pods use restarts them, as the
  *   preview says. What others write into it, a Job included, restarts nothing.
- * - **Existing objects.** One that the extension didn't create is never updated or deleted, even with `adopt`. Its
- *   state is `Existing`, and the install goes on.
+ * - **Existing objects.** One that the extension didn't create is left as it is, with the state `Existing`, if it has
+ *   the declared content, is `createOnly` or comes from ODLM's files. Otherwise the run is refused and names the fields
+ *   that differ, unless `adopt` takes the object over.
  * - **The bundle's own objects.** A prerequisite with the kind and name of one is merged into it.
  * - **Sharing.** Extensions that declare one alike own it together, and it leaves with the last.
- * - **Removal.** Dropping one from the list deletes it, `createOnly` or not, and so does removing the extension. If
- *   that fails, its state is `DeleteFailed` and the next run tries again.
+ * - **Removal.** Dropping one from the list deletes it, `createOnly` or not, and so does removing the extension. One that
+ *   may hold data is kept while custom resources stay behind, and `protect` refuses to drop it. If a delete fails, its
+ *   state is `DeleteFailed` and the next run tries again.
  *
  * A Secret that a Job creates isn't the extension's, so it outlives `pulumi destroy` and keeps its namespace. To have
  * it removed, declare it empty with `createOnly` and let the Job fill it in.
@@ -138,7 +140,7 @@ export interface ExtensionArgs extends BundleArgs {
    *   needs no waiver.
    * - `clusterRequirements`: the cluster's version, the bundle's native APIs and the server-side dry run.
    * - `dependencies`: unmet requirements, broken dependents and a second provider of an API. Without `forVersion`, also
-   *   the refusal to remove what another extension needs.
+   *   the refusal to remove what another extension, another stack's Operand or a set's custom resources need.
    * - `crdSafety`: objects that a CRD change or a storage migration would harm. Save them first.
    * - `permissions`: the installer's permissions.
    * - `readiness`: the operator's answer. The cluster record notes that in `forced`.
@@ -149,14 +151,20 @@ export interface ExtensionArgs extends BundleArgs {
    */
   readonly force?: DeepInput<boolean | ForceName[] | { checks: true | ForceName[]; forVersion: string }>;
   /**
-   * `adopt: true` takes over the bundle's objects where they exist and belong to no controller, OLM or other extension.
-   * They are updated in place, so custom resources keep their UIDs. Fields that kubectl or Helm set and the bundle
-   * lacks are dropped. A Deployment that runs the operator's image under another name blocks the adoption: delete it or
-   * scale it to 0.
+   * `adopt: true` takes over the bundle's objects where they exist and belong to no controller, OLM or other extension,
+   * and prerequisites that exist with other content. They are updated in place, so custom resources keep their UIDs.
+   * Fields that their installer set and the bundle lacks are dropped, but for the keys of a Secret or ConfigMap.
    *
-   * `helmRelease` (`name`, or `namespace/name`) also deletes, once the operator is ready, that release's leftover
-   * workloads, webhooks and APIServices, and its record in Helm's Secrets. The preview lists them. Its other leftovers,
-   * such as roles and Services, stay.
+   * It stays at the running version where the operator's image or labels tell it and a catalog has it. To adopt that
+   * at another version takes `force`, as does a downgrade. Any other change of image is shown as an upgrade.
+   *
+   * - **Helm.** The release is found from the objects. Once the operator is ready, its record is emptied, so that
+   *   `helm uninstall` and the delete of Pulumi's `Release` touch nothing. Its copy of the operator, its webhooks and
+   *   its APIServices are deleted, and other leftovers, such as roles, stay. If it runs other workloads too, name it in
+   *   `helmRelease` (`name`, or `namespace/name`) to have those deleted.
+   * - **Pulumi's Kubernetes provider, Flux and Argo CD** would delete what they installed. The preview gives the steps
+   *   that make them let go, and `releasedBy` confirms that you have taken them.
+   * - Any other Deployment that runs the operator's image blocks the adoption: delete it or scale it to 0.
    *
    * A failed adoption puts back what it changed and deletes only what it created.
    *
@@ -164,7 +172,9 @@ export interface ExtensionArgs extends BundleArgs {
    * does nothing once the extension is installed, or where OLM doesn't have the package.
    * @defaultValue `false`
    */
-  readonly adopt?: DeepInput<boolean | { helmRelease: string } | { olm: true }>;
+  readonly adopt?: DeepInput<
+    boolean | { helmRelease?: string; olm?: true; releasedBy?: ("pulumi" | "flux" | "argocd")[] }
+  >;
   /** Takes the extension over from a stack, named as `stack`, `project/stack` or `organization/project/stack`. */
   readonly takeOverFrom?: pulumi.Input<string>;
   /**
@@ -177,12 +187,12 @@ export interface ExtensionArgs extends BundleArgs {
    *
    * - `"deleteIfUnused"` (default): a CRD that holds objects is kept, with a warning that names them.
    * - `"keep"`: every CRD is kept.
-   * - `"delete"`: every CRD is deleted, with all its objects.
+   * - `"delete"`: every CRD is deleted, with all its objects. One that holds an Operand with `retainOnDelete` is kept.
    *
    * Removal uses the setting of the last `up` that succeeded, so change it first. A kept CRD loses its conversion
    * webhook so that it stays readable, and a reinstall takes it back without `adopt`.
    *
-   * A CRD that a ClusterServiceVersion of a live OLM owns too is kept, whatever the setting. So is a CRD or namespace
+   * A CRD that a ClusterServiceVersion of a live OLM owns too is kept, whatever the setting. So is a namespace
    * whose contents can't be listed, and every namespace while an API group doesn't answer.
    *
    * An empty CRD first stops serving its versions. A second after the API server has seen that, it is looked at once

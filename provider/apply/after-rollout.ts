@@ -3,10 +3,9 @@ import { deadlineIn, pollUntil } from "../common/async.js";
 import { messageOf } from "../common/errors.js";
 import { warning } from "../common/findings.js";
 import { describe, isCrd, refOf, type KubeObject } from "../common/objects.js";
-import { decideRetirement } from "../decide/change.js";
+import { decideRetirement, retirementOrder } from "../decide/change.js";
 import { hasConversionWebhook } from "../model/apply-quirks.js";
 import type { Hop } from "../model/change.js";
-import { isWorkload, routesToPods } from "../model/kinds.js";
 import type { Crd } from "../model/kubernetes.js";
 import { findHelmRelease } from "../observe/helm.js";
 import { observeObject } from "../observe/objects.js";
@@ -14,11 +13,9 @@ import type { Run } from "./run.js";
 
 const CONVERSION_SECONDS = 10;
 
-export async function retireHelmRelease(run: Run, name: string, hop: Hop): Promise<void> {
-  const { records, leftovers } = await findHelmRelease(run.cluster, name, hop);
-  // Helm's record goes last: it is how a later run would find what a killed one left.
-  for (const found of [...leftovers.filter(routesToPods), ...leftovers.filter(isWorkload), ...records]) {
-    run.reporter.progress(`removing Helm's ${describe(found)}`);
+export async function retireHelmRelease(run: Run, id: string, hop: Hop): Promise<void> {
+  for (const found of retirementOrder(await findHelmRelease(run.cluster, id, hop))) {
+    run.reporter.progress(`retiring Helm's ${describe(found)}`);
     await run.take(run.execution(), {
       observe: () => observeObject(run.cluster, refOf(found)),
       decide: (observed) => decideRetirement(found, observed),

@@ -11,7 +11,7 @@ import { ownedElsewhere } from "../decide/stacks.js";
 import type { Cluster } from "../kube/cluster.js";
 import { distinctObjects, type Change, type Hop } from "../model/change.js";
 import { isNamespace } from "../model/kinds.js";
-import type { LiveState } from "../model/live.js";
+import { valueOf, type LiveState } from "../model/live.js";
 import type { ExtensionRecord } from "../model/record.js";
 import { observeChange, siblingsOf, type ChangeContext, type Survey } from "../observe/change.js";
 import { observeAhead, observeAll, observeObject } from "../observe/objects.js";
@@ -128,6 +128,8 @@ async function takeHops(run: Run, change: Change): Promise<void> {
   if (distinctObjects(change.hops).some(({ object }) => isOperatorCondition(object)))
     await ensureSharedCrd(cluster, operatorConditionCrd);
   run.locked.note({ is: "recovered", objects: survey.recovered });
+  const releases = (valueOf(survey.adoption)?.releases ?? []).flatMap(({ id, revisions }) => (revisions[0] ? id : []));
+  run.locked.note({ is: "helm-releases-found", releases });
   run.lastSeen.noteAll(survey.live);
   const gate = new Gate(reporter);
   for (const [index, hop] of change.hops.entries()) {
@@ -144,7 +146,7 @@ async function takeHops(run: Run, change: Change): Promise<void> {
     await takeHop(run, { ...survey, olm: index === 0 ? await handOver(run, survey, hop) : undefined }, hop);
   }
   const last = change.hops.at(-1);
-  if (last && change.adopt?.helmRelease) await retireHelmRelease(run, change.adopt.helmRelease, last);
+  if (last) for (const id of releases) await retireHelmRelease(run, id, last);
 }
 
 /** Brings the cluster to the change's last hop, under the record's lock, and gives the record. */

@@ -1,86 +1,53 @@
-import { blocker, warning, type Finding } from "../common/findings.js";
-import { describe, keyOf, type KubeObject } from "../common/objects.js";
+import { blocker, note, warning, type Finding } from "../common/findings.js";
+import { describe, keyOf } from "../common/objects.js";
+import { adoptedBy } from "../model/action.js";
 import { retiredBy } from "../decide/olm-handover.js";
 import { ApiError } from "../kube/errors.js";
-import { isOperatorDeployment, type Hop } from "../model/change.js";
-import { holdsVolumes } from "../model/kinds.js";
-import type { Deployment } from "../model/kubernetes.js";
+import type { Hop } from "../model/change.js";
+import type { HelmRelease } from "../model/helm-release.js";
+import { holdsVolumes, isWorkload } from "../model/kinds.js";
 import { valueOf } from "../model/live.js";
-import { annotationOf, foreignOwner, ownersOf } from "../model/marks.js";
+import { runsImageOf } from "../model/operator-images.js";
 import type { Survey } from "../observe/change.js";
-import { HELM_RELEASE_NAME } from "../observe/helm.js";
+import { namedRelease, operatorDeploymentsOf } from "../observe/helm.js";
+import { formerOwnerFindings } from "./former-owners.js";
 
-/** The names of a Deployment's images, whatever their registry and tag, but for the sidecar that many operators share. */
-function imageNames(deployment: Deployment): string[] {
-  return (deployment.spec?.template.spec?.containers ?? [])
-    .map(({ image }) =>
-      String(image)
-        .replace(/@.*|:[^:/@]*(@.*)?$/, "")
-        .replace(/^[^/]*[.:][^/]*\//, ""),
-    )
-    .filter((name) => !name.endsWith("kube-rbac-proxy"));
+function retirementOf({ id, revisions, leftovers }: HelmRelease, hop: Hop, isNamed: boolean): Finding[] {
+  if (revisions.length === 0) return [];
+  const ours = operatorDeploymentsOf(hop);
+  const others = leftovers.filter((each) => isWorkload(each) && !runsImageOf(ours, each));
+  // The release may be an umbrella that also runs the user's own programs.
+  if (others.length > 0 && !isNamed) {
+    const text = `Helm release ${id} also runs ${others.map(describe).join(", ")}, which the bundle doesn't replace. To have that deleted, set adopt: { helmRelease: "${id}" }. To keep it, first move it to a release of its own.`;
+    return [blocker("former-owner-holds-on", text)];
+  }
+  const deleted = leftovers.filter((each) => !holdsVolumes(each)).map(describe);
+  const also = deleted.length > 0 ? ` We delete its ${deleted.join(", ")}.` : "";
+  const text = `Once the operator is ready, we empty the record of Helm release ${id}, so that \`helm uninstall\` touches nothing.${also}`;
+  return [note("helm-release-retired", text)];
 }
 
-async function secondCopies({ cluster }: Survey, hop: Hop, retired: readonly KubeObject[]): Promise<KubeObject[]> {
-  const ours = hop.objects.filter(isOperatorDeployment).map(({ object }) => object);
-  const images = ours.flatMap(imageNames);
-  const accounted = new Set([...ours, ...retired].map(keyOf));
-  return (await cluster.list({ apiVersion: "apps/v1", kind: "Deployment" })).filter(
-    (other) =>
-      !accounted.has(keyOf(other)) &&
-      !foreignOwner(other) &&
-      !other.metadata.ownerReferences?.length &&
-      ownersOf(other).length === 0 &&
-      (other as Deployment).spec?.replicas !== 0 &&
-      imageNames(other).some((name) => images.includes(name)),
-  );
-}
-
-export async function checkAdoption(survey: Survey): Promise<Finding[]> {
-  const { change, record, live, helm } = survey;
+export function checkAdoption(survey: Survey): Finding[] {
+  const { change, record, adoption, actions } = survey;
   const hop = change.hops.at(-1);
-  if (!change.adopt || !hop) return [];
-  const { helmRelease } = change.adopt;
-  if (helm?.is === "unknown") throw new ApiError(403, helm.why);
-  const release = valueOf(helm);
-  const findings: Finding[] = [];
-  if (release?.records.length) {
-    const leftovers = release.leftovers
-      .filter((object) => !holdsVolumes(object))
-      .map((object) => `, and so will its ${describe(object)}`)
-      .join("");
-    findings.push(
-      warning(
-        "helm-release-retired",
-        `Once the operator is ready, the record of Helm release ${helmRelease} will be deleted${leftovers}.`,
-      ),
-    );
-  } else if (release && !record?.installed) {
-    findings.push(
-      warning(
-        "helm-release-missing",
-        `There is no Helm release ${helmRelease} to retire. For one outside namespace ${hop.namespace}, write "namespace/name".`,
-      ),
-    );
-  }
-  if (record?.installed) return findings;
-  const unretired = [...live.values()].map((each) => annotationOf(valueOf(each.live), HELM_RELEASE_NAME)).find(Boolean);
-  if (unretired && !release) {
-    findings.push(
-      warning(
-        "helm-release-not-retired",
-        `Helm release ${unretired} still lists the adopted objects, and \`helm uninstall\` would delete them. Retire it with adopt: { helmRelease: "${unretired}" }.`,
-      ),
-    );
-  }
-  const copies = await secondCopies(survey, hop, [...(release?.leftovers ?? []), ...retiredBy(hop, survey.olm)]);
+  if (adoption?.is === "unknown") throw new ApiError(403, adoption.why);
+  const { copies = [], releases = [] } = valueOf(adoption) ?? {};
+  if (!hop) return [];
+  const named = releases.find(({ id }) => id === namedRelease(change));
+  const leftovers = releases.flatMap((release) => release.leftovers);
+  const accounted = new Set([...operatorDeploymentsOf(hop), ...leftovers, ...retiredBy(hop, survey.olm)].map(keyOf));
+  const missing = `There is no Helm release ${named?.id} to retire. Write "namespace/name", or leave helmRelease out: the release is found from its objects.`;
   return [
-    ...findings,
-    ...copies.map((copy) =>
-      blocker(
-        "operator-already-running",
-        `${describe(copy)} runs this operator's image under another name, and would keep running beside it. Scale it to 0 or delete it, or name its Helm release in adopt.helmRelease.`,
+    ...formerOwnerFindings([...adoptedBy(actions), ...leftovers], change.adopt),
+    ...releases.flatMap((release) => retirementOf(release, hop, release === named)),
+    ...(named?.revisions.length === 0 && !record?.installed ? [warning("helm-release-missing", missing)] : []),
+    ...copies
+      .filter((copy) => !accounted.has(keyOf(copy)))
+      .map((copy) =>
+        blocker(
+          "operator-already-running",
+          `${describe(copy)} runs this operator's image under another name, and would keep running beside it. Scale it to 0, or delete it.`,
+        ),
       ),
-    ),
   ];
 }

@@ -3,7 +3,9 @@ import { groupKindOf, gvkOf, isCrd, keyOf, RBAC, refOf, type KubeObject, type Ob
 import { operatorConditionCrd } from "../common/operator-condition.js";
 import { liveIn } from "../decide/change.js";
 import type { Discovery } from "../kube/discovery.js";
-import { isApply, type Action } from "../model/action.js";
+import { helmReleaseOf } from "../model/helm-release.js";
+import { namedRelease } from "../observe/helm.js";
+import { adoptedBy, isApply, type Action } from "../model/action.js";
 import { hasConversionWebhook } from "../model/apply-quirks.js";
 import { distinctObjects } from "../model/change.js";
 import { isWorkload } from "../model/kinds.js";
@@ -81,20 +83,22 @@ function olmNeeds({ resources }: Discovery): Need[] {
     .flatMap(({ group, plural }) => need(["list"], { group, resource: plural }));
 }
 
-/** To find a second copy of the operator, and to retire a Helm release. */
-function adoptionNeeds({ change, record, helm }: Survey, on: NeedsOn): Needs {
+/** To find a second copy of the operator, and to retire the Helm releases that have marked what is adopted. */
+function adoptionNeeds({ change, record, adoption, actions }: Survey, on: NeedsOn): Needs {
   const copies = change.adopt && !record?.installed ? need(["list"], { group: "apps", resource: "deployments" }) : [];
-  const release = change.adopt?.helmRelease;
-  if (release === undefined) return { caller: copies, writer: [] };
-  const secrets = {
-    group: "",
-    resource: "secrets",
-    namespace: release.split("/").at(-2) ?? change.hops.at(-1)?.namespace,
-  };
-  const leftovers = valueOf(helm)?.leftovers ?? [];
+  const releases = valueOf(adoption)?.releases ?? [];
+  const ids = [namedRelease(change), ...releases.map(({ id }) => id), ...adoptedBy(actions).map(helmReleaseOf)];
+  const stores = [...new Set(ids)].flatMap((id) =>
+    id ? ["secrets", "configmaps"].map((resource) => ({ group: "", resource, namespace: id.split("/")[0] })) : [],
+  );
+  const leftovers = releases.flatMap((release) => release.leftovers).map(refOf);
   return {
-    caller: [...copies, ...need(["get", "list"], secrets)],
-    writer: [...need(["delete"], secrets), ...leftovers.flatMap((left) => on(["delete"], refOf(left)))],
+    caller: [
+      ...copies,
+      ...stores.flatMap((store) => need(["get", "list"], store)),
+      ...leftovers.flatMap((ref) => on(["get"], ref)),
+    ],
+    writer: [...stores.flatMap((store) => need(["patch"], store)), ...leftovers.flatMap((ref) => on(["delete"], ref))],
   };
 }
 

@@ -1,28 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
-import { blocker, warning, type Finding } from "../common/findings.js";
-import { dig, isObject, objectsAt, textAt } from "../common/json.js";
+import { warning, type Finding } from "../common/findings.js";
+import { dig, objectsAt, textAt } from "../common/json.js";
 import { describe, gvkOf, isDeployment, RBAC } from "../common/objects.js";
 import { hasUnknowns } from "../common/unknown.js";
 import type { Action, ApplyAction } from "../model/action.js";
 import type { Hop } from "../model/change.js";
-import { rulesFor } from "../model/kinds.js";
 import type { OlmHoldings } from "../model/olm.js";
 import { covers, permissionsOf, targetText } from "./rbac.js";
 import { someOf } from "./schema/model.js";
 
-// People mend an operator under OLM by editing its CSV or its ConfigMaps. The bundle has none of that.
+// People mend an operator under OLM by editing its CSV. The bundle has none of that.
 
 function differs(live: unknown, declared: unknown): boolean {
   return live !== undefined && !hasUnknowns(declared) && !isDeepStrictEqual(live, declared);
-}
-
-function keysOverwritten({ live, object, declared }: ApplyAction): string[] {
-  if (rulesFor(object).holds !== "keys" || declared?.generated) return [];
-  return ["data", "binaryData"].flatMap((field) =>
-    Object.entries(isObject(object[field]) ? object[field] : {})
-      .filter(([key, value]) => differs(dig(live, field, key), value))
-      .map(([key]) => key),
-  );
 }
 
 /** Only fields that the API server neither defaults nor rewrites can be compared. */
@@ -66,9 +56,7 @@ export function editsUndone(actions: readonly Action[], holdings: OlmHoldings, h
   const lost = permissionsLost(holdings, hop);
   const ofObjects = actions.flatMap((action) => {
     if (action.do !== "adopt") return [];
-    const [subject, keys, fields] = [describe(action.ref), keysOverwritten(action), podsChanged(action)];
-    const text = `${subject} has other data than the bundle's, which would overwrite ${keys.join(", ")}. ${fix}`;
-    if (keys.length > 0) return [blocker("olm-edit-undone", text, "clusterRequirements")];
+    const [subject, fields] = [describe(action.ref), podsChanged(action)];
     const changes = `${subject} runs with other settings under OLM than it will afterwards: ${fields.join(", ")}. ${fix}`;
     return fields.length > 0 ? [warning("olm-edit-undone", changes)] : [];
   });

@@ -2,7 +2,10 @@ import { messageOf } from "../common/errors.js";
 import { blocker, note, warning, type Finding } from "../common/findings.js";
 import { decideChange } from "../decide/change.js";
 import { hasCode } from "../kube/errors.js";
-import { findingsOf } from "../model/action.js";
+import { valueOf } from "../model/live.js";
+import { observeAdoption } from "../observe/adoption.js";
+import { orUnknown } from "../observe/objects.js";
+import { adoptedBy, findingsOf } from "../model/action.js";
 import { observeChange, type ChangeContext, type ObservedChange, type Survey } from "../observe/change.js";
 import { checkAdoption } from "./adoption.js";
 import { checkCrdSafety } from "./crd-safety.js";
@@ -66,12 +69,16 @@ export async function preflight(
   observed?: ObservedChange,
 ): Promise<{ survey: Survey; findings: Finding[] }> {
   const preview = stage === "preview";
-  const state = { ...context, ...(observed ?? (await observeChange(context))) };
-  const first: Survey = { ...state, actions: decideChange(state) };
+  const { cluster, change, record } = context;
+  const found = { ...context, ...(observed ?? (await observeChange(context))) };
+  const decided = decideChange(found);
+  const adoption = await orUnknown(observeAdoption(cluster, change, record, adoptedBy(decided)));
+  const state = { ...found, adoption };
+  const first: Survey = { ...state, actions: valueOf(adoption)?.releases.length ? decideChange(state) : decided };
   let survey = first;
   const checks: Record<string, Promise<Finding[]> | Finding[]> = {
     "live OLM": checkLiveOlm(first),
-    adoption: checkAdoption(first),
+    adoption: Promise.resolve(first).then(checkAdoption),
     "OLM takeover": checkOlmTakeover(first),
     "pod inputs": checkPodInputs(first),
     permissions: checkPermissions(first, preview),
@@ -94,10 +101,10 @@ export async function preflight(
   );
   const checked = (await Promise.all(results)).flat();
   // Several hops may say the same of one object.
-  const decided = new Map(reportActions(survey, preview).map((finding) => [finding.message, finding]));
+  const told = new Map(reportActions(survey, preview).map((finding) => [finding.message, finding]));
   const { waived, hops } = context.change;
   return {
     survey,
-    findings: withWaivers([...decided.values(), ...checked], waived, hops.at(-1)?.release.version ?? ""),
+    findings: withWaivers([...told.values(), ...checked], waived, hops.at(-1)?.release.version ?? ""),
   };
 }

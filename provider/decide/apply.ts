@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { restoredCrd } from "../checks/schema/served-versions.js";
 import { note, warning, type Finding } from "../common/findings.js";
 import { mergePlain } from "../common/merge.js";
-import { describe, isCrd, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { describe, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import { findingsOf, refuse, type Action } from "../model/action.js";
 import { withEncodedData } from "../model/apply-quirks.js";
 import {
@@ -22,6 +22,8 @@ import { hasRecordedFields, ownedPart, pullSecretsOf } from "../model/managed-fi
 import { Annotation, annotationOf, isOwnedBy, OWNER_PREFIX, ownersOf, withAnnotations } from "../model/marks.js";
 import { inputsUsedBy } from "../model/pod-inputs.js";
 import { entryFor, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
+import { shippedKeysOf } from "../model/data-keys.js";
+import { sparingEditedKeys } from "./shipped-keys.js";
 import { sparingOthers } from "./others-fields.js";
 import { differingLabels, ownershipOf, type DecisionContext } from "./ownership.js";
 import { isExempting } from "./webhook-exemption.js";
@@ -88,10 +90,8 @@ function isUpToDate(
 }
 
 function existingFindings(live: KubeObject, { object }: Declared): Finding[] {
-  if (!isNamespace(live)) {
-    const text = `Prerequisite ${describe(live)} already exists and isn't ours, so it is left as it is.`;
-    return [warning("prerequisite-exists", text)];
-  }
+  if (!isNamespace(live))
+    return [note("prerequisite-exists", `Prerequisite ${describe(live)} already exists, and is left as it is.`)];
   const missing = differingLabels(live, object).join(", ");
   const text = `${describe(live)} isn't ours, so it doesn't get the labels ${missing}. Set them yourself if the operator needs them.`;
   return missing ? [warning("namespace-labels-not-set", text)] : [];
@@ -104,6 +104,24 @@ function join(owner: string, live: KubeObject, facts: Partial<InventoryEntry>): 
   const joined = { ref: refOf(live), live, entry };
   if (ownersOf(live).includes(owner)) return { ...joined, do: "leave" };
   return { ...joined, do: "join", patch: { metadata: { labels: { [OWNER_PREFIX + owner]: "true" } } } };
+}
+
+/** Nobody can merge a user's edit of a configuration file with the bundle's. A Secret's value is simply the user's. */
+function editClash(
+  { change, record, hop }: HopContext,
+  { digest }: Desired,
+  live: KubeObject,
+  keys: readonly string[],
+): Action | undefined {
+  const isUpgrade = record?.installed ? record.installed.digest !== hop.release.digest : change.running?.differs;
+  const isShippedAlike = !isUpgrade || annotationOf(live, Annotation.digest) === digest;
+  if (keys.length === 0 || live.kind !== "ConfigMap" || isShippedAlike) return undefined;
+  const changes = shippedKeysOf(live) ? "changes" : "may change";
+  return refuse(
+    live,
+    "edit-conflict",
+    `${describe(live)} was edited on the cluster, and ${change.package} ${hop.release.version} ${changes} the same keys: ${keys.join(", ")}. Set the value that you want in patches. To take the new version's, delete the key from the ConfigMap.`,
+  );
 }
 
 function decideOwned(context: HopContext, desired: Desired, observed: Observed, adopted?: boolean): Action {
@@ -129,10 +147,14 @@ function decideOwned(context: HopContext, desired: Desired, observed: Observed, 
   if (staying && declared.prerequisite?.createOnly) return join(change.package, staying, facts);
   if (staying && !context.resumes && isUpToDate(change.package, desired, object, staying, entry))
     return { do: "leave", ref: refOf(staying), live: staying, entry: facts };
-  const form = staying && isCrd(object) ? crdToApply(context, hop, object, staying) : object;
+  const declaredKeys = declared.prerequisite ? undefined : hop.declaredKeys?.[keyOf(object)];
+  const spared = declaredKeys && !trusts ? sparingEditedKeys(object, staying, declaredKeys) : undefined;
+  const clash = staying && spared && editClash(context, desired, staying, spared.changed);
+  if (clash) return clash;
+  const form = staying && isCrd(object) ? crdToApply(context, hop, object, staying) : (spared?.object ?? object);
   const content = staying
     ? sparingOthers(change.package, form, staying, entry && { ...entry, trusts }, observed)
-    : object;
+    : form;
   const pullSecrets = pullSecretsOf(object);
   const tracksFields = !declared.prerequisite?.createOnly;
   return decideWrite(change.package, marked(content), observed, {

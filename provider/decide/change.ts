@@ -5,7 +5,11 @@ import { describe, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "
 import { isApply, isDeletion, refuse, type Action } from "../model/action.js";
 import { certificateIn, secretRefOf, type IssuedCertificate } from "../model/certificates.js";
 import type { Declared, Desired, Hop } from "../model/change.js";
-import { holdsVolumes } from "../model/kinds.js";
+import { managedKeys, withoutKeys } from "../model/data-keys.js";
+import { ownedFields } from "../model/managed-fields.js";
+import type { JsonObject } from "../common/json.js";
+import { emptyingPatch, type HelmRelease } from "../model/helm-release.js";
+import { isWorkload, routesToPods, holdsVolumes, rulesFor } from "../model/kinds.js";
 import type { Crd } from "../model/kubernetes.js";
 import { seen, valueOf, type LiveState, type Observed, type Seen } from "../model/live.js";
 import type { OlmHoldings } from "../model/olm.js";
@@ -22,17 +26,21 @@ export interface ChangeState extends DecisionContext {
   readonly desired: ReadonlyMap<Declared, Desired>;
   /** Objects with the extension's label that its record doesn't list. */
   readonly recovered: readonly KubeObject[];
-  /** The Helm release that an adoption retires. */
-  readonly helm?: Seen<HelmRelease>;
+  readonly adoption?: Seen<Adopted>;
   /** What OLM has for a package that is about to be adopted. */
   readonly olm?: OlmHoldings;
 }
 
-export interface HelmRelease {
-  /** Helm's Secrets, one per revision. */
-  readonly records: readonly KubeObject[];
-  /** Its live workloads, and what routes to them, that the bundle doesn't replace. */
-  readonly leftovers: readonly KubeObject[];
+/** What an adoption finds besides the objects that it takes. */
+export interface Adopted {
+  /** The Deployments that run the operator's image. */
+  readonly copies: readonly KubeObject[];
+  readonly releases: readonly HelmRelease[];
+}
+
+/** Helm's record goes last: it is how a later run would find what a killed one left. */
+export function retirementOrder({ leftovers, revisions }: HelmRelease): KubeObject[] {
+  return [...leftovers.filter(routesToPods), ...leftovers.filter(isWorkload), ...revisions];
 }
 
 /** What becomes of an object of the Helm release that an adoption retires. */
@@ -40,6 +48,10 @@ export function decideRetirement(found: KubeObject, observed: Observed): Action 
   const [ref, live] = [refOf(found), valueOf(observed.live)];
   if (observed.live.is === "unknown") return refuse(ref, "object-unremovable", observed.live.why);
   if (!live || live.metadata.uid !== found.metadata.uid) return { do: "leave", ref };
+  if (rulesFor(live).holds === "keys") {
+    const patch = emptyingPatch(live);
+    return patch ? { do: "patch", ref, live, patch } : { do: "leave", ref };
+  }
   if (holdsVolumes(live))
     return {
       do: "leave",
@@ -77,7 +89,14 @@ function projected(action: Action, observed: Observed): Observed {
   };
   const { uid = keyOf(object), managedFields } = old?.metadata ?? {};
   const metadata = { ...object.metadata, uid, managedFields: action.managedFields?.slice() ?? managedFields };
-  return { autoscaled, live: seen({ ...object, metadata, status }), contents: old ? contents : seen([]) };
+  const others = old && rulesFor(old).holds === "keys" ? withoutKeys(old, managedKeys(ownedFields(old))) : undefined;
+  const data =
+    others &&
+    mergePlain<JsonObject>(
+      { data: others.data, binaryData: others.binaryData },
+      { data: object.data, binaryData: object.binaryData },
+    );
+  return { autoscaled, live: seen({ ...object, ...data, metadata, status }), contents: old ? contents : seen([]) };
 }
 
 /**
@@ -122,8 +141,8 @@ export function decideChange(state: ChangeState): Action[] {
     const stale = record.inventory.filter((entry) => entry.state === "Stale");
     decideRemovals({ record, reason: "prune", crds: pruningPolicy(change) }, stale, live).forEach(take);
   }
-  const { leftovers = [], records = [] } = valueOf(state.helm) ?? {};
-  return [...actions, ...[...leftovers, ...records].map((found) => decideRetirement(found, { live: seen(found) }))];
+  const retired = valueOf(state.adoption)?.releases.flatMap(retirementOrder) ?? [];
+  return [...actions, ...retired.map((found) => decideRetirement(found, { live: seen(found) }))];
 }
 
 /** Whether the action leaves an object of ours, whose readiness is then awaited and recorded. */

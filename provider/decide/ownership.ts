@@ -1,7 +1,9 @@
-import { describe, type KubeObject } from "../common/objects.js";
+import { someOf } from "../checks/schema/model.js";
+import { describe, keyOf, type KubeObject } from "../common/objects.js";
 import { hasUnknowns } from "../common/unknown.js";
-import type { Change, Desired } from "../model/change.js";
-import { isNamespace } from "../model/kinds.js";
+import type { Change, Desired, Hop } from "../model/change.js";
+import { differingFields } from "../model/differing-fields.js";
+import { isNamespace, rulesFor } from "../model/kinds.js";
 import { Annotation, annotationOf, foreignOwner, isOwnedBy, otherOwners } from "../model/marks.js";
 import { entryFor, type ExtensionRecord } from "../model/record.js";
 
@@ -24,8 +26,8 @@ export function differingLabels(live: KubeObject, declared: KubeObject): string[
 }
 
 export function ownershipOf(
-  { change, record, siblings }: DecisionContext,
-  { declared, digest }: Desired,
+  { change, record, siblings, hop }: DecisionContext & { readonly hop: Hop },
+  { declared, digest, object, resolved = object }: Desired,
   live: KubeObject,
 ): Ownership {
   const refused = (reason: string): Ownership => ({ is: "refused", reason: `${describe(live)} ${reason}` });
@@ -45,10 +47,19 @@ export function ownershipOf(
   }
   if (ours) return { is: "ours" };
   if (keptFor !== undefined && (keptFor === change.package || alike)) return { is: "adopting" };
-  if (declared.prerequisite || isNamespace(live)) return { is: "existing" };
   const owner = foreignOwner(live);
+  if (declared.prerequisite ?? isNamespace(live)) {
+    const isDeclared = (declared.prerequisite ?? declared.extended) && !declared.prerequisite?.createOnly;
+    const fields = isDeclared && !hop.fromOdlm?.includes(keyOf(live)) ? differingFields(resolved, live) : [];
+    if (fields.length === 0) return { is: "existing" };
+    const takeover = owner ? `remove it from ${owner}` : "take it over with adopt: true";
+    if (owner ?? !change.adopt)
+      return refused(
+        `already exists, and differs from the prerequisite in ${someOf(fields, 8)}. Declare it as it is, set createOnly: true to leave it alone, or ${takeover}.`,
+      );
+  }
   if (owner) return refused(`already exists and belongs to ${owner}. Remove it from there first.`);
-  return change.adopt
-    ? { is: "adopting" }
-    : refused("already exists and isn't ours. Delete it, or take it over with adopt: true.");
+  if (change.adopt) return { is: "adopting" };
+  const harmless = rulesFor(live).holds === undefined ? ", or delete it" : "";
+  return refused(`already exists and isn't ours. Take it over with adopt: true${harmless}.`);
 }

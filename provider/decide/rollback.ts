@@ -8,6 +8,7 @@ import { fieldsDigest, hasRecordedFields, ownedFields, ownedPart, unionOfFields 
 import { isOwnedBy, ownersOf } from "../model/marks.js";
 import type { InventoryEntry } from "../model/record.js";
 import { displacedBy } from "./rival-fields.js";
+import { withoutKeysEditedSince } from "./shipped-keys.js";
 import { decideWrite, refuseRecreation } from "./write.js";
 
 /** An object as it was before a hop first wrote to it. */
@@ -46,7 +47,9 @@ export function decideRestore(owner: string, { before: found, entry }: Snapshot,
     : { entry: facts, tracksFields: true };
   return decideWrite(
     owner,
-    live && entry?.fields !== fields ? withEdits(before, live) : ownedPart(before),
+    live
+      ? withoutKeysEditedSince(entry?.fields === fields ? ownedPart(before) : withEdits(before, live), live)
+      : ownedPart(before),
     observed,
     tracking,
   );

@@ -6,10 +6,11 @@ import { describe, isCrd, refOf, type KubeObject } from "../common/objects.js";
 import { hasUnknowns } from "../common/unknown.js";
 import { refuse, type Action, type ApplyAction } from "../model/action.js";
 import { clearingPatch, withEncodedData } from "../model/apply-quirks.js";
-import { holdsOthersKeys, isJob, isWorkload, mayRecreate } from "../model/kinds.js";
+import { dataOf } from "../model/data-keys.js";
+import { rulesFor, isJob, isWorkload, mayRecreate } from "../model/kinds.js";
 import { valueOf, type Observed } from "../model/live.js";
 import { withManagersRetired } from "../model/managed-fields.js";
-import { Annotation, annotationOf, otherOwners, ownersOf, withOwners } from "../model/marks.js";
+import { otherOwners, ownersOf, withOwners } from "../model/marks.js";
 import { displacedBy } from "./rival-fields.js";
 /** The changes that can be told to be refused without asking the API server. */
 function immutableChange(live: KubeObject, object: KubeObject): string | undefined {
@@ -35,7 +36,10 @@ export function preparationOf(
   live: KubeObject,
   { installers = false, onlyOlm = false } = {},
 ): Pick<ApplyAction, "clear" | "managedFields" | "findings"> {
-  const retired = withManagersRetired(live, { installers, onlyOlm });
+  const applied = dataOf(object);
+  const keptKeys =
+    installers && rulesFor(live).holds === "keys" ? [...dataOf(live).keys()].filter((key) => !applied.has(key)) : [];
+  const retired = withManagersRetired(live, { installers, onlyOlm, keptKeys });
   const displaced = displacedBy(object, {
     ...live,
     metadata: { ...live.metadata, managedFields: retired ?? live.metadata.managedFields },
@@ -70,10 +74,7 @@ export function decideWrite(
     const told = warning("object-recreated", `${describe(live)} will be deleted and recreated: ${because}.`);
     return { ...write, do: "recreate", findings: [told] };
   }
-  // What kubectl wrote into an object that we once kept for its keys is data, not an earlier installation.
-  // Our first apply takes that mark off, so only the first may count kubectl's fields as ours.
-  const keptForKeys = holdsOthersKeys(live) && annotationOf(live, Annotation.keptFor) !== undefined;
-  const installers = facts.entry?.adopted === true && !keptForKeys && !ownersOf(live).includes(owner);
+  const installers = facts.entry?.adopted === true && !ownersOf(live).includes(owner);
   // Under OLM, kubectl is how a user edits an object, and not what installed it.
   const onlyOlm = facts.entry?.fromOlm === true;
   const update = { ...write, ...preparationOf(object, live, { installers, onlyOlm }) };

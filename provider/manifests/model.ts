@@ -43,6 +43,7 @@ export interface CatalogDeclaration {
 export interface PrerequisiteDeclaration {
   readonly object: JsonObject & { readonly kind: string };
   readonly createOnly?: boolean;
+  readonly fromOdlm?: boolean;
 }
 
 export interface ExtensionOptions {

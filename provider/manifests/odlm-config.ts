@@ -71,6 +71,7 @@ function readResource(resource: Field, configNamespace: string | undefined): Pre
     name: `${groupKind} ${namespace ? `${namespace}/` : ""}${name}`,
     object: { ...older, ...data, apiVersion, kind, metadata },
     createOnly: resource.get("force").flag() === false || undefined,
+    fromOdlm: true,
   });
 }
 

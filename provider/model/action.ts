@@ -4,6 +4,7 @@ import type { JsonObject } from "../common/json.js";
 import { refOf, type KubeObject, type ManagedFields, type ObjectRef } from "../common/objects.js";
 import type { Declared } from "./change.js";
 import type { InventoryEntry } from "./record.js";
+import { ownersOf } from "./marks.js";
 import type { Migration } from "./migration.js";
 
 interface Decided {
@@ -110,4 +111,11 @@ export function refuse(subject: KubeObject | ObjectRef, code: FindingCode, messa
 
 export function findingsOf(actions: readonly Action[]): Finding[] {
   return actions.flatMap(({ findings = [] }) => findings);
+}
+
+/** The live objects that these actions take from somebody else. */
+export function adoptedBy(actions: readonly Action[]): KubeObject[] {
+  return actions.flatMap((action) =>
+    action.entry?.adopted && "live" in action && action.live && ownersOf(action.live).length === 0 ? action.live : [],
+  );
 }

@@ -74,6 +74,10 @@ export interface Hop {
   readonly namespace: string;
   readonly watchedNamespaces: readonly string[];
   readonly objects: readonly Declared[];
+  /** By object: the keys of the bundle's Secret or ConfigMap that the program sets. Others' edits of the rest stay. */
+  readonly declaredKeys?: Readonly<Record<string, readonly string[]>>;
+  /** The prerequisites from ODLM's files, which leave an object that exists as it is, whatever it holds. */
+  readonly fromOdlm?: readonly string[];
   readonly certificates: readonly CertificateRequest[];
   /** With any secret among them masked. */
   readonly images: readonly string[];
@@ -82,6 +86,20 @@ export interface Hop {
 export interface Adoption {
   readonly helmRelease?: string;
   readonly olm?: true;
+  /** The tools that the user has made let go of the objects. */
+  readonly releasedBy?: readonly FormerOwner[];
+}
+
+/** A tool that deletes or reapplies what it has installed, and that we can't stop from here. */
+export type FormerOwner = "pulumi" | "flux" | "argocd";
+
+/** The operator that an adoption finds on the cluster. */
+export interface RunningOperator {
+  /** Unset where neither its image nor its labels tell. */
+  readonly version?: string;
+  readonly image: string;
+  /** It isn't the version that the adoption applies. */
+  readonly differs: boolean;
 }
 
 /** Everything that one run is to do for one extension. Plain JSON: it travels from the program to the provider. */
@@ -108,6 +126,7 @@ export interface Change {
   readonly provided: readonly string[];
   readonly waived: readonly ForceName[];
   readonly adopt?: Adoption;
+  readonly running?: RunningOperator;
   readonly rollback: boolean;
   readonly readiness?: ReadinessSignals;
   /** Both only say how to wait, so no diff or fingerprint has them. Their defaults depend on what is awaited. */
@@ -137,6 +156,8 @@ export function isOperatorDeployment({ object, prerequisite }: Declared): boolea
 export interface Desired {
   readonly declared: Declared;
   readonly object: KubeObject;
+  /** With the values that it refers to, where those can be read. It is only compared, and never shown. */
+  readonly resolved?: KubeObject;
   readonly digest: string;
   /** The digest of an operator's pod template. */
   readonly template?: string;
@@ -145,4 +166,9 @@ export interface Desired {
 /** Of the options that make Pulumi update the extension, and change none of its objects. A signal may hold a secret. */
 export function settingsDigest({ rollback, adopt, removal, provided, waived, readiness = {} }: Change): string {
   return digestOf({ rollback, adopt, removal, provided, waived, signals: Object.keys(readiness) });
+}
+
+/** The version that an adoption upgrades from, as it is shown. Unset where it changes none. */
+export function adoptedFrom({ running }: Change): string | undefined {
+  return running?.differs ? (running.version ?? "unknown") : undefined;
 }

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { dig, isObject, parseJson, type JsonObject } from "../common/json.js";
 import { mergePlain } from "../common/merge.js";
 import { groupKindOf, type KubeObject, type ManagedFields } from "../common/objects.js";
+import { shippedKeysOf, splitByKeys } from "./data-keys.js";
 import { digestOf } from "./fingerprint.js";
 import type { ServiceAccount } from "./kubernetes.js";
 
@@ -98,16 +99,22 @@ export function unionOfFields(a: JsonObject, b: JsonObject): JsonObject {
   return merged;
 }
 
-const INSTALLERS = /^(kubectl(-client-side-apply|-create|-last-applied)?|helm|before-first-apply)$/;
+const INSTALLERS =
+  /^(kubectl(-client-side-apply|-create|-last-applied)?|helm|before-first-apply|pulumi(-resource)?-kubernetes(-\w+)?|(kustomize|helm|argocd(-application)?)-controller)$/;
 const OLM_MANAGERS = ["olm", "olm.install", "catalog"];
 
 /**
- * The object's managers with the fields of our own patches, and on request kubectl's, Helm's and OLM's, counted as
- * applied by us, so that the next apply prunes what it doesn't declare. `undefined` where there are none.
+ * The object's managers with the fields of our own patches, and on request those of whatever installed it, counted as
+ * applied by us, so that the next apply prunes what it doesn't declare. `undefined` where there are none. `keptKeys`
+ * of a Secret or ConfigMap stay their writer's.
  */
 export function withManagersRetired(
   live: KubeObject,
-  { installers, onlyOlm = false }: { installers: boolean; onlyOlm?: boolean },
+  {
+    installers,
+    onlyOlm = false,
+    keptKeys = [],
+  }: { installers: boolean; onlyOlm?: boolean; keptKeys?: readonly string[] },
 ): ManagedFields[] | undefined {
   const all = live.metadata.managedFields ?? [];
   const retires = ({ manager = "" }: ManagedFields): boolean =>
@@ -117,9 +124,13 @@ export function withManagersRetired(
     (entry) => retires(entry) && !isOurApply(entry) && !entry.subresource && entry.apiVersion === live.apiVersion,
   );
   if (retired.length === 0) return undefined;
-  const fieldsV1 = retired.reduce((fields, entry) => unionOfFields(fields, entry.fieldsV1 ?? {}), ownedFields(live));
-  const ours = { ...retired[0], manager: FIELD_MANAGER, operation: "Apply", fieldsV1 };
-  return [ours, ...all.filter((entry) => !isOurApply(entry) && !retired.includes(entry))];
+  const parts = retired.map((entry) => ({ entry, ...splitByKeys(entry.fieldsV1 ?? {}, keptKeys) }));
+  const fieldsV1 = parts.map(({ rest }) => rest).reduce(unionOfFields, ownedFields(live));
+  return [
+    { ...retired[0], manager: FIELD_MANAGER, operation: "Apply", fieldsV1 },
+    ...parts.flatMap(({ entry, keys }) => (Object.keys(keys).length > 0 ? { ...entry, fieldsV1: keys } : [])),
+    ...all.filter((entry) => !isOurApply(entry) && !retired.includes(entry)),
+  ];
 }
 
 export function pullSecretsOf(object: KubeObject): string[] {
@@ -129,7 +140,11 @@ export function pullSecretsOf(object: KubeObject): string[] {
 
 /** Sums up which fields are still ours, apart from our marks and those that others rightly change. */
 export function fieldsDigest(live: KubeObject, { trusts = false, withReplicas = false } = {}): string {
-  const { "f:imagePullSecrets": _pullSecrets, ...fields } = ownedFields(live);
+  // A key that the bundle shipped is as it should be whoever has written it last.
+  const shipped = [...(shippedKeysOf(live)?.keys() ?? [])];
+  const { "f:imagePullSecrets": _pullSecrets, ...fields } = (live.metadata.managedFields ?? [])
+    .map(({ fieldsV1 = {} }) => splitByKeys(fieldsV1, shipped).keys)
+    .reduce(unionOfFields, ownedFields(live));
   if ("f:aggregationRule" in fields) delete fields["f:rules"];
   const without = (tree: JsonObject): JsonObject =>
     Object.fromEntries(

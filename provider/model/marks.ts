@@ -11,6 +11,8 @@ export const Annotation = {
   keptFor: "pulumi-olm.dev/kept-for",
   /** On a pod template: changes with the prerequisites and certificates that the pods use. */
   inputs: "pulumi-olm.dev/inputs",
+  /** On a bundle's Secret or ConfigMap: a digest of each value that the bundle shipped, as JSON by key. */
+  shippedKeys: "pulumi-olm.dev/shipped-keys",
   operandToken: "pulumi-olm.dev/operand-token",
   operandStack: "pulumi-olm.dev/operand-stack",
   /** On a new operand, until Pulumi's state is known to list it. */

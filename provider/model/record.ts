@@ -132,6 +132,8 @@ export interface ExtensionRecord {
   readonly underway?: string;
   /** How OLM ran the operator, from the first write of a takeover until its hop is healthy. */
   readonly fromOlm?: OlmOrigin;
+  /** The Helm releases that an unfinished adoption has yet to retire. Its writes take their marks off the objects. */
+  readonly helmReleases?: readonly string[];
   readonly namespace?: string;
   readonly watchedNamespaces?: readonly string[];
   readonly images?: readonly string[];

@@ -11,9 +11,8 @@ import { Annotation, annotationOf, ownersOf } from "../model/marks.js";
 import { entryFor, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
 import { next } from "../record/next.js";
 import { desiredOf } from "./desired.js";
-import { findHelmRelease } from "./helm.js";
 import { labelledObjects } from "./labelled.js";
-import { observeAll, observeForApply, orUnknown, removalObserver } from "./objects.js";
+import { observeAll, observeForApply, removalObserver } from "./objects.js";
 import { observeOlmHoldings } from "./olm-holdings.js";
 
 /** One extension's change, and the cluster that it is for. */
@@ -31,12 +30,9 @@ export type ObservedChange = Omit<ChangeState, keyof DecisionContext>;
 export async function observeChange(context: Omit<ChangeContext, "siblings">): Promise<ObservedChange> {
   const { cluster, change, record } = context;
   const objects = distinctObjects(change.hops).map(({ object }) => object);
-  const last = change.hops.at(-1);
-  const helmRelease = change.adopt?.helmRelease;
-  const [declared, desired, helm] = await Promise.all([
+  const [declared, desired] = await Promise.all([
     observeAll(objects, (object) => observeForApply(cluster, object)),
     Promise.all(change.hops.flatMap((hop) => hop.objects.map((each) => desiredOf(cluster, each, hop.namespace)))),
-    last && helmRelease !== undefined ? orUnknown(findHelmRelease(cluster, helmRelease, last)) : undefined,
   ]);
   const isUnlisted = (live: KubeObject): boolean => ownersOf(live).includes(change.package) && !entryFor(record, live);
   const present = [...declared.values()].flatMap(({ live }) => valueOf(live) ?? []);
@@ -65,7 +61,6 @@ export async function observeChange(context: Omit<ChangeContext, "siblings">): P
     live: new Map([...declared, ...leaving]),
     desired: new Map(desired.map((each) => [each.declared, each])),
     recovered,
-    helm,
     olm,
   };
 }

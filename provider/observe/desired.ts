@@ -36,6 +36,7 @@ export async function desiredOf(
   return {
     declared,
     object: conceal ? object : declared.object,
+    resolved,
     digest: await fingerprint(object, salt),
     template: isOperatorDeployment(declared)
       ? await fingerprint({ template, selector }, declared.secret ? salt : undefined)

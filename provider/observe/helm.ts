@@ -1,34 +1,41 @@
-import { gunzipSync } from "node:zlib";
-import { textAt } from "../common/json.js";
-import { describe, keyOf, refOf, type KubeObject } from "../common/objects.js";
-import { parseYamlDocuments } from "../common/yaml.js";
-import type { HelmRelease } from "../decide/change.js";
+import { keyOf, refOf, type KubeObject } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
-import type { Hop } from "../model/change.js";
+import { isOperatorDeployment, type Change, type Hop } from "../model/change.js";
+import { emptyingPatch, helmReleaseOf, objectsOf, type HelmRelease } from "../model/helm-release.js";
 import { isWorkload, routesToPods } from "../model/kinds.js";
-import type { Secret } from "../model/kubernetes.js";
-import { ownersOf } from "../model/marks.js";
+import type { Deployment } from "../model/kubernetes.js";
+import { foreignOwner, ownersOf } from "../model/marks.js";
+import { runsImageOf } from "../model/operator-images.js";
 
-export const HELM_RELEASE_NAME = "meta.helm.sh/release-name";
-
-function manifestOf(secret: Secret): KubeObject[] {
-  const packed = Buffer.from(Buffer.from(secret.data?.release ?? "", "base64").toString(), "base64");
-  const manifest = textAt(JSON.parse(gunzipSync(packed).toString()), "manifest") ?? "";
-  return parseYamlDocuments(manifest, describe(secret)).filter(
-    (object) => textAt(object, "kind") && textAt(object, "metadata", "name"),
-  ) as KubeObject[];
+/** The `namespace/name` of the release that `adopt` names. */
+export function namedRelease({ adopt, hops }: Change): string | undefined {
+  const name = adopt?.helmRelease;
+  return name === undefined || name.includes("/") ? name : `${hops.at(-1)?.namespace}/${name}`;
 }
 
-/** `release` is `name`, in the operator's namespace, or `namespace/name`. */
-export async function findHelmRelease(cluster: Cluster, release: string, hop: Hop): Promise<HelmRelease> {
-  const [name = "", namespace = hop.namespace] = release.split("/").reverse();
-  const records = await cluster.list({
-    apiVersion: "v1",
-    kind: "Secret",
-    namespace,
-    labelSelector: `owner=helm,name=${name}`,
-  });
-  const candidates = records.flatMap(manifestOf).filter((object) => isWorkload(object) || routesToPods(object));
+/** The Deployments that nothing but a person or Helm has made, and that run the image of one of `ours`. */
+export async function operatorCopies(cluster: Cluster, ours: readonly object[]): Promise<Deployment[]> {
+  const all: Deployment[] = await cluster.list({ apiVersion: "apps/v1", kind: "Deployment" });
+  return all.filter(
+    (other) =>
+      !foreignOwner(other) &&
+      !other.metadata.ownerReferences?.length &&
+      ownersOf(other).length === 0 &&
+      runsImageOf(ours, other),
+  );
+}
+
+export function operatorDeploymentsOf(hop: Hop): KubeObject[] {
+  return hop.objects.filter(isOperatorDeployment).map(({ object }) => object);
+}
+
+export async function findHelmRelease(cluster: Cluster, id: string, hop: Hop): Promise<HelmRelease> {
+  const [namespace, name] = id.split("/");
+  const stored = (kind: string): Promise<KubeObject[]> =>
+    cluster.list({ apiVersion: "v1", kind, namespace, labelSelector: `owner=helm,name=${name}` });
+  const secrets = await stored("Secret");
+  const revisions = (secrets.length > 0 ? secrets : await stored("ConfigMap")).filter(emptyingPatch);
+  const candidates = revisions.flatMap(objectsOf).filter((object) => isWorkload(object) || routesToPods(object));
   const refs = new Map(
     candidates
       .map((object) =>
@@ -37,12 +44,6 @@ export async function findHelmRelease(cluster: Cluster, release: string, hop: Ho
       .map((ref) => [keyOf(ref), ref]),
   );
   for (const { object } of hop.objects) refs.delete(keyOf(object));
-  const live = await Promise.all([...refs.values()].map((ref) => cluster.get(ref)));
-  return {
-    records,
-    leftovers: live.filter(
-      (object): object is KubeObject =>
-        object?.metadata.annotations?.[HELM_RELEASE_NAME] === name && ownersOf(object).length === 0,
-    ),
-  };
+  const live = (await Promise.all([...refs.values()].map((ref) => cluster.get(ref)))).flatMap((each) => each ?? []);
+  return { id, revisions, leftovers: live.filter((each) => helmReleaseOf(each) === id && ownersOf(each).length === 0) };
 }

@@ -13,6 +13,7 @@ import type { Release } from "../model/record.js";
 import { withoutRepeatedKeys } from "../model/repeated-keys.js";
 import { compareVersions, meetsKubeVersion } from "../resolve/index.js";
 import type { Step } from "./bundles.js";
+import { declaredKeysOf } from "./declared-keys.js";
 import type { ClusterFacts } from "./facts.js";
 import { expectationOf, type ExtensionOptions } from "./options.js";
 import { postRender, type PostRendered } from "./post-render.js";
@@ -151,10 +152,11 @@ function clusterRequirements({ bundle, release }: Step, { facts, serves, install
 function addPrerequisites(
   declared: Map<string, Declared>,
   { options, namespace, facts, secrets }: HopContext,
-): Finding[] {
+): { placed: KubeObject[]; findings: Finding[] } {
   const prerequisites = options.prerequisites ?? [];
   const crds = [...[...declared.values()].map(({ object }) => object), ...prerequisites.map(({ object }) => object)];
   const seen = new Set<string>();
+  const placed: KubeObject[] = [];
   const { objects, findings } = withoutRepeatedKeys(prerequisites.map(({ object }) => object));
   const refusals = prerequisites.flatMap(({ createOnly, waitFor }, index) => {
     const given = objects[index] as KubeObject;
@@ -166,6 +168,7 @@ function addPrerequisites(
       metadata: { name, namespace: scope, labels, annotations, ownerReferences, finalizers },
     };
     const key = keyOf(object);
+    placed.push(object);
     const refusal = seen.has(key) ? "it is listed twice. Keep one." : kindRefusal(object, options.allowedKinds);
     if (refusal) return [blocker("prerequisite-invalid", `Prerequisite ${describe(object)}: ${refusal}`)];
     seen.add(key);
@@ -188,7 +191,7 @@ function addPrerequisites(
         ]
       : [];
   });
-  return [...findings, ...refusals];
+  return { placed, findings: [...findings, ...refusals] };
 }
 
 /** A user name in a Secret is often the product's name too, and must not hide the images and APIs that bear it. */
@@ -214,7 +217,7 @@ export function renderHop(step: Step, context: HopContext): RenderedHop {
     const object = { apiVersion: "v1", kind: "Secret", metadata: { name, namespace }, type: "kubernetes.io/tls" };
     declared.set(keyOf(object), { object, generated: true });
   }
-  const prerequisiteFindings = addPrerequisites(declared, context);
+  const { placed, findings: prerequisiteFindings } = addPrerequisites(declared, context);
   const { release, byEdge } = step;
   const signalProblems =
     release.readiness === undefined ? [] : readinessShape(release.readiness, "pulumi-olm.dev/upgrade-readiness");
@@ -227,6 +230,8 @@ export function renderHop(step: Step, context: HopContext): RenderedHop {
       namespace: context.namespace,
       watchedNamespaces,
       objects: [...declared.values()],
+      declaredKeys: declaredKeysOf(objects, context.options, postRendered?.given, placed),
+      fromOdlm: placed.filter((_, at) => context.options.prerequisites?.[at]?.fromOdlm).map(keyOf),
       certificates,
       images: secrets.mask(images),
     },

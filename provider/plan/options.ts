@@ -48,6 +48,8 @@ export interface Prerequisite {
   readonly object: KubeObject;
   readonly createOnly?: boolean;
   readonly waitFor?: Expectation | string;
+  /** Set by `fromYaml`. */
+  readonly fromOdlm?: boolean;
 }
 
 interface VersionWaiver {
@@ -121,7 +123,7 @@ const patchShape = fields(
 );
 
 const prerequisiteShape = fields(
-  { object: inTurn(objectShape, referencesShape), createOnly: flag, waitFor: waitForShape },
+  { object: inTurn(objectShape, referencesShape), createOnly: flag, waitFor: waitForShape, fromOdlm: flag },
   { required: ["object"] },
 );
 
@@ -131,7 +133,14 @@ const forceShape = objectOr(
 );
 
 const adoptShape = objectOr(
-  fields({ helmRelease: text, olm: rule("true", (value) => value === true) }, { oneOf: ["helmRelease", "olm"] }),
+  inTurn(
+    fields({
+      helmRelease: text,
+      olm: rule("true", (value) => value === true),
+      releasedBy: listOf(oneOf(["pulumi", "flux", "argocd"])),
+    }),
+    rule("given helmRelease or olm, and not both", (value) => !(dig(value, "helmRelease") && dig(value, "olm"))),
+  ),
   flag,
 );
 
@@ -229,6 +238,7 @@ export function requestOf(options: ExtensionOptions): unknown {
   return {
     ...Object.fromEntries(optionsWhere(({ isDiff }) => isDiff).map((key) => [key, options[key]])),
     config: isObject(config) && Object.keys(config).length === 0 ? undefined : config,
+    prerequisites: options.prerequisites?.map(({ fromOdlm: _origin, ...prerequisite }) => prerequisite),
     image: dig(bundle, "image"),
     pinImages: pinImages || undefined,
   };

@@ -15,6 +15,7 @@ import { decideChange } from "../decide/change.js";
 import type { Action } from "../model/action.js";
 import { settingsDigest, type Change, type Hop } from "../model/change.js";
 import { fingerprint } from "../model/fingerprint.js";
+import { adoptedFrom } from "../model/change.js";
 import { advanced, type History } from "../model/history.js";
 import { entryFor, isRenewalDue, isUnfinished, type ExtensionRecord } from "../model/record.js";
 import { observeChange, siblingsOf } from "../observe/change.js";
@@ -251,6 +252,7 @@ export async function planExtension(selection: Selection, context: PlanContext):
     provided: options.provided ?? [],
     waived,
     adopt: options.adopt === true ? {} : options.adopt || undefined,
+    running: selection.running,
     rollback: options.rollback ?? true,
     readiness: options.upgradeReadiness,
     stableSeconds: options.stableSeconds,
@@ -343,7 +345,13 @@ export async function planExtension(selection: Selection, context: PlanContext):
     bundle,
     view:
       last &&
-      viewOf(change, last.hop, record?.installed?.version, secrets, renderedSecrets(hopContext.options, secrets)),
+      viewOf(
+        change,
+        last.hop,
+        record?.installed?.version ?? adoptedFrom(change),
+        secrets,
+        renderedSecrets(hopContext.options, secrets),
+      ),
     work,
     actions: checked?.survey.actions ?? repair ?? [],
     findings: [...new Map(findings.map((finding) => [finding.message, softened(finding, context.pending)])).values()],

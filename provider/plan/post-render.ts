@@ -32,6 +32,7 @@ export interface PostRendered {
   readonly findings: readonly Finding[];
   /** Digests of the objects before and after, which tell a later run whether the functions have changed their minds. */
   readonly digests: { readonly given: string; readonly result: string };
+  readonly given: readonly KubeObject[];
   /** The names of the fields that the functions added. */
   readonly fields: readonly string[];
 }
@@ -205,12 +206,12 @@ export function postRender(
     const result = call(functions, given, context);
     const { objects, fields } = accepted(result, given, context.namespace, discovery);
     const findings = instability(result, call(functions, given, context));
-    return { objects, fields, findings, digests: digestsOf(objects) };
+    return { objects, given, fields, findings, digests: digestsOf(objects) };
   } catch (error) {
     if (!(error instanceof OlmError)) throw error;
     const findings = error.problems.map((problem) =>
       blocker("post-render-invalid", `For ${context.package} ${context.version}, postRender ${problem}`),
     );
-    return { objects: given, fields: [], findings, digests: digestsOf(given) };
+    return { objects: given, given, fields: [], findings, digests: digestsOf(given) };
   }
 }

@@ -20,6 +20,7 @@ import { bundleRoute, formerRoute, lockedPackage, lockRoute, namedChannel, type 
 import { olmOriginOf } from "./from-olm.js";
 import { waivedFor } from "./options.js";
 import { despiteLostRecords } from "./lost-records.js";
+import { adoptionChanges, runningOperator, type Running } from "./running-version.js";
 import { installedOf, policyOf, type SelectionContext } from "./selection-context.js";
 
 /** Which bundles a request comes to. */
@@ -33,6 +34,8 @@ export interface Selection {
   readonly latestVersion?: string;
   /** Set where the cluster record was lost: what the running objects say that it held. */
   readonly rebuilt?: ExtensionRecord;
+  /** What an adoption finds on the cluster. */
+  readonly running?: Running;
   /** Why a dependency is there. */
   readonly reasons: readonly string[];
   readonly after: readonly string[];
@@ -40,8 +43,13 @@ export interface Selection {
   readonly findings: readonly Finding[];
 }
 
-function versionWanted(request: ExtensionRequest, facts: ClusterFacts | undefined): string | undefined {
+function versionWanted(
+  request: ExtensionRequest,
+  facts: ClusterFacts | undefined,
+  adopted?: string,
+): string | undefined {
   const { version, startingVersion } = request.options;
+  if (adopted && (version === undefined || satisfiesRequest({ version: adopted }, version))) return adopted;
   const origin = olmOriginOf(request, facts);
   if (recordIn(facts, request.package)?.installed || (startingVersion === undefined && !origin)) return version;
   const bundles = usable(request.catalogs).flatMap(({ index }) => index.package(request.package)?.bundles ?? []);
@@ -60,9 +68,11 @@ function isFromSkipped(installed: Release | undefined, requests: readonly Extens
   return catalogs.some(({ spec, state }) => state === "Skipped" && spec.name === installed?.catalog);
 }
 
-/** Resolves requests, reads the bundles that they come to, and resolves again if one needs a newer Kubernetes. */
+/** Resolves requests, reads the bundles that they come to, and resolves again with what those have taught. */
 class Selector {
   private readonly minKubeVersions = new Map<string, string>();
+  /** The running version of each package that is adopted, where a catalog has it. */
+  private readonly adopted = new Map<string, string>();
 
   constructor(private readonly context: SelectionContext) {}
 
@@ -77,7 +87,7 @@ class Selector {
       ]),
     );
     for (;;) {
-      const learnt = this.minKubeVersions.size;
+      const learnt = this.minKubeVersions.size + this.adopted.size;
       const members = this.resolve(
         requests.map((request) => this.packageRequestOf(request, routes.get(request.package))),
         requests,
@@ -85,7 +95,7 @@ class Selector {
       const selections = await allFinished(
         members.map((member) => this.selectionOf(member, requests, routes.get(member.package))),
       );
-      if (this.minKubeVersions.size === learnt) return selections;
+      if (this.minKubeVersions.size + this.adopted.size === learnt) return selections;
     }
   }
 
@@ -157,7 +167,11 @@ class Selector {
       catalogs: usable(request.catalogs),
     };
     if (fixed) return { ...common, fixed: { ...fixed, package: request.package } };
-    return { ...common, channel: request.options.channel, version: versionWanted(request, this.context.facts) };
+    return {
+      ...common,
+      channel: request.options.channel,
+      version: versionWanted(request, this.context.facts, this.adopted.get(request.package)),
+    };
   }
 
   private resolve(packageRequests: PackageRequest[], requests: readonly ExtensionRequest[]): ResolvedPackage[] {
@@ -205,6 +219,9 @@ class Selector {
     const { steps, findings } = route ?? (await this.catalogRoute(request, member, installed));
     const target = steps.at(-1)?.release ?? installed;
     if (!target) throw new OlmError(`${request.package} has no bundle to install.`);
+    const last = steps.at(-1);
+    const running = last && (await runningOperator(request, last, this.context.facts));
+    if (running?.isListed && running.version) this.adopted.set(request.package, running.version);
     const outages = catalogConditions(request.catalogs);
     // What a skipped catalog holds is unknown, so nothing can be said to have left it.
     const skipped = isFromSkipped(installed, [request]);
@@ -223,11 +240,17 @@ class Selector {
       ),
       target,
       fixed: route !== undefined,
+      running,
       latestVersion: member.latestVersion,
       reasons: member.reasons,
       after: member.after,
       conditions: [...member.conditions.filter(({ type }) => !(skipped && type === "RemovedFromCatalog")), ...outages],
-      findings: [...outages.map(({ message }) => warning("catalog-unavailable", message)), ...said, ...findings],
+      findings: [
+        ...outages.map(({ message }) => warning("catalog-unavailable", message)),
+        ...said,
+        ...findings,
+        ...adoptionChanges(request.package, running, target.version),
+      ],
     };
   }
 

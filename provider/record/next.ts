@@ -38,6 +38,7 @@ export type RecordEvent =
   | { readonly is: "rebuilt"; readonly rebuilt: RebuiltRecord }
   | { readonly is: "restored"; readonly record: ExtensionRecord }
   | { readonly is: "dependencies-held"; readonly packages: readonly string[] }
+  | { readonly is: "helm-releases-found"; readonly releases: readonly string[] }
   | { readonly is: "olm-handover-started"; readonly origin: OlmOrigin }
   /** `idle`: the run was found to have no object to write. */
   | { readonly is: "hop-started"; readonly change: Change; readonly hop: Hop; readonly idle?: boolean }
@@ -151,6 +152,7 @@ function updateSucceeded(record: ExtensionRecord, change: Change, token: string)
     runs,
     phase: "Installed",
     target: undefined,
+    helmReleases: undefined,
     request,
     content,
     postRender: change.postRender,
@@ -187,6 +189,8 @@ export function next(record: ExtensionRecord, event: RecordEvent): ExtensionReco
       return event.record;
     case "dependencies-held":
       return { ...record, reliesOn: event.packages };
+    case "helm-releases-found":
+      return { ...record, helmReleases: event.releases.length > 0 ? event.releases : undefined };
     case "olm-handover-started":
       return { ...record, fromOlm: event.origin };
     case "hop-started":

@@ -8,7 +8,7 @@ import { Secrets } from "../common/secrets.js";
 import { compareVersions, versionText } from "../common/versions.js";
 import { takesOverFrom } from "../decide/stacks.js";
 import { findingsOf, type Action } from "../model/action.js";
-import type { Hop } from "../model/change.js";
+import { adoptedFrom, type Hop } from "../model/change.js";
 import { entryFor, type ExtensionRecord } from "../model/record.js";
 import { accountsOf, grantsOf } from "../plan/permissions.js";
 import type { Plan } from "../plan/plan.js";
@@ -53,7 +53,7 @@ function isRbac(ref: ObjectRef | KubeObject): boolean {
 
 function actionOf({ plan, record, tentative }: Previewed): ReportedAction {
   if (!plan) return "unknown";
-  if (!record?.installed) return "install";
+  if (!record?.installed) return adoptedFrom(plan.change) ? "upgrade" : "install";
   const order = compareVersions(plan.selection.target, record.installed);
   if (order !== 0) return order > 0 ? "upgrade" : "downgrade";
   return plan.work ? "update" : tentative ? "unknown" : "none";
@@ -199,7 +199,7 @@ export function extensionReport(name: string, previewed: Previewed, live: LiveOb
   const action = actionOf(previewed);
   const changes = action === "none" || action === "unknown" ? NO_CHANGES : changesOf(previewed, live);
   const releases = [record?.installed ?? [], plan?.change.hops.map(({ release }) => release) ?? []].flat();
-  const versions = [...new Set(releases.map(versionText))];
+  const versions = [...new Set([(plan && adoptedFrom(plan.change)) ?? [], releases.map(versionText)].flat())];
   // `versions` already gives the upgrade path.
   const notes = findings
     .filter(({ severity, code }) => severity === "info" && code !== "upgrade-path")

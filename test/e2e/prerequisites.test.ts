@@ -192,16 +192,21 @@ describe("prerequisites", { concurrency: 4 }, () => {
     assert.equal(await ours.get(seed("").object), undefined);
   });
 
-  test("an object that we didn't create is reported, and never updated or deleted, adopt or not", async () => {
+  test("an object that we didn't create is left as it is if it is as declared, and refused if it isn't", async () => {
     const ours = await extension("guest");
     const theirs = await sandbox.apply(settings("theirs", "guest"));
-    assert.match(await ours.preview([settings("a")]), /warning: Prerequisite ConfigMap.*already exists/);
-    await ours.up([settings("a")], { adopt: true });
+    await assert.rejects(
+      ours.up([settings("a")]),
+      /already exists, and differs from the prerequisite in data\.value\./,
+    );
+    await ours.up([settings("theirs")], { adopt: true });
     assert.equal(await ours.stateOf("ConfigMap"), "Existing");
     await ours.up([]);
-    await ours.up([settings("b")]);
+    await ours.up([settings("theirs")]);
     await ours.driver.destroy();
     assert.equal((await sandbox.get(theirs)).metadata.resourceVersion, theirs.metadata.resourceVersion);
+    await ours.up([settings("a")], { adopt: true });
+    assert.equal((await sandbox.get(theirs)).data.value, "a");
   });
 
   test("two extensions share one that they declare alike, and it leaves with the last", async () => {

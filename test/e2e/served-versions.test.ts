@@ -38,7 +38,7 @@ async function afterLabelling(operator: Scenario, stored: string, ...names: stri
 
 describe("no served version erases fields", { concurrency: 3 }, () => {
   const scenario = (name: string) => {
-    sandbox.node.attach({ image: `example.com/${name}:`, start: (_pod, { files }) => serveAsOperator(files) });
+    sandbox.node.attach({ image: new RegExp(`/${name}:`), start: (_pod, { files }) => serveAsOperator(files) });
     return new Scenario(sandbox, name);
   };
 

@@ -51,7 +51,7 @@ test("edits under OLM are named, even to a reader, and added keys outlive the ex
   await sandbox.apply(configMap("settings", { level: "debug", password: "mine" }, "irons"), "kubectl");
 
   const { errors, warnings } = await operator.preview("1.0.0", { adopt });
-  assert.match(errors, /ConfigMap irons\/settings has other data than the bundle's, which would overwrite level\./);
+  assert.equal(errors, "");
   assert.match(warnings, /Deployment irons\/irons runs with other settings .*: replicas, image of manager\./);
   assert.match(warnings, /loses permissions that its CSV has: delete configmaps\./);
 
@@ -70,8 +70,8 @@ test("edits under OLM are named, even to a reader, and added keys outlive the ex
   assert.match(read.warnings, /Left for the update: the full list[^]*1\. Delete Subscription/);
   assert.doesNotMatch(read.warnings, /recreated/);
 
-  const patches = [{ target: { kind: "ConfigMap" }, patch: { data: { level: "debug" } } }];
-  await operator.up("1.0.0", { adopt, patches });
+  await operator.up("1.0.0", { adopt });
+  assert.equal((await sandbox.get(configMap("settings", {}, "irons"))).data.level, "debug");
   await operator.driver.destroy();
   assert.match(operator.warnings, /ConfigMap irons\/settings is kept, as it came from OLM/);
   assert.deepEqual((await sandbox.get(operator.ref("ConfigMap", "settings"))).data, {

@@ -15,7 +15,7 @@ function isKind(object: KubeObject, kind: string): boolean {
   return object.kind === kind || groupKindOf(object) === kind;
 }
 
-function matches({ kind, name = "*" }: Patch["target"], object: KubeObject): boolean {
+export function matches({ kind, name = "*" }: Patch["target"], object: KubeObject): boolean {
   const pattern = name
     .split("*")
     .map((part) => part.replace(/\W/g, "\\$&"))

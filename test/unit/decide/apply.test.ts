@@ -20,11 +20,11 @@ import {
   widget,
 } from "./objects.js";
 
-function decide(wanted, observed, { adopt, entry, ...declared }: any = {}) {
+function decide(wanted, observed, { adopt, entry, fromOdlm, ...declared }: any = {}) {
   const context: any = {
     change: { package: "pkg", waived: [], adopt },
     record: recordWith(...(entry ? [entryOf(wanted, entry)] : [])),
-    hop: { release: {}, objects: [] },
+    hop: { release: {}, objects: [], fromOdlm },
     siblings: [],
     certificates: [],
   };
@@ -32,6 +32,7 @@ function decide(wanted, observed, { adopt, entry, ...declared }: any = {}) {
 }
 
 const map = object("ConfigMap");
+const keyed = object("ConfigMap", "x", { data: { a: "1" } });
 const applied = marked(ours(map), { annotations: { "pulumi-olm.dev/digest": "d" } });
 const current = { digest: "d", fields: fieldsDigest(applied) };
 const at = (live, immutable?) => ({ live: present(live), immutable });
@@ -47,7 +48,17 @@ const cases: [string, any, any, any, string][] = [
   ["our object, after the record was lost", map, at(applied), {}, "update"],
   ["somebody's object", map, at(map), {}, "refuse"],
   ["somebody's object, with adopt", map, at(map), { adopt: {} }, "adopt"],
-  ["somebody's object as a prerequisite, even with adopt", map, at(map), { adopt: {}, prerequisite: {} }, "leave"],
+  [
+    "somebody's equal object as a prerequisite, even with adopt",
+    map,
+    at(map),
+    { adopt: {}, prerequisite: {} },
+    "leave",
+  ],
+  ["somebody's different object as a prerequisite", keyed, at(map), { prerequisite: {} }, "refuse"],
+  ["the same with adopt", keyed, at(map), { adopt: {}, prerequisite: {} }, "adopt"],
+  ["the same with createOnly", keyed, at(map), { adopt: {}, prerequisite: { createOnly: true } }, "leave"],
+  ["the same from ODLM", keyed, at(map), { prerequisite: {}, fromOdlm: ["ConfigMap/ns/x"] }, "leave"],
   ["another extension's different object", map, at(ownedBy(map, "other")), { adopt: {} }, "refuse"],
   [
     "another extension's createOnly object",

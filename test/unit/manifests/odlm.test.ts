@@ -50,6 +50,7 @@ test("resources in either form become prerequisites, in order", () => {
   assert.deepEqual(findings, []);
   assert.deepEqual(extensions[0]?.options.prerequisites, [
     {
+      fromOdlm: true,
       object: {
         apiVersion: "v1",
         kind: "Secret",
@@ -65,8 +66,12 @@ test("resources in either form become prerequisites, in order", () => {
         metadata: { name: "init", namespace: "jobs" },
         spec: { backoffLimit: 1 },
       },
+      fromOdlm: true,
     },
-    { object: { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "old", namespace: "shop" }, data: { a: "b" } } },
+    {
+      object: { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "old", namespace: "shop" }, data: { a: "b" } },
+      fromOdlm: true,
+    },
   ]);
 });
 

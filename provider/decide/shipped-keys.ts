@@ -1,0 +1,54 @@
+// A bundle often ships a key as a placeholder or a default, for the operator or a user to fill. What they write is theirs.
+import { canonicalJson } from "../common/json.js";
+import type { KubeObject } from "../common/objects.js";
+import { hasUnknowns } from "../common/unknown.js";
+import { dataOf, managedKeys, shippedKeysOf, withoutKeys } from "../model/data-keys.js";
+import { digestOf } from "../model/fingerprint.js";
+import { ownedFields } from "../model/managed-fields.js";
+import { Annotation, withAnnotations } from "../model/marks.js";
+
+function shortDigest(value: unknown): string {
+  return digestOf(value).slice(-12);
+}
+
+/** Those of the `shipped` values that somebody else has replaced in the live object. */
+function editedKeys(shipped: ReadonlyMap<string, unknown>, live: KubeObject): string[] {
+  const [ours, noted] = [managedKeys(ownedFields(live)), shippedKeysOf(live)];
+  return [...dataOf(live)]
+    .filter(([key, value]) => shipped.has(key) && shipped.get(key) !== value && !hasUnknowns(shipped.get(key)))
+    .filter(([key, value]) => !ours.includes(key) && noted?.get(key) !== shortDigest(value))
+    .map(([key]) => key);
+}
+
+export interface SparedKeys {
+  /** What to apply: it notes the shipped values, and leaves out the keys that others have edited. */
+  readonly object: KubeObject;
+  readonly edited: readonly string[];
+  /** The edited keys that the bundle now ships with another value than before, or whose earlier value isn't known. */
+  readonly changed: readonly string[];
+}
+
+/** `declared` are the keys that the program itself sets, which are always applied. */
+export function sparingEditedKeys(
+  object: KubeObject,
+  live: KubeObject | undefined,
+  declared: readonly string[] = [],
+): SparedKeys {
+  const shipped = dataOf(withoutKeys(object, declared));
+  if (shipped.size === 0) return { object, edited: [], changed: [] };
+  const digests = new Map([...shipped].map(([key, value]) => [key, shortDigest(value)]));
+  const [edited, noted] = live ? [editedKeys(shipped, live), shippedKeysOf(live)] : [[]];
+  return {
+    object: withAnnotations(withoutKeys(object, edited), {
+      [Annotation.shippedKeys]: canonicalJson(Object.fromEntries(digests)),
+    }),
+    edited,
+    changed: edited.filter((key) => noted?.get(key) !== digests.get(key)),
+  };
+}
+
+/** What a rollback restores of `before`: no shipped key that somebody has written since. */
+export function withoutKeysEditedSince(before: KubeObject, live: KubeObject): KubeObject {
+  const edited = editedKeys(dataOf(before), live).filter((key) => shippedKeysOf(live)?.has(key));
+  return edited.length > 0 ? withoutKeys(before, edited) : before;
+}

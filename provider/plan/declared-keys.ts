@@ -1,0 +1,33 @@
+import { matches } from "../bundle/render/patches.js";
+import { keyOf, type KubeObject } from "../common/objects.js";
+import type { Hop } from "../model/change.js";
+import { dataOf } from "../model/data-keys.js";
+import { rulesFor } from "../model/kinds.js";
+import type { ExtensionOptions } from "./options.js";
+
+/**
+ * The keys that the program sets in the bundle's Secrets and ConfigMaps.
+ * @param given What `postRender` was given, where there is one.
+ * @param prerequisites In their namespaces.
+ */
+export function declaredKeysOf(
+  objects: readonly KubeObject[],
+  { patches = [] }: ExtensionOptions,
+  given: readonly KubeObject[] | undefined,
+  prerequisites: readonly KubeObject[],
+): Hop["declaredKeys"] {
+  const keysOf = (object: KubeObject): string[] => {
+    const isSame = (other: KubeObject): boolean => keyOf(other) === keyOf(object);
+    const patching = patches.filter(({ target }) => matches(target, object));
+    const sources = [
+      ...prerequisites.filter(isSame),
+      ...patching.map(({ patch }) => ({ ...patch, apiVersion: "v1", kind: object.kind }) as KubeObject),
+    ];
+    const before = given && dataOf(given.find(isSame) ?? { ...object, data: {}, binaryData: {}, stringData: {} });
+    const postRendered = [...dataOf(object)].filter(([key, value]) => before && before.get(key) !== value);
+    return [...sources.flatMap((source) => [...dataOf(source)]), ...postRendered].map(([key]) => key);
+  };
+  return Object.fromEntries(
+    objects.filter((object) => rulesFor(object).holds === "keys").map((object) => [keyOf(object), keysOf(object)]),
+  );
+}

@@ -1,0 +1,61 @@
+// An adoption should change no version, so that the next update finds the way on by upgrade edges.
+import valid from "semver/functions/valid.js";
+import { installSpec } from "../bundle/csv.js";
+import { blocker, note, type Finding } from "../common/findings.js";
+import { compareVersions } from "../common/versions.js";
+import { ignoring } from "../kube/errors.js";
+import type { RunningOperator } from "../model/change.js";
+import { imageName, operatorImages } from "../model/operator-images.js";
+import { operatorCopies } from "../observe/helm.js";
+import type { ExtensionRequest, Step } from "./bundles.js";
+import { usable } from "./catalog-states.js";
+import { recordIn, type ClusterFacts } from "./facts.js";
+import { olmOriginOf } from "./from-olm.js";
+
+export interface Running extends RunningOperator {
+  /** A catalog has a bundle of that version. */
+  readonly isListed: boolean;
+}
+
+/** The tag or digest. */
+function suffixOf(image: string): string {
+  return /@.*|:[^:/]*$/.exec(image)?.[0] ?? "";
+}
+
+/** The operator that `request` is about to adopt, found by the images of a bundle of its package. */
+export async function runningOperator(
+  request: ExtensionRequest,
+  { bundle, release }: Step,
+  facts: ClusterFacts | undefined,
+): Promise<Running | undefined> {
+  const isFirst = !recordIn(facts, request.package)?.installed && !olmOriginOf(request, facts);
+  if (!facts || !request.options.adopt || !isFirst) return undefined;
+  const ours = installSpec(bundle.csv, "deployments");
+  // Preflight refuses credentials that can't list them.
+  const [live] = (await operatorCopies(facts.cluster, ours).catch(ignoring(403))) ?? [];
+  if (!live) return undefined;
+  const shipped = ours.flatMap(operatorImages);
+  const image = operatorImages(live).find((each) => shipped.map(imageName).includes(imageName(each))) ?? "";
+  const isIt = (other: string): boolean => imageName(other) === imageName(image) && suffixOf(other) === suffixOf(image);
+  const tag = /:([^:/@]+)(@.*)?$/.exec(image.replace(/@.*/, ""))?.[1];
+  const told = [tag, live.metadata.labels?.["app.kubernetes.io/version"]].flatMap((text) => valid(text) ?? []);
+  const bundles = usable(request.catalogs).flatMap(({ index }) => index.package(request.package)?.bundles ?? []);
+  const byImage = bundles.filter(({ relatedImages }) => relatedImages.some(isIt));
+  const listed = byImage.length === 1 ? byImage[0] : bundles.find(({ version }) => told.includes(version));
+  const version = shipped.some(isIt) && !listed ? release.version : (listed?.version ?? told[0]);
+  return { version, image, isListed: listed !== undefined, differs: version !== release.version };
+}
+
+/** Something else installed what runs, so no upgrade edge has been checked from there. */
+export function adoptionChanges(name: string, running: Running | undefined, to: string): Finding[] {
+  if (!running?.differs) return [];
+  const { version, image, isListed } = running;
+  const isDowngrade = version !== undefined && compareVersions({ version: to }, { version }) < 0;
+  if (!isListed && !isDowngrade) {
+    const from = version ?? `an unknown version (${image})`;
+    return [note("object-adopted", `The adoption upgrades ${name} from ${from} to ${to}, by no known upgrade edge.`)];
+  }
+  const fix = isListed ? `Adopt it with version: "${version}", and then change that.` : "Choose a later version.";
+  const text = `The cluster runs ${name} ${version}, so the adoption would ${isDowngrade ? "downgrade" : "upgrade"} it to ${to} with no check of the way there. ${fix}`;
+  return [blocker("upgrade-edge-missing", text, "upgradeEdges")];
+}
