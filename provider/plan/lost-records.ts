@@ -1,8 +1,8 @@
 import { toDnsSubdomain } from "../bundle/names.js";
 import { OlmError } from "../common/errors.js";
 import { blocker, note, type Finding } from "../common/findings.js";
-import type { ObjectRef } from "../common/objects.js";
-import { isOperatorCondition } from "../common/operator-condition.js";
+import type { KubeObject, ObjectRef } from "../common/objects.js";
+import { isOperatorCondition, OPERATOR_CONDITION } from "../common/operator-condition.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
 import type { Deployment } from "../model/kubernetes.js";
@@ -29,23 +29,31 @@ interface RunningOperator {
   readonly namespace?: string;
 }
 
-/** Every release has told its operators their bundle's name. A first install's own Deployment says nothing. */
+/**
+ * Every release has named the OperatorCondition after the bundle, and told the operator that name. The Deployment speaks
+ * first, as an upgrade has two conditions for a while. What a first install has made so far says nothing.
+ */
 async function runningOperator(
   cluster: Cluster,
   name: string,
   record: ExtensionRecord | undefined,
 ): Promise<RunningOperator | undefined> {
-  const query = { apiVersion: "apps/v1", kind: "Deployment", labelSelector: OWNER_PREFIX + name };
-  const deployments: Deployment[] = (await cluster.list(query).catch(ignoring(403))) ?? [];
-  return deployments
-    .filter((each) => isOriginal(each) && !each.metadata.deletionTimestamp && !entryFor(record, each)?.fresh)
-    .flatMap(({ metadata: { namespace }, spec }) =>
-      (spec?.template.spec?.containers ?? [])
-        .flatMap(({ env = [] }) => env)
-        .flatMap(({ name: variable, value }) =>
-          variable === "OPERATOR_CONDITION_NAME" && value ? { bundleName: value, namespace } : [],
-        ),
-    )[0];
+  const marked = async (apiVersion: string, kind: string): Promise<KubeObject[]> =>
+    (
+      (await cluster.list({ apiVersion, kind, labelSelector: OWNER_PREFIX + name }).catch(ignoring(403, 404))) ?? []
+    ).filter((each) => isOriginal(each) && !each.metadata.deletionTimestamp && !entryFor(record, each)?.fresh);
+  const [deployments, [condition, ...others]] = await Promise.all([
+    marked("apps/v1", "Deployment"),
+    marked(OPERATOR_CONDITION.apiVersion, OPERATOR_CONDITION.kind),
+  ]);
+  for (const { metadata, spec } of deployments as Deployment[]) {
+    const variables = (spec?.template.spec?.containers ?? []).flatMap(({ env = [] }) => env);
+    const bundleName = variables.find((variable) => variable.name === "OPERATOR_CONDITION_NAME")?.value;
+    if (bundleName) return { bundleName, namespace: metadata.namespace };
+  }
+  return condition && others.length === 0
+    ? { bundleName: condition.metadata.name, namespace: condition.metadata.namespace }
+    : undefined;
 }
 
 /** A record from an older backup would have an update go back to its version. Its OperatorCondition is then `missing`. */

@@ -20,12 +20,12 @@ export async function survivorsOf(cluster: Cluster, state: InstallationState): P
     .filter((object) => ownersOf(object).includes(state.package) && !object.metadata.deletionTimestamp);
 }
 
-/** Without its Deployment, no mark says which version ran, and only the state can stop a jump to another. */
+/** Where no object says which version ran, only the state can stop a jump to another. */
 export async function refuseJump(cluster: Cluster, state: InstallationState, target: unknown): Promise<void> {
   if (state.version === undefined || state.version === target) return;
   if ((await survivorsOf(cluster, state)).every(isNamespace)) return;
   throw new OlmError(
-    `The cluster record of ${state.package} is lost, and no Deployment tells its version, so the update would go from ${state.version} to ${String(target)} unchecked. Set version: "${state.version}" for one update.`,
+    `The cluster record of ${state.package} is lost, and no object tells its version, so the update would go from ${state.version} to ${String(target)} unchecked. Set version: "${state.version}" for one update.`,
   );
 }
 

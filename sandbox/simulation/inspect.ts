@@ -26,10 +26,12 @@ export function uidOf({ metadata }: KubeObject): string {
   return metadata.uid ?? "";
 }
 
-/** The record's, or where that is lost, the newest that a Deployment names. */
+/** The record's, or where that is lost, the newest that a Deployment or else an OperatorCondition names. */
 export function installedVersion(store: Store, name: PackageName): string | undefined {
   const running = named(store, "Deployment.apps", name).flatMap(
     (deployment) => /"OPERATOR_CONDITION_NAME","value":"\w+\.v([\d.]+)"/.exec(JSON.stringify(deployment))?.[1] ?? [],
   );
-  return recordIn(store, name)?.installed?.version ?? running.sort().at(-1);
+  const conditions = store.filter((each) => each.kind === "OperatorCondition" && isMarkedAs(each, name));
+  const ofConditions = conditions.map(({ metadata }) => metadata.name.replace(/.*\.v/, ""));
+  return recordIn(store, name)?.installed?.version ?? (running.length > 0 ? running : ofConditions).sort().at(-1);
 }

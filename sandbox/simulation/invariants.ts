@@ -97,10 +97,10 @@ export function reasonsToFail({ before: store, stack, declared }: Witnessed): st
       ((declared.app && !(declared.db && declared.app.waitsForDb)) || (!declared.db && declared.operands.length > 0)),
     "app needs db": removesDb && (declared.app !== undefined || isTheirs(app?.owner)),
     "another stack's operand needs db": removesDb && operands.some((live) => isTheirs(stackOf(live))),
-    "neither a record nor a Deployment tells db's version":
+    "neither a record nor an object tells db's version":
       declared.db &&
       !db?.installed &&
-      named(store, "Deployment.apps", "db").length === 0 &&
+      store.filter((each) => each.kind === "OperatorCondition" && isMarkedAs(each, "db")).length !== 1 &&
       store.filter((each) => isMarkedAs(each, "db")).length > 0,
     "an immutable field changes": named(store, DATABASE_KIND, "seed").some(
       (seed) => declared.db?.prerequisites && dig(seed, "spec", "engine") !== declared.db.prerequisites.engine,

@@ -172,8 +172,11 @@ test("a lost record is rebuilt", async (t) => {
   await lose();
   await stack.write(programOf(...unpinned, extension("headless", { version: undefined })));
 
-  await t.test("with no Deployment left to name the version, the state refuses a jump", async () => {
+  await t.test("with no object left to name the version, the state refuses a jump", async () => {
     await sandbox.delete(operatorOf("headless"));
+    assert.match(await stack.ok.preview(), /rebuilt from the objects of headless\.v2\.0\.0/);
+    const metadata = { name: "headless.v2.0.0", namespace: "default" };
+    await sandbox.delete({ apiVersion: "operators.coreos.com/v2", kind: "OperatorCondition", metadata });
     await stack.ok.refresh();
     assert.match(
       await stack.fails.preview(),
