@@ -11,6 +11,7 @@ import { Secrets } from "../provider/common/secrets.js";
 import { connectCluster, type Cluster } from "../provider/kube/cluster.js";
 import type { ExtensionRecord } from "../provider/model/record.js";
 import { driftOf, type Drift } from "../provider/observe/drift.js";
+import { removalGuard } from "../provider/plan/dependents.js";
 import { readFacts } from "../provider/plan/facts.js";
 import type { ExtensionOptions } from "../provider/plan/options.js";
 import { planExtension, type Plan } from "../provider/plan/plan.js";
@@ -79,6 +80,7 @@ export class Driver {
       cluster: this.cluster,
       package: this.name,
       reporter: this.reporter,
+      guard: removalGuard(this.cluster),
     };
     await uninstall({ ...request, token: this.tokens.installation });
     if (!keepClaim) await releaseClaim({ ...request, token: this.tokens.claim });

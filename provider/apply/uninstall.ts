@@ -1,12 +1,12 @@
-import { warning } from "../common/findings.js";
 import { OlmError } from "../common/errors.js";
+import { warning } from "../common/findings.js";
 import type { Cluster } from "../kube/cluster.js";
-import { isRemoved, type ExtensionRecord, type RemovalSettings } from "../model/record.js";
+import { isRemoved, type ExtensionRecord, type RemovalGuard, type RemovalSettings } from "../model/record.js";
 import { observeAhead } from "../observe/objects.js";
 import { recordCrd } from "../record/crd.js";
 import { createLocked, withRecord, type LockedRecord } from "../record/lock.js";
 import type { RecordEvent } from "../record/next.js";
-import { readRecordObject, readRecords, recordOf } from "../record/store.js";
+import { readRecordObject, recordOf } from "../record/store.js";
 import { whenServed } from "./claim.js";
 import { unfinishedTakeover } from "./olm-handover.js";
 import { removeEntries } from "./remove.js";
@@ -18,17 +18,10 @@ export interface Uninstall {
   readonly package: string;
   readonly token: string;
   readonly reporter: Reporter;
-  /** Whether the running program declares a package. Unset: it declares none. */
-  readonly isDeclared?: (name: string) => boolean;
+  readonly guard: RemovalGuard;
 }
 
 const NEVER_INSTALLED: RemovalSettings = { crdsOnRemove: "deleteIfUnused", timeoutSeconds: 600 };
-
-/** Throws where the extension may not go, and gives its own stack's dependents, which must go first. */
-async function guard({ cluster, isDeclared }: Uninstall, record: ExtensionRecord): Promise<string[]> {
-  const { guardRemoval } = await import("../plan/dependents.js");
-  return isRemoved(record) ? [] : guardRemoval(cluster, record, isDeclared);
-}
 
 /** Removes what the record lists, unless dependents must go first. Gives those. */
 async function sweep(request: Uninstall, locked: LockedRecord, leaveTerminating = false): Promise<string[]> {
@@ -37,7 +30,7 @@ async function sweep(request: Uninstall, locked: LockedRecord, leaveTerminating 
   if (record.inventory.length === 0) return [];
   const settings = record.removal ?? NEVER_INSTALLED;
   // An interrupted removal asks again, as a dependent that was to leave with it may now stay.
-  const dependents = await guard(request, record);
+  const dependents = isRemoved(record) ? [] : await request.guard.dependentsOf(record);
   if (dependents.length > 0) return dependents;
   const [newcomers, justRead] = await Promise.all([
     record.phase === "Removing" ? [] : begin(request, locked),
@@ -55,12 +48,10 @@ async function sweep(request: Uninstall, locked: LockedRecord, leaveTerminating 
 }
 
 /** Says in the record that the removal has begun. Takes that back, and says why, if an install has come to rely on it. */
-async function begin({ cluster }: Uninstall, locked: LockedRecord): Promise<string[]> {
+async function begin({ guard }: Uninstall, locked: LockedRecord): Promise<string[]> {
   const { record: before } = locked;
   await locked.save({ is: "removal-started" });
-  const { installsRelyingOn } = await import("../plan/dependents.js");
-  const others = (await readRecords(cluster)).records.filter(({ owner }) => owner !== before.owner);
-  const objections = installsRelyingOn(before, others);
+  const objections = await guard.installsRelyingOn(before);
   if (objections.length > 0) await locked.save({ is: "removal-refused", before });
   return objections;
 }
@@ -80,7 +71,7 @@ async function whereHeld(
 /** Writes a rebuilt record, so that a removal which is cut short can go on from it. */
 async function restore(request: Uninstall, rebuilt: ExtensionRecord): Promise<void> {
   const { cluster, reporter, package: name } = request;
-  await guard(request, rebuilt);
+  await request.guard.dependentsOf(rebuilt);
   await ensureSharedCrd(cluster, recordCrd);
   const created = await whenServed(cluster, reporter, () => createLocked(cluster, rebuilt));
   const replaceEmpty = async (locked: LockedRecord): Promise<void> => {
@@ -115,15 +106,10 @@ export async function uninstall(
 
 /** Removes the stack's extensions that have only stayed for dependents which are now gone. */
 async function sweepAbandoned(request: Uninstall, owner: string): Promise<void> {
-  const { cluster, isDeclared } = request;
-  const isAbandoned = (record: ExtensionRecord): boolean =>
-    record.abandoned === true && record.owner === owner && !isDeclared?.(record.package);
+  const isAbandoned = (record: ExtensionRecord): boolean => record.abandoned === true && record.owner === owner;
   for (;;) {
-    const { records } = await readRecords(cluster);
-    if (!records.some(isAbandoned)) return;
-    const { unneededAmong } = await import("../plan/dependents.js");
     let hasRemoved = false;
-    for (const record of await unneededAmong(cluster, records.filter(isAbandoned), records)) {
+    for (const record of await request.guard.unneeded(owner)) {
       const next = { ...request, package: record.package };
       await whereHeld(next, isAbandoned, async (locked) => {
         if ((await sweep(next, locked)).length > 0) return;

@@ -167,6 +167,16 @@ export interface ExtensionRecord {
   readonly lock?: Lock;
 }
 
+/** The questions that a removal asks about the other extensions on its cluster. */
+export interface RemovalGuard {
+  /** Throws where the extension may not go. Gives its own stack's dependents, which must go first. */
+  dependentsOf(leaving: ExtensionRecord): Promise<string[]>;
+  /** Why it must stay for other stacks' installs that are under way. */
+  installsRelyingOn(leaving: ExtensionRecord): Promise<string[]>;
+  /** The stack's abandoned extensions that nothing needs any more. */
+  unneeded(stack: string): Promise<ExtensionRecord[]>;
+}
+
 /** What the objects on the cluster tell of a record that was lost. */
 export type RebuiltRecord = Pick<ExtensionRecord, "installed" | "namespace" | "inventory">;
 

@@ -8,8 +8,7 @@ import type { Action } from "../model/action.js";
 import { distinctObjects, type Change } from "../model/change.js";
 import { valueOf } from "../model/live.js";
 import { Annotation, annotationOf, ownersOf } from "../model/marks.js";
-import { entryFor, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
-import { next } from "../record/next.js";
+import { entryFor, isHalfAdopted, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
 import { desiredOf } from "./desired.js";
 import { labelledObjects } from "./labelled.js";
 import { observeAll, observeForApply, removalObserver } from "./objects.js";
@@ -83,11 +82,7 @@ export async function plannedRemoval(
     .flatMap(({ contents }) => valueOf(contents) ?? [])
     .filter((object) => annotationOf(object, Annotation.operandStack) === record.owner)
     .filter((object) => !annotationOf(object, Annotation.operandRetained));
+  const leavesBehind = isHalfAdopted(record) ? "an adopted operator" : record.leavesBehind;
   const crds = record.removal?.crdsOnRemove ?? "deleteIfUnused";
-  return decideRemovals(
-    { record: next(record, { is: "removal-started" }), reason: "uninstall", crds },
-    entries,
-    live,
-    operands,
-  );
+  return decideRemovals({ record: { ...record, leavesBehind }, reason: "uninstall", crds }, entries, live, operands);
 }

@@ -5,7 +5,7 @@ import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
 import type { Hop } from "../model/change.js";
 import { Annotation, annotationOf } from "../model/marks.js";
-import type { ExtensionRecord } from "../model/record.js";
+import type { ExtensionRecord, RemovalGuard } from "../model/record.js";
 import { objectsOfCrds } from "../observe/contents.js";
 import { olmInstallations } from "../observe/olm.js";
 import { readRecords } from "../record/store.js";
@@ -39,7 +39,7 @@ export function reliedOn(
 }
 
 /** The same as `removalObjections`, of the installs and upgrades that haven't finished. */
-export function installsRelyingOn(leaving: ExtensionRecord, others: readonly ExtensionRecord[]): string[] {
+function installsRelyingOn(leaving: ExtensionRecord, others: readonly ExtensionRecord[]): string[] {
   return others
     .filter(
       ({ reliesOn, phase }) =>
@@ -126,7 +126,7 @@ async function readOlm(cluster: Cluster): Promise<ClusterFacts["olm"]> {
 export async function guardRemoval(
   cluster: Cluster,
   leaving: ExtensionRecord,
-  isDeclared: (name: string) => boolean = () => false,
+  isDeclared: (name: string) => boolean,
   known: { readonly records?: readonly ExtensionRecord[]; readonly advice?: string } = {},
 ): Promise<string[]> {
   const [all, olm, ofOperands] = await Promise.all([
@@ -149,14 +149,27 @@ export async function guardRemoval(
     .map((record) => record.package);
 }
 
-/** Those of the candidates that nothing needs but other candidates which are among them. */
-export async function unneededAmong(
-  cluster: Cluster,
-  candidates: readonly ExtensionRecord[],
-  records: readonly ExtensionRecord[],
-): Promise<ExtensionRecord[]> {
-  const objections = await Promise.all(candidates.map((record) => operandObjections(cluster, record)));
-  const free = candidates.filter((_, at) => objections[at]?.length === 0);
-  const refused = refusedRemovals(free, { records, olm: await readOlm(cluster) });
-  return free.filter((record) => !refused.has(record));
+/** `isDeclared` tells whether the running program declares a package. */
+export function removalGuard(cluster: Cluster, isDeclared: (name: string) => boolean = () => false): RemovalGuard {
+  return {
+    dependentsOf: (leaving) => guardRemoval(cluster, leaving, isDeclared),
+    async installsRelyingOn(leaving) {
+      const { records } = await readRecords(cluster);
+      return installsRelyingOn(
+        leaving,
+        records.filter(({ owner }) => owner !== leaving.owner),
+      );
+    },
+    async unneeded(stack) {
+      const { records } = await readRecords(cluster);
+      const abandoned = records.filter(
+        (record) => record.abandoned && record.owner === stack && !isDeclared(record.package),
+      );
+      if (abandoned.length === 0) return [];
+      const objections = await Promise.all(abandoned.map((record) => operandObjections(cluster, record)));
+      const free = abandoned.filter((_, at) => objections[at]?.length === 0);
+      const refused = refusedRemovals(free, { records, olm: await readOlm(cluster) });
+      return free.filter((record) => !refused.has(record));
+    },
+  };
 }

@@ -1,9 +1,8 @@
 import { toDnsSubdomain } from "../bundle/names.js";
 import { OlmError } from "../common/errors.js";
 import { blocker, note, type Finding } from "../common/findings.js";
-import type { KubeObject, ObjectRef } from "../common/objects.js";
+import { gvkOf, type KubeObject, type ObjectRef } from "../common/objects.js";
 import { isOperatorCondition, OPERATOR_CONDITION } from "../common/operator-condition.js";
-import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
 import type { Deployment } from "../model/kubernetes.js";
 import { OWNER_PREFIX } from "../model/marks.js";
@@ -34,7 +33,7 @@ interface RunningOperator {
  * first, as an upgrade has two conditions for a while. What a first install has made so far says nothing.
  */
 async function runningOperator(
-  cluster: Cluster,
+  { cluster, discovery }: ClusterFacts,
   name: string,
   record: ExtensionRecord | undefined,
 ): Promise<RunningOperator | undefined> {
@@ -44,7 +43,7 @@ async function runningOperator(
     ).filter((each) => isOriginal(each) && !each.metadata.deletionTimestamp && !entryFor(record, each)?.fresh);
   const [deployments, [condition, ...others]] = await Promise.all([
     marked("apps/v1", "Deployment"),
-    marked(OPERATOR_CONDITION.apiVersion, OPERATOR_CONDITION.kind),
+    discovery.find(gvkOf(OPERATOR_CONDITION)) ? marked(OPERATOR_CONDITION.apiVersion, OPERATOR_CONDITION.kind) : [],
   ]);
   for (const { metadata, spec } of deployments as Deployment[]) {
     const variables = (spec?.template.spec?.containers ?? []).flatMap(({ env = [] }) => env);
@@ -58,13 +57,13 @@ async function runningOperator(
 
 /** A record from an older backup would have an update go back to its version. Its OperatorCondition is then `missing`. */
 export async function outdatedRecord(
-  cluster: Cluster,
+  facts: ClusterFacts,
   record: ExtensionRecord,
   missing: readonly ObjectRef[],
 ): Promise<Finding[]> {
   const { package: name, installed, underway } = record;
   if (!installed || underway !== undefined || !missing.some(isOperatorCondition)) return [];
-  const { bundleName } = (await runningOperator(cluster, name, record)) ?? {};
+  const { bundleName } = (await runningOperator(facts, name, record)) ?? {};
   if (bundleName === undefined || bundleName === toDnsSubdomain(installed.name)) return [];
   return [
     blocker(
@@ -103,7 +102,7 @@ async function rebuiltRecord(request: ExtensionRequest, facts: ClusterFacts): Pr
   const { package: name } = request;
   const record = recordIn(facts, name);
   if (record?.installed && !hasLostItsBundle(record)) return undefined;
-  const { bundleName, namespace } = (await runningOperator(facts.cluster, name, record)) ?? {
+  const { bundleName, namespace } = (await runningOperator(facts, name, record)) ?? {
     bundleName: record?.installed && toDnsSubdomain(record.installed.name),
   };
   if (bundleName === undefined) return undefined;

@@ -300,7 +300,7 @@ export async function planExtension(selection: Selection, context: PlanContext):
     target.version,
   );
   const health = facts && record?.installed && (await healthOf(facts.cluster, record, context.metadata));
-  if (health) findings.push(...health.findings, ...(await outdatedRecord(facts.cluster, record, health.missing)));
+  if (health) findings.push(...health.findings, ...(await outdatedRecord(facts, record, health.missing)));
   const work = facts && ((await workFor(facts, record, change)) ?? repairFor(health, last?.hop));
   const unfit = blockersOf(ofRendering.filter(({ waivedBy, curable }) => !waivedBy && !curable)).length > 0;
 

@@ -1,6 +1,6 @@
 import { deleteOperand } from "../apply/operand.js";
 import type { Reporter } from "../apply/run.js";
-import { releaseClaim, uninstall, type Uninstall } from "../apply/uninstall.js";
+import { releaseClaim, uninstall } from "../apply/uninstall.js";
 import { deadlineIn } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { gvkOf, isCrd, keyOf } from "../common/objects.js";
@@ -43,7 +43,14 @@ export async function deleteExtension(
     const cluster = await reach(session, { ...state, connection: successor?.connection ?? state.connection }, reporter);
     if (!cluster) return null;
     const { package: name, token } = state;
-    const request: Uninstall = { cluster, package: name, token, reporter, isDeclared: declaredIn(session, state) };
+    const { removalGuard } = await import("../plan/dependents.js");
+    const request = {
+      cluster,
+      package: name,
+      token,
+      reporter,
+      guard: removalGuard(cluster, declaredIn(session, state)),
+    };
     await (kind === "Claim"
       ? releaseClaim(request, successor)
       : uninstall(request, (found) => recordFromState(cluster, state as InstallationState, found)));

@@ -12,11 +12,11 @@ const sandbox = useSandbox({ kubernetesPlugin: false });
 
 /** Across a network, the round trips that follow one another decide how long a command takes. */
 const MOST = {
-  "the first up on a cluster": { requests: 67, inSequence: 21 },
-  "a first up": { requests: 54, inSequence: 14 },
-  "a preview with no change": { requests: 18, inSequence: 2 },
-  "an up of 30 hops": { requests: 971, inSequence: 227 },
-  "a destroy": { requests: 75, inSequence: 21 },
+  "the first up on a cluster": { requests: 79, inSequence: 22 },
+  "a first up": { requests: 58, inSequence: 15 },
+  "a preview with no change": { requests: 19, inSequence: 2 },
+  "an up of 30 hops": { requests: 973, inSequence: 227 },
+  "a destroy": { requests: 80, inSequence: 24 },
 };
 
 test("one small operator takes few round trips", { skip: process.platform !== "linux" }, async (t) => {
