@@ -105,11 +105,12 @@ export async function customResourcesOf(
   );
 }
 
-/** The metadata of the objects that these CRDs hold, but for those that are being deleted. */
+/** The metadata of the objects that an operator can reach in these CRDs, but for those that are being deleted. */
 export async function objectsOfCrds(cluster: Cluster, crds: readonly ObjectRef[]): Promise<KubeObject[]> {
   const lists = crds.map(async (ref) => {
     const crd = await cluster.get(ref);
-    const isServed = crd && isTrue(crd, "Established") && !crd.metadata.deletionTimestamp;
+    const isServed =
+      crd && isTrue(crd, "Established") && servedVersions(crd).length > 0 && !crd.metadata.deletionTimestamp;
     return isServed ? customResourcesOf(cluster, crd, { metadataOnly: true }) : [];
   });
   return (await Promise.all(lists)).flat().filter(({ metadata }) => !metadata.deletionTimestamp);

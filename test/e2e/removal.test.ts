@@ -138,10 +138,10 @@ describe("removal", { concurrency: 4 }, () => {
     await operator.driver.destroy();
     assert.match(
       operator.warnings,
-      /widgets.kept.example.com is kept, as it holds Widget default\/main. Its conversion/,
+      /widgets.kept.example.com is kept, as it holds Widget default\/main. It no longer serves v2/,
     );
     assert.equal(await sandbox.get(unused), undefined);
-    assert.equal(await uidOf(operator.widget("main", {}, "v2")), metadata.uid);
+    assert.equal(await uidOf(operator.widget("main")), metadata.uid);
 
     await operator.up("1.0.0");
     const live = await sandbox.get(used);
