@@ -52,9 +52,13 @@ function isManagedBy({ marks, manager }: Tool, { metadata }: KubeObject): boolea
 }
 
 /** Nothing on an object shows that such a tool has let go of it, so only the user can say so. */
-export function formerOwnerFindings(adopted: readonly KubeObject[], { releasedBy = [] }: Adoption = {}): Finding[] {
-  const holding = (Object.entries(TOOLS) as [FormerOwner, Tool][])
-    .map(([name, tool]) => ({ name, ...tool, objects: adopted.filter((object) => isManagedBy(tool, object)) }))
+export function formerOwnerFindings(
+  adopted: readonly KubeObject[],
+  { releasedBy = [] }: Adoption = {},
+  tools = Object.keys(TOOLS) as FormerOwner[],
+): Finding[] {
+  const holding = tools
+    .map((name) => ({ name, ...TOOLS[name], objects: adopted.filter((object) => isManagedBy(TOOLS[name], object)) }))
     .filter(({ name, objects }) => objects.length > 0 && !releasedBy.includes(name));
   const confirmation = JSON.stringify([...releasedBy, ...holding.map(({ name }) => name)]);
   return holding.map(({ title, objects, steps }) => {

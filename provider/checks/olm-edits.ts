@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { warning, type Finding } from "../common/findings.js";
+import { blocker, type Finding } from "../common/findings.js";
 import { dig, objectsAt, textAt } from "../common/json.js";
 import { describe, gvkOf, isDeployment, RBAC } from "../common/objects.js";
 import { hasUnknowns } from "../common/unknown.js";
@@ -58,8 +58,8 @@ export function editsUndone(actions: readonly Action[], holdings: OlmHoldings, h
     if (action.do !== "adopt") return [];
     const [subject, fields] = [describe(action.ref), podsChanged(action)];
     const changes = `${subject} runs with other settings under OLM than it will afterwards: ${fields.join(", ")}. ${fix}`;
-    return fields.length > 0 ? [warning("olm-edit-undone", changes)] : [];
+    return fields.length > 0 ? [blocker("olm-edit-undone", changes, "clusterRequirements")] : [];
   });
   const ofRoles = `The operator loses permissions that its CSV has: ${someOf(lost, 5)}. ${fix}`;
-  return [...ofObjects, ...(lost.length > 0 ? [warning("olm-edit-undone", ofRoles)] : [])];
+  return [...ofObjects, ...(lost.length > 0 ? [blocker("olm-edit-undone", ofRoles, "clusterRequirements")] : [])];
 }

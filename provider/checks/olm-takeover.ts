@@ -8,18 +8,13 @@ import { liveIn } from "../decide/change.js";
 import { actionsOf, HANDOVER_STEPS, retiredBy, undeclared, type HandoverStep } from "../decide/olm-handover.js";
 import { hasConversionWebhook } from "../model/apply-quirks.js";
 import { secretRefOf } from "../model/certificates.js";
-import { isOperatorDeployment, type Hop } from "../model/change.js";
+import { isOperatorDeployment, type Adoption, type Hop } from "../model/change.js";
 import { isMadeByOlm, isPaused, type OlmHoldings, type OlmOrigin } from "../model/olm.js";
 import type { Survey } from "../observe/change.js";
+import { formerOwnerFindings } from "./former-owners.js";
 import { editsUndone } from "./olm-edits.js";
 import { conditionVerdict } from "./readiness.js";
 import { settingsLost } from "./subscription-config.js";
-
-const GITOPS_MARKS = [
-  "argocd.argoproj.io/tracking-id",
-  "kustomize.toolkit.fluxcd.io/name",
-  "meta.helm.sh/release-name",
-];
 
 function plansFor({ installPlans, subscriptions, csvNames }: OlmHoldings): KubeObject[] {
   const wanted = [...csvNames, ...subscriptions.map((each) => textAt(each, "status", "currentCSV"))];
@@ -53,15 +48,15 @@ export function olmAtWork(holdings: OlmHoldings): Finding[] {
     });
 }
 
-function comebacks({ subscriptions }: OlmHoldings): Finding[] {
-  return subscriptions.flatMap((subscription) => {
-    const { ownerReferences: [owner] = [], labels, annotations } = subscription.metadata;
-    const mark = GITOPS_MARKS.find((key) => key in { ...labels, ...annotations });
-    const fate = `would create ${describe(subscription)} again, and OLM would take the operator back`;
-    if (owner) return [blocker("olm-would-reinstall", `${owner.kind} ${owner.name} ${fate}. Detach it from there.`)];
-    const text = `The tool that set ${mark} ${fate}. Take it out of that tool's sources, without pruning its OperatorGroup or namespace.`;
-    return mark ? [warning("olm-would-reinstall", text)] : [];
-  });
+/** Whatever keeps the Subscription in being would hand the operator back to OLM. Pulumi and Helm don't by themselves. */
+function comebacks({ subscriptions }: OlmHoldings, { releasedBy = [] }: Adoption = {}): Finding[] {
+  const owned = subscriptions.flatMap((subscription) =>
+    (subscription.metadata.ownerReferences ?? []).slice(0, 1).map(({ kind, name }) => {
+      const fate = `would create ${describe(subscription)} again, and OLM would take the operator back`;
+      return blocker("olm-would-reinstall", `${kind} ${name} ${fate}. Detach it from there.`);
+    }),
+  );
+  return [...owned, ...formerOwnerFindings(subscriptions, { releasedBy }, ["flux", "argocd"])];
 }
 
 function differences(holdings: OlmHoldings, origin: OlmOrigin, hop: Hop): Finding[] {
@@ -191,7 +186,7 @@ export async function checkOlmTakeover(survey: Survey): Promise<Finding[]> {
   return [
     ...busy,
     ...conversionsOff(survey, holdings, hop),
-    ...comebacks(holdings),
+    ...comebacks(holdings, change.adopt),
     ...(origin
       ? [
           ...differences(holdings, origin, hop),

@@ -14,6 +14,7 @@ import {
   type IssuedCertificate,
 } from "../model/certificates.js";
 import { isOperatorDeployment, type Declared, type Desired, type Hop } from "../model/change.js";
+import { shippedKeysOf } from "../model/data-keys.js";
 import { digestOf } from "../model/fingerprint.js";
 import { isJob, isNamespace, rulesFor, STAGES, type Stage } from "../model/kinds.js";
 import { isTrue, type Deployment } from "../model/kubernetes.js";
@@ -22,10 +23,9 @@ import { hasRecordedFields, ownedPart, pullSecretsOf } from "../model/managed-fi
 import { Annotation, annotationOf, isOwnedBy, OWNER_PREFIX, ownersOf, withAnnotations } from "../model/marks.js";
 import { inputsUsedBy } from "../model/pod-inputs.js";
 import { entryFor, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
-import { shippedKeysOf } from "../model/data-keys.js";
-import { sparingEditedKeys } from "./shipped-keys.js";
 import { sparingOthers } from "./others-fields.js";
 import { differingLabels, ownershipOf, type DecisionContext } from "./ownership.js";
+import { sparingEditedKeys } from "./shipped-keys.js";
 import { isExempting } from "./webhook-exemption.js";
 import { decideWrite } from "./write.js";
 export interface HopContext extends DecisionContext {
@@ -145,10 +145,14 @@ function decideOwned(context: HopContext, desired: Desired, observed: Observed, 
     return decideWrite(change.package, job, { ...observed, immutable }, { entry: facts, declared });
   }
   if (staying && declared.prerequisite?.createOnly) return join(change.package, staying, facts);
-  if (staying && !context.resumes && isUpToDate(change.package, desired, object, staying, entry))
-    return { do: "leave", ref: refOf(staying), live: staying, entry: facts };
   const declaredKeys = declared.prerequisite ? undefined : hop.declaredKeys?.[keyOf(object)];
   const spared = declaredKeys && !trusts ? sparingEditedKeys(object, staying, declaredKeys) : undefined;
+  // The program may have declared a key with the very value that the bundle ships.
+  const sparesAlike = [undefined, annotationOf(spared?.object, Annotation.shippedKeys)].includes(
+    annotationOf(staying, Annotation.shippedKeys),
+  );
+  if (staying && !context.resumes && sparesAlike && isUpToDate(change.package, desired, object, staying, entry))
+    return { do: "leave", ref: refOf(staying), live: staying, entry: facts };
   const clash = staying && spared && editClash(context, desired, staying, spared.changed);
   if (clash) return clash;
   const form = staying && isCrd(object) ? crdToApply(context, hop, object, staying) : (spared?.object ?? object);

@@ -64,7 +64,7 @@ describe("adoption", { concurrency: 4 }, () => {
     operator.publish({ crds: [operator.crd()], edit });
     const widget = await installBy("kubectl", operator, manifests(operator));
     const uid = await uidOf(operator.deployment);
-    assert.match(await operator.fails("1.0.0"), /take it over with adopt: true/);
+    assert.match(await operator.fails("1.0.0"), /Take it over with adopt: true/);
     assert.match((await operator.preview("1.0.0", { adopt: true })).notes, /applied\/applied exists and will be taken/);
 
     await operator.up("1.0.0", { adopt: true });

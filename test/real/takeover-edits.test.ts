@@ -50,10 +50,9 @@ test("edits under OLM are named, even to a reader, and added keys outlive the ex
   );
   await sandbox.apply(configMap("settings", { level: "debug", password: "mine" }, "irons"), "kubectl");
 
-  const { errors, warnings } = await operator.preview("1.0.0", { adopt });
-  assert.equal(errors, "");
-  assert.match(warnings, /Deployment irons\/irons runs with other settings .*: replicas, image of manager\./);
-  assert.match(warnings, /loses permissions that its CSV has: delete configmaps\./);
+  const { errors } = await operator.preview("1.0.0", { adopt });
+  assert.match(errors, /Deployment irons\/irons runs with other settings .*: replicas, image of manager\./);
+  assert.match(errors, /loses permissions that its CSV has: delete configmaps\./);
 
   const kubeconfig = await sandbox.kubeconfigFor("reader");
   await sandbox.kubectl("apply", "--filename", `${checkout}/examples/ci/preview-role.yaml`);
@@ -70,7 +69,7 @@ test("edits under OLM are named, even to a reader, and added keys outlive the ex
   assert.match(read.warnings, /Left for the update: the full list[^]*1\. Delete Subscription/);
   assert.doesNotMatch(read.warnings, /recreated/);
 
-  await operator.up("1.0.0", { adopt });
+  await operator.up("1.0.0", { adopt, force: ["clusterRequirements"] });
   assert.equal((await sandbox.get(configMap("settings", {}, "irons"))).data.level, "debug");
   await operator.driver.destroy();
   assert.match(operator.warnings, /ConfigMap irons\/settings is kept, as it came from OLM/);
