@@ -67,7 +67,7 @@ export class FakeCluster {
   get facts() {
     const cluster: any = { list: () => Promise.resolve([]) };
     const basics = { cluster, kubeVersion: "v1.30.2-eks-1", discovery: new Discovery([], []), olm: [] };
-    return { ...basics, records: [...this.records.values()], ...this.more } as ClusterFacts;
+    return { ...basics, records: [...this.records.values()], ...this.more };
   }
 
   get locks() {
