@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { OlmError } from "../common/errors.js";
 import { describe, type KubeObject } from "../common/objects.js";
 import { serverWords } from "../common/server-words.js";
-import { ApiError, isImmutableChange } from "../kube/errors.js";
+import { ApiError, isDenial, isImmutableChange } from "../kube/errors.js";
 import { provesItsRead, type Action } from "../model/action.js";
 import { seen, valueOf, type Observed, type Seen } from "../model/live.js";
 import { execute, type Execution } from "./execute.js";
@@ -49,8 +49,9 @@ export async function converge(execution: Execution, step: Step): Promise<Conver
       const declared = "object" in action ? action.object : undefined;
       const isNews = isImmutableChange(error) && live && declared && immutable === undefined;
       const holdsSecret = [live, declared].some((object) => object && execution.holdsSecret?.(object));
-      // These two are about the path, and callers read them to tell an API that is still to come.
-      if (![404, 405].includes(error.code)) error.message = serverWords(error.message, { live, declared, holdsSecret });
+      // These are about the request's path or its user, and quote no value.
+      const isAboutObject = ![403, 404, 405].includes(error.code) || isDenial(error);
+      if (isAboutObject) error.message = serverWords(error.message, { live, declared, holdsSecret });
       if (isNews) refused = { uid: live.metadata.uid, words: error.message };
       else if (error.code === 409 && attempt < MOST_ATTEMPTS) await sleep(Math.random() * 20 * attempt);
       else throw error;

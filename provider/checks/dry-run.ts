@@ -55,7 +55,7 @@ function judge(survey: Survey, object: KubeObject, error: unknown, words: string
   if (error instanceof UnservedError)
     return { findings: [{ ...blocker("api-unserved", `${describe(object)}: ${words}`), curable: true }] };
   // The CRD safety check explains these better.
-  if (isCrd(object) && words.includes("status.storedVersions")) return { findings: [] };
+  if (isCrd(object) && messageOf(error).includes("status.storedVersions")) return { findings: [] };
   if (isImmutableChange(error)) return { findings: [], immutable: words };
   const isDenied = isDenial(error) && !namesWhatIsToCome(survey, error.message);
   if (isDenied || hasCode(error, 400, 413, 422) || isSchemaMismatch(error)) {

@@ -95,8 +95,8 @@ test("examples/operands", async (t) => {
     await waitFor("the operator", async () => (await sandbox.get(main)).status.endpoint === "main:7");
     const output = await stack.ok.refresh("--diff");
     assert.match(output, /Ledger.*main was edited/);
-    assert.match(JSON.stringify(await stack.state()), /main:7/);
-    assert.match(await stack.pulumi("stack", "export", "--show-secrets"), /canary-token-7/);
+    const state = await stack.pulumi("stack", "export", "--show-secrets");
+    for (const refreshed of [/main:7/, /canary-token-7/]) assert.match(state, refreshed);
     await assertNoCanary(stack, output);
   });
 

@@ -5,7 +5,7 @@ import { assertNoCanary, schemaOf } from "../support/ledger-operator.js";
 import { useSandbox } from "../support/sandbox.js";
 import { Stack } from "../support/stack.js";
 
-const sandbox = useSandbox({ kubernetesPlugin: false });
+const sandbox = useSandbox();
 
 const widget = (name: string, namespace = "shop") => ({
   apiVersion: "example.com/v1",
@@ -67,15 +67,20 @@ test("operands, their secrets and their policies", async (t) => {
     async () => {
       await sandbox.apply(generated("canary-second"));
       await stack.setConfig("kubernetes:namespace", "default");
-      await stack.write(programWith(first, 'declare("new", "Widget", {});'));
+      const added = `
+        declare("new", "Widget", {});
+        const provider = new (require("@pulumi/kubernetes/provider").Provider)("own", { namespace: "kube-public" });
+        new olm.Operand("own", { extension, object: { kind: "Widget", metadata: { name: "own" } } }, { provider });`;
+      await stack.write(programWith(first, added));
       await assertNoCanary(stack, await stack.ok.up("--diff"));
       const { keys, encoded } = await stack.outputsWithSecrets();
       assert.deepEqual([keys, encoded], [{ password: "canary-second", seed: "/wD+" }, generated("canary-second").data]);
       const widgets = await sandbox.list({ apiVersion: "example.com/v1", kind: "Widget" });
       assert.deepEqual(
         widgets.map(({ metadata }) => `${metadata.namespace}/${metadata.name}`),
-        ["default/new", "shop/given", "shop/open", "shop/reading"],
+        ["default/new", "kube-public/own", "shop/given", "shop/open", "shop/reading"],
       );
+      await stack.ok.preview("--expect-no-changes");
     },
   );
 

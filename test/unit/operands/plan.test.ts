@@ -32,6 +32,17 @@ const problemsOf = (options, context = contextOf()) => operandProblems(planOpera
 const certainOf = (options, context = contextOf()) =>
   certainProblems(options, planOperand(options, context).object, context);
 
+test("the provider's namespace comes first, and neither moves nor blocks an existing operand", () => {
+  const options = widget({ size: 1 });
+  const [before, now] = [{}, { providerNamespace: "apps" }].map((more) =>
+    contextOf({ watchedNamespaces: ["team"], ...more }),
+  );
+  assert.match(problemsOf(options, now).join(), /apps\/main: widgets watches only team/);
+  assert.deepEqual(certainOf(options, now), []);
+  const { defaults } = planOperand(options, before!);
+  assert.equal(planOperand(options, now!, defaults).object.metadata.namespace, "team");
+});
+
 test("the namespace is the watched one, else the operator's, and none for a cluster-wide kind", () => {
   const namespaceOf = (more) => planOperand(widget({}), contextOf(more)).object.metadata.namespace;
   assert.equal(namespaceOf({}), "operators");

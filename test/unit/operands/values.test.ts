@@ -9,7 +9,7 @@ const widget = (body: object) => ({ apiVersion: "example.com/v1", kind: "Widget"
 const from = (key: string, more = {}) => ({ $valueFrom: { secretKeyRef: { name: "source", key }, ...more } });
 const data = { word: btoa("plain"), flag: btoa("true"), list: btoa('["first","second"]') };
 /** A cluster with the Secret `home/source`, and perhaps the object itself and its CRD's schema of `spec`. */
-function clusterWith({ source = { data } as object, live = undefined as object | undefined, spec = {} } = {}): any {
+function clusterWith({ source = { data }, live = undefined as object | undefined, spec = {} } = {}): any {
   const versions = [{ name: "v1", schema: { openAPIV3Schema: { properties: { spec } } } }];
   const found = ({ kind, name, namespace }) =>
     kind === "CustomResourceDefinition"
