@@ -18,7 +18,7 @@ export interface Removal {
 
 /** Why the update would refuse it. */
 export async function objectionsTo({ facts, record, ofDependents }: Removal): Promise<string[]> {
-  return [...ofDependents, ...(await operandObjections(facts.cluster, record))];
+  return [...ofDependents, ...(await operandObjections(facts.cluster, record, { preview: true }))];
 }
 
 export function clusterKey({ identity, server }: ClusterId): string {

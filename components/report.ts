@@ -172,7 +172,7 @@ export class PreviewReport {
           await Promise.all([
             liveObjects(facts, record),
             plannedRemoval(facts.cluster, record),
-            operandObjections(facts.cluster, record),
+            operandObjections(facts.cluster, record, { preview: true }),
           ]),
         ),
       ),

@@ -2,7 +2,7 @@ import { someOf } from "../checks/schema/model.js";
 import { messageOf, OlmError } from "../common/errors.js";
 import { describe, isCrd } from "../common/objects.js";
 import type { Cluster } from "../kube/cluster.js";
-import { ignoring } from "../kube/errors.js";
+import { hasCode, ignoring } from "../kube/errors.js";
 import type { Hop } from "../model/change.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import type { ExtensionRecord, RemovalGuard } from "../model/record.js";
@@ -91,8 +91,15 @@ function refusedRemovals(
   return refused;
 }
 
-/** Another stack's Operand needs its operator, if only to finish its finalizers. One with `retainOnDelete` is never deleted. */
-export async function operandObjections(cluster: Cluster, leaving: ExtensionRecord): Promise<string[]> {
+/**
+ * Another stack's Operand needs its operator, if only to finish its finalizers. One with `retainOnDelete` is never deleted.
+ * A `preview` may have fewer rights than the update, so it says nothing of a list that it is forbidden.
+ */
+export async function operandObjections(
+  cluster: Cluster,
+  leaving: ExtensionRecord,
+  { preview = false } = {},
+): Promise<string[]> {
   const { package: name, owner, installed, inventory, removal } = leaving;
   const deletesThem = removal?.crdsOnRemove === "delete";
   if (!installed || (removal?.ignoreDependents && !deletesThem)) return [];
@@ -109,6 +116,7 @@ export async function operandObjections(cluster: Cluster, leaving: ExtensionReco
         `${name} can't be removed while it looks after Operands of stack ${stack}: ${someOf(operands.map(describe), 5)}. Remove them there first${waiver}.`,
     );
   } catch (error) {
+    if (preview && hasCode(error, 403)) return [];
     return [
       `${name} isn't removed, as we can't tell whether other stacks have Operands in ${someOf(inventory.filter(isCrd).map(describe), 5)}: ${messageOf(error)}\nRun again once those can be listed${waiver}.`,
     ];
