@@ -1,5 +1,5 @@
 import { OlmError } from "../provider/common/errors.js";
-import { versionText } from "../provider/common/versions.js";
+import { versionText } from "../provider/model/versions.js";
 import type { ExtensionRecord, Pin, RunEntry } from "../provider/model/record.js";
 import { formerPins } from "../provider/model/runs.js";
 import { lockBackTo, lockOf, lockText, type LockedPackage } from "../provider/plan/lock.js";

@@ -2,7 +2,7 @@ import { openCatalog } from "../provider/catalog/open.js";
 import type { CatalogSpec } from "../provider/catalog/source.js";
 import { OlmError } from "../provider/common/errors.js";
 import { textAt } from "../provider/common/json.js";
-import { CSV_KIND, type KubeObject } from "../provider/common/objects.js";
+import { CSV_KIND, type KubeObject } from "../provider/k8s/objects.js";
 import { didYouMean } from "../provider/common/suggest.js";
 import type { Cluster, ListQuery } from "../provider/kube/cluster.js";
 import { hasCode, ignoring } from "../provider/kube/errors.js";

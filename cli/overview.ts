@@ -1,7 +1,7 @@
 import { dig, isObject, textAt, type JsonObject } from "../provider/common/json.js";
 import { countOf } from "../provider/common/plural.js";
-import type { PermissionRow } from "../provider/report/model.js";
-import { permissionText } from "../provider/report/permissions.js";
+import type { PermissionRow } from "../provider/review/model.js";
+import { permissionText } from "../provider/review/permissions.js";
 import { graphLines, type Graph } from "./graph.js";
 import { columns, indented, oneLine } from "./text.js";
 

@@ -1,4 +1,4 @@
-import { declaredField, valueSchema, type Schema } from "../provider/checks/schema/model.js";
+import { declaredField, valueSchema, type Schema } from "../provider/crd/model.js";
 import { isObject } from "../provider/common/json.js";
 import { printable } from "../provider/common/printable.js";
 import { jsonText } from "./text.js";

@@ -3,11 +3,11 @@ import type { Bundle } from "../provider/bundle/model.js";
 import { referencedImages } from "../provider/bundle/referenced-images.js";
 import type { CatalogBundle, CatalogPackage, Channel } from "../provider/catalog/model.js";
 import { OlmError, UnavailableError } from "../provider/common/errors.js";
-import { gvkText } from "../provider/common/objects.js";
+import { gvkText } from "../provider/k8s/objects.js";
 import { fetchBundle, type ExtensionRequest } from "../provider/plan/bundles.js";
 import { usable } from "../provider/plan/catalog-states.js";
 import { grantsOf } from "../provider/plan/permissions.js";
-import { permissionRows } from "../provider/report/permissions.js";
+import { permissionRows } from "../provider/review/permissions.js";
 import { byPriority, channelFor, type Place } from "../provider/resolve/candidate.js";
 import {
   channelHeads,

@@ -1,4 +1,4 @@
-import { isCrd } from "../provider/common/objects.js";
+import { isCrd } from "../provider/k8s/objects.js";
 import { selectAlone } from "../provider/plan/standalone.js";
 import type { Answer, Invocation } from "./command.js";
 import { typesModule } from "./crd-types.js";

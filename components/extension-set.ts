@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
-import { acknowledgedIn } from "../provider/common/acknowledge.js";
+import { acknowledgedIn } from "../provider/model/acknowledge.js";
 import { OlmError } from "../provider/common/errors.js";
-import { blockersOf, warning, type Finding } from "../provider/common/findings.js";
+import { blockersOf, warning, type Finding } from "../provider/model/findings.js";
 import { isObject } from "../provider/common/json.js";
 import { anything, dnsLabel, fields, mapOf } from "../provider/common/shape.js";
 import { UNKNOWN } from "../provider/common/unknown.js";

@@ -1,8 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
 import { OlmError } from "../provider/common/errors.js";
-import { blockersOf } from "../provider/common/findings.js";
+import { blockersOf } from "../provider/model/findings.js";
 import { isObject } from "../provider/common/json.js";
-import type { ObjectRef } from "../provider/common/objects.js";
+import type { ObjectRef } from "../provider/k8s/objects.js";
 import { printable } from "../provider/common/printable.js";
 import { fields, objectOr, oneOf, text } from "../provider/common/shape.js";
 import { didYouMean } from "../provider/common/suggest.js";

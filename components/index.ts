@@ -27,9 +27,9 @@ export {
   noRiskyRbac,
   podSecurity,
   type PermissionExceptions,
-} from "../provider/policy/ready.js";
-export type { PodSecurityLevel } from "../provider/policy/pod-security.js";
-export type { Policy, Review, ReviewedHop, ReviewedPod } from "../provider/policy/review.js";
+} from "../provider/review/policy/ready.js";
+export type { PodSecurityLevel } from "../provider/review/policy/pod-security.js";
+export type { Policy, Review, ReviewedHop, ReviewedPod } from "../provider/review/policy/review.js";
 export type {
   CrdChange,
   ExtensionReport,
@@ -41,12 +41,12 @@ export type {
   Privileges,
   ReportedAction,
   Risk,
-} from "../provider/report/model.js";
-export type { FieldChange } from "../provider/checks/schema/index.js";
+} from "../provider/review/model.js";
+export type { FieldChange } from "../provider/crd/index.js";
 
 export type { Expectation, ReadinessSignals } from "../provider/model/change.js";
-export type { Condition, ForceName } from "../provider/common/findings.js";
-export type { KubeObject, ManagedFields, Metadata, ObjectRef, OwnerReference } from "../provider/common/objects.js";
+export type { Condition, ForceName } from "../provider/model/findings.js";
+export type { KubeObject, ManagedFields, Metadata, ObjectRef, OwnerReference } from "../provider/k8s/objects.js";
 export type { Placement } from "../provider/manifests/model.js";
 export type { RegistryCredentials, RegistryOptions } from "../provider/oci/options.js";
 export type { PostRender, PostRenderContext } from "../provider/plan/post-render.js";

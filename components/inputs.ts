@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
-import { blocker, type Finding } from "../provider/common/findings.js";
+import { blocker, type Finding } from "../provider/model/findings.js";
 import { isObject, LargeInteger } from "../provider/common/json.js";
-import { Secrets, type SecretValue } from "../provider/common/secrets.js";
+import { Secrets, type SecretValue } from "../provider/k8s/secrets.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
 import { optionsWhere } from "../provider/plan/options.js";
 

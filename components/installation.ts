@@ -1,5 +1,5 @@
 import { OlmError } from "../provider/common/errors.js";
-import { blockersOf } from "../provider/common/findings.js";
+import { blockersOf } from "../provider/model/findings.js";
 import { canonicalJson } from "../provider/common/json.js";
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
 import type { ClaimHandoff, Handoff, InstallationHandoff } from "../provider/resources/protocol.js";

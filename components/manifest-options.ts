@@ -1,7 +1,7 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { OlmError } from "../provider/common/errors.js";
-import { blocker, warning, type Finding } from "../provider/common/findings.js";
-import type { KubeObject } from "../provider/common/objects.js";
+import { blocker, warning, type Finding } from "../provider/model/findings.js";
+import type { KubeObject } from "../provider/k8s/objects.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
 import { dependencyDefaults } from "../provider/manifests/installs.js";
 import type { Declarations, OperandDeclaration } from "../provider/manifests/model.js";

@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { Finding } from "../provider/common/findings.js";
+import type { Finding } from "../provider/model/findings.js";
 import { isObject } from "../provider/common/json.js";
 import { anything, fields, flag, type Shape } from "../provider/common/shape.js";
 import { didYouMean } from "../provider/common/suggest.js";

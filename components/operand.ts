@@ -1,19 +1,19 @@
 import * as pulumi from "@pulumi/pulumi";
-import { referencesShape } from "../provider/checks/value-from.js";
-import { acknowledgedIn, acknowledgeShape } from "../provider/common/acknowledge.js";
+import { referencesShape } from "../provider/references/value-from.js";
+import { acknowledgedIn, acknowledgeShape } from "../provider/model/acknowledge.js";
 import { deadlineIn } from "../provider/common/async.js";
 import { OlmError } from "../provider/common/errors.js";
-import { blocker, blockersOf } from "../provider/common/findings.js";
+import { blocker, blockersOf } from "../provider/model/findings.js";
 import { canonicalJson, isObject } from "../provider/common/json.js";
-import { keyOf, refOf, type KubeObject, type ObjectRef } from "../provider/common/objects.js";
+import { keyOf, refOf, type KubeObject, type ObjectRef } from "../provider/k8s/objects.js";
 import { forDiff } from "../provider/common/printable.js";
-import type { Secrets } from "../provider/common/secrets.js";
+import type { Secrets } from "../provider/k8s/secrets.js";
 import { dnsLabel, fields, flag, rule, seconds, text } from "../provider/common/shape.js";
 import { hasUnknowns, someLeaf, UNKNOWN } from "../provider/common/unknown.js";
 import type { Expectation } from "../provider/model/change.js";
 import { Annotation, annotationOf } from "../provider/model/marks.js";
-import { declarationOf, type OperandOptions } from "../provider/plan/operand.js";
-import { previewOperand, type OperandPreview } from "../provider/plan/operand-preview.js";
+import { declarationOf, type OperandOptions } from "../provider/operand/plan.js";
+import { previewOperand, type OperandPreview } from "../provider/operand/preview.js";
 import { DEFAULT_TIMEOUT_SECONDS, waitForShape } from "../provider/plan/options.js";
 import { hadSecret, type Concealed } from "../provider/resources/concealed.js";
 import type { OperandHandoff } from "../provider/resources/protocol.js";
@@ -284,7 +284,7 @@ async function confirm(
   if (!cluster || !ref || !needsMarks) return;
   const quiet = (): void => undefined;
   const reporter = { progress: quiet, warn: quiet, conceal: quiet };
-  const { confirmOperand } = await import("../provider/apply/operand.js");
+  const { confirmOperand } = await import("../provider/operand/apply.js");
   await confirmOperand({ cluster, reporter, deadline: deadlineIn(timeoutSeconds) }, ref, retained).catch(
     (error: unknown) => show(blockersFrom(error), operand),
   );

@@ -1,7 +1,7 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { acknowledgedIn } from "../provider/common/acknowledge.js";
+import { acknowledgedIn } from "../provider/model/acknowledge.js";
 import { OlmError, problemsOf, UnavailableError } from "../provider/common/errors.js";
-import { blocker, blockersOf, warning, type Finding } from "../provider/common/findings.js";
+import { blocker, blockersOf, warning, type Finding } from "../provider/model/findings.js";
 import { fields, functions } from "../provider/common/shape.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
 import { recordIn, type ClusterFacts } from "../provider/plan/facts.js";

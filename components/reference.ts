@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
-import { acknowledgedIn, acknowledgeShape } from "../provider/common/acknowledge.js";
+import { acknowledgedIn, acknowledgeShape } from "../provider/model/acknowledge.js";
 import { OlmError } from "../provider/common/errors.js";
-import { blockersOf, warning } from "../provider/common/findings.js";
+import { blockersOf, warning } from "../provider/model/findings.js";
 import { dnsLabel, fields } from "../provider/common/shape.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
 import { hasCode } from "../provider/kube/errors.js";

@@ -1,12 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
 import { leaseCache } from "../provider/common/cache-eviction.js";
 import { OlmError, problemsOf } from "../provider/common/errors.js";
-import { blockersOf, type Finding } from "../provider/common/findings.js";
+import { blockersOf, type Finding } from "../provider/model/findings.js";
 import { isObject, LargeInteger, type JsonObject } from "../provider/common/json.js";
-import { describe, isCrd, type KubeObject } from "../provider/common/objects.js";
-import { isOperatorCondition, operatorConditionCrd } from "../provider/common/operator-condition.js";
+import { describe, isCrd, type KubeObject } from "../provider/k8s/objects.js";
+import { isOperatorCondition, operatorConditionCrd } from "../provider/model/operator-condition.js";
 import { printable } from "../provider/common/printable.js";
-import type { Secrets } from "../provider/common/secrets.js";
+import type { Secrets } from "../provider/k8s/secrets.js";
 import { fields, flag } from "../provider/common/shape.js";
 import { hasUnknowns } from "../provider/common/unknown.js";
 import { BUNDLE_OPTIONS, shapesOf } from "../provider/plan/options.js";

@@ -1,8 +1,8 @@
 import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { printableJson } from "../provider/common/printable.js";
-import { markdownOf } from "../provider/report/markdown.js";
-import type { Report } from "../provider/report/model.js";
+import { markdownOf } from "../provider/review/markdown.js";
+import type { Report } from "../provider/review/model.js";
 
 /** Replaces the file in one step. Synchronous, so that it also works while the process exits. */
 export function writeReport(path: string, report: Report): void {

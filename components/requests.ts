@@ -2,14 +2,14 @@ import { mirrorSetsOf } from "../provider/catalog/mirror-sets.js";
 import type { OpenedCatalog } from "../provider/catalog/source.js";
 import { OlmError } from "../provider/common/errors.js";
 import { isObject } from "../provider/common/json.js";
-import type { Secrets } from "../provider/common/secrets.js";
+import type { Secrets } from "../provider/k8s/secrets.js";
 import { dnsLabel } from "../provider/common/shape.js";
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
 import type { Cluster } from "../provider/kube/cluster.js";
 import type { RegistrySession } from "../provider/oci/options.js";
 import { fetchBundle, type ExtensionRequest } from "../provider/plan/bundles.js";
 import type { ExtensionOptions, Prerequisite } from "../provider/plan/options.js";
-import type { Policy } from "../provider/policy/review.js";
+import type { Policy } from "../provider/review/policy/review.js";
 import { catalogOutcome, type Catalog } from "./catalog.js";
 import { rulesOf } from "./options-table.js";
 

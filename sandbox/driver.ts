@@ -1,13 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { claimToInstall } from "../provider/apply/claim.js";
-import { install } from "../provider/apply/install.js";
+import { claimToInstall } from "../provider/transaction/claim.js";
+import { install } from "../provider/transaction/install.js";
 import type { Reporter } from "../provider/apply/run.js";
-import { releaseClaim, uninstall } from "../provider/apply/uninstall.js";
+import { releaseClaim, uninstall } from "../provider/transaction/uninstall.js";
 import { openCatalog } from "../provider/catalog/open.js";
 import type { CatalogLocation } from "../provider/catalog/source.js";
 import { OlmError } from "../provider/common/errors.js";
-import { blockersOf } from "../provider/common/findings.js";
-import { Secrets } from "../provider/common/secrets.js";
+import { blockersOf } from "../provider/model/findings.js";
+import { Secrets } from "../provider/k8s/secrets.js";
 import { connectCluster, type Cluster } from "../provider/kube/cluster.js";
 import type { ExtensionRecord } from "../provider/model/record.js";
 import { driftOf, type Drift } from "../provider/observe/drift.js";

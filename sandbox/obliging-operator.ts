@@ -1,7 +1,7 @@
 import { createServer } from "node:https";
 import { json } from "node:stream/consumers";
 import { dig, objectsAt } from "../provider/common/json.js";
-import { containersOfPodSpec } from "../provider/model/pod-inputs.js";
+import { containersOfPodSpec } from "../provider/k8s/pod-inputs.js";
 import type { Api } from "./cluster/api.js";
 import type { Attachment } from "./node/model.js";
 import { serveAt, WEBHOOK_FILES } from "./node/serving.js";

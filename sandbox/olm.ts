@@ -2,7 +2,7 @@ import { readdir, readFile, realpath } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { load } from "js-yaml";
 import { textAt } from "../provider/common/json.js";
-import type { KubeObject } from "../provider/common/objects.js";
+import type { KubeObject } from "../provider/k8s/objects.js";
 import { ignoring, type Api } from "./cluster/api.js";
 import { KUBECONFIG_FILE } from "./cluster/control-plane.js";
 import type { Servers } from "./cluster/servers.js";

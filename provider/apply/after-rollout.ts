@@ -1,13 +1,13 @@
-import { servedVersions } from "../checks/schema/index.js";
+import { servedVersions } from "../crd/index.js";
 import { deadlineIn, pollUntil } from "../common/async.js";
 import { messageOf } from "../common/errors.js";
-import { warning } from "../common/findings.js";
-import { describe, isCrd, refOf, type KubeObject } from "../common/objects.js";
+import { warning } from "../model/findings.js";
+import { describe, isCrd, refOf, type KubeObject } from "../k8s/objects.js";
 import { decideRetirement, retirementOrder } from "../decide/change.js";
-import { hasConversionWebhook } from "../model/apply-quirks.js";
+import { hasConversionWebhook } from "../k8s/apply-quirks.js";
 import type { Hop } from "../model/change.js";
-import type { Crd } from "../model/kubernetes.js";
-import { findHelmRelease } from "../observe/helm.js";
+import type { Crd } from "../k8s/types.js";
+import { findHelmRelease } from "../takeover/helm/observe.js";
 import { observeObject } from "../observe/objects.js";
 import type { Run } from "./run.js";
 

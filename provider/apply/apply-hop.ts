@@ -1,14 +1,14 @@
 import { droppedFieldWarning } from "../checks/dry-run.js";
 import { allFinished, allOrFirstFailure } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
-import { warning } from "../common/findings.js";
+import { warning } from "../model/findings.js";
 import { dig } from "../common/json.js";
-import { describe, isCrd, keyOf, refOf } from "../common/objects.js";
+import { describe, isCrd, keyOf, refOf } from "../k8s/objects.js";
 import { decideApply, stagesOf } from "../decide/apply.js";
 import { needsWaiting } from "../decide/change.js";
 import { ApiError } from "../kube/errors.js";
 import { mayDropField, type Declared, type Desired, type Hop } from "../model/change.js";
-import { isJob } from "../model/kinds.js";
+import { isJob } from "../k8s/kinds.js";
 import { seen, type LiveState } from "../model/live.js";
 import { entryFor, type ExtensionRecord } from "../model/record.js";
 import type { Survey } from "../observe/change.js";

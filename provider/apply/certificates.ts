@@ -1,13 +1,13 @@
 import { allFinished } from "../common/async.js";
 import { decideTrust } from "../decide/apply.js";
-import { decideOlmTrust } from "../decide/olm-handover.js";
+import { decideOlmTrust } from "../takeover/olm/decide.js";
 import { certificateIn, secretRefOf, type IssuedCertificate } from "../model/certificates.js";
 import type { Hop } from "../model/change.js";
-import { routesToPods } from "../model/kinds.js";
+import { routesToPods } from "../k8s/kinds.js";
 import type { OlmHoldings } from "../model/olm.js";
 import { observeObject } from "../observe/objects.js";
 import type { Execution } from "./execute.js";
-import { takeOn } from "./olm-handover.js";
+import { takeOn } from "../takeover/olm/steps.js";
 import type { Run } from "./run.js";
 import { ensureCertificate } from "./x509.js";
 

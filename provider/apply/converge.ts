@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { OlmError } from "../common/errors.js";
-import { describe, type KubeObject } from "../common/objects.js";
-import { serverWords } from "../common/server-words.js";
+import { describe, type KubeObject } from "../k8s/objects.js";
+import { serverWords } from "../k8s/server-words.js";
 import { ApiError, isDenial, isImmutableChange } from "../kube/errors.js";
 import { provesItsRead, type Action } from "../model/action.js";
 import { seen, valueOf, type Observed, type Seen } from "../model/live.js";

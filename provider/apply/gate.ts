@@ -1,6 +1,6 @@
-import { askOperator, signalsFor, type Answer } from "../checks/readiness.js";
-import { isGated } from "../checks/restarts.js";
-import { forceLine } from "../checks/waivers.js";
+import { askOperator, signalsFor, type Answer } from "../observe/readiness.js";
+import { isGated } from "../steps/restarts.js";
+import { forceLine } from "../model/waivers.js";
 import { deadlineIn, pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import type { Hop } from "../model/change.js";

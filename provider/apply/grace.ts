@@ -1,4 +1,4 @@
-import { keyOf, type KubeObject } from "../common/objects.js";
+import { keyOf, type KubeObject } from "../k8s/objects.js";
 
 /** Times how long the workloads of one hop have been stuck. */
 export class Grace {

@@ -1,4 +1,4 @@
-import { keyOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { valueOf, type LiveState, type Seen } from "../model/live.js";
 
 /** What a run last read or wrote of each object. It may be out of date, so only `Step.presume` may use it. */

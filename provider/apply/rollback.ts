@@ -1,8 +1,8 @@
 import { allFinished } from "../common/async.js";
 import { messageOf, OlmError } from "../common/errors.js";
-import { describe, isDeployment, refOf, type KubeObject } from "../common/objects.js";
+import { describe, isDeployment, refOf, type KubeObject } from "../k8s/objects.js";
 import { decideRestore } from "../decide/rollback.js";
-import type { Deployment } from "../model/kubernetes.js";
+import type { Deployment } from "../k8s/types.js";
 import { observeObject } from "../observe/objects.js";
 import { LostLockError } from "../record/lock.js";
 import type { Step } from "./converge.js";

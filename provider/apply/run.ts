@@ -1,11 +1,11 @@
 import { deadlineIn, inLanes } from "../common/async.js";
-import type { Finding } from "../common/findings.js";
-import { keyOf, type ObjectRef } from "../common/objects.js";
-import type { Secrets } from "../common/secrets.js";
+import type { Finding } from "../model/findings.js";
+import { keyOf, type ObjectRef } from "../k8s/objects.js";
+import type { Secrets } from "../k8s/secrets.js";
 import { decideEndOfExemption, decideExemption } from "../decide/webhook-exemption.js";
 import type { Cluster } from "../kube/cluster.js";
 import { isWebhookDown } from "../kube/errors.js";
-import { routesToPods } from "../model/kinds.js";
+import { routesToPods } from "../k8s/kinds.js";
 import { seen } from "../model/live.js";
 import { entryFor, type ExtensionRecord, type RemovalSettings } from "../model/record.js";
 import { observeObject } from "../observe/objects.js";

@@ -1,7 +1,7 @@
 import { pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
-import { describe, refOf } from "../common/objects.js";
-import { conditionOf, isTrue, type Deployment, type Pod } from "../model/kubernetes.js";
+import { describe, refOf } from "../k8s/objects.js";
+import { conditionOf, isTrue, type Deployment, type Pod } from "../k8s/types.js";
 import { explain, restartCounter, troubleOf, type Trouble } from "../observe/diagnose.js";
 import { podsOf } from "../observe/workloads.js";
 import type { Waiting } from "./wait.js";

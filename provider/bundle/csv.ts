@@ -1,5 +1,5 @@
 import { dig, isObject, LargeInteger, objectsAt, parseJson, type JsonObject } from "../common/json.js";
-import type { KubeObject } from "../common/objects.js";
+import type { KubeObject } from "../k8s/objects.js";
 
 /** A scalar as text, as Go reads a number or boolean from YAML into a string field. Empty for anything else. */
 export function scalarAt(value: unknown, ...path: readonly string[]): string {

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { DNS_LABEL } from "../common/dns-names.js";
+import { DNS_LABEL } from "../k8s/dns-names.js";
 
 export function toDnsLabel(name: string): string {
   return name

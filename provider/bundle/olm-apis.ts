@@ -1,5 +1,5 @@
 import { objectsAt, textsAt } from "../common/json.js";
-import { OPERATOR_CONDITION } from "../common/operator-condition.js";
+import { OPERATOR_CONDITION } from "../model/operator-condition.js";
 import { installSpec, scalarAt } from "./csv.js";
 import type { Bundle } from "./model.js";
 

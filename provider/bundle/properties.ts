@@ -1,7 +1,7 @@
 import { OlmError } from "../common/errors.js";
 import { canonicalJson, dig, objectsAt, textAt, type JsonObject } from "../common/json.js";
-import { isCrd, type Gvk, type KubeObject } from "../common/objects.js";
-import type { Property } from "../common/properties.js";
+import { isCrd, type Gvk, type KubeObject } from "../k8s/objects.js";
+import type { Property } from "../model/properties.js";
 import { didYouMean } from "../common/suggest.js";
 import type { BundleContent } from "./content.js";
 import { jsonAnnotation, ownedApiServices, scalarAt } from "./csv.js";

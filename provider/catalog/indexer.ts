@@ -3,7 +3,7 @@ import { storeBundle } from "../bundle/load.js";
 import { isCacheFailure, withScratchFile, writingCache } from "../common/cache.js";
 import { OlmError } from "../common/errors.js";
 import { compareText } from "../common/json.js";
-import { type Gvk, gvkText } from "../common/objects.js";
+import { type Gvk, gvkText } from "../k8s/objects.js";
 import { type Chunks, readBlobs } from "./blobs.js";
 import { catalogCachePath, type IndexFile, openIndexFile, writeIndexFile } from "./index-file.js";
 import { CATALOG_LIMITS } from "./limits.js";

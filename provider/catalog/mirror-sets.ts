@@ -1,5 +1,5 @@
 import { once } from "../common/async.js";
-import { gvkOf } from "../common/objects.js";
+import { gvkOf } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
 import { MIRROR_SET_KINDS, rulesOfMirrorSet, type MirrorSetKind } from "../oci/mirror-sets.js";

@@ -1,5 +1,5 @@
-import type { Gvk } from "../common/objects.js";
-import type { BundleSource, Property } from "../common/properties.js";
+import type { Gvk } from "../k8s/objects.js";
+import type { BundleSource, Property } from "../model/properties.js";
 
 export interface CatalogBundle {
   readonly package: string;

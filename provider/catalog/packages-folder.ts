@@ -7,7 +7,7 @@ import { decodeText } from "../common/text.js";
 import { parseYamlDocuments } from "../common/yaml.js";
 import { listFolder, unreadable } from "./folder.js";
 import { channelsOf, defaultChannelOf, type GraphBundle } from "./update-graph.js";
-import { byVersion, isRelease, parseVersion } from "../common/versions.js";
+import { byVersion, isRelease, parseVersion } from "../model/versions.js";
 
 export interface FolderBundle extends GraphBundle {
   readonly package: string;

@@ -1,7 +1,7 @@
 import { OlmError } from "../common/errors.js";
 import { isDeeperThan, isObject, type JsonObject } from "../common/json.js";
-import type { Gvk } from "../common/objects.js";
-import type { BundleSource, Property } from "../common/properties.js";
+import type { Gvk } from "../k8s/objects.js";
+import type { BundleSource, Property } from "../model/properties.js";
 import { CATALOG_LIMITS } from "./limits.js";
 import type { ChannelEntry } from "./model.js";
 

@@ -1,5 +1,5 @@
 import { compareText, parseQuietly, textAt, type JsonObject } from "../common/json.js";
-import type { Property } from "../common/properties.js";
+import type { Property } from "../model/properties.js";
 import type { ChannelEntry } from "./model.js";
 import type { BundleMessage, PackageMessage } from "./registry-protocol.js";
 

@@ -1,20 +1,20 @@
 import { textAt } from "../common/json.js";
-import { groupKindOf, gvkOf, isCrd, keyOf, RBAC, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
-import { operatorConditionCrd } from "../common/operator-condition.js";
+import { groupKindOf, gvkOf, isCrd, keyOf, RBAC, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import { operatorConditionCrd } from "../model/operator-condition.js";
 import { liveIn } from "../decide/change.js";
 import type { Discovery } from "../kube/discovery.js";
-import { helmReleaseOf } from "../model/helm-release.js";
-import { namedRelease } from "../observe/helm.js";
+import { helmReleaseOf } from "../takeover/helm/release.js";
+import { namedRelease } from "../takeover/helm/observe.js";
 import { adoptedBy, isApply, type Action } from "../model/action.js";
-import { hasConversionWebhook } from "../model/apply-quirks.js";
+import { hasConversionWebhook } from "../k8s/apply-quirks.js";
 import { distinctObjects } from "../model/change.js";
-import { isWorkload } from "../model/kinds.js";
-import type { Crd } from "../model/kubernetes.js";
+import { isWorkload } from "../k8s/kinds.js";
+import type { Crd } from "../k8s/types.js";
 import { valueOf } from "../model/live.js";
 import type { Survey } from "../observe/change.js";
 import { recordCrd } from "../record/crd.js";
-import { permissionsOf, type Permission } from "./rbac.js";
-import { signalsFor } from "./readiness.js";
+import { permissionsOf, type Permission } from "../k8s/rbac.js";
+import { signalsFor } from "../observe/readiness.js";
 
 export interface Need extends Permission {
   /** Unset: across the cluster. */

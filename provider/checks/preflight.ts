@@ -1,22 +1,22 @@
 import { messageOf } from "../common/errors.js";
-import { blocker, note, warning, type Finding } from "../common/findings.js";
+import { blocker, note, warning, type Finding } from "../model/findings.js";
 import { decideChange } from "../decide/change.js";
 import { hasCode } from "../kube/errors.js";
 import { valueOf } from "../model/live.js";
-import { observeAdoption } from "../observe/adoption.js";
+import { observeAdoption } from "../takeover/observe.js";
 import { orUnknown } from "../observe/objects.js";
 import { adoptedBy, findingsOf } from "../model/action.js";
 import { observeChange, type ChangeContext, type ObservedChange, type Survey } from "../observe/change.js";
-import { checkAdoption } from "./adoption.js";
-import { checkCrdSafety } from "./crd-safety.js";
+import { checkAdoption } from "../takeover/checks.js";
+import { checkCrdSafety } from "../steps/crd-safety.js";
 import { dryRun } from "./dry-run.js";
-import { checkLiveOlm } from "./live-olm.js";
-import { checkOlmTakeover } from "./olm-takeover.js";
+import { checkLiveOlm } from "../takeover/olm/live-olm.js";
+import { checkOlmTakeover } from "../takeover/olm/checks.js";
 import { checkPermissions } from "./permissions.js";
 import { checkPodInputs } from "./pod-inputs.js";
-import { askOperator, signalsFor } from "./readiness.js";
-import { isGated, restartReasons } from "./restarts.js";
-import { withWaivers } from "./waivers.js";
+import { askOperator, signalsFor } from "../observe/readiness.js";
+import { isGated, restartReasons } from "../steps/restarts.js";
+import { withWaivers } from "../model/waivers.js";
 
 async function reportReadiness(survey: Survey): Promise<Finding[]> {
   const { cluster, change, record } = survey;

@@ -1,4 +1,4 @@
-import { isDnsLabel } from "./dns-names.js";
+import { isDnsLabel } from "../k8s/dns-names.js";
 import { isObject } from "./json.js";
 import { didYouMean } from "./suggest.js";
 import { UNKNOWN } from "./unknown.js";

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import { restoredCrd } from "../checks/schema/served-versions.js";
-import { note, warning, type Finding } from "../common/findings.js";
-import { mergePlain } from "../common/merge.js";
-import { describe, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { restoredCrd } from "../crd/served-versions.js";
+import { note, warning, type Finding } from "../model/findings.js";
+import { mergePlain } from "../k8s/merge.js";
+import { describe, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { findingsOf, refuse, type Action } from "../model/action.js";
-import { withEncodedData } from "../model/apply-quirks.js";
+import { withEncodedData } from "../k8s/apply-quirks.js";
 import {
   caBundleHolders,
   caFor,
@@ -14,14 +14,14 @@ import {
   type IssuedCertificate,
 } from "../model/certificates.js";
 import { isOperatorDeployment, type Declared, type Desired, type Hop } from "../model/change.js";
-import { shippedKeysOf } from "../model/data-keys.js";
-import { digestOf } from "../model/fingerprint.js";
-import { isJob, isNamespace, rulesFor, STAGES, type Stage } from "../model/kinds.js";
-import { isTrue, type Deployment } from "../model/kubernetes.js";
+import { shippedKeysOf } from "../k8s/data-keys.js";
+import { digestOf } from "../common/fingerprint.js";
+import { isJob, isNamespace, rulesFor, STAGES, type Stage } from "../k8s/kinds.js";
+import { isTrue, type Deployment } from "../k8s/types.js";
 import { valueOf, type Observed } from "../model/live.js";
-import { hasRecordedFields, ownedPart, pullSecretsOf } from "../model/managed-fields.js";
+import { hasRecordedFields, ownedPart, pullSecretsOf } from "../k8s/managed-fields.js";
 import { Annotation, annotationOf, isOwnedBy, OWNER_PREFIX, ownersOf, withAnnotations } from "../model/marks.js";
-import { inputsUsedBy } from "../model/pod-inputs.js";
+import { inputsUsedBy } from "../k8s/pod-inputs.js";
 import { entryFor, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
 import { sparingOthers } from "./others-fields.js";
 import { differingLabels, ownershipOf, type DecisionContext } from "./ownership.js";

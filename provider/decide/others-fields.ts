@@ -1,11 +1,11 @@
 import { cloneJson } from "../common/json.js";
-import { mergePlain } from "../common/merge.js";
-import { groupKindOf, type KubeObject } from "../common/objects.js";
+import { mergePlain } from "../k8s/merge.js";
+import { groupKindOf, type KubeObject } from "../k8s/objects.js";
 import { caBundleHolders } from "../model/certificates.js";
-import { isNamespace, routesToPods } from "../model/kinds.js";
-import type { Deployment, WebhookConfiguration } from "../model/kubernetes.js";
+import { isNamespace, routesToPods } from "../k8s/kinds.js";
+import type { Deployment, WebhookConfiguration } from "../k8s/types.js";
 import type { Observed } from "../model/live.js";
-import { AKS_ENFORCER, ownedFields, ownedPart, pullSecretsOf } from "../model/managed-fields.js";
+import { AKS_ENFORCER, ownedFields, ownedPart, pullSecretsOf } from "../k8s/managed-fields.js";
 import { otherOwners } from "../model/marks.js";
 import type { InventoryEntry } from "../model/record.js";
 

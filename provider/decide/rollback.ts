@@ -1,10 +1,10 @@
-import { migrationOf } from "../checks/schema/migration.js";
-import { restoredCrd } from "../checks/schema/served-versions.js";
-import { isCrd, refOf, type KubeObject } from "../common/objects.js";
+import { migrationOf } from "../crd/migration.js";
+import { restoredCrd } from "../crd/served-versions.js";
+import { isCrd, refOf, type KubeObject } from "../k8s/objects.js";
 import { refuse, type Action } from "../model/action.js";
-import { isJob, mayRecreate } from "../model/kinds.js";
+import { isJob, mayRecreate } from "../k8s/kinds.js";
 import { valueOf, type Observed } from "../model/live.js";
-import { fieldsDigest, hasRecordedFields, ownedFields, ownedPart, unionOfFields } from "../model/managed-fields.js";
+import { fieldsDigest, hasRecordedFields, ownedFields, ownedPart, unionOfFields } from "../k8s/managed-fields.js";
 import { isOwnedBy, ownersOf } from "../model/marks.js";
 import type { InventoryEntry } from "../model/record.js";
 import { displacedBy } from "./rival-fields.js";

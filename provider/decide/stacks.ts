@@ -1,4 +1,4 @@
-import { blocker, type Finding } from "../common/findings.js";
+import { blocker, type Finding } from "../model/findings.js";
 import type { ExtensionRecord } from "../model/record.js";
 
 export interface StackClaim {

@@ -1,4 +1,4 @@
-import { describe, type ObjectRef } from "../common/objects.js";
+import { describe, type ObjectRef } from "../k8s/objects.js";
 import { UNKNOWN } from "../common/unknown.js";
 import type { Declaration, DeclaredOperand } from "../model/program.js";
 

@@ -1,4 +1,4 @@
-import { gvkOf, refOf, type KubeObject } from "../common/objects.js";
+import { gvkOf, refOf, type KubeObject } from "../k8s/objects.js";
 import type { Cluster } from "./cluster.js";
 
 /**

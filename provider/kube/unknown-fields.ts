@@ -1,5 +1,5 @@
 import { cloneJson, dig, isObject } from "../common/json.js";
-import type { KubeObject } from "../common/objects.js";
+import type { KubeObject } from "../k8s/objects.js";
 import { isSchemaMismatch } from "./errors.js";
 
 const STEP = /\.([^.[]+)|\[(\d+)\]|\[((?:[^\]"]|"(?:[^"\\]|\\.)*")+)\]/g;

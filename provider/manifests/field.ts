@@ -1,4 +1,4 @@
-import type { Finding } from "../common/findings.js";
+import type { Finding } from "../model/findings.js";
 import { isObject } from "../common/json.js";
 import { didYouMean } from "../common/suggest.js";
 

@@ -1,4 +1,4 @@
-import { blocker, blockersOf, type Finding } from "../common/findings.js";
+import { blocker, blockersOf, type Finding } from "../model/findings.js";
 import { CatalogIndex } from "./catalogs.js";
 import { ofKind, readDocuments, type Manifest, type OtherObject } from "./documents.js";
 import { mergeInstalls, type Install } from "./installs.js";

@@ -1,5 +1,5 @@
 import { isObject, type JsonObject } from "../common/json.js";
-import { groupKindOf } from "../common/objects.js";
+import { groupKindOf } from "../k8s/objects.js";
 import type { Field } from "./field.js";
 import { defined, KEEP_LABEL, unlessEmpty, type OperandDeclaration, type PrerequisiteDeclaration } from "./model.js";
 import { templatedData } from "./odlm-values.js";

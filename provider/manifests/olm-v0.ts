@@ -1,6 +1,6 @@
 import { OlmError } from "../common/errors.js";
 import { dig, textAt, textsAt, type JsonObject } from "../common/json.js";
-import type { KubeObject } from "../common/objects.js";
+import type { KubeObject } from "../k8s/objects.js";
 import type { CatalogIndex } from "./catalogs.js";
 import { ofKind, type Manifest } from "./documents.js";
 import type { Field } from "./field.js";

@@ -1,5 +1,5 @@
 import { canonicalJson, isObject, type JsonObject } from "../common/json.js";
-import { describe, gvkOf, isBuiltIn, isCrd, keyOf, refOf, type KubeObject } from "../common/objects.js";
+import { describe, gvkOf, isBuiltIn, isCrd, keyOf, refOf, type KubeObject } from "../k8s/objects.js";
 import { didYouMean } from "../common/suggest.js";
 import type { OtherObject } from "./documents.js";
 import type { Install } from "./installs.js";

@@ -1,4 +1,4 @@
-import { blocker, type Finding } from "../common/findings.js";
+import { blocker, type Finding } from "../model/findings.js";
 import { parseYamlSource, positionAt, type SourceNode, type YamlSource } from "../common/yaml-source.js";
 import { withoutByteOrderMarks, YamlError } from "../common/yaml.js";
 import { Field, type Place } from "./field.js";

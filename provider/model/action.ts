@@ -1,7 +1,7 @@
-import type { FindingCode } from "../common/findings-table.js";
-import { blocker, type Finding } from "../common/findings.js";
+import type { FindingCode } from "./findings-table.js";
+import { blocker, type Finding } from "./findings.js";
 import type { JsonObject } from "../common/json.js";
-import { refOf, type KubeObject, type ManagedFields, type ObjectRef } from "../common/objects.js";
+import { refOf, type KubeObject, type ManagedFields, type ObjectRef } from "../k8s/objects.js";
 import type { Declared } from "./change.js";
 import type { InventoryEntry } from "./record.js";
 import { ownersOf } from "./marks.js";

@@ -1,8 +1,8 @@
-import type { CertificateRequest } from "../common/certificate-request.js";
+import type { CertificateRequest } from "./certificate-request.js";
 import { cloneJson, dig, isObject, objectsAt, type JsonObject } from "../common/json.js";
-import { groupKindOf, isCrd, keyOf, type KubeObject, type ObjectRef } from "../common/objects.js";
-import { routesToPods } from "./kinds.js";
-import type { Secret } from "./kubernetes.js";
+import { groupKindOf, isCrd, keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import { routesToPods } from "../k8s/kinds.js";
+import type { Secret } from "../k8s/types.js";
 
 /** The parts of an object that have a `caBundle` field. */
 export function caBundleHolders(object: KubeObject): JsonObject[] {

@@ -1,7 +1,7 @@
-import type { CertificateRequest } from "../common/certificate-request.js";
-import type { ForceName } from "../common/findings.js";
-import { isDeployment, keyOf, type KubeObject } from "../common/objects.js";
-import { digestOf } from "./fingerprint.js";
+import type { CertificateRequest } from "./certificate-request.js";
+import type { ForceName } from "./findings.js";
+import { isDeployment, keyOf, type KubeObject } from "../k8s/objects.js";
+import { digestOf } from "../common/fingerprint.js";
 import type { ExtensionRecord, RebuiltRecord, Release, RemovalSettings } from "./record.js";
 
 /**

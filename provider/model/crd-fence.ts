@@ -1,7 +1,7 @@
 import type { JsonObject } from "../common/json.js";
-import type { KubeObject } from "../common/objects.js";
-import { NO_CONVERSION } from "./apply-quirks.js";
-import type { Crd } from "./kubernetes.js";
+import type { KubeObject } from "../k8s/objects.js";
+import { NO_CONVERSION } from "../k8s/apply-quirks.js";
+import type { Crd } from "../k8s/types.js";
 import { Annotation, annotationOf } from "./marks.js";
 
 // A custom resource that is created between our look at an empty CRD and the CRD's delete would go with it. So the CRD

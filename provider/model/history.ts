@@ -1,4 +1,4 @@
-import { compareVersions } from "../common/versions.js";
+import { compareVersions } from "./versions.js";
 import type { ExtensionRecord, Pin, Release } from "./record.js";
 
 /** Bounds the record. A lock can lead an installation that is at most this many hops behind. */

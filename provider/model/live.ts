@@ -1,4 +1,4 @@
-import type { KubeObject } from "../common/objects.js";
+import type { KubeObject } from "../k8s/objects.js";
 
 /** What a read gave. Unknown is not absent: it is never a reason to delete. */
 export type Seen<T> =

@@ -1,4 +1,4 @@
-import { CSV_KIND, type KubeObject } from "../common/objects.js";
+import { CSV_KIND, type KubeObject } from "../k8s/objects.js";
 import type { InventoryEntry } from "./record.js";
 
 /** One label per owning package, so that an object can have several. */

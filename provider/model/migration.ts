@@ -1,4 +1,4 @@
-import type { KubeObject } from "../common/objects.js";
+import type { KubeObject } from "../k8s/objects.js";
 
 /** How a CRD's objects leave the stored versions that its next form drops, or can't convert. */
 export interface Migration {

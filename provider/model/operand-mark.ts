@@ -1,4 +1,4 @@
-import type { KubeObject } from "../common/objects.js";
+import type { KubeObject } from "../k8s/objects.js";
 import { Annotation, annotationOf } from "./marks.js";
 
 /** Whether an Operand of some stack stands for the object. */

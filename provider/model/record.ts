@@ -1,7 +1,7 @@
-import type { Condition, ForceName } from "../common/findings.js";
-import { keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
-import type { BundleSource, Property } from "../common/properties.js";
-import { rulesFor } from "./kinds.js";
+import type { Condition, ForceName } from "./findings.js";
+import { keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import type { BundleSource, Property } from "./properties.js";
+import { rulesFor } from "../k8s/kinds.js";
 import type { OlmOrigin } from "./olm.js";
 
 export const RECORD_FORMAT = 1;

@@ -1,5 +1,5 @@
 import { messageOf } from "../common/errors.js";
-import { keyOf, refOf, type KubeObject } from "../common/objects.js";
+import { keyOf, refOf, type KubeObject } from "../k8s/objects.js";
 import type { ChangeState } from "../decide/change.js";
 import type { DecisionContext } from "../decide/ownership.js";
 import { decideRemovals } from "../decide/remove.js";
@@ -12,7 +12,7 @@ import { entryFor, isHalfAdopted, type ExtensionRecord, type InventoryEntry } fr
 import { desiredOf } from "./desired.js";
 import { labelledObjects } from "./labelled.js";
 import { observeAll, observeForApply, removalObserver } from "./objects.js";
-import { observeOlmHoldings } from "./olm-holdings.js";
+import { observeOlmHoldings } from "../takeover/olm/observe.js";
 
 /** One extension's change, and the cluster that it is for. */
 export interface ChangeContext extends DecisionContext {

@@ -1,7 +1,7 @@
-import { describe, type KubeObject } from "../common/objects.js";
+import { describe, type KubeObject } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
-import { isJob, isWorkload } from "../model/kinds.js";
-import { fieldsDigest, hasRecordedFields, pullSecretsOf } from "../model/managed-fields.js";
+import { isJob, isWorkload } from "../k8s/kinds.js";
+import { fieldsDigest, hasRecordedFields, pullSecretsOf } from "../k8s/managed-fields.js";
 import { Annotation, annotationOf, isOwnedBy, otherOwners } from "../model/marks.js";
 import type { ExtensionRecord, InventoryEntry } from "../model/record.js";
 import { isAutoscaled } from "./workloads.js";

@@ -1,12 +1,12 @@
-import { warning, type Finding } from "../common/findings.js";
-import { describe, groupKindOf, isDeployment, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
-import { serverWords } from "../common/server-words.js";
+import { warning, type Finding } from "../model/findings.js";
+import { describe, groupKindOf, isDeployment, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import { serverWords } from "../k8s/server-words.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
-import { isJob } from "../model/kinds.js";
-import { conditionOf, isTrue, type Deployment } from "../model/kubernetes.js";
+import { isJob } from "../k8s/kinds.js";
+import { conditionOf, isTrue, type Deployment } from "../k8s/types.js";
 import { valueOf } from "../model/live.js";
-import { ownedPart } from "../model/managed-fields.js";
+import { ownedPart } from "../k8s/managed-fields.js";
 import type { ExtensionRecord, InventoryEntry } from "../model/record.js";
 import { restartCounter, troubleOf } from "./diagnose.js";
 import { isEdited } from "./drift.js";

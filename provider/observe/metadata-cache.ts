@@ -1,5 +1,5 @@
 import { messageOf } from "../common/errors.js";
-import { groupKindOf, keyOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { groupKindOf, keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { seen, type Seen } from "../model/live.js";
 import type { ExtensionRecord } from "../model/record.js";

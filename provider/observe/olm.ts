@@ -1,6 +1,6 @@
 import { dig, objectsAt, textAt } from "../common/json.js";
-import { describe, type KubeObject } from "../common/objects.js";
-import type { Property } from "../common/properties.js";
+import { describe, type KubeObject } from "../k8s/objects.js";
+import type { Property } from "../model/properties.js";
 import type { Cluster, ListQuery } from "../kube/cluster.js";
 import { FROM_OLM, isPaused, originOf, type OlmOrigin } from "../model/olm.js";
 

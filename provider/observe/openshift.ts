@@ -1,5 +1,5 @@
 import { textAt } from "../common/json.js";
-import type { KubeObject } from "../common/objects.js";
+import type { KubeObject } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import type { Discovery } from "../kube/discovery.js";
 import { ignoring } from "../kube/errors.js";

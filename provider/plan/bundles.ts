@@ -3,7 +3,7 @@ import { cachedBundle, loadBundle } from "../bundle/load.js";
 import type { Bundle, LoadedBundle } from "../bundle/model.js";
 import type { OpenedCatalog } from "../catalog/source.js";
 import { OlmError, problemsOf } from "../common/errors.js";
-import type { BundleSource } from "../common/properties.js";
+import type { BundleSource } from "../model/properties.js";
 import type { Pin, Release } from "../model/record.js";
 import type { PullOptions, RegistryOptions } from "../oci/options.js";
 import { SignatureError, type VerifyOptions } from "../signatures/options.js";

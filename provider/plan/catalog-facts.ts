@@ -1,5 +1,5 @@
 import { canonicalJson } from "../common/json.js";
-import type { Property } from "../common/properties.js";
+import type { Property } from "../model/properties.js";
 import type { Pin } from "../model/record.js";
 import { apisExpectedOf } from "../resolve/index.js";
 import type { ExtensionRequest } from "./bundles.js";

@@ -1,5 +1,5 @@
 import type { OpenedCatalog } from "../catalog/source.js";
-import type { Condition } from "../common/findings.js";
+import type { Condition } from "../model/findings.js";
 import { countOf } from "../common/plural.js";
 import type { RankedCatalog } from "../resolve/index.js";
 

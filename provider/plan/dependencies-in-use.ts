@@ -1,6 +1,6 @@
-import { someOf } from "../checks/schema/model.js";
+import { someOf } from "../crd/model.js";
 import { messageOf } from "../common/errors.js";
-import { describe, isCrd } from "../common/objects.js";
+import { describe, isCrd } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { Annotation, annotationOf, ownersOf } from "../model/marks.js";
 import type { ExtensionRecord } from "../model/record.js";

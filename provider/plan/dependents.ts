@@ -1,6 +1,6 @@
-import { someOf } from "../checks/schema/model.js";
+import { someOf } from "../crd/model.js";
 import { messageOf, OlmError } from "../common/errors.js";
-import { describe, isCrd } from "../common/objects.js";
+import { describe, isCrd } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { hasCode, ignoring } from "../kube/errors.js";
 import type { Hop } from "../model/change.js";

@@ -1,7 +1,7 @@
 import { allFinished } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
-import type { Finding } from "../common/findings.js";
-import { compareVersions, versionText } from "../common/versions.js";
+import type { Finding } from "../model/findings.js";
+import { compareVersions, versionText } from "../model/versions.js";
 import type { ExtensionRecord, Pin } from "../model/record.js";
 import { formerPins } from "../model/runs.js";
 import { ALL_CHANNELS, satisfiesRequest } from "../resolve/index.js";

@@ -1,4 +1,4 @@
-import { blocker, warning, type Finding } from "../common/findings.js";
+import { blocker, warning, type Finding } from "../model/findings.js";
 import type { OlmOrigin } from "../model/olm.js";
 import { unmetWithout } from "../resolve/index.js";
 import type { ExtensionRequest } from "./bundles.js";

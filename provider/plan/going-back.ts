@@ -1,7 +1,7 @@
-import { forceLine } from "../checks/waivers.js";
+import { forceLine } from "../model/waivers.js";
 import { OlmError } from "../common/errors.js";
-import { warning, type Finding } from "../common/findings.js";
-import { compareVersions, versionText, type Versioned } from "../common/versions.js";
+import { warning, type Finding } from "../model/findings.js";
+import { compareVersions, versionText, type Versioned } from "../model/versions.js";
 import type { ExtensionRecord, FormerPin } from "../model/record.js";
 import { formerPins } from "../model/runs.js";
 import type { ExtensionRequest } from "./bundles.js";

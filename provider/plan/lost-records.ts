@@ -1,10 +1,10 @@
 import { toDnsSubdomain } from "../bundle/names.js";
 import { OlmError } from "../common/errors.js";
-import { blocker, note, type Finding } from "../common/findings.js";
-import { gvkOf, type KubeObject, type ObjectRef } from "../common/objects.js";
-import { isOperatorCondition, OPERATOR_CONDITION } from "../common/operator-condition.js";
+import { blocker, note, type Finding } from "../model/findings.js";
+import { gvkOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import { isOperatorCondition, OPERATOR_CONDITION } from "../model/operator-condition.js";
 import { ignoring } from "../kube/errors.js";
-import type { Deployment } from "../model/kubernetes.js";
+import type { Deployment } from "../k8s/types.js";
 import { OWNER_PREFIX } from "../model/marks.js";
 import { entryFor, hasLostItsBundle, type ExtensionRecord, type Release } from "../model/record.js";
 import { isOriginal, labelledObjects } from "../observe/labelled.js";

@@ -1,11 +1,11 @@
 import type { Patch, RenderOptions } from "../bundle/model.js";
-import { expectationShape } from "../checks/expectation.js";
-import { readinessShape } from "../checks/readiness.js";
-import { referencesShape } from "../checks/value-from.js";
-import { acknowledgeShape } from "../common/acknowledge.js";
-import { FORCE_NAMES, type ForceName } from "../common/findings.js";
+import { expectationShape } from "../model/expectation.js";
+import { readinessShape } from "../observe/readiness.js";
+import { referencesShape } from "../references/value-from.js";
+import { acknowledgeShape } from "../model/acknowledge.js";
+import { FORCE_NAMES, type ForceName } from "../model/findings.js";
 import { dig, isObject } from "../common/json.js";
-import type { KubeObject } from "../common/objects.js";
+import type { KubeObject } from "../k8s/objects.js";
 import {
   anyObject,
   anything,

@@ -2,7 +2,7 @@ import { neededImages } from "../bundle/needed-images.js";
 import { podImagesOf, withPodImages, type PodImage } from "../bundle/pod-images.js";
 import { inBatches } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
-import { blocker, warning, type Finding } from "../common/findings.js";
+import { blocker, warning, type Finding } from "../model/findings.js";
 import { compareText } from "../common/json.js";
 import { UNKNOWN } from "../common/unknown.js";
 import type { Hop } from "../model/change.js";

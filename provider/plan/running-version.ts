@@ -1,12 +1,12 @@
 // An adoption should change no version, so that the next update finds the way on by upgrade edges.
 import valid from "semver/functions/valid.js";
 import { installSpec } from "../bundle/csv.js";
-import { blocker, note, type Finding } from "../common/findings.js";
-import { compareVersions } from "../common/versions.js";
+import { blocker, note, type Finding } from "../model/findings.js";
+import { compareVersions } from "../model/versions.js";
 import { ignoring } from "../kube/errors.js";
 import type { RunningOperator } from "../model/change.js";
-import { imageName, operatorImages } from "../model/operator-images.js";
-import { operatorCopies } from "../observe/helm.js";
+import { imageName, operatorImages } from "../takeover/operator-images.js";
+import { operatorCopies } from "../takeover/helm/observe.js";
 import type { ExtensionRequest, Step } from "./bundles.js";
 import { usable } from "./catalog-states.js";
 import { recordIn, type ClusterFacts } from "./facts.js";

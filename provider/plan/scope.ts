@@ -1,8 +1,8 @@
 import { dig } from "../common/json.js";
-import { groupKindOf, gvkOf, isCrd, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { groupKindOf, gvkOf, isCrd, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { didYouMean } from "../common/suggest.js";
 import type { Discovery } from "../kube/discovery.js";
-import { rulesFor } from "../model/kinds.js";
+import { rulesFor } from "../k8s/kinds.js";
 
 type Typed = Pick<ObjectRef, "apiVersion" | "kind">;
 

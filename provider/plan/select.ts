@@ -1,6 +1,6 @@
 import { allFinished } from "../common/async.js";
 import { messageOf, OlmError, problemsOf, UnavailableError } from "../common/errors.js";
-import { warning, type Condition, type Finding } from "../common/findings.js";
+import { warning, type Condition, type Finding } from "../model/findings.js";
 import type { ExtensionRecord, Release } from "../model/record.js";
 import {
   meetsKubeVersion,

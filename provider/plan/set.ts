@@ -1,4 +1,4 @@
-import { note, warning } from "../common/findings.js";
+import { note, warning } from "../model/findings.js";
 import { MissingDependencyError, unmetWithout, type InstalledPackage, type KnownBundle } from "../resolve/index.js";
 import type { ExtensionRequest } from "./bundles.js";
 import { recordIn, type ClusterFacts } from "./facts.js";

@@ -2,7 +2,7 @@ import type { CatalogBundle } from "../catalog/model.js";
 import type { OpenedCatalog } from "../catalog/source.js";
 import { OlmError } from "../common/errors.js";
 import { canonicalJson } from "../common/json.js";
-import type { BundleSource } from "../common/properties.js";
+import type { BundleSource } from "../model/properties.js";
 import { SignatureError, type VerifyOptions } from "../signatures/options.js";
 import type { ExtensionRequest } from "./bundles.js";
 

@@ -2,7 +2,7 @@ import { defaultNamespace, renderBundle } from "../bundle/index.js";
 import type { Bundle, Rendered } from "../bundle/model.js";
 import { podImagesOf } from "../bundle/pod-images.js";
 import { OlmError } from "../common/errors.js";
-import { blockersOf, warning } from "../common/findings.js";
+import { blockersOf, warning } from "../model/findings.js";
 import { describeRequirements } from "../resolve/index.js";
 import type { ExtensionRequest } from "./bundles.js";
 import { postRender } from "./post-render.js";

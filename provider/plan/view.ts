@@ -1,12 +1,12 @@
 import { canonicalJson, dig, isObject, objectsAt, sha256, type JsonObject } from "../common/json.js";
-import { mergePlain } from "../common/merge.js";
-import { describe, groupKindOf, gvkOf, isCrd, type KubeObject } from "../common/objects.js";
+import { mergePlain } from "../k8s/merge.js";
+import { describe, groupKindOf, gvkOf, isCrd, type KubeObject } from "../k8s/objects.js";
 import { forDiff } from "../common/printable.js";
-import type { Secrets } from "../common/secrets.js";
+import type { Secrets } from "../k8s/secrets.js";
 import { hasUnknowns, UNKNOWN } from "../common/unknown.js";
-import { compareVersions } from "../common/versions.js";
+import { compareVersions } from "../model/versions.js";
 import type { Change, Declared, Hop } from "../model/change.js";
-import { isWorkload } from "../model/kinds.js";
+import { isWorkload } from "../k8s/kinds.js";
 import { grantsOf, permissionMap } from "./permissions.js";
 
 /** Above this, an object shows as a digest. */

@@ -1,4 +1,4 @@
-import type { KubeObject } from "../common/objects.js";
+import type { KubeObject } from "../k8s/objects.js";
 
 export const RECORD_TYPE = { apiVersion: "pulumi-olm.dev/v1", kind: "Extension" } as const;
 export const RECORD_PLURAL = "extensions";

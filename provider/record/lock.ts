@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { deadlineIn, oneAtATime, pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { canonicalJson } from "../common/json.js";
-import type { KubeObject } from "../common/objects.js";
+import type { KubeObject } from "../k8s/objects.js";
 import { hasDied, machineId } from "../common/processes.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";

@@ -1,10 +1,10 @@
-import type { Condition } from "../common/findings.js";
-import { keyOf, refOf, type KubeObject, type ObjectRef } from "../common/objects.js";
+import type { Condition } from "../model/findings.js";
+import { keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { isApply, type Action } from "../model/action.js";
 import { settingsDigest, type Change, type Hop } from "../model/change.js";
 import { advanced } from "../model/history.js";
-import { isJob } from "../model/kinds.js";
-import { fieldsDigest } from "../model/managed-fields.js";
+import { isJob } from "../k8s/kinds.js";
+import { fieldsDigest } from "../k8s/managed-fields.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import type { OlmOrigin } from "../model/olm.js";
 import {

@@ -1,6 +1,6 @@
 import { OlmError } from "../common/errors.js";
 import { dig } from "../common/json.js";
-import { gvkOf, type KubeObject } from "../common/objects.js";
+import { gvkOf, type KubeObject } from "../k8s/objects.js";
 import { anything, fields, integer, listOf, text } from "../common/shape.js";
 import type { Cluster } from "../kube/cluster.js";
 import { hasCode } from "../kube/errors.js";

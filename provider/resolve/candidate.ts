@@ -1,6 +1,6 @@
 import type { CatalogBundle, CatalogPackage, Channel } from "../catalog/model.js";
 import { OlmError } from "../common/errors.js";
-import type { Condition, Finding } from "../common/findings.js";
+import type { Condition, Finding } from "../model/findings.js";
 import { compareText } from "../common/json.js";
 import { ALL_CHANNELS, allChannelsOf } from "./all-channels.js";
 import type { KnownBundle, Policy, RankedCatalog } from "./model.js";

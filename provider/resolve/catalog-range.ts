@@ -1,5 +1,5 @@
 import type { SemVer } from "semver";
-import { parseVersion } from "../common/versions.js";
+import { parseVersion } from "../model/versions.js";
 
 export type VersionTest = (version: string) => boolean;
 

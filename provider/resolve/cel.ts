@@ -4,7 +4,7 @@ import type * as Cel from "@bufbuild/cel";
 import coerce from "semver/functions/coerce.js";
 import { OlmError } from "../common/errors.js";
 import { dig, isObject } from "../common/json.js";
-import type { Property } from "../common/properties.js";
+import type { Property } from "../model/properties.js";
 import { lazy, memoize } from "./memo.js";
 
 const MAX_SECONDS = 2;

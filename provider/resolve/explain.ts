@@ -2,7 +2,7 @@ import { usablePackage } from "./candidate.js";
 import { meets, namedIn } from "./matching.js";
 import type { KnownBundle } from "./model.js";
 import { nameOf, type DeadEnd, type Pick } from "./search.js";
-import { compareVersions, labelOf, versionText } from "../common/versions.js";
+import { compareVersions, labelOf, versionText } from "../model/versions.js";
 import { forceLine, listOf, named, quoted } from "./words.js";
 import type { Goal, ResolutionContext } from "./context.js";
 

@@ -3,7 +3,7 @@ import { compareText } from "../common/json.js";
 import { ALL_CHANNELS } from "./all-channels.js";
 import { parseCatalogRange, type VersionTest } from "./catalog-range.js";
 import { memoize } from "./memo.js";
-import { byVersion, compareVersions, type Versioned } from "../common/versions.js";
+import { byVersion, compareVersions, type Versioned } from "../model/versions.js";
 
 export type EdgeKind = "replaces" | "skips" | "skipRange";
 

@@ -1,4 +1,4 @@
-import { forcedWarning, note, warning, type Condition, type Finding } from "../common/findings.js";
+import { forcedWarning, note, warning, type Condition, type Finding } from "../model/findings.js";
 import { compareText } from "../common/json.js";
 import type { Candidate } from "./candidate.js";
 import { explain, needs } from "./explain.js";
@@ -7,7 +7,7 @@ import { meets } from "./matching.js";
 import type { ResolvedPackage } from "./model.js";
 import { apisOf } from "./requirements.js";
 import { nameOf, type Pick } from "./search.js";
-import { labelOf } from "../common/versions.js";
+import { labelOf } from "../model/versions.js";
 import { listOf } from "./words.js";
 import type { Goal, ResolutionContext } from "./context.js";
 

@@ -1,8 +1,8 @@
 import type { CatalogBundle, CatalogIndex } from "../catalog/model.js";
-import type { Condition, Finding, ForceName } from "../common/findings.js";
-import type { Gvk } from "../common/objects.js";
-import type { Property } from "../common/properties.js";
-import type { Versioned } from "../common/versions.js";
+import type { Condition, Finding, ForceName } from "../model/findings.js";
+import type { Gvk } from "../k8s/objects.js";
+import type { Property } from "../model/properties.js";
+import type { Versioned } from "../model/versions.js";
 
 export interface RankedCatalog {
   readonly name: string;

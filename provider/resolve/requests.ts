@@ -1,6 +1,6 @@
 import type { CatalogPackage } from "../catalog/model.js";
 import { messageOf, OlmError } from "../common/errors.js";
-import { note, warning, type Finding } from "../common/findings.js";
+import { note, warning, type Finding } from "../model/findings.js";
 import { byPriority, channelFor, lookUp, type Candidate, type Place } from "./candidate.js";
 import { graphOf } from "./graph.js";
 import type { InstalledPackage, PackageRequest, RankedCatalog } from "./model.js";
@@ -8,7 +8,7 @@ import { Moves, passedOver, type ClusterFacts } from "./offers.js";
 import { fixedCandidate, homeOf, staying } from "./staying.js";
 import { noSingleHead, unknownChannel, unknownPackage, unknownVersion } from "./request-problems.js";
 import { parseUserRange, type UserRange } from "./user-range.js";
-import { labelOf, versionText } from "../common/versions.js";
+import { labelOf, versionText } from "../model/versions.js";
 import { named } from "./words.js";
 
 interface RequestContext {

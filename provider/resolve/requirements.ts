@@ -1,7 +1,7 @@
 import { messageOf } from "../common/errors.js";
 import { dig, isDeeperThan, isObject, textAt } from "../common/json.js";
-import { gvkText, type Gvk } from "../common/objects.js";
-import type { Property } from "../common/properties.js";
+import { gvkText, type Gvk } from "../k8s/objects.js";
+import type { Property } from "../model/properties.js";
 import { parseCatalogRange, type VersionTest } from "./catalog-range.js";
 import { compileRule } from "./cel.js";
 import { memoize } from "./memo.js";

@@ -1,5 +1,5 @@
 import { OlmError } from "../common/errors.js";
-import { warning, type Condition } from "../common/findings.js";
+import { warning, type Condition } from "../model/findings.js";
 import { ALL_CHANNELS } from "./all-channels.js";
 import {
   channelFor,
@@ -14,7 +14,7 @@ import {
 import { catalogChange } from "./offers.js";
 import type { InstalledPackage, KnownBundle, PackageRequest, RankedCatalog } from "./model.js";
 import { describeRequirements } from "./requirements.js";
-import { labelOf } from "../common/versions.js";
+import { labelOf } from "../model/versions.js";
 import { named } from "./words.js";
 
 /** The installed bundle as a candidate, unless the request names a channel that it isn't part of. */

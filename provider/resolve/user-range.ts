@@ -1,6 +1,6 @@
 import type { SemVer } from "semver";
 import { OlmError } from "../common/errors.js";
-import { parseVersion, releaseOf, type Versioned } from "../common/versions.js";
+import { parseVersion, releaseOf, type Versioned } from "../model/versions.js";
 
 /** The `version` option, in OLM v1's dialect (that of Masterminds/semver). */
 export interface UserRange {

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { dynamic } from "@pulumi/pulumi";
-import { claim } from "../apply/claim.js";
+import { claim } from "../transaction/claim.js";
 import { OlmError } from "../common/errors.js";
 import { UNKNOWN } from "../common/unknown.js";
 import { claimRefusal } from "../decide/stacks.js";

@@ -1,4 +1,4 @@
-import type { SecretValue } from "../common/secrets.js";
+import type { SecretValue } from "../k8s/secrets.js";
 
 /** The part of an Operand's state that is stored as a secret. */
 export interface Concealed {

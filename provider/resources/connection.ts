@@ -1,6 +1,6 @@
 import type { Reporter } from "../apply/run.js";
 import { messageOf, OlmError, UnavailableError } from "../common/errors.js";
-import { warning } from "../common/findings.js";
+import { warning } from "../model/findings.js";
 import { canonicalJson } from "../common/json.js";
 import type { Cluster } from "../kube/cluster.js";
 import { UnauthorizedError } from "../kube/errors.js";

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import type { dynamic } from "@pulumi/pulumi";
-import { claimToInstall } from "../apply/claim.js";
+import { claimToInstall } from "../transaction/claim.js";
 import { OlmError } from "../common/errors.js";
-import { warning, type Condition } from "../common/findings.js";
+import { warning, type Condition } from "../model/findings.js";
 import { canonicalJson } from "../common/json.js";
-import type { SecretValue } from "../common/secrets.js";
+import type { SecretValue } from "../k8s/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
 import { objectStatusesOf, type ExtensionRecord, type ObjectStatus, type RemovalSettings } from "../model/record.js";
 import { driftOf, type Drift } from "../observe/drift.js";
@@ -59,7 +59,7 @@ function update(session: Session, id: string, inputs: Inputs, earlier?: Installa
   return reporting(session, handoff, inputs.__provider, async (reporter) => {
     const { change } = handoff;
     if (!change) throw new OlmError("The program made no plan for this update. Run `pulumi up` again.");
-    const { install } = await import("../apply/install.js");
+    const { install } = await import("../transaction/install.js");
     const cluster = await plannedCluster(session, inputs, handoff);
     const { handoff: claimed, token } = session.claims.peek(inputs) ?? {};
     const isUnclaimed = claimed && token && claimed.record?.claim !== token;

@@ -1,9 +1,9 @@
 import { OlmError } from "../common/errors.js";
-import { isCrd, keyOf, type KubeObject } from "../common/objects.js";
-import type { Property } from "../common/properties.js";
+import { isCrd, keyOf, type KubeObject } from "../k8s/objects.js";
+import type { Property } from "../model/properties.js";
 import type { Cluster } from "../kube/cluster.js";
-import { isNamespace } from "../model/kinds.js";
-import type { Crd } from "../model/kubernetes.js";
+import { isNamespace } from "../k8s/kinds.js";
+import type { Crd } from "../k8s/types.js";
 import { ownersOf } from "../model/marks.js";
 import type { ExtensionRecord, InventoryEntry, Release } from "../model/record.js";
 import { labelledObjects } from "../observe/labelled.js";

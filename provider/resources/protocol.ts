@@ -1,10 +1,10 @@
-import type { SecretValue } from "../common/secrets.js";
+import type { SecretValue } from "../k8s/secrets.js";
 import type { ClaimRequest } from "../decide/stacks.js";
 import type { Change } from "../model/change.js";
 import type { ClusterId } from "../model/live.js";
-import type { OperandOptions } from "../plan/operand.js";
-import type { Probe } from "../plan/operand-context.js";
-import type { PackedContext } from "../plan/operand-schemas.js";
+import type { OperandOptions } from "../operand/plan.js";
+import type { Probe } from "../operand/context.js";
+import type { PackedContext } from "../operand/schemas.js";
 
 /** Of the stub, and of every resource's inputs and outputs. A stored format: see docs/compatibility.md. */
 export const STATE_FORMAT = 1;

@@ -1,9 +1,9 @@
-import { deleteOperand } from "../apply/operand.js";
+import { deleteOperand } from "../operand/apply.js";
 import type { Reporter } from "../apply/run.js";
-import { releaseClaim, uninstall } from "../apply/uninstall.js";
+import { releaseClaim, uninstall } from "../transaction/uninstall.js";
 import { deadlineIn } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
-import { gvkOf, isCrd, keyOf } from "../common/objects.js";
+import { gvkOf, isCrd, keyOf } from "../k8s/objects.js";
 import { extensionRemovalRefusal, operandRemovalRefusal } from "../decide/successors.js";
 import { ignoring } from "../kube/errors.js";
 import { Annotation, annotationOf } from "../model/marks.js";

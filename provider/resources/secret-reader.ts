@@ -4,7 +4,7 @@ import type { Waiting } from "../apply/wait.js";
 import { deadlineIn, pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { canonicalJson, isObject } from "../common/json.js";
-import { describe, type KubeObject, type ObjectRef } from "../common/objects.js";
+import { describe, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { hasUnknowns } from "../common/unknown.js";
 import { hasCode } from "../kube/errors.js";
 import { fromState, type Inputs, type State } from "./calls.js";

@@ -1,10 +1,10 @@
 import { OlmError } from "../common/errors.js";
 import { canonicalJson } from "../common/json.js";
-import type { KubeObject } from "../common/objects.js";
+import type { KubeObject } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import type { Connection } from "../kube/kubeconfig.js";
 import type { Declaration, DeclaredOperand } from "../model/program.js";
-import { OperandSchemas } from "../plan/operand-schemas.js";
+import { OperandSchemas } from "../operand/schemas.js";
 import type { Inputs, State } from "./calls.js";
 import { isOnClusterOf } from "./connection.js";
 import type { Host } from "./host.js";

@@ -1,7 +1,7 @@
 import { readBundleDirectory } from "../../provider/bundle/load.js";
-import { validateCustomResource } from "../../provider/checks/schema/index.js";
+import { validateCustomResource } from "../../provider/crd/index.js";
 import { OlmError } from "../../provider/common/errors.js";
-import { isCrd } from "../../provider/common/objects.js";
+import { isCrd } from "../../provider/k8s/objects.js";
 import { crdFor } from "../../provider/plan/scope.js";
 import { pushCatalogOf } from "../images.js";
 import type { Sandbox } from "../index.js";

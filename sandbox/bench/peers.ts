@@ -1,9 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { OlmError } from "../../provider/common/errors.js";
-import { mergePlain } from "../../provider/common/merge.js";
-import type { KubeObject } from "../../provider/common/objects.js";
-import { isOperatorCondition, operatorConditionCrd } from "../../provider/common/operator-condition.js";
+import { mergePlain } from "../../provider/k8s/merge.js";
+import type { KubeObject } from "../../provider/k8s/objects.js";
+import { isOperatorCondition, operatorConditionCrd } from "../../provider/model/operator-condition.js";
 import { connectCluster, type Cluster } from "../../provider/kube/cluster.js";
 import { droppingUnknownFields } from "../../provider/kube/unknown-fields.js";
 import type { Sandbox } from "../index.js";

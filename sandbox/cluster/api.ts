@@ -4,7 +4,7 @@ import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { objectsAt, textAt } from "../../provider/common/json.js";
-import { refOf, type KubeObject, type ObjectRef } from "../../provider/common/objects.js";
+import { refOf, type KubeObject, type ObjectRef } from "../../provider/k8s/objects.js";
 
 export interface Credentials {
   readonly server: string;

@@ -1,6 +1,6 @@
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
-import type { KubeObject } from "../../provider/common/objects.js";
+import type { KubeObject } from "../../provider/k8s/objects.js";
 
 /** Whole objects as the API server gave them, by their API path. */
 export type StoredObjects = Readonly<Record<string, KubeObject>>;

@@ -1,5 +1,5 @@
 import { objectsAt, textAt, textsAt } from "../../provider/common/json.js";
-import { apiVersionOf, groupKindOf, keyOf, type KubeObject } from "../../provider/common/objects.js";
+import { apiVersionOf, groupKindOf, keyOf, type KubeObject } from "../../provider/k8s/objects.js";
 import { ignoring, type Api, type Collection } from "./api.js";
 
 /** What Kubernetes makes and removes by itself, at its own pace. */

@@ -1,5 +1,5 @@
 import { OlmError } from "../../provider/common/errors.js";
-import type { ObjectRef } from "../../provider/common/objects.js";
+import type { ObjectRef } from "../../provider/k8s/objects.js";
 import { everythingIn } from "../cluster/snapshot.js";
 import type { Sandbox } from "../index.js";
 import { waitFor } from "../wait.js";

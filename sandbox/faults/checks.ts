@@ -1,5 +1,5 @@
 import { canonicalJson, dig, objectsAt, textAt } from "../../provider/common/json.js";
-import { describe, keyOf, type KubeObject } from "../../provider/common/objects.js";
+import { describe, keyOf, type KubeObject } from "../../provider/k8s/objects.js";
 import { ownersOf } from "../../provider/model/marks.js";
 import type { ExtensionRecord } from "../../provider/model/record.js";
 import { anonymous, OPERAND, packageIn } from "./operator.js";

@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { KubeObject } from "../../provider/common/objects.js";
+import type { KubeObject } from "../../provider/k8s/objects.js";
 
 /** Each replaces the one before. 2.0.0 drops a ConfigMap and changes a CRD; 3.0.0 changes the Deployment's selector. */
 export const VERSIONS = ["1.0.0", "2.0.0", "3.0.0"] as const;

@@ -1,5 +1,5 @@
-import type { KubeObject } from "../../provider/common/objects.js";
-import { isTrue } from "../../provider/model/kubernetes.js";
+import type { KubeObject } from "../../provider/k8s/objects.js";
+import { isTrue } from "../../provider/k8s/types.js";
 import { ignoring, type Api } from "../cluster/api.js";
 import { everythingIn } from "../cluster/snapshot.js";
 import type { Result, Running } from "../processes.js";

@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { cp, glob, mkdir, readFile, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { OlmError } from "../../provider/common/errors.js";
-import { keyOf, type KubeObject } from "../../provider/common/objects.js";
+import { keyOf, type KubeObject } from "../../provider/k8s/objects.js";
 import { everythingIn, snapshotOf } from "../cluster/snapshot.js";
 import { startSandbox, type Sandbox } from "../index.js";
 import { start, type Running } from "../processes.js";

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { dig } from "../../provider/common/json.js";
-import type { KubeObject } from "../../provider/common/objects.js";
+import type { KubeObject } from "../../provider/k8s/objects.js";
 import type { Api } from "../cluster/api.js";
 import type { Attachment } from "../node/model.js";
 import { obligingOperator } from "../obliging-operator.js";

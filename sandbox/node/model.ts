@@ -1,4 +1,4 @@
-import type { KubeObject } from "../../provider/common/objects.js";
+import type { KubeObject } from "../../provider/k8s/objects.js";
 import type { Api } from "../cluster/api.js";
 
 export const NODE_NAME = "sandbox";

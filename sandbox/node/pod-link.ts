@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { refOf } from "../../provider/common/objects.js";
+import { refOf } from "../../provider/k8s/objects.js";
 import { ApiError, ignoring, serviceAccountToken, type Api } from "../cluster/api.js";
 import type { InputSources } from "./inputs.js";
 import { NODE_NAME, type Pod } from "./model.js";

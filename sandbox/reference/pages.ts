@@ -1,7 +1,7 @@
 // The reference pages that are made from the command line's help and from the finding codes.
 import { COMMANDS, FOOTER } from "../../cli/commands.js";
 import { flagHelp, SHARED_FLAGS, type FlagName } from "../../cli/flags.js";
-import { codesOf, FINDINGS, type FindingCode } from "../../provider/common/findings-table.js";
+import { codesOf, FINDINGS, type FindingCode } from "../../provider/model/findings-table.js";
 
 function page(source: string, ...blocks: string[]): string {
   return `${[`<!-- \`npm run api\` makes this page from ${source}. -->`, ...blocks].join("\n\n")}\n`;
@@ -46,7 +46,7 @@ function codeTable(codes: readonly FindingCode[]): string {
 
 export function findingsPage(): string {
   return page(
-    "provider/common/findings-table.ts",
+    "provider/model/findings-table.ts",
     "# Finding codes",
     "A warning's first line ends with its code, as in `Package old is deprecated: … [deprecated]`. Errors and notes " +
       "print no code: search this page and [troubleshooting](troubleshooting.md) for their words.",

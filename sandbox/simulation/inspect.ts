@@ -1,4 +1,4 @@
-import type { KubeObject } from "../../provider/common/objects.js";
+import type { KubeObject } from "../../provider/k8s/objects.js";
 import type { ExtensionRecord } from "../../provider/model/record.js";
 import type { Store } from "./api-server/store.js";
 import { GROUP, type PackageName } from "./operators.js";

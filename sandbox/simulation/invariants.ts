@@ -1,5 +1,5 @@
 import { dig, textsAt } from "../../provider/common/json.js";
-import { CRD_KIND, describe, groupKindOf, isCrd, keyOf, type KubeObject } from "../../provider/common/objects.js";
+import { CRD_KIND, describe, groupKindOf, isCrd, keyOf, type KubeObject } from "../../provider/k8s/objects.js";
 import type { Action } from "../../provider/model/action.js";
 import type { Store, Write } from "./api-server/store.js";
 import { DATABASE_KIND, isMarkedAs, isOperand, named, RECORD_KIND, recordIn, uidOf } from "./inspect.js";

@@ -1,5 +1,5 @@
 import { dig } from "../../provider/common/json.js";
-import { CRD_KIND, describe, gvkOf, isCrd, keyOf, type KubeObject } from "../../provider/common/objects.js";
+import { CRD_KIND, describe, gvkOf, isCrd, keyOf, type KubeObject } from "../../provider/k8s/objects.js";
 import type { CrdPolicy } from "../../provider/model/record.js";
 import type { Store, Write } from "./api-server/store.js";
 import type { Call } from "./engine.js";

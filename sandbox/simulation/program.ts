@@ -1,6 +1,6 @@
-import type { KubeObject } from "../../provider/common/objects.js";
+import type { KubeObject } from "../../provider/k8s/objects.js";
 import type { CrdPolicy } from "../../provider/model/record.js";
-import type { OperandOptions } from "../../provider/plan/operand.js";
+import type { OperandOptions } from "../../provider/operand/plan.js";
 import type { ExtensionOptions, Prerequisite } from "../../provider/plan/options.js";
 import { GROUP, VERSIONS, type PackageName } from "./operators.js";
 

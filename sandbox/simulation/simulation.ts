@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { messageOf } from "../../provider/common/errors.js";
-import { describe } from "../../provider/common/objects.js";
+import { describe } from "../../provider/k8s/objects.js";
 import { Catalog } from "./catalog.js";
 import { VirtualTime } from "./clock.js";
 import { branches, OPENINGS, trunks, type Branch, type History, type Trunk } from "./history.js";

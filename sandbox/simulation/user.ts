@@ -1,5 +1,5 @@
 import { objectsAt } from "../../provider/common/json.js";
-import { gvkOf, type KubeObject } from "../../provider/common/objects.js";
+import { gvkOf, type KubeObject } from "../../provider/k8s/objects.js";
 import { ApiError } from "../../provider/kube/errors.js";
 import { rootOf } from "../../provider/kube/discovery.js";
 import type { ApiRequest } from "../../provider/kube/transport.js";

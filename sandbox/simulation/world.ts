@@ -1,5 +1,5 @@
 import { compareText } from "../../provider/common/json.js";
-import type { KubeObject } from "../../provider/common/objects.js";
+import type { KubeObject } from "../../provider/k8s/objects.js";
 import type { Action } from "../../provider/model/action.js";
 import { MemoryApiServer } from "./api-server/index.js";
 import { Store } from "./api-server/store.js";

@@ -9,10 +9,10 @@ import {
   crdFieldChanges,
   storageVersion,
   validateCustomResource,
-} from "../../provider/checks/schema/index.js";
-import { migrationsAlong } from "../../provider/checks/schema/migration.js";
-import { blockersOf } from "../../provider/common/findings.js";
-import { isCrd } from "../../provider/common/objects.js";
+} from "../../provider/crd/index.js";
+import { migrationsAlong } from "../../provider/crd/migration.js";
+import { blockersOf } from "../../provider/model/findings.js";
+import { isCrd } from "../../provider/k8s/objects.js";
 import { useScratch } from "../support/catalog-servers-suite.js";
 import { corpusFolder, corpusSkip } from "../support/corpus.js";
 

@@ -4,7 +4,7 @@ import { cpSync, globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { before, describe, test } from "node:test";
 import ts from "typescript";
-import { keyOf, type KubeObject } from "../../provider/common/objects.js";
+import { keyOf, type KubeObject } from "../../provider/k8s/objects.js";
 import { checkout } from "../../sandbox/checkout.js";
 import { FROZEN, frozenVersions, PASSPHRASE, STACK, stateFileOf } from "../../sandbox/freeze/layout.js";
 import { ledgerOperator } from "../../sandbox/freeze/operator.js";

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import * as checks from "../../sandbox/faults/checks.js";
-import { claim } from "../../provider/apply/claim.js";
+import { claim } from "../../provider/transaction/claim.js";
 import { connectCluster } from "../../provider/kube/cluster.js";
 import { withRecord } from "../../provider/record/lock.js";
 import { everythingIn } from "../../sandbox/cluster/snapshot.js";

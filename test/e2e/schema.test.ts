@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { validateCustomResource } from "../../provider/checks/schema/index.js";
+import { validateCustomResource } from "../../provider/crd/index.js";
 import { useSandbox } from "../support/sandbox.js";
 import { CASES } from "../unit/schema/cases.js";
 import { crdOf, objectOf, version, widget } from "../unit/schema/fixtures.js";

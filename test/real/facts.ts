@@ -1,5 +1,5 @@
 // Turns objects into facts that can be compared where two installers name the same thing differently.
-import { groupKindOf, keyOf } from "../../provider/common/objects.js";
+import { groupKindOf, keyOf } from "../../provider/k8s/objects.js";
 
 export type Facts = Map<string, unknown>;
 

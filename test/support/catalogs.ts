@@ -1,8 +1,8 @@
 import type { CatalogBundle, CatalogIndex, CatalogPackage, ChannelEntry } from "../../provider/catalog/model.js";
 import { OlmError } from "../../provider/common/errors.js";
 import { sha256 } from "../../provider/common/json.js";
-import { gvkText } from "../../provider/common/objects.js";
-import type { Property } from "../../provider/common/properties.js";
+import { gvkText } from "../../provider/k8s/objects.js";
+import type { Property } from "../../provider/model/properties.js";
 import { providedApis, type RankedCatalog } from "../../provider/resolve/index.js";
 
 /** One bundle and its channel entry. Edges name versions; `replaces` is the previous bundle unless given or null. */

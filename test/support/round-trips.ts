@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { isTrue } from "../../provider/model/kubernetes.js";
+import { isTrue } from "../../provider/k8s/types.js";
 import { ignoring } from "../../sandbox/cluster/api.js";
 import { passThrough, type Answer, type Call, type FaultProxy } from "../../sandbox/faults/proxy.js";
 import { writeOf } from "../../sandbox/faults/writes.js";

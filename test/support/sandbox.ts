@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before } from "node:test";
-import { keyOf, type KubeObject, type ObjectRef } from "../../provider/common/objects.js";
+import { keyOf, type KubeObject, type ObjectRef } from "../../provider/k8s/objects.js";
 import { Api, ignoring, kubeconfigText, serviceAccountToken, type Collection } from "../../sandbox/cluster/api.js";
 import { snapshotOf } from "../../sandbox/cluster/snapshot.js";
 import { startSandbox, type Sandbox, type SandboxOptions } from "../../sandbox/index.js";

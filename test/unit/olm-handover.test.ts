@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { olmAtWork } from "../../provider/checks/olm-takeover.js";
-import { settingsLost } from "../../provider/checks/subscription-config.js";
-import { mergePlain } from "../../provider/common/merge.js";
+import { olmAtWork } from "../../provider/takeover/olm/checks.js";
+import { settingsLost } from "../../provider/takeover/olm/subscription-config.js";
+import { mergePlain } from "../../provider/k8s/merge.js";
 import { UNKNOWN } from "../../provider/common/unknown.js";
-import { actionsOf, decideOlmTrust, nextStep, retiredBy } from "../../provider/decide/olm-handover.js";
+import { actionsOf, decideOlmTrust, nextStep, retiredBy } from "../../provider/takeover/olm/decide.js";
 import { certificateIn } from "../../provider/model/certificates.js";
 import { foreignOwner } from "../../provider/model/marks.js";
 import { componentLabelOf, FROM_OLM, isMarked } from "../../provider/model/olm.js";

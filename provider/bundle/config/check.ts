@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import type { ErrorObject } from "ajv";
-import { isDnsLabel } from "../../common/dns-names.js";
+import { isDnsLabel } from "../../k8s/dns-names.js";
 import { cloneJson, compareText, isObject, textAt, textsAt, type JsonObject } from "../../common/json.js";
 import { didYouMean } from "../../common/suggest.js";
 import { objectAt } from "../csv.js";

@@ -1,4 +1,4 @@
-import { DNS_LABEL, isDnsLabel } from "../../common/dns-names.js";
+import { DNS_LABEL, isDnsLabel } from "../../k8s/dns-names.js";
 import type { JsonObject } from "../../common/json.js";
 import type { Bundle } from "../model.js";
 import { suffixed, toDnsLabel } from "../names.js";

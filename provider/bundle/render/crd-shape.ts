@@ -1,6 +1,6 @@
-import { blocker } from "../../common/findings.js";
+import { blocker } from "../../model/findings.js";
 import { dig, isObject, objectsAt } from "../../common/json.js";
-import { describe, isCrd, type KubeObject } from "../../common/objects.js";
+import { describe, isCrd, type KubeObject } from "../../k8s/objects.js";
 import { rule, type Shape } from "../../common/shape.js";
 import { UNKNOWN } from "../../common/unknown.js";
 import type { Context } from "./context.js";

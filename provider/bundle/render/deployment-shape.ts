@@ -2,7 +2,7 @@ import type { DeploymentSpec } from "kubernetes-types/apps/v1.js";
 import type { Container, PodSpec } from "kubernetes-types/core/v1.js";
 import type { ObjectMeta } from "kubernetes-types/meta/v1.js";
 import { dig, isObject } from "../../common/json.js";
-import { isDeployment, type KubeObject } from "../../common/objects.js";
+import { isDeployment, type KubeObject } from "../../k8s/objects.js";
 
 /** A tidied Deployment in which `shapeFaults` has found nothing. */
 export interface Deployment extends KubeObject {

@@ -1,5 +1,5 @@
 import { dig, type JsonObject } from "../../common/json.js";
-import type { KubeObject } from "../../common/objects.js";
+import type { KubeObject } from "../../k8s/objects.js";
 import { installSpec, objectAt, scalarAt } from "../csv.js";
 import { mountCertificate } from "./certificates.js";
 import type { Context, Generator } from "./context.js";

@@ -1,8 +1,8 @@
 import type { Container } from "kubernetes-types/core/v1.js";
 import { compareText, dig, objectsAt, textAt } from "../../common/json.js";
-import { groupKindOf, type KubeObject } from "../../common/objects.js";
-import { podOf } from "../../model/kinds.js";
-import { containersOfPodSpec } from "../../model/pod-inputs.js";
+import { groupKindOf, type KubeObject } from "../../k8s/objects.js";
+import { podOf } from "../../k8s/kinds.js";
+import { containersOfPodSpec } from "../../k8s/pod-inputs.js";
 import { applyMirrors } from "../../oci/reference.js";
 import { scalarAt } from "../csv.js";
 import { onOpenShift, type Context } from "./context.js";

@@ -1,7 +1,7 @@
-import { blocker } from "../../common/findings.js";
+import { blocker } from "../../model/findings.js";
 import { isObject, objectsAt } from "../../common/json.js";
-import { mergePatch } from "../../common/merge.js";
-import { describe, groupKindOf, gvkOf, isDeployment, keyOf, RBAC, type KubeObject } from "../../common/objects.js";
+import { mergePatch } from "../../k8s/merge.js";
+import { describe, groupKindOf, gvkOf, isDeployment, keyOf, RBAC, type KubeObject } from "../../k8s/objects.js";
 import { didYouMean } from "../../common/suggest.js";
 import { scalarAt } from "../csv.js";
 import type { Patch } from "../model.js";

@@ -1,7 +1,7 @@
 import type { PolicyRule, RoleBinding } from "kubernetes-types/rbac/v1.js";
 import { dig, objectsAt, type JsonObject } from "../../common/json.js";
-import { RBAC, type KubeObject } from "../../common/objects.js";
-import { conditionRoleName, OPERATOR_CONDITION } from "../../common/operator-condition.js";
+import { RBAC, type KubeObject } from "../../k8s/objects.js";
+import { conditionRoleName, OPERATOR_CONDITION } from "../../model/operator-condition.js";
 import { installSpec, ownedApiServices, scalarAt } from "../csv.js";
 import type { Bundle } from "../model.js";
 import { goHash, suffixed, toDnsSubdomain } from "../names.js";

@@ -1,6 +1,6 @@
 import type { ServiceReference } from "kubernetes-types/admissionregistration/v1.js";
 import { dig, type JsonObject } from "../../common/json.js";
-import type { KubeObject } from "../../common/objects.js";
+import type { KubeObject } from "../../k8s/objects.js";
 import { annotationOf, installSpec, ownedApiServices, scalarAt, webhookDefinitions } from "../csv.js";
 import { goHash, suffixed } from "../names.js";
 import type { Context } from "./context.js";

@@ -1,5 +1,5 @@
 import { dig, isObject, objectsAt, type JsonObject } from "../../common/json.js";
-import { groupKindOf, isCrd, RBAC, type KubeObject } from "../../common/objects.js";
+import { groupKindOf, isCrd, RBAC, type KubeObject } from "../../k8s/objects.js";
 import { objectAt, scalarAt } from "../csv.js";
 
 const TEXT_MAPS = new Set(["labels", "annotations", "matchLabels", "nodeSelector", "data", "stringData"]);

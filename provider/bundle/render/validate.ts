@@ -1,6 +1,6 @@
-import { isDnsSubdomain } from "../../common/dns-names.js";
+import { isDnsSubdomain } from "../../k8s/dns-names.js";
 import { canonicalJson, dig, objectsAt, textsAt, type JsonObject } from "../../common/json.js";
-import { isCrd } from "../../common/objects.js";
+import { isCrd } from "../../k8s/objects.js";
 import { installSpec, ownedApiServices, ownedCrdNames, scalarAt, WEBHOOK_TYPES, webhookDefinitions } from "../csv.js";
 import type { Bundle } from "../model.js";
 import { titleOf } from "./context.js";

@@ -1,7 +1,7 @@
-import { note, warning, type Finding } from "../../common/findings.js";
+import { note, warning, type Finding } from "../../model/findings.js";
 import { dig, objectsAt, textsAt, type JsonObject } from "../../common/json.js";
-import { describe, isCrd, type KubeObject } from "../../common/objects.js";
-import { OPERATOR_CONDITION } from "../../common/operator-condition.js";
+import { describe, isCrd, type KubeObject } from "../../k8s/objects.js";
+import { OPERATOR_CONDITION } from "../../model/operator-condition.js";
 import { installSpec, scalarAt, webhookDefinitions } from "../csv.js";
 import { olmApisOf } from "../olm-apis.js";
 import { namesOf, titleOf, type Context } from "./context.js";

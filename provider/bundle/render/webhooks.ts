@@ -2,8 +2,8 @@ import type { ValidatingWebhook } from "kubernetes-types/admissionregistration/v
 import type { WebhookConversion } from "kubernetes-types/apiextensions/v1.js";
 import type { ServicePort } from "kubernetes-types/core/v1.js";
 import { dig, objectsAt, textsAt, type JsonObject } from "../../common/json.js";
-import { mergePlain } from "../../common/merge.js";
-import { isCrd, type KubeObject } from "../../common/objects.js";
+import { mergePlain } from "../../k8s/merge.js";
+import { isCrd, type KubeObject } from "../../k8s/objects.js";
 import { objectAt, ownedApiServices, scalarAt, webhookDefinitions } from "../csv.js";
 import { toDnsLabel, toDnsSubdomain } from "../names.js";
 import { trustAnnotations } from "./certificates.js";

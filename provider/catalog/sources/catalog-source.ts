@@ -3,7 +3,7 @@ import { type AddressInfo, createServer } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
 import { OlmError, UnavailableError } from "../../common/errors.js";
 import { dig, isObject, objectsAt, textAt } from "../../common/json.js";
-import { describe, type KubeObject } from "../../common/objects.js";
+import { describe, type KubeObject } from "../../k8s/objects.js";
 import { didYouMean } from "../../common/suggest.js";
 import type { Cluster } from "../../kube/cluster.js";
 import { hasCode } from "../../kube/errors.js";

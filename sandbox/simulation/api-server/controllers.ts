@@ -1,7 +1,7 @@
 import type { Deployment } from "kubernetes-types/apps/v1.js";
 import type { ContainerStatus, PodSpec, PodStatus } from "kubernetes-types/core/v1.js";
 import { dig } from "../../../provider/common/json.js";
-import { CRD_KIND, groupKindOf, type KubeObject, type OwnerReference } from "../../../provider/common/objects.js";
+import { CRD_KIND, groupKindOf, type KubeObject, type OwnerReference } from "../../../provider/k8s/objects.js";
 import { definedKind } from "./resource-types.js";
 import type { Store, Write } from "./store.js";
 import { same } from "./values.js";

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../../provider/common/json.js";
-import type { KubeObject, ManagedFields } from "../../../provider/common/objects.js";
+import type { KubeObject, ManagedFields } from "../../../provider/k8s/objects.js";
 import { changedFields, fieldsOf, isEmpty, merged, pruned, remaining, union, type FieldSet } from "./field-sets.js";
 
 /** The part of an object whose fields have managers. */

@@ -1,4 +1,4 @@
-import { apiVersionOf, CRD_KIND, isCrd } from "../../../provider/common/objects.js";
+import { apiVersionOf, CRD_KIND, isCrd } from "../../../provider/k8s/objects.js";
 import type { ApiRequest, Transport } from "../../../provider/kube/transport.js";
 import { runControllers } from "./controllers.js";
 import { BUILT_IN_TYPES, discoveryOf, servedBy, type ResourceType } from "./resource-types.js";

@@ -1,5 +1,5 @@
 import { dig, objectsAt, textAt } from "../../../provider/common/json.js";
-import { gvkOf, type KubeObject } from "../../../provider/common/objects.js";
+import { gvkOf, type KubeObject } from "../../../provider/k8s/objects.js";
 
 export interface ResourceType {
   readonly group: string;

@@ -1,6 +1,6 @@
 import { dig } from "../../../provider/common/json.js";
-import { mergePlain } from "../../../provider/common/merge.js";
-import { apiVersionOf, CRD_KIND, groupKindOf, type KubeObject } from "../../../provider/common/objects.js";
+import { mergePlain } from "../../../provider/k8s/merge.js";
+import { apiVersionOf, CRD_KIND, groupKindOf, type KubeObject } from "../../../provider/k8s/objects.js";
 import type { ApiRequest } from "../../../provider/kube/transport.js";
 import { terminating } from "./controllers.js";
 import { appliedBy, updatedBy } from "./field-managers.js";

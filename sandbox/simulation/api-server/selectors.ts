@@ -1,5 +1,5 @@
 import { dig } from "../../../provider/common/json.js";
-import type { KubeObject } from "../../../provider/common/objects.js";
+import type { KubeObject } from "../../../provider/k8s/objects.js";
 import { failure } from "./status.js";
 
 type Matcher = (object: KubeObject) => boolean;

@@ -1,4 +1,4 @@
-import { groupKindOf, type KubeObject } from "../../../provider/common/objects.js";
+import { groupKindOf, type KubeObject } from "../../../provider/k8s/objects.js";
 import { received } from "./values.js";
 
 /** One change of one object. A create has no `before`, and a removal no `after`. */

@@ -1,6 +1,6 @@
 import { dig, isObject, objectsAt, textsAt, type JsonObject } from "../../../provider/common/json.js";
-import { mergePlain } from "../../../provider/common/merge.js";
-import type { KubeObject } from "../../../provider/common/objects.js";
+import { mergePlain } from "../../../provider/k8s/merge.js";
+import type { KubeObject } from "../../../provider/k8s/objects.js";
 import type { ResourceType } from "./resource-types.js";
 import type { Cause } from "./status.js";
 import { same } from "./values.js";

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Grace } from "../../../provider/apply/grace.js";
 import { defaultStableSeconds } from "../../../provider/apply/stability.js";
-import { isUnreached } from "../../../provider/checks/webhook-probe.js";
+import { isUnreached } from "../../../provider/observe/webhook-probe.js";
 import { ApiError } from "../../../provider/kube/errors.js";
 import { restartCounter, troubleOf } from "../../../provider/observe/diagnose.js";
 import { obstacleOf } from "../../../provider/observe/stuck.js";

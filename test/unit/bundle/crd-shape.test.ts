@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { validateCustomResource } from "../../../provider/checks/schema/index.js";
+import { validateCustomResource } from "../../../provider/crd/index.js";
 import { crd } from "../../support/bundles.js";
 import { rendered } from "./rendered.js";
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { acknowledgeShape, isAcknowledged, withCode } from "../../../provider/common/acknowledge.js";
-import { blocker, note, warning } from "../../../provider/common/findings.js";
+import { acknowledgeShape, isAcknowledged, withCode } from "../../../provider/model/acknowledge.js";
+import { blocker, note, warning } from "../../../provider/model/findings.js";
 import { UNKNOWN } from "../../../provider/common/unknown.js";
 
 test("acknowledge refuses a slip, and takes a code that is no longer a warning", () => {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { mergePatch, mergePlain } from "../../../provider/common/merge.js";
+import { mergePatch, mergePlain } from "../../../provider/k8s/merge.js";
 
 test("objects merge, null deletes, and the base is left alone", () => {
   for (const merge of [mergePatch, mergePlain]) {

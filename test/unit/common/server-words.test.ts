@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { serverWords } from "../../../provider/common/server-words.js";
+import { serverWords } from "../../../provider/k8s/server-words.js";
 
 const widget = (spec: object) => ({ apiVersion: "example.com/v1", kind: "Widget", metadata: { name: "main" }, spec });
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { mergePlain } from "../../../provider/common/merge.js";
-import { keyOf } from "../../../provider/common/objects.js";
+import { mergePlain } from "../../../provider/k8s/merge.js";
+import { keyOf } from "../../../provider/k8s/objects.js";
 import { decideRemoval } from "../../../provider/decide/remove.js";
 import {
   entryOf,

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { ApiError } from "../../../provider/kube/errors.js";
 import { droppingUnknownFields } from "../../../provider/kube/unknown-fields.js";
-import { ownedPart, withManagersRetired, writtenByOthers } from "../../../provider/model/managed-fields.js";
+import { ownedPart, withManagersRetired, writtenByOthers } from "../../../provider/k8s/managed-fields.js";
 
 const type = { apiVersion: "v1", kind: "Pod" };
 const entry = (manager: string, operation: string, fieldsV1: any) => ({

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { test } from "node:test";
-import { referencesShape, withReferencesRead } from "../../../provider/checks/value-from.js";
+import { referencesShape, withReferencesRead } from "../../../provider/references/value-from.js";
 import { CONFIG, GROUP, messages, read, REGISTRY, REQUEST, SOURCE, SUBSCRIPTION } from "./samples.js";
 
 const withService = (service) => read(CONFIG + service, SOURCE, REGISTRY, REQUEST);

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { UNKNOWN } from "../../../provider/common/unknown.js";
-import { planOperand } from "../../../provider/plan/operand.js";
-import { certainProblems, operandProblems } from "../../../provider/plan/operand-problems.js";
+import { planOperand } from "../../../provider/operand/plan.js";
+import { certainProblems, operandProblems } from "../../../provider/operand/problems.js";
 import { crd } from "../../support/bundles.js";
 
 const text = { type: "string" };

@@ -2,11 +2,11 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { clusterOver } from "../../../provider/kube/cluster.js";
 import { ApiError } from "../../../provider/kube/errors.js";
-import { planOperand } from "../../../provider/plan/operand.js";
-import { previewOperand } from "../../../provider/plan/operand-preview.js";
-import { operandProblems } from "../../../provider/plan/operand-problems.js";
-import { OperandReads } from "../../../provider/plan/operand-reads.js";
-import { OperandSchemas } from "../../../provider/plan/operand-schemas.js";
+import { planOperand } from "../../../provider/operand/plan.js";
+import { previewOperand } from "../../../provider/operand/preview.js";
+import { operandProblems } from "../../../provider/operand/problems.js";
+import { OperandReads } from "../../../provider/operand/reads.js";
+import { OperandSchemas } from "../../../provider/operand/schemas.js";
 import { MemoryApiServer, memoryTransport } from "../../../sandbox/simulation/api-server/index.js";
 import { crd } from "../../support/bundles.js";
 

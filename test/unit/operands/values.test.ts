@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { expectationShape, unmet } from "../../../provider/checks/expectation.js";
-import { referencesShape, withReferencesRead } from "../../../provider/checks/value-from.js";
-import { Secrets } from "../../../provider/common/secrets.js";
+import { expectationShape, unmet } from "../../../provider/model/expectation.js";
+import { referencesShape, withReferencesRead } from "../../../provider/references/value-from.js";
+import { Secrets } from "../../../provider/k8s/secrets.js";
 import { extensionShapes } from "../../../provider/plan/options.js";
 
 const widget = (body: object) => ({ apiVersion: "example.com/v1", kind: "Widget", metadata: { name: "a" }, ...body });

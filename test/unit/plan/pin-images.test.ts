@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test, type TestContext } from "node:test";
 import { podImagesOf } from "../../../provider/bundle/pod-images.js";
-import { Secrets } from "../../../provider/common/secrets.js";
+import { Secrets } from "../../../provider/k8s/secrets.js";
 import { UNKNOWN } from "../../../provider/common/unknown.js";
 import { renderHop } from "../../../provider/plan/hop.js";
 import type { ExtensionOptions } from "../../../provider/plan/options.js";

@@ -1,4 +1,4 @@
-import { Secrets } from "../../../provider/common/secrets.js";
+import { Secrets } from "../../../provider/k8s/secrets.js";
 import type { ExtensionOptions } from "../../../provider/plan/options.js";
 import { planExtension } from "../../../provider/plan/plan.js";
 import { select } from "../../../provider/plan/select.js";

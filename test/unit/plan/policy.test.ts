@@ -2,10 +2,10 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { withDefaults } from "../../../components/member-options.js";
 import { policyFindings } from "../../../components/policy.js";
-import { Secrets } from "../../../provider/common/secrets.js";
+import { Secrets } from "../../../provider/k8s/secrets.js";
 import { UNKNOWN } from "../../../provider/common/unknown.js";
-import { violationsOf } from "../../../provider/policy/pod-security.js";
-import { allowedRegistries, noNewPermissions, noRiskyRbac, podSecurity } from "../../../provider/policy/ready.js";
+import { violationsOf } from "../../../provider/review/policy/pod-security.js";
+import { allowedRegistries, noNewPermissions, noRiskyRbac, podSecurity } from "../../../provider/review/policy/ready.js";
 import { crd, type BundleOptions } from "../../support/bundles.js";
 import { planOf } from "./planning.js";
 

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after } from "node:test";
 import type { OpenedCatalog } from "../../../provider/catalog/source.js";
-import type { Property } from "../../../provider/common/properties.js";
+import type { Property } from "../../../provider/model/properties.js";
 import { Discovery } from "../../../provider/kube/discovery.js";
 import { advanced } from "../../../provider/model/history.js";
 import type { ExtensionRecord } from "../../../provider/model/record.js";

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { keyOf, refOf } from "../../../provider/common/objects.js";
-import { Secrets } from "../../../provider/common/secrets.js";
+import { keyOf, refOf } from "../../../provider/k8s/objects.js";
+import { Secrets } from "../../../provider/k8s/secrets.js";
 import { UNKNOWN } from "../../../provider/common/unknown.js";
 import { Annotation } from "../../../provider/model/marks.js";
-import { objectChanges } from "../../../provider/report/objects.js";
-import { leavingOperands, operandReport } from "../../../provider/report/operands.js";
+import { objectChanges } from "../../../provider/review/objects.js";
+import { leavingOperands, operandReport } from "../../../provider/review/operands.js";
 
 const widget = (annotations = {}) => ({
   apiVersion: "a.example/v1",

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import type { Property } from "../../../provider/common/properties.js";
+import type { Property } from "../../../provider/model/properties.js";
 import { MissingDependencyError, unmetWithout } from "../../../provider/resolve/index.js";
 import { catalogPackage, hasLabel, needsApi, needsLabel, needsPackage, providesApi } from "../../support/catalogs.js";
 import { asSet, automatic, defaults, failure, forcing, installed, plan, run, said } from "./helpers.js";

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { checkCrdChange, crdFieldChanges } from "../../../provider/checks/schema/index.js";
-import { migrationOf } from "../../../provider/checks/schema/migration.js";
-import { restoredCrd } from "../../../provider/checks/schema/served-versions.js";
+import { checkCrdChange, crdFieldChanges } from "../../../provider/crd/index.js";
+import { migrationOf } from "../../../provider/crd/migration.js";
+import { restoredCrd } from "../../../provider/crd/served-versions.js";
 import { crdOf, integer, objectOf, text, version, widget } from "./fixtures.js";
 
 const plain = objectOf({ size: integer, colour: text });

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { lossFindings, pathsNotMoved, prunedBy } from "../../../provider/checks/schema/losses.js";
-import { migrationOf, migrationsAlong } from "../../../provider/checks/schema/migration.js";
+import { lossFindings, pathsNotMoved, prunedBy } from "../../../provider/crd/losses.js";
+import { migrationOf, migrationsAlong } from "../../../provider/crd/migration.js";
 import { crdOf, integer, objectOf, text, version, widget } from "./fixtures.js";
 
 const plain = objectOf({ size: integer });

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { checkCrdChange } from "../../../provider/checks/schema/index.js";
-import { blockersOf } from "../../../provider/common/findings.js";
+import { checkCrdChange } from "../../../provider/crd/index.js";
+import { blockersOf } from "../../../provider/model/findings.js";
 import { crdOf, objectOf, text, version, widget } from "./fixtures.js";
 
 const fields = { provider: text, region: text, zones: { type: "array", items: text } };

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { servedVersions, storageVersion, validateCustomResource } from "../../../provider/checks/schema/index.js";
+import { servedVersions, storageVersion, validateCustomResource } from "../../../provider/crd/index.js";
 import { CASES } from "./cases.js";
 import { crdOf, integer, objectOf, text, version, widget } from "./fixtures.js";
 

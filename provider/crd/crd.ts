@@ -1,0 +1,76 @@
+import { dig, isObject, objectsAt, textAt, textsAt } from "../common/json.js";
+import type { KubeObject } from "../k8s/objects.js";
+import { patternChecker } from "./formats.js";
+import type { Schema } from "./model.js";
+import { celEvaluator, type Evaluate } from "./rules.js";
+
+export interface CrdVersion {
+  readonly name: string;
+  readonly served: boolean;
+  readonly storage: boolean;
+  readonly schema: Schema;
+  readonly hasStatusSubresource: boolean;
+  /** False for CRDs from before structural schemas, which keep every field. */
+  readonly prunes: boolean;
+  /** These keep the schema's patterns and rules compiled from one object to the next. */
+  readonly compiled: { readonly fitsPattern: ReturnType<typeof patternChecker>; readonly evaluate: Evaluate };
+}
+
+/** It goes by the text of a pattern or a rule, so one can serve several schemas. */
+export function schemaCompiler(): CrdVersion["compiled"] {
+  return { fitsPattern: patternChecker(), evaluate: celEvaluator() };
+}
+
+/** A CRD's versions. Old bundles still hold v1beta1 CRDs, with one version and one schema at the top. */
+export function versionsOf(crd: KubeObject): CrdVersion[] {
+  const listed = objectsAt(crd, "spec", "versions");
+  const only = textAt(crd, "spec", "version");
+  const versions = listed.length === 0 && only ? [{ name: only, served: true, storage: true }] : listed;
+  const keepsAll = dig(crd, "spec", "preserveUnknownFields") ?? crd.apiVersion === "apiextensions.k8s.io/v1beta1";
+  return versions.map((version) => {
+    const schema = dig(version, "schema", "openAPIV3Schema") ?? dig(crd, "spec", "validation", "openAPIV3Schema");
+    return {
+      name: String(version.name),
+      served: version.served === true,
+      storage: version.storage === true,
+      schema: isObject(schema) ? schema : {},
+      hasStatusSubresource: isObject(
+        dig(version, "subresources", "status") ?? dig(crd, "spec", "subresources", "status"),
+      ),
+      prunes: keepsAll !== true && isObject(schema),
+      compiled: schemaCompiler(),
+    };
+  });
+}
+
+export function versionNamed(crd: KubeObject, name: string): CrdVersion | undefined {
+  return versionsOf(crd).find((version) => version.name === name);
+}
+
+/** The version in which objects are written to etcd; empty for a CRD without versions. */
+export function storageVersion(crd: KubeObject): string {
+  const versions = versionsOf(crd);
+  return (versions.find(({ storage }) => storage) ?? versions[0])?.name ?? "";
+}
+
+export function servedVersions(crd: KubeObject): string[] {
+  return versionsOf(crd).flatMap(({ name, served }) => (served ? [name] : []));
+}
+
+/** Every version in which etcd may hold objects of a live CRD. */
+export function storedVersions(live: KubeObject): string[] {
+  return [...new Set([...textsAt(live, "status", "storedVersions"), storageVersion(live)])];
+}
+
+export function convertsByWebhook(crd: KubeObject): boolean {
+  return textAt(crd, "spec", "conversion", "strategy") === "Webhook";
+}
+
+export function scopeOf(crd: KubeObject): string {
+  return textAt(crd, "spec", "scope") ?? "Namespaced";
+}
+
+/** The versions in which `live` may hold objects, and that `crd` lacks. */
+export function droppedStoredVersions(live: KubeObject, crd: KubeObject): string[] {
+  return textsAt(live, "status", "storedVersions").filter((version) => !versionNamed(crd, version));
+}

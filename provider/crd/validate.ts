@@ -1,0 +1,64 @@
+import { isObject, textAt, type JsonObject } from "../common/json.js";
+import type { KubeObject } from "../k8s/objects.js";
+import { checkMetadata, checkValue } from "./constraints.js";
+import { servedVersions, storageVersion, versionsOf, type CrdVersion } from "./crd.js";
+import { decode } from "./decode.js";
+import { invalid, type SchemaProblem, type ValidationOptions } from "./model.js";
+
+/** `compiled` is for a caller that validates many objects. */
+type Options = ValidationOptions & Partial<Pick<CrdVersion, "compiled">>;
+
+function rejections(version: CrdVersion, decoded: JsonObject, given: Options): SchemaProblem[] {
+  const options = { ...given, ...(given.compiled ?? version.compiled) };
+  const problems = [...checkMetadata(decoded, "", options), ...checkValue(version.schema, decoded, "", options)];
+  return [...new Map(problems.map((problem) => [`${problem.path} ${problem.message}`, problem])).values()];
+}
+
+/** The problems of an object that the cluster holds, status included, when it is read as a version. */
+export function storedObjectProblems(version: CrdVersion, object: KubeObject): SchemaProblem[] {
+  const { value, dropped } = decode(version, object, {});
+  return [...rejections(version, value, { isStored: true }), ...dropped];
+}
+
+/**
+ * What the API server would reject in a new custom resource, or silently drop from it.
+ * An object without `apiVersion` is judged as the storage version.
+ */
+export function validateCustomResource(
+  crd: KubeObject,
+  object: Readonly<JsonObject>,
+  options: Options = {},
+): SchemaProblem[] {
+  if (options.isUnknown?.(object) || options.isUnknown?.(object.apiVersion)) return [];
+  const group = textAt(crd, "spec", "group") ?? "";
+  const kind = textAt(crd, "spec", "names", "kind") ?? "";
+  const apiVersion = object.apiVersion ?? `${group}/${storageVersion(crd)}`;
+  const version = versionsOf(crd).find(
+    ({ name, served }) => apiVersion === `${group}/${name}` && (served || object.apiVersion === undefined),
+  );
+  if (!version) {
+    const served = servedVersions(crd).map((name) => `${group}/${name}`);
+    return [invalid("apiVersion", `must be a version that the CRD serves: ${served.join(", ") || "it has none"}.`)];
+  }
+  if (typeof object.kind === "string" && object.kind !== kind && !options.isUnknown?.(object.kind)) {
+    return [invalid("kind", `must be ${kind}.`)];
+  }
+
+  const whole: JsonObject = { ...object, apiVersion, kind };
+  if (!version.hasStatusSubresource) {
+    const { value, dropped } = decode(version, whole, options);
+    return [...rejections(version, value, options), ...dropped];
+  }
+  const { status, ...declared } = whole;
+  const { value, dropped } = decode(version, declared, options);
+  delete value.status;
+  const problems = [...rejections(version, value, options), ...dropped];
+  if (isObject(status) && Object.keys(status).length > 0 && !options.isUnknown?.(status)) {
+    problems.push({
+      path: "status",
+      message: "is the operator's to write, so the API server would drop it.",
+      kind: "dropped",
+    });
+  }
+  return problems;
+}

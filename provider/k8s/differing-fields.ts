@@ -1,0 +1,33 @@
+import { dig, isObject } from "../common/json.js";
+import type { KubeObject } from "./objects.js";
+import { UNKNOWN } from "../common/unknown.js";
+import { withEncodedData } from "./apply-quirks.js";
+import { amountOf } from "./quantity.js";
+
+/** The API server writes the quantities under these fields in their shortest form. */
+const QUANTITIES = /\.(requests|limits|hard|capacity|overhead|max|min|default|defaultRequest)\.[^[]+$|\.sizeLimit$/;
+
+function differences(declared: unknown, live: unknown, path: string): string[] {
+  if (declared === UNKNOWN || declared === undefined || dig(declared, "$valueFrom")) return [];
+  if (isObject(declared))
+    return Object.entries(declared).flatMap(([key, item]) => differences(item, dig(live, key), `${path}.${key}`));
+  if (Array.isArray(declared)) {
+    const items: unknown[] = Array.isArray(live) ? live : [];
+    if (items.length !== declared.length) return [path];
+    return declared.flatMap((item, at) => differences(item, items[at], `${path}[${at}]`));
+  }
+  // The API server leaves an empty value out, though not a key's.
+  if (live === undefined) return declared || (declared !== null && /^\.(binaryD|d)ata\./.test(path)) ? [path] : [];
+  const [wanted, actual] = [declared, live].map((value) => JSON.stringify(value).replace(/^"|"$/g, "")) as [
+    string,
+    string,
+  ];
+  return wanted === actual || (QUANTITIES.test(path) && amountOf(wanted) === amountOf(actual)) ? [] : [path];
+}
+
+/** The paths at which a live object doesn't have what is declared. Whatever else it has may be a default. */
+export function differingFields(declared: KubeObject, live: KubeObject): string[] {
+  const { apiVersion: _version, metadata, ...body } = withEncodedData(declared);
+  const { labels, annotations } = metadata;
+  return differences({ ...body, metadata: { labels, annotations } }, live, "").map((path) => path.slice(1));
+}

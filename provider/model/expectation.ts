@@ -1,0 +1,59 @@
+import { dig, textAt } from "../common/json.js";
+import { groupKindOf, type KubeObject } from "../k8s/objects.js";
+import { anything, fields, inTurn, rule, text, type FieldRules, type Shape } from "../common/shape.js";
+import type { Expectation } from "./change.js";
+import { conditionOf } from "../k8s/types.js";
+import { jsonPathShape, valuesAt } from "../k8s/json-path.js";
+
+export function expectationShape(more: Record<string, Shape> = {}, rules: FieldRules = {}): Shape {
+  return inTurn(
+    fields(
+      { condition: text, jsonPath: jsonPathShape, equals: anything, ...more },
+      { ...rules, oneOf: ["condition", "jsonPath"] },
+    ),
+    rule(
+      "given `equals` with `jsonPath`, and only then",
+      (value) => (dig(value, "jsonPath") === undefined) === (dig(value, "equals") === undefined),
+    ),
+  );
+}
+
+function staleness(object: KubeObject, observed: unknown): string | undefined {
+  const { generation = 0 } = object.metadata;
+  return typeof observed === "number" && observed < generation
+    ? `its status is stale (observedGeneration ${observed}, generation ${generation})`
+    : undefined;
+}
+
+function withheld(object: KubeObject): string {
+  const { name, namespace } = object.metadata;
+  const command = `kubectl describe ${groupKindOf(object)} ${name}${namespace ? ` --namespace ${namespace}` : ""}`;
+  return `and its status isn't quoted, as it may hold a secret (see \`${command}\`)`;
+}
+
+/** Why the object doesn't meet the expectation, in its own words unless its status may repeat a secret. */
+export async function unmet(
+  object: KubeObject,
+  { condition: type, jsonPath = "", equals }: Expectation,
+  isSecret = false,
+): Promise<string | undefined> {
+  const observed = dig(object, "status", "observedGeneration");
+  if (type !== undefined) {
+    const condition = conditionOf(object, type);
+    if (!condition) return `it has no ${type} condition`;
+    if (condition.status === "True") return staleness(object, condition.observedGeneration ?? observed);
+    if (!isSecret || !condition.message) return conditionText(condition);
+    return `${conditionText({ ...condition, message: undefined })}, ${withheld(object)}`;
+  }
+  const values = (await valuesAt(object, jsonPath)).map((value) =>
+    typeof value === "string" ? value : JSON.stringify(value),
+  );
+  if (values.length > 0 && values.every((value) => value === String(equals))) return staleness(object, observed);
+  if (isSecret && values.length > 0) return `${jsonPath} isn't "${String(equals)}", ${withheld(object)}`;
+  return `${jsonPath} is ${values.length === 0 ? "not set" : `"${values.join(", ")}"`}, not "${String(equals)}"`;
+}
+
+export function conditionText(condition: unknown): string {
+  const detail = [textAt(condition, "reason"), textAt(condition, "message")].filter(Boolean).join(": ");
+  return `${textAt(condition, "type")} is ${textAt(condition, "status")}${detail && ` (${detail})`}`;
+}

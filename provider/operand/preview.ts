@@ -1,0 +1,92 @@
+import { problemsOf } from "../common/errors.js";
+import { blocker, warning, type Finding } from "../model/findings.js";
+import type { KubeObject } from "../k8s/objects.js";
+import { Secrets } from "../k8s/secrets.js";
+import { didYouMean } from "../common/suggest.js";
+import { operandRefusal } from "./decide.js";
+import type { ClusterId } from "../model/live.js";
+import { Annotation, annotationOf } from "../model/marks.js";
+import { planOperand, sameKind, type OperandOptions } from "./plan.js";
+import { operandContext, probeOperand, type OperandHome, type Probe } from "./context.js";
+import { certainProblems, operandProblems } from "./problems.js";
+import type { OperandReads } from "./reads.js";
+import type { OperandSchemas, PackedContext } from "./schemas.js";
+import { crdFor } from "../plan/scope.js";
+
+/** What a program can tell of an operand. An existing one keeps its first defaults, which only Pulumi's state knows. */
+export interface OperandPreview {
+  readonly options?: OperandOptions;
+  readonly context?: PackedContext;
+  readonly cluster?: ClusterId;
+  readonly stacks?: readonly string[];
+  /** As a new operand would be. */
+  readonly object?: KubeObject;
+  readonly probe?: Probe;
+  /** Those that hold whatever the first defaults were. The provider finds the rest, one operand at a time. */
+  readonly findings: readonly Finding[];
+}
+
+export interface OperandRun {
+  readonly owner: string;
+  readonly preview: boolean;
+  /** The operand can't have been created before. */
+  readonly isNew: boolean;
+  readonly secrets?: Secrets;
+  readonly schemas: OperandSchemas;
+  /** Unset where the cluster is unknown. */
+  readonly reads: OperandReads | undefined;
+}
+
+function clusterProblems(options: OperandOptions, probe: Probe | undefined, { owner, isNew }: OperandRun): string[] {
+  const { object, fromExample, adopt } = options;
+  const { live, problems = [] } = probe ?? {};
+  const named = object.metadata?.name !== undefined && object.metadata.namespace === live?.metadata.namespace;
+  // A token may be the operand's own, from before its stack was renamed.
+  const judged = live && (isNew || named) && annotationOf(live, Annotation.operandToken) === undefined;
+  const refusal = judged ? operandRefusal(live, { owner, adopt }) : undefined;
+  return [...(isNew || (object.apiVersion && !fromExample) ? problems : []), ...(refusal ? [refusal] : [])];
+}
+
+export async function previewOperand(
+  options: OperandOptions,
+  home: OperandHome,
+  run: OperandRun,
+): Promise<OperandPreview> {
+  const { cluster } = home;
+  const { schemas, reads, secrets = new Secrets() } = run;
+  const context = { ...(await operandContext(options, home, reads)), compiled: schemas.compiled };
+  const owners = options.takeOverFrom ? await reads?.records() : undefined;
+  const stacks = owners?.records.map(({ owner }) => owner);
+  const known = { options, context: schemas.pack(context), cluster: await cluster?.id(), stacks };
+  let object: KubeObject;
+  try {
+    ({ object } = planOperand(options, context));
+  } catch (error) {
+    const served = (await cluster?.discovery())?.resources.some(({ kind }) => sameKind(kind, options.object.kind));
+    // No operand can exist of a kind that the cluster lacks.
+    const certain = run.isNew || served === false;
+    return {
+      ...known,
+      findings: certain ? problemsOf(error).map((problem) => blocker("operand-invalid", problem)) : [],
+    };
+  }
+  const hasSchema = crdFor(object, context.crds) !== undefined;
+  const probe =
+    cluster &&
+    reads &&
+    (await probeOperand(cluster, object, run.preview && !hasSchema && { secrets }, (ref) =>
+      reads.metadata(ref, hasSchema),
+    ));
+  const problems = run.isNew ? operandProblems(object, context) : certainProblems(options, object, context);
+  const findings = [...problems, ...clusterProblems(options, probe, run)].map((problem) =>
+    blocker("operand-invalid", problem),
+  );
+  if (probe?.unserved && !hasSchema)
+    findings.push(
+      warning(
+        "operand-api-unserved",
+        `Neither ${context.package} nor the cluster has ${object.kind} at ${object.apiVersion}, so it isn't checked, and the update will wait for that API.${didYouMean(object.kind, context.kinds)}`,
+      ),
+    );
+  return { ...known, object, probe, findings };
+}

@@ -1,0 +1,65 @@
+import { gunzipSync, gzipSync } from "node:zlib";
+import { schemaCompiler } from "../crd/crd.js";
+import type { Schema } from "../crd/model.js";
+import { dig, isObject, objectsAt, parseJson } from "../common/json.js";
+import type { KubeObject } from "../k8s/objects.js";
+import type { OperandContext } from "./plan.js";
+
+/** A field may itself be called `description`, and so may a key of a default, so this follows the schema's own shape. */
+function withoutDescriptions(schema: Schema): Schema {
+  if (!isObject(schema)) return schema;
+  const { description: _description, properties, items, additionalProperties, ...rest } = schema as Schema;
+  return {
+    ...rest,
+    properties:
+      properties && Object.fromEntries(Object.entries(properties).map(([key, one]) => [key, withoutDescriptions(one)])),
+    items: items && withoutDescriptions(items),
+    additionalProperties:
+      typeof additionalProperties === "object" ? withoutDescriptions(additionalProperties) : additionalProperties,
+  };
+}
+
+/** Only what validation reads. Descriptions are most of a CRD. */
+function trimmed(crd: KubeObject): KubeObject {
+  const versions = objectsAt(crd, "spec", "versions").map((version) => {
+    const schema = dig(version, "schema", "openAPIV3Schema");
+    return isObject(schema) ? { ...version, schema: { openAPIV3Schema: withoutDescriptions(schema) } } : version;
+  });
+  const { apiVersion, kind, metadata, spec } = crd;
+  return { apiVersion, kind, metadata: { name: metadata.name }, spec: { ...(spec as object), versions } };
+}
+
+/**
+ * The CRDs and validators that the operands of one run share. Pulumi has no input that several resources share, so each
+ * operand takes its CRD to the provider, and the SDK and the engine hold many copies of what it takes. It goes packed.
+ */
+export class OperandSchemas {
+  readonly compiled = schemaCompiler();
+  private readonly packed = new WeakMap<KubeObject, string>();
+  private readonly unpacked = new Map<string, KubeObject>();
+
+  /** For the program. */
+  pack({ crds, compiled: _compiled, ...context }: OperandContext): PackedContext {
+    return {
+      ...context,
+      crds: crds.map((crd) => {
+        const text = this.packed.get(crd) ?? gzipSync(JSON.stringify(trimmed(crd))).toString("base64");
+        this.packed.set(crd, text);
+        return text;
+      }),
+    };
+  }
+
+  /** For the provider. */
+  unpack(context: PackedContext): OperandContext {
+    const crds = context.crds.map((text) => {
+      const crd =
+        this.unpacked.get(text) ?? (parseJson(gunzipSync(Buffer.from(text, "base64")).toString()) as KubeObject);
+      this.unpacked.set(text, crd);
+      return crd;
+    });
+    return { ...context, crds, compiled: this.compiled };
+  }
+}
+
+export type PackedContext = Omit<OperandContext, "crds" | "compiled"> & { readonly crds: readonly string[] };

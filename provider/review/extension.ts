@@ -1,0 +1,266 @@
+import { referencedImages, sharingRepository } from "../bundle/referenced-images.js";
+import { crdFieldChanges } from "../crd/index.js";
+import { isAcknowledged } from "../model/acknowledge.js";
+import { blockersOf, type Finding } from "../model/findings.js";
+import { objectsAt, textAt, textsAt } from "../common/json.js";
+import { describe, gvkOf, isCrd, isDeployment, keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import { Secrets } from "../k8s/secrets.js";
+import { compareVersions, versionText } from "../model/versions.js";
+import { takesOverFrom } from "../decide/stacks.js";
+import { findingsOf, type Action } from "../model/action.js";
+import { adoptedFrom, type Hop } from "../model/change.js";
+import { entryFor, type ExtensionRecord } from "../model/record.js";
+import { accountsOf, grantsOf } from "../plan/permissions.js";
+import type { Plan } from "../plan/plan.js";
+import type { CrdChange, ExtensionReport, Messages, ReportedAction } from "./model.js";
+import { objectChanges } from "./objects.js";
+import { permissionChanges } from "./permissions.js";
+import { historiesOf, privilegeChanges } from "./privileges.js";
+import { redacted } from "./redact.js";
+
+/** What a preview has worked out about one extension. */
+export interface Previewed {
+  readonly package: string;
+  readonly plan?: Plan;
+  readonly record?: ExtensionRecord;
+  readonly findings: readonly Finding[];
+  readonly acknowledged?: readonly string[];
+  readonly secrets: Secrets;
+  readonly blocked?: boolean;
+  readonly tentative: boolean;
+}
+
+/** The cluster's side of the comparison. */
+export interface LiveObjects {
+  readonly objects: readonly KubeObject[];
+  readonly unreadable: readonly ObjectRef[];
+}
+
+type Changes = Pick<ExtensionReport, "permissions" | "privileges" | "crds" | "images" | "objects" | "notes">;
+
+const NO_CHANGES: Changes = {
+  permissions: { gained: [], lost: [] },
+  crds: [],
+  images: { added: [], removed: [] },
+  privileges: { gained: [], lost: [] },
+  objects: objectChanges([]),
+  notes: [],
+};
+
+function isRbac(ref: ObjectRef | KubeObject): boolean {
+  return gvkOf(ref).group === "rbac.authorization.k8s.io";
+}
+
+function actionOf({ plan, record, tentative }: Previewed): ReportedAction {
+  if (!plan) return "unknown";
+  if (!record?.installed) return adoptedFrom(plan.change) ? "upgrade" : "install";
+  const order = compareVersions(plan.selection.target, record.installed);
+  if (order !== 0) return order > 0 ? "upgrade" : "downgrade";
+  return plan.work ? "update" : tentative ? "unknown" : "none";
+}
+
+/** The live objects that a report on a change or a removal needs. */
+export function objectsToCompare({ inventory }: ExtensionRecord): ObjectRef[] {
+  return inventory.filter((entry) => isCrd(entry) || isRbac(entry) || isDeployment(entry));
+}
+
+export function messagesOf(findings: readonly Finding[], codes: readonly string[] = []): Messages {
+  const { read = [], unread = [] } = Object.groupBy(
+    findings.filter(({ severity }) => severity === "warning"),
+    (finding) => (isAcknowledged(finding, codes) ? "read" : "unread"),
+  );
+  return {
+    blockers: blockersOf(findings),
+    warnings: unread.map(({ message }) => message),
+    warningCodes: unread.map(({ code }) => code),
+    acknowledged: read.map(({ code, message }) => ({ code, message })),
+  };
+}
+
+/** What was applied with a secret in it, which the program may no longer have and so can't mask. */
+function heldSecrets(record: ExtensionRecord | undefined, object: KubeObject): boolean {
+  return entryFor(record, object)?.secret === true;
+}
+
+function withoutOldSecrets(
+  record: ExtensionRecord | undefined,
+  live: LiveObjects,
+  changes: Changes["permissions"],
+): Changes["permissions"] {
+  const rules = live.objects
+    .filter((object) => heldSecrets(record, object))
+    .flatMap((object) => [...objectsAt(object, "rules"), ...objectsAt(object, "subjects")]);
+  const names = rules.flatMap((rule) => [
+    ...textsAt(rule, "resourceNames"),
+    ...textsAt(rule, "nonResourceURLs"),
+    textAt(rule, "name") ?? "",
+  ]);
+  return { ...changes, lost: redacted(changes.lost, new Secrets(names)) };
+}
+
+function without(items: readonly string[], others: readonly string[]): string[] {
+  return items.filter((item) => !others.includes(item));
+}
+
+function crdChanges(
+  record: ExtensionRecord | undefined,
+  before: readonly KubeObject[],
+  after: readonly KubeObject[],
+): CrdChange[] {
+  return after.filter(isCrd).flatMap((crd) => {
+    const live = before.find((object) => keyOf(object) === keyOf(crd));
+    const fields = (live ? crdFieldChanges(live, crd) : []).map((field) =>
+      heldSecrets(record, crd) && field.change === "changed" ? { ...field, detail: undefined } : field,
+    );
+    return fields.length > 0 ? [{ name: crd.metadata.name, fields }] : [];
+  });
+}
+
+/** A live value may be an earlier secret that only looks like an image, so it shows only beside its successor. */
+function imageChanges(
+  { record, secrets }: Previewed,
+  { objects, images }: Hop,
+  live: LiveObjects,
+): ExtensionReport["images"] {
+  const told = live.unreadable.some(isDeployment)
+    ? []
+    : secrets.mask(referencedImages(objects.map(({ object }) => object).filter(isDeployment)));
+  const toldBefore = referencedImages(live.objects);
+  const [before, after] = [
+    [...(record?.images ?? []), ...secrets.mask(toldBefore)],
+    [...images, ...told],
+  ];
+  const superseded = sharingRepository(toldBefore, told);
+  return {
+    added: [...new Set(without(after, before))],
+    removed: [...new Set(without([...(record?.images ?? []), ...superseded], after))],
+  };
+}
+
+function changesOf(previewed: Previewed, live: LiveObjects): Changes {
+  const { plan, record, secrets } = previewed;
+  const hops = plan?.change.hops ?? [];
+  const last = hops.at(-1);
+  if (!last) return NO_CHANGES;
+  // Masked first, because a field's description is cut short, and a part of a secret would escape redaction.
+  const masked = (object: KubeObject): KubeObject =>
+    isCrd(object) && last.objects.some((declared) => declared.secret && isCrd(declared.object))
+      ? { ...object, spec: secrets.mask(object.spec) }
+      : object;
+  const objectsOf = (hop: Hop): KubeObject[] => hop.objects.map(({ object }) => masked(object));
+  const [before, after] = [live.objects.map(masked), objectsOf(last)];
+  const [rolesHidden, crdsHidden] = [live.unreadable.some(isRbac), live.unreadable.some(isCrd)];
+  const own = accountsOf([...(record?.inventory ?? []), ...before, ...hops.flatMap(objectsOf)]);
+  const held = rolesHidden ? [] : grantsOf([...before, ...(crdsHidden ? after.filter(isCrd) : [])], own);
+  const onTheWay = hops.slice(0, -1).flatMap((hop) => grantsOf(objectsOf(hop), own));
+  const actions = plan?.actions ?? [];
+  const declared = hops.map((hop) => hop.objects.map(({ object }) => object));
+  const isUnread = ({ findings }: Action): boolean =>
+    findings?.some(({ code }) => code === "object-unreadable") === true;
+  const privileges = privilegeChanges(historiesOf(actions, declared), secrets);
+  const uncompared = [...new Set(actions.filter(isUnread).map(({ ref }) => describe(ref)))].filter((name) =>
+    privileges.gained.some(({ object }) => object === name),
+  );
+  return {
+    permissions: withoutOldSecrets(record, live, permissionChanges(held, grantsOf(after, own), onTheWay)),
+    privileges,
+    crds: crdChanges(record, before, after),
+    images: imageChanges(previewed, last, live),
+    // Without a cluster nothing is decided, and all of it would be new.
+    objects:
+      actions.length > 0 ? objectChanges(actions) : { ...NO_CHANGES.objects, added: record ? [] : after.map(describe) },
+    notes: [
+      ...uncompared.map((name) => `${name} can't be read, so all that it can do shows as gained.`),
+      ...(rolesHidden ? ["The installed roles and bindings can't be read, so every permission shows as gained."] : []),
+      ...(crdsHidden ? ["The installed CRDs can't be read, so their field changes are missing."] : []),
+      ...(live.unreadable.some(isDeployment)
+        ? ["Its Deployments can't be read, so the images that the operator starts are missing."]
+        : []),
+    ],
+  };
+}
+
+function takeoverOf({ plan, record }: Previewed): ExtensionReport["takeover"] {
+  if (plan?.change.adopt?.olm && plan.findings.some(({ code }) => code === "olm-takeover"))
+    return { by: "adopt", from: "OLM" };
+  if (!plan || !record) return undefined;
+  const claim = { owner: plan.change.owner, takeOverFrom: plan.selection.request.options.takeOverFrom };
+  const takes = record.owner !== claim.owner && takesOverFrom(claim, record.owner) === true;
+  return takes ? { by: "takeOverFrom", from: record.owner } : undefined;
+}
+
+function availableTo({ plan }: Previewed): string | undefined {
+  const { latestVersion, target } = plan?.selection ?? {};
+  return latestVersion && target && compareVersions(latestVersion, target) > 0 ? latestVersion : undefined;
+}
+
+export function extensionReport(name: string, previewed: Previewed, live: LiveObjects): ExtensionReport {
+  const { plan, record, findings, secrets, tentative, blocked = false } = previewed;
+  const action = actionOf(previewed);
+  const changes = action === "none" || action === "unknown" ? NO_CHANGES : changesOf(previewed, live);
+  const releases = [record?.installed ?? [], plan?.change.hops.map(({ release }) => release) ?? []].flat();
+  const versions = [...new Set([(plan && adoptedFrom(plan.change)) ?? [], releases.map(versionText)].flat())];
+  // `versions` already gives the upgrade path.
+  const notes = findings
+    .filter(({ severity, code }) => severity === "info" && code !== "upgrade-path")
+    .map(({ message }) => message);
+  const report: ExtensionReport = {
+    name,
+    package: previewed.package,
+    action,
+    blocked,
+    tentative,
+    namespace: plan?.namespace ?? record?.namespace,
+    versions,
+    ...changes,
+    takeover: takeoverOf(previewed),
+    available: availableTo(previewed),
+    ...messagesOf(findings, previewed.acknowledged),
+    notes: [
+      ...(action === "update" ? [`It is applied again, because ${plan?.work}.`] : []),
+      ...notes,
+      ...changes.notes,
+    ],
+  };
+  return redacted(report, secrets);
+}
+
+export function removalReport(
+  record: ExtensionRecord,
+  live: LiveObjects,
+  dependents: readonly string[],
+  actions: readonly Action[],
+): ExtensionReport {
+  const objections = [
+    ...dependents,
+    ...findingsOf(actions).flatMap(({ code, message }) => (code === "operand-of-other-stack" ? message : [])),
+  ];
+  const policy = record.removal?.crdsOnRemove ?? "deleteIfUnused";
+  const hidden = live.unreadable.some((ref) => !isDeployment(ref));
+  return {
+    package: record.package,
+    action: "remove",
+    blocked: objections.length > 0,
+    tentative: false,
+    namespace: record.namespace,
+    versions: record.installed ? [versionText(record.installed)] : [],
+    ...NO_CHANGES,
+    permissions: withoutOldSecrets(
+      record,
+      live,
+      permissionChanges(hidden ? [] : grantsOf(live.objects, accountsOf([...record.inventory, ...live.objects])), []),
+    ),
+    images: { added: [], removed: record.images ?? [] },
+    objects: objectChanges(actions, policy),
+    retained: record.removal?.retained,
+    ...messagesOf(
+      actions.flatMap((action) => (action.do === "release" && action.unsure ? [] : (action.warning ?? []))),
+    ),
+    blockers: objections,
+    notes: [
+      "This stack has it on the cluster, and the program no longer declares it.",
+      ...(record.inventory.some(isCrd) ? [`Its CRDs follow crdsOnRemove: "${policy}".`] : []),
+      ...(hidden ? ["Its roles, bindings or CRDs can't be read, so the permissions that it loses are missing."] : []),
+    ],
+  };
+}

@@ -1,0 +1,45 @@
+import { describe, isCrd, keyOf } from "../k8s/objects.js";
+import { isDeletion, type Action } from "../model/action.js";
+import { holdsVolumes } from "../k8s/kinds.js";
+import type { CrdPolicy } from "../model/record.js";
+import type { ObjectChanges } from "./model.js";
+
+function isUnsure(action: Action): boolean {
+  if (action.do === "release") return action.unsure === true;
+  return action.do === "refuse" && action.findings.some(({ code }) => code === "object-unremovable");
+}
+
+function reasonKept(action: Action): string | undefined {
+  if (action.do === "release") return action.unsure ? undefined : (action.because ?? "another extension owns it too");
+  return action.do === "leave" ? action.because : undefined;
+}
+
+/** What becomes of each object, by its first and last action. `crds` is the policy that its deletes follow. */
+export function objectChanges(actions: readonly Action[], crds: CrdPolicy = "deleteIfUnused"): ObjectChanges {
+  // Taking OLM's marks off an object only prepares what becomes of it.
+  const fateful = actions.filter((action) => action.do !== "patch");
+  const all = [...Map.groupBy(fateful, ({ ref }) => keyOf(ref)).values()].map((own) => {
+    const [first, last] = [own[0], own.at(-1)] as [Action, Action];
+    const isAdded = ["create", "adopt", "join"].includes(first.do);
+    return { name: describe(first.ref), own, first, last, isAdded };
+  });
+  const those = (test: (each: (typeof all)[number]) => boolean): string[] => all.filter(test).map(({ name }) => name);
+  const takesData = (action: Action): boolean =>
+    isDeletion(action) && (holdsVolumes(action.live) || (isCrd(action.ref) && crds === "delete"));
+  return {
+    added: those(({ isAdded, last }) => isAdded && !isDeletion(last)),
+    pruned: those(({ first, last }) => first.do !== "create" && isDeletion(last)),
+    prunedWithData: those(({ first, own }) => first.do !== "create" && own.some(takesData)),
+    maybePruned: those(({ last }) => isUnsure(last)),
+    // One that a version on the way drops, and a later one brings back, is deleted in between.
+    recreated: those(
+      ({ first, own, last }) =>
+        first.do !== "create" && !isDeletion(last) && own.some((each) => each.do === "recreate" || isDeletion(each)),
+    ),
+    adopted: those(({ first }) => first.findings?.some(({ code }) => code === "object-adopted") === true),
+    kept: all.flatMap(({ name, last }) => {
+      const because = reasonKept(last);
+      return because === undefined ? [] : { object: name, because };
+    }),
+  };
+}

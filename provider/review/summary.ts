@@ -1,0 +1,175 @@
+import { someOf } from "../crd/model.js";
+import { code } from "./inert.js";
+import type { ExtensionReport, Level, OperandReport, PrivilegeRow, Report } from "./model.js";
+import { permissionText } from "./permissions.js";
+
+/** With the heading and the counts above them, these fill one screen. */
+export const MOST_LINES = 20;
+const LONGEST_NAME = 90;
+
+/** The lines of one topic. */
+type Topic = (report: Report) => string[];
+
+function name(text: string): string {
+  return code(text, LONGEST_NAME);
+}
+
+function names(texts: readonly string[], most = 3): string {
+  return someOf(texts.map(name), most);
+}
+
+/** One line for all of them, or none. */
+function listed(label: string, texts: readonly string[]): string[] {
+  return texts.length === 0 ? [] : [`**${label}:** ${names(texts)}`];
+}
+
+function operandsTo(action: OperandReport["action"], { operands }: Report): string[] {
+  return operands.filter((operand) => operand.action === action).map(({ object }) => object);
+}
+
+function gained(risk: Level, { extensions, operands }: Report): PrivilegeRow[] {
+  return [...extensions, ...operands].flatMap(({ privileges }) => privileges.gained).filter((row) => row.risk === risk);
+}
+
+function abilityText({ ability, values, temporary }: PrivilegeRow): string {
+  // In front, or it would seem to cover the abilities before it on the line.
+  return `${temporary ? "only during the upgrade, " : ""}${ability}${values.length > 0 ? `: ${names(values, 2)}` : ""}`;
+}
+
+function abilityLines(label: string, rows: readonly PrivilegeRow[], perLine: number): string[] {
+  return [...Map.groupBy(rows, ({ object }) => object)].flatMap(([object, own]) => {
+    const texts = [...new Set(own.map(abilityText))];
+    const lines = Map.groupBy(texts, (_, index) => Math.floor(index / perLine));
+    return [...lines.values()].map((some) => `**${label}:** ${name(object)} ${some.join("; ")}`);
+  });
+}
+
+function removalText({ package: key, lastOnCluster, retained }: ExtensionReport): string {
+  const last = lastOnCluster ? ", this stack's last one on its cluster" : "";
+  return `**Removes the operator** ${name(key)}${last}${retained ? ", unless its retainOnDelete or deletedWith spares it" : ""}`;
+}
+
+const blocked: Topic = ({ extensions, resources }) =>
+  listed("Blocked", [
+    ...resources.filter(({ blockers }) => blockers.length > 0).map((resource) => resource.name),
+    ...extensions.filter((extension) => extension.blocked).map((extension) => extension.package),
+  ]);
+
+const deletedOperands: Topic = (report) =>
+  operandsTo("delete", report).map((object) => `**Deletes the operand** ${name(object)}`);
+
+const deletedData: Topic = ({ extensions }) =>
+  extensions
+    .flatMap(({ objects }) => objects.prunedWithData)
+    .map((object) => `**Deletes with its data** ${name(object)}`);
+
+const removals: Topic = ({ extensions }) => extensions.filter(({ action }) => action === "remove").map(removalText);
+
+const highRisks: Topic = (report) => abilityLines("New high-risk access", gained("high", report), 2);
+
+const riskyPermissions: Topic = ({ extensions }) =>
+  extensions.flatMap(({ package: key, permissions }) => {
+    const risky = permissions.gained.filter(({ risks }) => risks.length > 0).map(permissionText);
+    return risky.length === 0 ? [] : `**New risky permissions** for ${name(key)}: ${names(risky, 1)}`;
+  });
+
+const doubts: Topic = (report) => [
+  ...listed("Can't tell whether operands are deleted, of the kinds", report.unlisted.customKinds),
+  ...listed("Can't tell what happens to", [
+    ...operandsTo("unknown", report),
+    ...report.extensions.flatMap(({ objects }) => objects.maybePruned),
+  ]),
+];
+
+const takeovers: Topic = (report) => [
+  ...report.extensions.flatMap(({ package: key, takeover }) => {
+    if (!takeover) return [];
+    if (takeover.by === "adopt")
+      return `**Takes over** ${name(key)} from OLM, and deletes its Subscription and CSV. What it can already do shows as new`;
+    const how =
+      takeover.by === "rename" ? "as a renamed or replaced resource" : `from the stack ${name(takeover.from)}`;
+    return `**Takes over** ${name(key)} in place, ${how}`;
+  }),
+  ...listed("Takes over existing objects", [
+    ...operandsTo("takeover", report),
+    ...report.extensions.flatMap(({ objects }) => objects.adopted),
+  ]),
+];
+
+const mediumRisks: Topic = (report) => abilityLines("New access", gained("medium", report), 2);
+
+const recreated: Topic = ({ extensions }) =>
+  listed(
+    "Deletes and recreates",
+    extensions.flatMap(({ objects }) => objects.recreated),
+  );
+
+const removedFields: Topic = ({ extensions }) =>
+  listed(
+    "Removes from CRDs",
+    extensions
+      .flatMap(({ crds }) => crds)
+      .flatMap(({ name: crd, fields }) =>
+        fields.filter(({ change }) => change === "removed").map(({ version, path }) => `${crd} ${version} ${path}`),
+      ),
+  );
+
+const versions: Topic = ({ extensions }) =>
+  Object.entries({
+    downgrade: "Downgrades",
+    upgrade: "Upgrades",
+    install: "Installs",
+    update: "Applies again",
+  }).flatMap(([action, label]) =>
+    listed(
+      label,
+      extensions.filter((each) => each.action === action).map((each) => `${each.package} ${each.versions.join(" → ")}`),
+    ),
+  );
+
+const otherOperands: Topic = (report) => [
+  ...listed("Changes operands", operandsTo("update", report)),
+  ...listed("Creates operands", operandsTo("create", report)),
+];
+
+const kept: Topic = (report) =>
+  listed("Keeps, though no longer declared", [
+    ...operandsTo("keep", report),
+    ...report.extensions.flatMap(({ objects }) => objects.kept.map(({ object }) => object)),
+  ]);
+
+const available: Topic = ({ extensions }) =>
+  listed(
+    "Available, and not taken",
+    extensions.flatMap((each) => (each.available === undefined ? [] : `${each.package} ${each.available}`)),
+  );
+
+const warnings: Topic = ({ extensions, resources }) => {
+  const all = [...extensions, ...resources];
+  const [codes, read] = [all.flatMap(({ warningCodes }) => warningCodes), all.flatMap((each) => each.acknowledged)];
+  const counts = [
+    ...(codes.length > 0 ? [`${codes.length} to read (${names([...new Set(codes)])})`] : []),
+    ...(read.length > 0 ? [`${read.length} acknowledged`] : []),
+  ];
+  return counts.length === 0 ? [] : [`**Warnings:** ${counts.join(", ")}`];
+};
+
+/** The riskiest first. Spare lines go to the grave topics before the others. */
+const GRAVE = [blocked, deletedOperands, deletedData, removals, highRisks, riskyPermissions, doubts];
+const OTHERS = [takeovers, mediumRisks, recreated, removedFields, versions, otherOperands, kept, available, warnings];
+
+/** Markdown lines. Every topic that has anything to say gets one, so that no flood of one risk hides another. */
+export function summaryLines(report: Report): string[] {
+  const topics = [...GRAVE, ...OTHERS].map((topic) => topic(report));
+  const turnOf = (topic: number, line: number): number =>
+    line === 0 ? 0 : line + (topic < GRAVE.length ? 0 : MOST_LINES);
+  const chosen = topics
+    .flatMap((lines, topic) => lines.slice(0, MOST_LINES).map((_, line) => ({ topic, turn: turnOf(topic, line) })))
+    .sort((a, b) => a.turn - b.turn)
+    .slice(0, MOST_LINES);
+  return topics.flatMap((lines, topic) => {
+    const count = chosen.filter((each) => each.topic === topic).length;
+    const rest = lines.length > count ? `, **and ${lines.length - count} more like it below**` : "";
+    return lines.slice(0, count).map((line, index) => `- ${line}${index === count - 1 ? rest : ""}`);
+  });
+}

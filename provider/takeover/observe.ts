@@ -1,0 +1,25 @@
+import type { KubeObject } from "../k8s/objects.js";
+import type { Adopted } from "../decide/change.js";
+import type { Cluster } from "../kube/cluster.js";
+import type { Change } from "../model/change.js";
+import { helmReleaseOf } from "./helm/release.js";
+import type { Deployment } from "../k8s/types.js";
+import type { ExtensionRecord } from "../model/record.js";
+import { findHelmRelease, namedRelease, operatorCopies, operatorDeploymentsOf } from "./helm/observe.js";
+
+/** Whose the `adopted` objects have been. The record names the releases that a killed adoption had found. */
+export async function observeAdoption(
+  cluster: Cluster,
+  change: Change,
+  record: ExtensionRecord | undefined,
+  adopted: readonly KubeObject[],
+): Promise<Adopted | undefined> {
+  const hop = change.hops.at(-1);
+  if (!hop) return undefined;
+  const copies: Deployment[] =
+    change.adopt && !record?.installed ? await operatorCopies(cluster, operatorDeploymentsOf(hop)) : [];
+  const running = copies.filter(({ spec }) => spec?.replicas !== 0);
+  const ids = [namedRelease(change), ...(record?.helmReleases ?? []), ...[...adopted, ...running].map(helmReleaseOf)];
+  const releases = [...new Set(ids)].flatMap((id) => (id ? findHelmRelease(cluster, id, hop) : []));
+  return { copies: running, releases: await Promise.all(releases) };
+}

@@ -1,0 +1,65 @@
+import { isDeepStrictEqual } from "node:util";
+import { blocker, type Finding } from "../../model/findings.js";
+import { dig, objectsAt, textAt } from "../../common/json.js";
+import { describe, gvkOf, isDeployment, RBAC } from "../../k8s/objects.js";
+import { hasUnknowns } from "../../common/unknown.js";
+import type { Action, ApplyAction } from "../../model/action.js";
+import type { Hop } from "../../model/change.js";
+import type { OlmHoldings } from "../../model/olm.js";
+import { covers, permissionsOf, targetText } from "../../k8s/rbac.js";
+import { someOf } from "../../crd/model.js";
+
+// People mend an operator under OLM by editing its CSV. The bundle has none of that.
+
+function differs(live: unknown, declared: unknown): boolean {
+  return live !== undefined && !hasUnknowns(declared) && !isDeepStrictEqual(live, declared);
+}
+
+/** Only fields that the API server neither defaults nor rewrites can be compared. */
+function podsChanged({ live, object }: ApplyAction): string[] {
+  if (!isDeployment(object)) return [];
+  const [running = [], ours = []] = [live, object].map((each) =>
+    objectsAt(each, "spec", "template", "spec", "containers"),
+  );
+  const replicas = differs(dig(live, "spec", "replicas"), dig(object, "spec", "replicas") ?? 1) ? ["replicas"] : [];
+  const ofContainers = running.flatMap((container) => {
+    const own = ours.find(({ name }) => name === container.name);
+    const name = String(container.name);
+    if (!own) return [`the container ${name}`];
+    const variables = objectsAt(container, "env").filter((variable) => {
+      const counterpart = objectsAt(own, "env").findLast((each) => each.name === variable.name);
+      return !counterpart || differs(textAt(variable, "value"), counterpart.value);
+    });
+    return [
+      ...["image", "command", "args"].filter((field) => differs(container[field], own[field])),
+      ...variables.map((variable) => `env ${String(variable.name)}`),
+    ].map((field) => `${field} of ${name}`);
+  });
+  return [...replicas, ...ofContainers];
+}
+
+function permissionsLost({ csvs }: OlmHoldings, hop: Hop): string[] {
+  const roles = hop.objects.map(({ object }) => object).filter((object) => gvkOf(object).group === RBAC);
+  const ours = roles.flatMap((role) => permissionsOf(role));
+  const lost = csvs
+    .flatMap((csv) =>
+      ["permissions", "clusterPermissions"].flatMap((list) => objectsAt(csv, "spec", "install", "spec", list)),
+    )
+    .flatMap((holder) => permissionsOf(holder))
+    .filter((wanted) => wanted.url === undefined && !ours.some((held) => covers(held, wanted)));
+  return hasUnknowns(roles) ? [] : [...new Set(lost.map((each) => `${each.verb} ${targetText(each)}`))];
+}
+
+/** What a takeover would undo. It names no value, as one may be a secret. */
+export function editsUndone(actions: readonly Action[], holdings: OlmHoldings, hop: Hop): Finding[] {
+  const fix = "To keep that, put it in patches or postRender.";
+  const lost = permissionsLost(holdings, hop);
+  const ofObjects = actions.flatMap((action) => {
+    if (action.do !== "adopt") return [];
+    const [subject, fields] = [describe(action.ref), podsChanged(action)];
+    const changes = `${subject} runs with other settings under OLM than it will afterwards: ${fields.join(", ")}. ${fix}`;
+    return fields.length > 0 ? [blocker("olm-edit-undone", changes, "clusterRequirements")] : [];
+  });
+  const ofRoles = `The operator loses permissions that its CSV has: ${someOf(lost, 5)}. ${fix}`;
+  return [...ofObjects, ...(lost.length > 0 ? [blocker("olm-edit-undone", ofRoles, "clusterRequirements")] : [])];
+}

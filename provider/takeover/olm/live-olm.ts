@@ -1,0 +1,37 @@
+import { blocker, type Finding } from "../../model/findings.js";
+import { isCrd } from "../../k8s/objects.js";
+import { distinctObjects } from "../../model/change.js";
+import type { ChangeContext } from "../../observe/change.js";
+import { takesFromOlm } from "./observe.js";
+import { olmInstallations } from "../../observe/olm.js";
+
+export async function checkLiveOlm({ cluster, change, record }: ChangeContext): Promise<Finding[]> {
+  const crds = distinctObjects(change.hops)
+    .filter(({ object }) => isCrd(object))
+    .map(({ object }) => object.metadata.name);
+  return (await olmInstallations(cluster)).flatMap((installation) => {
+    if (installation.package === change.package) {
+      const isV1 = installation.kind === "ClusterExtension";
+      if (takesFromOlm(change, record) && !isV1) return [];
+      const way =
+        isV1 || record?.installed
+          ? "Read docs/moving-from-olm.md before you remove it from OLM, as that can cost data."
+          : "Take it over with adopt: { olm: true }. Don't remove it from OLM yourself, as that can cost custom resources their fields.";
+      return [
+        blocker(
+          "olm-manages-package",
+          `OLM already manages ${change.package} here, through ${installation.object}. ${way}`,
+        ),
+      ];
+    }
+    const contested = installation.ownedCrds.filter((name) => crds.includes(name));
+    return contested.length === 0
+      ? []
+      : [
+          blocker(
+            "olm-owns-crd",
+            `OLM's ${installation.object} owns ${contested.join(", ")}, which ${change.package} ships too. Install only one of them.`,
+          ),
+        ];
+  });
+}
