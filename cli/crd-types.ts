@@ -1,6 +1,6 @@
+import { compareText, textAt } from "../provider/common/json.js";
 import { storageVersion, versionsOf, type CrdVersion } from "../provider/crd/crd.js";
 import { OBJECT_META } from "../provider/crd/metadata.js";
-import { compareText, textAt } from "../provider/common/json.js";
 import type { KubeObject } from "../provider/k8s/objects.js";
 import { descriptionOf, docComment, fieldsType, typeOf } from "./schema-type.js";
 import { jsonText } from "./text.js";

@@ -1,7 +1,7 @@
 import { OlmError } from "../provider/common/errors.js";
-import { versionText } from "../provider/model/versions.js";
 import type { ExtensionRecord, Pin, RunEntry } from "../provider/model/record.js";
 import { formerPins } from "../provider/model/runs.js";
+import { versionText } from "../provider/model/versions.js";
 import { lockBackTo, lockOf, lockText, type LockedPackage } from "../provider/plan/lock.js";
 import { readRecords } from "../provider/record/store.js";
 import { clusterOf, notInstalled } from "./cluster.js";

@@ -1,14 +1,14 @@
 import { jsonAnnotation, ownedCrdNames, scalarAt } from "../provider/bundle/csv.js";
 import { olmApisOf } from "../provider/bundle/olm-apis.js";
 import { gvkAt } from "../provider/bundle/properties.js";
-import type { Finding } from "../provider/model/findings.js";
 import { compareText, dig, objectsAt, textAt, textsAt } from "../provider/common/json.js";
 import { CSV_KIND, describe, gvkText, type KubeObject } from "../provider/k8s/objects.js";
-import type { Property } from "../provider/model/properties.js";
 import { Field, type Place } from "../provider/manifests/field.js";
 import type { ExtensionOptions } from "../provider/manifests/model.js";
 import { subscriptionOptions } from "../provider/manifests/olm-v0.js";
+import type { Finding } from "../provider/model/findings.js";
 import { isPaused } from "../provider/model/olm.js";
+import type { Property } from "../provider/model/properties.js";
 
 /** An operator as OLM's objects on a cluster describe it. */
 export interface OlmOperator {

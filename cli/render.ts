@@ -1,9 +1,9 @@
 import { messageOf } from "../provider/common/errors.js";
 import { cloneJson, isObject, objectsAt, textAt } from "../provider/common/json.js";
+import { withoutByteOrderMarks } from "../provider/common/yaml.js";
+import { parseYamlSource, positionAt } from "../provider/common/yaml-source.js";
 import { describe, groupKindOf, gvkOf, isBuiltIn, isCrd, type KubeObject } from "../provider/k8s/objects.js";
 import { conditionRoleName, OPERATOR_CONDITION, operatorConditionCrd } from "../provider/model/operator-condition.js";
-import { parseYamlSource, positionAt } from "../provider/common/yaml-source.js";
-import { withoutByteOrderMarks } from "../provider/common/yaml.js";
 import { renderAlone } from "../provider/plan/standalone.js";
 import { UsageError, type Answer, type Invocation } from "./command.js";
 import { pairsOf } from "./flags.js";

@@ -1,5 +1,5 @@
 import { problemsOf } from "../provider/common/errors.js";
-import { dnsLabel } from "../provider/common/shape.js";
+import { dnsLabel } from "../provider/k8s/dns-names.js";
 import { fetchBundle, type ExtensionRequest } from "../provider/plan/bundles.js";
 import type { ExtensionOptions } from "../provider/plan/options.js";
 import { parseUserRange } from "../provider/resolve/index.js";

@@ -1,6 +1,6 @@
-import { declaredField, valueSchema, type Schema } from "../provider/crd/model.js";
 import { isObject } from "../provider/common/json.js";
 import { printable } from "../provider/common/printable.js";
+import { declaredField, valueSchema, type Schema } from "../provider/crd/model.js";
 import { jsonText } from "./text.js";
 
 /** A CRD's schema as TypeScript. It names no global type, since a kind may be called `Record` or `Array`. */

@@ -7,7 +7,6 @@ import { gvkText } from "../provider/k8s/objects.js";
 import { fetchBundle, type ExtensionRequest } from "../provider/plan/bundles.js";
 import { usable } from "../provider/plan/catalog-states.js";
 import { grantsOf } from "../provider/plan/permissions.js";
-import { permissionRows } from "../provider/review/permissions.js";
 import { byPriority, channelFor, type Place } from "../provider/resolve/candidate.js";
 import {
   channelHeads,
@@ -19,10 +18,11 @@ import {
   versionText,
 } from "../provider/resolve/index.js";
 import { noSingleHead } from "../provider/resolve/request-problems.js";
+import { permissionRows } from "../provider/review/permissions.js";
 import { Exit, UsageError, type Answer, type Invocation } from "./command.js";
 import { graphLines, graphOf, mermaidOf } from "./graph.js";
-import { requestsOf } from "./requests.js";
 import { overviewText, type BundleFacts, type Overview } from "./overview.js";
+import { requestsOf } from "./requests.js";
 import { snippetOf } from "./snippet.js";
 import { jsonText } from "./text.js";
 

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { allFinished } from "../provider/common/async.js";
 import { OlmError } from "../provider/common/errors.js";
-import { dnsLabel } from "../provider/common/shape.js";
 import { didYouMean } from "../provider/common/suggest.js";
+import { dnsLabel } from "../provider/k8s/dns-names.js";
 import { pathTo, pinOf } from "../provider/model/history.js";
 import { fetchListed } from "../provider/plan/catalog-release.js";
 import type { LockedPackage, LockedPackages } from "../provider/plan/lock.js";

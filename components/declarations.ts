@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type * as pulumi from "@pulumi/pulumi";
-import { blocker, type Finding } from "../provider/model/findings.js";
-import { describe, keyOf, type KubeObject } from "../provider/k8s/objects.js";
 import { hasUnknowns } from "../provider/common/unknown.js";
 import { isNamespace } from "../provider/k8s/kinds.js";
+import { describe, keyOf, type KubeObject } from "../provider/k8s/objects.js";
+import { blocker, type Finding } from "../provider/model/findings.js";
 import type { Plan } from "../provider/plan/plan.js";
 
 /** What a program's extensions declare, to find two that can't both have their way before either has written. */

@@ -1,24 +1,22 @@
 import * as pulumi from "@pulumi/pulumi";
-import { acknowledgedIn } from "../provider/model/acknowledge.js";
 import { OlmError } from "../provider/common/errors.js";
-import { blockersOf, warning, type Finding } from "../provider/model/findings.js";
 import { isObject } from "../provider/common/json.js";
-import { anything, dnsLabel, fields, mapOf } from "../provider/common/shape.js";
+import { anything, fields, mapOf } from "../provider/common/shape.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
+import { dnsLabel } from "../provider/k8s/dns-names.js";
+import { acknowledgedIn } from "../provider/model/acknowledge.js";
 import type { ReadinessSignals } from "../provider/model/change.js";
+import { blockersOf, warning, type Finding } from "../provider/model/findings.js";
 import type { History } from "../provider/model/history.js";
 import type { RegistryOptions } from "../provider/oci/options.js";
-import { setLocks } from "../provider/plan/lock.js";
-import type { Selection } from "../provider/plan/select.js";
 import { selectSetInUse } from "../provider/plan/dependencies-in-use.js";
+import { setLocks } from "../provider/plan/lock.js";
+import type { Selection } from "../provider/plan/selection.js";
 import type { Catalog } from "./catalog.js";
-import { currentRun, progressOf, show } from "./program-run.js";
 import { urnOf } from "./dynamic.js";
 import { Extension, origin, type InternalArgs } from "./extension.js";
 import type { ExtensionArgs } from "./extension-args.js";
 import { isPlain, settle, unknownValue, type DeepInput } from "./inputs.js";
-import { catalogsShape } from "./options-table.js";
-import { draftRequest, sourceProblems, type GivenOptions } from "./requests.js";
 import {
   defaultsShape,
   memberResourceOptions,
@@ -29,8 +27,11 @@ import {
   type MemberResourceOptions,
   type ProgramOptions,
 } from "./member-options.js";
+import { catalogsShape } from "./options-table.js";
 import { extensionOutcome, type BundleChoice } from "./outcome.js";
 import { blockersFrom, factsFor, policyInAdvance, selectDespite, type PlannedComponent } from "./planning.js";
+import { currentRun, progressOf, show } from "./program-run.js";
+import { draftRequest, sourceProblems, type GivenOptions } from "./requests.js";
 import { extensionDone, extensionRunning } from "./running.js";
 import { kubernetesProviderOf, targetOf, type Target } from "./target.js";
 import { upstreamOf } from "./upstream.js";

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Condition } from "../provider/model/findings.js";
 import { refOf } from "../provider/k8s/objects.js";
+import type { Condition } from "../provider/model/findings.js";
 import { objectStatusesOf, type ObjectStatus } from "../provider/model/record.js";
 import { lockOf, lockText, previousLockOf } from "../provider/plan/lock.js";
 import type { ExtensionArgs } from "./extension-args.js";

@@ -1,13 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
 import { OlmError } from "../provider/common/errors.js";
-import { blockersOf } from "../provider/model/findings.js";
 import { isObject } from "../provider/common/json.js";
-import type { ObjectRef } from "../provider/k8s/objects.js";
 import { printable } from "../provider/common/printable.js";
 import { fields, objectOr, oneOf, text } from "../provider/common/shape.js";
 import { didYouMean } from "../provider/common/suggest.js";
+import type { ObjectRef } from "../provider/k8s/objects.js";
 import { readManifests, type Declarations } from "../provider/manifests/index.js";
 import { defined, type Placement, type Placer } from "../provider/manifests/model.js";
+import { blockersOf } from "../provider/model/findings.js";
 import { lockText } from "../provider/plan/lock.js";
 import { Catalog } from "./catalog.js";
 import { ExtensionSet, fromFiles, type DefaultArgs, type InternalSetArgs, type MemberArgs } from "./extension-set.js";

@@ -1,8 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
-import { blocker, type Finding } from "../provider/model/findings.js";
 import { isObject, LargeInteger } from "../provider/common/json.js";
-import { Secrets, type SecretValue } from "../provider/k8s/secrets.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
+import { Secrets, type SecretValue } from "../provider/k8s/secrets.js";
+import { blocker, type Finding } from "../provider/model/findings.js";
 import { optionsWhere } from "../provider/plan/options.js";
 
 /** `T`, with an `Input` allowed at any depth. */

@@ -1,7 +1,7 @@
 import { OlmError } from "../provider/common/errors.js";
-import { blockersOf } from "../provider/model/findings.js";
 import { canonicalJson } from "../provider/common/json.js";
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
+import { blockersOf } from "../provider/model/findings.js";
 import type { ClaimHandoff, Handoff, InstallationHandoff } from "../provider/resources/protocol.js";
 import { DynamicResource, inputsFrom } from "./dynamic.js";
 import type { Outcome } from "./outcome.js";

@@ -1,14 +1,14 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { OlmError } from "../provider/common/errors.js";
-import { blocker, warning, type Finding } from "../provider/model/findings.js";
-import type { KubeObject } from "../provider/k8s/objects.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
+import type { KubeObject } from "../provider/k8s/objects.js";
+import { crdFor } from "../provider/k8s/types.js";
 import { dependencyDefaults } from "../provider/manifests/installs.js";
 import type { Declarations, OperandDeclaration } from "../provider/manifests/model.js";
 import { namespacesOf, watchedBy } from "../provider/manifests/namespaces.js";
+import { blocker, warning, type Finding } from "../provider/model/findings.js";
 import { saysWhatToWatch } from "../provider/plan/joins.js";
-import { crdFor } from "../provider/plan/scope.js";
-import type { Selection } from "../provider/plan/select.js";
+import type { Selection } from "../provider/plan/selection.js";
 import type { Extension } from "./extension.js";
 import { memberShape, withDefaults, type GivenMember, type Layers, type ProgramOptions } from "./member-options.js";
 import { extensionOutcome } from "./outcome.js";

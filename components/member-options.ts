@@ -1,13 +1,13 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { Finding } from "../provider/model/findings.js";
 import { isObject } from "../provider/common/json.js";
 import { anything, fields, flag, type Shape } from "../provider/common/shape.js";
 import { didYouMean } from "../provider/common/suggest.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
 import { defined } from "../provider/manifests/model.js";
+import type { Finding } from "../provider/model/findings.js";
 import { mergeBy, replace } from "../provider/plan/joins.js";
 import { shapesOf } from "../provider/plan/options.js";
-import type { Selection } from "../provider/plan/select.js";
+import type { Selection } from "../provider/plan/selection.js";
 import { childOptions, type ChildOptions } from "./dynamic.js";
 import { isPlain, resourcesIn } from "./inputs.js";
 import { OPTIONS, rulesOf } from "./options-table.js";

@@ -1,10 +1,10 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { Finding } from "../provider/model/findings.js";
 import type { Secrets } from "../provider/k8s/secrets.js";
+import type { Finding } from "../provider/model/findings.js";
 import type { ExtensionRecord } from "../provider/model/record.js";
 import type { ClusterFacts } from "../provider/plan/facts.js";
 import type { Plan } from "../provider/plan/plan.js";
-import type { Selection } from "../provider/plan/select.js";
+import type { Selection } from "../provider/plan/selection.js";
 import type { Policy } from "../provider/review/policy/review.js";
 import type { Target } from "./target.js";
 import type { Upstream } from "./upstream.js";

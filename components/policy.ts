@@ -1,12 +1,12 @@
 import { preflight } from "../provider/checks/preflight.js";
-import { blockersOf, warning, type Finding } from "../provider/model/findings.js";
 import type { KubeObject } from "../provider/k8s/objects.js";
+import { blockersOf, warning, type Finding } from "../provider/model/findings.js";
 import { siblingsOf } from "../provider/observe/change.js";
 import { optionsWhere } from "../provider/plan/options.js";
 import type { Plan } from "../provider/plan/plan.js";
+import { extensionReport } from "../provider/review/extension.js";
 import { judge } from "../provider/review/policy/judge.js";
 import { reviewsOf } from "../provider/review/policy/review.js";
-import { extensionReport } from "../provider/review/extension.js";
 import type { Outcome } from "./outcome.js";
 import { liveObjects } from "./report.js";
 

@@ -1,16 +1,17 @@
 import * as pulumi from "@pulumi/pulumi";
-import { acknowledgedIn, acknowledgeShape } from "../provider/model/acknowledge.js";
 import { OlmError } from "../provider/common/errors.js";
-import { blockersOf, warning } from "../provider/model/findings.js";
-import { dnsLabel, fields } from "../provider/common/shape.js";
+import { fields } from "../provider/common/shape.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
+import { dnsLabel } from "../provider/k8s/dns-names.js";
 import { hasCode } from "../provider/kube/errors.js";
+import { acknowledgedIn, acknowledgeShape } from "../provider/model/acknowledge.js";
+import { blockersOf, warning } from "../provider/model/findings.js";
 import { readRecord } from "../provider/record/store.js";
-import { show } from "./program-run.js";
 import { urnOf } from "./dynamic.js";
 import { settle } from "./inputs.js";
 import type { Outcome } from "./outcome.js";
 import { blockersFrom, type PlannedComponent } from "./planning.js";
+import { show } from "./program-run.js";
 import { targetOf } from "./target.js";
 import { upstreamOf } from "./upstream.js";
 

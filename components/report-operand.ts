@@ -1,13 +1,13 @@
+import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
 import { keyOf, refOf, type KubeObject } from "../provider/k8s/objects.js";
 import type { Secrets } from "../provider/k8s/secrets.js";
-import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
-import { decideOperand } from "../provider/operand/decide.js";
 import type { Cluster } from "../provider/kube/cluster.js";
 import type { Action } from "../provider/model/action.js";
 import { valueOf } from "../provider/model/live.js";
 import { Annotation, annotationOf } from "../provider/model/marks.js";
 import type { DeclaredOperand } from "../provider/model/program.js";
 import { observeObject } from "../provider/observe/objects.js";
+import { decideOperand } from "../provider/operand/decide.js";
 import type { OperandPreview } from "../provider/operand/preview.js";
 import type { PreviewedOperand } from "../provider/review/operands.js";
 import { clusterKey } from "./declared-extensions.js";

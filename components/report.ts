@@ -1,15 +1,14 @@
 import { resolve } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { messageOf } from "../provider/common/errors.js";
-import type { Finding } from "../provider/model/findings.js";
 import { compareText } from "../provider/common/json.js";
+import { UNKNOWN } from "../provider/common/unknown.js";
 import { isCrd, type KubeObject, type ObjectRef } from "../provider/k8s/objects.js";
 import { Secrets } from "../provider/k8s/secrets.js";
-import { UNKNOWN } from "../provider/common/unknown.js";
 import type { Cluster } from "../provider/kube/cluster.js";
 import type { Action } from "../provider/model/action.js";
+import type { Finding } from "../provider/model/findings.js";
 import type { ExtensionRecord } from "../provider/model/record.js";
-import { plannedRemoval } from "../provider/observe/change.js";
 import { operandsOf, type StackOperands } from "../provider/operand/observe.js";
 import { operandObjections } from "../provider/plan/dependents.js";
 import type { ClusterFacts } from "../provider/plan/facts.js";
@@ -28,6 +27,7 @@ import {
   type ResourceReport,
 } from "../provider/review/model.js";
 import { leavingOperands, operandReport, type PreviewedOperand } from "../provider/review/operands.js";
+import { plannedRemoval } from "../provider/rollout/preview.js";
 import { clusterKey, type DeclaredExtensions } from "./declared-extensions.js";
 import { urnOf, type DynamicResource } from "./dynamic.js";
 import { partsOf } from "./inputs.js";

@@ -1,6 +1,6 @@
 import { messageOf } from "../provider/common/errors.js";
-import { warning } from "../provider/model/findings.js";
 import { isCrd } from "../provider/k8s/objects.js";
+import { warning } from "../provider/model/findings.js";
 import type { History } from "../provider/model/history.js";
 import type { ExtensionRecord } from "../provider/model/record.js";
 import { readRecord } from "../provider/record/store.js";

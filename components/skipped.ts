@@ -1,8 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
-import { keyOf, type ObjectRef } from "../provider/k8s/objects.js";
+import { digestOf } from "../provider/common/fingerprint.js";
 import { hasUnknowns } from "../provider/common/unknown.js";
 import { mayStandFor } from "../provider/decide/successors.js";
-import { digestOf } from "../provider/common/fingerprint.js";
+import { keyOf, type ObjectRef } from "../provider/k8s/objects.js";
 import { Annotation, annotationOf } from "../provider/model/marks.js";
 import type { Declaration } from "../provider/model/program.js";
 import { readRecord } from "../provider/record/store.js";

@@ -1,14 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { claimToInstall } from "../provider/transaction/claim.js";
-import { install } from "../provider/transaction/install.js";
-import type { Reporter } from "../provider/apply/run.js";
-import { releaseClaim, uninstall } from "../provider/transaction/uninstall.js";
+import type { Reporter } from "../provider/apply/reporter.js";
 import { openCatalog } from "../provider/catalog/open.js";
 import type { CatalogLocation } from "../provider/catalog/source.js";
 import { OlmError } from "../provider/common/errors.js";
-import { blockersOf } from "../provider/model/findings.js";
 import { Secrets } from "../provider/k8s/secrets.js";
 import { connectCluster, type Cluster } from "../provider/kube/cluster.js";
+import { blockersOf } from "../provider/model/findings.js";
 import type { ExtensionRecord } from "../provider/model/record.js";
 import { driftOf, type Drift } from "../provider/observe/drift.js";
 import { removalGuard } from "../provider/plan/dependents.js";
@@ -17,6 +14,9 @@ import type { ExtensionOptions } from "../provider/plan/options.js";
 import { planExtension, type Plan } from "../provider/plan/plan.js";
 import { select } from "../provider/plan/select.js";
 import { readRecord } from "../provider/record/store.js";
+import { claimToInstall } from "../provider/transaction/claim.js";
+import { install } from "../provider/transaction/install.js";
+import { releaseClaim, uninstall } from "../provider/transaction/uninstall.js";
 
 export interface DriverOptions extends ExtensionOptions {
   readonly catalog?: CatalogLocation;

@@ -5,11 +5,13 @@ import { serverWords } from "../k8s/server-words.js";
 import { ApiError, isDenial, isImmutableChange } from "../kube/errors.js";
 import { provesItsRead, type Action } from "../model/action.js";
 import { seen, valueOf, type Observed, type Seen } from "../model/live.js";
-import { execute, type Execution } from "./execute.js";
+import { execute } from "./execute.js";
+import type { Execution } from "./waiting.js";
 
 const MOST_ATTEMPTS = 30;
 
-export interface Step {
+/** How one object is observed and decided on. */
+export interface ObjectTask {
   /** The object as it was seen earlier. It saves a read where it leads to a write whose precondition proves it. */
   presume?(): Seen<KubeObject> | undefined;
   /** May take `presumed` for the object itself, and reads all else. */
@@ -25,17 +27,17 @@ export interface Converged {
 }
 
 /** Observes, decides and executes for one object, and starts over whenever the object turns out to have changed. */
-export async function converge(execution: Execution, step: Step): Promise<Converged> {
+export async function converge(execution: Execution, task: ObjectTask): Promise<Converged> {
   let refused: { uid?: string; words: string } | undefined;
-  const presumptions = [step.presume?.()];
+  const presumptions = [task.presume?.()];
   for (let attempt = 1; ; attempt++) {
     const presumed = presumptions.pop();
-    const observed = await step.observe(presumed);
+    const observed = await task.observe(presumed);
     const live = valueOf(observed.live);
     const immutable = live && refused?.uid === live.metadata.uid ? refused?.words : undefined;
-    const action = step.decide({ ...observed, immutable });
+    const action = task.decide({ ...observed, immutable });
     if (observed.live === presumed && !provesItsRead(action)) continue;
-    await step.before?.(action);
+    await task.before?.(action);
     try {
       const result = await execute(execution, action);
       // A fence is only a first step, and its answer is the CRD for the last look.

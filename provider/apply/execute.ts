@@ -1,27 +1,19 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { OlmError } from "../common/errors.js";
-import { blockersOf } from "../model/findings.js";
 import type { JsonObject } from "../common/json.js";
+import { onlyIfUnchanged } from "../k8s/apply-quirks.js";
+import { isNamespace, isWorkload } from "../k8s/kinds.js";
 import { refOf, type KubeObject } from "../k8s/objects.js";
-import type { Cluster } from "../kube/cluster.js";
 import { withManagersAtServedVersions } from "../kube/dropped-versions.js";
 import { ignoring } from "../kube/errors.js";
 import { withListItemsOwned } from "../kube/list-items.js";
 import { droppingUnknownFields } from "../kube/unknown-fields.js";
 import type { Action, ApplyAction, RestoreAction } from "../model/action.js";
-import { onlyIfUnchanged } from "../k8s/apply-quirks.js";
-import { isNamespace, isWorkload } from "../k8s/kinds.js";
+import { blockersOf } from "../model/findings.js";
 import { customResourcesOf } from "../observe/contents.js";
 import { StorageMigration } from "./stored-versions.js";
-import { waitUntilGone, type Waiting } from "./wait.js";
-
-export interface Execution extends Waiting {
-  /** The client for one write. */
-  writer(): Promise<Cluster>;
-  readonly mayDrop?: (field: string, path: string) => boolean;
-  /** Don't wait for a namespace to go. */
-  readonly leaveTerminating?: boolean;
-}
+import { waitUntilGone } from "./wait.js";
+import type { Execution } from "./waiting.js";
 
 /** `again`: only a first step was taken, and the object must be observed and decided on again. */
 export type Executed = KubeObject | "again" | "terminating" | undefined;

@@ -1,8 +1,8 @@
-import { keyOf, type KubeObject } from "../k8s/objects.js";
 import type { Snapshot } from "../decide/rollback.js";
+import { isJob } from "../k8s/kinds.js";
+import { keyOf, type KubeObject } from "../k8s/objects.js";
 import { isApply, type Action } from "../model/action.js";
 import type { Desired } from "../model/change.js";
-import { isJob } from "../k8s/kinds.js";
 import { valueOf, type Seen } from "../model/live.js";
 import { Annotation, annotationOf, isOwnedBy, otherOwners } from "../model/marks.js";
 import type { InventoryEntry } from "../model/record.js";

@@ -1,7 +1,7 @@
 import { keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { valueOf, type LiveState, type Seen } from "../model/live.js";
 
-/** What a run last read or wrote of each object. It may be out of date, so only `Step.presume` may use it. */
+/** What a run last read or wrote of each object. It may be out of date, so only `ObjectTask.presume` may use it. */
 export class LastSeen {
   private readonly objects = new Map<string, Seen<KubeObject>>();
 

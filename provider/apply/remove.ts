@@ -1,7 +1,7 @@
 import { allFinished } from "../common/async.js";
 import { OlmError, problemsOf } from "../common/errors.js";
-import { describe, isCrd, keyOf } from "../k8s/objects.js";
 import { decideRemoval, wavesOf, type RemovalContext } from "../decide/remove.js";
+import { describe, isCrd, keyOf } from "../k8s/objects.js";
 import { ApiError } from "../kube/errors.js";
 import { seen, valueOf, type LiveState, type Observed } from "../model/live.js";
 import type { InventoryEntry } from "../model/record.js";

@@ -1,7 +1,7 @@
 import { pollUntil } from "../common/async.js";
 import { messageOf } from "../common/errors.js";
 import { hasCode, isWebhookDown, UnservedError } from "../kube/errors.js";
-import type { Waiting } from "./wait.js";
+import type { Waiting } from "./waiting.js";
 
 /** A webhook that is starting, an API that is about to be served, or a CRD whose last deletion is still settling. */
 export function isUnavailable(error: unknown): boolean {

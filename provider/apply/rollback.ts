@@ -1,11 +1,11 @@
 import { allFinished } from "../common/async.js";
 import { messageOf, OlmError } from "../common/errors.js";
-import { describe, isDeployment, refOf, type KubeObject } from "../k8s/objects.js";
 import { decideRestore } from "../decide/rollback.js";
+import { describe, isDeployment, refOf, type KubeObject } from "../k8s/objects.js";
 import type { Deployment } from "../k8s/types.js";
 import { observeObject } from "../observe/objects.js";
 import { LostLockError } from "../record/lock.js";
-import type { Step } from "./converge.js";
+import type { ObjectTask } from "./converge.js";
 import type { Journal } from "./journal.js";
 import { removeEntries } from "./remove.js";
 import type { Run } from "./run.js";
@@ -25,11 +25,11 @@ export async function rollBack(run: Run, { snapshots, created }: Journal): Promi
     // In the order of the apply, so that restored pods find their old Secrets.
     for (const snapshot of snapshots.values()) {
       const { before } = snapshot;
-      const step: Step = {
+      const task: ObjectTask = {
         observe: () => observeObject(run.cluster, refOf(before)),
         decide: (observed) => decideRestore(run.package, snapshot, observed),
       };
-      const { result } = (await run.take(execution, step).catch(noting(before))) ?? {};
+      const { result } = (await run.take(execution, task).catch(noting(before))) ?? {};
       if (typeof result === "object" && isDeployment(before) && (before as Deployment).status?.availableReplicas)
         wereRunning.push(result);
     }

@@ -1,31 +1,20 @@
 import { deadlineIn, inLanes } from "../common/async.js";
-import type { Finding } from "../model/findings.js";
-import { keyOf, type ObjectRef } from "../k8s/objects.js";
-import type { Secrets } from "../k8s/secrets.js";
 import { decideEndOfExemption, decideExemption } from "../decide/webhook-exemption.js";
+import { routesToPods } from "../k8s/kinds.js";
+import { keyOf, type ObjectRef } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { isWebhookDown } from "../kube/errors.js";
-import { routesToPods } from "../k8s/kinds.js";
 import { seen } from "../model/live.js";
 import { entryFor, type ExtensionRecord, type RemovalSettings } from "../model/record.js";
 import { observeObject } from "../observe/objects.js";
 import type { LockedRecord } from "../record/lock.js";
-import { converge, type Converged, type Step } from "./converge.js";
-import type { Execution } from "./execute.js";
+import { converge, type Converged, type ObjectTask } from "./converge.js";
 import { LastSeen } from "./last-seen.js";
+import type { Reporter } from "./reporter.js";
 import { isUnavailable, retryWhileUnavailable } from "./retry.js";
+import type { Execution } from "./waiting.js";
 
 const CRDS_AT_A_TIME = 8;
-
-export interface Reporter {
-  /** Replaces the last line of progress. */
-  progress(text: string): void;
-  warn(warning: Finding): void;
-  /** A value that was read from a Secret, and must not show in any message. */
-  conceal(value: string): void;
-  /** The program's secrets, and those that `conceal` has added. */
-  readonly secrets?: Secrets;
-}
 
 /** One run's hold on one extension: its lock, its record and its clients. */
 export class Run {
@@ -69,10 +58,10 @@ export class Run {
   }
 
   /** Converges one object and notes the outcome in the record. `patient` waits for webhooks and APIs to come up. */
-  async take(execution: Execution, step: Step, { patient = false } = {}): Promise<Converged> {
+  async take(execution: Execution, task: ObjectTask, { patient = false } = {}): Promise<Converged> {
     const mayPass = async (error: unknown): Promise<boolean> =>
       (isWebhookDown(error) && (await this.exempt(execution, error.message))) || (patient && isUnavailable(error));
-    const { action, result } = await retryWhileUnavailable(execution, () => converge(execution, step), mayPass);
+    const { action, result } = await retryWhileUnavailable(execution, () => converge(execution, task), mayPass);
     this.locked.note(result === "terminating" ? { is: result, ref: action.ref } : { is: "executed", action, result });
     if (typeof result === "object") this.lastSeen.note(action.ref, seen(result));
     else this.lastSeen.forget(action.ref);

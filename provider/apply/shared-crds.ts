@@ -1,9 +1,9 @@
 import { deadlineIn, pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import type { KubeObject } from "../k8s/objects.js";
+import type { Crd } from "../k8s/types.js";
 import type { Cluster } from "../kube/cluster.js";
 import { hasCode, ignoring } from "../kube/errors.js";
-import type { Crd } from "../k8s/types.js";
 
 const ESTABLISH_SECONDS = 60;
 

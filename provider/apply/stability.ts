@@ -4,7 +4,7 @@ import { describe, refOf } from "../k8s/objects.js";
 import { conditionOf, isTrue, type Deployment, type Pod } from "../k8s/types.js";
 import { explain, restartCounter, troubleOf, type Trouble } from "../observe/diagnose.js";
 import { podsOf } from "../observe/workloads.js";
-import type { Waiting } from "./wait.js";
+import type { Waiting } from "./waiting.js";
 
 const DEFAULT_STABLE_SECONDS = 10;
 

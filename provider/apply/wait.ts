@@ -1,36 +1,18 @@
-import { conditionText, unmet } from "../model/expectation.js";
 import { pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
-import { warning } from "../model/findings.js";
+import { isJob, isNamespace, rulesFor } from "../k8s/kinds.js";
 import { describe, isCrd, isDeployment, refOf, type KubeObject } from "../k8s/objects.js";
 import { serverWords } from "../k8s/server-words.js";
+import { conditionOf, conditionsOf, isTrue, type Deployment } from "../k8s/types.js";
 import type { Cluster } from "../kube/cluster.js";
 import type { Expectation } from "../model/change.js";
-import { isJob, isNamespace, rulesFor } from "../k8s/kinds.js";
-import { conditionOf, conditionsOf, isTrue, type Deployment } from "../k8s/types.js";
+import { conditionText, unmet } from "../model/expectation.js";
+import { warning } from "../model/findings.js";
 import { customResourcesOf } from "../observe/contents.js";
-import { podsOf } from "../observe/workloads.js";
 import { explain, restartCounter, troubleOf, type Trouble } from "../observe/diagnose.js";
-import type { HoldsSecret } from "../observe/secret-reach.js";
 import { obstacleOf } from "../observe/stuck.js";
-import type { Grace } from "./grace.js";
-import type { Reporter } from "./run.js";
-
-export interface Waiting {
-  readonly cluster: Cluster;
-  readonly reporter: Reporter;
-  /** In ms since the epoch. */
-  readonly deadline: number;
-  readonly signal?: AbortSignal;
-  /** What the cluster says of such an object may quote the secret. */
-  readonly holdsSecret?: HoldsSecret;
-  /** Without it, a workload that is stuck is awaited until the deadline. */
-  readonly grace?: Grace;
-  /** Reading a CRD is costly, and they settle in about the order of their writes, so only a few are polled at a time. */
-  readonly crdWaits?: <T>(wait: () => Promise<T>) => Promise<T>;
-  /** Hears the API server's words where a webhook that is down keeps a workload's pods from being created. */
-  readonly onWebhookDown?: (refusal: string) => Promise<unknown>;
-}
+import { podsOf } from "../observe/workloads.js";
+import type { Waiting } from "./waiting.js";
 
 interface Unready {
   readonly text: string;

@@ -1,8 +1,8 @@
-import type { Finding } from "../model/findings.js";
 import type { JsonObject } from "../common/json.js";
 import type { Gvk, KubeObject } from "../k8s/objects.js";
-import type { Property } from "../model/properties.js";
 import type { CertificateRequest } from "../model/certificate-request.js";
+import type { Finding } from "../model/findings.js";
+import type { Property } from "../model/properties.js";
 
 export type InstallMode = "AllNamespaces" | "OwnNamespace" | "SingleNamespace" | "MultiNamespace";
 

@@ -1,6 +1,6 @@
 import { cloneJson, dig, isObject, objectsAt, textAt, type JsonObject } from "../common/json.js";
-import type { KubeObject } from "../k8s/objects.js";
 import { rulesFor } from "../k8s/kinds.js";
+import type { KubeObject } from "../k8s/objects.js";
 
 /** An image that a pod template names. */
 export interface PodImage {

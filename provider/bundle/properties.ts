@@ -1,8 +1,8 @@
 import { OlmError } from "../common/errors.js";
 import { canonicalJson, dig, objectsAt, textAt, type JsonObject } from "../common/json.js";
+import { didYouMean } from "../common/suggest.js";
 import { isCrd, type Gvk, type KubeObject } from "../k8s/objects.js";
 import type { Property } from "../model/properties.js";
-import { didYouMean } from "../common/suggest.js";
 import type { BundleContent } from "./content.js";
 import { jsonAnnotation, ownedApiServices, scalarAt } from "./csv.js";
 

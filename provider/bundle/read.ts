@@ -1,7 +1,7 @@
 import { OlmError } from "../common/errors.js";
 import { dig, isObject, objectsAt, textAt, textsAt, type JsonObject } from "../common/json.js";
-import { CSV_KIND, type KubeObject } from "../k8s/objects.js";
 import { SHIPPED_KINDS } from "../k8s/kinds.js";
+import { CSV_KIND, type KubeObject } from "../k8s/objects.js";
 import { ANNOTATION_PREFIX, digestOf, parseContent, type BundleContent, type BundleFiles } from "./content.js";
 import { annotationOf, jsonAnnotation, namespaceTemplate, scalarAt } from "./csv.js";
 import type { Bundle, InstallMode } from "./model.js";

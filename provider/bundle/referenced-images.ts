@@ -1,6 +1,6 @@
 import { objectsAt, textAt, textsAt, type JsonObject } from "../common/json.js";
-import type { KubeObject } from "../k8s/objects.js";
 import { isWorkload, rulesFor } from "../k8s/kinds.js";
+import type { KubeObject } from "../k8s/objects.js";
 import { isImageReference, parseReference } from "../oci/reference.js";
 
 /** A time of day or an address has a colon too, and starts with a digit. So does a host of ECR, but it has a path. */

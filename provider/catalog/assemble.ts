@@ -2,9 +2,9 @@ import { join } from "node:path";
 import { OlmError } from "../common/errors.js";
 import { canonicalJson, compareText, textAt } from "../common/json.js";
 import type { Property } from "../model/properties.js";
+import { byVersion, isRelease, parseVersion } from "../model/versions.js";
 import type { CatalogBundle, CatalogPackage, PackageSummary } from "./model.js";
 import type { BundleRecord, CatalogRecord } from "./records.js";
-import { byVersion, isRelease, parseVersion } from "../model/versions.js";
 
 type Records<Kind> = Extract<CatalogRecord, { kind: Kind }>[];
 

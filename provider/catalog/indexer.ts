@@ -3,12 +3,12 @@ import { storeBundle } from "../bundle/load.js";
 import { isCacheFailure, withScratchFile, writingCache } from "../common/cache.js";
 import { OlmError } from "../common/errors.js";
 import { compareText } from "../common/json.js";
-import { type Gvk, gvkText } from "../k8s/objects.js";
-import { type Chunks, readBlobs } from "./blobs.js";
-import { catalogCachePath, type IndexFile, openIndexFile, writeIndexFile } from "./index-file.js";
+import { gvkText, type Gvk } from "../k8s/objects.js";
+import { readBlobs, type Chunks } from "./blobs.js";
+import { catalogCachePath, openIndexFile, writeIndexFile, type IndexFile } from "./index-file.js";
 import { CATALOG_LIMITS } from "./limits.js";
-import { type BundleRecord, type CatalogRecord, inlineManifests, packageOf, recordOf } from "./records.js";
-import { type Extent, Spool } from "./spool.js";
+import { inlineManifests, packageOf, recordOf, type BundleRecord, type CatalogRecord } from "./records.js";
+import { Spool, type Extent } from "./spool.js";
 import { blame, isForeign, type Stray } from "./strays.js";
 
 interface Spooled extends Extent {

@@ -1,13 +1,13 @@
 import { readFile } from "node:fs/promises";
 import { join, sep } from "node:path";
-import { type BundleSummary, readBundleSummary } from "../bundle/load.js";
+import { readBundleSummary, type BundleSummary } from "../bundle/load.js";
 import { OlmError, problemsOf } from "../common/errors.js";
 import { dig, type JsonObject } from "../common/json.js";
 import { decodeText } from "../common/text.js";
 import { parseYamlDocuments } from "../common/yaml.js";
+import { byVersion, isRelease, parseVersion } from "../model/versions.js";
 import { listFolder, unreadable } from "./folder.js";
 import { channelsOf, defaultChannelOf, type GraphBundle } from "./update-graph.js";
-import { byVersion, isRelease, parseVersion } from "../model/versions.js";
 
 export interface FolderBundle extends GraphBundle {
   readonly package: string;

@@ -1,5 +1,5 @@
 import { messageOf, OlmError, problemsOf } from "../common/errors.js";
-import { type Gvk, gvkText } from "../k8s/objects.js";
+import { gvkText, type Gvk } from "../k8s/objects.js";
 import { assemble } from "./assemble.js";
 import type { IndexFile, Section } from "./index-file.js";
 import type { CatalogIndex, CatalogPackage, PackageSummary } from "./model.js";

@@ -1,11 +1,9 @@
 import { messageOf } from "../common/errors.js";
-import { blocker, warning, type Finding } from "../model/findings.js";
 import { objectsAt } from "../common/json.js";
-import { describe, gvkOf, isCrd, keyOf, type KubeObject } from "../k8s/objects.js";
-import { isOperatorCondition } from "../model/operator-condition.js";
-import { serverWords } from "../k8s/server-words.js";
 import { hasUnknowns } from "../common/unknown.js";
-import { liveIn } from "../decide/change.js";
+import { describe, gvkOf, isCrd, keyOf, type KubeObject } from "../k8s/objects.js";
+import { serverWords } from "../k8s/server-words.js";
+import type { Crd } from "../k8s/types.js";
 import {
   hasCode,
   isDenial,
@@ -14,19 +12,16 @@ import {
   isWebhookDown,
   UnservedError,
 } from "../kube/errors.js";
-import { droppingUnknownFields } from "../kube/unknown-fields.js";
+import { droppedFieldWarning, droppingUnknownFields } from "../kube/unknown-fields.js";
 import { findingsOf, isApply, type ApplyAction } from "../model/action.js";
 import { distinctObjects, mayDropField, type Declared } from "../model/change.js";
-import type { Crd } from "../k8s/types.js";
-import type { LiveState } from "../model/live.js";
+import { blocker, warning, type Finding } from "../model/findings.js";
+import { liveIn, type LiveState } from "../model/live.js";
 import { ownersOf } from "../model/marks.js";
+import { isOperatorCondition } from "../model/operator-condition.js";
 import { entryFor } from "../model/record.js";
-import type { Survey } from "../observe/change.js";
 import { hasReferences } from "../references/value-from.js";
-
-export function droppedFieldWarning(object: KubeObject, path: string): string {
-  return `${describe(object)} has the field ${path}, which its API doesn't have. It is left out.`;
-}
+import type { Survey } from "../steps/step.js";
 
 function bringsApi({ change }: Survey, object: KubeObject): boolean {
   const { group, kind } = gvkOf(object);

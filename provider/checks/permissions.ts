@@ -1,13 +1,14 @@
-import { blocker, warning, type Finding } from "../model/findings.js";
+import { digestOf } from "../common/fingerprint.js";
 import { dig, textAt } from "../common/json.js";
-import { OPERATOR_CONDITION } from "../model/operator-condition.js";
+import { clusterRoleYaml, covers, permissionsOf, targetText, type Permission } from "../k8s/rbac.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
-import { digestOf } from "../common/fingerprint.js";
-import type { Survey } from "../observe/change.js";
+import { blocker, warning, type Finding } from "../model/findings.js";
+import { OPERATOR_CONDITION } from "../model/operator-condition.js";
 import { recordCrd } from "../record/crd.js";
-import { needsOf, type Need } from "./needs.js";
-import { clusterRoleYaml, covers, permissionsOf, targetText, type Permission } from "../k8s/rbac.js";
+import type { Need } from "../steps/needs.js";
+import type { Survey } from "../steps/step.js";
+import { needsOf } from "./needs.js";
 
 /** No RoleBinding lives here, so the rules that hold in it are the cluster-wide ones. */
 const NOWHERE = "pulumi-olm-no-such-namespace";

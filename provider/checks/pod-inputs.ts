@@ -1,7 +1,7 @@
-import { warning, type Finding } from "../model/findings.js";
 import { describe, isDeployment, keyOf, type KubeObject } from "../k8s/objects.js";
-import { ignoring } from "../kube/errors.js";
 import { inputsOf, issuedNames, type PodInput } from "../k8s/pod-inputs.js";
+import { ignoring } from "../kube/errors.js";
+import { warning, type Finding } from "../model/findings.js";
 import type { ChangeContext } from "../observe/change.js";
 
 /** What the Deployments among `objects` need, and neither the objects nor Kubernetes or an issuer will supply. */

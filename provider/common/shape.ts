@@ -1,4 +1,3 @@
-import { isDnsLabel } from "../k8s/dns-names.js";
 import { isObject } from "./json.js";
 import { didYouMean } from "./suggest.js";
 import { UNKNOWN } from "./unknown.js";
@@ -38,10 +37,6 @@ export const secondsOrZero = rule(
   (value) => Number.isFinite(value) && Number(value) >= 0,
 );
 export const anyObject = rule("an object", isObject);
-export const dnsLabel = rule(
-  "a name of at most 63 lower-case letters, digits and dashes",
-  (value) => typeof value === "string" && isDnsLabel(value),
-);
 
 export function oneOf(choices: readonly string[]): Shape {
   const expected = `one of ${choices.map((choice) => `"${choice}"`).join(", ")}`;

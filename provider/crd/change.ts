@@ -1,6 +1,6 @@
-import { blocker, warning, type Finding } from "../model/findings.js";
 import { textAt } from "../common/json.js";
 import type { KubeObject } from "../k8s/objects.js";
+import { blocker, warning, type Finding } from "../model/findings.js";
 import { scopeOf, servedVersions } from "./crd.js";
 import { differences } from "./differences.js";
 import { objectsStillFit } from "./live-objects.js";

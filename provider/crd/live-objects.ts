@@ -1,6 +1,6 @@
-import { blocker, warning, type Finding } from "../model/findings.js";
 import { textAt } from "../common/json.js";
 import { describe, type KubeObject } from "../k8s/objects.js";
+import { blocker, warning, type Finding } from "../model/findings.js";
 import { convertsByWebhook, storageVersion, versionNamed, versionsOf, type CrdVersion } from "./crd.js";
 import { decode } from "./decode.js";
 import { migrationsAlong } from "./migration.js";

@@ -1,6 +1,6 @@
-import { blocker, warning, type Finding } from "../model/findings.js";
 import { canonicalJson, isObject } from "../common/json.js";
 import { describe, gvkOf, type KubeObject } from "../k8s/objects.js";
+import { blocker, warning, type Finding } from "../model/findings.js";
 import { versionNamed } from "./crd.js";
 import { decode } from "./decode.js";
 import type { Migration } from "./migration.js";

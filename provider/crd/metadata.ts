@@ -1,5 +1,5 @@
-import { isDnsLabel, isDnsSubdomain } from "../k8s/dns-names.js";
 import { dig, isObject, type JsonObject } from "../common/json.js";
+import { isDnsLabel, isDnsSubdomain } from "../k8s/dns-names.js";
 import { childPath, invalid, type Schema, type SchemaProblem, type ValidationOptions } from "./model.js";
 
 const text: Schema = { type: "string" };

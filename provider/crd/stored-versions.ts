@@ -1,5 +1,5 @@
-import { blocker, warning, type Finding } from "../model/findings.js";
 import { describe, type KubeObject } from "../k8s/objects.js";
+import { blocker, warning, type Finding } from "../model/findings.js";
 import { convertsByWebhook, scopeOf } from "./crd.js";
 import { migrationsAlong } from "./migration.js";
 import { someOf } from "./model.js";

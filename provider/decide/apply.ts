@@ -1,10 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
+import { digestOf } from "../common/fingerprint.js";
 import { restoredCrd } from "../crd/served-versions.js";
-import { note, warning, type Finding } from "../model/findings.js";
+import { withEncodedData } from "../k8s/apply-quirks.js";
+import { isJob, isNamespace, rulesFor, STAGES, type Stage } from "../k8s/kinds.js";
+import { ownedPart, pullSecretsOf } from "../k8s/managed-fields.js";
 import { mergePlain } from "../k8s/merge.js";
 import { describe, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import { isTrue, type Deployment } from "../k8s/types.js";
 import { findingsOf, refuse, type Action } from "../model/action.js";
-import { withEncodedData } from "../k8s/apply-quirks.js";
 import {
   caBundleHolders,
   caFor,
@@ -13,16 +16,20 @@ import {
   withCertificates,
   type IssuedCertificate,
 } from "../model/certificates.js";
-import { isOperatorDeployment, type Declared, type Desired, type Hop } from "../model/change.js";
-import { shippedKeysOf } from "../k8s/data-keys.js";
-import { digestOf } from "../common/fingerprint.js";
-import { isJob, isNamespace, rulesFor, STAGES, type Stage } from "../k8s/kinds.js";
-import { isTrue, type Deployment } from "../k8s/types.js";
+import { inputsUsedBy, isOperatorDeployment, type Declared, type Desired, type Hop } from "../model/change.js";
+import { note, warning, type Finding } from "../model/findings.js";
 import { valueOf, type Observed } from "../model/live.js";
-import { hasRecordedFields, ownedPart, pullSecretsOf } from "../k8s/managed-fields.js";
-import { Annotation, annotationOf, isOwnedBy, OWNER_PREFIX, ownersOf, withAnnotations } from "../model/marks.js";
-import { inputsUsedBy } from "../k8s/pod-inputs.js";
+import {
+  Annotation,
+  annotationOf,
+  isOwnedBy,
+  OWNER_PREFIX,
+  ownersOf,
+  shippedKeysOf,
+  withAnnotations,
+} from "../model/marks.js";
 import { entryFor, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
+import { hasRecordedFields } from "../model/recorded-fields.js";
 import { sparingOthers } from "./others-fields.js";
 import { differingLabels, ownershipOf, type DecisionContext } from "./ownership.js";
 import { sparingEditedKeys } from "./shipped-keys.js";

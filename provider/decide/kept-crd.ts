@@ -1,11 +1,11 @@
+import type { JsonObject } from "../common/json.js";
 import { servedVersions } from "../crd/crd.js";
 import { migrationOf } from "../crd/migration.js";
 import { withoutConversion } from "../crd/served-versions.js";
-import type { JsonObject } from "../common/json.js";
-import type { PatchAction } from "../model/action.js";
 import { hasConversionWebhook, NO_CONVERSION } from "../k8s/apply-quirks.js";
-import { isFenced, unfencedVersions } from "../model/crd-fence.js";
 import type { Crd } from "../k8s/types.js";
+import type { PatchAction } from "../model/action.js";
+import { isFenced, unfencedVersions } from "../model/crd-fence.js";
 import type { Observed } from "../model/live.js";
 import { Annotation, csvOwning } from "../model/marks.js";
 

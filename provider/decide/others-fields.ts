@@ -1,13 +1,14 @@
 import { cloneJson } from "../common/json.js";
+import { isNamespace, routesToPods } from "../k8s/kinds.js";
+import { ownedFields, ownedPart, pullSecretsOf } from "../k8s/managed-fields.js";
 import { mergePlain } from "../k8s/merge.js";
 import { groupKindOf, type KubeObject } from "../k8s/objects.js";
-import { caBundleHolders } from "../model/certificates.js";
-import { isNamespace, routesToPods } from "../k8s/kinds.js";
 import type { Deployment, WebhookConfiguration } from "../k8s/types.js";
+import { caBundleHolders } from "../model/certificates.js";
 import type { Observed } from "../model/live.js";
-import { AKS_ENFORCER, ownedFields, ownedPart, pullSecretsOf } from "../k8s/managed-fields.js";
 import { otherOwners } from "../model/marks.js";
 import type { InventoryEntry } from "../model/record.js";
+import { AKS_ENFORCER } from "../model/recorded-fields.js";
 
 function withInjectedBundles(object: KubeObject, live: KubeObject): KubeObject {
   if (!caBundleHolders(object).some(({ caBundle }) => caBundle !== undefined)) return object;

@@ -1,9 +1,9 @@
-import { someOf } from "../crd/model.js";
-import { describe, keyOf, type KubeObject } from "../k8s/objects.js";
 import { hasUnknowns } from "../common/unknown.js";
-import type { Change, Desired, Hop } from "../model/change.js";
+import { someOf } from "../crd/model.js";
 import { differingFields } from "../k8s/differing-fields.js";
 import { isNamespace, rulesFor } from "../k8s/kinds.js";
+import { describe, keyOf, type KubeObject } from "../k8s/objects.js";
+import type { Change, Desired, Hop } from "../model/change.js";
 import { Annotation, annotationOf, foreignOwner, isOwnedBy, otherOwners } from "../model/marks.js";
 import { entryFor, type ExtensionRecord } from "../model/record.js";
 

@@ -1,15 +1,15 @@
 import { someOf } from "../crd/model.js";
-import { blocker, warning, type Finding } from "../model/findings.js";
+import { usesClass } from "../k8s/classes.js";
+import { holdsOthersKeys, holdsVolumes, isNamespace, isWorkload, routesToPods, rulesFor } from "../k8s/kinds.js";
+import { otherDeclarer } from "../k8s/managed-fields.js";
 import { describe, gvkOf, isCrd, keyOf, refOf, type KubeObject } from "../k8s/objects.js";
-import type { WarningCode } from "../model/findings-table.js";
+import { isTrue, type Crd } from "../k8s/types.js";
 import { isDeletion, refuse, type Action, type PatchAction } from "../model/action.js";
 import type { Change } from "../model/change.js";
-import { usesClass } from "../k8s/classes.js";
 import { fencingPatch, isFenced } from "../model/crd-fence.js";
-import { holdsOthersKeys, holdsVolumes, isNamespace, isWorkload, routesToPods, rulesFor } from "../k8s/kinds.js";
-import { isTrue, type Crd } from "../k8s/types.js";
+import { blocker, warning, type Finding } from "../model/findings.js";
+import type { WarningCode } from "../model/findings-table.js";
 import { seen, valueOf, type LiveState, type Observed } from "../model/live.js";
-import { otherDeclarer } from "../k8s/managed-fields.js";
 import {
   Annotation,
   annotationOf,

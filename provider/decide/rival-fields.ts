@@ -1,6 +1,6 @@
 import { isObject, type JsonObject } from "../common/json.js";
-import type { KubeObject, ManagedFields } from "../k8s/objects.js";
 import { FIELD_MANAGER, isOurApply, ownedFields, unionOfFields } from "../k8s/managed-fields.js";
+import type { KubeObject, ManagedFields } from "../k8s/objects.js";
 
 /** Fields of which an object may have only one, by the name of the field or list that holds it. */
 const RIVALS: readonly (readonly [RegExp, readonly string[] | "all but name"])[] = [

@@ -1,12 +1,13 @@
 import { migrationOf } from "../crd/migration.js";
 import { restoredCrd } from "../crd/served-versions.js";
+import { isJob, mayRecreate } from "../k8s/kinds.js";
+import { ownedFields, ownedPart, unionOfFields } from "../k8s/managed-fields.js";
 import { isCrd, refOf, type KubeObject } from "../k8s/objects.js";
 import { refuse, type Action } from "../model/action.js";
-import { isJob, mayRecreate } from "../k8s/kinds.js";
 import { valueOf, type Observed } from "../model/live.js";
-import { fieldsDigest, hasRecordedFields, ownedFields, ownedPart, unionOfFields } from "../k8s/managed-fields.js";
 import { isOwnedBy, ownersOf } from "../model/marks.js";
 import type { InventoryEntry } from "../model/record.js";
+import { fieldsDigest, hasRecordedFields } from "../model/recorded-fields.js";
 import { displacedBy } from "./rival-fields.js";
 import { withoutKeysEditedSince } from "./shipped-keys.js";
 import { decideWrite, refuseRecreation } from "./write.js";

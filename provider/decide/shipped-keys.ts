@@ -1,11 +1,11 @@
 // A bundle often ships a key as a placeholder or a default, for the operator or a user to fill. What they write is theirs.
-import { canonicalJson } from "../common/json.js";
-import type { KubeObject } from "../k8s/objects.js";
-import { hasUnknowns } from "../common/unknown.js";
-import { dataOf, managedKeys, shippedKeysOf, withoutKeys } from "../k8s/data-keys.js";
 import { digestOf } from "../common/fingerprint.js";
+import { canonicalJson } from "../common/json.js";
+import { hasUnknowns } from "../common/unknown.js";
+import { dataOf, managedKeys, withoutKeys } from "../k8s/data-keys.js";
 import { ownedFields } from "../k8s/managed-fields.js";
-import { Annotation, withAnnotations } from "../model/marks.js";
+import type { KubeObject } from "../k8s/objects.js";
+import { Annotation, shippedKeysOf, withAnnotations } from "../model/marks.js";
 
 function shortDigest(value: unknown): string {
   return digestOf(value).slice(-12);

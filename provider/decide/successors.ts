@@ -1,5 +1,5 @@
-import { describe, type ObjectRef } from "../k8s/objects.js";
 import { UNKNOWN } from "../common/unknown.js";
+import { describe, type ObjectRef } from "../k8s/objects.js";
 import type { Declaration, DeclaredOperand } from "../model/program.js";
 
 // Pulumi deletes a resource that the program no longer declares under that name, even where the one that replaces it

@@ -1,12 +1,12 @@
 import type { LabelSelector, LabelSelectorRequirement } from "kubernetes-types/meta/v1.js";
-import { warning } from "../model/findings.js";
 import { canonicalJson } from "../common/json.js";
-import { describe, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
-import type { Action } from "../model/action.js";
 import { isWorkload, routesToPods } from "../k8s/kinds.js";
-import type { WebhookConfiguration } from "../k8s/types.js";
-import { valueOf, type Observed } from "../model/live.js";
 import { ownedPart } from "../k8s/managed-fields.js";
+import { describe, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import type { WebhookConfiguration } from "../k8s/types.js";
+import type { Action } from "../model/action.js";
+import { warning } from "../model/findings.js";
+import { valueOf, type Observed } from "../model/live.js";
 import { isOwnedBy, OWNER_PREFIX } from "../model/marks.js";
 import { entryFor, type ExtensionRecord } from "../model/record.js";
 

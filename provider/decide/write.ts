@@ -1,15 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
-import { migrationOf } from "../crd/migration.js";
-import { warning } from "../model/findings.js";
 import { dig } from "../common/json.js";
-import { describe, isCrd, refOf, type KubeObject } from "../k8s/objects.js";
 import { hasUnknowns } from "../common/unknown.js";
-import { refuse, type Action, type ApplyAction } from "../model/action.js";
+import { migrationOf } from "../crd/migration.js";
 import { clearingPatch, withEncodedData } from "../k8s/apply-quirks.js";
 import { dataOf } from "../k8s/data-keys.js";
-import { rulesFor, isJob, isWorkload, mayRecreate } from "../k8s/kinds.js";
-import { valueOf, type Observed } from "../model/live.js";
+import { isJob, isWorkload, mayRecreate, rulesFor } from "../k8s/kinds.js";
 import { withManagersRetired } from "../k8s/managed-fields.js";
+import { describe, isCrd, refOf, type KubeObject } from "../k8s/objects.js";
+import { refuse, type Action, type ApplyAction } from "../model/action.js";
+import { warning } from "../model/findings.js";
+import { valueOf, type Observed } from "../model/live.js";
 import { otherOwners, ownersOf, withOwners } from "../model/marks.js";
 import { displacedBy } from "./rival-fields.js";
 /** The changes that can be told to be refused without asking the API server. */

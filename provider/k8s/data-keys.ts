@@ -1,7 +1,6 @@
-import { isObject, parseQuietly, type JsonObject } from "../common/json.js";
-import type { KubeObject } from "./objects.js";
+import { isObject, type JsonObject } from "../common/json.js";
 import { withEncodedData } from "./apply-quirks.js";
-import { Annotation, annotationOf } from "../model/marks.js";
+import type { KubeObject } from "./objects.js";
 
 /** Where a stored Secret or ConfigMap has its keys. No key is in both. */
 export const DATA_FIELDS = ["data", "binaryData"] as const;
@@ -40,10 +39,4 @@ export function splitByKeys(fields: JsonObject, keys: readonly string[]): { keys
     else delete parts.rest[field];
   }
   return parts;
-}
-
-/** The digest of what the bundle last shipped under each key. Unset where we haven't noted it. */
-export function shippedKeysOf(live: KubeObject): ReadonlyMap<string, unknown> | undefined {
-  const noted = parseQuietly(annotationOf(live, Annotation.shippedKeys) ?? "");
-  return isObject(noted) ? new Map(Object.entries(noted)) : undefined;
 }

@@ -1,7 +1,7 @@
 import { dig, isObject } from "../common/json.js";
-import type { KubeObject } from "./objects.js";
 import { UNKNOWN } from "../common/unknown.js";
 import { withEncodedData } from "./apply-quirks.js";
+import type { KubeObject } from "./objects.js";
 import { amountOf } from "./quantity.js";
 
 /** The API server writes the quantities under these fields in their shortest form. */

@@ -1,7 +1,7 @@
 import { dig } from "../common/json.js";
+import { writtenByOthers } from "./managed-fields.js";
 import { apiVersionOf, CRD_KIND, groupKindOf, gvkOf, type KubeObject, type ObjectRef } from "./objects.js";
 import type { StatefulSet } from "./types.js";
-import { writtenByOthers } from "./managed-fields.js";
 
 /** The order in which objects are applied. A stage is ready before the next one starts. */
 export const STAGES = [

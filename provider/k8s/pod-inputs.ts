@@ -1,6 +1,5 @@
 import { dig, isObject, objectsAt, textAt, type JsonObject } from "../common/json.js";
-import { keyOf, type KubeObject, type ObjectRef } from "./objects.js";
-import type { Declared, Hop } from "../model/change.js";
+import type { KubeObject, ObjectRef } from "./objects.js";
 
 export function containersOfPodSpec(podSpec: unknown): JsonObject[] {
   return [...objectsAt(podSpec, "initContainers"), ...objectsAt(podSpec, "containers")];
@@ -52,13 +51,4 @@ export function issuedNames(objects: readonly KubeObject[]): string[] {
     ),
   ]);
   return ["kube-root-ca.crt", "openshift-service-ca.crt", ...asked.filter((name) => name !== undefined)];
-}
-
-/** The prerequisites and certificates whose change must restart a Deployment's pods. */
-export function inputsUsedBy(deployment: KubeObject, hop: Hop): Declared[] {
-  const inputs = new Set(inputsOf(deployment).map(({ ref }) => keyOf(ref)));
-  return hop.objects.filter(
-    ({ object, prerequisite, extended, generated }) =>
-      (prerequisite ?? extended ?? generated) && inputs.has(keyOf(object)),
-  );
 }

@@ -1,6 +1,6 @@
 import { isObject } from "../common/json.js";
-import { groupKindOf, type KubeObject } from "./objects.js";
 import { someLeaf, UNKNOWN } from "../common/unknown.js";
+import { groupKindOf, type KubeObject } from "./objects.js";
 
 export const MASK = "[secret]";
 

@@ -1,7 +1,7 @@
 import { isObject } from "../common/json.js";
+import { someLeaf } from "../common/unknown.js";
 import { describe, groupKindOf, gvkOf, isCrd, RBAC, type KubeObject } from "./objects.js";
 import { MASK, MIN_LENGTH, Secrets } from "./secrets.js";
-import { someLeaf } from "../common/unknown.js";
 
 // A refusal may quote any value of an object: escaped, encoded, cut short or as a diff. No list of spellings finds them
 // all. So where the object holds a secret, a word is shown only if it can't be a spelling of any of its values.

@@ -3,8 +3,8 @@ import type { CustomResourceDefinition } from "kubernetes-types/apiextensions/v1
 import type * as apps from "kubernetes-types/apps/v1.js";
 import type * as core from "kubernetes-types/core/v1.js";
 import type * as meta from "kubernetes-types/meta/v1.js";
-import { objectsAt } from "../common/json.js";
-import type { KubeObject } from "./objects.js";
+import { dig, objectsAt } from "../common/json.js";
+import { gvkOf, isCrd, type KubeObject } from "./objects.js";
 
 /** An object whose kind is known, and which the API server or our own rendering has vouched for. */
 export type Typed<Kind> = KubeObject & Omit<Kind, "apiVersion" | "kind" | "metadata">;
@@ -28,4 +28,14 @@ export function conditionOf(object: KubeObject, type: string): Partial<meta.Cond
 
 export function isTrue(object: KubeObject, type: string): boolean {
   return conditionOf(object, type)?.status === "True";
+}
+
+export function crdFor(
+  object: Pick<KubeObject, "apiVersion" | "kind">,
+  candidates: readonly KubeObject[],
+): KubeObject | undefined {
+  const { group, kind } = gvkOf(object);
+  return candidates.find(
+    (crd) => isCrd(crd) && dig(crd, "spec", "group") === group && dig(crd, "spec", "names", "kind") === kind,
+  );
 }

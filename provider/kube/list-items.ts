@@ -1,8 +1,8 @@
 import { canonicalJson, isObject, type JsonObject } from "../common/json.js";
-import { gvkOf, refOf, type KubeObject } from "../k8s/objects.js";
 import { someLeaf } from "../common/unknown.js";
 import { onlyIfUnchanged } from "../k8s/apply-quirks.js";
 import { isOurApply, ownedFields, ownedPart } from "../k8s/managed-fields.js";
+import { gvkOf, refOf, type KubeObject } from "../k8s/objects.js";
 import type { Cluster } from "./cluster.js";
 import { ignoring, isSchemaMismatch } from "./errors.js";
 

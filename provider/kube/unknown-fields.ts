@@ -1,5 +1,5 @@
 import { cloneJson, dig, isObject } from "../common/json.js";
-import type { KubeObject } from "../k8s/objects.js";
+import { describe, type KubeObject } from "../k8s/objects.js";
 import { isSchemaMismatch } from "./errors.js";
 
 const STEP = /\.([^.[]+)|\[(\d+)\]|\[((?:[^\]"]|"(?:[^"\\]|\\.)*")+)\]/g;
@@ -51,4 +51,8 @@ export async function droppingUnknownFields<T>(
     if (paths.length === 0 || dropped.length < paths.length) throw error;
     return droppingUnknownFields(trimmed, apply, mayDrop);
   }
+}
+
+export function droppedFieldWarning(object: KubeObject, path: string): string {
+  return `${describe(object)} has the field ${path}, which its API doesn't have. It is left out.`;
 }

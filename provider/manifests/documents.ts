@@ -1,7 +1,7 @@
-import type { Finding } from "../model/findings.js";
 import { canonicalJson, isObject, textAt } from "../common/json.js";
-import { gvkOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { didYouMean } from "../common/suggest.js";
+import { gvkOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import type { Finding } from "../model/findings.js";
 import type { Field } from "./field.js";
 import type { ManifestText } from "./model.js";
 import { parseFields } from "./parse.js";

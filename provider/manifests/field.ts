@@ -1,6 +1,6 @@
-import type { Finding } from "../model/findings.js";
 import { isObject } from "../common/json.js";
 import { didYouMean } from "../common/suggest.js";
+import type { Finding } from "../model/findings.js";
 
 /** Where a value is written, and how. */
 export interface Place {

@@ -1,6 +1,6 @@
 import { canonicalJson, isObject, type JsonObject } from "../common/json.js";
-import { describe, gvkOf, isBuiltIn, isCrd, keyOf, refOf, type KubeObject } from "../k8s/objects.js";
 import { didYouMean } from "../common/suggest.js";
+import { describe, gvkOf, isBuiltIn, isCrd, keyOf, refOf, type KubeObject } from "../k8s/objects.js";
 import type { OtherObject } from "./documents.js";
 import type { Install } from "./installs.js";
 import { defined, unlessEmpty, type OperandDeclaration, type Placer, type PrerequisiteDeclaration } from "./model.js";

@@ -1,6 +1,6 @@
-import { blocker, type Finding } from "../model/findings.js";
-import { parseYamlSource, positionAt, type SourceNode, type YamlSource } from "../common/yaml-source.js";
 import { withoutByteOrderMarks, YamlError } from "../common/yaml.js";
+import { parseYamlSource, positionAt, type SourceNode, type YamlSource } from "../common/yaml-source.js";
+import { blocker, type Finding } from "../model/findings.js";
 import { Field, type Place } from "./field.js";
 import type { ManifestText } from "./model.js";
 

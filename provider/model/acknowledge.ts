@@ -1,8 +1,8 @@
-import { codesOf, FINDINGS } from "./findings-table.js";
-import type { Finding } from "./findings.js";
 import { dig } from "../common/json.js";
 import { inTurn, listOf, text, type Shape } from "../common/shape.js";
 import { didYouMean } from "../common/suggest.js";
+import type { Finding } from "./findings.js";
+import { codesOf, FINDINGS } from "./findings-table.js";
 
 /** Only a slip is refused. Any other code silences nothing, so a program outlives the warnings that it names. */
 const codeShape: Shape = (value, path) => {

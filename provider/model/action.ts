@@ -1,11 +1,11 @@
-import type { FindingCode } from "./findings-table.js";
-import { blocker, type Finding } from "./findings.js";
 import type { JsonObject } from "../common/json.js";
 import { refOf, type KubeObject, type ManagedFields, type ObjectRef } from "../k8s/objects.js";
 import type { Declared } from "./change.js";
-import type { InventoryEntry } from "./record.js";
+import { blocker, type Finding } from "./findings.js";
+import type { FindingCode } from "./findings-table.js";
 import { ownersOf } from "./marks.js";
 import type { Migration } from "./migration.js";
+import type { InventoryEntry } from "./record.js";
 
 interface Decided {
   readonly ref: ObjectRef;
@@ -118,4 +118,9 @@ export function adoptedBy(actions: readonly Action[]): KubeObject[] {
   return actions.flatMap((action) =>
     action.entry?.adopted && "live" in action && action.live && ownersOf(action.live).length === 0 ? action.live : [],
   );
+}
+
+/** Whether the action leaves an object of ours, whose readiness is then awaited and recorded. */
+export function needsWaiting({ entry }: Action): boolean {
+  return entry != null && entry.state !== "Existing";
 }

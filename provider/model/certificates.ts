@@ -1,8 +1,8 @@
-import type { CertificateRequest } from "./certificate-request.js";
 import { cloneJson, dig, isObject, objectsAt, type JsonObject } from "../common/json.js";
-import { groupKindOf, isCrd, keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { routesToPods } from "../k8s/kinds.js";
+import { groupKindOf, isCrd, keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import type { Secret } from "../k8s/types.js";
+import type { CertificateRequest } from "./certificate-request.js";
 
 /** The parts of an object that have a `caBundle` field. */
 export function caBundleHolders(object: KubeObject): JsonObject[] {

@@ -1,7 +1,8 @@
+import { digestOf } from "../common/fingerprint.js";
+import { isDeployment, keyOf, type KubeObject } from "../k8s/objects.js";
+import { inputsOf } from "../k8s/pod-inputs.js";
 import type { CertificateRequest } from "./certificate-request.js";
 import type { ForceName } from "./findings.js";
-import { isDeployment, keyOf, type KubeObject } from "../k8s/objects.js";
-import { digestOf } from "../common/fingerprint.js";
 import type { ExtensionRecord, RebuiltRecord, Release, RemovalSettings } from "./record.js";
 
 /**
@@ -171,4 +172,17 @@ export function settingsDigest({ rollback, adopt, removal, provided, waived, rea
 /** The version that an adoption upgrades from, as it is shown. Unset where it changes none. */
 export function adoptedFrom({ running }: Change): string | undefined {
   return running?.differs ? (running.version ?? "unknown") : undefined;
+}
+
+/** The prerequisites and certificates whose change must restart a Deployment's pods. */
+export function inputsUsedBy(deployment: KubeObject, hop: Hop): Declared[] {
+  const inputs = new Set(inputsOf(deployment).map(({ ref }) => keyOf(ref)));
+  return hop.objects.filter(
+    ({ object, prerequisite, extended, generated }) =>
+      (prerequisite ?? extended ?? generated) && inputs.has(keyOf(object)),
+  );
+}
+
+export function targetVersionOf({ hops }: Change): string {
+  return hops.at(-1)?.release.version ?? "";
 }

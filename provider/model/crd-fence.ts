@@ -1,6 +1,6 @@
 import type { JsonObject } from "../common/json.js";
-import type { KubeObject } from "../k8s/objects.js";
 import { NO_CONVERSION } from "../k8s/apply-quirks.js";
+import type { KubeObject } from "../k8s/objects.js";
 import type { Crd } from "../k8s/types.js";
 import { Annotation, annotationOf } from "./marks.js";
 

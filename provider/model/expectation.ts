@@ -1,9 +1,9 @@
 import { dig, textAt } from "../common/json.js";
-import { groupKindOf, type KubeObject } from "../k8s/objects.js";
 import { anything, fields, inTurn, rule, text, type FieldRules, type Shape } from "../common/shape.js";
-import type { Expectation } from "./change.js";
-import { conditionOf } from "../k8s/types.js";
 import { jsonPathShape, valuesAt } from "../k8s/json-path.js";
+import { groupKindOf, type KubeObject } from "../k8s/objects.js";
+import { conditionOf } from "../k8s/types.js";
+import type { Expectation } from "./change.js";
 
 export function expectationShape(more: Record<string, Shape> = {}, rules: FieldRules = {}): Shape {
   return inTurn(

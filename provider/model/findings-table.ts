@@ -41,7 +41,6 @@ export const FINDINGS = {
   "cluster-unreachable": warning("The cluster can't be reached, and an option lets the run go on. Run again when it is back."),
   "conversion-webhook-undeclared": warning("A CRD has a conversion webhook that the CSV doesn't declare. If conversion fails, add the patch shown."),
   "crd-breaks-objects": warning('A CRD "would reject existing objects", they "would lose fields", or it has "new rules that only the API server can evaluate". Change or check them as it says.'),
-  "crd-conversion-failing": warning("After the rollout, objects can't be read at every served version. See the log of the operator's webhook."),
   "crd-conversion-unchecked": warning("Only the new conversion webhook can make objects fit. It is tried after the rollout; back them up first."),
   "crd-drops-status-or-defaults": warning("Existing objects lose status or default values. Check that nothing of yours reads those."),
   "crd-immutable-field-changed": error("A CRD's scope or kind changes, and a CRD is never recreated. Follow the steps shown."),

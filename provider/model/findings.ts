@@ -1,3 +1,4 @@
+import { OlmError } from "../common/errors.js";
 import type { FindingCode, WarningCode } from "./findings-table.js";
 
 /** A check that the `force` option can waive. */
@@ -55,4 +56,9 @@ export function note(code: FindingCode, message: string): Finding {
 
 export function blockersOf(findings: readonly Finding[]): string[] {
   return findings.filter(({ severity }) => severity === "error").map(({ message }) => message);
+}
+
+/** Throws the errors among them, if there are any. */
+export function refuseOn(findings: readonly Finding[]): void {
+  if (blockersOf(findings).length > 0) throw new OlmError(blockersOf(findings));
 }

@@ -1,5 +1,5 @@
-import { compareVersions } from "./versions.js";
 import type { ExtensionRecord, Pin, Release } from "./record.js";
+import { compareVersions } from "./versions.js";
 
 /** Bounds the record. A lock can lead an installation that is at most this many hops behind. */
 const PATH_LENGTH = 50;

@@ -1,4 +1,4 @@
-import type { KubeObject } from "../k8s/objects.js";
+import { keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 
 /** What a read gave. Unknown is not absent: it is never a reason to delete. */
 export type Seen<T> =
@@ -41,4 +41,8 @@ export interface ClusterId {
 export function isSameCluster(a: ClusterId, b: ClusterId): boolean {
   if (a.identity !== undefined && b.identity !== undefined) return a.identity === b.identity;
   return a.server === undefined || b.server === undefined || a.server === b.server;
+}
+
+export function liveIn({ live }: { readonly live: LiveState }, object: KubeObject | ObjectRef): KubeObject | undefined {
+  return valueOf(live.get(keyOf(object))?.live);
 }

@@ -1,3 +1,4 @@
+import { isObject, parseQuietly } from "../common/json.js";
 import { CSV_KIND, type KubeObject } from "../k8s/objects.js";
 import type { InventoryEntry } from "./record.js";
 
@@ -70,4 +71,10 @@ export function foreignOwner(live: KubeObject): string | undefined {
   if (annotationOf(live, Annotation.operandStack))
     return `an Operand of stack ${annotationOf(live, Annotation.operandStack)}`;
   return olmOwner && `OLM's ${olmOwner}`;
+}
+
+/** The digest of what the bundle last shipped under each key. Unset where we haven't noted it. */
+export function shippedKeysOf(live: KubeObject): ReadonlyMap<string, unknown> | undefined {
+  const noted = parseQuietly(annotationOf(live, Annotation.shippedKeys) ?? "");
+  return isObject(noted) ? new Map(Object.entries(noted)) : undefined;
 }

@@ -1,8 +1,8 @@
 import { textAt } from "../common/json.js";
-import { CSV_KIND, gvkOf, RBAC, type KubeObject } from "../k8s/objects.js";
-import { isOperatorCondition } from "./operator-condition.js";
-import { caBundleHolders } from "./certificates.js";
 import { isWorkload, routesToPods } from "../k8s/kinds.js";
+import { CSV_KIND, gvkOf, RBAC, type KubeObject } from "../k8s/objects.js";
+import { caBundleHolders } from "./certificates.js";
+import { isOperatorCondition } from "./operator-condition.js";
 
 export const OLM_GROUP = "operators.coreos.com";
 

@@ -1,8 +1,8 @@
-import type { Condition, ForceName } from "./findings.js";
-import { keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
-import type { BundleSource, Property } from "./properties.js";
 import { rulesFor } from "../k8s/kinds.js";
+import { keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import type { Condition, ForceName } from "./findings.js";
 import type { OlmOrigin } from "./olm.js";
+import type { BundleSource, Property } from "./properties.js";
 
 export const RECORD_FORMAT = 1;
 

@@ -1,10 +1,10 @@
 import type { ContainerPort, EnvVar, HostAlias, ServicePort } from "kubernetes-types/core/v1.js";
-import { warning, type Finding } from "./findings.js";
 import { canonicalJson, cloneJson, dig, isObject, objectsAt, textsAt, type JsonObject } from "../common/json.js";
-import { describe, groupKindOf, type KubeObject } from "../k8s/objects.js";
 import { UNKNOWN } from "../common/unknown.js";
 import { rulesFor } from "../k8s/kinds.js";
+import { describe, groupKindOf, type KubeObject } from "../k8s/objects.js";
 import { withoutRepeatedEnv } from "../k8s/repeated-env.js";
+import { warning, type Finding } from "./findings.js";
 
 /** Takes the rest of a sentence that starts with "Deployment x repeats". It quotes no value, which may be a secret. */
 type OnLoss = (what: string) => void;

@@ -1,15 +1,9 @@
 import type { Change } from "./change.js";
 import { pinOf } from "./history.js";
-import { isUnfinished, type ExtensionRecord, type FormerPin, type RunEntry } from "./record.js";
+import type { ExtensionRecord, FormerPin, RunEntry } from "./record.js";
 
 /** Bounds both the runs and the former bundles in a record. */
 const KEPT = 20;
-
-/** Pulumi also updates an extension where only its catalog's name or a timeout differs. */
-export function changesNothing(record: ExtensionRecord, { hops, request }: Change): boolean {
-  const stays = hops.every(({ release }) => release.digest === record.installed?.digest);
-  return stays && request === record.request && !isUnfinished(record);
-}
 
 /** A run's entry rides on the writes that it makes anyway, so one that is killed stays `Unfinished`. */
 export function withRunStarted(record: ExtensionRecord, { startedAt: at, owner, hops }: Change): readonly RunEntry[] {

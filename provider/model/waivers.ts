@@ -1,4 +1,4 @@
-import { type Finding, type ForceName } from "./findings.js";
+import type { Finding, ForceName } from "./findings.js";
 
 export function forceLine(check: ForceName, version: string): string {
   return `force: { checks: ["${check}"], forVersion: "${version}" }`;

@@ -1,13 +1,13 @@
-import { servedVersions, storageVersion } from "../crd/crd.js";
 import { deadlineIn, pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { dig } from "../common/json.js";
+import { servedVersions, storageVersion } from "../crd/crd.js";
 import { apiVersionOf, groupKindOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import { isTrue, type Crd } from "../k8s/types.js";
 import type { Cluster, ListQuery } from "../kube/cluster.js";
 import type { ApiResource } from "../kube/discovery.js";
 import { hasCode } from "../kube/errors.js";
 import { isFenced } from "../model/crd-fence.js";
-import { isTrue, type Crd } from "../k8s/types.js";
 import { ownersOf } from "../model/marks.js";
 
 const TRANSIENT_KINDS = ["Event", "Event.events.k8s.io", "Lease.coordination.k8s.io"];

@@ -1,9 +1,9 @@
 import { storageVersion } from "../crd/crd.js";
 import { pathsMissingFrom, pathsNotMoved, type Loss } from "../crd/losses.js";
 import { refOf, type KubeObject } from "../k8s/objects.js";
+import type { Crd } from "../k8s/types.js";
 import type { Cluster, ListQuery } from "../kube/cluster.js";
 import { hasCode, isWebhookDown } from "../kube/errors.js";
-import type { Crd } from "../k8s/types.js";
 import type { Migration } from "../model/migration.js";
 
 /** The arguments with which `listAt` and `pagesAt` read a CRD's objects in one version, or only the one that is named. */

@@ -1,9 +1,9 @@
-import { hasReferences, withReferencesRead } from "../references/value-from.js";
+import { fingerprint } from "../common/fingerprint.js";
 import { keyOf } from "../k8s/objects.js";
+import type { Deployment } from "../k8s/types.js";
 import type { Cluster } from "../kube/cluster.js";
 import { isOperatorDeployment, type Declared, type Desired } from "../model/change.js";
-import { fingerprint } from "../common/fingerprint.js";
-import type { Deployment } from "../k8s/types.js";
+import { hasReferences, withReferencesRead } from "../references/value-from.js";
 
 export async function saltFor(cluster: Cluster, subject: string): Promise<string> {
   return `${await cluster.identity()} ${subject}`;

@@ -1,7 +1,7 @@
 import { dig, objectsAt, textAt, type JsonObject } from "../common/json.js";
 import { describe, type KubeObject } from "../k8s/objects.js";
-import type { Cluster } from "../kube/cluster.js";
 import { conditionOf, isTrue } from "../k8s/types.js";
+import type { Cluster } from "../kube/cluster.js";
 import { secretInReach, type HoldsSecret } from "./secret-reach.js";
 
 /** A young operator may crash once or twice while what it needs comes up. */

@@ -1,9 +1,10 @@
+import { isJob, isWorkload } from "../k8s/kinds.js";
+import { pullSecretsOf } from "../k8s/managed-fields.js";
 import { describe, type KubeObject } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
-import { isJob, isWorkload } from "../k8s/kinds.js";
-import { fieldsDigest, hasRecordedFields, pullSecretsOf } from "../k8s/managed-fields.js";
 import { Annotation, annotationOf, isOwnedBy, otherOwners } from "../model/marks.js";
 import type { ExtensionRecord, InventoryEntry } from "../model/record.js";
+import { fieldsDigest, hasRecordedFields } from "../model/recorded-fields.js";
 import { isAutoscaled } from "./workloads.js";
 
 export type Drift = "deleted" | "edited";

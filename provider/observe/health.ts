@@ -1,12 +1,12 @@
-import { warning, type Finding } from "../model/findings.js";
+import { isJob } from "../k8s/kinds.js";
+import { ownedPart } from "../k8s/managed-fields.js";
 import { describe, groupKindOf, isDeployment, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { serverWords } from "../k8s/server-words.js";
+import { conditionOf, isTrue, type Deployment } from "../k8s/types.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
-import { isJob } from "../k8s/kinds.js";
-import { conditionOf, isTrue, type Deployment } from "../k8s/types.js";
+import { warning, type Finding } from "../model/findings.js";
 import { valueOf } from "../model/live.js";
-import { ownedPart } from "../k8s/managed-fields.js";
 import type { ExtensionRecord, InventoryEntry } from "../model/record.js";
 import { restartCounter, troubleOf } from "./diagnose.js";
 import { isEdited } from "./drift.js";

@@ -1,6 +1,6 @@
+import { isOurApply } from "../k8s/managed-fields.js";
 import type { KubeObject } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
-import { isOurApply } from "../k8s/managed-fields.js";
 import { OWNER_PREFIX } from "../model/marks.js";
 import { listableKinds } from "./contents.js";
 

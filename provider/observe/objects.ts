@@ -1,12 +1,12 @@
 import { once } from "../common/async.js";
 import { messageOf } from "../common/errors.js";
 import { textAt } from "../common/json.js";
-import { groupKindOf, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
-import type { Cluster } from "../kube/cluster.js";
-import { hasCode } from "../kube/errors.js";
 import { usesClass } from "../k8s/classes.js";
 import { isNamespace, isWorkload, rulesFor } from "../k8s/kinds.js";
+import { groupKindOf, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { isTrue, type Deployment } from "../k8s/types.js";
+import type { Cluster } from "../kube/cluster.js";
+import { hasCode } from "../kube/errors.js";
 import { seen, valueOf, type LiveState, type Observed, type Seen } from "../model/live.js";
 import { annotationOf } from "../model/marks.js";
 import { customResourcesOf, namespaceContents } from "./contents.js";

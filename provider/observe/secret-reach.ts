@@ -1,11 +1,11 @@
 import type { RoleBinding } from "kubernetes-types/rbac/v1.js";
 import { objectsAt, textsAt } from "../common/json.js";
 import { apiVersionOf, describe, RBAC, type KubeObject } from "../k8s/objects.js";
+import { inputsOf } from "../k8s/pod-inputs.js";
+import type { Pod } from "../k8s/types.js";
 import type { Cluster } from "../kube/cluster.js";
 import type { ApiResource } from "../kube/discovery.js";
-import type { Pod } from "../k8s/types.js";
 import { isOperand } from "../model/operand-mark.js";
-import { inputsOf } from "../k8s/pod-inputs.js";
 
 /** Tells whether the program has put a secret into an object. */
 export type HoldsSecret = (object: KubeObject) => boolean;

@@ -1,8 +1,8 @@
 import { objectsAt, textAt } from "../common/json.js";
 import { describe, isBuiltIn, isDeployment, keyOf, type KubeObject } from "../k8s/objects.js";
-import type { Cluster } from "../kube/cluster.js";
-import { conditionOf, isTrue, type Pod } from "../k8s/types.js";
 import { containersOfPodSpec, inputsOf, issuedNames, type PodInput } from "../k8s/pod-inputs.js";
+import { conditionOf, isTrue, type Pod } from "../k8s/types.js";
+import type { Cluster } from "../kube/cluster.js";
 import { orUnreadable } from "./metadata-cache.js";
 import { replicaSetsOf } from "./workloads.js";
 

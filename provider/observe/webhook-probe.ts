@@ -1,15 +1,15 @@
 import type { RuleWithOperations } from "kubernetes-types/admissionregistration/v1.js";
 import { messageOf } from "../common/errors.js";
 import { isObject, textAt } from "../common/json.js";
+import { storageVersion } from "../crd/crd.js";
+import { hasConversionWebhook } from "../k8s/apply-quirks.js";
 import { apiVersionOf, describe, isCrd, isDeployment, type KubeObject } from "../k8s/objects.js";
+import type { Crd, Deployment, WebhookConfiguration } from "../k8s/types.js";
 import type { Cluster } from "../kube/cluster.js";
 import { rootOf, type ApiResource } from "../kube/discovery.js";
 import { isWebhookDown } from "../kube/errors.js";
 import type { ApiRequest } from "../kube/transport.js";
-import { hasConversionWebhook } from "../k8s/apply-quirks.js";
 import type { Hop } from "../model/change.js";
-import type { Crd, Deployment, WebhookConfiguration } from "../k8s/types.js";
-import { storageVersion } from "../crd/crd.js";
 
 type Rule = RuleWithOperations & { readonly resources?: string[] };
 

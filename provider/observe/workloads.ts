@@ -1,8 +1,8 @@
 import type { HorizontalPodAutoscaler } from "kubernetes-types/autoscaling/v2.js";
 import type { LabelSelector } from "kubernetes-types/meta/v1.js";
 import { isDeployment, type KubeObject, type ObjectRef } from "../k8s/objects.js";
-import type { Cluster, ListQuery } from "../kube/cluster.js";
 import type { Deployment, Pod, Typed } from "../k8s/types.js";
+import type { Cluster, ListQuery } from "../kube/cluster.js";
 import { annotationOf } from "../model/marks.js";
 
 function selectorText({ matchLabels = {}, matchExpressions = [] }: LabelSelector = {}): string {

@@ -1,26 +1,26 @@
+import { converge, type ObjectTask } from "../apply/converge.js";
+import { retryWhileUnavailable } from "../apply/retry.js";
+import type { Waiting } from "../apply/waiting.js";
 import { OlmError } from "../common/errors.js";
 import { describe, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
-import { decideOperand, decideOperandRemoval, markOperand, type OperandChange } from "./decide.js";
 import { ApiError, UnservedError } from "../kube/errors.js";
 import { valueOf } from "../model/live.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import { observeObject } from "../observe/objects.js";
-import { converge, type Step } from "../apply/converge.js";
-import { retryWhileUnavailable } from "../apply/retry.js";
-import type { Waiting } from "../apply/wait.js";
+import { decideOperand, decideOperandRemoval, markOperand, type OperandChange } from "./decide.js";
 
 /** Converges an operand, which has no record and no lock. */
 async function take(
   waiting: Waiting,
   ref: ObjectRef,
   verb: string,
-  decide: Step["decide"],
+  decide: ObjectTask["decide"],
 ): Promise<KubeObject | undefined> {
   const { cluster } = waiting;
   const execution = { ...waiting, writer: () => Promise.resolve(cluster) };
-  const step = { observe: () => observeObject(cluster, ref), decide };
+  const task = { observe: () => observeObject(cluster, ref), decide };
   try {
-    return (await retryWhileUnavailable(waiting, () => converge(execution, step))).result as KubeObject | undefined;
+    return (await retryWhileUnavailable(waiting, () => converge(execution, task))).result as KubeObject | undefined;
   } catch (error) {
     if (!(error instanceof ApiError || error instanceof UnservedError)) throw error;
     throw new OlmError(`${describe(ref)} can't be ${verb}: ${error.message}`);

@@ -1,27 +1,18 @@
-import { hasReferences } from "../references/value-from.js";
 import { messageOf } from "../common/errors.js";
 import { textAt } from "../common/json.js";
-import {
-  apiVersionOf,
-  describe,
-  gvkOf,
-  isCrd,
-  keyOf,
-  refOf,
-  type KubeObject,
-  type ObjectRef,
-} from "../k8s/objects.js";
+import { hasUnknowns } from "../common/unknown.js";
+import { apiVersionOf, describe, gvkOf, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import type { Secrets } from "../k8s/secrets.js";
 import { serverWords } from "../k8s/server-words.js";
-import { hasUnknowns } from "../common/unknown.js";
 import type { Cluster } from "../kube/cluster.js";
 import { hasCode, isDenial, isSchemaMismatch } from "../kube/errors.js";
 import { isOperand } from "../model/operand-mark.js";
 import type { ExtensionRecord } from "../model/record.js";
-import { sameKind, type OperandContext, type OperandOptions } from "./plan.js";
-import type { OperandReads } from "./reads.js";
 import type { Plan } from "../plan/plan.js";
 import { isNamespaced } from "../plan/scope.js";
+import { hasReferences } from "../references/value-from.js";
+import { sameKind, type OperandContext, type OperandOptions } from "./plan.js";
+import type { OperandReads } from "./reads.js";
 
 export interface OperandHome {
   readonly package: string;

@@ -1,10 +1,10 @@
-import { describe, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
-import { refuse, type Action } from "../model/action.js";
-import { withEncodedData } from "../k8s/apply-quirks.js";
-import { valueOf, type Observed } from "../model/live.js";
-import { Annotation, annotationOf, foreignOwner, ownersOf, withAnnotations } from "../model/marks.js";
 import { takesOverFrom, type StackClaim } from "../decide/stacks.js";
 import { preparationOf, refuseRecreation } from "../decide/write.js";
+import { withEncodedData } from "../k8s/apply-quirks.js";
+import { describe, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import { refuse, type Action } from "../model/action.js";
+import { valueOf, type Observed } from "../model/live.js";
+import { Annotation, annotationOf, foreignOwner, ownersOf, withAnnotations } from "../model/marks.js";
 
 export interface OperandClaim extends StackClaim {
   readonly adopt?: boolean;

@@ -1,7 +1,7 @@
 import { dig } from "../common/json.js";
+import { FIELD_MANAGER } from "../k8s/managed-fields.js";
 import { groupKindOf, type KubeObject } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
-import { FIELD_MANAGER } from "../k8s/managed-fields.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import { listableKinds } from "../observe/contents.js";
 

@@ -1,16 +1,16 @@
+import { OlmError } from "../common/errors.js";
+import { dig, isObject, textAt } from "../common/json.js";
+import { didYouMean } from "../common/suggest.js";
+import { UNKNOWN } from "../common/unknown.js";
 import type { CrdVersion } from "../crd/crd.js";
 import { servedVersions, storageVersion, validateCustomResource } from "../crd/index.js";
 import { childPath } from "../crd/model.js";
-import { OlmError } from "../common/errors.js";
-import { dig, isObject, textAt } from "../common/json.js";
 import { mergePlain } from "../k8s/merge.js";
 import { describe, gvkOf, type KubeObject, type Metadata } from "../k8s/objects.js";
-import { didYouMean } from "../common/suggest.js";
-import { UNKNOWN } from "../common/unknown.js";
+import { crdFor } from "../k8s/types.js";
 import type { Expectation } from "../model/change.js";
 import type { DeclaredOperand } from "../model/program.js";
 import { withoutRepeatedKeys } from "../model/repeated-keys.js";
-import { crdFor } from "../plan/scope.js";
 
 /** An operand's options as plain values. `OperandArgs` documents them. */
 export interface OperandOptions {

@@ -1,17 +1,17 @@
 import { problemsOf } from "../common/errors.js";
-import { blocker, warning, type Finding } from "../model/findings.js";
+import { didYouMean } from "../common/suggest.js";
 import type { KubeObject } from "../k8s/objects.js";
 import { Secrets } from "../k8s/secrets.js";
-import { didYouMean } from "../common/suggest.js";
-import { operandRefusal } from "./decide.js";
+import { crdFor } from "../k8s/types.js";
+import { blocker, warning, type Finding } from "../model/findings.js";
 import type { ClusterId } from "../model/live.js";
 import { Annotation, annotationOf } from "../model/marks.js";
-import { planOperand, sameKind, type OperandOptions } from "./plan.js";
 import { operandContext, probeOperand, type OperandHome, type Probe } from "./context.js";
+import { operandRefusal } from "./decide.js";
+import { planOperand, sameKind, type OperandOptions } from "./plan.js";
 import { certainProblems, operandProblems } from "./problems.js";
 import type { OperandReads } from "./reads.js";
 import type { OperandSchemas, PackedContext } from "./schemas.js";
-import { crdFor } from "../plan/scope.js";
 
 /** What a program can tell of an operand. An existing one keeps its first defaults, which only Pulumi's state knows. */
 export interface OperandPreview {

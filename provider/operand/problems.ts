@@ -1,11 +1,12 @@
+import { isObject } from "../common/json.js";
+import { UNKNOWN } from "../common/unknown.js";
 import { servedVersions, validateCustomResource, type SchemaProblem } from "../crd/index.js";
 import { childPath } from "../crd/model.js";
-import { isReference } from "../references/value-from.js";
-import { isObject } from "../common/json.js";
 import { describe, gvkOf, type KubeObject } from "../k8s/objects.js";
-import { UNKNOWN } from "../common/unknown.js";
+import { crdFor } from "../k8s/types.js";
+import { kindRefusal } from "../plan/scope.js";
+import { isReference } from "../references/value-from.js";
 import type { OperandContext, OperandOptions } from "./plan.js";
-import { crdFor, kindRefusal } from "../plan/scope.js";
 
 function schemaProblems(object: KubeObject, { crds, compiled }: OperandContext): SchemaProblem[] {
   const crd = crdFor(object, crds);

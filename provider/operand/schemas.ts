@@ -1,7 +1,7 @@
 import { gunzipSync, gzipSync } from "node:zlib";
+import { dig, isObject, objectsAt, parseJson } from "../common/json.js";
 import { schemaCompiler } from "../crd/crd.js";
 import type { Schema } from "../crd/model.js";
-import { dig, isObject, objectsAt, parseJson } from "../common/json.js";
 import type { KubeObject } from "../k8s/objects.js";
 import type { OperandContext } from "./plan.js";
 

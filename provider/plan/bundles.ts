@@ -18,7 +18,7 @@ export interface ExtensionRequest extends Omit<PullOptions, "registry"> {
 }
 
 /** A version to install. */
-export interface Step {
+export interface Stop {
   readonly release: Release;
   readonly bundle: Bundle;
   readonly byEdge: boolean;

@@ -1,7 +1,7 @@
 import type { CatalogBundle } from "../catalog/model.js";
 import { OlmError } from "../common/errors.js";
 import type { Release } from "../model/record.js";
-import { fetchBundle, releaseOf, type ExtensionRequest, type Step } from "./bundles.js";
+import { fetchBundle, releaseOf, type ExtensionRequest, type Stop } from "./bundles.js";
 import { addedProperties, providedApisFor } from "./catalog-facts.js";
 
 /** Reads the bundle that a catalog lists, and pins it. */
@@ -9,7 +9,7 @@ export async function fetchListed(
   request: ExtensionRequest,
   { name, version, release, properties, source }: CatalogBundle,
   { catalog, channel }: Pick<Release, "catalog" | "channel">,
-): Promise<Omit<Step, "byEdge">> {
+): Promise<Omit<Stop, "byEdge">> {
   const loaded = await fetchBundle(request, source, catalog);
   const { bundle } = loaded;
   if (bundle.package !== request.package || bundle.version.replace(/\+.*/, "") !== version.replace(/\+.*/, "")) {

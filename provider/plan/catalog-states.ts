@@ -1,6 +1,6 @@
 import type { OpenedCatalog } from "../catalog/source.js";
-import type { Condition } from "../model/findings.js";
 import { countOf } from "../common/plural.js";
+import type { Condition } from "../model/findings.js";
 import type { RankedCatalog } from "../resolve/index.js";
 
 /** The catalogs whose `hold` stops anything new from being resolved. */

@@ -1,8 +1,8 @@
 import { matches } from "../bundle/render/patches.js";
-import { keyOf, type KubeObject } from "../k8s/objects.js";
-import type { Hop } from "../model/change.js";
 import { dataOf } from "../k8s/data-keys.js";
 import { rulesFor } from "../k8s/kinds.js";
+import { keyOf, type KubeObject } from "../k8s/objects.js";
+import type { Hop } from "../model/change.js";
 import type { ExtensionOptions } from "./options.js";
 
 /**

@@ -1,12 +1,12 @@
-import { someOf } from "../crd/model.js";
 import { messageOf } from "../common/errors.js";
+import { someOf } from "../crd/model.js";
 import { describe, isCrd } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { Annotation, annotationOf, ownersOf } from "../model/marks.js";
 import type { ExtensionRecord } from "../model/record.js";
 import { objectsOfCrds } from "../observe/contents.js";
 import { recordIn } from "./facts.js";
-import type { Selection } from "./select.js";
+import type { Selection } from "./selection.js";
 import type { SelectionContext } from "./selection-context.js";
 import { heldBy, selectSet, type SetRequest } from "./set.js";
 

@@ -1,19 +1,19 @@
 import { allFinished } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import type { Finding } from "../model/findings.js";
-import { compareVersions, versionText } from "../model/versions.js";
 import type { ExtensionRecord, Pin } from "../model/record.js";
 import { formerPins } from "../model/runs.js";
-import { ALL_CHANNELS, satisfiesRequest } from "../resolve/index.js";
+import { compareVersions, versionText } from "../model/versions.js";
 import { channelFor, holds, usablePackage } from "../resolve/candidate.js";
-import { fetchBundle, fetchPinned, releaseOf, type ExtensionRequest, type Step } from "./bundles.js";
+import { ALL_CHANNELS, satisfiesRequest } from "../resolve/index.js";
+import { fetchBundle, fetchPinned, releaseOf, type ExtensionRequest, type Stop } from "./bundles.js";
 import { usable } from "./catalog-states.js";
 import { checkDowngrade, forcedJump, formerHopsTo, hasRun } from "./going-back.js";
 import { parseLock, type LockedPackage } from "./lock.js";
 
 /** The steps to a bundle that `bundle`, `lock` or the cluster's history names. */
 export interface FixedRoute {
-  readonly steps: readonly Step[];
+  readonly steps: readonly Stop[];
   readonly findings: readonly Finding[];
 }
 
@@ -70,7 +70,7 @@ async function stepTo(
   pin: Pin,
   channel: string | undefined,
   byEdge: boolean,
-): Promise<Step> {
+): Promise<Stop> {
   const bundle = await fetchPinned(request, pin);
   const properties = [...bundle.properties, ...(pin.addedProperties ?? [])];
   const origin = { ...pin, properties, channel: namedChannel(request) ?? channel };
@@ -107,10 +107,10 @@ export async function formerRoute(
 export async function lockRoute(
   request: ExtensionRequest,
   record: ExtensionRecord | undefined,
-  viaCatalogs: (version: string) => Promise<readonly Step[] | undefined>,
+  viaCatalogs: (version: string) => Promise<readonly Stop[] | undefined>,
 ): Promise<FixedRoute> {
   const { bundles, target, channel } = lockedPackage(request);
-  const along = (pins: readonly Pin[], byEdge = true): Promise<Step[]> =>
+  const along = (pins: readonly Pin[], byEdge = true): Promise<Stop[]> =>
     allFinished(pins.map((pin) => stepTo(request, pin, channel, byEdge)));
   const installed = record?.installed;
   if (!installed || installed.name === target.name) return { steps: await along([target], false), findings: [] };

@@ -3,7 +3,7 @@ import type { OlmOrigin } from "../model/olm.js";
 import { unmetWithout } from "../resolve/index.js";
 import type { ExtensionRequest } from "./bundles.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
-import type { Selection } from "./select.js";
+import type { Selection } from "./selection.js";
 
 type Request = Pick<ExtensionRequest, "package" | "options">;
 

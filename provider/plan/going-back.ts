@@ -1,9 +1,9 @@
-import { forceLine } from "../model/waivers.js";
 import { OlmError } from "../common/errors.js";
 import { warning, type Finding } from "../model/findings.js";
-import { compareVersions, versionText, type Versioned } from "../model/versions.js";
 import type { ExtensionRecord, FormerPin } from "../model/record.js";
 import { formerPins } from "../model/runs.js";
+import { compareVersions, versionText, type Versioned } from "../model/versions.js";
+import { forceLine } from "../model/waivers.js";
 import type { ExtensionRequest } from "./bundles.js";
 import { waivedFor } from "./options.js";
 

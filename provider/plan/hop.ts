@@ -1,18 +1,18 @@
 import { defaultConfig, renderBundle } from "../bundle/index.js";
 import type { Rendered, RenderOptions } from "../bundle/model.js";
-import { readinessShape } from "../observe/readiness.js";
-import { blocker, blockersOf, note, warning, type Finding } from "../model/findings.js";
 import { isObject } from "../common/json.js";
+import { hasUnknowns, withoutUnknowns } from "../common/unknown.js";
+import { isNamespace } from "../k8s/kinds.js";
 import { mergePatch } from "../k8s/merge.js";
 import { describe, gvkText, isCrd, keyOf, type Gvk, type KubeObject } from "../k8s/objects.js";
 import type { Secrets } from "../k8s/secrets.js";
-import { hasUnknowns, withoutUnknowns } from "../common/unknown.js";
 import type { Declared, Hop } from "../model/change.js";
-import { isNamespace } from "../k8s/kinds.js";
+import { blocker, blockersOf, note, warning, type Finding } from "../model/findings.js";
 import type { Release } from "../model/record.js";
 import { withoutRepeatedKeys } from "../model/repeated-keys.js";
+import { readinessShape } from "../observe/readiness.js";
 import { compareVersions, meetsKubeVersion } from "../resolve/index.js";
-import type { Step } from "./bundles.js";
+import type { Stop } from "./bundles.js";
 import { declaredKeysOf } from "./declared-keys.js";
 import type { ClusterFacts } from "./facts.js";
 import { expectationOf, type ExtensionOptions } from "./options.js";
@@ -38,7 +38,7 @@ export interface RenderedHop {
   readonly postRendered?: PostRendered;
 }
 
-function withNeededWatch({ bundle }: Step, config: unknown, namespace: string): unknown {
+function withNeededWatch({ bundle }: Stop, config: unknown, namespace: string): unknown {
   const needed = defaultConfig(bundle, namespace);
   const given = isObject(config) ? config : {};
   return !needed || "watchNamespace" in given || "watchNamespaces" in given ? config : { ...needed, ...given };
@@ -58,7 +58,7 @@ function droppedNamespaces(given: readonly KubeObject[], result: readonly KubeOb
     );
 }
 
-function render(step: Step, context: HopContext): Rendered & Pick<RenderedHop, "postRendered"> {
+function render(step: Stop, context: HopContext): Rendered & Pick<RenderedHop, "postRendered"> {
   const { options, namespace, facts } = context;
   const option = options.postRender;
   if (!option) return renderWith(step, context);
@@ -72,7 +72,7 @@ function render(step: Step, context: HopContext): Rendered & Pick<RenderedHop, "
   return { ...rendered, postRendered };
 }
 
-function renderWith(step: Step, context: HopContext, change?: RenderOptions["postRender"]): Rendered {
+function renderWith(step: Stop, context: HopContext, change?: RenderOptions["postRender"]): Rendered {
   const { options, namespace, serves, installed } = context;
   const { certificates, patches, imagePullSecrets, imageMirrors } = options;
   const config = context.isDependency ? withNeededWatch(step, options.config, namespace) : options.config;
@@ -123,7 +123,7 @@ function renderWith(step: Step, context: HopContext, change?: RenderOptions["pos
   return { ...rendered, findings: [blocker("upgrade-blocked", lead), ...rendered.findings] };
 }
 
-function clusterRequirements({ bundle, release }: Step, { facts, serves, installed, fixed }: HopContext): Finding[] {
+function clusterRequirements({ bundle, release }: Stop, { facts, serves, installed, fixed }: HopContext): Finding[] {
   if (!facts || installed?.digest === release.digest) return [];
   const tooOld = fixed && bundle.minKubeVersion && !meetsKubeVersion(bundle.minKubeVersion, facts.kubeVersion);
   return [
@@ -201,7 +201,7 @@ export function renderedSecrets(options: ExtensionOptions, secrets: Secrets): Se
   return secrets.within([settings, patches?.map(({ patch }) => patch), imageMirrors]);
 }
 
-export function renderHop(step: Step, context: HopContext): RenderedHop {
+export function renderHop(step: Stop, context: HopContext): RenderedHop {
   const { objects, watchedNamespaces, certificates, images, findings, postRendered } = render(step, context);
   const patchesCrds =
     postRendered !== undefined ||

@@ -1,11 +1,11 @@
 import { toDnsSubdomain } from "../bundle/names.js";
 import { OlmError } from "../common/errors.js";
-import { blocker, note, type Finding } from "../model/findings.js";
 import { gvkOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
-import { isOperatorCondition, OPERATOR_CONDITION } from "../model/operator-condition.js";
-import { ignoring } from "../kube/errors.js";
 import type { Deployment } from "../k8s/types.js";
+import { ignoring } from "../kube/errors.js";
+import { blocker, note, type Finding } from "../model/findings.js";
 import { OWNER_PREFIX } from "../model/marks.js";
+import { isOperatorCondition, OPERATOR_CONDITION } from "../model/operator-condition.js";
 import { entryFor, hasLostItsBundle, type ExtensionRecord, type Release } from "../model/record.js";
 import { isOriginal, labelledObjects } from "../observe/labelled.js";
 import { newRecord, next } from "../record/next.js";
@@ -13,6 +13,7 @@ import { fetchBundle, fetchPinned, releaseOf, type ExtensionRequest } from "./bu
 import { fetchListed } from "./catalog-release.js";
 import { usable } from "./catalog-states.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
+import { namedChannel } from "./fixed.js";
 import { parseLock } from "./lock.js";
 import type { SelectionContext } from "./selection-context.js";
 
@@ -82,7 +83,12 @@ async function releaseNamed(request: ExtensionRequest, bundleName: string): Prom
   if (pin) {
     const bundle = await fetchPinned(request, pin);
     const properties = [...bundle.properties, ...(pin.addedProperties ?? [])];
-    return { ...pin, properties, channel: asked ?? locked?.channel, readiness: bundle.upgradeReadiness };
+    return {
+      ...pin,
+      properties,
+      channel: namedChannel(request) ?? locked?.channel,
+      readiness: bundle.upgradeReadiness,
+    };
   }
   const given = source && releaseOf(await fetchBundle(request, source), source);
   if (given && isIt(given)) return given;

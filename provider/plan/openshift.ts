@@ -1,6 +1,6 @@
-import { warning, type Finding } from "../model/findings.js";
 import { dig, isObject, textAt } from "../common/json.js";
 import type { Secrets } from "../k8s/secrets.js";
+import { warning, type Finding } from "../model/findings.js";
 import type { Release } from "../model/record.js";
 import { PROXY_VARIABLES, type OpenShiftFacts } from "../observe/openshift.js";
 import type { ExtensionOptions } from "./options.js";

@@ -1,15 +1,8 @@
 import type { Patch, RenderOptions } from "../bundle/model.js";
-import { expectationShape } from "../model/expectation.js";
-import { readinessShape } from "../observe/readiness.js";
-import { referencesShape } from "../references/value-from.js";
-import { acknowledgeShape } from "../model/acknowledge.js";
-import { FORCE_NAMES, type ForceName } from "../model/findings.js";
 import { dig, isObject } from "../common/json.js";
-import type { KubeObject } from "../k8s/objects.js";
 import {
   anyObject,
   anything,
-  dnsLabel,
   fields,
   flag,
   functions,
@@ -24,9 +17,16 @@ import {
   text,
   type Shape,
 } from "../common/shape.js";
+import { dnsLabel } from "../k8s/dns-names.js";
+import type { KubeObject } from "../k8s/objects.js";
+import { acknowledgeShape } from "../model/acknowledge.js";
 import type { Adoption, Expectation, ReadinessSignals } from "../model/change.js";
+import { expectationShape } from "../model/expectation.js";
+import { FORCE_NAMES, type ForceName } from "../model/findings.js";
 import type { CrdPolicy } from "../model/record.js";
+import { readinessShape } from "../observe/readiness.js";
 import type { RegistryOptions } from "../oci/options.js";
+import { referencesShape } from "../references/value-from.js";
 import { verifyShape, type VerifyOptions } from "../signatures/options.js";
 import {
   addUp,

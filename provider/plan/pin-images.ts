@@ -2,15 +2,15 @@ import { neededImages } from "../bundle/needed-images.js";
 import { podImagesOf, withPodImages, type PodImage } from "../bundle/pod-images.js";
 import { inBatches } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
-import { blocker, warning, type Finding } from "../model/findings.js";
 import { compareText } from "../common/json.js";
 import { UNKNOWN } from "../common/unknown.js";
 import type { Hop } from "../model/change.js";
+import { blocker, warning, type Finding } from "../model/findings.js";
 import type { PullOptions } from "../oci/options.js";
 import { applyMirrors, isImageReference, parseReference } from "../oci/reference.js";
-import { registryFor, type ExtensionRequest, type Step } from "./bundles.js";
+import { registryFor, type ExtensionRequest, type Stop } from "./bundles.js";
 import { renderedSecrets, renderHop, type HopContext, type RenderedHop } from "./hop.js";
-import type { Selection } from "./select.js";
+import type { Selection } from "./selection.js";
 import { imageSigners } from "./signers.js";
 
 /** An image of a hop's pods. */
@@ -38,7 +38,7 @@ function podImagesIn({ objects }: Hop): PodImage[] {
 }
 
 /** Several registries may share one mirror, so only rendering without mirrors tells what an image was called. */
-export function imagesOfHop(hop: Hop, step: Step, context: HopContext): HopImage[] {
+export function imagesOfHop(hop: Hop, step: Stop, context: HopContext): HopImage[] {
   const { imageMirrors, postRender: _postRender, ...options } = context.options;
   const unmirrored = imageMirrors ? podImagesIn(renderHop(step, { ...context, options }).hop) : [];
   const originals = new Map(unmirrored.map(({ image }) => [applyMirrors(image, imageMirrors), image]));
@@ -81,7 +81,7 @@ function holdsSecret(image: string, { options, secrets }: HopContext): boolean {
 
 async function pinningOf(
   used: HopImage,
-  { release, bundle }: Step,
+  { release, bundle }: Stop,
   request: ExtensionRequest,
   context: HopContext,
 ): Promise<Pinning> {
@@ -117,7 +117,7 @@ async function pinningOf(
 /** Replaces each tag with a digest: the lock's, else the one that already runs, else the registry's. */
 export async function pinHop(
   rendered: RenderedHop,
-  step: Step,
+  step: Stop,
   selection: Selection,
   context: HopContext,
 ): Promise<RenderedHop> {

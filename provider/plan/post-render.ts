@@ -3,12 +3,12 @@ import { shapeFaults } from "../bundle/render/deployment-shape.js";
 import { KEPT_METADATA } from "../bundle/render/patches.js";
 import { tidy } from "../bundle/render/tidy.js";
 import { messageOf, OlmError } from "../common/errors.js";
-import { blocker, warning, type Finding } from "../model/findings.js";
 import { dig, isObject, LargeInteger, sha256, textAt } from "../common/json.js";
-import { describe, isBuiltIn, isDeployment, keyOf, type KubeObject } from "../k8s/objects.js";
 import { someLeaf } from "../common/unknown.js";
+import { describe, isBuiltIn, isDeployment, keyOf, type KubeObject } from "../k8s/objects.js";
 import type { Discovery } from "../kube/discovery.js";
-import { Annotation, ownersOf, OWNER_PREFIX } from "../model/marks.js";
+import { blocker, warning, type Finding } from "../model/findings.js";
+import { Annotation, OWNER_PREFIX, ownersOf } from "../model/marks.js";
 import { isNamespaced } from "./scope.js";
 
 /** Which bundle's objects a `postRender` function is given. */

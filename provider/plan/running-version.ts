@@ -1,21 +1,16 @@
 // An adoption should change no version, so that the next update finds the way on by upgrade edges.
 import valid from "semver/functions/valid.js";
 import { installSpec } from "../bundle/csv.js";
+import { ignoring } from "../kube/errors.js";
 import { blocker, note, type Finding } from "../model/findings.js";
 import { compareVersions } from "../model/versions.js";
-import { ignoring } from "../kube/errors.js";
-import type { RunningOperator } from "../model/change.js";
-import { imageName, operatorImages } from "../takeover/operator-images.js";
 import { operatorCopies } from "../takeover/helm/observe.js";
-import type { ExtensionRequest, Step } from "./bundles.js";
+import { imageName, operatorImages } from "../takeover/operator-images.js";
+import type { ExtensionRequest, Stop } from "./bundles.js";
 import { usable } from "./catalog-states.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
 import { olmOriginOf } from "./from-olm.js";
-
-export interface Running extends RunningOperator {
-  /** A catalog has a bundle of that version. */
-  readonly isListed: boolean;
-}
+import type { Running } from "./selection.js";
 
 /** The tag or digest. */
 function suffixOf(image: string): string {
@@ -25,7 +20,7 @@ function suffixOf(image: string): string {
 /** The operator that `request` is about to adopt, found by the images of a bundle of its package. */
 export async function runningOperator(
   request: ExtensionRequest,
-  { bundle, release }: Step,
+  { bundle, release }: Stop,
   facts: ClusterFacts | undefined,
 ): Promise<Running | undefined> {
   const isFirst = !recordIn(facts, request.package)?.installed && !olmOriginOf(request, facts);

@@ -1,17 +1,11 @@
 import { dig } from "../common/json.js";
-import { groupKindOf, gvkOf, isCrd, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { didYouMean } from "../common/suggest.js";
-import type { Discovery } from "../kube/discovery.js";
 import { rulesFor } from "../k8s/kinds.js";
+import { groupKindOf, gvkOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import { crdFor } from "../k8s/types.js";
+import type { Discovery } from "../kube/discovery.js";
 
 type Typed = Pick<ObjectRef, "apiVersion" | "kind">;
-
-export function crdFor(object: Typed, candidates: readonly KubeObject[]): KubeObject | undefined {
-  const { group, kind } = gvkOf(object);
-  return candidates.find(
-    (crd) => isCrd(crd) && dig(crd, "spec", "group") === group && dig(crd, "spec", "names", "kind") === kind,
-  );
-}
 
 export function isNamespaced(
   object: Typed,

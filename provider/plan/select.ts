@@ -1,7 +1,7 @@
 import { allFinished } from "../common/async.js";
 import { messageOf, OlmError, problemsOf, UnavailableError } from "../common/errors.js";
-import { warning, type Condition, type Finding } from "../model/findings.js";
-import type { ExtensionRecord, Release } from "../model/record.js";
+import { warning, type Finding } from "../model/findings.js";
+import type { Release } from "../model/record.js";
 import {
   meetsKubeVersion,
   resolve,
@@ -11,37 +11,18 @@ import {
   type ResolvedPackage,
 } from "../resolve/index.js";
 import { SignatureError } from "../signatures/options.js";
-import { fetchPinned, type ExtensionRequest, type Step } from "./bundles.js";
+import { fetchPinned, type ExtensionRequest, type Stop } from "./bundles.js";
 import { providedApisFor } from "./catalog-facts.js";
 import { fetchListed } from "./catalog-release.js";
 import { catalogConditions, holding, usable } from "./catalog-states.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
 import { bundleRoute, formerRoute, lockedPackage, lockRoute, namedChannel, type FixedRoute } from "./fixed.js";
 import { olmOriginOf } from "./from-olm.js";
-import { waivedFor } from "./options.js";
 import { despiteLostRecords } from "./lost-records.js";
-import { adoptionChanges, runningOperator, type Running } from "./running-version.js";
+import { waivedFor } from "./options.js";
+import { adoptionChanges, runningOperator } from "./running-version.js";
+import type { Selection } from "./selection.js";
 import { installedOf, policyOf, type SelectionContext } from "./selection-context.js";
-
-/** Which bundles a request comes to. */
-export interface Selection {
-  readonly request: ExtensionRequest;
-  /** The last is the target. Empty where the installed bundle stays and can't be read. */
-  readonly steps: readonly Step[];
-  readonly target: Release;
-  /** Named by `bundle`, `lock` or the cluster's history, so that the resolver hasn't judged it. */
-  readonly fixed: boolean;
-  readonly latestVersion?: string;
-  /** Set where the cluster record was lost: what the running objects say that it held. */
-  readonly rebuilt?: ExtensionRecord;
-  /** What an adoption finds on the cluster. */
-  readonly running?: Running;
-  /** Why a dependency is there. */
-  readonly reasons: readonly string[];
-  readonly after: readonly string[];
-  readonly conditions: readonly Condition[];
-  readonly findings: readonly Finding[];
-}
 
 function versionWanted(
   request: ExtensionRequest,
@@ -140,7 +121,7 @@ class Selector {
   }
 
   /** Unset where no edges lead to the version. A bundle on the way that can't be read is an error. */
-  private async stepsTo(request: ExtensionRequest, version: string): Promise<readonly Step[] | undefined> {
+  private async stepsTo(request: ExtensionRequest, version: string): Promise<readonly Stop[] | undefined> {
     const channel = request.options.channel ?? lockedPackage(request).channel;
     const force = waivedFor(request.options.force, lockedPackage(request).target.version).filter(
       (check) => check !== "upgradeEdges",
@@ -274,7 +255,7 @@ class Selector {
       );
     }
     const path = member.path.length === 0 && entry ? [entry] : member.path;
-    const steps = path.map(async (listed): Promise<Step> => {
+    const steps = path.map(async (listed): Promise<Stop> => {
       const { name, minKubeVersion } = listed;
       const { release, bundle } = await fetchListed(request, listed, { catalog, channel });
       const kubeVersion = this.context.facts?.kubeVersion;

@@ -5,7 +5,8 @@ import { recordIn, type ClusterFacts } from "./facts.js";
 import { dependentsFirst } from "./from-olm.js";
 import { parseLock } from "./lock.js";
 import type { ExtensionOptions } from "./options.js";
-import { select, type Selection } from "./select.js";
+import { select } from "./select.js";
+import type { Selection } from "./selection.js";
 import { installedOf, withTheirApis, type SelectionContext } from "./selection-context.js";
 
 export interface SetRequest {

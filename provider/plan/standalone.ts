@@ -6,7 +6,8 @@ import { blockersOf, warning } from "../model/findings.js";
 import { describeRequirements } from "../resolve/index.js";
 import type { ExtensionRequest } from "./bundles.js";
 import { postRender } from "./post-render.js";
-import { select, type Selection } from "./select.js";
+import { select } from "./select.js";
+import type { Selection } from "./selection.js";
 import { unsignedImages } from "./verify-images.js";
 
 /** The one bundle that a request comes to on an empty cluster, whatever it depends on. */

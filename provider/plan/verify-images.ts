@@ -1,8 +1,8 @@
 import { podImagesOf, type PodImage } from "../bundle/pod-images.js";
 import { inBatches } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
-import { blocker } from "../model/findings.js";
 import { UNKNOWN } from "../common/unknown.js";
+import { blocker } from "../model/findings.js";
 import type { Release } from "../model/record.js";
 import type { PullOptions } from "../oci/options.js";
 import { isImageReference } from "../oci/reference.js";

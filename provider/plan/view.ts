@@ -1,12 +1,12 @@
 import { canonicalJson, dig, isObject, objectsAt, sha256, type JsonObject } from "../common/json.js";
+import { forDiff } from "../common/printable.js";
+import { hasUnknowns, UNKNOWN } from "../common/unknown.js";
+import { isWorkload } from "../k8s/kinds.js";
 import { mergePlain } from "../k8s/merge.js";
 import { describe, groupKindOf, gvkOf, isCrd, type KubeObject } from "../k8s/objects.js";
-import { forDiff } from "../common/printable.js";
 import type { Secrets } from "../k8s/secrets.js";
-import { hasUnknowns, UNKNOWN } from "../common/unknown.js";
-import { compareVersions } from "../model/versions.js";
 import type { Change, Declared, Hop } from "../model/change.js";
-import { isWorkload } from "../k8s/kinds.js";
+import { compareVersions } from "../model/versions.js";
 import { grantsOf, permissionMap } from "./permissions.js";
 
 /** Above this, an object shows as a digest. */

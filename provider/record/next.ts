@@ -1,10 +1,9 @@
-import type { Condition } from "../model/findings.js";
+import { isJob } from "../k8s/kinds.js";
 import { keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { isApply, type Action } from "../model/action.js";
 import { settingsDigest, type Change, type Hop } from "../model/change.js";
+import type { Condition } from "../model/findings.js";
 import { advanced } from "../model/history.js";
-import { isJob } from "../k8s/kinds.js";
-import { fieldsDigest } from "../k8s/managed-fields.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import type { OlmOrigin } from "../model/olm.js";
 import {
@@ -16,7 +15,8 @@ import {
   type InventoryEntry,
   type RebuiltRecord,
 } from "../model/record.js";
-import { changesNothing, formerAfter, withRunStarted, withRunUpdated } from "../model/runs.js";
+import { fieldsDigest } from "../model/recorded-fields.js";
+import { formerAfter, withRunStarted, withRunUpdated } from "../model/runs.js";
 
 interface HopSucceeded {
   readonly is: "hop-succeeded";
@@ -40,7 +40,7 @@ export type RecordEvent =
   | { readonly is: "dependencies-held"; readonly packages: readonly string[] }
   | { readonly is: "helm-releases-found"; readonly releases: readonly string[] }
   | { readonly is: "olm-handover-started"; readonly origin: OlmOrigin }
-  /** `idle`: the run was found to have no object to write. */
+  /** `idle`: the run was found to change nothing, so `runs` leaves it out. */
   | { readonly is: "hop-started"; readonly change: Change; readonly hop: Hop; readonly idle?: boolean }
   | { readonly is: "adopting"; readonly ref: ObjectRef }
   | { readonly is: "executed"; readonly action: Action; readonly result?: KubeObject }
@@ -109,7 +109,7 @@ function hopStarted(record: ExtensionRecord, change: Change, hop: Hop, idle = fa
     phase: record.installed ? "Upgrading" : "Installing",
     target: { name, version },
     underway: hop.release.digest,
-    runs: idle && changesNothing(record, change) ? record.runs : withRunStarted(record, change),
+    runs: idle ? record.runs : withRunStarted(record, change),
     removal: (record.installed && record.removal) ?? provisional,
     forced: change.waived.length > 0 ? change.waived : undefined,
     protected: change.protected,

@@ -1,7 +1,7 @@
 import { OlmError } from "../common/errors.js";
 import { dig } from "../common/json.js";
-import { gvkOf, type KubeObject } from "../k8s/objects.js";
 import { anything, fields, integer, listOf, text } from "../common/shape.js";
+import { gvkOf, type KubeObject } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { hasCode } from "../kube/errors.js";
 import { RECORD_FORMAT, type ExtensionRecord } from "../model/record.js";

@@ -1,10 +1,10 @@
-import { asBooleanOrList, dig, isObject, objectsAt, parseQuietly, LargeInteger } from "../common/json.js";
+import { asBooleanOrList, dig, isObject, LargeInteger, objectsAt, parseQuietly } from "../common/json.js";
+import { versionNamed } from "../crd/crd.js";
+import { fieldSchema, type Schema } from "../crd/model.js";
 import { gvkOf, type KubeObject } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { rootOf } from "../kube/discovery.js";
 import { ignoring } from "../kube/errors.js";
-import { versionNamed } from "../crd/crd.js";
-import { fieldSchema, type Schema } from "../crd/model.js";
 
 export type SchemaSource = Pick<Cluster, "get" | "send" | "resourceOf">;
 

@@ -2,13 +2,14 @@ import { isUtf8 } from "node:buffer";
 import { once } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { dig, isObject, parseQuietly, textAt } from "../common/json.js";
-import { describe, groupKindOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
-import { dnsLabel, fields, flag, inTurn, listOf, text, type Shape } from "../common/shape.js";
+import { fields, flag, inTurn, listOf, text, type Shape } from "../common/shape.js";
 import { someLeaf } from "../common/unknown.js";
+import { dnsLabel } from "../k8s/dns-names.js";
+import { jsonPathShape, valuesAt } from "../k8s/json-path.js";
 import { ownedPart } from "../k8s/managed-fields.js";
+import { describe, groupKindOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { compareValues } from "./comparison.js";
 import { asFieldType, asText, dependsOnType, fieldSchemasOf, type SchemaSource } from "./field-types.js";
-import { jsonPathShape, valuesAt } from "../k8s/json-path.js";
 
 interface KeyRef {
   readonly name: string;

@@ -1,7 +1,7 @@
 import type { CatalogBundle, CatalogPackage, Channel } from "../catalog/model.js";
 import { OlmError } from "../common/errors.js";
-import type { Condition, Finding } from "../model/findings.js";
 import { compareText } from "../common/json.js";
+import type { Condition, Finding } from "../model/findings.js";
 import { ALL_CHANNELS, allChannelsOf } from "./all-channels.js";
 import type { KnownBundle, Policy, RankedCatalog } from "./model.js";
 

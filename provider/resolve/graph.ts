@@ -1,9 +1,9 @@
 import type { CatalogBundle, CatalogPackage, Channel, ChannelEntry } from "../catalog/model.js";
 import { compareText } from "../common/json.js";
+import { byVersion, compareVersions, type Versioned } from "../model/versions.js";
 import { ALL_CHANNELS } from "./all-channels.js";
 import { parseCatalogRange, type VersionTest } from "./catalog-range.js";
 import { memoize } from "./memo.js";
-import { byVersion, compareVersions, type Versioned } from "../model/versions.js";
 
 export type EdgeKind = "replaces" | "skips" | "skipRange";
 

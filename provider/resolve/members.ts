@@ -1,15 +1,15 @@
-import { forcedWarning, note, warning, type Condition, type Finding } from "../model/findings.js";
 import { compareText } from "../common/json.js";
+import { forcedWarning, note, warning, type Condition, type Finding } from "../model/findings.js";
+import { labelOf } from "../model/versions.js";
 import type { Candidate } from "./candidate.js";
+import type { Goal, ResolutionContext } from "./context.js";
 import { explain, needs } from "./explain.js";
 import { graphOf } from "./graph.js";
 import { meets } from "./matching.js";
 import type { ResolvedPackage } from "./model.js";
 import { apisOf } from "./requirements.js";
 import { nameOf, type Pick } from "./search.js";
-import { labelOf } from "../model/versions.js";
 import { listOf } from "./words.js";
-import type { Goal, ResolutionContext } from "./context.js";
 
 /** A goal and the picks that meet it. */
 interface Link {

@@ -1,11 +1,11 @@
 import type { CatalogPackage } from "../catalog/model.js";
 import { OlmError } from "../common/errors.js";
 import { didYouMean } from "../common/suggest.js";
+import { compareVersions, versionText, type Versioned } from "../model/versions.js";
 import type { Place } from "./candidate.js";
 import { channelOrder, graphOf } from "./graph.js";
 import type { PackageRequest, RankedCatalog } from "./model.js";
 import { parseUserRange } from "./user-range.js";
-import { compareVersions, versionText, type Versioned } from "../model/versions.js";
 import { listOf, named, quoted } from "./words.js";
 
 /** Every problem is a requested package that none of its catalogs has. */

@@ -1,14 +1,14 @@
 import type { CatalogPackage } from "../catalog/model.js";
 import { messageOf, OlmError } from "../common/errors.js";
 import { note, warning, type Finding } from "../model/findings.js";
+import { labelOf, versionText } from "../model/versions.js";
 import { byPriority, channelFor, lookUp, type Candidate, type Place } from "./candidate.js";
 import { graphOf } from "./graph.js";
 import type { InstalledPackage, PackageRequest, RankedCatalog } from "./model.js";
 import { Moves, passedOver, type ClusterFacts } from "./offers.js";
-import { fixedCandidate, homeOf, staying } from "./staying.js";
 import { noSingleHead, unknownChannel, unknownPackage, unknownVersion } from "./request-problems.js";
+import { fixedCandidate, homeOf, staying } from "./staying.js";
 import { parseUserRange, type UserRange } from "./user-range.js";
-import { labelOf, versionText } from "../model/versions.js";
 import { named } from "./words.js";
 
 interface RequestContext {

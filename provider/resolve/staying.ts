@@ -1,5 +1,6 @@
 import { OlmError } from "../common/errors.js";
 import { warning, type Condition } from "../model/findings.js";
+import { labelOf } from "../model/versions.js";
 import { ALL_CHANNELS } from "./all-channels.js";
 import {
   channelFor,
@@ -11,10 +12,9 @@ import {
   type Candidate,
   type Place,
 } from "./candidate.js";
-import { catalogChange } from "./offers.js";
 import type { InstalledPackage, KnownBundle, PackageRequest, RankedCatalog } from "./model.js";
+import { catalogChange } from "./offers.js";
 import { describeRequirements } from "./requirements.js";
-import { labelOf } from "../model/versions.js";
 import { named } from "./words.js";
 
 /** The installed bundle as a candidate, unless the request names a channel that it isn't part of. */

@@ -1,8 +1,8 @@
 import { messageOf, OlmError } from "../common/errors.js";
 import { isObject, LargeInteger, parseJson, type JsonObject } from "../common/json.js";
 import { printable } from "../common/printable.js";
-import { Secrets } from "../k8s/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
+import { Secrets } from "../k8s/secrets.js";
 import { EngineReporter } from "./engine.js";
 import type { Handoff } from "./protocol.js";
 import type { Session } from "./session.js";

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import type { dynamic } from "@pulumi/pulumi";
-import { claim } from "../transaction/claim.js";
 import { OlmError } from "../common/errors.js";
 import { UNKNOWN } from "../common/unknown.js";
 import { claimRefusal } from "../decide/stacks.js";
+import { claim } from "../transaction/claim.js";
 import { failure, plain, reporting, splitHandoff, stateFor, type Inputs } from "./calls.js";
 import { hasMovedCluster, isOnClusterOf, plannedCluster, refresh } from "./connection.js";
 import type { ClaimHandoff, Handoff } from "./protocol.js";

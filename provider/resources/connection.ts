@@ -1,10 +1,10 @@
-import type { Reporter } from "../apply/run.js";
+import type { Reporter } from "../apply/reporter.js";
 import { messageOf, OlmError, UnavailableError } from "../common/errors.js";
-import { warning } from "../model/findings.js";
 import { canonicalJson } from "../common/json.js";
 import type { Cluster } from "../kube/cluster.js";
 import { UnauthorizedError } from "../kube/errors.js";
 import type { Connection } from "../kube/kubeconfig.js";
+import { warning } from "../model/findings.js";
 import { isSameCluster, type ClusterId } from "../model/live.js";
 import { fromState, type Inputs, type State } from "./calls.js";
 import type { EngineReporter } from "./engine.js";

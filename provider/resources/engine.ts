@@ -2,11 +2,11 @@ import { createRequire } from "node:module";
 import type * as Grpc from "@grpc/grpc-js";
 import { EngineClient } from "@pulumi/pulumi/proto/engine_grpc_pb";
 import { GetRootResourceRequest, LogRequest, LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
-import type { Reporter } from "../apply/run.js";
-import { isAcknowledged, withCode } from "../model/acknowledge.js";
-import type { Finding } from "../model/findings.js";
+import type { Reporter } from "../apply/reporter.js";
 import { printable } from "../common/printable.js";
 import type { Secrets } from "../k8s/secrets.js";
+import { isAcknowledged, withCode } from "../model/acknowledge.js";
+import type { Finding } from "../model/findings.js";
 
 const REPEAT_AFTER = 20_000;
 const WATCH_INTERVAL = 2000;

@@ -1,14 +1,14 @@
 import { randomUUID } from "node:crypto";
 import type { dynamic } from "@pulumi/pulumi";
-import { claimToInstall } from "../transaction/claim.js";
 import { OlmError } from "../common/errors.js";
-import { warning, type Condition } from "../model/findings.js";
 import { canonicalJson } from "../common/json.js";
-import type { SecretValue } from "../k8s/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
+import type { SecretValue } from "../k8s/secrets.js";
+import { warning, type Condition } from "../model/findings.js";
 import { objectStatusesOf, type ExtensionRecord, type ObjectStatus, type RemovalSettings } from "../model/record.js";
 import { driftOf, type Drift } from "../observe/drift.js";
 import { readRecord } from "../record/store.js";
+import { claimToInstall } from "../transaction/claim.js";
 import { failure, PartialFailure, reporting, splitHandoff, stateFor, type Inputs } from "./calls.js";
 import { replacement } from "./claim.js";
 import { isOnClusterOf, plannedCluster, refresh } from "./connection.js";

@@ -1,10 +1,10 @@
 import { OlmError } from "../common/errors.js";
-import { isCrd, keyOf, type KubeObject } from "../k8s/objects.js";
-import type { Property } from "../model/properties.js";
-import type { Cluster } from "../kube/cluster.js";
 import { isNamespace } from "../k8s/kinds.js";
+import { isCrd, keyOf, type KubeObject } from "../k8s/objects.js";
 import type { Crd } from "../k8s/types.js";
+import type { Cluster } from "../kube/cluster.js";
 import { ownersOf } from "../model/marks.js";
+import type { Property } from "../model/properties.js";
 import type { ExtensionRecord, InventoryEntry, Release } from "../model/record.js";
 import { labelledObjects } from "../observe/labelled.js";
 import { DEFAULT_TIMEOUT_SECONDS } from "../plan/options.js";

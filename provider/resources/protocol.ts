@@ -1,9 +1,9 @@
-import type { SecretValue } from "../k8s/secrets.js";
 import type { ClaimRequest } from "../decide/stacks.js";
+import type { SecretValue } from "../k8s/secrets.js";
 import type { Change } from "../model/change.js";
 import type { ClusterId } from "../model/live.js";
-import type { OperandOptions } from "../operand/plan.js";
 import type { Probe } from "../operand/context.js";
+import type { OperandOptions } from "../operand/plan.js";
 import type { PackedContext } from "../operand/schemas.js";
 
 /** Of the stub, and of every resource's inputs and outputs. A stored format: see docs/compatibility.md. */

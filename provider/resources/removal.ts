@@ -1,14 +1,14 @@
-import { deleteOperand } from "../operand/apply.js";
-import type { Reporter } from "../apply/run.js";
-import { releaseClaim, uninstall } from "../transaction/uninstall.js";
+import type { Reporter } from "../apply/reporter.js";
 import { deadlineIn } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
-import { gvkOf, isCrd, keyOf } from "../k8s/objects.js";
 import { extensionRemovalRefusal, operandRemovalRefusal } from "../decide/successors.js";
+import { gvkOf, isCrd, keyOf } from "../k8s/objects.js";
 import { ignoring } from "../kube/errors.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import { isRemoved, type ExtensionRecord } from "../model/record.js";
+import { deleteOperand } from "../operand/apply.js";
 import { readRecords } from "../record/store.js";
+import { releaseClaim, uninstall } from "../transaction/uninstall.js";
 import { fromState, type State } from "./calls.js";
 import { isOnClusterOf, reach } from "./connection.js";
 import type { InstallationState } from "./installation.js";

@@ -1,11 +1,11 @@
 import { isUtf8 } from "node:buffer";
 import type { dynamic } from "@pulumi/pulumi";
-import type { Waiting } from "../apply/wait.js";
+import type { Waiting } from "../apply/waiting.js";
 import { deadlineIn, pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { canonicalJson, isObject } from "../common/json.js";
-import { describe, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { hasUnknowns } from "../common/unknown.js";
+import { describe, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { hasCode } from "../kube/errors.js";
 import { fromState, type Inputs, type State } from "./calls.js";
 import { refresh } from "./connection.js";

@@ -1,6 +1,6 @@
+import { holdsVolumes } from "../k8s/kinds.js";
 import { describe, isCrd, keyOf } from "../k8s/objects.js";
 import { isDeletion, type Action } from "../model/action.js";
-import { holdsVolumes } from "../k8s/kinds.js";
 import type { CrdPolicy } from "../model/record.js";
 import type { ObjectChanges } from "./model.js";
 

@@ -1,9 +1,9 @@
 import { canonicalJson, dig, isObject } from "../common/json.js";
+import { mayStandFor, operandRemovalRefusal } from "../decide/successors.js";
+import { ownedPart } from "../k8s/managed-fields.js";
 import { describe, keyOf, refOf, type KubeObject } from "../k8s/objects.js";
 import type { Secrets } from "../k8s/secrets.js";
-import { mayStandFor, operandRemovalRefusal } from "../decide/successors.js";
 import { isApply, type Action } from "../model/action.js";
-import { ownedPart } from "../k8s/managed-fields.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import type { DeclaredOperand } from "../model/program.js";
 import type { OperandReport } from "./model.js";

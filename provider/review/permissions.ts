@@ -1,6 +1,6 @@
-import { covers, targetText, type Permission } from "../k8s/rbac.js";
 import { compareText } from "../common/json.js";
 import { RBAC } from "../k8s/objects.js";
+import { covers, targetText, type Permission } from "../k8s/rbac.js";
 import type { Grant } from "../plan/permissions.js";
 import type { PermissionRow, Risk } from "./model.js";
 

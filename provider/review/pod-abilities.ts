@@ -1,6 +1,6 @@
 import { dig, isObject, objectsAt, textAt, textsAt, type JsonObject } from "../common/json.js";
-import { groupKindOf, type KubeObject } from "../k8s/objects.js";
 import { hasUnknowns, UNKNOWN } from "../common/unknown.js";
+import { groupKindOf, type KubeObject } from "../k8s/objects.js";
 import { forEach, when, type Ability } from "./abilities.js";
 
 // Prerequisites and operands are as users wrote them, with unknowns and references, so nothing here trusts a type.

@@ -1,8 +1,8 @@
 import { canonicalJson } from "../common/json.js";
+import { ownedPart } from "../k8s/managed-fields.js";
 import { describe, keyOf, type KubeObject } from "../k8s/objects.js";
 import type { Secrets } from "../k8s/secrets.js";
 import { isApply, isDeletion, type Action } from "../model/action.js";
-import { ownedPart } from "../k8s/managed-fields.js";
 import type { Ability } from "./abilities.js";
 import { LEVELS, type PrivilegeRow, type Privileges } from "./model.js";
 import { podAbilities } from "./pod-abilities.js";

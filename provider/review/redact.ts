@@ -1,6 +1,6 @@
 import { isObject } from "../common/json.js";
-import type { Secrets } from "../k8s/secrets.js";
 import { UNKNOWN } from "../common/unknown.js";
+import type { Secrets } from "../k8s/secrets.js";
 
 /** These hold our own fixed words, which stay even if a secret happens to equal one. */
 const FIXED_WORDS = ["ability", "action", "by", "change", "code", "risk", "risks", "warningCodes"];

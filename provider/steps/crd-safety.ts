@@ -1,20 +1,19 @@
 import { messageOf } from "../common/errors.js";
-import { blocker, blockersOf, type Finding } from "../model/findings.js";
-import { isCrd, keyOf } from "../k8s/objects.js";
-import { crdToApply } from "../decide/apply.js";
-import type { ChangeState } from "../decide/change.js";
-import { hasCode } from "../kube/errors.js";
-import { distinctObjects } from "../model/change.js";
 import { digestOf } from "../common/fingerprint.js";
-import { valueOf } from "../model/live.js";
-import { Annotation, annotationOf } from "../model/marks.js";
-import type { ChangeContext } from "../observe/change.js";
-import { customResourcesOf } from "../observe/contents.js";
 import { checkCrdChange, storageVersion } from "../crd/index.js";
 import { migrationOf } from "../crd/migration.js";
+import { crdToApply } from "../decide/apply.js";
+import { isCrd, keyOf } from "../k8s/objects.js";
+import { hasCode } from "../kube/errors.js";
+import { distinctObjects } from "../model/change.js";
+import { blocker, blockersOf, type Finding } from "../model/findings.js";
+import { valueOf } from "../model/live.js";
+import { Annotation, annotationOf } from "../model/marks.js";
+import type { ChangeContext, ObservedChange } from "../observe/change.js";
+import { customResourcesOf } from "../observe/contents.js";
 import { checkMigrations } from "./storage-migration.js";
 
-type CrdState = ChangeContext & Pick<ChangeState, "live">;
+type CrdState = ChangeContext & Pick<ObservedChange, "live">;
 
 async function checkOne(survey: CrdState, key: string): Promise<Finding[]> {
   const { cluster, change, live } = survey;

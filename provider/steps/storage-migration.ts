@@ -1,13 +1,13 @@
 import { inBatches } from "../common/async.js";
 import { messageOf } from "../common/errors.js";
-import { blocker, type Finding } from "../model/findings.js";
-import { keyOf, type KubeObject } from "../k8s/objects.js";
-import { ApiError, hasCode } from "../kube/errors.js";
-import type { ChangeContext } from "../observe/change.js";
-import { inVersion, isAlreadyMigrated, lostByWebhook } from "../observe/conversion.js";
 import { convertsByWebhook, servedVersions, storedVersions } from "../crd/crd.js";
 import { lossFindings, prunedBy, type Loss } from "../crd/losses.js";
 import { migrationsAlong, type Migration } from "../crd/migration.js";
+import { keyOf, type KubeObject } from "../k8s/objects.js";
+import { ApiError, hasCode } from "../kube/errors.js";
+import { blocker, type Finding } from "../model/findings.js";
+import type { ChangeContext } from "../observe/change.js";
+import { inVersion, isAlreadyMigrated, lostByWebhook } from "../observe/conversion.js";
 
 async function throughWebhook(context: ChangeContext, live: KubeObject, migration: Migration): Promise<Finding[]> {
   const { cluster, change } = context;

@@ -1,16 +1,16 @@
-import { blocker, note, warning, type Finding } from "../model/findings.js";
-import { describe, keyOf } from "../k8s/objects.js";
-import { adoptedBy } from "../model/action.js";
-import { retiredBy } from "./olm/decide.js";
-import { ApiError } from "../kube/errors.js";
-import type { Hop } from "../model/change.js";
-import type { HelmRelease } from "./helm/release.js";
 import { holdsVolumes, isWorkload } from "../k8s/kinds.js";
+import { describe, keyOf } from "../k8s/objects.js";
+import { ApiError } from "../kube/errors.js";
+import { adoptedBy } from "../model/action.js";
+import type { Hop } from "../model/change.js";
+import { blocker, note, warning, type Finding } from "../model/findings.js";
 import { valueOf } from "../model/live.js";
-import { runsImageOf } from "./operator-images.js";
-import type { Survey } from "../observe/change.js";
-import { namedRelease, operatorDeploymentsOf } from "./helm/observe.js";
+import type { TakeoverSurvey } from "./former.js";
 import { formerOwnerFindings } from "./former-owners.js";
+import { namedRelease, operatorDeploymentsOf } from "./helm/observe.js";
+import type { HelmRelease } from "./helm/release.js";
+import { retiredBy } from "./olm/decide.js";
+import { runsImageOf } from "./operator-images.js";
 
 function retirementOf({ id, revisions, leftovers }: HelmRelease, hop: Hop, isNamed: boolean): Finding[] {
   if (revisions.length === 0) return [];
@@ -27,7 +27,7 @@ function retirementOf({ id, revisions, leftovers }: HelmRelease, hop: Hop, isNam
   return [note("helm-release-retired", text)];
 }
 
-export function checkAdoption(survey: Survey): Finding[] {
+export function checkAdoption(survey: TakeoverSurvey): Finding[] {
   const { change, record, adoption, actions } = survey;
   const hop = change.hops.at(-1);
   if (adoption?.is === "unknown") throw new ApiError(403, adoption.why);

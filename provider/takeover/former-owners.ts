@@ -1,7 +1,7 @@
-import { blocker, type Finding } from "../model/findings.js";
+import { someOf } from "../crd/model.js";
 import { describe, type KubeObject } from "../k8s/objects.js";
 import type { Adoption, FormerOwner } from "../model/change.js";
-import { someOf } from "../crd/model.js";
+import { blocker, type Finding } from "../model/findings.js";
 
 interface Tool {
   readonly title: string;

@@ -1,11 +1,11 @@
 import type { KubeObject } from "../k8s/objects.js";
-import type { Adopted } from "../decide/change.js";
+import type { Deployment } from "../k8s/types.js";
 import type { Cluster } from "../kube/cluster.js";
 import type { Change } from "../model/change.js";
-import { helmReleaseOf } from "./helm/release.js";
-import type { Deployment } from "../k8s/types.js";
 import type { ExtensionRecord } from "../model/record.js";
+import type { Adopted } from "./former.js";
 import { findHelmRelease, namedRelease, operatorCopies, operatorDeploymentsOf } from "./helm/observe.js";
+import { helmReleaseOf } from "./helm/release.js";
 
 /** Whose the `adopted` objects have been. The record names the releases that a killed adoption had found. */
 export async function observeAdoption(

@@ -1,3 +1,6 @@
+import type { Reporter } from "../apply/reporter.js";
+import { retryWhileUnavailable } from "../apply/retry.js";
+import { ensureSharedCrd } from "../apply/shared-crds.js";
 import { deadlineIn } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { claimRefusal, type ClaimRequest } from "../decide/stacks.js";
@@ -8,9 +11,6 @@ import { recordCrd } from "../record/crd.js";
 import { createLocked, withRecord, type LockedRecord } from "../record/lock.js";
 import { newRecord } from "../record/next.js";
 import { recordObject } from "../record/store.js";
-import { retryWhileUnavailable } from "../apply/retry.js";
-import type { Reporter } from "../apply/run.js";
-import { ensureSharedCrd } from "../apply/shared-crds.js";
 
 const SERVED_SECONDS = 60;
 

@@ -1,7 +1,7 @@
+import type { Run } from "../apply/run.js";
 import { OlmError } from "../common/errors.js";
 import type { Change } from "../model/change.js";
 import { readRecords } from "../record/store.js";
-import type { Run } from "../apply/run.js";
 
 /**
  * Says in the record which extensions the run relies on, and then sees that they are still there. A removal does the

@@ -1,17 +1,19 @@
+import type { Reporter } from "../apply/reporter.js";
+import { Run } from "../apply/run.js";
+import { ensureSharedCrd } from "../apply/shared-crds.js";
 import { OlmError } from "../common/errors.js";
-import { warning } from "../model/findings.js";
 import type { Cluster } from "../kube/cluster.js";
+import { warning } from "../model/findings.js";
 import { isRemoved, type ExtensionRecord, type RemovalGuard, type RemovalSettings } from "../model/record.js";
 import { observeAhead } from "../observe/objects.js";
 import { recordCrd } from "../record/crd.js";
 import { createLocked, withRecord, type LockedRecord } from "../record/lock.js";
 import type { RecordEvent } from "../record/next.js";
 import { readRecordObject, recordOf } from "../record/store.js";
-import { whenServed } from "./claim.js";
+import { removalScript } from "../rollout/script.js";
+import { runScript } from "../rollout/update.js";
 import { unfinishedTakeover } from "../takeover/olm/steps.js";
-import { removeEntries } from "../apply/remove.js";
-import { Run, type Reporter } from "../apply/run.js";
-import { ensureSharedCrd } from "../apply/shared-crds.js";
+import { whenServed } from "./claim.js";
 
 export interface Uninstall {
   readonly cluster: Cluster;
@@ -37,13 +39,11 @@ async function sweep(request: Uninstall, locked: LockedRecord, leaveTerminating 
     observeAhead(cluster, record.inventory),
   ]);
   if (newcomers.length > 0) throw new OlmError(newcomers);
-  const options = { reason: "uninstall", crds: settings.crdsOnRemove, leaveTerminating, justRead } as const;
-  await removeEntries(new Run(cluster, locked, reporter, settings), record.inventory, options).catch(
-    async (error: unknown) => {
-      await locked.save().catch(() => undefined);
-      throw error;
-    },
-  );
+  const script = removalScript(settings, { leaveTerminating, justRead });
+  await runScript(script, new Run(cluster, locked, reporter, settings)).catch(async (error: unknown) => {
+    await locked.save().catch(() => undefined);
+    throw error;
+  });
   return [];
 }
 

@@ -1,7 +1,7 @@
 import { OlmError } from "../../provider/common/errors.js";
 import { textAt } from "../../provider/common/json.js";
-import { describe, isCrd, keyOf, type KubeObject } from "../../provider/k8s/objects.js";
 import { isNamespace } from "../../provider/k8s/kinds.js";
+import { describe, isCrd, keyOf, type KubeObject } from "../../provider/k8s/objects.js";
 import { METADATA_ONLY } from "../cluster/api.js";
 import type { Sandbox } from "../index.js";
 import { waitFor } from "../wait.js";

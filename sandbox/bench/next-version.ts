@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { inc } from "semver";
 import { OlmError } from "../../provider/common/errors.js";
 import { objectsAt, textAt, type JsonObject } from "../../provider/common/json.js";
-import { mergePlain } from "../../provider/k8s/merge.js";
 import { decodeText } from "../../provider/common/text.js";
 import { parseYamlDocuments } from "../../provider/common/yaml.js";
+import { mergePlain } from "../../provider/k8s/merge.js";
 
 /** An annotation that only the next version's pods have. */
 export const NEXT_VERSION_MARK = "example.com/next-version";

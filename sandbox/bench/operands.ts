@@ -1,8 +1,8 @@
 import { readBundleDirectory } from "../../provider/bundle/load.js";
-import { validateCustomResource } from "../../provider/crd/index.js";
 import { OlmError } from "../../provider/common/errors.js";
+import { validateCustomResource } from "../../provider/crd/index.js";
 import { isCrd } from "../../provider/k8s/objects.js";
-import { crdFor } from "../../provider/plan/scope.js";
+import { crdFor } from "../../provider/k8s/types.js";
 import { pushCatalogOf } from "../images.js";
 import type { Sandbox } from "../index.js";
 import type { Operator } from "./operators.js";

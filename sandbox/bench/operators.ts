@@ -4,9 +4,9 @@ import { defaultConfig, defaultNamespace, renderBundle } from "../../provider/bu
 import { readBundleDirectory } from "../../provider/bundle/load.js";
 import { undeclaredInputs } from "../../provider/checks/pod-inputs.js";
 import { OlmError } from "../../provider/common/errors.js";
-import { blockersOf } from "../../provider/model/findings.js";
 import { objectsAt, textAt, textsAt, type JsonObject } from "../../provider/common/json.js";
 import { isCrd, keyOf, type Gvk, type KubeObject } from "../../provider/k8s/objects.js";
+import { blockersOf } from "../../provider/model/findings.js";
 import { describeRequirements } from "../../provider/resolve/index.js";
 import { newestBundles } from "../conformance/packages.js";
 import { writeNextVersion } from "./next-version.js";

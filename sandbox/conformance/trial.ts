@@ -2,7 +2,6 @@ import { defaultConfig, defaultNamespace, renderBundle } from "../../provider/bu
 import { readBundleDirectory } from "../../provider/bundle/load.js";
 import { undeclaredInputs } from "../../provider/checks/pod-inputs.js";
 import { messageOf, OlmError } from "../../provider/common/errors.js";
-import { blockersOf } from "../../provider/model/findings.js";
 import { textAt } from "../../provider/common/json.js";
 import {
   describe,
@@ -14,9 +13,10 @@ import {
   type KubeObject,
   type ObjectRef,
 } from "../../provider/k8s/objects.js";
-import { isOperatorCondition } from "../../provider/model/operator-condition.js";
-import type { Cluster } from "../../provider/kube/cluster.js";
 import type { PodInput } from "../../provider/k8s/pod-inputs.js";
+import type { Cluster } from "../../provider/kube/cluster.js";
+import { blockersOf } from "../../provider/model/findings.js";
+import { isOperatorCondition } from "../../provider/model/operator-condition.js";
 import { Driver } from "../driver.js";
 import type { NewestBundle } from "./packages.js";
 

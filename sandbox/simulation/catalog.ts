@@ -3,7 +3,8 @@ import type { OpenedCatalog } from "../../provider/catalog/source.js";
 import type { ExtensionRequest } from "../../provider/plan/bundles.js";
 import { despiteLostRecords } from "../../provider/plan/lost-records.js";
 import type { ExtensionOptions } from "../../provider/plan/options.js";
-import { selectByRecords, type Selection } from "../../provider/plan/select.js";
+import { selectByRecords } from "../../provider/plan/select.js";
+import type { Selection } from "../../provider/plan/selection.js";
 import type { SelectionContext } from "../../provider/plan/selection-context.js";
 import { writeOperators, type PackageName } from "./operators.js";
 

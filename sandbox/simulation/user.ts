@@ -1,7 +1,7 @@
 import { objectsAt } from "../../provider/common/json.js";
 import { gvkOf, type KubeObject } from "../../provider/k8s/objects.js";
-import { ApiError } from "../../provider/kube/errors.js";
 import { rootOf } from "../../provider/kube/discovery.js";
+import { ApiError } from "../../provider/kube/errors.js";
 import type { ApiRequest } from "../../provider/kube/transport.js";
 import type { MemoryApiServer } from "./api-server/index.js";
 import { DATABASE_KIND, RECORD_KIND } from "./inspect.js";

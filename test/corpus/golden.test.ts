@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { renderBundle } from "../../provider/bundle/index.js";
 import { readBundleDirectory } from "../../provider/bundle/load.js";
-import { keyOf } from "../../provider/k8s/objects.js";
 import { parseYamlDocuments } from "../../provider/common/yaml.js";
+import { keyOf } from "../../provider/k8s/objects.js";
 import { useScratch } from "../support/catalog-servers-suite.js";
 import { corpusFolder, corpusSkip } from "../support/corpus.js";
 

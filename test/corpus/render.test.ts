@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { before, describe, test } from "node:test";
 import { defaultConfig, defaultNamespace, renderBundle } from "../../provider/bundle/index.js";
 import { readBundleDirectory, readBundleSummary } from "../../provider/bundle/load.js";
-import { blockersOf } from "../../provider/model/findings.js";
 import { isCrd, keyOf } from "../../provider/k8s/objects.js";
+import { blockersOf } from "../../provider/model/findings.js";
 import { useScratch } from "../support/catalog-servers-suite.js";
 import { corpusFolder, corpusSkip } from "../support/corpus.js";
 

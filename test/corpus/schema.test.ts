@@ -4,15 +4,10 @@ import { join } from "node:path";
 import { describe, test } from "node:test";
 import { compare } from "semver";
 import { readBundleDirectory } from "../../provider/bundle/load.js";
-import {
-  checkCrdChange,
-  crdFieldChanges,
-  storageVersion,
-  validateCustomResource,
-} from "../../provider/crd/index.js";
+import { checkCrdChange, crdFieldChanges, storageVersion, validateCustomResource } from "../../provider/crd/index.js";
 import { migrationsAlong } from "../../provider/crd/migration.js";
-import { blockersOf } from "../../provider/model/findings.js";
 import { isCrd } from "../../provider/k8s/objects.js";
+import { blockersOf } from "../../provider/model/findings.js";
 import { useScratch } from "../support/catalog-servers-suite.js";
 import { corpusFolder, corpusSkip } from "../support/corpus.js";
 

@@ -1,14 +1,14 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { olmAtWork } from "../../provider/takeover/olm/checks.js";
-import { settingsLost } from "../../provider/takeover/olm/subscription-config.js";
-import { mergePlain } from "../../provider/k8s/merge.js";
 import { UNKNOWN } from "../../provider/common/unknown.js";
-import { actionsOf, decideOlmTrust, nextStep, retiredBy } from "../../provider/takeover/olm/decide.js";
+import { mergePlain } from "../../provider/k8s/merge.js";
 import { certificateIn } from "../../provider/model/certificates.js";
 import { foreignOwner } from "../../provider/model/marks.js";
 import { componentLabelOf, FROM_OLM, isMarked } from "../../provider/model/olm.js";
 import { dependentsFirst } from "../../provider/plan/from-olm.js";
+import { olmAtWork } from "../../provider/takeover/olm/checks.js";
+import { actionsOf, decideOlmTrust, nextStep, retiredBy } from "../../provider/takeover/olm/decide.js";
+import { settingsLost } from "../../provider/takeover/olm/subscription-config.js";
 
 const RBAC = "rbac.authorization.k8s.io/v1";
 const OLM = "operators.coreos.com/v1alpha1";

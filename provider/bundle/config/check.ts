@@ -1,8 +1,8 @@
 import { createRequire } from "node:module";
 import type { ErrorObject } from "ajv";
-import { isDnsLabel } from "../../k8s/dns-names.js";
 import { cloneJson, compareText, isObject, textAt, textsAt, type JsonObject } from "../../common/json.js";
 import { didYouMean } from "../../common/suggest.js";
+import { isDnsLabel } from "../../k8s/dns-names.js";
 import { objectAt } from "../csv.js";
 import type { Bundle } from "../model.js";
 import { deploymentConfigSchema } from "./deployment-schema.js";

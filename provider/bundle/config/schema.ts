@@ -1,5 +1,5 @@
-import { DNS_LABEL, isDnsLabel } from "../../k8s/dns-names.js";
 import type { JsonObject } from "../../common/json.js";
+import { DNS_LABEL, isDnsLabel } from "../../k8s/dns-names.js";
 import type { Bundle } from "../model.js";
 import { suffixed, toDnsLabel } from "../names.js";
 import { deploymentConfigSchema } from "./deployment-schema.js";

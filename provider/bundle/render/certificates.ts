@@ -1,8 +1,8 @@
 import type { PodSpec } from "kubernetes-types/core/v1.js";
-import type { CertificateRequest } from "../../model/certificate-request.js";
-import { blocker, warning } from "../../model/findings.js";
 import { dig, objectsAt } from "../../common/json.js";
 import { groupKindOf, isCrd, refOf, type KubeObject } from "../../k8s/objects.js";
+import type { CertificateRequest } from "../../model/certificate-request.js";
+import { blocker, warning } from "../../model/findings.js";
 import { mountPathOf } from "../../model/repeated-keys.js";
 import { annotationOf, scalarAt } from "../csv.js";
 import { suffixed } from "../names.js";

@@ -1,5 +1,5 @@
-import type { Finding } from "../../model/findings.js";
 import type { Gvk, KubeObject } from "../../k8s/objects.js";
+import type { Finding } from "../../model/findings.js";
 import type { Bundle, RenderOptions } from "../model.js";
 import type { DeploymentConfig } from "./deployment-config.js";
 

@@ -1,8 +1,8 @@
-import { blocker } from "../../model/findings.js";
 import { dig, isObject, objectsAt } from "../../common/json.js";
-import { describe, isCrd, type KubeObject } from "../../k8s/objects.js";
 import { rule, type Shape } from "../../common/shape.js";
 import { UNKNOWN } from "../../common/unknown.js";
+import { describe, isCrd, type KubeObject } from "../../k8s/objects.js";
+import { blocker } from "../../model/findings.js";
 import type { Context } from "./context.js";
 
 const BRANCHES = ["allOf", "anyOf", "oneOf"];

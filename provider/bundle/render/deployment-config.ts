@@ -1,7 +1,7 @@
 import type { Container, PodSpec, VolumeMount } from "kubernetes-types/core/v1.js";
-import { blocker } from "../../model/findings.js";
 import { canonicalJson, isObject } from "../../common/json.js";
 import { describe } from "../../k8s/objects.js";
+import { blocker } from "../../model/findings.js";
 import { mountPathOf } from "../../model/repeated-keys.js";
 import type { Context } from "./context.js";
 import type { Deployment } from "./deployment-shape.js";

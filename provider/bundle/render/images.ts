@@ -1,7 +1,7 @@
 import type { Container } from "kubernetes-types/core/v1.js";
 import { compareText, dig, objectsAt, textAt } from "../../common/json.js";
-import { groupKindOf, type KubeObject } from "../../k8s/objects.js";
 import { podOf } from "../../k8s/kinds.js";
+import { groupKindOf, type KubeObject } from "../../k8s/objects.js";
 import { containersOfPodSpec } from "../../k8s/pod-inputs.js";
 import { applyMirrors } from "../../oci/reference.js";
 import { scalarAt } from "../csv.js";

@@ -1,8 +1,8 @@
-import { blocker } from "../../model/findings.js";
 import { isObject, objectsAt } from "../../common/json.js";
+import { didYouMean } from "../../common/suggest.js";
 import { mergePatch } from "../../k8s/merge.js";
 import { describe, groupKindOf, gvkOf, isDeployment, keyOf, RBAC, type KubeObject } from "../../k8s/objects.js";
-import { didYouMean } from "../../common/suggest.js";
+import { blocker } from "../../model/findings.js";
 import { scalarAt } from "../csv.js";
 import type { Patch } from "../model.js";
 import { titleOf, type Context } from "./context.js";

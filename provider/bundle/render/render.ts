@@ -1,6 +1,6 @@
 import { isDnsLabel } from "../../k8s/dns-names.js";
-import { blocker, blockersOf, type Finding } from "../../model/findings.js";
 import { isCrd, keyOf, type KubeObject } from "../../k8s/objects.js";
+import { blocker, blockersOf, type Finding } from "../../model/findings.js";
 import { withoutRepeatedKeys } from "../../model/repeated-keys.js";
 import { checkConfig } from "../config/check.js";
 import { namespaceTemplate } from "../csv.js";

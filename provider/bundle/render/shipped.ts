@@ -1,8 +1,8 @@
-import { blocker, warning, type Finding } from "../../model/findings.js";
 import { canonicalJson, objectsAt } from "../../common/json.js";
-import { describe, gvkOf, gvkText, isCrd, keyOf, type KubeObject } from "../../k8s/objects.js";
 import { didYouMean } from "../../common/suggest.js";
 import { removedIn, rulesFor, SHIPPED_KINDS } from "../../k8s/kinds.js";
+import { describe, gvkOf, gvkText, isCrd, keyOf, type KubeObject } from "../../k8s/objects.js";
+import { blocker, warning, type Finding } from "../../model/findings.js";
 import type { Bundle } from "../model.js";
 import { apisOfCrd } from "../properties.js";
 import { namesOf, titleOf, type Context } from "./context.js";

@@ -1,5 +1,5 @@
-import { isDnsSubdomain } from "../../k8s/dns-names.js";
 import { canonicalJson, dig, objectsAt, textsAt, type JsonObject } from "../../common/json.js";
+import { isDnsSubdomain } from "../../k8s/dns-names.js";
 import { isCrd } from "../../k8s/objects.js";
 import { installSpec, ownedApiServices, ownedCrdNames, scalarAt, WEBHOOK_TYPES, webhookDefinitions } from "../csv.js";
 import type { Bundle } from "../model.js";

@@ -1,6 +1,6 @@
-import { note, warning, type Finding } from "../../model/findings.js";
 import { dig, objectsAt, textsAt, type JsonObject } from "../../common/json.js";
 import { describe, isCrd, type KubeObject } from "../../k8s/objects.js";
+import { note, warning, type Finding } from "../../model/findings.js";
 import { OPERATOR_CONDITION } from "../../model/operator-condition.js";
 import { installSpec, scalarAt, webhookDefinitions } from "../csv.js";
 import { olmApisOf } from "../olm-apis.js";

@@ -1,5 +1,5 @@
-import { isReference } from "../../references/value-from.js";
 import { isObject, textAt } from "../../common/json.js";
+import { isReference } from "../../references/value-from.js";
 
 export interface Field {
   /** Such as `containers[manager].securityContext.privileged`. */

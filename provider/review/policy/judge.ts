@@ -1,6 +1,6 @@
 import { messageOf } from "../../common/errors.js";
-import { blocker, warning, type Finding } from "../../model/findings.js";
 import { UNKNOWN } from "../../common/unknown.js";
+import { blocker, warning, type Finding } from "../../model/findings.js";
 import type { Policy, Review } from "./review.js";
 
 function findingFor(name: string, reason: string, isIncomplete: boolean): Finding {

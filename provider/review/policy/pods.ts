@@ -1,7 +1,7 @@
 import { dig, isObject } from "../../common/json.js";
-import { describe, type KubeObject } from "../../k8s/objects.js";
 import { UNKNOWN } from "../../common/unknown.js";
 import { rulesFor } from "../../k8s/kinds.js";
+import { describe, type KubeObject } from "../../k8s/objects.js";
 import { isImageReference } from "../../oci/reference.js";
 import { fieldsAt } from "./fields.js";
 

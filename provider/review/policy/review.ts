@@ -1,6 +1,6 @@
 import { referencedImages } from "../../bundle/referenced-images.js";
-import type { KubeObject } from "../../k8s/objects.js";
 import { UNKNOWN } from "../../common/unknown.js";
+import type { KubeObject } from "../../k8s/objects.js";
 import { versionText } from "../../model/versions.js";
 import { grantsOf } from "../../plan/permissions.js";
 import type { Plan } from "../../plan/plan.js";

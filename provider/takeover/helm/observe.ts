@@ -1,11 +1,11 @@
+import { isWorkload, routesToPods } from "../../k8s/kinds.js";
 import { keyOf, refOf, type KubeObject } from "../../k8s/objects.js";
+import type { Deployment } from "../../k8s/types.js";
 import type { Cluster } from "../../kube/cluster.js";
 import { isOperatorDeployment, type Change, type Hop } from "../../model/change.js";
-import { emptyingPatch, helmReleaseOf, objectsOf, type HelmRelease } from "./release.js";
-import { isWorkload, routesToPods } from "../../k8s/kinds.js";
-import type { Deployment } from "../../k8s/types.js";
 import { foreignOwner, ownersOf } from "../../model/marks.js";
 import { runsImageOf } from "../operator-images.js";
+import { emptyingPatch, helmReleaseOf, objectsOf, type HelmRelease } from "./release.js";
 
 /** The `namespace/name` of the release that `adopt` names. */
 export function namedRelease({ adopt, hops }: Change): string | undefined {

@@ -1,8 +1,8 @@
 // Helm keeps each revision of a release in a Secret or a ConfigMap, as base64 of gzipped JSON.
 import { gunzipSync, gzipSync } from "node:zlib";
 import { parseJson, textAt, type JsonObject } from "../../common/json.js";
-import { describe, type KubeObject } from "../../k8s/objects.js";
 import { parseYamlDocuments } from "../../common/yaml.js";
+import { describe, type KubeObject } from "../../k8s/objects.js";
 import { annotationOf } from "../../model/marks.js";
 
 export interface HelmRelease {

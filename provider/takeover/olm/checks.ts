@@ -1,19 +1,19 @@
 import { isDeepStrictEqual } from "node:util";
-import { blocker, warning, type Finding } from "../../model/findings.js";
 import { objectsAt, textAt, textsAt } from "../../common/json.js";
-import { describe, groupKindOf, isCrd, keyOf, type KubeObject } from "../../k8s/objects.js";
-import { isOperatorCondition } from "../../model/operator-condition.js";
 import { hasUnknowns } from "../../common/unknown.js";
-import { liveIn } from "../../decide/change.js";
-import { actionsOf, HANDOVER_STEPS, retiredBy, undeclared, type HandoverStep } from "./decide.js";
 import { hasConversionWebhook } from "../../k8s/apply-quirks.js";
+import { describe, groupKindOf, isCrd, keyOf, type KubeObject } from "../../k8s/objects.js";
 import { secretRefOf } from "../../model/certificates.js";
 import { isOperatorDeployment, type Adoption, type Hop } from "../../model/change.js";
+import { blocker, warning, type Finding } from "../../model/findings.js";
+import { liveIn } from "../../model/live.js";
 import { isMadeByOlm, isPaused, type OlmHoldings, type OlmOrigin } from "../../model/olm.js";
-import type { Survey } from "../../observe/change.js";
-import { formerOwnerFindings } from "../former-owners.js";
-import { editsUndone } from "./edits.js";
+import { isOperatorCondition } from "../../model/operator-condition.js";
 import { conditionVerdict } from "../../observe/readiness.js";
+import type { TakeoverSurvey } from "../former.js";
+import { formerOwnerFindings } from "../former-owners.js";
+import { actionsOf, HANDOVER_STEPS, retiredBy, undeclared, type HandoverStep } from "./decide.js";
+import { editsUndone } from "./edits.js";
 import { settingsLost } from "./subscription-config.js";
 
 function plansFor({ installPlans, subscriptions, csvNames }: OlmHoldings): KubeObject[] {
@@ -103,7 +103,7 @@ function differences(holdings: OlmHoldings, origin: OlmOrigin, hop: Hop): Findin
 }
 
 /** Our pod template isn't OLM's, so the pods are replaced. */
-async function restarts(survey: Survey, { services }: OlmHoldings, hop: Hop): Promise<Finding[]> {
+async function restarts(survey: TakeoverSurvey, { services }: OlmHoldings, hop: Hop): Promise<Finding[]> {
   const condition = hop.objects.map(({ object }) => object).find(isOperatorCondition);
   const verdict = await conditionVerdict(condition && liveIn(survey, condition));
   const stopping = hop.objects.filter(
@@ -123,7 +123,7 @@ async function restarts(survey: Survey, { services }: OlmHoldings, hop: Hop): Pr
 }
 
 /** OLM does this for a moment whenever it runs an InstallPlan. A failed takeover would go back to that state. */
-function conversionsOff(survey: Survey, { csvs }: OlmHoldings, hop: Hop): Finding[] {
+function conversionsOff(survey: TakeoverSurvey, { csvs }: OlmHoldings, hop: Hop): Finding[] {
   const crds = hop.objects.map(({ object }) => object).filter((each) => isCrd(each) && hasConversionWebhook(each));
   return (csvs.every(isPaused) ? [] : crds.flatMap((crd) => liveIn(survey, crd) ?? []))
     .filter((live) => !hasConversionWebhook(live))
@@ -164,7 +164,7 @@ function isWorthTelling(object: KubeObject): boolean {
 }
 
 /** All that speaks against taking an operator from OLM, and the steps that it takes. */
-export async function checkOlmTakeover(survey: Survey): Promise<Finding[]> {
+export async function checkOlmTakeover(survey: TakeoverSurvey): Promise<Finding[]> {
   const { olm: holdings, change } = survey;
   const hop = change.hops.at(-1);
   if (!holdings || !hop) return [];

@@ -1,13 +1,12 @@
-import type { CertificateRequest } from "../../model/certificate-request.js";
-import { warning } from "../../model/findings.js";
 import { dig, textAt } from "../../common/json.js";
-import { describe, keyOf, refOf, type KubeObject } from "../../k8s/objects.js";
-import { isOperatorCondition } from "../../model/operator-condition.js";
-import type { Action } from "../../model/action.js";
 import { hasConversionWebhook } from "../../k8s/apply-quirks.js";
+import { describe, keyOf, refOf, type KubeObject } from "../../k8s/objects.js";
+import type { Crd } from "../../k8s/types.js";
+import type { Action } from "../../model/action.js";
+import type { CertificateRequest } from "../../model/certificate-request.js";
 import { caBundleHolders, trusting } from "../../model/certificates.js";
 import type { Hop } from "../../model/change.js";
-import type { Crd } from "../../k8s/types.js";
+import { warning } from "../../model/findings.js";
 import {
   componentLabelOf,
   FROM_OLM,
@@ -25,6 +24,7 @@ import {
   servicesCalledBy,
   type OlmHoldings,
 } from "../../model/olm.js";
+import { isOperatorCondition } from "../../model/operator-condition.js";
 
 // OLM has no way to let go of an operator: a deleted CSV takes the Deployment, the roles and the webhooks along, and
 // resets conversion. But it neither reconciles a copy of a CSV nor cleans up after one. So the CSV is made to look like a

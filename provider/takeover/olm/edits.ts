@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
-import { blocker, type Finding } from "../../model/findings.js";
 import { dig, objectsAt, textAt } from "../../common/json.js";
-import { describe, gvkOf, isDeployment, RBAC } from "../../k8s/objects.js";
 import { hasUnknowns } from "../../common/unknown.js";
+import { someOf } from "../../crd/model.js";
+import { describe, gvkOf, isDeployment, RBAC } from "../../k8s/objects.js";
+import { covers, permissionsOf, targetText } from "../../k8s/rbac.js";
 import type { Action, ApplyAction } from "../../model/action.js";
 import type { Hop } from "../../model/change.js";
+import { blocker, type Finding } from "../../model/findings.js";
 import type { OlmHoldings } from "../../model/olm.js";
-import { covers, permissionsOf, targetText } from "../../k8s/rbac.js";
-import { someOf } from "../../crd/model.js";
 
 // People mend an operator under OLM by editing its CSV. The bundle has none of that.
 

@@ -1,9 +1,11 @@
-import { blocker, type Finding } from "../../model/findings.js";
 import { isCrd } from "../../k8s/objects.js";
+import { Discovery } from "../../kube/discovery.js";
 import { distinctObjects } from "../../model/change.js";
+import { blocker, type Finding } from "../../model/findings.js";
 import type { ChangeContext } from "../../observe/change.js";
-import { takesFromOlm } from "./observe.js";
 import { olmInstallations } from "../../observe/olm.js";
+import { need, type Need } from "../../steps/needs.js";
+import { takesFromOlm } from "./observe.js";
 
 export async function checkLiveOlm({ cluster, change, record }: ChangeContext): Promise<Finding[]> {
   const crds = distinctObjects(change.hops)
@@ -34,4 +36,17 @@ export async function checkLiveOlm({ cluster, change, record }: ChangeContext): 
           ),
         ];
   });
+}
+
+const OLM_KINDS = [
+  "ClusterServiceVersion.operators.coreos.com",
+  "Subscription.operators.coreos.com",
+  "ClusterExtension.olm.operatorframework.io",
+];
+
+/** To see whether a live OLM has the package. */
+export function olmNeeds({ resources }: Discovery): Need[] {
+  return resources
+    .filter(({ group, kind }) => OLM_KINDS.includes(`${kind}.${group}`))
+    .flatMap(({ group, plural }) => need(["list"], { group, resource: plural }));
 }

@@ -1,10 +1,9 @@
 import { textAt } from "../../common/json.js";
+import { rulesFor, SHIPPED_KINDS } from "../../k8s/kinds.js";
 import { CSV_KIND, gvkOf, keyOf, RBAC, refOf, type KubeObject } from "../../k8s/objects.js";
-import { OPERATOR_CONDITION } from "../../model/operator-condition.js";
 import type { Cluster, ListQuery } from "../../kube/cluster.js";
 import { hasCode } from "../../kube/errors.js";
 import type { Change, Hop } from "../../model/change.js";
-import { rulesFor, SHIPPED_KINDS } from "../../k8s/kinds.js";
 import { valueOf } from "../../model/live.js";
 import {
   FROM_OLM,
@@ -17,6 +16,7 @@ import {
   type OlmHoldings,
   type OlmMarks,
 } from "../../model/olm.js";
+import { OPERATOR_CONDITION } from "../../model/operator-condition.js";
 import type { ExtensionRecord } from "../../model/record.js";
 import { observeAll, observeObject } from "../../observe/objects.js";
 import { listIfServed, packageOfCsv } from "../../observe/olm.js";

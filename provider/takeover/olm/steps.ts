@@ -1,23 +1,25 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { olmAtWork } from "./checks.js";
-import { withWaivers } from "../../model/waivers.js";
+import type { Run } from "../../apply/run.js";
+import type { Execution } from "../../apply/waiting.js";
 import { allFinished } from "../../common/async.js";
 import { OlmError } from "../../common/errors.js";
-import { blockersOf } from "../../model/findings.js";
-import { describe, isCrd, refOf, type KubeObject } from "../../k8s/objects.js";
-import { liveIn } from "../../decide/change.js";
-import { actionsOf, decideConversion, nextStep } from "./decide.js";
-import { refuse, type Action } from "../../model/action.js";
 import { hasConversionWebhook } from "../../k8s/apply-quirks.js";
-import type { Hop } from "../../model/change.js";
-import { valueOf } from "../../model/live.js";
+import { routesToPods } from "../../k8s/kinds.js";
+import { describe, isCrd, keyOf, refOf, type KubeObject } from "../../k8s/objects.js";
+import { refuse, type Action } from "../../model/action.js";
+import { targetVersionOf, type Hop } from "../../model/change.js";
+import { blockersOf } from "../../model/findings.js";
+import { liveIn, seen, valueOf } from "../../model/live.js";
 import type { OlmHoldings } from "../../model/olm.js";
 import type { ExtensionRecord } from "../../model/record.js";
-import type { Survey } from "../../observe/change.js";
+import { withWaivers } from "../../model/waivers.js";
 import { observeObject } from "../../observe/objects.js";
+import { attemptOf, type ChangeState, type Step } from "../../steps/step.js";
+import { olmAtWork } from "./checks.js";
+import { actionsOf, decideConversion, decideOlmTrust, HANDOVER_STEPS, nextStep, retiredBy } from "./decide.js";
 import { observeOlmHoldings } from "./observe.js";
-import type { Execution } from "../../apply/execute.js";
-import type { Run } from "../../apply/run.js";
+
+type State = ChangeState & { readonly olm: OlmHoldings };
 
 /** For work that OLM began from its cache just before the Subscription went. */
 const SETTLING = 2000;
@@ -25,7 +27,7 @@ const SETTLING = 2000;
 const MOST_ROUNDS = 20;
 
 /** Decides on the object as it is now, unless it has gone or been replaced since it was found. */
-export async function takeOn(
+async function takeOn(
   run: Run,
   execution: Execution,
   found: KubeObject,
@@ -42,7 +44,7 @@ export async function takeOn(
   });
 }
 
-async function observe(run: Run, { change }: Survey): Promise<OlmHoldings> {
+async function observe(run: Run, { change }: State): Promise<OlmHoldings> {
   const holdings = (await observeOlmHoldings(run.cluster, change, run.record)) as OlmHoldings;
   if (holdings.unread.length > 0)
     throw new OlmError(`What OLM has for ${change.package} can't be listed: ${holdings.unread.join("; ")}`);
@@ -50,43 +52,42 @@ async function observe(run: Run, { change }: Survey): Promise<OlmHoldings> {
 }
 
 /** Preflight judged one CSV, at rest. OLM may have moved on before it lost its Subscription. */
-function refuseIfMoved(holdings: OlmHoldings, { change, olm }: Survey): void {
-  const version = change.hops.at(-1)?.release.version ?? "";
+function refuseIfMoved(holdings: OlmHoldings, { change, olm }: State): void {
+  const version = targetVersionOf(change);
   const problems = blockersOf(withWaivers(olmAtWork(holdings), change.waived, version));
-  if (holdings.origin?.csv !== olm?.origin?.csv)
+  if (holdings.origin?.csv !== olm.origin?.csv)
     problems.push(`OLM has moved ${change.package} to ${holdings.origin?.csv} since this run was planned. Run again.`);
   if (problems.length > 0)
     throw new OlmError([...problems, "Its Subscription is gone, and OLM still runs the operator."]);
 }
 
 /** Makes OLM let go of the operator, which keeps running. Gives what is left of OLM's. */
-export async function handOver(run: Run, survey: Survey, hop: Hop): Promise<OlmHoldings | undefined> {
-  if (!survey.olm) return undefined;
+async function handOver(run: Run, state: State, hop: Hop): Promise<OlmHoldings> {
   const execution = run.execution();
-  let holdings = await observe(run, survey);
-  if (survey.olm.origin) await run.locked.save({ is: "olm-handover-started", origin: survey.olm.origin });
+  let holdings = await observe(run, state);
+  if (state.olm.origin) await run.locked.save({ is: "olm-handover-started", origin: state.olm.origin });
   for (let round = 0, step; (step = nextStep(holdings)); round++) {
     if (round === MOST_ROUNDS) {
       const names = actionsOf(step, holdings).map(({ ref }) => describe(ref));
       throw new OlmError(`Something keeps handing ${names.join(", ")} back to OLM. Stop that, then run again.`);
     }
     run.reporter.progress(`taking over from OLM: ${step.name}`);
-    if (step.name === "pause") refuseIfMoved(holdings, survey);
+    if (step.name === "pause") refuseIfMoved(holdings, state);
     const [{ decide }, found] = [step, holdings];
     const due = step.subjects(found).filter((each) => decide(each, found).do !== "leave");
     await allFinished(due.map((each) => takeOn(run, execution, each, (live) => decide(live, found))));
     if (step.name === "unsubscribe") await sleep(SETTLING);
-    if (step.name !== "unsubscribe") await restoreConversions(run, survey, hop);
-    holdings = await observe(run, survey);
+    if (step.name !== "unsubscribe") await restoreConversions(run, state, hop);
+    holdings = await observe(run, state);
   }
   return holdings;
 }
 
 /** Tells whether OLM had turned any off. */
-export async function restoreConversions(run: Run, survey: Survey, hop: Hop): Promise<boolean> {
+async function restoreConversions(run: Run, state: State, hop: Hop): Promise<boolean> {
   const converting = hop.objects
     .filter(({ object }) => isCrd(object) && hasConversionWebhook(object))
-    .flatMap(({ object }) => liveIn(survey, object) ?? []);
+    .flatMap(({ object }) => liveIn(state, object) ?? []);
   let wasReset = false;
   const restoring = converting.map((before) =>
     takeOn(run, run.execution(), before, (live) => {
@@ -101,4 +102,55 @@ export async function restoreConversions(run: Run, survey: Survey, hop: Hop): Pr
 
 export function unfinishedTakeover({ package: name }: ExtensionRecord): string {
   return `The takeover of ${name} is unfinished: its objects stay, and OLM may no longer look after them. An update with adopt: { olm: true } finishes it.`;
+}
+
+/** The steps that a takeover adds to its first hop. `applying` are the hop's own, from its first write until it is healthy. */
+export function takeOverFromOlm(
+  state: State,
+  hop: Hop,
+  applying: readonly Step[],
+): Record<"handOver" | "trust" | "retire", Step> {
+  const { olm } = state;
+  /** What is left of OLM's once it has let go. */
+  let left = olm;
+  return {
+    handOver: {
+      name: "OLM takeover",
+      preview(projection) {
+        for (const object of olm.objects)
+          if (!projection.live.has(keyOf(object))) projection.live.set(keyOf(object), { live: seen(object) });
+        for (const action of HANDOVER_STEPS.flatMap((step) => actionsOf(step, olm))) projection.take(action);
+      },
+      needs({ on }) {
+        const touched = [...olm.subscriptions, ...olm.csvs, ...olm.copies, ...olm.objects];
+        return {
+          caller: touched.flatMap((each) => on(["get"], each)),
+          writer: touched.flatMap((each) => on(["patch", "delete"], each)),
+        };
+      },
+      run: async ({ run }) => void (left = await handOver(run, state, hop)),
+    },
+    trust: {
+      name: "OLM's callers",
+      async run(rollout) {
+        const { execution, certificates } = attemptOf(rollout);
+        for (const { request, ca } of certificates)
+          for (const caller of left.objects.filter(routesToPods))
+            await takeOn(rollout.run, execution, caller, (live) => decideOlmTrust(live, request, ca));
+      },
+    },
+    retire: {
+      name: "OLM's leftovers",
+      preview: (projection) => void (projection.hop.retired = retiredBy(hop, olm)),
+      async run(rollout) {
+        const attempt = attemptOf(rollout);
+        // A slow OLM may turn conversion off only now. What is restored is OLM's setting, so ours is applied again.
+        if (left.origin && (await restoreConversions(rollout.run, state, hop))) {
+          attempt.execution = rollout.run.execution();
+          for (const step of applying) await step.run(rollout);
+        }
+        attempt.retired = retiredBy(hop, left);
+      },
+    },
+  };
 }

@@ -1,6 +1,6 @@
 import { dig, isObject, objectsAt } from "../../common/json.js";
-import type { KubeObject } from "../../k8s/objects.js";
 import { UNKNOWN } from "../../common/unknown.js";
+import type { KubeObject } from "../../k8s/objects.js";
 
 /** OLM writes a Subscription back with Go's empty values, which ask for nothing. */
 function holds(actual: unknown, wanted: unknown): boolean {

@@ -1,8 +1,8 @@
 import { apiVersionOf, CRD_KIND, isCrd } from "../../../provider/k8s/objects.js";
 import type { ApiRequest, Transport } from "../../../provider/kube/transport.js";
 import { runControllers } from "./controllers.js";
-import { BUILT_IN_TYPES, discoveryOf, servedBy, type ResourceType } from "./resource-types.js";
 import { ResourceRequest, type Route } from "./resource.js";
+import { BUILT_IN_TYPES, discoveryOf, servedBy, type ResourceType } from "./resource-types.js";
 import { noSuchPath } from "./status.js";
 import { Store } from "./store.js";
 

@@ -2,10 +2,10 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Grace } from "../../../provider/apply/grace.js";
 import { defaultStableSeconds } from "../../../provider/apply/stability.js";
-import { isUnreached } from "../../../provider/observe/webhook-probe.js";
 import { ApiError } from "../../../provider/kube/errors.js";
 import { restartCounter, troubleOf } from "../../../provider/observe/diagnose.js";
 import { obstacleOf } from "../../../provider/observe/stuck.js";
+import { isUnreached } from "../../../provider/observe/webhook-probe.js";
 
 const deployment = (name: string, rest = {}): any => ({
   apiVersion: "apps/v1",

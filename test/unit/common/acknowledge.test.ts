@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { UNKNOWN } from "../../../provider/common/unknown.js";
 import { acknowledgeShape, isAcknowledged, withCode } from "../../../provider/model/acknowledge.js";
 import { blocker, note, warning } from "../../../provider/model/findings.js";
-import { UNKNOWN } from "../../../provider/common/unknown.js";
 
 test("acknowledge refuses a slip, and takes a code that is no longer a warning", () => {
   const cases: [unknown, RegExp][] = [

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Secrets } from "../../../provider/k8s/secrets.js";
 import { UNKNOWN } from "../../../provider/common/unknown.js";
+import { Secrets } from "../../../provider/k8s/secrets.js";
 
 const base64 = (text: string) => Buffer.from(text).toString("base64");
 

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { dnsLabel, fields, listOf, mapOf, oneOf, seconds, text } from "../../../provider/common/shape.js";
+import { fields, listOf, mapOf, oneOf, seconds, text } from "../../../provider/common/shape.js";
 import { UNKNOWN } from "../../../provider/common/unknown.js";
+import { dnsLabel } from "../../../provider/k8s/dns-names.js";
 
 const shape = fields(
   {

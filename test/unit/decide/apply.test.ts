@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { decideApply } from "../../../provider/decide/apply.js";
 import { displacedBy } from "../../../provider/decide/rival-fields.js";
 import { decideRestore } from "../../../provider/decide/rollback.js";
-import { fieldsDigest } from "../../../provider/k8s/managed-fields.js";
+import { fieldsDigest } from "../../../provider/model/recorded-fields.js";
 import { next } from "../../../provider/record/next.js";
 import {
   absent,

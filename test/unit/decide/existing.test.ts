@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { formerOwnerFindings } from "../../../provider/takeover/former-owners.js";
 import { UNKNOWN } from "../../../provider/common/unknown.js";
 import { ownershipOf } from "../../../provider/decide/ownership.js";
 import { differingFields } from "../../../provider/k8s/differing-fields.js";
+import { formerOwnerFindings } from "../../../provider/takeover/former-owners.js";
 import { crd } from "../../support/bundles.js";
 import { editedBy, marked, object } from "./objects.js";
 

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { decideRemoval } from "../../../provider/decide/remove.js";
 import { mergePlain } from "../../../provider/k8s/merge.js";
 import { keyOf } from "../../../provider/k8s/objects.js";
-import { decideRemoval } from "../../../provider/decide/remove.js";
 import {
   entryOf,
   filled,

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { ownedPart, withManagersRetired, writtenByOthers } from "../../../provider/k8s/managed-fields.js";
 import { ApiError } from "../../../provider/kube/errors.js";
 import { droppingUnknownFields } from "../../../provider/kube/unknown-fields.js";
-import { ownedPart, withManagersRetired, writtenByOthers } from "../../../provider/k8s/managed-fields.js";
 
 const type = { apiVersion: "v1", kind: "Pod" };
 const entry = (manager: string, operation: string, fieldsV1: any) => ({

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { expectationShape, unmet } from "../../../provider/model/expectation.js";
-import { referencesShape, withReferencesRead } from "../../../provider/references/value-from.js";
 import { Secrets } from "../../../provider/k8s/secrets.js";
+import { expectationShape, unmet } from "../../../provider/model/expectation.js";
 import { extensionShapes } from "../../../provider/plan/options.js";
+import { referencesShape, withReferencesRead } from "../../../provider/references/value-from.js";
 
 const widget = (body: object) => ({ apiVersion: "example.com/v1", kind: "Widget", metadata: { name: "a" }, ...body });
 const from = (key: string, more = {}) => ({ $valueFrom: { secretKeyRef: { name: "source", key }, ...more } });

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test, type TestContext } from "node:test";
 import { podImagesOf } from "../../../provider/bundle/pod-images.js";
-import { Secrets } from "../../../provider/k8s/secrets.js";
 import { UNKNOWN } from "../../../provider/common/unknown.js";
+import { Secrets } from "../../../provider/k8s/secrets.js";
 import { renderHop } from "../../../provider/plan/hop.js";
 import type { ExtensionOptions } from "../../../provider/plan/options.js";
 import { pinHop } from "../../../provider/plan/pin-images.js";

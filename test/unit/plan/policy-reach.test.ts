@@ -1,11 +1,16 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { operandPolicyFindings, policyFindings } from "../../../components/policy.js";
-import { Secrets } from "../../../provider/k8s/secrets.js";
 import { UNKNOWN } from "../../../provider/common/unknown.js";
+import { Secrets } from "../../../provider/k8s/secrets.js";
 import { grantsOf } from "../../../provider/plan/permissions.js";
-import { allowedRegistries, noNewPermissions, noRiskyRbac, podSecurity } from "../../../provider/review/policy/ready.js";
 import { permissionChanges } from "../../../provider/review/permissions.js";
+import {
+  allowedRegistries,
+  noNewPermissions,
+  noRiskyRbac,
+  podSecurity,
+} from "../../../provider/review/policy/ready.js";
 import { RBAC } from "../../support/sandbox.js";
 import { planOf } from "./planning.js";
 

@@ -2,10 +2,15 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { withDefaults } from "../../../components/member-options.js";
 import { policyFindings } from "../../../components/policy.js";
-import { Secrets } from "../../../provider/k8s/secrets.js";
 import { UNKNOWN } from "../../../provider/common/unknown.js";
+import { Secrets } from "../../../provider/k8s/secrets.js";
 import { violationsOf } from "../../../provider/review/policy/pod-security.js";
-import { allowedRegistries, noNewPermissions, noRiskyRbac, podSecurity } from "../../../provider/review/policy/ready.js";
+import {
+  allowedRegistries,
+  noNewPermissions,
+  noRiskyRbac,
+  podSecurity,
+} from "../../../provider/review/policy/ready.js";
 import { crd, type BundleOptions } from "../../support/bundles.js";
 import { planOf } from "./planning.js";
 

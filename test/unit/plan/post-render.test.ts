@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { withDefaults } from "../../../components/member-options.js";
-import { blockersOf } from "../../../provider/model/findings.js";
 import { LargeInteger } from "../../../provider/common/json.js";
 import { describe } from "../../../provider/k8s/objects.js";
 import { Secrets } from "../../../provider/k8s/secrets.js";
+import { blockersOf } from "../../../provider/model/findings.js";
 import { postRender } from "../../../provider/plan/post-render.js";
 import { renderAlone } from "../../../provider/plan/standalone.js";
 import { crd } from "../../support/bundles.js";

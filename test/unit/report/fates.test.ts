@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { UNKNOWN } from "../../../provider/common/unknown.js";
 import { keyOf, refOf } from "../../../provider/k8s/objects.js";
 import { Secrets } from "../../../provider/k8s/secrets.js";
-import { UNKNOWN } from "../../../provider/common/unknown.js";
 import { Annotation } from "../../../provider/model/marks.js";
 import { objectChanges } from "../../../provider/review/objects.js";
 import { leavingOperands, operandReport } from "../../../provider/review/operands.js";

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { UNKNOWN } from "../../../provider/common/unknown.js";
 import { refOf } from "../../../provider/k8s/objects.js";
 import { Secrets } from "../../../provider/k8s/secrets.js";
-import { UNKNOWN } from "../../../provider/common/unknown.js";
 import { historiesOf, privilegeChanges, privilegeText } from "../../../provider/review/privileges.js";
 
 const workload = (pod = {}, container = {}, metadata = {}) => ({

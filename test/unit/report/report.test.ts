@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { refOf } from "../../../provider/k8s/objects.js";
+import { Secrets } from "../../../provider/k8s/secrets.js";
+import { blocker } from "../../../provider/model/findings.js";
 import { extensionReport, removalReport } from "../../../provider/review/extension.js";
 import { markdownOf, MAX_BYTES } from "../../../provider/review/markdown.js";
 import { LEVELS, type ExtensionReport, type Report } from "../../../provider/review/model.js";
 import { permissionChanges, permissionRows, permissionText } from "../../../provider/review/permissions.js";
-import { blocker } from "../../../provider/model/findings.js";
-import { refOf } from "../../../provider/k8s/objects.js";
-import { Secrets } from "../../../provider/k8s/secrets.js";
 
 const grant = (verb: string, resource: string, more = {}) => ({ scope: "cluster", group: "", verb, resource, ...more });
 const RBAC = { group: "rbac.authorization.k8s.io" };

@@ -1,0 +1,92 @@
+import { fingerprint } from "../common/fingerprint.js";
+import { isObject } from "../common/json.js";
+import { isCrd } from "../k8s/objects.js";
+import type { Change, Hop } from "../model/change.js";
+import { saltFor } from "../observe/desired.js";
+import type { ExtensionRequest } from "./bundles.js";
+import type { PlanContext } from "./context.js";
+import { reliedOn } from "./dependents.js";
+import type { HopContext, RenderedHop } from "./hop.js";
+import { DEFAULT_TIMEOUT_SECONDS, requestOf, userOf, waivedFor } from "./options.js";
+import type { Selection } from "./selection.js";
+import { shortDigest } from "./view.js";
+
+function keysIn(value: unknown): string[] {
+  if (Array.isArray(value)) return value.flatMap(keysIn);
+  return isObject(value) ? Object.entries(value).flatMap(([key, item]) => [key, ...keysIn(item)]) : [];
+}
+
+function contentOf({ objects, certificates }: Hop): unknown {
+  // Sorting a CRD's keys would cost more than the rest of a preview.
+  return {
+    certificates,
+    objects: objects.map((declared) =>
+      isCrd(declared.object) ? shortDigest(JSON.stringify(declared.object)) : declared,
+    ),
+  };
+}
+
+/** By these the record tells whether the options, the objects or `postRender` have changed. */
+async function fingerprintsOf(
+  request: ExtensionRequest,
+  last: RenderedHop | undefined,
+  { options, secrets, facts }: HopContext,
+): Promise<Pick<Change, "request" | "content" | "postRender">> {
+  const isSecret = secrets.areIn(requestOf(options));
+  const salt = isSecret ? (facts ? await saltFor(facts.cluster, request.package) : request.package) : undefined;
+  const digests = last?.postRendered?.digests;
+  const [ofOptions, content, given, result] = await Promise.all([
+    fingerprint(requestOf(request.options), salt),
+    last && fingerprint(contentOf(last.hop), salt),
+    digests && fingerprint(digests.given, salt),
+    digests && fingerprint(digests.result, salt),
+  ]);
+  return { request: ofOptions, content, postRender: given && result ? { given, result } : undefined };
+}
+
+/** All that the provider gets of a plan. */
+export async function changeOf(
+  selection: Selection,
+  rendered: readonly RenderedHop[],
+  hopContext: HopContext,
+  context: PlanContext,
+): Promise<Change> {
+  const { request, rebuilt } = selection;
+  const [{ options }, { facts }] = [request, context];
+  const hops = rendered.map(({ hop }) => hop);
+  return {
+    package: request.package,
+    owner: context.owner,
+    startedAt: context.startedAt,
+    from: hopContext.installed?.digest,
+    hops,
+    ...(await fingerprintsOf(request, rendered.at(-1), hopContext)),
+    set: context.set,
+    dependency: context.set === undefined ? undefined : selection.reasons.length > 0,
+    reliesOn: reliedOn(request.package, hops, options.provided ?? [], facts?.records ?? []),
+    protected: context.protected || undefined,
+    rebuilt: rebuilt && { installed: rebuilt.installed, namespace: rebuilt.namespace, inventory: rebuilt.inventory },
+    provided: options.provided ?? [],
+    waived: waivedFor(options.force, selection.target.version),
+    adopt: options.adopt === true ? {} : options.adopt || undefined,
+    running: selection.running,
+    rollback: options.rollback ?? true,
+    readiness: options.upgradeReadiness,
+    stableSeconds: options.stableSeconds,
+    graceSeconds: options.graceSeconds,
+    removal: {
+      crdsOnRemove: options.crdsOnRemove ?? "deleteIfUnused",
+      timeoutSeconds: options.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS,
+      installAs: userOf(options.installAs, hopContext.namespace),
+      // A waiver for one version is about installing that version, and is meant to be safe to leave in.
+      ignoreDependents: waivedFor(options.force).includes("dependencies") || undefined,
+      retained: context.retained || undefined,
+    },
+    userFields: [
+      ...new Set([
+        ...keysIn([options.config, options.patches?.map(({ patch }) => patch)]),
+        ...rendered.flatMap(({ postRendered }) => postRendered?.fields ?? []),
+      ]),
+    ],
+  };
+}

@@ -1,0 +1,92 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { defaultStableSeconds, waitUntilStable } from "../apply/stability.js";
+import type { Execution } from "../apply/waiting.js";
+import { allOrFirstFailure, deadlineIn, pollUntil } from "../common/async.js";
+import { messageOf, OlmError } from "../common/errors.js";
+import { servedVersions } from "../crd/crd.js";
+import { restartsOf } from "../decide/restarts.js";
+import { hasConversionWebhook } from "../k8s/apply-quirks.js";
+import { routesToPods } from "../k8s/kinds.js";
+import { describe, isCrd, keyOf } from "../k8s/objects.js";
+import type { Crd, Deployment } from "../k8s/types.js";
+import { Cluster } from "../kube/cluster.js";
+import { isApply } from "../model/action.js";
+import { isOperatorDeployment, type Declared, type Hop } from "../model/change.js";
+import { probeWebhook, webhookRoutes } from "../observe/webhook-probe.js";
+import { attemptOf, type ChangeState, type Step } from "./step.js";
+
+/** A pod without a probe is ready before its server has started. */
+const WEBHOOK_GRACE_SECONDS = 60;
+
+/** The API server takes a moment to learn of a new webhook. */
+const REGISTRATION_DELAY = 1000;
+const CONVERSION_SECONDS = 10;
+
+function hasWebhook({ object, prerequisite }: Declared): boolean {
+  return !prerequisite && (isCrd(object) ? hasConversionWebhook(object) : routesToPods(object));
+}
+
+async function waitForWebhooks(execution: Execution, hop: Hop, graceSeconds: number): Promise<void> {
+  await sleep(REGISTRATION_DELAY);
+  const account = await execution.writer();
+  const routes = webhookRoutes(hop, (await execution.cluster.discovery({ fresh: true })).resources);
+  let failure: string | undefined;
+  await pollUntil(Math.min(deadlineIn(graceSeconds), execution.deadline), async () => {
+    execution.reporter.progress("waiting for its webhooks to answer");
+    failure = (await Promise.all(routes.map((route) => probeWebhook(account, hop, route)))).find(Boolean);
+    return failure ? undefined : true;
+  });
+  if (failure)
+    throw new OlmError(
+      `${failure}\nCheck the operator's log, and that the API server can reach its pods. If it is only slow, raise graceSeconds.`,
+    );
+}
+
+/** Preflight can't judge what a new conversion webhook will do, so read through it now that it runs. */
+async function readEveryVersion(cluster: Cluster, crd: Crd): Promise<void> {
+  const { group, names } = crd.spec;
+  let failure: unknown;
+  const read = (version: string): Promise<unknown> =>
+    cluster.send({ path: `/apis/${group}/${version}/${names.plural}`, query: { limit: "50" }, probe: true });
+  const works = await pollUntil(deadlineIn(CONVERSION_SECONDS), () =>
+    Promise.all(servedVersions(crd).map(read)).catch((error: unknown) => void (failure = error)),
+  );
+  if (!works)
+    throw new OlmError(
+      `The objects of ${describe(crd)} can't be read at every served version. Check the operator's conversion webhook: ${messageOf(failure)}`,
+    );
+}
+
+/** Fails unless what a hop has rolled out stays up, and its webhooks answer and convert. */
+export function verify({ cluster, change }: ChangeState, hop: Hop): Step {
+  const { stableSeconds, graceSeconds = WEBHOOK_GRACE_SECONDS } = change;
+  return {
+    name: "health",
+    async run(rollout) {
+      if (stableSeconds === 0) return;
+      const { execution, before, applied, journal } = attemptOf(rollout);
+      const restarts = restartsOf(
+        applied.map(({ action }) => action),
+        hop,
+        before,
+      );
+      // What an unfinished run rolled out has never passed this watch.
+      const rolledOut = hop.objects
+        .filter(
+          (each) => isOperatorDeployment(each) && (before.underway !== undefined || restarts.has(keyOf(each.object))),
+        )
+        .map(({ object }) => object as Deployment);
+      await allOrFirstFailure(rolledOut, async (deployment, signal) => {
+        const seconds = stableSeconds ?? defaultStableSeconds(deployment, !before.installed);
+        if (seconds > 0) await waitUntilStable({ ...execution, signal }, deployment, seconds);
+      });
+      const hooked = applied.filter(({ declared }) => hasWebhook(declared));
+      if (hooked.some(({ action }) => rolledOut.length > 0 || isApply(action)))
+        await waitForWebhooks(execution, hop, graceSeconds);
+      const converting = hooked
+        .map(({ declared }) => declared.object)
+        .filter((each) => isCrd(each) && journal.snapshots.has(keyOf(each)));
+      await Promise.all(converting.map((crd) => readEveryVersion(cluster, crd as Crd)));
+    },
+  };
+}
