@@ -1,36 +1,34 @@
-/** What each folder under provider/ may use, besides itself, common/ and model/. */
-const layers = {
-  common: [],
-  model: [],
-  oci: [],
-  mirror: ["oci", "signatures"],
-  kube: [],
-  signatures: ["oci"],
-  bundle: ["oci"],
-  catalog: ["oci", "kube", "bundle", "signatures"],
-  resolve: ["catalog/model"],
-  record: ["kube"],
-  decide: ["record/next", "checks/schema"],
-  observe: ["decide", "kube", "checks/schema", "checks/value-from"],
-  checks: ["decide", "observe", "kube", "record"],
-  apply: ["checks", "decide", "observe", "kube", "record"],
-  plan: ["catalog", "resolve", "bundle", "checks", "decide", "observe", "kube", "record", "signatures", "oci"],
-  manifests: [],
-  policy: ["bundle/referenced-images", "checks/value-from", "oci/reference", "plan/permissions", "plan/plan", "report"],
-  report: ["bundle/referenced-images", "checks", "decide", "plan/permissions", "plan/plan"],
-};
+/** The folders under provider/, lowest first. None imports from a later one. */
+const layers = [
+  ...["common", "k8s", "model", "crd"],
+  ...["oci", "kube", "signatures", "bundle", "catalog", "resolve", "manifests", "mirror", "record", "references"],
+  ...["decide", "observe", "apply", "steps", "takeover", "rollout", "checks", "transaction"],
+  ...["plan", "operand", "review", "resources"],
+];
+
+/** These reach neither a cluster nor a registry. */
+const pure = ["k8s", "model", "crd", "resolve", "manifests", "decide"];
 
 export default {
   forbidden: [
-    ...Object.entries(layers).map(([layer, allowed]) => ({
+    ...layers.map((layer, index) => ({
       name: `${layer}-layer`,
       severity: "error",
       from: { path: `^provider/${layer}/` },
-      to: {
-        path: "^provider/",
-        pathNot: `^provider/(${[layer, "common", ...(layer === "common" ? [] : ["model"]), ...allowed].join("|")})[/.]`,
-      },
+      to: { path: "^provider/", pathNot: `^provider/(${layers.slice(0, index + 1).join("|")})/` },
     })),
+    {
+      name: "every-folder-is-a-layer",
+      severity: "error",
+      from: {},
+      to: { path: "^provider/", pathNot: `^provider/(${layers.join("|")})/` },
+    },
+    {
+      name: "pure-folders",
+      severity: "error",
+      from: { path: `^provider/(${pure.join("|")})/` },
+      to: { path: "^provider/(kube|oci|record/(store|lock))" },
+    },
     {
       name: "pulumi-stays-on-top",
       severity: "error",
@@ -43,7 +41,7 @@ export default {
       name: "no-cycles",
       severity: "error",
       from: {},
-      to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } },
+      to: { circular: true },
     },
   ],
   options: {

@@ -1,5 +1,5 @@
 import { OlmError } from "../provider/common/errors.js";
-import type { RegistrySession } from "../provider/oci/options.js";
+import type { RegistrySession } from "../provider/oci/session.js";
 import type { FlagName, Flags } from "./flags.js";
 
 export const Exit = { ok: 0, failed: 1, usage: 2, unavailable: 3 } as const;

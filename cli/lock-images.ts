@@ -4,8 +4,9 @@ import { OlmError, UnavailableError } from "../provider/common/errors.js";
 import type { Pin } from "../provider/model/record.js";
 import { resolveImage } from "../provider/oci/index.js";
 import { isImageReference, mirrorOf, parseReference } from "../provider/oci/reference.js";
-import { fetchPinned, type ExtensionRequest } from "../provider/plan/bundles.js";
+import { fetchPinned } from "../provider/plan/bundles.js";
 import { hasPinnedImages, type LockedPackages } from "../provider/plan/lock.js";
+import type { ExtensionRequest } from "../provider/plan/request.js";
 import type { Invocation } from "./command.js";
 import { pullOptionsOf } from "./sources.js";
 

@@ -1,7 +1,8 @@
 import { problemsOf } from "../provider/common/errors.js";
 import { dnsLabel } from "../provider/k8s/dns-names.js";
-import { fetchBundle, type ExtensionRequest } from "../provider/plan/bundles.js";
+import { fetchBundle } from "../provider/plan/bundles.js";
 import type { ExtensionOptions } from "../provider/plan/options.js";
+import type { ExtensionRequest } from "../provider/plan/request.js";
 import { parseUserRange } from "../provider/resolve/index.js";
 import { UsageError, type Invocation } from "./command.js";
 import { imageOrFolder } from "./locations.js";

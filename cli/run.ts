@@ -3,7 +3,7 @@ import { cacheLimitOrNone, leaseCache, shrinkCache } from "../provider/common/ca
 import { messageOf, OlmError, UnavailableError } from "../provider/common/errors.js";
 import { printable } from "../provider/common/printable.js";
 import { didYouMean } from "../provider/common/suggest.js";
-import { RegistrySession } from "../provider/oci/options.js";
+import { RegistrySession } from "../provider/oci/session.js";
 import { Exit, UsageError } from "./command.js";
 import { commandHelp, COMMANDS, generalHelp } from "./commands.js";
 import { parseFlags, SHARED_FLAGS } from "./flags.js";

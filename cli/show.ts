@@ -4,9 +4,10 @@ import { referencedImages } from "../provider/bundle/referenced-images.js";
 import type { CatalogBundle, CatalogPackage, Channel } from "../provider/catalog/model.js";
 import { OlmError, UnavailableError } from "../provider/common/errors.js";
 import { gvkText } from "../provider/k8s/objects.js";
-import { fetchBundle, type ExtensionRequest } from "../provider/plan/bundles.js";
+import { fetchBundle } from "../provider/plan/bundles.js";
 import { usable } from "../provider/plan/catalog-states.js";
 import { grantsOf } from "../provider/plan/permissions.js";
+import type { ExtensionRequest } from "../provider/plan/request.js";
 import { byPriority, channelFor, type Place } from "../provider/resolve/candidate.js";
 import {
   channelHeads,

@@ -5,7 +5,8 @@ import type { CatalogLocation, OpenedCatalog } from "../provider/catalog/source.
 import { allFinished } from "../provider/common/async.js";
 import { messageOf, OlmError, UnavailableError } from "../provider/common/errors.js";
 import { decodeText } from "../provider/common/text.js";
-import type { PullOptions, RegistryOptions } from "../provider/oci/options.js";
+import type { RegistryOptions } from "../provider/oci/options.js";
+import type { PullOptions } from "../provider/oci/session.js";
 import type { Invocation } from "./command.js";
 import { pairsOf } from "./flags.js";
 import { locationOf, nameOf } from "./locations.js";

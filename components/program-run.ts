@@ -8,7 +8,7 @@ import { clusterPool, type Cluster } from "../provider/kube/cluster.js";
 import { isAcknowledged, withCode } from "../provider/model/acknowledge.js";
 import type { Finding } from "../provider/model/findings.js";
 import { MetadataCache } from "../provider/observe/metadata-cache.js";
-import { RegistrySession } from "../provider/oci/options.js";
+import { RegistrySession } from "../provider/oci/session.js";
 import { OperandReads } from "../provider/operand/reads.js";
 import { OperandSchemas } from "../provider/operand/schemas.js";
 import { readFacts, type ClusterFacts } from "../provider/plan/facts.js";

@@ -5,7 +5,7 @@ import { cachePath, markUsed, writeAtomically } from "../common/cache.js";
 import { messageOf, OlmError, UnavailableError } from "../common/errors.js";
 import { compareText, mayHoldLargeInteger, parseJson, sha256 } from "../common/json.js";
 import type { BundleSource, Property } from "../model/properties.js";
-import type { PullOptions } from "../oci/options.js";
+import type { PullOptions } from "../oci/session.js";
 import {
   ANNOTATION_PREFIX,
   checkSize,

@@ -3,7 +3,8 @@ import { gvkOf } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
 import { MIRROR_SET_KINDS, rulesOfMirrorSet, type MirrorSetKind } from "../oci/mirror-sets.js";
-import type { MirrorRule, PullOptions } from "../oci/options.js";
+import type { MirrorRule } from "../oci/options.js";
+import type { PullOptions } from "../oci/session.js";
 
 async function rulesOf(cluster: Cluster, type: MirrorSetKind): Promise<MirrorRule[]> {
   if (!(await cluster.discovery()).find(gvkOf(type))) return [];

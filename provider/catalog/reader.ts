@@ -1,5 +1,5 @@
 import type { Cluster } from "../kube/cluster.js";
-import type { PullOptions } from "../oci/options.js";
+import type { PullOptions } from "../oci/session.js";
 import type { VerifyOptions } from "../signatures/options.js";
 import type { Reading } from "./history.js";
 import type * as Indexing from "./indexer.js";

@@ -9,7 +9,7 @@ import { discover, fromGroupVersion, rootOf, type ApiResource, type Discovery } 
 import { hasCode, ignoring, UnservedError } from "./errors.js";
 import type { Connection } from "./kubeconfig.js";
 import { openPortForward } from "./port-forward.js";
-import { Transport, type ApiRequest } from "./transport.js";
+import { Transport, type ApiRequest, type ApiTransport } from "./transport.js";
 
 export interface ListQuery {
   readonly apiVersion: string;
@@ -37,9 +37,6 @@ function pathOf(resource: ApiResource, { namespace, name }: Partial<ObjectRef>):
 function typed(object: unknown, resource: ApiResource): KubeObject {
   return { ...(object as KubeObject), apiVersion: apiVersionOf(resource), kind: resource.kind };
 }
-
-/** How requests reach an API server. The simulation has one in memory. */
-export type ApiTransport = Pick<Transport, "send" | "target" | "address">;
 
 /** How long discovery and the servers behind it may disagree, as they do just after a CRD has changed. */
 const SETTLING_SECONDS = 20;

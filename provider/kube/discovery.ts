@@ -2,8 +2,8 @@ import { deadlineIn, pollUntil } from "../common/async.js";
 import { UnavailableError } from "../common/errors.js";
 import { objectsAt, textAt, textsAt } from "../common/json.js";
 import { apiVersionOf, gvkOf, type Gvk } from "../k8s/objects.js";
-import type { ApiTransport } from "./cluster.js";
 import { hasCode } from "./errors.js";
+import type { ApiTransport } from "./transport.js";
 
 export interface ApiResource extends Gvk {
   readonly plural: string;

@@ -172,3 +172,6 @@ function targetOf({ endpoint, credentials, dispatcher }: Session, request: ApiRe
   const actingAs = impersonationOf(request.impersonate ? { as: request.impersonate } : endpoint.user.fields);
   return { url, headers: { ...headers, ...actingAs }, dispatcher };
 }
+
+/** How requests reach an API server. The simulation has one in memory. */
+export type ApiTransport = Pick<Transport, "send" | "target" | "address">;

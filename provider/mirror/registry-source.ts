@@ -1,7 +1,7 @@
 import { allFinished } from "../common/async.js";
 import { ImageContent, type Descriptor } from "../oci/content.js";
-import type { PullOptions } from "../oci/options.js";
 import { parseReference } from "../oci/reference.js";
+import type { PullOptions } from "../oci/session.js";
 import { ImageSources } from "../oci/sources.js";
 import { TransientError, type HttpResponse } from "../oci/transport.js";
 import { signatureArtifacts } from "../signatures/artifacts.js";

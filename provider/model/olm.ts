@@ -3,6 +3,7 @@ import { isWorkload, routesToPods } from "../k8s/kinds.js";
 import { CSV_KIND, gvkOf, RBAC, type KubeObject } from "../k8s/objects.js";
 import { caBundleHolders } from "./certificates.js";
 import { isOperatorCondition } from "./operator-condition.js";
+import type { OlmOrigin } from "./record.js";
 
 export const OLM_GROUP = "operators.coreos.com";
 
@@ -19,14 +20,6 @@ export const OPERATOR_NAMESPACE = "olm.operatorNamespace";
 
 /** Our label in place of OLM's, by which a later run finds what a killed takeover has left. Its value is the package. */
 export const FROM_OLM = "pulumi-olm.dev/from-olm";
-
-/** How OLM ran an operator. */
-export interface OlmOrigin {
-  readonly csv: string;
-  readonly version: string;
-  readonly namespace: string;
-  readonly watchedNamespaces: readonly string[];
-}
 
 /** What tells OLM's objects for one package from all others. */
 export interface OlmMarks {

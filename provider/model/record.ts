@@ -1,7 +1,6 @@
 import { rulesFor } from "../k8s/kinds.js";
 import { keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import type { Condition, ForceName } from "./findings.js";
-import type { OlmOrigin } from "./olm.js";
 import type { BundleSource, Property } from "./properties.js";
 
 export const RECORD_FORMAT = 1;
@@ -220,4 +219,12 @@ export function entryFor(
 /** Its removal has ended, and it lists only what is still terminating. */
 export function isRemoved({ phase, installed }: ExtensionRecord): boolean {
   return phase === "Removing" && !installed;
+}
+
+/** How OLM ran an operator. */
+export interface OlmOrigin {
+  readonly csv: string;
+  readonly version: string;
+  readonly namespace: string;
+  readonly watchedNamespaces: readonly string[];
 }

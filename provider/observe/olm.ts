@@ -1,8 +1,9 @@
 import { dig, objectsAt, textAt } from "../common/json.js";
 import { describe, type KubeObject } from "../k8s/objects.js";
 import type { Cluster, ListQuery } from "../kube/cluster.js";
-import { FROM_OLM, isPaused, originOf, type OlmOrigin } from "../model/olm.js";
+import { FROM_OLM, isPaused, originOf } from "../model/olm.js";
 import type { Property } from "../model/properties.js";
+import type { OlmOrigin } from "../model/record.js";
 
 /** An operator that a live OLM has installed. */
 export interface OlmInstallation {

@@ -13,9 +13,9 @@ import {
 import { OlmError } from "../common/errors.js";
 import { sha256 } from "../common/json.js";
 import { sizeText } from "./limits.js";
-import type { PullOptions } from "./options.js";
 import { isDigest, parseReference, type ImageReference } from "./reference.js";
 import type { Repository } from "./repository.js";
+import type { PullOptions } from "./session.js";
 import { ImageSources } from "./sources.js";
 import { readDocument, TransientError } from "./transport.js";
 

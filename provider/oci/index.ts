@@ -2,8 +2,8 @@ import { ImageContent } from "./content.js";
 import { filesOf, ImageFile, readWhole } from "./filesystem.js";
 import { checkSize, IMAGE_LIMITS } from "./limits.js";
 import { describeImage, Labels } from "./manifest.js";
-import type { PullOptions } from "./options.js";
 import { parseReference } from "./reference.js";
+import type { PullOptions } from "./session.js";
 
 export { applyMirrors, type ImageReference, parseReference } from "./reference.js";
 export { type ImageFile, type Labels, readWhole };

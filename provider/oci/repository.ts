@@ -1,7 +1,7 @@
 import { OlmError, UnavailableError } from "../common/errors.js";
 import { parseQuietly, textAt } from "../common/json.js";
 import { findLogin, type Login } from "./credentials.js";
-import type { RegistryOptions, RegistrySession } from "./options.js";
+import type { RegistryOptions } from "./options.js";
 import { DOCKER_HUB, type ImageReference } from "./reference.js";
 import {
   allowsPlainHttp,
@@ -48,7 +48,7 @@ export class Repository {
   static of(
     target: ImageReference,
     options: RegistryOptions | undefined,
-    { repositories, pools }: RegistrySession,
+    { repositories, pools }: Pick<TransportOptions, "pools"> & { readonly repositories: Map<string, Repository> },
     access: Access = "pull",
   ): Repository {
     const key = JSON.stringify([target.registry, target.repository, options, access]);

@@ -4,10 +4,10 @@ import { OlmError, UnavailableError } from "../common/errors.js";
 import { thisHost } from "../common/host.js";
 import { readMirrorSets } from "./mirror-sets.js";
 import { pullOrder, type PullOrder } from "./mirrors.js";
-import { RegistrySession, type PullOptions } from "./options.js";
 import { mirrorOf, parseReference, type ImageReference } from "./reference.js";
 import { readRegistriesConf } from "./registries-conf.js";
 import { Repository } from "./repository.js";
+import { RegistrySession, type PullOptions } from "./session.js";
 import { retrying } from "./transport.js";
 
 async function orderOf(image: string, { registry, clusterMirrors }: PullOptions): Promise<PullOrder> {

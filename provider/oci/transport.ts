@@ -6,7 +6,7 @@ import { textAt } from "../common/json.js";
 import { retry } from "../common/retry.js";
 import { quoteErrors } from "./error-body.js";
 import { checkSize, IMAGE_LIMITS } from "./limits.js";
-import type { PullOptions, RegistryOptions, RegistrySession } from "./options.js";
+import type { RegistryOptions } from "./options.js";
 
 export interface HttpRequest {
   readonly url: URL;
@@ -53,7 +53,7 @@ const BROKEN_CONNECTION = /^(?:ECONNRESET|EPIPE|EAI_AGAIN|ETIMEDOUT|UND_ERR_SOCK
 const BAD_CERTIFICATE = /CERT|UNABLE_TO_VERIFY|INVALID_CA|INVALID_PURPOSE/;
 
 export interface SendOptions extends RegistryOptions {
-  readonly pools?: RegistrySession["pools"];
+  readonly pools?: Map<string, Promise<Dispatcher>>;
 }
 
 function isInsecure(url: URL, options: RegistryOptions = {}): boolean {
@@ -185,7 +185,7 @@ function isRateLimit(error: Error): boolean {
 }
 
 /** Repeats a whole exchange, download included. A rate limit gets as much patience as Podman has; an outage gets little. */
-export function retrying<T>(exchange: () => Promise<T>, onProgress?: PullOptions["onProgress"]): Promise<T> {
+export function retrying<T>(exchange: () => Promise<T>, onProgress?: (line: string) => void): Promise<T> {
   return retry(exchange, {
     retries: ATTEMPTS.rateLimited - 1,
     minTimeout: 80,

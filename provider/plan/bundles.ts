@@ -1,21 +1,14 @@
 import { relative, resolve, sep } from "node:path";
 import { cachedBundle, loadBundle } from "../bundle/load.js";
 import type { Bundle, LoadedBundle } from "../bundle/model.js";
-import type { OpenedCatalog } from "../catalog/source.js";
 import { OlmError, problemsOf } from "../common/errors.js";
 import type { BundleSource } from "../model/properties.js";
 import type { Pin, Release } from "../model/record.js";
-import type { PullOptions, RegistryOptions } from "../oci/options.js";
+import type { RegistryOptions } from "../oci/options.js";
+import type { PullOptions } from "../oci/session.js";
 import { SignatureError, type VerifyOptions } from "../signatures/options.js";
-import type { ExtensionOptions } from "./options.js";
+import type { ExtensionRequest } from "./request.js";
 import { bundleSigners, bundlesIn, imageSigners, imageToVerify } from "./signers.js";
-
-/** One package that a program asks for, or that a set adds. */
-export interface ExtensionRequest extends Omit<PullOptions, "registry"> {
-  readonly package: string;
-  readonly options: ExtensionOptions;
-  readonly catalogs: readonly OpenedCatalog[];
-}
 
 /** A version to install. */
 export interface Stop {

@@ -2,8 +2,8 @@ import { canonicalJson } from "../common/json.js";
 import type { Property } from "../model/properties.js";
 import type { Pin } from "../model/record.js";
 import { apisExpectedOf } from "../resolve/index.js";
-import type { ExtensionRequest } from "./bundles.js";
 import { usable } from "./catalog-states.js";
+import type { ExtensionRequest } from "./request.js";
 
 /** The property types that a dependency can ask for or be asked by, besides the package's own. */
 const BEARS_ON_DEPENDENCIES = /^olm\.(gvk|label|constraint|(package|gvk|label)\.required)$/;

@@ -1,8 +1,9 @@
 import type { CatalogBundle } from "../catalog/model.js";
 import { OlmError } from "../common/errors.js";
 import type { Release } from "../model/record.js";
-import { fetchBundle, releaseOf, type ExtensionRequest, type Stop } from "./bundles.js";
+import { fetchBundle, releaseOf, type Stop } from "./bundles.js";
 import { addedProperties, providedApisFor } from "./catalog-facts.js";
+import type { ExtensionRequest } from "./request.js";
 
 /** Reads the bundle that a catalog lists, and pins it. */
 export async function fetchListed(

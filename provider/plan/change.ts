@@ -3,11 +3,11 @@ import { isObject } from "../common/json.js";
 import { isCrd } from "../k8s/objects.js";
 import type { Change, Hop } from "../model/change.js";
 import { saltFor } from "../observe/desired.js";
-import type { ExtensionRequest } from "./bundles.js";
 import type { PlanContext } from "./context.js";
 import { reliedOn } from "./dependents.js";
 import type { HopContext, RenderedHop } from "./hop.js";
 import { DEFAULT_TIMEOUT_SECONDS, requestOf, userOf, waivedFor } from "./options.js";
+import type { ExtensionRequest } from "./request.js";
 import type { Selection } from "./selection.js";
 import { shortDigest } from "./view.js";
 

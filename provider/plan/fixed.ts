@@ -6,10 +6,11 @@ import { formerPins } from "../model/runs.js";
 import { compareVersions, versionText } from "../model/versions.js";
 import { channelFor, holds, usablePackage } from "../resolve/candidate.js";
 import { ALL_CHANNELS, satisfiesRequest } from "../resolve/index.js";
-import { fetchBundle, fetchPinned, releaseOf, type ExtensionRequest, type Stop } from "./bundles.js";
+import { fetchBundle, fetchPinned, releaseOf, type Stop } from "./bundles.js";
 import { usable } from "./catalog-states.js";
 import { checkDowngrade, forcedJump, formerHopsTo, hasRun } from "./going-back.js";
 import { parseLock, type LockedPackage } from "./lock.js";
+import type { ExtensionRequest } from "./request.js";
 
 /** The steps to a bundle that `bundle`, `lock` or the cluster's history names. */
 export interface FixedRoute {

@@ -1,8 +1,8 @@
 import { blocker, warning, type Finding } from "../model/findings.js";
-import type { OlmOrigin } from "../model/olm.js";
+import type { OlmOrigin } from "../model/record.js";
 import { unmetWithout } from "../resolve/index.js";
-import type { ExtensionRequest } from "./bundles.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
+import type { ExtensionRequest } from "./request.js";
 import type { Selection } from "./selection.js";
 
 type Request = Pick<ExtensionRequest, "package" | "options">;

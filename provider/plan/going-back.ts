@@ -4,8 +4,8 @@ import type { ExtensionRecord, FormerPin } from "../model/record.js";
 import { formerPins } from "../model/runs.js";
 import { compareVersions, versionText, type Versioned } from "../model/versions.js";
 import { forceLine } from "../model/waivers.js";
-import type { ExtensionRequest } from "./bundles.js";
 import { waivedFor } from "./options.js";
+import type { ExtensionRequest } from "./request.js";
 
 export function hasRun(record: ExtensionRecord, version: Versioned): boolean {
   return formerPins(record).some((pin) => compareVersions(pin, version) === 0);

@@ -9,12 +9,13 @@ import { isOperatorCondition, OPERATOR_CONDITION } from "../model/operator-condi
 import { entryFor, hasLostItsBundle, type ExtensionRecord, type Release } from "../model/record.js";
 import { isOriginal, labelledObjects } from "../observe/labelled.js";
 import { newRecord, next } from "../record/next.js";
-import { fetchBundle, fetchPinned, releaseOf, type ExtensionRequest } from "./bundles.js";
+import { fetchBundle, fetchPinned, releaseOf } from "./bundles.js";
 import { fetchListed } from "./catalog-release.js";
 import { usable } from "./catalog-states.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
 import { namedChannel } from "./fixed.js";
 import { parseLock } from "./lock.js";
+import type { ExtensionRequest } from "./request.js";
 import type { SelectionContext } from "./selection-context.js";
 
 /** The part of a `Selection` that matters here. */

@@ -6,10 +6,11 @@ import { compareText } from "../common/json.js";
 import { UNKNOWN } from "../common/unknown.js";
 import type { Hop } from "../model/change.js";
 import { blocker, warning, type Finding } from "../model/findings.js";
-import type { PullOptions } from "../oci/options.js";
 import { applyMirrors, isImageReference, parseReference } from "../oci/reference.js";
-import { registryFor, type ExtensionRequest, type Stop } from "./bundles.js";
+import type { PullOptions } from "../oci/session.js";
+import { registryFor, type Stop } from "./bundles.js";
 import { renderedSecrets, renderHop, type HopContext, type RenderedHop } from "./hop.js";
+import type { ExtensionRequest } from "./request.js";
 import type { Selection } from "./selection.js";
 import { imageSigners } from "./signers.js";
 

@@ -6,10 +6,11 @@ import { blocker, note, type Finding } from "../model/findings.js";
 import { compareVersions } from "../model/versions.js";
 import { operatorCopies } from "../takeover/helm/observe.js";
 import { imageName, operatorImages } from "../takeover/operator-images.js";
-import type { ExtensionRequest, Stop } from "./bundles.js";
+import type { Stop } from "./bundles.js";
 import { usable } from "./catalog-states.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
 import { olmOriginOf } from "./from-olm.js";
+import type { ExtensionRequest } from "./request.js";
 import type { Running } from "./selection.js";
 
 /** The tag or digest. */

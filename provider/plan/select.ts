@@ -11,7 +11,7 @@ import {
   type ResolvedPackage,
 } from "../resolve/index.js";
 import { SignatureError } from "../signatures/options.js";
-import { fetchPinned, type ExtensionRequest, type Stop } from "./bundles.js";
+import { fetchPinned, type Stop } from "./bundles.js";
 import { providedApisFor } from "./catalog-facts.js";
 import { fetchListed } from "./catalog-release.js";
 import { catalogConditions, holding, usable } from "./catalog-states.js";
@@ -20,6 +20,7 @@ import { bundleRoute, formerRoute, lockedPackage, lockRoute, namedChannel, type 
 import { olmOriginOf } from "./from-olm.js";
 import { despiteLostRecords } from "./lost-records.js";
 import { waivedFor } from "./options.js";
+import type { ExtensionRequest } from "./request.js";
 import { adoptionChanges, runningOperator } from "./running-version.js";
 import type { Selection } from "./selection.js";
 import { installedOf, policyOf, type SelectionContext } from "./selection-context.js";

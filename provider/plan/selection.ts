@@ -1,7 +1,8 @@
 import type { RunningOperator } from "../model/change.js";
 import type { Condition, Finding } from "../model/findings.js";
 import type { ExtensionRecord, Release } from "../model/record.js";
-import type { ExtensionRequest, Stop } from "./bundles.js";
+import type { Stop } from "./bundles.js";
+import type { ExtensionRequest } from "./request.js";
 
 /** Which bundles a request comes to. */
 export interface Selection {

@@ -1,10 +1,10 @@
 import { note, warning } from "../model/findings.js";
 import { MissingDependencyError, unmetWithout, type InstalledPackage, type KnownBundle } from "../resolve/index.js";
-import type { ExtensionRequest } from "./bundles.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
 import { dependentsFirst } from "./from-olm.js";
 import { parseLock } from "./lock.js";
 import type { ExtensionOptions } from "./options.js";
+import type { ExtensionRequest } from "./request.js";
 import { select } from "./select.js";
 import type { Selection } from "./selection.js";
 import { installedOf, withTheirApis, type SelectionContext } from "./selection-context.js";

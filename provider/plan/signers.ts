@@ -4,7 +4,7 @@ import { OlmError } from "../common/errors.js";
 import { canonicalJson } from "../common/json.js";
 import type { BundleSource } from "../model/properties.js";
 import { SignatureError, type VerifyOptions } from "../signatures/options.js";
-import type { ExtensionRequest } from "./bundles.js";
+import type { ExtensionRequest } from "./request.js";
 
 /** `undefined` where the catalog can't tell. */
 export function bundlesIn(opened: OpenedCatalog, packageName: string): readonly CatalogBundle[] | undefined {

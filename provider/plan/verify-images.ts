@@ -4,10 +4,11 @@ import { OlmError } from "../common/errors.js";
 import { UNKNOWN } from "../common/unknown.js";
 import { blocker } from "../model/findings.js";
 import type { Release } from "../model/record.js";
-import type { PullOptions } from "../oci/options.js";
 import { isImageReference } from "../oci/reference.js";
-import { registryFor, type ExtensionRequest } from "./bundles.js";
+import type { PullOptions } from "../oci/session.js";
+import { registryFor } from "./bundles.js";
 import type { RenderedHop } from "./hop.js";
+import type { ExtensionRequest } from "./request.js";
 import { imageSigners } from "./signers.js";
 
 /** Says why, for each image that isn't signed as `verify.images` demands. It is asked for by the name that the pod pulls. */

@@ -5,7 +5,6 @@ import { settingsDigest, type Change, type Hop } from "../model/change.js";
 import type { Condition } from "../model/findings.js";
 import { advanced } from "../model/history.js";
 import { Annotation, annotationOf } from "../model/marks.js";
-import type { OlmOrigin } from "../model/olm.js";
 import {
   entryFor,
   hasLostItsBundle,
@@ -13,6 +12,7 @@ import {
   RECORD_FORMAT,
   type ExtensionRecord,
   type InventoryEntry,
+  type OlmOrigin,
   type RebuiltRecord,
 } from "../model/record.js";
 import { fieldsDigest } from "../model/recorded-fields.js";

@@ -6,22 +6,7 @@ import { Secrets } from "../k8s/secrets.js";
 import { EngineReporter } from "./engine.js";
 import type { Handoff } from "./protocol.js";
 import type { Session } from "./session.js";
-
-/** Inputs as the engine hands them over: `connection` is a secret JSON text. */
-export interface Inputs extends JsonObject {
-  readonly connection: string;
-  readonly handoff?: string;
-}
-
-/** What every resource on a cluster keeps, since `read` and `delete` get nothing else. */
-export interface State {
-  /** Under the same key as the input, which is what keeps it secret. */
-  readonly connection: string;
-  readonly clusterIdentity?: string;
-  readonly clusterServer?: string;
-  /** The URN of its component. */
-  readonly messagesTo: string;
-}
+import type { Inputs, State } from "./state.js";
 
 /** A failure travels in an HTTP/2 header, which has a size limit. */
 const LONGEST_ERROR = 6000;

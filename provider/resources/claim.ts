@@ -4,11 +4,12 @@ import { OlmError } from "../common/errors.js";
 import { UNKNOWN } from "../common/unknown.js";
 import { claimRefusal } from "../decide/stacks.js";
 import { claim } from "../transaction/claim.js";
-import { failure, plain, reporting, splitHandoff, stateFor, type Inputs } from "./calls.js";
-import { hasMovedCluster, isOnClusterOf, plannedCluster, refresh } from "./connection.js";
+import { failure, plain, reporting, splitHandoff, stateFor } from "./calls.js";
+import { hasMovedCluster, plannedCluster, refresh } from "./connection.js";
 import type { ClaimHandoff, Handoff } from "./protocol.js";
-import { deleteExtension, type ExtensionState } from "./removal.js";
+import { deleteExtension } from "./removal.js";
 import type { Session } from "./session.js";
+import { isOnClusterOf, type ExtensionState, type Inputs } from "./state.js";
 
 /** The diff where a resource with this state would have to stand for another package, or on another cluster. */
 export function replacement(

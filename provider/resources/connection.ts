@@ -6,24 +6,17 @@ import { UnauthorizedError } from "../kube/errors.js";
 import type { Connection } from "../kube/kubeconfig.js";
 import { warning } from "../model/findings.js";
 import { isSameCluster, type ClusterId } from "../model/live.js";
-import { fromState, type Inputs, type State } from "./calls.js";
+import { fromState } from "./calls.js";
 import type { EngineReporter } from "./engine.js";
 import type { Handoff } from "./protocol.js";
 import type { Session } from "./session.js";
+import { clusterIdOf, isOnClusterOf, type Inputs, type State } from "./state.js";
 
 /** The cluster of a resource's state gave no answer. */
 class UnreachableError extends OlmError {}
 
 /** Another cluster answers in place of the state's. */
 class OtherClusterError extends OlmError {}
-
-export function clusterIdOf({ clusterIdentity, clusterServer }: State): ClusterId {
-  return { identity: clusterIdentity, server: clusterServer };
-}
-
-export function isOnClusterOf(state: State, { cluster }: Handoff): boolean {
-  return cluster !== undefined && isSameCluster(clusterIdOf(state), cluster);
-}
 
 /** The part of a connection that chooses a cluster. A kubeconfig's current context is whatever kubectl last used. */
 function choiceOf(connection: string): string {

@@ -4,29 +4,19 @@ import { OlmError } from "../common/errors.js";
 import { canonicalJson } from "../common/json.js";
 import { UNKNOWN } from "../common/unknown.js";
 import type { SecretValue } from "../k8s/secrets.js";
-import { warning, type Condition } from "../model/findings.js";
-import { objectStatusesOf, type ExtensionRecord, type ObjectStatus, type RemovalSettings } from "../model/record.js";
+import { warning } from "../model/findings.js";
+import { objectStatusesOf, type ExtensionRecord } from "../model/record.js";
 import { driftOf, type Drift } from "../observe/drift.js";
 import { readRecord } from "../record/store.js";
 import { claimToInstall } from "../transaction/claim.js";
-import { failure, PartialFailure, reporting, splitHandoff, stateFor, type Inputs } from "./calls.js";
+import { failure, PartialFailure, reporting, splitHandoff, stateFor } from "./calls.js";
 import { replacement } from "./claim.js";
-import { isOnClusterOf, plannedCluster, refresh } from "./connection.js";
+import { plannedCluster, refresh } from "./connection.js";
 import { refuseJump, survivorsOf } from "./lost-record.js";
 import type { InstallationHandoff } from "./protocol.js";
-import { deleteExtension, type ExtensionState } from "./removal.js";
+import { deleteExtension } from "./removal.js";
 import type { Session } from "./session.js";
-
-export interface InstallationState extends ExtensionState {
-  readonly version?: string;
-  readonly inventory: readonly ObjectStatus[];
-  readonly conditions: readonly Condition[];
-  /** Copies from the record, for a removal that finds it lost. Unset in an older release's state. */
-  readonly owner?: string;
-  readonly removal?: RemovalSettings;
-  /** What the last refresh found, by object. */
-  readonly drift?: Readonly<Record<string, Drift>>;
-}
+import { isOnClusterOf, type Inputs, type InstallationState } from "./state.js";
 
 /** A failure's state travels in an HTTP/2 header, which has a size limit. */
 const MOST_OBJECTS_IN_A_FAILURE = 100;

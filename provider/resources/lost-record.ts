@@ -10,7 +10,7 @@ import { labelledObjects } from "../observe/labelled.js";
 import { DEFAULT_TIMEOUT_SECONDS } from "../plan/options.js";
 import { newRecord, next } from "../record/next.js";
 import { readRecords } from "../record/store.js";
-import type { InstallationState } from "./installation.js";
+import type { InstallationState } from "./state.js";
 
 /** Those objects of the state's inventory that still have the package's label. */
 export async function survivorsOf(cluster: Cluster, state: InstallationState): Promise<KubeObject[]> {

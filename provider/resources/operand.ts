@@ -6,8 +6,7 @@ import { messageOf, OlmError } from "../common/errors.js";
 import { canonicalJson, parseJson, sha256 } from "../common/json.js";
 import { forDiff, printableJson } from "../common/printable.js";
 import { UNKNOWN } from "../common/unknown.js";
-import type { LeavingOperand } from "../decide/successors.js";
-import { describe, keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import { describe, keyOf, refOf, type KubeObject } from "../k8s/objects.js";
 import { Secrets } from "../k8s/secrets.js";
 import { hasCode } from "../kube/errors.js";
 import { warning } from "../model/findings.js";
@@ -20,32 +19,13 @@ import { declarationOf, planOperand, type OperandDefaults } from "../operand/pla
 import { operandProblems } from "../operand/problems.js";
 import { DEFAULT_TIMEOUT_SECONDS, expectationOf } from "../plan/options.js";
 import { hasReferences, withReferencesRead } from "../references/value-from.js";
-import { failure, PartialFailure, plain, reporting, splitHandoff, stateFor, type Inputs, type State } from "./calls.js";
+import { failure, PartialFailure, plain, reporting, splitHandoff, stateFor } from "./calls.js";
 import { hadSecret, type Concealed } from "./concealed.js";
-import { hasMovedCluster, isOnClusterOf, plannedCluster, refresh } from "./connection.js";
+import { hasMovedCluster, plannedCluster, refresh } from "./connection.js";
 import type { OperandHandoff } from "./protocol.js";
 import { removeOperand } from "./removal.js";
 import type { CheckedOperand, Session } from "./session.js";
-
-export interface OperandState extends State {
-  readonly token: string;
-  readonly ref: ObjectRef;
-  readonly timeoutSeconds: number;
-  /** Sums up the fields that we own. Unset for `createOnly`. */
-  readonly fields?: string;
-  /** Empty, as `secrets` has it. Release 0.1 stored it here, where it stays until the next refresh or update. */
-  readonly status: unknown;
-  /** Changes with each update, so that Secrets are read again. */
-  readonly revision: string;
-  /** `Concealed` as JSON. It has the key of a secret input, which is what keeps it secret. */
-  readonly secrets: string;
-  readonly drift?: "edited";
-  /** Its extension's. */
-  readonly package?: string;
-  /** It had `retainOnDelete` at its last update. The program marks the object by this, once Pulumi has saved it. */
-  readonly retained?: boolean;
-  readonly written?: LeavingOperand["written"];
-}
+import { isOnClusterOf, type Inputs, type OperandState } from "./state.js";
 
 function concealedIn(state: OperandState | undefined): Concealed {
   return state ? (JSON.parse(state.secrets) as Concealed) : { values: [] };

@@ -9,17 +9,11 @@ import { isRemoved, type ExtensionRecord } from "../model/record.js";
 import { deleteOperand } from "../operand/apply.js";
 import { readRecords } from "../record/store.js";
 import { releaseClaim, uninstall } from "../transaction/uninstall.js";
-import { fromState, type State } from "./calls.js";
-import { isOnClusterOf, reach } from "./connection.js";
-import type { InstallationState } from "./installation.js";
+import { fromState } from "./calls.js";
+import { reach } from "./connection.js";
 import { recordFromState } from "./lost-record.js";
-import type { OperandState } from "./operand.js";
 import type { Session } from "./session.js";
-
-export interface ExtensionState extends State {
-  readonly package: string;
-  readonly token: string;
-}
+import { isOnClusterOf, type ExtensionState, type InstallationState, type OperandState, type State } from "./state.js";
 
 /** Tells whether the program still declares a package of the cluster that the state is about. */
 function declaredIn(session: Session, state: State): (name: string) => boolean {

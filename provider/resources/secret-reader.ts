@@ -7,9 +7,10 @@ import { canonicalJson, isObject } from "../common/json.js";
 import { hasUnknowns } from "../common/unknown.js";
 import { describe, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { hasCode } from "../kube/errors.js";
-import { fromState, type Inputs, type State } from "./calls.js";
+import { fromState } from "./calls.js";
 import { refresh } from "./connection.js";
 import type { Session } from "./session.js";
+import type { Inputs, State } from "./state.js";
 
 interface SecretKeys {
   /** Kept secret by `additionalSecretOutputs`. */

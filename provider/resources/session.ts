@@ -5,10 +5,9 @@ import type { Cluster } from "../kube/cluster.js";
 import type { Connection } from "../kube/kubeconfig.js";
 import type { Declaration, DeclaredOperand } from "../model/program.js";
 import { OperandSchemas } from "../operand/schemas.js";
-import type { Inputs, State } from "./calls.js";
-import { isOnClusterOf } from "./connection.js";
 import type { Host } from "./host.js";
 import type { ClaimHandoff, InstallationHandoff, OperandHandoff } from "./protocol.js";
+import { isOnClusterOf, type Inputs, type State } from "./state.js";
 
 /** Holds what `check` learns until the same resource's `diff`, `create` or `update`. */
 class Checked<T> {

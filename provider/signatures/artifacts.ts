@@ -3,9 +3,9 @@ import { isCacheFailure } from "../common/cache.js";
 import { OlmError } from "../common/errors.js";
 import { dig, objectsAt, parseQuietly, sha256, textAt, type JsonObject } from "../common/json.js";
 import { hashFor, matches } from "../oci/content.js";
-import type { PullOptions } from "../oci/options.js";
 import { isDigest, parseReference } from "../oci/reference.js";
 import type { Repository } from "../oci/repository.js";
+import type { PullOptions } from "../oci/session.js";
 import { ImageSources } from "../oci/sources.js";
 import { readDocument } from "../oci/transport.js";
 

@@ -1,8 +1,8 @@
 import { openCatalog } from "../../provider/catalog/open.js";
 import type { OpenedCatalog } from "../../provider/catalog/source.js";
-import type { ExtensionRequest } from "../../provider/plan/bundles.js";
 import { despiteLostRecords } from "../../provider/plan/lost-records.js";
 import type { ExtensionOptions } from "../../provider/plan/options.js";
+import type { ExtensionRequest } from "../../provider/plan/request.js";
 import { selectByRecords } from "../../provider/plan/select.js";
 import type { Selection } from "../../provider/plan/selection.js";
 import type { SelectionContext } from "../../provider/plan/selection-context.js";

@@ -161,6 +161,34 @@ describe("preflight", { concurrency: 4 }, () => {
     assert.match(await viewer.fails("2.0.0"), /lacks permissions[^]*kind: ClusterRole/);
   });
 
+  test("the ClusterRole that is printed once is enough to install, roll back, reinstall, repair and remove", async () => {
+    const operator = scenario("exact", await sandbox.kubeconfigFor("exact", [READ_RECORDS]));
+    const bundle = { crds: [operator.crd()], objects: [configMap("settings")] };
+    operator.publish(bundle, { ...bundle, ...BROKEN });
+    const widget = operator.widget("kept");
+    const admin = scenario("exact").publish(bundle);
+    await admin.up("1.0.0");
+    await sandbox.apply(widget);
+    await admin.driver.destroy();
+    await grantPrinted(await operator.fails("2.0.0"), "exact");
+    await sandbox.kubeconfigFor("exact", [READ_RECORDS]);
+
+    assert.match(await operator.fails("2.0.0", { graceSeconds: 1 }), /and what it changed was restored\.$/);
+    const { metadata } = await sandbox.get(operator.crd());
+    assert.equal(metadata.labels?.["owner.pulumi-olm.dev/exact"], undefined);
+    await operator.up("1.0.0");
+    assert.match(await operator.fails("2.0.0", { graceSeconds: 1 }), /It was rolled back to 1\.0\.0\.$/);
+    await sandbox.delete(operator.ref("ConfigMap", "settings"));
+    await operator.up("1.0.0");
+    assert.deepEqual(await operator.driver.drift(), {});
+    await sandbox.delete(widget);
+    await operator.driver.destroy();
+    assert.deepEqual(
+      [await sandbox.get(operator.crd()), await sandbox.get(operator.deployment)],
+      [undefined, undefined],
+    );
+  });
+
   test("blocks a schema that would reject live objects or drop their fields, until they are migrated", async () => {
     const operator = scenario("stricter");
     const version = (properties) => ({ crds: [operator.crd({ schema: specOf(properties) })] });
@@ -222,26 +250,25 @@ describe("preflight", { concurrency: 4 }, () => {
   });
 
   test("a new served version that old objects don't fit is a warning, checked through its webhook", async () => {
-    const upgraded = async (name, webhooks?) => {
+    const upgraded = async (name, webhooks?, options = {}) => {
       const operator = scenario(name);
       const demanding = { name: "v2", schema: specOf({ size: number, tier: text }, { required: ["tier"] }) };
       const stored = { name: "v1", storage: true, schema: specOf({ size: number }) };
       const crds = (...versions) => [operator.crd({ versions })];
       await operator.publish({ crds: crds(stored) }, { crds: crds(stored, demanding), webhooks }).up("1.0.0");
       await sandbox.apply(operator.widget("old", { spec: { size: 1 } }));
-      await operator.up("2.0.0");
-      return operator.warnings;
+      return operator.up("2.0.0", options).then(() => operator.warnings, String);
     };
     sandbox.node.attach(obligingOperator(sandbox.api, "example.com/converting"));
     const [plain, converting, deaf] = await Promise.all([
       upgraded("plain"),
       upgraded("converting", [{ type: "conversion" }]),
-      upgraded("deaf", [{ type: "conversion" }]),
+      upgraded("deaf", [{ type: "conversion" }], { stableSeconds: 1, graceSeconds: 1 }),
     ]);
     assert.match(plain, /don't fit v2, which is served but not stored/);
     assert.match(converting, /only the operator's conversion webhook can make/);
     assert.doesNotMatch(converting, /can't be read/);
-    assert.match(deaf, /can't be read at every served version/);
+    assert.match(deaf, /(can't be read at every served version|doesn't answer)[^]*rolled back to 1\.0\.0/);
   });
 
   test("the dry run stops an upgrade that the API server would refuse", async () => {

@@ -1,7 +1,7 @@
+import type { Container, PodSpec } from "kubernetes-types/core/v1.js";
 import type { Gvk, KubeObject } from "../../k8s/objects.js";
 import type { Finding } from "../../model/findings.js";
 import type { Bundle, RenderOptions } from "../model.js";
-import type { DeploymentConfig } from "./deployment-config.js";
 
 /** What every generator works from. */
 export interface Context {
@@ -37,3 +37,7 @@ export function namesOf(objects: readonly KubeObject[]): string {
   const shown = objects.slice(0, 3).map(({ metadata }) => metadata.name);
   return shown.join(", ") + (objects.length > shown.length ? ` and ${objects.length - shown.length} more` : "");
 }
+
+/** `config.deploymentConfig`, once it has passed its schema. */
+export type DeploymentConfig = Pick<Container, "env" | "envFrom" | "volumeMounts" | "resources"> &
+  Pick<PodSpec, "volumes" | "tolerations" | "nodeSelector" | "affinity"> & { annotations?: Record<string, string> };

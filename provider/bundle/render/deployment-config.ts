@@ -6,10 +6,6 @@ import { mountPathOf } from "../../model/repeated-keys.js";
 import type { Context } from "./context.js";
 import type { Deployment } from "./deployment-shape.js";
 
-/** `config.deploymentConfig`, once it has passed its schema. */
-export type DeploymentConfig = Pick<Container, "env" | "envFrom" | "volumeMounts" | "resources"> &
-  Pick<PodSpec, "volumes" | "tolerations" | "nodeSelector" | "affinity"> & { annotations?: Record<string, string> };
-
 /** The given items take the place of those with their name, and the rest are appended. */
 export function replaceByName<Item extends { name: string }>(
   items: Item[] | undefined,
