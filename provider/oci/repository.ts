@@ -48,7 +48,7 @@ export class Repository {
   static of(
     target: ImageReference,
     options: RegistryOptions | undefined,
-    { repositories, pools }: Pick<TransportOptions, "pools"> & { readonly repositories: Map<string, Repository> },
+    { repositories, pools }: Pick<SendOptions, "pools"> & { readonly repositories: Map<string, Repository> },
     access: Access = "pull",
   ): Repository {
     const key = JSON.stringify([target.registry, target.repository, options, access]);

@@ -170,7 +170,7 @@ describe("preflight", { concurrency: 4 }, () => {
     await admin.up("1.0.0");
     await sandbox.apply(widget);
     await admin.driver.destroy();
-    await grantPrinted(await operator.fails("2.0.0"), "exact");
+    await grantPrinted((await operator.fails("2.0.0")).replaceAll("\n  ", "\n"), "exact");
     await sandbox.kubeconfigFor("exact", [READ_RECORDS]);
 
     assert.match(await operator.fails("2.0.0", { graceSeconds: 1 }), /and what it changed was restored\.$/);
