@@ -183,8 +183,12 @@ export function next(record: ExtensionRecord, event: RecordEvent): ExtensionReco
           (so, live) => tracking(so, refOf(live), { state: "Ready", uid: live.metadata.uid, recovered: true }),
           record,
         );
-    case "rebuilt":
-      return record.installed && !hasLostItsBundle(record) ? record : { ...record, ...event.rebuilt };
+    case "rebuilt": {
+      if (record.installed && !hasLostItsBundle(record)) return record;
+      // The Installation's token is lost too, but a takeover that fails must have a Claim to hand the extension back to.
+      const { claim, owner, installation = { token: "", claim, owner } } = record;
+      return { ...record, ...event.rebuilt, installation };
+    }
     case "restored":
       return event.record;
     case "dependencies-held":

@@ -29,6 +29,15 @@ test(`${HISTORIES} histories lose nothing, and have every kind of edit, fault an
 const stack = "prod";
 
 const REGRESSIONS: Record<string, History> = {
+  "a failed takeover hands back an extension whose record was rebuilt by a failed update": {
+    opening: "db and an operand",
+    steps: [
+      { do: "user", act: "deletes db's record" },
+      { do: "up", stack, edits: ["remove the operands"], breaks: "image", continueOnError: "and skip dependents" },
+      { do: "up", stack: "other", edits: ["take over db"], breaks: "image" },
+    ],
+    ending: "tear down",
+  },
   "an update of a setting alone previews the edit that it undoes": {
     opening: "db and an operand",
     steps: [
