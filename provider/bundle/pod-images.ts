@@ -1,6 +1,6 @@
-import { cloneJson, dig, isObject, objectsAt, textAt, type JsonObject } from "../common/json.js";
-import { rulesFor } from "../k8s/kinds.js";
+import { cloneJson, isObject, objectsAt, textAt, type JsonObject } from "../common/json.js";
 import type { KubeObject } from "../k8s/objects.js";
+import { podOf, uncheckedContainersOf } from "../k8s/pods.js";
 
 /** An image that a pod template names. */
 export interface PodImage {
@@ -15,13 +15,12 @@ interface Place extends PodImage {
 }
 
 function placesIn(object: KubeObject): Place[] {
-  const { pod } = rulesFor(object);
-  const spec = pod && dig(object, ...pod, "spec");
+  const spec = podOf(object)?.spec;
   const at = (owner: unknown, field: string, variable?: string): Place[] => {
     const image = textAt(owner, field);
     return image && isObject(owner) ? [{ image, variable, owner, field }] : [];
   };
-  const containers = ["initContainers", "containers"].flatMap((list) => objectsAt(spec, list));
+  const containers = uncheckedContainersOf(spec);
   return [
     ...containers.flatMap((container) => at(container, "image")),
     ...objectsAt(spec, "volumes").flatMap((volume) => at(volume.image, "reference")),

@@ -1,6 +1,7 @@
 import { objectsAt, textAt, textsAt, type JsonObject } from "../common/json.js";
-import { isWorkload, rulesFor } from "../k8s/kinds.js";
+import { isWorkload } from "../k8s/kinds.js";
 import type { KubeObject } from "../k8s/objects.js";
+import { podOf, uncheckedContainersOf } from "../k8s/pods.js";
 import { isImageReference, parseReference } from "../oci/reference.js";
 
 /** A time of day or an address has a colon too, and starts with a digit. So does a host of ECR, but it has a path. */
@@ -33,11 +34,8 @@ function referencedBy(container: JsonObject): string[] {
 
 /** The images that the workloads' containers are told of, which are those that an operator starts. */
 export function referencedImages(objects: readonly KubeObject[]): string[] {
-  const containersOf = (workload: KubeObject): JsonObject[] =>
-    ["initContainers", "containers"].flatMap((list) =>
-      objectsAt(workload, ...(rulesFor(workload).pod ?? []), "spec", list),
-    );
-  return [...new Set(objects.filter(isWorkload).flatMap(containersOf).flatMap(referencedBy))];
+  const containers = objects.filter(isWorkload).flatMap((workload) => uncheckedContainersOf(podOf(workload)?.spec));
+  return [...new Set(containers.flatMap(referencedBy))];
 }
 
 /** Those of `images` that differ from one of `others` in tag or digest at most. A masked value matches none. */

@@ -1,6 +1,7 @@
 import { dig } from "../common/json.js";
-import { podOf, rulesFor } from "./kinds.js";
+import { rulesFor } from "./kinds.js";
 import type { KubeObject } from "./objects.js";
+import { podOf } from "./pods.js";
 import type { StatefulSet } from "./types.js";
 
 /** Whether `object` names the class, such as a PriorityClass, and isn't one of a workload's own pods or Jobs. */

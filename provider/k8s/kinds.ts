@@ -1,4 +1,3 @@
-import { dig } from "../common/json.js";
 import { writtenByOthers } from "./managed-fields.js";
 import { apiVersionOf, CRD_KIND, groupKindOf, gvkOf, type KubeObject, type ObjectRef } from "./objects.js";
 import type { StatefulSet } from "./types.js";
@@ -146,12 +145,6 @@ export function isJob(object: OfKind): boolean {
 /** Whether objects of this kind run pods. */
 export function isWorkload(object: OfKind): boolean {
   return rulesFor(object).stage === workloads;
-}
-
-/** A Pod itself, or the pod template of a kind that has one. */
-export function podOf(object: KubeObject): unknown {
-  const { pod } = rulesFor(object);
-  return pod && dig(object, ...pod);
 }
 
 /** These route the API server's requests to a workload, and would fail them once it is gone. */

@@ -1,17 +1,11 @@
 import { isObject, type JsonObject } from "../common/json.js";
+import { CONTAINER_LISTS } from "./pods.js";
 
 /** The lists that merge item by item, and the fields that identify an item, best first. */
 const ITEM_KEYS = new Map<string, readonly string[]>([
-  ...[
-    "containers",
-    "initContainers",
-    "env",
-    "volumes",
-    "imagePullSecrets",
-    "webhooks",
-    "versions",
-    "resourceClaims",
-  ].map((list): [string, string[]] => [list, ["name"]]),
+  ...[...CONTAINER_LISTS, "env", "volumes", "imagePullSecrets", "webhooks", "versions", "resourceClaims"].map(
+    (list): [string, string[]] => [list, ["name"]],
+  ),
   ["volumeMounts", ["mountPath", "name"]],
   ["volumeDevices", ["devicePath", "name"]],
   ["ports", ["name", "containerPort", "port"]],

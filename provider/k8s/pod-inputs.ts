@@ -1,8 +1,9 @@
 import { dig, isObject, objectsAt, textAt, type JsonObject } from "../common/json.js";
 import type { KubeObject, ObjectRef } from "./objects.js";
+import { uncheckedContainersOf } from "./pods.js";
 
 export function containersOfPodSpec(podSpec: unknown): JsonObject[] {
-  return [...objectsAt(podSpec, "initContainers"), ...objectsAt(podSpec, "containers")];
+  return uncheckedContainersOf(podSpec);
 }
 
 /** A Secret, ConfigMap or ServiceAccount that a pod reads when it starts. */

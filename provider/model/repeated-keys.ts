@@ -3,6 +3,7 @@ import { canonicalJson, cloneJson, dig, isObject, objectsAt, textsAt, type JsonO
 import { UNKNOWN } from "../common/unknown.js";
 import { rulesFor } from "../k8s/kinds.js";
 import { describe, groupKindOf, type KubeObject } from "../k8s/objects.js";
+import { uncheckedContainersOf } from "../k8s/pods.js";
 import { withoutRepeatedEnv } from "../k8s/repeated-env.js";
 import { warning, type Finding } from "./findings.js";
 
@@ -98,7 +99,7 @@ function mergePod(pod: unknown, services: readonly KubeObject[], onLoss: OnLoss)
   keepLast(spec, "imagePullSecrets", ["name"], onLoss);
   keepLast(spec, "topologySpreadConstraints", ["topologyKey", "whenUnsatisfiable"], onLoss);
   rewrite<HostAlias>(spec, "hostAliases", "ip", (aliases) => joinHostAliases(aliases, onLoss));
-  const containers = ["initContainers", "containers"].flatMap((list) => objectsAt(spec, list));
+  const containers = uncheckedContainersOf(spec);
   const numbers = new Map(containers.flatMap((container) => [...mergeContainer(container, onLoss)]));
   for (const service of services) {
     const selector = Object.entries(dig(service, "spec", "selector") ?? {});

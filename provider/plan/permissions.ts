@@ -1,6 +1,6 @@
 import { compareText, objectsAt, textAt } from "../common/json.js";
-import { podOf } from "../k8s/kinds.js";
 import { describe, groupKindOf, gvkOf, isCrd, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import { podOf } from "../k8s/pods.js";
 import { permissionsOf, targetText, type Permission } from "../k8s/rbac.js";
 
 export interface Grant extends Permission {

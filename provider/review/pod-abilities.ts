@@ -1,6 +1,7 @@
 import { dig, isObject, objectsAt, textAt, textsAt, type JsonObject } from "../common/json.js";
 import { hasUnknowns, UNKNOWN } from "../common/unknown.js";
 import { groupKindOf, type KubeObject } from "../k8s/objects.js";
+import { uncheckedContainersOf } from "../k8s/pods.js";
 import { forEach, when, type Ability } from "./abilities.js";
 
 // Prerequisites and operands are as users wrote them, with unknowns and references, so nothing here trusts a type.
@@ -13,12 +14,8 @@ const ROOT = "runs as root";
 const DEFAULT_CAPABILITIES = "keeps the default capabilities";
 const NO_SECCOMP = "turns seccomp off";
 
-function containersOf(spec: unknown): JsonObject[] {
-  return ["initContainers", "containers"].flatMap((field) => objectsAt(spec, field));
-}
-
 function hostPaths(spec: unknown): Ability[] {
-  const mounts = containersOf(spec).flatMap((container) => objectsAt(container, "volumeMounts"));
+  const mounts = uncheckedContainersOf(spec).flatMap((container) => objectsAt(container, "volumeMounts"));
   return objectsAt(spec, "volumes").flatMap(({ name, hostPath }) =>
     forEach(
       [dig(hostPath, "path")],
@@ -35,7 +32,7 @@ function secretsRead(spec: unknown): unknown[] {
       dig(volume, "secret", "secretName"),
       ...objectsAt(volume, "projected", "sources").map((source) => dig(source, "secret", "name")),
     ]),
-    ...containersOf(spec).flatMap((container) => [
+    ...uncheckedContainersOf(spec).flatMap((container) => [
       ...objectsAt(container, "env").map((variable) => dig(variable, "valueFrom", "secretKeyRef", "name")),
       ...objectsAt(container, "envFrom").map((source) => dig(source, "secretRef", "name")),
     ]),
@@ -43,7 +40,7 @@ function secretsRead(spec: unknown): unknown[] {
 }
 
 function isPartlyUnknown(spec: JsonObject): boolean {
-  const containers = containersOf(spec);
+  const containers = uncheckedContainersOf(spec);
   return (
     [spec.containers, spec.initContainers].flat().includes(UNKNOWN) ||
     hasUnknowns([spec.securityContext, spec.volumes, containers.map((each) => [each.securityContext, each.ports])])
@@ -145,6 +142,6 @@ export function podAbilities(object: KubeObject): Ability[] {
     const pod = dig(object, ...path);
     const spec = dig(pod, "spec");
     if (!isObject(spec) || !spec.containers) return [];
-    return [...ofPod(spec), ...containersOf(spec).flatMap((container) => ofContainer(container, pod))];
+    return [...ofPod(spec), ...uncheckedContainersOf(spec).flatMap((container) => ofContainer(container, pod))];
   });
 }

@@ -1,6 +1,6 @@
-import type { PodSpec } from "kubernetes-types/core/v1.js";
 import { dig, objectsAt } from "../../common/json.js";
 import { groupKindOf, isCrd, refOf, type KubeObject } from "../../k8s/objects.js";
+import { containersOf } from "../../k8s/pods.js";
 import type { CertificateRequest } from "../../model/certificate-request.js";
 import { blocker, warning } from "../../model/findings.js";
 import { mountPathOf } from "../../model/repeated-keys.js";
@@ -8,6 +8,7 @@ import { annotationOf, scalarAt } from "../csv.js";
 import { suffixed } from "../names.js";
 import { onOpenShift, titleOf, type Context, type Generator } from "./context.js";
 import { requestedSecret, serversOf, type Server } from "./servers.js";
+import type { PodSpec } from "kubernetes-types/core/v1.js";
 
 const INJECT_FROM_CERT_MANAGER = "cert-manager.io/inject-ca-from";
 const INJECT_FROM_OPENSHIFT = "service.beta.openshift.io/inject-cabundle";
@@ -53,8 +54,7 @@ export function mountCertificate({ options, shipped }: Context, server: Server, 
       ...LAYOUTS.map(({ name, mountPath }) => ({ name, mountPath })),
     ];
   }
-  const containers = [...(pod.initContainers ?? []), ...pod.containers];
-  const mounted = new Set(containers.flatMap(({ volumeMounts = [] }) => volumeMounts.map(({ name }) => name)));
+  const mounted = new Set(containersOf(pod).flatMap(({ volumeMounts = [] }) => volumeMounts.map(({ name }) => name)));
   const supplied = shipped.map((object) => (object.kind === "Secret" ? object.metadata.name : requestedSecret(object)));
   const kept = (pod.volumes ?? [])
     .filter(

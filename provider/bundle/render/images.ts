@@ -1,8 +1,7 @@
 import type { Container } from "kubernetes-types/core/v1.js";
-import { compareText, dig, objectsAt, textAt } from "../../common/json.js";
-import { podOf } from "../../k8s/kinds.js";
+import { compareText, objectsAt, textAt } from "../../common/json.js";
 import { groupKindOf, type KubeObject } from "../../k8s/objects.js";
-import { containersOfPodSpec } from "../../k8s/pod-inputs.js";
+import { podOf, uncheckedContainersOf } from "../../k8s/pods.js";
 import { applyMirrors } from "../../oci/reference.js";
 import { scalarAt } from "../csv.js";
 import { onOpenShift, type Context } from "./context.js";
@@ -67,7 +66,7 @@ export function addPullSecrets(objects: readonly KubeObject[], { options }: Cont
 
 export function imagesOf(objects: readonly KubeObject[]): string[] {
   const images = objects
-    .flatMap((object) => containersOfPodSpec(dig(podOf(object), "spec")))
+    .flatMap((object) => uncheckedContainersOf(podOf(object)?.spec))
     .flatMap((container) => textAt(container, "image") || []);
   return [...new Set(images)].sort(compareText);
 }

@@ -1,5 +1,6 @@
 import { dig, isObject, objectsAt, type JsonObject } from "../../common/json.js";
 import { groupKindOf, isCrd, RBAC, type KubeObject } from "../../k8s/objects.js";
+import { podOf, uncheckedContainersOf } from "../../k8s/pods.js";
 import { objectAt, scalarAt } from "../csv.js";
 
 const TEXT_MAPS = new Set(["labels", "annotations", "matchLabels", "nodeSelector", "data", "stringData"]);
@@ -71,8 +72,7 @@ function tidyPorts(owner: JsonObject): void {
 }
 
 function tidyDeployment(deployment: KubeObject): void {
-  for (const list of ["initContainers", "containers"])
-    objectsAt(deployment, "spec", "template", "spec", list).forEach(tidyPorts);
+  uncheckedContainersOf(podOf(deployment)?.spec).forEach(tidyPorts);
 }
 
 function tidySecret(secret: KubeObject): void {

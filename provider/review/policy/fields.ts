@@ -1,4 +1,5 @@
 import { isObject, textAt } from "../../common/json.js";
+import { CONTAINER_LISTS } from "../../k8s/pods.js";
 import { isReference } from "../../references/value-from.js";
 
 export interface Field {
@@ -32,7 +33,7 @@ export function fieldsAt(root: unknown, path: string): Field[] {
 
 /** The fields at a path in every container of a pod's spec. */
 export function containerFields(spec: unknown, path: string): Field[] {
-  return ["initContainers", "containers", "ephemeralContainers"].flatMap((list) => fieldsAt(spec, `${list}.*.${path}`));
+  return [...CONTAINER_LISTS, "ephemeralContainers"].flatMap((list) => fieldsAt(spec, `${list}.*.${path}`));
 }
 
 export function fieldText({ path, value }: Field): string {

@@ -2,6 +2,7 @@ import { dig, isObject } from "../../common/json.js";
 import { UNKNOWN } from "../../common/unknown.js";
 import { rulesFor } from "../../k8s/kinds.js";
 import { describe, type KubeObject } from "../../k8s/objects.js";
+import { CONTAINER_LISTS } from "../../k8s/pods.js";
 import { isImageReference } from "../../oci/reference.js";
 import { fieldsAt } from "./fields.js";
 
@@ -14,7 +15,7 @@ export interface ReviewedPod {
 }
 
 /** Only a pod's spec has these. */
-const POD_FIELDS = ["containers", "initContainers", "hostPID", "hostIPC", "hostNetwork"];
+const POD_FIELDS = [...CONTAINER_LISTS, "hostPID", "hostIPC", "hostNetwork"];
 
 /** Every mapping in a value, each with the mapping that holds it. */
 function mappingsIn(value: unknown, holder?: unknown): { mapping: Record<string, unknown>; holder: unknown }[] {
