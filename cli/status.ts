@@ -1,9 +1,14 @@
 import { messageOf, UnavailableError } from "../provider/common/errors.js";
 import { compareText } from "../provider/common/json.js";
+import { someOf } from "../provider/crd/model.js";
+import { isCrd } from "../provider/k8s/objects.js";
 import type { Cluster } from "../provider/kube/cluster.js";
+import { ignoring } from "../provider/kube/errors.js";
 import type { ExtensionRecord } from "../provider/model/record.js";
+import { reportingResources, unreadyText } from "../provider/observe/custom-resources.js";
 import { driftOf, type Drift } from "../provider/observe/drift.js";
-import { healthOf, type Health } from "../provider/observe/health.js";
+import { extensionHealth, type ExtensionHealth } from "../provider/observe/health.js";
+import { olmInstallations, type OlmInstallation } from "../provider/observe/olm.js";
 import { usable } from "../provider/plan/catalog-states.js";
 import { readRecords } from "../provider/record/store.js";
 import { resolve, versionText, type RankedCatalog } from "../provider/resolve/index.js";
@@ -20,7 +25,11 @@ interface Row {
   readonly phase?: string;
   readonly stack?: string;
   readonly set?: string;
-  readonly health: Health["state"];
+  readonly health: ExtensionHealth["state"];
+  /** Of the objects of its CRDs that report readiness. Unset where they can't be listed. */
+  readonly resources?: { readonly ready: number; readonly total: number; readonly unready: readonly string[] };
+  /** The version that the last run failed to reach. `update` doesn't offer it. */
+  readonly failed?: string;
   /** Unset where it can't be read. */
   readonly drift?: Readonly<Record<string, Drift>>;
   /** Where the catalog's upgrade edges lead, `null` for nowhere. Unset where no catalog says. */
@@ -41,18 +50,42 @@ function updateFor({ package: name, installed }: ExtensionRecord, catalogs: read
   return target ? versionText(target) : null;
 }
 
-async function rowOf(cluster: Cluster, record: ExtensionRecord, catalogs: readonly RankedCatalog[]): Promise<Row> {
+async function resourcesOf(cluster: Cluster, record: ExtensionRecord): Promise<Row["resources"]> {
+  const lists = record.inventory.filter(isCrd).map(async (entry) => {
+    const crd = await cluster.get(entry);
+    return crd ? reportingResources(cluster, crd) : [];
+  });
+  const all = (await Promise.all(lists)).flat();
+  const unready = all.filter(({ health }) => health.state !== "current").map((each) => unreadyText(each, record));
+  return { ready: all.length - unready.length, total: all.length, unready };
+}
+
+async function rowOf(
+  cluster: Cluster,
+  record: ExtensionRecord,
+  catalogs: readonly RankedCatalog[],
+  installations: readonly OlmInstallation[],
+): Promise<Row> {
   const { installed, namespace, phase, owner, set } = record;
   const problems: string[] = [];
   const attempt = <T>(what: string, read: () => T | Promise<T>): Promise<T | undefined> =>
     Promise.resolve()
       .then(read)
       .catch((error: unknown) => void problems.push(`Its ${what} can't be told: ${messageOf(error)}`));
-  const [health, drift, update] = await Promise.all([
-    installed && attempt("health", () => healthOf(cluster, record)),
+  const [health, drift, update, resources] = await Promise.all([
+    installed && attempt("health", () => extensionHealth(cluster, record)),
     attempt("drift", () => driftOf(cluster, record)),
     attempt("update", () => updateFor(record, catalogs)),
+    attempt("custom resources' readiness", () => resourcesOf(cluster, record)),
   ]);
+  const olm = installations.find((each) => each.package === record.package);
+  const lastRun = record.runs?.at(-1);
+  const hasFailed = lastRun?.result === "RolledBack" || lastRun?.result === "Failed";
+  const failed = hasFailed && lastRun.to !== installed?.version ? lastRun.to : undefined;
+  if (failed) problems.push(`The last update, to ${failed}, failed. See \`pulumi-olm history ${record.package}\`.`);
+  const isOlms = olm !== undefined && installed !== undefined;
+  if (isOlms) problems.push(`OLM has taken it back, through ${olm.object}.`);
+  const isBroken = isOlms || (record.awaited !== undefined && Boolean(resources?.unready.length));
   return {
     package: record.package,
     version: installed?.version,
@@ -61,24 +94,35 @@ async function rowOf(cluster: Cluster, record: ExtensionRecord, catalogs: readon
     phase,
     stack: owner,
     set,
-    health: health?.state ?? "unknown",
+    health: isBroken ? "unhealthy" : (health?.state ?? "unknown"),
+    resources,
     drift,
-    update,
+    update: failed !== undefined && update === failed ? null : update,
+    failed,
     problems: [...(health?.findings ?? []).map(({ message }) => message), ...problems],
   };
 }
 
 function textOf(rows: readonly Row[], withUpdates: boolean): string {
   if (rows.length === 0) return "Nothing is installed.";
-  const cells = rows.map(({ package: name, version = "-", phase = "Damaged", stack = "-", health, drift, update }) => [
-    ...[name, version, phase, stack, health].map((cell) => oneLine(cell)),
-    drift ? String(Object.keys(drift).length || "none") : "unknown",
-    oneLine(update === undefined ? "unknown" : (update ?? "none")),
-  ]);
-  const table = [["PACKAGE", "VERSION", "PHASE", "STACK", "HEALTH", "DRIFT", "UPDATE"], ...cells];
-  const details = rows.flatMap(({ package: name, problems, drift = {} }) => {
+  const cells = rows.map(
+    ({ package: name, version = "-", phase = "Damaged", stack = "-", health, resources, drift, update, failed }) => [
+      ...[name, version, phase, stack, health].map((cell) => oneLine(cell)),
+      resources ? (resources.total > 0 ? `${resources.ready}/${resources.total}` : "-") : "unknown",
+      drift ? String(Object.keys(drift).length || "none") : "unknown",
+      oneLine(update === undefined ? "unknown" : (update ?? (failed ? `${failed} failed` : "none"))),
+    ],
+  );
+  const table = [["PACKAGE", "VERSION", "PHASE", "STACK", "HEALTH", "READY", "DRIFT", "UPDATE"], ...cells];
+  const details = rows.flatMap(({ package: name, problems, resources, drift = {} }) => {
     const drifted = Object.entries(drift).map(([object, how]) => `${object} was ${how}.`);
-    const lines = [...new Set([...problems, ...drifted])].map((line) => oneLine(line));
+    const lines = [
+      ...new Set([
+        ...problems,
+        ...(resources?.unready.length ? someOf(resources.unready, 10, "\n").split("\n") : []),
+        ...drifted,
+      ]),
+    ].map((line) => oneLine(line));
     return lines.length > 0 ? `${oneLine(name)}:\n${indented(lines)}` : [];
   });
   return [columns(withUpdates ? table : table.map((row) => row.slice(0, -1))).join("\n"), ...details].join("\n\n");
@@ -100,8 +144,9 @@ export async function status(invocation: Invocation): Promise<Answer> {
     if (!(error instanceof UnavailableError)) throw error;
     return void warn(error.message);
   });
+  const olm = (await olmInstallations(cluster).catch(ignoring(403))) ?? [];
   const rows = [
-    ...(await Promise.all(records.map((record) => rowOf(cluster, record, usable(opened ?? []))))),
+    ...(await Promise.all(records.map((record) => rowOf(cluster, record, usable(opened ?? []), olm)))),
     ...damaged.map(([name, problem]): Row => ({ package: name, health: "unknown", problems: [problem] })),
   ].sort((a, b) => compareText(a.package, b.package));
   const exit = damaged.length > 0 ? Exit.failed : opened ? Exit.ok : Exit.unavailable;

@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { Expectation, ReadinessSignals } from "../provider/model/change.js";
+import type { ReadinessSignals, WaitFor } from "../provider/model/change.js";
 import type { ForceName } from "../provider/model/findings.js";
 import type { Policy } from "../provider/review/policy/review.js";
 import type { BundleArgs } from "./bundle-args.js";
@@ -45,9 +45,9 @@ export interface PrerequisiteArgs {
    */
   readonly createOnly?: pulumi.Input<boolean>;
   /**
-   * A state to wait for before going on; a string is a condition's type. Jobs and Deployments are awaited without it.
+   * A state to wait for before going on; a string is a condition's type. Workloads are awaited without it.
    */
-  readonly waitFor?: DeepInput<Expectation | string>;
+  readonly waitFor?: DeepInput<WaitFor | string>;
 }
 
 /** Give `catalogs`, `bundle` or `lock`. */
@@ -269,9 +269,10 @@ export interface ExtensionArgs extends BundleArgs {
    *
    * What makes a hop fail, and when:
    *
-   * - An image that is invalid, not found or denied; a pod that is invalid or violates PodSecurity: at once.
+   * - An image's name that is invalid; a container that has crashed three times and isn't running: at once.
+   * - An image that isn't found, is denied or fails its signature check: after `graceSeconds`.
    * - A missing Secret, ConfigMap or key, for a volume or a variable: after `graceSeconds`.
-   * - A pod that is refused: by a quota, admission or an OpenShift SCC, or for want of its ServiceAccount: after
+   * - A pod that is refused: by a quota, PodSecurity, admission or an OpenShift SCC, or for want of its ServiceAccount: after
    *   `graceSeconds`.
    * - A registry whose name doesn't resolve; an image that runs as root under `runAsNonRoot`: after `graceSeconds`.
    * - Anything else, such as a slow pull, no node to run on, or a Secret that the installer may not read: after
@@ -286,4 +287,10 @@ export interface ExtensionArgs extends BundleArgs {
    * @defaultValue 30, and 60 for a webhook
    */
   readonly graceSeconds?: pulumi.Input<number>;
+  /**
+   * Whether the objects of its CRDs that were ready before a hop must be ready after it. See
+   * [Review an upgrade](upgrades.md#your-resources-stay-ready). Changing it is no diff.
+   * @defaultValue `true`
+   */
+  readonly operandHealth?: pulumi.Input<boolean>;
 }

@@ -44,7 +44,7 @@ export type {
 } from "../provider/review/model.js";
 export type { FieldChange } from "../provider/crd/index.js";
 
-export type { Expectation, ReadinessSignals } from "../provider/model/change.js";
+export type { Expectation, ReadinessSignals, WaitFor } from "../provider/model/change.js";
 export type { Condition, ForceName } from "../provider/model/findings.js";
 export type { KubeObject, ManagedFields, Metadata, ObjectRef, OwnerReference } from "../provider/k8s/objects.js";
 export type { Placement } from "../provider/manifests/model.js";

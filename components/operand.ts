@@ -9,7 +9,7 @@ import { dnsLabel } from "../provider/k8s/dns-names.js";
 import { keyOf, refOf, type KubeObject, type ObjectRef } from "../provider/k8s/objects.js";
 import type { Secrets } from "../provider/k8s/secrets.js";
 import { acknowledgedIn, acknowledgeShape } from "../provider/model/acknowledge.js";
-import type { Expectation } from "../provider/model/change.js";
+import type { WaitFor } from "../provider/model/change.js";
 import { blocker, blockersOf } from "../provider/model/findings.js";
 import { Annotation, annotationOf } from "../provider/model/marks.js";
 import { declarationOf, type OperandOptions } from "../provider/operand/plan.js";
@@ -75,7 +75,7 @@ export interface OperandArgs<T = unknown> {
    * { jsonPath: "{.status.phase}", equals: "Running" }
    * ```
    */
-  readonly waitFor?: DeepInput<Expectation | string>;
+  readonly waitFor?: DeepInput<WaitFor | string>;
   /**
    * How long applying, `waitFor`, `readSecret` and deleting may each take.
    * @defaultValue 600

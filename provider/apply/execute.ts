@@ -12,7 +12,7 @@ import type { Action, ApplyAction, RestoreAction } from "../model/action.js";
 import { blockersOf } from "../model/findings.js";
 import { customResourcesOf } from "../observe/contents.js";
 import { StorageMigration } from "./stored-versions.js";
-import { waitUntilGone } from "./wait.js";
+import { waitUntilGone } from "./wait-gone.js";
 import type { Execution } from "./waiting.js";
 
 /** `again`: only a first step was taken, and the object must be observed and decided on again. */

@@ -6,9 +6,9 @@ export class Grace {
   private readonly starting = new Set<string>();
 
   constructor(
-    readonly seconds: number,
-    /** What is applied with them. */
-    readonly declared: readonly KubeObject[],
+    readonly seconds = 30,
+    /** What is applied with them. Unset for an operand. */
+    readonly declared?: readonly KubeObject[],
   ) {}
 
   /** Tells whether the workload's grace has run out. It starts over while another is starting, which may bring the cure. */

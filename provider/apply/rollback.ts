@@ -1,8 +1,9 @@
+import type { DaemonSetStatus, DeploymentStatus } from "kubernetes-types/apps/v1.js";
 import { allFinished } from "../common/async.js";
 import { messageOf, OlmError } from "../common/errors.js";
 import { decideRestore } from "../decide/rollback.js";
-import { describe, isDeployment, refOf, type KubeObject } from "../k8s/objects.js";
-import type { Deployment } from "../k8s/types.js";
+import { isWorkload } from "../k8s/kinds.js";
+import { describe, refOf, type KubeObject } from "../k8s/objects.js";
 import { observeObject } from "../observe/objects.js";
 import { LostLockError } from "../record/lock.js";
 import type { ObjectTask } from "./converge.js";
@@ -10,6 +11,11 @@ import type { Journal } from "./journal.js";
 import { removeEntries } from "./remove.js";
 import type { Run } from "./run.js";
 import { waitUntilReady } from "./wait.js";
+
+function hasAvailablePods(workload: KubeObject): boolean {
+  const { availableReplicas, numberAvailable } = (workload.status ?? {}) as Partial<DeploymentStatus & DaemonSetStatus>;
+  return isWorkload(workload) && Boolean(availableReplicas ?? numberAvailable);
+}
 
 /** Undoes a hop: what it changed is restored and running again, and what it created is removed. */
 export async function rollBack(run: Run, { snapshots, created }: Journal): Promise<void> {
@@ -30,8 +36,7 @@ export async function rollBack(run: Run, { snapshots, created }: Journal): Promi
         decide: (observed) => decideRestore(run.package, snapshot, observed),
       };
       const { result } = (await run.take(execution, task).catch(noting(before))) ?? {};
-      if (typeof result === "object" && isDeployment(before) && (before as Deployment).status?.availableReplicas)
-        wereRunning.push(result);
+      if (typeof result === "object" && hasAvailablePods(before)) wereRunning.push(result);
     }
     await allFinished(wereRunning.map((each) => waitUntilReady(execution, each).catch(noting(each))));
   });

@@ -1,14 +1,15 @@
 import { deadlineIn, inLanes } from "../common/async.js";
 import { decideEndOfExemption, decideExemption } from "../decide/webhook-exemption.js";
 import { routesToPods } from "../k8s/kinds.js";
-import { keyOf, type ObjectRef } from "../k8s/objects.js";
+import { keyOf, refOf, type ObjectRef } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
-import { isWebhookDown } from "../kube/errors.js";
+import { ignoring, isWebhookDown } from "../kube/errors.js";
 import { seen } from "../model/live.js";
 import { entryFor, type ExtensionRecord, type RemovalSettings } from "../model/record.js";
 import { observeObject } from "../observe/objects.js";
 import type { LockedRecord } from "../record/lock.js";
 import { converge, type Converged, type ObjectTask } from "./converge.js";
+import { execute } from "./execute.js";
 import { LastSeen } from "./last-seen.js";
 import type { Reporter } from "./reporter.js";
 import { isUnavailable, retryWhileUnavailable } from "./retry.js";
@@ -52,6 +53,7 @@ export class Run {
         [this.before, this.record].some((record) => entryFor(record, object)?.secret) ||
         this.reporter.secrets?.areIn(object) === true,
       writer: () => this.locked.confirm().then(() => this.account),
+      deletePod: (pod) => execute(execution, { do: "delete", ref: refOf(pod), live: pod }).catch(ignoring(409)),
       onWebhookDown: (refusal) => this.exempt(execution, refusal),
     };
     return execution;

@@ -1,3 +1,4 @@
+import type { KubeObject } from "../k8s/objects.js";
 import { Cluster } from "../kube/cluster.js";
 import type { HoldsSecret } from "../observe/secret-reach.js";
 import { Grace } from "./grace.js";
@@ -11,10 +12,10 @@ export interface Waiting {
   readonly signal?: AbortSignal;
   /** What the cluster says of such an object may quote the secret. */
   readonly holdsSecret?: HoldsSecret;
-  /** Without it, a workload that is stuck is awaited until the deadline. */
   readonly grace?: Grace;
   /** Reading a CRD is costly, and they settle in about the order of their writes, so only a few are polled at a time. */
   readonly crdWaits?: <T>(wait: () => Promise<T>) => Promise<T>;
+  readonly deletePod?: (pod: KubeObject) => Promise<unknown>;
   /** Hears the API server's words where a webhook that is down keeps a workload's pods from being created. */
   readonly onWebhookDown?: (refusal: string) => Promise<unknown>;
 }

@@ -54,7 +54,7 @@ export async function preflight(
       return findings;
     }),
   };
-  const ofSteps = first.steps.map(({ step }) => [step.name, (preview && step.findings?.(first)) || []] as const);
+  const ofSteps = first.steps.map(({ step }) => [step.name, step.findings?.(first, preview) ?? []] as const);
   const results = [...Object.entries(checks), ...ofSteps].map(([name, check]) =>
     Promise.resolve(check).catch((error: unknown) => {
       if (!hasCode(error, 403)) return [blocker("check-failed", `The ${name} check failed: ${messageOf(error)}`)];
@@ -67,9 +67,9 @@ export async function preflight(
   );
   const checked = (await Promise.all(results)).flat();
   // Several hops may say the same of one object.
-  const told = new Map(reportActions(survey, preview).map((finding) => [finding.message, finding]));
+  const told = new Map([...reportActions(survey, preview), ...checked].map((finding) => [finding.message, finding]));
   return {
     survey,
-    findings: withWaivers([...told.values(), ...checked], context.change.waived, targetVersionOf(context.change)),
+    findings: withWaivers([...told.values()], context.change.waived, targetVersionOf(context.change)),
   };
 }

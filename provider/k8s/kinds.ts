@@ -35,8 +35,6 @@ export interface KindRules {
   readonly holds?: "volumes" | "keys" | "objects" | "unknown";
   /** It may be deleted and created again where a field of it can't be changed, unless it holds somebody's data. */
   readonly recreate?: true;
-  /** The condition that makes it ready. */
-  readonly readyWhen?: string;
   /** The path of its pod template. */
   readonly pod?: readonly string[];
   readonly shipped?: ShippedKind;
@@ -63,7 +61,7 @@ const ingress = { apiVersion: "networking.k8s.io/v1", kind: "Ingress" };
 
 const KINDS: Readonly<Record<string, KindRules>> = {
   Namespace: { stage: namespaces, clusterScoped, holds: "objects" },
-  [CRD_KIND]: { stage: accounts, clusterScoped, holds: "objects", readyWhen: "Established", shipped: onceBeta },
+  [CRD_KIND]: { stage: accounts, clusterScoped, holds: "objects", shipped: onceBeta },
   ServiceAccount: { stage: accounts, shipped: v1 },
   ConfigMap: { stage: accounts, holds: "keys", recreate, shipped: v1 },
   "Role.rbac.authorization.k8s.io": { stage: accounts, shipped: onceBeta },
@@ -107,12 +105,12 @@ const KINDS: Readonly<Record<string, KindRules>> = {
   "Deployment.apps": { stage: workloads, recreate, pod: template },
   "StatefulSet.apps": { stage: workloads, recreate, pod: template },
   "DaemonSet.apps": { stage: workloads, recreate, pod: template },
-  "Job.batch": { stage: workloads, recreate, pod: template, readyWhen: "Complete" },
+  "Job.batch": { stage: workloads, recreate, pod: template },
   "CronJob.batch": { stage: workloads, recreate, pod: ["spec", "jobTemplate", ...template] },
   Pod: { stage: workloads, recreate, pod: [] },
   "ValidatingWebhookConfiguration.admissionregistration.k8s.io": { ...clusterSetting, stage: webhooks },
   "MutatingWebhookConfiguration.admissionregistration.k8s.io": { ...clusterSetting, stage: webhooks },
-  "APIService.apiregistration.k8s.io": { stage: webhooks, clusterScoped, readyWhen: "Available" },
+  "APIService.apiregistration.k8s.io": { stage: webhooks, clusterScoped },
 };
 
 /** The API version of each kind that a bundle may hold. */

@@ -19,6 +19,12 @@ export interface Expectation {
   readonly equals?: string | number | boolean;
 }
 
+/** A state to wait for. */
+export interface WaitFor extends Expectation {
+  /** A state that ends the wait with an error, as the condition `Stalled` always does. */
+  readonly failWhen?: Expectation;
+}
+
 /**
  * Ways to ask a running operator whether it may be replaced. All that are given must say yes.
  *
@@ -58,7 +64,7 @@ export interface ReadinessSignals {
 export interface Declared {
   readonly object: KubeObject;
   /** Set where the user declared it and the bundle didn't. */
-  readonly prerequisite?: { readonly createOnly?: boolean; readonly waitFor?: Expectation };
+  readonly prerequisite?: { readonly createOnly?: boolean; readonly waitFor?: WaitFor };
   /** A bundle object that a prerequisite of the same name was merged into. */
   readonly extended?: boolean;
   /** A certificate Secret, whose data is made at apply. */
@@ -133,6 +139,8 @@ export interface Change {
   /** Both only say how to wait, so no diff or fingerprint has them. Their defaults depend on what is awaited. */
   readonly stableSeconds?: number;
   readonly graceSeconds?: number;
+  /** `false`: its custom resources aren't awaited. No diff has it either. */
+  readonly operandHealth?: boolean;
   readonly removal: RemovalSettings;
   /** Field names that the user wrote in config, patches and postRender. The API server not knowing one is an error, not a quirk. */
   readonly userFields: readonly string[];

@@ -1,7 +1,8 @@
-import { dig, textAt } from "../common/json.js";
+import { dig } from "../common/json.js";
 import { anything, fields, inTurn, rule, text, type FieldRules, type Shape } from "../common/shape.js";
+import { conditionText, withheld } from "../k8s/health.js";
 import { jsonPathShape, valuesAt } from "../k8s/json-path.js";
-import { groupKindOf, type KubeObject } from "../k8s/objects.js";
+import type { KubeObject } from "../k8s/objects.js";
 import { conditionOf } from "../k8s/types.js";
 import type { Expectation } from "./change.js";
 
@@ -25,12 +26,6 @@ function staleness(object: KubeObject, observed: unknown): string | undefined {
     : undefined;
 }
 
-function withheld(object: KubeObject): string {
-  const { name, namespace } = object.metadata;
-  const command = `kubectl describe ${groupKindOf(object)} ${name}${namespace ? ` --namespace ${namespace}` : ""}`;
-  return `and its status isn't quoted, as it may hold a secret (see \`${command}\`)`;
-}
-
 /** Why the object doesn't meet the expectation, in its own words unless its status may repeat a secret. */
 export async function unmet(
   object: KubeObject,
@@ -51,9 +46,4 @@ export async function unmet(
   if (values.length > 0 && values.every((value) => value === String(equals))) return staleness(object, observed);
   if (isSecret && values.length > 0) return `${jsonPath} isn't "${String(equals)}", ${withheld(object)}`;
   return `${jsonPath} is ${values.length === 0 ? "not set" : `"${values.join(", ")}"`}, not "${String(equals)}"`;
-}
-
-export function conditionText(condition: unknown): string {
-  const detail = [textAt(condition, "reason"), textAt(condition, "message")].filter(Boolean).join(": ");
-  return `${textAt(condition, "type")} is ${textAt(condition, "status")}${detail && ` (${detail})`}`;
 }

@@ -151,6 +151,8 @@ export const FINDINGS = {
   "removal-refused": warning("The update will refuse a removal. Keep declaring the extension, or remove what needs it first."),
   "render-invalid": error("The bundle can't be rendered with these options. Correct `config`, or choose another version."),
   "required-api-missing": warning("An API that the bundle needs is missing. Install it first, or put what brings it in `dependsOn`."),
+  "resources-awaited": note("The update waits until custom resources that were ready are ready again. `operandHealth: false` turns that off."),
+  "rollout-paused": error("A Deployment's rollout is paused, so its pods can't be replaced. Resume it."),
   "takeover-ambiguous": error('`takeOverFrom` "fits several stacks". Write the full name.'),
   "upgrade-available": note("A newer version is available. Raise `version` to take it."),
   "upgrade-blocked": error("A version of the upgrade can't be rendered, as \"the present config isn't valid for\" it. Change `config`, or pin `version`."),

@@ -16,6 +16,8 @@ export const Annotation = {
   shippedKeys: "pulumi-olm.dev/shipped-keys",
   operandToken: "pulumi-olm.dev/operand-token",
   operandStack: "pulumi-olm.dev/operand-stack",
+  /** On an operand whose status can't repeat a secret, so that an upgrade may quote it. */
+  operandPlain: "pulumi-olm.dev/operand-plain",
   /** On a new operand, until Pulumi's state is known to list it. */
   operandPending: "pulumi-olm.dev/operand-pending",
   /** On an operand with `retainOnDelete`, so that a report doesn't take its leaving the program for a deletion. */

@@ -129,6 +129,8 @@ export interface ExtensionRecord {
   readonly target?: Pick<Pin, "name" | "version">;
   /** The digest of a bundle that is partly applied. */
   readonly underway?: string;
+  /** By CRD: the objects that were ready before a hop and have yet to be seen ready after it, as short digests of UIDs. */
+  readonly awaited?: Readonly<Record<string, string>>;
   /** How OLM ran the operator, from the first write of a takeover until its hop is healthy. */
   readonly fromOlm?: OlmOrigin;
   /** The Helm releases that an unfinished adoption has yet to retire. Its writes take their marks off the objects. */

@@ -1,11 +1,14 @@
-import { dig, objectsAt, textAt, type JsonObject } from "../common/json.js";
+import type { ContainerStatus, Event } from "kubernetes-types/core/v1.js";
 import { describe, type KubeObject } from "../k8s/objects.js";
-import { conditionOf, isTrue } from "../k8s/types.js";
+import { conditionOf, isTrue, type Pod, type Typed } from "../k8s/types.js";
 import type { Cluster } from "../kube/cluster.js";
 import { secretInReach, type HoldsSecret } from "./secret-reach.js";
 
 /** A young operator may crash once or twice while what it needs comes up. */
 const HOPELESS_RESTARTS = 3;
+const IMAGE_REASONS = /Image|SignatureValidationFailed|RegistryUnavailable/;
+const PULL_REFUSALS =
+  /not ?found|manifest unknown|unauthorized|denied|forbidden|no match for platform|no such host|invalid reference|signature/i;
 const LOG_LINES = "15";
 /** The reasons of the events that quote nothing from inside a container, as a failed probe's or hook's does. */
 const OUTSIDE_EVENTS = /^Failed(Mount|AttachVolume|Scheduling|CreatePodSandBox)$/;
@@ -24,54 +27,50 @@ export interface Trouble {
 }
 
 /** Tells how often a container has restarted since we first saw it: crashes before this run don't count against it. */
-export type RestartCounter = (pod: KubeObject, status: JsonObject) => number;
+export type RestartCounter = (pod: KubeObject, status: ContainerStatus) => number;
 
 export function restartCounter(): RestartCounter {
   const firstSeen = new Map<string, number>();
   return (pod, status) => {
-    const key = `${pod.metadata.uid}/${String(status.name)}`;
-    if (!firstSeen.has(key)) firstSeen.set(key, Number(status.restartCount));
-    return Number(status.restartCount) - (firstSeen.get(key) ?? 0);
+    const key = `${pod.metadata.uid}/${status.name}`;
+    if (!firstSeen.has(key)) firstSeen.set(key, status.restartCount);
+    return status.restartCount - (firstSeen.get(key) ?? 0);
   };
 }
 
-function containerTrouble(pod: KubeObject, status: JsonObject, restartsSeen: RestartCounter): Trouble | undefined {
-  const container = String(status.name);
+function containerTrouble(pod: KubeObject, status: ContainerStatus, restartsSeen: RestartCounter): Trouble | undefined {
+  const container = status.name;
   const subject = `${describe(pod)}, container ${container}`;
-  const [reason, message = ""] = [
-    textAt(status, "state", "waiting", "reason"),
-    textAt(status, "state", "waiting", "message"),
-  ];
+  const { reason, message = "" } = status.state?.waiting ?? {};
   const restartedNow = restartsSeen(pod, status) > 0;
-  if (reason && /ImagePull|InvalidImageName|ErrImageNeverPull/.test(reason)) {
-    const hopeless =
-      !reason.includes("ImagePull") ||
-      /not ?found|manifest unknown|unauthorized|denied|forbidden|no match for platform/i.test(message);
+  if (reason && IMAGE_REASONS.test(reason)) {
+    // The kubelet tries all else again, and a pull secret, a mirror or the image itself may be on its way.
+    const hopeless = /InvalidImageName|ErrImageNeverPull/.test(reason);
     const fix = "Check the image's name, or set imagePullSecrets or imageMirrors";
     const stuck =
-      /no such host|invalid reference/i.test(message) ||
+      reason === "SignatureValidationFailed" ||
+      PULL_REFUSALS.test(message) ||
       (/^Back-off pulling image "[^"]*"$/.test(message) && "perhaps");
     return {
       pod,
       hopeless,
       stuck,
-      text: `${subject}, can't pull ${String(status.image)}: ${reason}: ${message}. ${fix}.`,
+      text: `${subject}, can't pull ${status.image}: ${reason}: ${message}. ${fix}.`,
     };
   }
-  const current = dig(status, "state", "terminated");
-  const ended = current ?? dig(status, "lastState", "terminated");
-  const completed = current !== undefined && dig(current, "exitCode") === 0;
+  const current = status.state?.terminated;
+  const ended = current ?? status.lastState?.terminated;
+  const completed = current?.exitCode === 0;
   if (ended && !completed && status.ready !== true) {
-    const restarts = Number(status.restartCount);
-    const cause = [reason, textAt(ended, "reason"), `exit code ${String(dig(ended, "exitCode"))}`]
-      .filter(Boolean)
-      .join(", ");
+    const restarts = status.restartCount;
+    const cause = [reason, ended.reason, `exit code ${ended.exitCode}`].filter(Boolean).join(", ");
     const text = `${subject}, crashed (${cause})${restarts > 0 ? ` and has restarted ${restarts} times` : ""}.`;
     return {
       pod,
       text,
-      lastWords: textAt(ended, "message"),
-      hopeless: restarts >= HOPELESS_RESTARTS && restartedNow,
+      lastWords: ended.message,
+      // One that runs again may be about to get ready.
+      hopeless: restarts >= HOPELESS_RESTARTS && restartedNow && !status.state?.running,
       logOf: { container, previous: current === undefined },
     };
   }
@@ -82,24 +81,21 @@ function containerTrouble(pod: KubeObject, status: JsonObject, restartsSeen: Res
     const [own, lastWords] = reason === "CreateContainerConfigError" ? [message] : ["", message];
     return { pod, hopeless: false, stuck, lastWords, text: `${subject}, is waiting: ${reason}${own && `: ${own}`}.` };
   }
-  if (dig(status, "state", "running") && status.ready !== true) {
+  if (status.state?.running && status.ready !== true) {
     return { pod, hopeless: false, text: `${subject}, runs but isn't ready.`, logOf: { container, previous: false } };
   }
   return undefined;
 }
 
 /** What keeps the pods from being ready, in their own terms; the worst first. */
-export function troubleOf(pods: readonly KubeObject[], restartsSeen: RestartCounter): Trouble | undefined {
+export function troubleOf(pods: readonly Pod[], restartsSeen: RestartCounter): Trouble | undefined {
   const troubles = pods
     .filter((pod) => !isTrue(pod, "Ready"))
     .flatMap((pod): Trouble[] => {
       const scheduled = conditionOf(pod, "PodScheduled");
       if (scheduled?.status === "False")
         return [{ pod, hopeless: false, text: `${describe(pod)} can't be scheduled: ${String(scheduled.message)}` }];
-      const statuses = [
-        ...objectsAt(pod, "status", "initContainerStatuses"),
-        ...objectsAt(pod, "status", "containerStatuses"),
-      ];
+      const statuses = [...(pod.status?.initContainerStatuses ?? []), ...(pod.status?.containerStatuses ?? [])];
       return statuses.flatMap((status) => containerTrouble(pod, status, restartsSeen) ?? []);
     });
   return troubles.find(({ hopeless }) => hopeless) ?? troubles.find(({ stuck }) => stuck) ?? troubles[0];
@@ -142,10 +138,10 @@ export async function explain(
   const log = await lastLogLines(cluster, trouble);
   if (log) return `${text} Its last log lines:\n${log.replace(/^/gm, "  | ")}`;
   const { namespace, uid } = pod.metadata;
-  const events = await cluster
+  const events: Typed<Partial<Event>>[] = await cluster
     .list({ apiVersion: "v1", kind: "Event", namespace, fieldSelector: `involvedObject.uid=${uid},type=Warning` })
     .catch(() => []);
   const event = events.findLast(({ reason }) => !reach || OUTSIDE_EVENTS.test(String(reason)));
-  const last = textAt(event, "message");
-  return last && !text.includes(last) ? `${text} ${textAt(event, "reason")}: ${last}` : text;
+  const last = event?.message;
+  return last && !text.includes(last) ? `${text} ${event?.reason}: ${last}` : text;
 }

@@ -1,19 +1,18 @@
+import { hasHealthRule, healthOf } from "../k8s/health.js";
 import { isJob } from "../k8s/kinds.js";
 import { ownedPart } from "../k8s/managed-fields.js";
-import { describe, groupKindOf, isDeployment, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
-import { serverWords } from "../k8s/server-words.js";
-import { conditionOf, isTrue, type Deployment } from "../k8s/types.js";
+import { describe, isCrd, isDeployment, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import type { Deployment } from "../k8s/types.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
 import { warning, type Finding } from "../model/findings.js";
 import { valueOf } from "../model/live.js";
 import type { ExtensionRecord, InventoryEntry } from "../model/record.js";
-import { restartCounter, troubleOf } from "./diagnose.js";
 import { isEdited } from "./drift.js";
 import { MetadataCache, orUnreadable } from "./metadata-cache.js";
-import { podsOf } from "./workloads.js";
+import { diagnose, diagnosisText, type Diagnosis } from "./object-health.js";
 
-export interface Health {
+export interface ExtensionHealth {
   /** `unknown`: nothing is known to be wrong, and something can't be read. */
   readonly state: "healthy" | "unhealthy" | "unknown";
   /** Gone, or being deleted. */
@@ -25,45 +24,32 @@ export interface Health {
   readonly findings: readonly Finding[];
 }
 
-function isApiService(ref: ObjectRef | KubeObject): boolean {
-  return groupKindOf(ref) === "APIService.apiregistration.k8s.io";
-}
-
-async function deploymentFindings(cluster: Cluster, live: Deployment, holdsSecret?: boolean): Promise<Finding[]> {
-  const [wanted, available] = [live.spec?.replicas ?? 1, live.status?.availableReplicas ?? 0];
+async function findingsFor(cluster: Cluster, live: KubeObject, entry: InventoryEntry): Promise<Finding[]> {
+  const replicasOf = (object: Deployment): number | undefined => object.spec?.replicas;
   // Some bundles ship a Deployment with no replicas, for the operator to scale.
-  if (wanted === 0 && (ownedPart(live) as Deployment).spec?.replicas !== 0) {
+  if (isDeployment(live) && replicasOf(live) === 0 && replicasOf(ownedPart(live)) !== 0) {
     const fix = "Scale it up again, or run `pulumi up --refresh` to restore the replicas that it declares.";
     return [warning("operator-scaled-to-zero", `${describe(live)} is scaled to zero, so it does nothing. ${fix}`)];
   }
-  if (available >= wanted) return [];
-  const cause = isTrue(live, "ReplicaFailure")
-    ? serverWords(conditionOf(live, "ReplicaFailure")?.message ?? "", { declared: live, holdsSecret })
-    : troubleOf(await podsOf(cluster, live).catch(() => []), restartCounter())?.text;
-  const text = `${describe(live)} is unhealthy: ${available} of ${wanted} pods are ready. ${cause ?? ""}`;
+  const diagnosis = await diagnose(cluster, live).catch((): Diagnosis => ({ ...healthOf(live), pods: [] }));
+  if (diagnosis.state === "current") return [];
+  const text = `${describe(live)} is unhealthy: ${diagnosisText(live, diagnosis, entry.secret)}. ${diagnosis.trouble?.text ?? ""}`;
   return [warning("operator-unhealthy", text.trim())];
 }
 
-async function findingsFor(cluster: Cluster, live: KubeObject, entry: InventoryEntry): Promise<Finding[]> {
-  if (isDeployment(live)) return deploymentFindings(cluster, live, entry.secret);
-  if (!isApiService(live) || isTrue(live, "Available")) return [];
-  const cause = conditionOf(live, "Available")?.message ?? "it isn't available";
-  return [warning("operator-unhealthy", `${describe(live)} is unhealthy: ${cause}`)];
-}
-
 /** Whether an extension's objects exist and its pods run. Pass one `cache` to the calls for several extensions. */
-export async function healthOf(
+export async function extensionHealth(
   cluster: Cluster,
   record: ExtensionRecord,
   cache = new MetadataCache(cluster, [record]),
-): Promise<Health> {
+): Promise<ExtensionHealth> {
   // A Job that has run may be cleaned up.
   const entries = record.inventory.filter(
     (entry) => !isJob(entry) && (entry.state === "Ready" || entry.state === "Existing"),
   );
   const looks = entries.map(async (entry) => {
     const ref = refOf(entry);
-    const hasStatus = entry.state === "Ready" && (isDeployment(ref) || isApiService(ref));
+    const hasStatus = entry.state === "Ready" && hasHealthRule(ref) && !isCrd(ref) && ref.kind !== "Service";
     const read = await (hasStatus || entry.pullSecrets ? orUnreadable(cluster.get(ref)) : cache.find(ref));
     const live = valueOf(read);
     if (read.is === "unknown") return { ref, is: "unreadable", findings: [] };

@@ -1,13 +1,14 @@
 import { messageOf } from "../common/errors.js";
 import { dig, objectsAt, textAt } from "../common/json.js";
 import { fields, inTurn, oneOf, rule, seconds, text } from "../common/shape.js";
+import { conditionText } from "../k8s/health.js";
 import { describe, isDeployment, type KubeObject } from "../k8s/objects.js";
 import { containersOfPodSpec } from "../k8s/pod-inputs.js";
 import { isTrue } from "../k8s/types.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ApiError, hasCode } from "../kube/errors.js";
 import type { ReadinessSignals } from "../model/change.js";
-import { conditionText, expectationShape, unmet } from "../model/expectation.js";
+import { expectationShape, unmet } from "../model/expectation.js";
 import { isOperand } from "../model/operand-mark.js";
 import { isOperatorCondition } from "../model/operator-condition.js";
 import type { ExtensionRecord, InventoryEntry } from "../model/record.js";

@@ -7,13 +7,13 @@ import { orUnreadable } from "./metadata-cache.js";
 import { replicaSetsOf } from "./workloads.js";
 
 /** Why the API server refuses a workload's new pods. A Deployment's own condition may be an older revision's. */
-async function refusalOf(cluster: Cluster, workload: KubeObject): Promise<string | undefined> {
+export async function refusalOf(cluster: Cluster, workload: KubeObject): Promise<string | undefined> {
   const { namespace, uid } = workload.metadata;
   if (isDeployment(workload)) {
     const sets = isTrue(workload, "ReplicaFailure") ? await replicaSetsOf(cluster, workload, { newest: true }) : [];
     return sets.map((set) => conditionOf(set, "ReplicaFailure")?.message).find(Boolean);
   }
-  // A Job tells of it only in events.
+  // The other kinds tell of it only in events.
   const fieldSelector = `involvedObject.uid=${uid},reason=FailedCreate`;
   const events = await cluster.list({ apiVersion: "v1", kind: "Event", namespace, fieldSelector }).catch(() => []);
   return textAt(events.at(-1), "message");
@@ -76,17 +76,12 @@ async function missingInputsOf(cluster: Cluster, pod: Pod, declared: readonly Ku
   return lacks.filter(({ ref }) => !issued.includes(ref.name)).map(({ text }) => text);
 }
 
-/** What keeps a workload from starting until somebody acts, and what to do about it. */
-export async function obstacleOf(
+/** What keeps a workload's pods from starting until somebody acts, and what to do about it. */
+export async function lackingInputs(
   cluster: Cluster,
-  workload: KubeObject,
   pods: readonly Pod[],
   declared: readonly KubeObject[],
-  quote = (words: string): string => words,
 ): Promise<string | undefined> {
-  const refusal = isDeployment(workload) || pods.length === 0 ? await refusalOf(cluster, workload) : undefined;
-  // A webhook that is down may come back by itself.
-  if (refusal && !refusal.includes("failed calling webhook")) return `its pods can't be created: ${quote(refusal)}`;
   const pending = pods.find(({ status }) => status?.phase === "Pending");
   const lacks = pending ? await missingInputsOf(cluster, pending, declared) : [];
   const fix = "Add what is missing to prerequisites, or put the resource that makes it in dependsOn";

@@ -1,7 +1,7 @@
 import type { HorizontalPodAutoscaler } from "kubernetes-types/autoscaling/v2.js";
 import type { LabelSelector } from "kubernetes-types/meta/v1.js";
-import { isDeployment, type KubeObject, type ObjectRef } from "../k8s/objects.js";
-import type { Deployment, Pod, Typed } from "../k8s/types.js";
+import { groupKindOf, isDeployment, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import type { Deployment, Pod, StatefulSet, Typed } from "../k8s/types.js";
 import type { Cluster, ListQuery } from "../kube/cluster.js";
 import { annotationOf } from "../model/marks.js";
 
@@ -39,10 +39,21 @@ export async function replicaSetsOf(
   return sets.filter((set) => !newest || revision(set) === revision(deployment));
 }
 
+/** Whether the pod of a StatefulSet or a DaemonSet is of an earlier template. */
+export function isOutdated(workload: KubeObject, { metadata: { labels = {} } }: KubeObject): boolean {
+  const revision = workload.kind === "StatefulSet" && (workload as StatefulSet).status?.updateRevision;
+  if (revision) return labels["controller-revision-hash"] !== revision;
+  const generation =
+    workload.kind === "DaemonSet" && annotationOf(workload, "deprecated.daemonset.template.generation");
+  return Boolean(generation) && labels["pod-template-generation"] !== generation;
+}
+
 /** A live workload's pods that aren't terminating; with `newest`, only those of its current revision. */
 export async function podsOf(cluster: Cluster, workload: KubeObject, { newest = false } = {}): Promise<Pod[]> {
+  if (groupKindOf(workload) === "Pod") return [workload];
   const parents = isDeployment(workload) ? await replicaSetsOf(cluster, workload, { newest }) : [workload];
-  const pods = await childrenOf(cluster, parents, workload, { apiVersion: "v1", kind: "Pod" });
+  const all = await childrenOf(cluster, parents, workload, { apiVersion: "v1", kind: "Pod" });
+  const pods = newest ? all.filter((pod) => !isOutdated(workload, pod)) : all;
   return pods.filter(({ metadata }) => !metadata.deletionTimestamp);
 }
 

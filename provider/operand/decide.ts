@@ -31,6 +31,8 @@ export interface OperandChange extends OperandClaim {
   readonly object: KubeObject;
   readonly token: string;
   readonly createOnly?: boolean;
+  /** Its status can't repeat a secret of its stack. */
+  readonly isPlain?: boolean;
   /** Its extension's package, where Pulumi's state doesn't list the operand yet and a removal may sweep it. */
   readonly pendingFor?: string;
 }
@@ -51,6 +53,7 @@ export function decideOperand(change: OperandChange, observed: Observed): Action
   const marks = { [Annotation.operandToken]: change.token, [Annotation.operandStack]: change.owner };
   const object = withAnnotations(withEncodedData(change.object), {
     ...marks,
+    ...(change.isPlain && { [Annotation.operandPlain]: "true" }),
     ...(pending && { [Annotation.operandPending]: change.pendingFor }),
   });
   if (isNew) return { do: "create", ref, object, live };

@@ -74,6 +74,7 @@ export async function changeOf(
     readiness: options.upgradeReadiness,
     stableSeconds: options.stableSeconds,
     graceSeconds: options.graceSeconds,
+    operandHealth: options.operandHealth,
     removal: {
       crdsOnRemove: options.crdsOnRemove ?? "deleteIfUnused",
       timeoutSeconds: options.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS,

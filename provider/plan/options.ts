@@ -20,7 +20,7 @@ import {
 import { dnsLabel } from "../k8s/dns-names.js";
 import type { KubeObject } from "../k8s/objects.js";
 import { acknowledgeShape } from "../model/acknowledge.js";
-import type { Adoption, Expectation, ReadinessSignals } from "../model/change.js";
+import type { Adoption, ReadinessSignals, WaitFor } from "../model/change.js";
 import { expectationShape } from "../model/expectation.js";
 import { FORCE_NAMES, type ForceName } from "../model/findings.js";
 import type { CrdPolicy } from "../model/record.js";
@@ -47,7 +47,7 @@ export const DEFAULT_TIMEOUT_SECONDS = 600;
 export interface Prerequisite {
   readonly object: KubeObject;
   readonly createOnly?: boolean;
-  readonly waitFor?: Expectation | string;
+  readonly waitFor?: WaitFor | string;
   /** Set by `fromYaml`. */
   readonly fromOdlm?: boolean;
 }
@@ -94,6 +94,7 @@ export interface ExtensionOptions {
   readonly timeoutSeconds?: number;
   readonly stableSeconds?: number;
   readonly graceSeconds?: number;
+  readonly operandHealth?: boolean;
 }
 
 export const registryShape = fields({
@@ -104,7 +105,7 @@ export const registryShape = fields({
   mirrorSets: listOf(text),
 });
 
-export const waitForShape = objectOr(expectationShape(), text);
+export const waitForShape = objectOr(expectationShape({ failWhen: expectationShape() }), text);
 
 const forceNames: Shape = (value, path) => (typeof value === "boolean" ? [] : listOf(oneOf(FORCE_NAMES))(value, path));
 
@@ -219,6 +220,7 @@ export const EXTENSION_OPTIONS = {
   timeoutSeconds: { shape: seconds, joins: replace },
   stableSeconds: { shape: secondsOrZero, joins: replace },
   graceSeconds: { shape: seconds, joins: replace },
+  operandHealth: { shape: flag, joins: replace },
 } satisfies Record<keyof ExtensionOptions, OptionRules>;
 
 export function shapesOf<Option extends string>(table: Readonly<Record<Option, OptionRules>>): Record<Option, Shape> {
@@ -251,7 +253,7 @@ export function waivedFor(force: Force | undefined, version?: string): ForceName
   return [...new Set(force.flatMap((each) => (typeof each === "string" ? each : waivedFor(each, version))))];
 }
 
-export function expectationOf(waitFor: Expectation | string | undefined): Expectation | undefined {
+export function expectationOf(waitFor: WaitFor | string | undefined): WaitFor | undefined {
   return typeof waitFor === "string" ? { condition: waitFor } : waitFor;
 }
 

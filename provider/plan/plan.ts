@@ -13,7 +13,7 @@ import { advanced, type History } from "../model/history.js";
 import { entryFor, type ExtensionRecord } from "../model/record.js";
 import { siblingsOf } from "../observe/change.js";
 import { desiredOf, refersToCluster } from "../observe/desired.js";
-import { healthOf } from "../observe/health.js";
+import { extensionHealth } from "../observe/health.js";
 import { providedApis } from "../resolve/index.js";
 import { surveyChange } from "../rollout/preview.js";
 import { changeOf } from "./change.js";
@@ -124,7 +124,7 @@ async function examine(
   if (!facts) return { actions: [], findings: [] };
   const [{ cluster }, hop] = [facts, change.hops.at(-1)];
   const [health, hasChangedReference] = await Promise.all([
-    record?.installed && healthOf(cluster, record, metadata),
+    record?.installed && extensionHealth(cluster, record, metadata),
     record?.installed && hop && changedReference(facts, record, hop),
   ]);
   const findings =

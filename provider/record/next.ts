@@ -38,6 +38,7 @@ export type RecordEvent =
   | { readonly is: "rebuilt"; readonly rebuilt: RebuiltRecord }
   | { readonly is: "restored"; readonly record: ExtensionRecord }
   | { readonly is: "dependencies-held"; readonly packages: readonly string[] }
+  | { readonly is: "resources-awaited"; readonly awaited: ExtensionRecord["awaited"] }
   | { readonly is: "helm-releases-found"; readonly releases: readonly string[] }
   | { readonly is: "olm-handover-started"; readonly origin: OlmOrigin }
   /** `idle`: the run was found to change nothing, so `runs` leaves it out. */
@@ -153,6 +154,7 @@ function updateSucceeded(record: ExtensionRecord, change: Change, token: string)
     phase: "Installed",
     target: undefined,
     helmReleases: undefined,
+    awaited: undefined,
     request,
     content,
     postRender: change.postRender,
@@ -193,6 +195,8 @@ export function next(record: ExtensionRecord, event: RecordEvent): ExtensionReco
       return event.record;
     case "dependencies-held":
       return { ...record, reliesOn: event.packages };
+    case "resources-awaited":
+      return { ...record, awaited: event.awaited };
     case "helm-releases-found":
       return { ...record, helmReleases: event.releases.length > 0 ? event.releases : undefined };
     case "olm-handover-started":
@@ -218,7 +222,13 @@ export function next(record: ExtensionRecord, event: RecordEvent): ExtensionReco
       const running = event.clean && record.installed !== undefined;
       const phase = running ? "RolledBack" : "Failed";
       const underway = event.clean ? undefined : event.hop.release.digest;
-      return { ...record, phase, underway, conditions: readyCondition(running, phase, event.message) };
+      return {
+        ...record,
+        phase,
+        underway,
+        awaited: event.clean ? undefined : record.awaited,
+        conditions: readyCondition(running, phase, event.message),
+      };
     }
     case "update-stopped": {
       // Stopped between two hops, it is simply at the earlier one. `target` still says that more is to come.

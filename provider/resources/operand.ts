@@ -126,6 +126,7 @@ function update(session: Session, inputs: Inputs, earlier?: OperandState): Promi
         token,
         createOnly,
         pendingFor,
+        isPlain: !isSecret && !handoff.knowsSecrets,
       },
     );
     checked.token = token;
@@ -150,7 +151,11 @@ function update(session: Session, inputs: Inputs, earlier?: OperandState): Promi
     };
     try {
       const ready = await waitUntilReady(
-        { ...waiting, holdsSecret: () => isSecret || handoff.knowsSecrets === true },
+        {
+          ...waiting,
+          deadline: deadlineIn(timeoutSeconds),
+          holdsSecret: () => isSecret || handoff.knowsSecrets === true,
+        },
         applied,
         expectationOf(waitFor),
       );

@@ -10,6 +10,7 @@ import { issueCertificates } from "../steps/certificates.js";
 import { gate } from "../steps/gate.js";
 import { begin, commit, prepare } from "../steps/hop.js";
 import { remove } from "../steps/remove.js";
+import { awaitLastRun, awaitResources, noteReadyResources } from "../steps/resources-ready.js";
 import type { ChangeState, Step } from "../steps/step.js";
 import { verify } from "../steps/verify.js";
 import type { FormerOwners } from "../takeover/former.js";
@@ -21,6 +22,7 @@ function stepsOf(state: ChangeState, hop: Hop, olm: OlmHoldings | undefined): St
   const takeover = olm && takeOverFromOlm({ ...state, olm }, hop, applying);
   return [
     gate(state, hop),
+    noteReadyResources(state, hop),
     takeover?.handOver,
     begin(state, hop),
     issueCertificates(state, hop),
@@ -29,6 +31,7 @@ function stepsOf(state: ChangeState, hop: Hop, olm: OlmHoldings | undefined): St
     takeover?.retire,
     commit(state, hop),
     remove((entry) => entry.state === "Stale", { reason: "prune", crds: pruningPolicy(state.change) }),
+    awaitResources(state, hop),
   ].filter((step) => step !== undefined);
 }
 
@@ -38,6 +41,7 @@ export function scriptOf(state: ChangeState & FormerOwners): Step[] {
   return [
     prepare(state),
     noteReleases(state, releases),
+    awaitLastRun(state),
     ...state.change.hops.flatMap((hop, at) => stepsOf(state, hop, at === 0 ? state.olm : undefined)),
     ...releases.map((release) => retireRelease(state, release)),
   ];

@@ -108,6 +108,9 @@ async function needsOf({ survey, actions, on }: NeedsContext, objects: readonly 
       ...workloads.flatMap(beside("apps", "replicasets")),
     ],
     writer: [
+      ...workloads
+        .filter(({ kind }) => kind === "StatefulSet")
+        .flatMap(({ metadata: { namespace } }) => need(["delete"], { group: "", resource: "pods", namespace })),
       ...written.flatMap((object) => on(["create", "patch", "delete"], object)),
       ...restored.flatMap(({ ref }) => on(["update"], ref)),
       ...migrated.flatMap(migrationNeeds),

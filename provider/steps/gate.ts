@@ -105,7 +105,7 @@ export function gate(state: ChangeState, hop: Hop): Step {
   const observeCrds = (): Promise<LiveState> => observeAll(crds, (ref) => observeObject(cluster, ref));
   return {
     name: "upgrade readiness",
-    findings: (survey) => readinessFindings(survey, hop),
+    findings: (survey, isPreview) => (isPreview ? readinessFindings(survey, hop) : []),
     needs({ survey: { record }, discovery }) {
       const { http, resource } = record?.installed ? signalsFor(record, change.readiness) : {};
       const served = resource && discovery.find(gvkOf(resource));

@@ -11,8 +11,6 @@ import { recordCrd } from "../record/crd.js";
 import { need, resourceOfCrd } from "./needs.js";
 import { attemptOf, type ChangeState, type Step } from "./step.js";
 
-const DEFAULT_GRACE_SECONDS = 30;
-
 /** Before the first hop: takes back objects that the record has lost, and creates the CRD of OperatorConditions. */
 export function prepare({ cluster, change, recovered, live }: ChangeState): Step {
   const event = { is: "recovered", objects: recovered } as const;
@@ -60,7 +58,7 @@ export function begin({ cluster, change }: ChangeState, hop: Hop): Step {
         hop,
         before,
         journal: new Journal(),
-        grace: new Grace(change.graceSeconds ?? DEFAULT_GRACE_SECONDS, objects),
+        grace: new Grace(change.graceSeconds, objects),
         applied: [],
         justRead: new Map(justRead),
         execution: run.execution(),

@@ -66,8 +66,8 @@ export interface Step {
   readonly name: string;
   /** Takes its actions on the cluster as the steps before would leave it. */
   preview?(projection: Projection): void;
-  /** What a preview says of it. */
-  findings?(survey: Survey): Promise<Finding[]>;
+  /** What speaks against it, and what a preview says of it. */
+  findings?(survey: Survey, isPreview: boolean): Finding[] | Promise<Finding[]>;
   /** The permissions that it and its undo take. */
   needs?(asked: NeedsContext): Needs | Promise<Needs>;
   run(rollout: Rollout): Promise<void>;

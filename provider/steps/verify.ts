@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { waitForLeases } from "../apply/leases.js";
 import { defaultStableSeconds, waitUntilStable } from "../apply/stability.js";
 import type { Execution } from "../apply/waiting.js";
 import { allOrFirstFailure, deadlineIn, pollUntil } from "../common/async.js";
@@ -6,13 +7,17 @@ import { messageOf, OlmError } from "../common/errors.js";
 import { servedVersions } from "../crd/crd.js";
 import { restartsOf } from "../decide/restarts.js";
 import { hasConversionWebhook } from "../k8s/apply-quirks.js";
+import { isPausedByOthers } from "../k8s/health.js";
 import { routesToPods } from "../k8s/kinds.js";
 import { describe, isCrd, keyOf } from "../k8s/objects.js";
 import type { Crd, Deployment } from "../k8s/types.js";
 import { Cluster } from "../kube/cluster.js";
 import { isApply } from "../model/action.js";
 import { isOperatorDeployment, type Declared, type Hop } from "../model/change.js";
+import { blocker } from "../model/findings.js";
+import { valueOf } from "../model/live.js";
 import { probeWebhook, webhookRoutes } from "../observe/webhook-probe.js";
+import { need } from "./needs.js";
 import { attemptOf, type ChangeState, type Step } from "./step.js";
 
 /** A pod without a probe is ready before its server has started. */
@@ -62,8 +67,24 @@ export function verify({ cluster, change }: ChangeState, hop: Hop): Step {
   const { stableSeconds, graceSeconds = WEBHOOK_GRACE_SECONDS } = change;
   return {
     name: "health",
+    findings: (survey) =>
+      [...restartsOf(survey.actions, hop, survey.record).keys()]
+        .flatMap((key) => valueOf(survey.live.get(key)?.live) ?? [])
+        .filter(isPausedByOthers)
+        .map(({ metadata: { name, namespace } }) =>
+          blocker(
+            "rollout-paused",
+            `The rollout of Deployment ${namespace}/${name} is paused, so its pods can't be replaced. Resume it first: kubectl rollout resume deployment/${name} --namespace ${namespace}`,
+          ),
+        ),
+    needs: () => ({
+      caller: hop.objects
+        .filter(isOperatorDeployment)
+        .flatMap(({ object }) =>
+          need(["list"], { group: "coordination.k8s.io", resource: "leases", namespace: object.metadata.namespace }),
+        ),
+    }),
     async run(rollout) {
-      if (stableSeconds === 0) return;
       const { execution, before, applied, journal } = attemptOf(rollout);
       const restarts = restartsOf(
         applied.map(({ action }) => action),
@@ -76,6 +97,10 @@ export function verify({ cluster, change }: ChangeState, hop: Hop): Step {
           (each) => isOperatorDeployment(each) && (before.underway !== undefined || restarts.has(keyOf(each.object))),
         )
         .map(({ object }) => object as Deployment);
+      const isWatched = stableSeconds !== 0 || rollout.run.record.awaited !== undefined;
+      if (isWatched && (before.installed ?? change.adopt))
+        await allOrFirstFailure(rolledOut, (deployment, signal) => waitForLeases({ ...execution, signal }, deployment));
+      if (stableSeconds === 0) return;
       await allOrFirstFailure(rolledOut, async (deployment, signal) => {
         const seconds = stableSeconds ?? defaultStableSeconds(deployment, !before.installed);
         if (seconds > 0) await waitUntilStable({ ...execution, signal }, deployment, seconds);

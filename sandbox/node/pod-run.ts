@@ -158,6 +158,12 @@ export class PodRun {
     const { spec } = container;
     const policy = spec.restartPolicy ?? this.pod.spec.restartPolicy;
     if (tagOf(spec.image) === "missing") return this.failToPull(container);
+    if (tagOf(spec.image) === "invalid") {
+      const cause = `Failed to apply default image tag "${spec.image}": couldn't parse image name: invalid reference format`;
+      await this.holdUp(container, "InvalidImageName", cause, "InspectFailed", cause);
+      await this.publish();
+      return sleep(2 ** 31 - 1, false, { signal: this.signal });
+    }
     for (let failures = 0; ; failures++) {
       const env = await this.whenAvailable(
         () => resolveEnv(this.placed, spec, this.link),

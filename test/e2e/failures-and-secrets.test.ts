@@ -75,7 +75,7 @@ test("secrets stay hidden through failures, updates and removal", async (t) => {
     await registry.push(`vault:${version}`, { layers: [[...bundleFiles({ package: "vault", version })]] });
   const packages = writePackages(sandbox.tempFolder(), [
     { package: "chatty", crds: [crd({ group: "chatty.example.com" })] },
-    { package: "unpullable", image: "example.com/unpullable:missing" },
+    { package: "unpullable", image: "example.com/unpullable:invalid" },
   ]);
   sandbox.node.attach({
     image: "example.com/chatty",
@@ -115,10 +115,7 @@ test("secrets stay hidden through failures, updates and removal", async (t) => {
   const installed = await stack.fails.up("--continue-on-error", "--diff");
 
   await t.test("a failed install says why in the pod's terms, without waiting for its timeout", () => {
-    assert.match(
-      installed,
-      /container manager, can't pull example\.com\/unpullable:missing: (ErrImagePull|ImagePullBackOff)/,
-    );
+    assert.match(installed, /container manager, can't pull example\.com\/unpullable:invalid: InvalidImageName/);
     assert.match(
       installed,
       /container manager, crashed \(.*exit code 1.* left out, as it is given a secret\. Read it with `kubectl logs chatty-/,

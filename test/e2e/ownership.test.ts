@@ -15,7 +15,7 @@ type Extensions = Record<string, [string, object?, object?]>;
 test("a package has one owner, whatever happens to resources and stacks", async (t) => {
   const packages = writePackages(sandbox.tempFolder(), [
     ...PACKAGES.map((name) => ({ package: name })),
-    { package: "renamed", version: "2.0.0", replaces: "1.0.0", image: "example.com/renamed:missing" },
+    { package: "renamed", version: "2.0.0", replaces: "1.0.0", image: "example.com/renamed:invalid" },
   ]);
   const programOf = (extensions: Extensions) =>
     program(`

@@ -199,7 +199,6 @@ describe("drift", { concurrency: 4 }, () => {
     await sandbox.delete(map("gone"));
     await sandbox.patch(operator.deployment, { spec: { replicas: 2 } });
     assert.deepEqual(await operator.driver.drift(), {
-      "ConfigMap edited/changed": "edited",
       "ConfigMap edited/cut": "edited",
       "ConfigMap edited/gone": "deleted",
       "Deployment edited/edited": "edited",
@@ -211,7 +210,7 @@ describe("drift", { concurrency: 4 }, () => {
       ["changed", "cut", "added"].map(async (name) => (await sandbox.get(map(name))).data),
     );
     assert.deepEqual(data, [
-      { a: "1", extra: "theirs" },
+      { a: "x", extra: "theirs" },
       { a: "1", b: "2" },
       { a: "1", b: "theirs" },
     ]);

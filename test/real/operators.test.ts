@@ -98,14 +98,15 @@ describe("real operators", { skip: corpusSkip }, () => {
     return program([catalogs, ...declarations].join("\n"));
   }
 
-  /** Jaeger's leader doesn't give up its lease as it stops, and its successor would wait 137 s for that to expire. */
-  async function endLeasesOfGonePods({ package: namespace }: Operator) {
-    const { metadata: pod } = await waitFor("the old pod to go", async () => {
-      const all = await sandbox.list({ apiVersion: "v1", kind: "Pod", namespace });
-      return all.length === 1 && all[0];
-    });
-    for (const lease of await sandbox.list({ apiVersion: "coordination.k8s.io/v1", kind: "Lease", namespace }))
-      if (!lease.spec.holderIdentity?.startsWith(`${pod.name}_`)) await sandbox.delete(lease);
+  /** Jaeger's leader doesn't give its Lease up as it stops, so an update waits out its 137 s. */
+  async function assertNoOldPodLeads({ package: namespace }: Operator) {
+    const [pod] = (await sandbox.list({ apiVersion: "v1", kind: "Pod", namespace })).filter(
+      ({ metadata }) => !metadata.deletionTimestamp,
+    );
+    for (const { spec } of await sandbox.list({ apiVersion: "coordination.k8s.io/v1", kind: "Lease", namespace })) {
+      const hasRunOut = Date.parse(spec.renewTime) + spec.leaseDurationSeconds * 1000 < Date.now();
+      assert.ok(hasRunOut || spec.holderIdentity.startsWith(`${pod.metadata.name}_`), JSON.stringify(spec));
+    }
   }
 
   /** The operator denies a bad operand, reconciles a good one, has never crashed and was never refused anything. */
@@ -113,7 +114,7 @@ describe("real operators", { skip: corpusSkip }, () => {
     const namespace = `${operator.package}-checks`;
     const operand = (spec) => ({ ...operator.type, metadata: { name, namespace }, spec });
     await assert.rejects(sandbox.apply(operand(operator.bad)), operator.denial);
-    await endLeasesOfGonePods(operator);
+    await assertNoOldPodLeads(operator);
     const workload = deployment(namespace, name);
     if (operator.workload) await sandbox.apply(workload);
     await sandbox.apply(operand(operator.good));
@@ -187,7 +188,16 @@ describe("real operators", { skip: corpusSkip }, () => {
 
   test("survive an upgrade", async () => {
     await stack.write(programAt(nextVersion));
-    await stack.ok.up();
+    // The old leader is gone and the new one isn't elected yet, so only the new one can make this Running again.
+    const operand = { ...OPERATORS[1]!.type, metadata: { name: "main", namespace: "jaeger-user" } };
+    const [old] = await podsIn(sandbox, "jaeger");
+    const upset = waitFor("Jaeger's old pod to go", async () => {
+      const all = await sandbox.list({ apiVersion: "v1", kind: "Pod", namespace: "jaeger" });
+      return all.every(({ metadata }) => metadata.uid !== old);
+    }).then(() => sandbox.patch(operand, { status: { phase: "Failed" } }, "status"));
+    const [output] = await Promise.all([stack.ok.up(), upset]);
+    assert.match(output, /waiting for a new pod of Deployment jaeger\/\S+ to win Lease/);
+    assert.equal((await sandbox.get(operand)).status.phase, "Running");
     await eachOperator(async (operator) => {
       const pods = await sandbox.list({ apiVersion: "v1", kind: "Pod", namespace: operator.package });
       const images = pods.flatMap(({ metadata, spec }) => (metadata.deletionTimestamp ? [] : spec.containers[0].image));

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { ensureCertificate } from "../../provider/apply/x509.js";
 import { writeBundle } from "../support/bundles.js";
-import { OlmOperator } from "../support/olm-operator.js";
 import { catalogSourceOf, installedByOlm, subscribe } from "../support/olm.js";
+import { OlmOperator } from "../support/olm-operator.js";
 import { proxyFor } from "../support/proxy.js";
 import { RBAC, useSandbox, waitFor } from "../support/sandbox.js";
 import { chainOf, Scenario } from "../support/scenario.js";
@@ -48,7 +48,7 @@ test("a takeover that fails leaves the operator working, as does a destroy, and 
   const uids = await operator.uids();
   const stopClient = operator.startClient();
   t.after(stopClient);
-  const containers = [{ name: "manager", image: "example.com/operator:missing" }];
+  const containers = [{ name: "manager", image: "example.com/operator:invalid" }];
   const patches = [{ target: { kind: "Deployment" }, patch: { spec: { template: { spec: { containers } } } } }];
   const failure = await operator.fails("1.0.0", { patches, graceSeconds: 1 });
   assert.match(failure, /what it changed was restored\. The takeover of radios is unfinished/);

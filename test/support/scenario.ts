@@ -4,7 +4,7 @@ import { crd, writePackages, type BundleOptions, type CrdOptions } from "./bundl
 import type { TestSandbox } from "./sandbox.js";
 
 /** A version whose pods can never start. */
-export const BROKEN = { image: "example.com/operator:missing" };
+export const BROKEN = { image: "example.com/operator:invalid" };
 
 export const deploymentOf = (csv) => csv.spec.install.spec.deployments[0].spec;
 export const configMap = (name, data = {}, namespace?: string) => ({

@@ -4,7 +4,7 @@ import { Grace } from "../../../provider/apply/grace.js";
 import { defaultStableSeconds } from "../../../provider/apply/stability.js";
 import { ApiError } from "../../../provider/kube/errors.js";
 import { restartCounter, troubleOf } from "../../../provider/observe/diagnose.js";
-import { obstacleOf } from "../../../provider/observe/stuck.js";
+import { diagnose } from "../../../provider/observe/object-health.js";
 import { isUnreached } from "../../../provider/observe/webhook-probe.js";
 
 const deployment = (name: string, rest = {}): any => ({
@@ -58,7 +58,10 @@ test("a webhook is dead only where the API server never reached it", () => {
 test("a waiting container fails at once, after the grace or at the timeout", () => {
   const cases: [string, string, string][] = [
     ["InvalidImageName", "couldn't parse image name", "at once"],
-    ["ErrImagePull", "manifest unknown", "at once"],
+    ["ErrImagePull", "manifest unknown", "grace"],
+    ["ImagePullBackOff", "pull access denied", "grace"],
+    ["SignatureValidationFailed", "Source image rejected", "grace"],
+    ["RegistryUnavailable", "the registry is unavailable", "timeout"],
     ["ErrImagePull", "dial tcp: lookup quay.example: no such host", "grace"],
     ["ErrImagePull", "429 Too Many Requests", "timeout"],
     ["CreateContainerConfigError", "container has runAsNonRoot and image will run as root", "grace"],
@@ -68,23 +71,38 @@ test("a waiting container fails at once, after the grace or at the timeout", () 
     const status = { containerStatuses: [{ name: "c", restartCount: 0, state: { waiting: { reason, message } } }] };
     const trouble = troubleOf([{ apiVersion: "v1", kind: "Pod", metadata: { name: "p" }, status }], restartCounter());
     assert.equal(trouble?.hopeless ? "at once" : trouble?.stuck ? "grace" : "timeout", expected, message);
+    assert.equal(trouble?.text.includes("can't pull"), /Image|Signature|Registry/.test(reason), reason);
   }
 });
 
-test("a refusal of the newest pods is an obstacle, unless a webhook is only down", async () => {
-  const cases: [string, string, boolean][] = [
-    ["2", 'pods "a-" is forbidden: unable to validate against any security context constraint', true],
-    ["2", 'error looking up service account ns/a: serviceaccount "a" not found', true],
-    ["2", 'admission webhook "policy.example.com" denied the request', true],
-    ["2", 'failed calling webhook "policy.example.com"', false],
-    ["1", "exceeded quota", false],
-  ];
+test("a container that runs again after its third restart isn't hopeless", () => {
+  const lastState = { terminated: { exitCode: 1 } };
+  const states = [{ running: {} }, { waiting: { reason: "CrashLoopBackOff" } }];
+  const verdicts = states.map((state) => {
+    const status = { containerStatuses: [{ name: "c", restartCount: 3, state, lastState }] };
+    return troubleOf([{ apiVersion: "v1", kind: "Pod", metadata: { name: "p" }, status } as any], () => 1)?.hopeless;
+  });
+  assert.deepEqual(verdicts, [false, true]);
+});
+
+test("only the newest ReplicaSet's refusal is this rollout's", async () => {
   const at = (revision: string) => ({ annotations: { "deployment.kubernetes.io/revision": revision } });
-  for (const [revision, message, isObstacle] of cases) {
+  const message = 'pods "a-" is forbidden: violates PodSecurity "restricted:latest"';
+  for (const [revision, expected] of [
+    ["2", message],
+    ["1", undefined],
+  ] as const) {
     const status = { conditions: [{ type: "ReplicaFailure", status: "True", message }] };
     const sets = [{ metadata: { ...at(revision), ownerReferences: [{ uid: "a" }] }, status }];
     const live = deployment("a", { metadata: { ...at("2"), name: "a", uid: "a" }, status });
-    const obstacle = await obstacleOf({ list: () => Promise.resolve(sets) } as any, live, [], []);
-    assert.equal(obstacle, isObstacle ? `its pods can't be created: ${message}` : undefined);
+    const { state, refusal } = await diagnose({ list: () => Promise.resolve(sets) } as any, live);
+    assert.deepEqual([state, refusal], ["progressing", expected]);
   }
+});
+
+test("a claim is awaited only where its class binds at once", async () => {
+  const claim: any = { apiVersion: "v1", kind: "PersistentVolumeClaim", metadata: {}, spec: { storageClassName: "a" } };
+  const cases = { Immediate: "progressing", WaitForFirstConsumer: "current" };
+  for (const [volumeBindingMode, state] of Object.entries(cases))
+    assert.equal((await diagnose({ get: () => Promise.resolve({ volumeBindingMode }) } as any, claim)).state, state);
 });
