@@ -2,7 +2,7 @@ import type { Reporter } from "../apply/reporter.js";
 import { deadlineIn } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { extensionRemovalRefusal, operandRemovalRefusal } from "../decide/successors.js";
-import { gvkOf, isCrd, keyOf } from "../k8s/objects.js";
+import { describe, gvkOf, isCrd, keyOf } from "../k8s/objects.js";
 import { ignoring } from "../kube/errors.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import { isRemoved, type ExtensionRecord } from "../model/record.js";
@@ -22,6 +22,21 @@ function declaredIn(session: Session, state: State): (name: string) => boolean {
     session.successorOf(state, name) !== undefined || extensionRemovalRefusal(name, skipped) !== undefined;
 }
 
+/** A program may go over to `Extension.get` and keep its Operands, though no other stack has taken the extension. */
+function refuseUnderOwnOperands(
+  session: Session,
+  state: State,
+  { package: name, installed, removal }: ExtensionRecord,
+): void {
+  const staying = session.operands
+    .all()
+    .find(({ handoff }) => isOnClusterOf(state, handoff) && handoff.context?.package === name);
+  if (staying && installed && !removal?.ignoreDependents)
+    throw new OlmError(
+      `${name} can't be removed while the program declares its Operand ${describe(staying.object)}. Drop that too, or first let another stack take ${name} over.`,
+    );
+}
+
 /** The delete of an Installation or of a Claim. Neither removes a package that the program still declares. */
 export async function deleteExtension(
   session: Session,
@@ -38,13 +53,12 @@ export async function deleteExtension(
     if (!cluster) return null;
     const { package: name, token } = state;
     const { removalGuard } = await import("../plan/dependents.js");
-    const request = {
-      cluster,
-      package: name,
-      token,
-      reporter,
-      guard: removalGuard(cluster, declaredIn(session, state)),
+    const ofCluster = removalGuard(cluster, declaredIn(session, state));
+    const dependentsOf = (leaving: ExtensionRecord): Promise<string[]> => {
+      refuseUnderOwnOperands(session, state, leaving);
+      return ofCluster.dependentsOf(leaving);
     };
+    const request = { cluster, package: name, token, reporter, guard: { ...ofCluster, dependentsOf } };
     await (kind === "Claim"
       ? releaseClaim(request, successor)
       : uninstall(request, (found) => recordFromState(cluster, state as InstallationState, found)));
@@ -80,6 +94,7 @@ export async function removeOperand(session: Session, state: OperandState, repor
     const { records = [] } = (await readRecords(cluster).catch(ignoring(403))) ?? {};
     // Pulumi deletes operands before their extension, so here is where its removal is refused before the first delete.
     for (const home of records.filter(isLeavingHome)) {
+      refuseUnderOwnOperands(session, state, home);
       const { guardRemoval } = await import("../plan/dependents.js");
       const advice = "To delete only its Operands, drop them from the program and run `pulumi up`.";
       await guardRemoval(cluster, home, isDeclared, { records, advice });

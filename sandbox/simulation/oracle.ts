@@ -43,7 +43,10 @@ export function rightsAfter(rights: Rights, { stack, declared, calls, faulted, b
   for (const call of calls.filter(({ method }) => method === "create" || method === "update")) {
     const subject = subjectOf(call);
     const done = call.outcome === "done";
-    const isFirst = PACKAGES.some((name) => name === subject && !recordIn(before, name)?.installed);
+    // An abandoned extension is in no stack's state, so it goes to whoever claims it.
+    const isFree = (name: PackageName): boolean =>
+      !recordIn(before, name)?.installed || recordIn(before, name)?.abandoned === true;
+    const isFirst = PACKAGES.some((name) => name === subject && isFree(name));
     if (subject === undefined || !(done || faulted || isFirst)) continue;
     const key = call.resource.kind === "Operand" ? String(call.resource.inputs.identity) : subject;
     holders[key] = [stack, ...(done ? [] : (holders[key] ?? []))];

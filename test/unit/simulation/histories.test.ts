@@ -29,6 +29,14 @@ test(`${HISTORIES} histories lose nothing, and have every kind of edit, fault an
 const stack = "prod";
 
 const REGRESSIONS: Record<string, History> = {
+  "an extension stays for an operand that its own program goes on declaring": {
+    opening: "db and an operand",
+    steps: [
+      { do: "up", stack: "other", edits: ["take over db"] },
+      { do: "up", stack: "other", edits: ["remove db", "take over an operand"] },
+    ],
+    ending: "none",
+  },
   "a failed takeover hands back an extension whose record was rebuilt by a failed update": {
     opening: "db and an operand",
     steps: [
