@@ -1,8 +1,9 @@
-import { bytesOf, cacheEntries, cacheLimit, parseSize, shrinkCache } from "../provider/common/cache-eviction.js";
 import { cachePath } from "../provider/common/cache.js";
+import { bytesOf, cacheEntries, cacheLimit, parseSize, shrinkCache } from "../provider/common/cache-eviction.js";
 import { messageOf } from "../provider/common/errors.js";
 import { printable } from "../provider/common/printable.js";
-import { UsageError, type Answer, type Invocation } from "./command.js";
+import type { Answer, Invocation } from "./command.js";
+import { UsageError } from "./flags.js";
 import { columns, indented } from "./text.js";
 
 const SHELVES = {

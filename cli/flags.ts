@@ -1,6 +1,6 @@
 import { parseArgs } from "node:util";
+import { OlmError } from "../provider/common/errors.js";
 import { didYouMean } from "../provider/common/suggest.js";
-import { UsageError, type Invocation } from "./command.js";
 
 interface Flag {
   readonly help: string;
@@ -96,11 +96,18 @@ function valueProblem(flag: Flag, value: string | undefined, isInline: boolean):
   return placeholder === "from=to" && !/^[^=]+=[^=]+$/.test(value) ? "must be written as from=to" : undefined;
 }
 
+/** The command line itself is wrong. */
+export class UsageError extends OlmError {}
+
+export interface Arguments {
+  readonly words: readonly string[];
+  readonly flags: Flags;
+  /** The flags that name a catalog, in the order given. */
+  readonly sources: readonly { readonly flag: string; readonly value: string }[];
+}
+
 /** Throws `UsageError` with every problem, which the parser's strict mode would not. */
-export function parseFlags(
-  args: readonly string[],
-  allowed: readonly FlagName[],
-): Pick<Invocation, "words" | "flags" | "sources"> {
+export function parseFlags(args: readonly string[], allowed: readonly FlagName[]): Arguments {
   const known = new Map<string, Flag>(allowed.map((name) => [name, FLAGS[name]]));
   const options = Object.fromEntries(
     [...known].map(([name, flag]) => {

@@ -5,7 +5,8 @@ import { versionText } from "../provider/model/versions.js";
 import { lockBackTo, lockOf, lockText, type LockedPackage } from "../provider/plan/lock.js";
 import { readRecords } from "../provider/record/store.js";
 import { clusterOf, notInstalled } from "./cluster.js";
-import { UsageError, type Answer, type Invocation } from "./command.js";
+import type { Answer, Invocation } from "./command.js";
+import { UsageError } from "./flags.js";
 import { columns, jsonText, oneLine } from "./text.js";
 
 /** Newest first. A record from release 0.1.0 has no runs, and knows only its last move. */

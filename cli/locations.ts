@@ -2,7 +2,7 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { CatalogLocation } from "../provider/catalog/source.js";
 import { OlmError } from "../provider/common/errors.js";
-import { UsageError } from "./command.js";
+import { UsageError } from "./flags.js";
 
 /** A mistyped folder must not become a pull from Docker Hub, so an image has to name its registry. */
 const IMAGE = /^(localhost(:\d+)?|[a-z0-9-]+((\.[a-z0-9-]+)+(:\d+)?|:\d+)|\[[0-9a-f:]+\](:\d+)?)\/./i;

@@ -3,7 +3,8 @@ import { existsSync } from "node:fs";
 import { chmod, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { messageOf, OlmError, problemsOf } from "../provider/common/errors.js";
 import { lockText, parseLock, type LockedPackages } from "../provider/plan/lock.js";
-import { UsageError, type Invocation } from "./command.js";
+import type { Invocation } from "./command.js";
+import { UsageError } from "./flags.js";
 import { readText } from "./sources.js";
 
 export function lockPathOf({ flags }: Invocation): string {

@@ -9,7 +9,8 @@ import type { ExtensionRequest } from "../provider/plan/request.js";
 import { withTheirApis } from "../provider/plan/selection-context.js";
 import { usablePackage } from "../provider/resolve/candidate.js";
 import type { InstalledPackage, RankedCatalog } from "../provider/resolve/index.js";
-import { UsageError, type Invocation } from "./command.js";
+import type { Invocation } from "./command.js";
+import { UsageError } from "./flags.js";
 import type { Current } from "./lock-update.js";
 import { openCatalogs } from "./sources.js";
 

@@ -8,8 +8,8 @@ import { isSignature, nameOf, type Artifact } from "../provider/mirror/model.js"
 import { RegistryTarget, tagCollisions } from "../provider/mirror/registry-target.js";
 import { sizeText } from "../provider/oci/limits.js";
 import { canonicalHost, isImageReference, parseReference } from "../provider/oci/reference.js";
-import { UsageError, type Answer, type Invocation } from "./command.js";
-import type { Flags } from "./flags.js";
+import type { Answer, Invocation } from "./command.js";
+import { UsageError, type Flags } from "./flags.js";
 import { lockPathOf, readLock } from "./lock-file.js";
 import { contentsOfFolder, contentsOfLock } from "./mirror-contents.js";
 import { Code, literal, wrapped } from "./snippet.js";

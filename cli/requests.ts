@@ -4,7 +4,8 @@ import { fetchBundle } from "../provider/plan/bundles.js";
 import type { ExtensionOptions } from "../provider/plan/options.js";
 import type { ExtensionRequest } from "../provider/plan/request.js";
 import { parseUserRange } from "../provider/resolve/index.js";
-import { UsageError, type Invocation } from "./command.js";
+import type { Invocation } from "./command.js";
+import { UsageError } from "./flags.js";
 import { imageOrFolder } from "./locations.js";
 import { openCatalogs, registryOf } from "./sources.js";
 

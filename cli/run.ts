@@ -4,9 +4,9 @@ import { messageOf, OlmError, UnavailableError } from "../provider/common/errors
 import { printable } from "../provider/common/printable.js";
 import { didYouMean } from "../provider/common/suggest.js";
 import { RegistrySession } from "../provider/oci/session.js";
-import { Exit, UsageError } from "./command.js";
+import { Exit } from "./command.js";
 import { commandHelp, COMMANDS, generalHelp } from "./commands.js";
-import { parseFlags, SHARED_FLAGS } from "./flags.js";
+import { parseFlags, SHARED_FLAGS, UsageError } from "./flags.js";
 import { jsonText } from "./text.js";
 
 export interface Terminal {

@@ -20,7 +20,8 @@ import {
 } from "../provider/resolve/index.js";
 import { noSingleHead } from "../provider/resolve/request-problems.js";
 import { permissionRows } from "../provider/review/permissions.js";
-import { Exit, UsageError, type Answer, type Invocation } from "./command.js";
+import { Exit, type Answer, type Invocation } from "./command.js";
+import { UsageError } from "./flags.js";
 import { graphLines, graphOf, mermaidOf } from "./graph.js";
 import { overviewText, type BundleFacts, type Overview } from "./overview.js";
 import { requestsOf } from "./requests.js";

@@ -13,7 +13,8 @@ import { usable } from "../provider/plan/catalog-states.js";
 import { readRecords } from "../provider/record/store.js";
 import { resolve, versionText, type RankedCatalog } from "../provider/resolve/index.js";
 import { clusterOf, notInstalled } from "./cluster.js";
-import { Exit, UsageError, type Answer, type Invocation } from "./command.js";
+import { Exit, type Answer, type Invocation } from "./command.js";
+import { UsageError } from "./flags.js";
 import { openCatalogs } from "./sources.js";
 import { columns, indented, oneLine } from "./text.js";
 

@@ -5,9 +5,9 @@ import type { ExtensionRecord } from "../provider/model/record.js";
 import type { ClusterFacts } from "../provider/plan/facts.js";
 import type { Plan } from "../provider/plan/plan.js";
 import type { Selection } from "../provider/plan/selection.js";
+import type { KnownBundle } from "../provider/resolve/model.js";
 import type { Policy } from "../provider/review/policy/review.js";
 import type { Target } from "./target.js";
-import type { Upstream } from "./upstream.js";
 
 export const extensionOutcome = Symbol.for("pulumi-olm.extension");
 
@@ -42,4 +42,14 @@ export interface Outcome extends BundleChoice {
   readonly record?: ExtensionRecord;
   /** The cluster or some option isn't known yet, so the update may do otherwise. */
   readonly tentative: boolean;
+}
+
+/** What a preview may count on from the resources in `dependsOn`. In an update they are simply there. */
+export interface Upstream {
+  /** Extensions on the same cluster at their planned versions, with those that they depend on. */
+  readonly planned: readonly KnownBundle[];
+  /** Whether any of them is still to be created or changed. */
+  readonly pending: boolean;
+  /** Whether one of those could install an operator that `planned` doesn't list. */
+  readonly mayInstall?: boolean;
 }

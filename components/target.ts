@@ -3,9 +3,8 @@ import { OlmError } from "../provider/common/errors.js";
 import { canonicalJson } from "../provider/common/json.js";
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
 import type { Cluster } from "../provider/kube/cluster.js";
-import { withoutAmbientKubeconfig } from "../provider/kube/kubeconfig.js";
+import { withoutAmbientKubeconfig, type Connection } from "../provider/kube/kubeconfig.js";
 import { unreachableConnection } from "../provider/resources/unreachable.js";
-import type { ProgramRun } from "./program-run.js";
 import { partsOf, settle } from "./inputs.js";
 
 /** The cluster that a `@pulumi/kubernetes` resource with the same options would reach. */
@@ -17,6 +16,13 @@ export interface Target {
   /** Why the cluster gave no answer, where `skipUpdateUnreachable` has its resources left as they are. */
   readonly unreachable?: string;
   readonly provider?: pulumi.ProviderResource;
+}
+
+/** How a run reaches its clusters. */
+export interface Clusters {
+  readonly mocked: boolean;
+  readonly clusterFor: (connection: Connection) => Cluster;
+  outageOf(cluster: Cluster): Promise<string | undefined>;
 }
 
 const SETTINGS = [
@@ -63,12 +69,12 @@ export function kubernetesProvidersIn(resource: pulumi.Resource | undefined): pu
   return pkg === "kubernetes" ? [resource as pulumi.ProviderResource] : [...children].flatMap(kubernetesProvidersIn);
 }
 
-export function targetOf(resource: pulumi.Resource, run: ProgramRun): Promise<Target> {
+export function targetOf(resource: pulumi.Resource, run: Clusters): Promise<Target> {
   return targetVia(kubernetesProviderOf(resource), run);
 }
 
 /** With no provider, the stack's default cluster. */
-export async function targetVia(provider: pulumi.ProviderResource | undefined, run: ProgramRun): Promise<Target> {
+export async function targetVia(provider: pulumi.ProviderResource | undefined, run: Clusters): Promise<Target> {
   const { renderYamlToDirectory, deleteUnreachable, skipUpdateUnreachable, ...settings } = provider
     ? await providerSettings(provider)
     : stackSettings();

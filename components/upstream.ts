@@ -1,17 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { KnownBundle } from "../provider/resolve/index.js";
 import { partsOf, resourcesIn } from "./inputs.js";
-import { extensionOutcome, type Outcome } from "./outcome.js";
-
-/** What a preview may count on from the resources in `dependsOn`. In an update they are simply there. */
-export interface Upstream {
-  /** Extensions on the same cluster at their planned versions, with those that they depend on. */
-  readonly planned: readonly KnownBundle[];
-  /** Whether any of them is still to be created or changed. */
-  readonly pending: boolean;
-  /** Whether one of those could install an operator that `planned` doesn't list. */
-  readonly mayInstall?: boolean;
-}
+import { extensionOutcome, type Outcome, type Upstream } from "./outcome.js";
 
 interface Tree {
   readonly __data?: Promise<unknown>;
