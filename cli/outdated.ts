@@ -26,7 +26,7 @@ function tableOf(rows: readonly (readonly [string, Row])[]): string {
 }
 
 export async function outdated(invocation: Invocation): Promise<Answer> {
-  const { words, warn } = invocation;
+  const { words } = invocation;
   const path = lockPathOf(invocation);
   const packages = readLock(path);
   const names = Object.keys(packages);
@@ -37,7 +37,7 @@ export async function outdated(invocation: Invocation): Promise<Answer> {
   const current = await bundles.current(packages);
   const { members } = resolveUpdate({ current, catalogs: bundles.catalogs, provided: bundles.provided() });
   const shown = members.filter((member) => words.length === 0 || words.includes(member.package));
-  for (const { severity, message } of shown.flatMap(({ findings }) => findings)) if (severity !== "info") warn(message);
+  invocation.show(shown.flatMap(({ findings }) => findings).filter(({ severity }) => severity !== "info"));
   const rows = shown
     .flatMap(({ package: name, path: hops, latestVersion, channel }): [string, Row][] => {
       const { bundle, locked } = current.find((each) => each.bundle.package === name) ?? {};

@@ -3,6 +3,7 @@ import { cloneJson, isObject, objectsAt, textAt } from "../provider/common/json.
 import { withoutByteOrderMarks } from "../provider/common/yaml.js";
 import { parseYamlSource, positionAt } from "../provider/common/yaml-source.js";
 import { describe, groupKindOf, gvkOf, isBuiltIn, isCrd, type KubeObject } from "../provider/k8s/objects.js";
+import { warning } from "../provider/model/findings.js";
 import { conditionRoleName, OPERATOR_CONDITION, operatorConditionCrd } from "../provider/model/operator-condition.js";
 import { renderAlone } from "../provider/plan/standalone.js";
 import type { Answer, Invocation } from "./command.js";
@@ -90,7 +91,6 @@ export async function render(invocation: Invocation): Promise<Answer> {
     ? rendered.objects.toSpliced(1, 0, operatorConditionCrd)
     : withoutCondition(rendered.objects);
   const objects = flags.crds ? all.filter(isCrd) : all;
-  for (const message of [...rendered.findings.map((finding) => finding.message), ...apiWarnings(objects)])
-    warn(message);
+  invocation.show([...rendered.findings, ...apiWarnings(objects).map((text) => warning("api-unserved", text))]);
   return { data: objects, text: () => yamlText(objects) };
 }

@@ -1,8 +1,10 @@
 import { createRequire } from "node:module";
 import { cacheLimitOrNone, leaseCache, shrinkCache } from "../provider/common/cache-eviction.js";
-import { messageOf, OlmError, UnavailableError } from "../provider/common/errors.js";
+import { OlmError, UnavailableError } from "../provider/common/errors.js";
 import { printable } from "../provider/common/printable.js";
 import { didYouMean } from "../provider/common/suggest.js";
+import { blockersFrom, warning, type Finding } from "../provider/model/findings.js";
+import { errorText, printFindings } from "../provider/model/print-findings.js";
 import { RegistrySession } from "../provider/oci/session.js";
 import { Exit } from "./command.js";
 import { commandHelp, COMMANDS, generalHelp } from "./commands.js";
@@ -38,15 +40,17 @@ async function answerTo(args: readonly string[], { env, stderr }: Terminal): Pro
   const given = parseFlags(rest, [...command.flags, ...SHARED_FLAGS]);
   const progress = (line: string): void => stderr(`${printable(line)}\n`);
   const warn = (message: string): void => progress(`warning: ${message}`);
+  const show = (findings: readonly Finding[]): void =>
+    void printFindings(findings, (severity, text) => stderr(`${severity === "info" ? "note" : severity}: ${text}\n`));
   const perform = await command.load();
   // The command that looks after the cache neither holds it nor shrinks it unasked.
   const release = name === "cache" ? undefined : leaseCache();
   try {
-    const answer = await perform({ ...given, env, progress, warn, registries: new RegistrySession() });
+    const answer = await perform({ ...given, env, progress, warn, show, registries: new RegistrySession() });
     return [given.flags.json ? jsonText(answer.data) : answer.text(), answer.status];
   } finally {
     release?.();
-    if (release) shrinkCache(cacheLimitOrNone(env, warn));
+    if (release) shrinkCache(cacheLimitOrNone(env, (text) => show([warning("cache-limit-invalid", text)])));
   }
 }
 
@@ -58,8 +62,11 @@ export async function run(args: readonly string[], terminal: Terminal): Promise<
     return status;
   } catch (error) {
     // What we didn't foresee is our bug, and its stack helps to report it.
-    const message = (error instanceof Error && !(error instanceof OlmError) && error.stack) || messageOf(error);
-    terminal.stderr(`error:${message.startsWith("- ") ? "\n" : " "}${printable(message)}\n`);
+    const failure = (error instanceof Error && !(error instanceof OlmError) && error.stack) || error;
+    const message = errorText(
+      blockersFrom(failure, error instanceof UsageError ? "usage-invalid" : "operation-failed"),
+    );
+    terminal.stderr(`error:${message.startsWith("- ") ? "\n" : " "}${message}\n`);
     if (!(error instanceof UsageError)) return error instanceof UnavailableError ? Exit.unavailable : Exit.failed;
     terminal.stderr(`See "pulumi-olm ${COMMANDS.has(args[0] ?? "") ? `${args[0]} ` : ""}--help".\n`);
     return Exit.usage;

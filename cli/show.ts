@@ -4,6 +4,7 @@ import { referencedImages } from "../provider/bundle/referenced-images.js";
 import type { CatalogBundle, CatalogPackage, Channel } from "../provider/catalog/model.js";
 import { OlmError, UnavailableError } from "../provider/common/errors.js";
 import { gvkText } from "../provider/k8s/objects.js";
+import { errorsOf, warning } from "../provider/model/findings.js";
 import { fetchBundle } from "../provider/plan/bundles.js";
 import { usable } from "../provider/plan/catalog-states.js";
 import { grantsOf } from "../provider/plan/permissions.js";
@@ -78,12 +79,14 @@ function headlessChannel(
   return undefined;
 }
 
-function factsOf(bundle: Bundle, { flags, warn }: Invocation): BundleFacts {
+function factsOf(bundle: Bundle, { flags, show }: Invocation): BundleFacts {
   const namespace = flags.namespace ?? defaultNamespace(bundle);
   const config = defaultConfig(bundle, namespace);
   const { objects, images, findings } = renderBundle(bundle, { namespace, config });
-  for (const { severity, message } of findings)
-    if (severity !== "info") warn(severity === "error" ? `It can't be installed as it is. ${message}` : message);
+  const faults = errorsOf(findings).map(({ code, message }) =>
+    warning(code, `It can't be installed as it is. ${message}`),
+  );
+  show([...findings.filter(({ severity }) => severity === "warning"), ...faults]);
   return {
     namespace,
     installModes: bundle.installModes,

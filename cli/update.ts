@@ -129,8 +129,9 @@ export async function update(invocation: Invocation): Promise<Answer> {
     checkRemoval(known.flat(), remaining);
   }
 
-  for (const { severity, message, forced } of affected.flatMap(({ findings }) => findings))
-    if (severity !== "info" && !forced) warn(message);
+  invocation.show(
+    affected.flatMap(({ findings }) => findings).filter(({ severity, forced }) => severity !== "info" && !forced),
+  );
   for (const name of unneeded)
     warn(`Nothing in ${path} needs ${name} any more. It stays in case a program lists it: --remove takes it out.`);
   const changes = changesBetween(before, after);

@@ -1,4 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
+import { blocker } from "../provider/model/findings.js";
+import { errorText } from "../provider/model/print-findings.js";
 import {
   editedInputs,
   editRefusal,
@@ -59,7 +61,10 @@ export class DynamicResource extends pulumi.CustomResource {
     if (isPreviewed && INPUT_DIGESTS in props)
       void this.remediatedInputs(kind, props).then(
         (edited) => {
-          if (edited.length > 0) throw runError(`${name}: ${editRefusal(kind, REMEDIATION, edited)}`);
+          if (edited.length > 0)
+            throw runError(
+              errorText([blocker("operation-failed", `${name}: ${editRefusal(kind, REMEDIATION, edited)}`)]),
+            );
         },
         // A failed registration is Pulumi's to report.
         () => undefined,

@@ -1,6 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { ReadinessSignals, WaitFor } from "../provider/model/change.js";
-import type { ForceName } from "../provider/model/findings.js";
+import type { ForceName } from "../provider/model/findings-table.js";
 import type { Policy } from "../provider/review/policy/review.js";
 import type { BundleArgs } from "./bundle-args.js";
 import type { DeepInput } from "./inputs.js";

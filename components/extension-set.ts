@@ -6,7 +6,7 @@ import { UNKNOWN } from "../provider/common/unknown.js";
 import { dnsLabel } from "../provider/k8s/dns-names.js";
 import { acknowledgedIn } from "../provider/model/acknowledge.js";
 import type { ReadinessSignals } from "../provider/model/change.js";
-import { blockersOf, warning, type Finding } from "../provider/model/findings.js";
+import { blockersFrom, hasErrors, warning, type Finding } from "../provider/model/findings.js";
 import type { History } from "../provider/model/history.js";
 import type { RegistryOptions } from "../provider/oci/options.js";
 import { selectSetInUse } from "../provider/plan/dependencies-in-use.js";
@@ -29,7 +29,7 @@ import {
 } from "./member-options.js";
 import { catalogsShape } from "./options-table.js";
 import { extensionOutcome, type BundleChoice } from "./outcome.js";
-import { blockersFrom, factsFor, policyInAdvance, selectDespite, type PlannedComponent } from "./planning.js";
+import { factsFor, policyInAdvance, selectDespite, type PlannedComponent } from "./planning.js";
 import { currentRun, progressOf, show } from "./program-run.js";
 import { draftRequest, sourceProblems, type GivenOptions } from "./requests.js";
 import { extensionDone, extensionRunning } from "./running.js";
@@ -180,7 +180,7 @@ async function chooseTogether(
   ): Promise<SetChoice> => {
     const said = [...findings, ...more].map((finding) => ({ ...finding, message: secrets.redact(finding.message) }));
     await show(said, resource, acknowledgedIn(value.defaults));
-    const blocked = blockersOf(said).length > 0;
+    const blocked = hasErrors(said);
     return {
       selections,
       unknown,

@@ -1,5 +1,4 @@
 import * as pulumi from "@pulumi/pulumi";
-import { OlmError } from "../provider/common/errors.js";
 import { isObject } from "../provider/common/json.js";
 import { printable } from "../provider/common/printable.js";
 import { fields, objectOr, oneOf, text } from "../provider/common/shape.js";
@@ -7,7 +6,9 @@ import { didYouMean } from "../provider/common/suggest.js";
 import type { ObjectRef } from "../provider/k8s/objects.js";
 import { readManifests, type Declarations } from "../provider/manifests/index.js";
 import { defined, type Placement, type Placer } from "../provider/manifests/model.js";
-import { blockersOf } from "../provider/model/findings.js";
+import { blocker, hasErrors, type Finding } from "../provider/model/findings.js";
+import type { FindingCode } from "../provider/model/findings-table.js";
+import { errorText } from "../provider/model/print-findings.js";
 import { lockText } from "../provider/plan/lock.js";
 import { Catalog } from "./catalog.js";
 import { ExtensionSet, fromFiles, type DefaultArgs, type InternalSetArgs, type MemberArgs } from "./extension-set.js";
@@ -16,6 +17,7 @@ import { readManifestFiles } from "./manifest-files.js";
 import { withClusterGroups } from "./manifest-groups.js";
 import { declared, extensionFor, layersOf } from "./manifest-options.js";
 import { Operand, type OperandArgs } from "./operand.js";
+import { show } from "./program-run.js";
 
 /** The manifests decide which resources exist, so these are plain values, not `Output`s. */
 export interface FromYamlArgs {
@@ -199,9 +201,15 @@ function placerOf(name: string, { otherObjects }: FromYamlArgs): Placer {
   };
 }
 
-function refuse(name: string, problems: readonly string[]): void {
-  if (problems.length > 0)
-    throw new pulumi.RunError(printable(`fromYaml "${name}":\n${new OlmError(problems).message}`));
+function refuseFindings(name: string, findings: readonly Finding[]): void {
+  if (hasErrors(findings)) throw new pulumi.RunError(`fromYaml "${printable(name)}":\n${errorText(findings)}`);
+}
+
+function refuse(name: string, problems: readonly string[], code: FindingCode = "options-invalid"): void {
+  refuseFindings(
+    name,
+    problems.map((problem) => blocker(code, problem)),
+  );
 }
 
 class ManifestsComponent extends pulumi.ComponentResource implements Manifests {
@@ -228,8 +236,7 @@ class ManifestsComponent extends pulumi.ComponentResource implements Manifests {
     for (const { name: source, options } of declarations.catalogs) {
       this.catalogs[source] = new Catalog(`${name}-${source}`, options, child);
     }
-    for (const { severity, message } of declarations.findings)
-      void pulumi.log[severity === "info" ? "info" : "warn"](printable(message), this);
+    void show(declarations.findings, this);
 
     const members = declarations.extensions.map(({ package: key, catalogs: sources }) => {
       const own = defined(args.extensions?.[key] ?? {});
@@ -357,7 +364,7 @@ export function fromYaml(name: string, args: FromYamlArgs, opts?: pulumi.Compone
     yaml === undefined
       ? readManifestFiles(paths, kustomize === true ? [] : kustomize)
       : { texts: [{ name: "yaml", text: yaml }], problems: [] };
-  refuse(name, problems);
+  refuse(name, problems, "manifest-invalid");
 
   const isList = !isObject(catalogs);
   const byName = Object.fromEntries(
@@ -365,7 +372,7 @@ export function fromYaml(name: string, args: FromYamlArgs, opts?: pulumi.Compone
   );
   const given = { names: Object.keys(byName), standIn: isList };
   const declarations = readManifests(texts, given, placerOf(name, args));
-  refuse(name, blockersOf(declarations.findings));
+  refuseFindings(name, declarations.findings);
   refuse(name, overrideProblems(args, declarations));
   return new ManifestsComponent(name, declarations, byName, args, opts);
 }

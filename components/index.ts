@@ -45,7 +45,8 @@ export type {
 export type { FieldChange } from "../provider/crd/index.js";
 
 export type { Expectation, ReadinessSignals, WaitFor } from "../provider/model/change.js";
-export type { Condition, ForceName } from "../provider/model/findings.js";
+export type { ForceName } from "../provider/model/findings-table.js";
+export type { Condition } from "../provider/model/findings.js";
 export type { KubeObject, ManagedFields, Metadata, ObjectRef, OwnerReference } from "../provider/k8s/objects.js";
 export type { Placement } from "../provider/manifests/model.js";
 export type { RegistryCredentials, RegistryOptions } from "../provider/oci/options.js";

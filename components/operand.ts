@@ -10,7 +10,7 @@ import { keyOf, refOf, type KubeObject, type ObjectRef } from "../provider/k8s/o
 import type { Secrets } from "../provider/k8s/secrets.js";
 import { acknowledgedIn, acknowledgeShape } from "../provider/model/acknowledge.js";
 import type { WaitFor } from "../provider/model/change.js";
-import { blocker, blockersOf } from "../provider/model/findings.js";
+import { blockersFrom, blockersOf, invalidOptions } from "../provider/model/findings.js";
 import { Annotation, annotationOf } from "../provider/model/marks.js";
 import { declarationOf, type OperandOptions } from "../provider/operand/plan.js";
 import { previewOperand, type OperandPreview } from "../provider/operand/preview.js";
@@ -23,7 +23,6 @@ import type { Extension } from "./extension.js";
 import { settle, type DeepInput } from "./inputs.js";
 import { providerNamespaceOf } from "./operand-namespace.js";
 import { extensionOutcome, type Outcome } from "./outcome.js";
-import { blockersFrom } from "./planning.js";
 import { operandPolicyFindings } from "./policy.js";
 import { currentRun, show, type ProgramRun } from "./program-run.js";
 import type { ExaminedOperand } from "./report-operand.js";
@@ -219,11 +218,7 @@ async function prepare(declaring: Declaring, args: OperandArgs): Promise<Prepare
     ? await run.track(examine(declaring, options, secrets, home, run))
     : { findings: [] };
   const { object, findings: found, ...known } = examined;
-  const findings = [
-    ...settled.findings,
-    ...problems.map((problem) => blocker("options-invalid", problem)),
-    ...found,
-  ].map((finding) => ({
+  const findings = [...settled.findings, ...invalidOptions(problems), ...found].map((finding) => ({
     ...finding,
     message: secrets.redact(finding.message),
   }));

@@ -1,9 +1,17 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { OlmError, problemsOf, UnavailableError } from "../provider/common/errors.js";
+import { OlmError, UnavailableError } from "../provider/common/errors.js";
 import { fields, functions } from "../provider/common/shape.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
 import { acknowledgedIn } from "../provider/model/acknowledge.js";
-import { blocker, blockersOf, warning, type Finding } from "../provider/model/findings.js";
+import {
+  blocker,
+  blockersFrom,
+  hasErrors,
+  invalidOptions,
+  refuseOn,
+  warning,
+  type Finding,
+} from "../provider/model/findings.js";
 import { recordIn, type ClusterFacts } from "../provider/plan/facts.js";
 import { extensionShapes } from "../provider/plan/options.js";
 import { planExtension } from "../provider/plan/plan.js";
@@ -30,10 +38,6 @@ export interface PlannedComponent {
 }
 
 export const extensionShape = fields({ catalogs: catalogsShape, policy: functions, ...extensionShapes });
-
-export function blockersFrom(error: unknown): Finding[] {
-  return problemsOf(error).map((problem) => blocker("planning-failed", problem));
-}
 
 export async function factsFor({ cluster }: Target, run: ProgramRun): Promise<ClusterFacts | undefined> {
   try {
@@ -82,8 +86,7 @@ export async function chooseAlone(
     acknowledged: acknowledgedIn(value),
   };
   try {
-    const problems = [...extensionShape(value, ""), ...sourceProblems(value)];
-    if (problems.length > 0) throw new OlmError(problems);
+    refuseOn(invalidOptions([...extensionShape(value, ""), ...sourceProblems(value)]));
     const target = await targetOf(resource, run);
     choice = { ...choice, target };
     if (target.unreachable) return choice;
@@ -192,7 +195,7 @@ export async function outcomeOf(component: PlannedComponent, choosing: Promise<B
   run.report?.expect(resource, name);
   const [choice, urn] = await Promise.all([choosing, urnOf(resource)]);
   const upstream = await upstreamOf(resource, opts.dependsOn, choice.target.connection);
-  const failed = choice.blocked === true || blockersOf(choice.findings).length > 0;
+  const failed = choice.blocked === true || hasErrors(choice.findings);
   const doubts = failed ? [] : tentativeWarning(choice);
   const start: Outcome = {
     ...choice,
@@ -209,7 +212,7 @@ export async function outcomeOf(component: PlannedComponent, choosing: Promise<B
           findings: [...start.findings, ...blockersFrom(error)],
         }));
     const findings = raw.findings.map((finding) => ({ ...finding, message: choice.secrets.redact(finding.message) }));
-    const outcome = { ...raw, findings, blocked: failed || blockersOf(findings).length > 0 };
+    const outcome = { ...raw, findings, blocked: failed || hasErrors(findings) };
     run.declaredExtensions?.add(resource, outcome);
     await run.report?.addExtension(resource, outcome);
     // A set has shown its own errors, once for all its members.

@@ -1,6 +1,6 @@
 import { preflight } from "../provider/checks/preflight.js";
 import type { KubeObject } from "../provider/k8s/objects.js";
-import { blockersOf, warning, type Finding } from "../provider/model/findings.js";
+import { hasErrors, warning, type Finding } from "../provider/model/findings.js";
 import { siblingsOf } from "../provider/observe/change.js";
 import { optionsWhere } from "../provider/plan/options.js";
 import type { Plan } from "../provider/plan/plan.js";
@@ -29,7 +29,7 @@ type Planned = Omit<Outcome, "urn" | "upstream"> & { readonly plan: Plan };
 async function asPreviewed(outcome: Planned): Promise<Planned> {
   const { plan, facts, record, findings } = outcome;
   const { change } = plan;
-  if (!facts || !plan.work || change.hops.length === 0 || blockersOf(findings).length > 0) return outcome;
+  if (!facts || !plan.work || change.hops.length === 0 || hasErrors(findings)) return outcome;
   const siblings = siblingsOf(change, facts.records);
   const checked = await preflight({ cluster: facts.cluster, change, record, siblings }, "preview");
   return {
@@ -48,7 +48,7 @@ export async function policyFindings(name: string, outcome: Planned, preview: bo
     preview ? outcome : asPreviewed(outcome),
     liveObjects(facts, plan.work ? record : undefined),
   ]);
-  const blocked = blockersOf(previewed.findings).length > 0;
+  const blocked = hasErrors(previewed.findings);
   const reviews = reviewsOf(plan, extensionReport(name, { ...previewed, blocked }, live));
   const isIncomplete =
     unknown.some((option) => SHAPES_OBJECTS.includes(option)) ||

@@ -2,11 +2,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
 import { coalesced, once } from "../provider/common/async.js";
 import { cacheLimitOrNone, leaseCache, shrinkCache } from "../provider/common/cache-eviction.js";
-import { OlmError, UnavailableError } from "../provider/common/errors.js";
+import { UnavailableError } from "../provider/common/errors.js";
 import { printable } from "../provider/common/printable.js";
 import { clusterPool, type Cluster } from "../provider/kube/cluster.js";
-import { isAcknowledged, withCode } from "../provider/model/acknowledge.js";
-import type { Finding } from "../provider/model/findings.js";
+import { warning, type Finding } from "../provider/model/findings.js";
 import { MetadataCache } from "../provider/observe/metadata-cache.js";
 import { RegistrySession } from "../provider/oci/session.js";
 import { OperandReads } from "../provider/operand/reads.js";
@@ -14,6 +13,7 @@ import { OperandSchemas } from "../provider/operand/schemas.js";
 import { readFacts, type ClusterFacts } from "../provider/plan/facts.js";
 import { Declarations } from "./declarations.js";
 import { DeclaredExtensions, objectionsTo } from "./declared-extensions.js";
+import { log } from "./log.js";
 import { reportFor, type PreviewReport } from "./report.js";
 import { kubernetesProvidersIn, targetVia } from "./target.js";
 
@@ -24,7 +24,7 @@ const LONGEST_SILENCE = 5000;
 
 /** Keeps what the run uses from being evicted, and keeps the cache within its limit. */
 function holdCache(): void {
-  const limit = cacheLimitOrNone(process.env, (message) => void pulumi.log.warn(printable(message)));
+  const limit = cacheLimitOrNone(process.env, (message) => void log([warning("cache-limit-invalid", message)]));
   const release = leaseCache();
   // Nothing tells of an inline program's end, so it shrinks the cache at its start, and its lease runs out by itself.
   if (!process.env.PULUMI_NODEJS_MONITOR) return void shrinkCache(limit);
@@ -129,10 +129,8 @@ export class ProgramRun {
 
   /** No error, as `retainOnDelete` or `--target` may mean that nothing is removed. */
   private async warnOfRefusedRemovals(): Promise<void> {
-    for (const objection of (await Promise.all((this.declaredExtensions?.removals() ?? []).map(objectionsTo))).flat())
-      void pulumi.log.warn(
-        printable(withCode({ code: "removal-refused", message: `The update will refuse a removal: ${objection}` })),
-      );
+    const objections = await Promise.all((this.declaredExtensions?.removals() ?? []).map(objectionsTo));
+    await log(objections.flat().map((text) => warning("removal-refused", `The update will refuse a removal: ${text}`)));
   }
 
   /** For a report that may wait on other resources, and so may never come. */
@@ -162,12 +160,7 @@ export async function show(
   acknowledged: readonly string[] = [],
 ): Promise<void> {
   await currentRun().report?.addFindings(resource, findings, acknowledged);
-  const errors = findings.filter(({ severity }) => severity === "error").map(({ message }) => printable(message));
-  for (const finding of findings.filter((each) => !isAcknowledged(each, acknowledged))) {
-    if (finding.severity === "info") await pulumi.log.info(printable(finding.message), resource);
-    if (finding.severity === "warning") await pulumi.log.warn(printable(withCode(finding)), resource);
-  }
-  if (errors.length > 0) await pulumi.log.error(new OlmError(errors).message, resource);
+  await log(findings, resource, { acknowledged });
 }
 
 export function progressOf(resource: pulumi.Resource): (line: string) => void {

@@ -5,12 +5,13 @@ import { UNKNOWN } from "../provider/common/unknown.js";
 import { dnsLabel } from "../provider/k8s/dns-names.js";
 import { hasCode } from "../provider/kube/errors.js";
 import { acknowledgedIn, acknowledgeShape } from "../provider/model/acknowledge.js";
-import { blockersOf, warning } from "../provider/model/findings.js";
+import { blockersFrom, hasErrors, invalidOptions, Refusal, warning } from "../provider/model/findings.js";
+import { errorText } from "../provider/model/print-findings.js";
 import { readRecord } from "../provider/record/store.js";
 import { urnOf } from "./dynamic.js";
 import { settle } from "./inputs.js";
 import type { Outcome } from "./outcome.js";
-import { blockersFrom, type PlannedComponent } from "./planning.js";
+import type { PlannedComponent } from "./planning.js";
 import { show } from "./program-run.js";
 import { targetOf } from "./target.js";
 import { upstreamOf } from "./upstream.js";
@@ -55,14 +56,13 @@ export async function referenceOutcome(component: PlannedComponent, args: unknow
     tentative: false,
   };
   const problems = shape(value, "");
-  const outcome = await (problems.length > 0 ? Promise.reject(new OlmError(problems)) : lookUp(component, start)).catch(
-    (error: unknown) => ({ ...start, findings: blockersFrom(error) }),
-  );
+  const outcome = await (
+    problems.length > 0 ? Promise.reject(new Refusal(invalidOptions(problems))) : lookUp(component, start)
+  ).catch((error: unknown) => ({ ...start, findings: blockersFrom(error) }));
   await show(outcome.findings, component.resource, outcome.acknowledged);
-  const errors = blockersOf(outcome.findings);
-  if (errors.length === 0) return outcome;
+  if (!hasErrors(outcome.findings)) return outcome;
   // A reference has no resource whose check could end the run.
   await component.run.othersHaveReported();
-  const cause = component.run.mocked ? new OlmError(errors).message : "See the errors that are listed with it.";
+  const cause = component.run.mocked ? errorText(outcome.findings) : "See the errors that are listed with it.";
   throw new pulumi.RunError(`Extension.get("${component.name}") failed. ${cause}`);
 }

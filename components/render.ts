@@ -1,19 +1,20 @@
 import * as pulumi from "@pulumi/pulumi";
 import { leaseCache } from "../provider/common/cache-eviction.js";
-import { OlmError, problemsOf } from "../provider/common/errors.js";
 import { isObject, LargeInteger, type JsonObject } from "../provider/common/json.js";
 import { printable } from "../provider/common/printable.js";
 import { fields, flag } from "../provider/common/shape.js";
 import { hasUnknowns } from "../provider/common/unknown.js";
 import { describe, isCrd, type KubeObject } from "../provider/k8s/objects.js";
 import type { Secrets } from "../provider/k8s/secrets.js";
-import { blockersOf, type Finding } from "../provider/model/findings.js";
+import { blockersFrom, invalidOptions, refuseOn, warning, type Finding } from "../provider/model/findings.js";
 import { isOperatorCondition, operatorConditionCrd } from "../provider/model/operator-condition.js";
+import { errorText } from "../provider/model/print-findings.js";
 import { BUNDLE_OPTIONS, shapesOf } from "../provider/plan/options.js";
 import { renderAlone } from "../provider/plan/standalone.js";
 import type { BundleArgs } from "./bundle-args.js";
 import { runError } from "./dynamic.js";
 import { settle, unknownValue } from "./inputs.js";
+import { log } from "./log.js";
 import { catalogsShape } from "./options-table.js";
 import { draftRequest, sourceProblems, type GivenOptions } from "./requests.js";
 
@@ -28,14 +29,17 @@ export interface RenderArgs extends BundleArgs {
 const shape = fields({ catalogs: catalogsShape, ...shapesOf(BUNDLE_OPTIONS), operatorConditionCrd: flag });
 
 /** A copy that an Output can carry. Its numbers are floats, so a large integer becomes text rather than another number. */
-function forOutput(object: KubeObject, warnings: string[]): KubeObject {
+function forOutput(object: KubeObject, warnings: Finding[]): KubeObject {
   const json = JSON.stringify(object, function (this: JsonObject, key, item: unknown) {
     const value = this[key];
     if (!(value instanceof LargeInteger)) return item;
     // The API server keeps these as floats too.
     if (isCrd(object) && ["maximum", "minimum", "multipleOf"].includes(key)) return Number(value);
     warnings.push(
-      `${describe(object)} has the integer ${value.digits} (at "${key}"), which Pulumi's numbers can't hold, so it is given as a string. To apply it as a number, use an Extension or \`pulumi-olm render\`.`,
+      warning(
+        "integer-given-as-text",
+        `${describe(object)} has the integer ${value.digits} (at "${key}"), which Pulumi's numbers can't hold, so it is given as a string. To apply it as a number, use an Extension or \`pulumi-olm render\`.`,
+      ),
     );
     return value.digits;
   });
@@ -49,22 +53,21 @@ async function rendered(
 ): Promise<KubeObject[]> {
   const { operatorConditionCrd: withCrd = true, ...options } = given;
   const problems = [
-    ...blockersOf(settled),
     ...shape(given, ""),
     ...sourceProblems(options),
     ...((options.bundle ?? options.package) ? [] : ["package is required."]),
   ];
-  if (problems.length > 0) throw new OlmError(problems);
+  refuseOn([...settled, ...invalidOptions(problems)]);
   const { request, unknown } = await draftRequest(options.package ?? "bundle", options, secrets, () => undefined);
   if (!request || unknown.length > 0 || hasUnknowns(request.options)) return unknownValue();
   const { objects, findings } = await renderAlone(request);
   const needsCrd = withCrd && objects.some((object) => isOperatorCondition(object));
-  const warnings = findings.map(({ message }) => message);
+  const warnings = [...findings];
   const result = (needsCrd ? objects.toSpliced(1, 0, operatorConditionCrd) : objects).map((object) =>
     forOutput(object, warnings),
   );
-  for (const message of warnings)
-    await pulumi.log.warn(printable(secrets.redact(`render ${request.package}: ${message}`)));
+  const named = warnings.map((each) => ({ ...each, message: `render ${request.package}: ${each.message}` }));
+  await log(named, undefined, { secrets });
   return result;
 }
 
@@ -94,7 +97,7 @@ export function render(args: RenderArgs): pulumi.Output<KubeObject[]> {
       return secrets.areIn(objects) ? pulumi.secret(objects) : objects;
     } catch (error) {
       const name = isObject(value) && typeof value.package === "string" ? ` ${value.package}` : "";
-      throw runError(printable(secrets.redact(`render${name}: ${new OlmError(problemsOf(error)).message}`)));
+      throw runError(`render${printable(secrets.redact(name))}: ${errorText(blockersFrom(error), { secrets })}`);
     }
   });
   // The first output carries the dependencies of the args.

@@ -7,7 +7,7 @@ import { isCrd, type KubeObject, type ObjectRef } from "../provider/k8s/objects.
 import { Secrets } from "../provider/k8s/secrets.js";
 import type { Cluster } from "../provider/kube/cluster.js";
 import type { Action } from "../provider/model/action.js";
-import type { Finding } from "../provider/model/findings.js";
+import { blocker, type Finding } from "../provider/model/findings.js";
 import type { ExtensionRecord } from "../provider/model/record.js";
 import { operandsOf, type StackOperands } from "../provider/operand/observe.js";
 import { operandObjections } from "../provider/plan/dependents.js";
@@ -31,6 +31,7 @@ import { plannedRemoval } from "../provider/rollout/preview.js";
 import { clusterKey, type DeclaredExtensions } from "./declared-extensions.js";
 import { urnOf, type DynamicResource } from "./dynamic.js";
 import { partsOf } from "./inputs.js";
+import { log } from "./log.js";
 import type { Outcome } from "./outcome.js";
 import { writeReport } from "./report-file.js";
 import { previewedOperand, type ExaminedOperand } from "./report-operand.js";
@@ -60,6 +61,7 @@ export async function liveObjects(
 export class PreviewReport {
   private readonly extensions = new Map<pulumi.Resource, Entry>();
   private readonly resources = new Map<string, ResourceReport>();
+  private readonly said = new Map<string, Finding[]>();
   private readonly removed = new Map<ExtensionRecord, [LiveObjects, Action[], string[]]>();
   private readonly operands = new Map<pulumi.Resource, [PreviewedOperand, OperandReport[]]>();
   /** By cluster. */
@@ -133,13 +135,15 @@ export class PreviewReport {
     findings: readonly Finding[],
     acknowledged: readonly string[],
   ): Promise<void> {
-    if (this.extensions.has(resource) || findings.every(({ severity }) => severity === "info")) return;
+    if (this.extensions.has(resource) || findings.length === 0) return;
     const urn = await urnOf(resource);
     const [, , type = "", ...name] = urn.split("::");
+    const all = [...(this.said.get(urn) ?? []), ...findings];
+    this.said.set(urn, all);
     this.resources.set(urn, {
       type: type.replace(/.*:/, ""),
       name: name.join("::"),
-      ...messagesOf(findings, acknowledged),
+      ...messagesOf(all, acknowledged),
     });
     this.write();
   }
@@ -221,7 +225,8 @@ export class PreviewReport {
       writeReport(this.path, report);
     } catch (error) {
       this.unwritable = true;
-      void pulumi.log.error(`Can't write the report (${messageOf(error)}). Set PULUMI_OLM_REPORT to a writable file.`);
+      const text = `Can't write the report (${messageOf(error)}). Set PULUMI_OLM_REPORT to a writable file.`;
+      void log([blocker("report-unwritable", text)]);
     }
   }
 }

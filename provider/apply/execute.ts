@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { OlmError } from "../common/errors.js";
 import type { JsonObject } from "../common/json.js";
 import { onlyIfUnchanged } from "../k8s/apply-quirks.js";
 import { isNamespace, isWorkload } from "../k8s/kinds.js";
@@ -9,7 +8,7 @@ import { ignoring } from "../kube/errors.js";
 import { withListItemsOwned } from "../kube/list-items.js";
 import { droppingUnknownFields } from "../kube/unknown-fields.js";
 import type { Action, ApplyAction, RestoreAction } from "../model/action.js";
-import { blockersOf } from "../model/findings.js";
+import { Refusal } from "../model/findings.js";
 import { customResourcesOf } from "../observe/contents.js";
 import { StorageMigration } from "./stored-versions.js";
 import { waitUntilGone } from "./wait-gone.js";
@@ -80,7 +79,7 @@ export async function execute(execution: Execution, action: Action): Promise<Exe
     return new StorageMigration(execution, action.migration).run(action.live).then(() => "again");
   switch (action.do) {
     case "refuse":
-      throw new OlmError(blockersOf(action.findings));
+      throw new Refusal(action.findings);
     case "leave":
       return action.live;
     case "restore":

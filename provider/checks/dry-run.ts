@@ -56,7 +56,7 @@ function judge(survey: Survey, object: KubeObject, error: unknown, words: string
   if (isDenied || hasCode(error, 400, 413, 422) || isSchemaMismatch(error)) {
     const text = `The API server rejects ${describe(object)}: ${words}`;
     const curable = isDenied && /not found|was found/.test(words) ? { curable: true } : {};
-    return { findings: [{ ...blocker("object-rejected", text, "clusterRequirements"), ...curable }] };
+    return { findings: [{ ...blocker("object-rejected", text), ...curable }] };
   }
   // It can't judge yet: something is still to come, or a webhook is down. The permissions check tells what we may not write.
   if (hasCode(error, 403, 404, 409) || isWebhookDown(error)) return { findings: [] };

@@ -79,7 +79,6 @@ function report(who: string, packageName: string, missing: readonly Need[]): Fin
     blocker(
       "permissions-missing",
       `${who} lacks permissions. Apply this ClusterRole and bind it to that user.${escalation}\n${roleFor(packageName, missing)}\n`,
-      "permissions",
     ),
   ];
 }

@@ -61,7 +61,7 @@ export async function preflight(
       return [
         preview
           ? warning("check-deferred", `Left for the update: the ${name} check. ${error.message}`)
-          : blocker("check-forbidden", `The ${name} check can't be made: ${error.message}`, "permissions"),
+          : blocker("check-forbidden", `The ${name} check can't be made: ${error.message}`),
       ];
     }),
   );

@@ -74,11 +74,11 @@ function judge(live: KubeObject, stored: CrdVersion, subject: string, cases: rea
   const findings: Finding[] = [];
   if (unchecked.length > 0) {
     const message = `${subject} has new rules that only the API server can evaluate, and an object that breaks one would refuse edits. Check that these keep them:\n${listed(unchecked)}`;
-    findings.push(blocker("crd-breaks-objects", message, "crdSafety"));
+    findings.push(blocker("crd-breaks-objects", message));
   }
   if (harmful.length > 0) {
     const message = `${subject} would reject existing objects or drop fields from them:\n${listed(harmful)}`;
-    findings.push(blocker("crd-breaks-objects", `${message}\n${howToMigrate(live, harmful)}`, "crdSafety"));
+    findings.push(blocker("crd-breaks-objects", `${message}\n${howToMigrate(live, harmful)}`));
   }
   if (harmless.length > 0) {
     const paths = [...new Set(harmless.map(({ problem }) => problem.path.replace(/\[\d+\]/g, "[*]")))];
@@ -100,7 +100,7 @@ function judgeServed(name: string, stored: CrdVersion, version: CrdVersion, case
     return [warning("crd-served-version-mismatch", text)];
   }
   const text = `${name} would serve ${version.name} with no conversion, and any write through it erases these fields:\n${listed(erased)}\nStop serving ${version.name} with postRender, or choose another version.`;
-  return [blocker("crd-breaks-objects", text, "crdSafety")];
+  return [blocker("crd-breaks-objects", text)];
 }
 
 /** What the change does to the objects that the cluster holds. */

@@ -84,7 +84,7 @@ export function lossFindings({ bridge, dropped, to, converter }: Migration, loss
     const edit = `kubectl edit ${crd.replace(".", `.${gvkOf(object).version}.`)} ${name}${namespace ? ` --namespace ${namespace}` : ""}`;
     const advice = `Move or remove these fields first, as the operator's upgrade notes describe, where the objects are declared or with:\n  ${edit}`;
     const text = `${subject} would lose fields that ${cause}:\n${listed(groups.lost)}\n${advice}`;
-    findings.push(blocker("crd-stored-version-dropped", text, "crdSafety"));
+    findings.push(blocker("crd-stored-version-dropped", text));
   }
   if (groups.open) {
     const text = `${subject} may lose these fields. Telling takes the right to patch them, so it is left for the update:\n${listed(groups.open)}`;

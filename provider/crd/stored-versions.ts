@@ -31,7 +31,7 @@ export function storedVersionsCanGo(
     const what = `CRD ${live.metadata.name} drops the stored version ${migration.dropped.join(" and ")}${hop}`;
     if (migration.converter === "unable") {
       const text = `${what}, and the conversion webhook that runs until then serves no version that stays. Go through a release that serves both, or start again. ${recreationSteps(live, objects)}`;
-      return blocker("crd-stored-version-dropped", text, "crdSafety");
+      return blocker("crd-stored-version-dropped", text);
     }
     if (at === 0 || ![live, ...steps.slice(0, at)].some(convertsByWebhook)) return [];
     const text = `${what}. What a conversion webhook makes of its objects can be judged only then, and the update stops before that hop if a field would be lost.`;

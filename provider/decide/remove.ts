@@ -8,7 +8,7 @@ import { isDeletion, refuse, type Action, type PatchAction } from "../model/acti
 import type { Change } from "../model/change.js";
 import { fencingPatch, isFenced } from "../model/crd-fence.js";
 import { blocker, warning, type Finding } from "../model/findings.js";
-import type { WarningCode } from "../model/findings-table.js";
+import type { FindingCode } from "../model/findings-table.js";
 import { seen, valueOf, type LiveState, type Observed } from "../model/live.js";
 import {
   Annotation,
@@ -127,7 +127,7 @@ function release(owner: string, live: KubeObject, keptFor?: string): PatchAction
   return { do: "release", ref: refOf(live), live, entry: null, patch: { metadata } };
 }
 
-function keep(owner: string, live: KubeObject, because: string, code: WarningCode, observed: Observed): PatchAction {
+function keep(owner: string, live: KubeObject, because: string, code: FindingCode, observed: Observed): PatchAction {
   const text = `${describe(live)} is kept, as ${because}.`;
   const action = { ...release(owner, live, owner), because, warning: warning(code, text) };
   return isCrd(live) ? keptCrd(action, observed) : action;

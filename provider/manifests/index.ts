@@ -1,4 +1,4 @@
-import { blocker, blockersOf, type Finding } from "../model/findings.js";
+import { blocker, hasErrors, type Finding } from "../model/findings.js";
 import { CatalogIndex } from "./catalogs.js";
 import { ofKind, readDocuments, type Manifest, type OtherObject } from "./documents.js";
 import { mergeInstalls, type Install } from "./installs.js";
@@ -67,7 +67,7 @@ export function readManifests(
   const findings: Finding[] = [];
   const others: OtherObject[] = [];
   const manifests = readDocuments(texts, findings, others);
-  if (manifests.length === 0 && blockersOf(findings).length === 0) {
+  if (manifests.length === 0 && !hasErrors(findings)) {
     // Going on would uninstall whatever the files held before, say after an export that failed.
     const elsewhere = texts.length > 1 ? ", here or in the other files" : "";
     findings.push(
@@ -85,7 +85,7 @@ export function readManifests(
   const namespaces = readNamespaces(manifests);
   const spare = spareNamespaces(manifests, namespaces, installs);
   // After an error, an object may only seem unused.
-  const isSound = blockersOf(findings).length === 0;
+  const isSound = !hasErrors(findings);
   const placed = isSound ? placeOthers([...spare, ...others], installs, placer) : undefined;
   if (isSound) reportLeftovers(manifests, installs);
   for (const { name } of spare) namespaces.delete(name);

@@ -1,6 +1,7 @@
 import type { JsonObject } from "../common/json.js";
 import type { ObjectRef } from "../k8s/objects.js";
-import type { Finding, ForceName } from "../model/findings.js";
+import type { Finding } from "../model/findings.js";
+import type { ForceName } from "../model/findings-table.js";
 
 /** ODLM never uninstalls what has this label. */
 export const KEEP_LABEL = "operator.ibm.com/opreq-do-not-uninstall";

@@ -1,4 +1,4 @@
-import type { ForceName } from "../model/findings.js";
+import type { ForceName } from "../model/findings-table.js";
 import type { CatalogIndex } from "./catalogs.js";
 import type { Manifest } from "./documents.js";
 import type { Field } from "./field.js";

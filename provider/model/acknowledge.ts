@@ -21,8 +21,3 @@ export function acknowledgedIn(options: unknown): string[] {
 export function isAcknowledged({ severity, code }: Finding, codes: readonly string[] = []): boolean {
   return severity === "warning" && codes.includes(code);
 }
-
-/** A warning as it is printed. The code ends the first line, as the others may be YAML or commands to copy. */
-export function withCode({ code, message }: Pick<Finding, "code" | "message">): string {
-  return message.replace(/$/m, ` [${code}]`);
-}

@@ -2,7 +2,7 @@ import { digestOf } from "../common/fingerprint.js";
 import { isDeployment, keyOf, type KubeObject } from "../k8s/objects.js";
 import { inputsOf } from "../k8s/pod-inputs.js";
 import type { CertificateRequest } from "./certificate-request.js";
-import type { ForceName } from "./findings.js";
+import type { ForceName } from "./findings-table.js";
 import type { ExtensionRecord, RebuiltRecord, Release, RemovalSettings } from "./record.js";
 
 /**

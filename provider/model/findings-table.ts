@@ -1,14 +1,30 @@
+/** A check that the `force` option can waive. */
+export type ForceName =
+  "dependencies" | "clusterRequirements" | "upgradeEdges" | "crdSafety" | "permissions" | "readiness";
+
 /** What a finding's code stands for. */
-interface Row<Severity> {
+interface Row {
   /** A warning's code may also be an error's until `force` waives it, or once the update can be sure. */
-  readonly severity: Severity;
+  readonly severity: "error" | "warning" | "info";
+  /** The `force` name that turns an error of this code into a warning. */
+  readonly waiver?: ForceName;
   /** What it means and what to do, for docs/findings.md. */
   readonly help: string;
 }
 
-const error = (help: string): Row<"error"> => ({ severity: "error", help });
-const warning = (help: string): Row<"warning"> => ({ severity: "warning", help });
-const note = (help: string): Row<"info"> => ({ severity: "info", help });
+export const FORCE_NAMES: readonly ForceName[] = [
+  "dependencies",
+  "clusterRequirements",
+  "upgradeEdges",
+  "crdSafety",
+  "permissions",
+  "readiness",
+];
+
+const error = (help: string): Row => ({ severity: "error", help });
+const waivable = (waiver: ForceName, help: string): Row => ({ severity: "warning", waiver, help });
+const warning = (help: string): Row => ({ severity: "warning", help });
+const note = (help: string): Row => ({ severity: "info", help });
 
 /** Users write these codes in their programs, so one is never renamed or reused. */
 // prettier-ignore
@@ -24,6 +40,7 @@ export const FINDINGS = {
   "bundle-object-repeated": warning("The bundle ships an object twice. Tell its author."),
   "bundle-object-unserved": warning("Objects are skipped, as the cluster lacks their API. To get them, install that API and update again."),
   "bundle-uses-olm-apis": warning("The operator asks for OLM's own APIs. Features that read a Subscription or CSV need OLM."),
+  "cache-limit-invalid": warning("`PULUMI_OLM_CACHE_LIMIT` is no size, so the cache isn't shrunk. Correct it."),
   "catalog-address-dialled": warning("A CatalogSource's address is dialled from here. Outside the cluster, pass a `catalogSource` Catalog."),
   "catalog-bypassed": note("A catalog of higher priority can't satisfy the request. Check that you want the other's bundle."),
   "catalog-changed": warning("The package comes from another catalog than before. If you didn't mean that, check `priority`."),
@@ -37,26 +54,26 @@ export const FINDINGS = {
   "certificates-self-signed": note("Cert-manager and what it needs get self-signed certificates. Nothing to do."),
   "check-deferred": warning("The preview's credentials don't allow a check. The update runs it; grant the right to see it earlier."),
   "check-failed": error("A check ended in an error. Mend the cause that is quoted, and run again."),
-  "check-forbidden": warning("The credentials don't allow a check. Grant what the message names."),
+  "check-forbidden": waivable("permissions", "The credentials don't allow a check. Grant what the message names."),
   "cluster-unreachable": warning("The cluster can't be reached, and an option lets the run go on. Run again when it is back."),
   "conversion-webhook-undeclared": warning("A CRD has a conversion webhook that the CSV doesn't declare. If conversion fails, add the patch shown."),
-  "crd-breaks-objects": warning('A CRD "would reject existing objects", they "would lose fields", or it has "new rules that only the API server can evaluate". Change or check them as it says.'),
+  "crd-breaks-objects": waivable("crdSafety", 'A CRD "would reject existing objects", they "would lose fields", or it has "new rules that only the API server can evaluate". Change or check them as it says.'),
   "crd-conversion-unchecked": warning("Only the new conversion webhook can make objects fit. It is tried after the rollout; back them up first."),
   "crd-drops-status-or-defaults": warning("Existing objects lose status or default values. Check that nothing of yours reads those."),
   "crd-immutable-field-changed": error("A CRD's scope or kind changes, and a CRD is never recreated. Follow the steps shown."),
   "crd-no-longer-shipped": warning("A CRD that the new version drops is kept. Delete it once its objects may go."),
-  "crd-objects-unreadable": warning("A changed CRD's objects can't be checked. Mend the cause that is named."),
+  "crd-objects-unreadable": waivable("crdSafety", "A changed CRD's objects can't be checked. Mend the cause that is named."),
   "crd-schema-stricter": warning("A schema gets stricter. Check the manifests that you apply later."),
   "crd-served-version-mismatch": warning("Existing objects aren't valid at a version that is served and not stored. Write them at the stored version."),
   "crd-storage-migrated": warning("A CRD's objects will be rewritten at another version. Allow for that in `timeoutSeconds`."),
-  "crd-stored-version-dropped": warning("A stored version is dropped, and can't be migrated safely. Follow the steps shown."),
+  "crd-stored-version-dropped": waivable("crdSafety", "A stored version is dropped, and can't be migrated safely. Follow the steps shown."),
   "crd-version-unserved": warning("A CRD stops serving a version. Move its clients to another."),
   "dependencies-not-rendered": warning("`render` leaves dependencies out. Render or install them too."),
   "dependency-added": note("A set adds a dependency, and says why. To give it options, list it in `extensions`."),
   "dependency-added-to-lock": warning("A dependency that the lock lacks is taken from a catalog. Update the lock."),
   "dependency-narrowed": note("A dependency gets an older version, to suit another package. Nothing to do."),
-  "dependency-unmet": warning("A dependency is missing. Use an `ExtensionSet`, `dependsOn` or `provided`."),
-  "dependent-broken": warning("The version no longer meets another extension's need. Upgrade both in one `ExtensionSet`."),
+  "dependency-unmet": waivable("dependencies", "A dependency is missing. Use an `ExtensionSet`, `dependsOn` or `provided`."),
+  "dependent-broken": waivable("dependencies", "The version no longer meets another extension's need. Upgrade both in one `ExtensionSet`."),
   "deprecated": warning("The package, channel or version is deprecated. Move to what its message suggests."),
   "drift-found": warning("A refresh found objects that have drifted. `pulumi up` repairs them."),
   "edit-conflict": error("Somebody has edited a key of a ConfigMap, and the new version changes it too. Set it in `patches`, or delete the key."),
@@ -71,7 +88,8 @@ export const FINDINGS = {
   "installed-bundle-unreadable": warning("The installed bundle can't be read, so nothing changes. Restore its catalog or image, or choose another version."),
   "installed-package-unreadable": warning("The package's catalog entry can't be read, so the version stays. Tell the catalog's author."),
   "installed-version-removed": warning("The installed version has left the catalog. It stays installed; plan an upgrade."),
-  "kubernetes-too-old": warning("The bundle needs a newer Kubernetes. Upgrade the cluster, or choose an older version."),
+  "integer-given-as-text": warning("`render` gives an integer that is too large for Pulumi as a string. To apply it as a number, use an `Extension`."),
+  "kubernetes-too-old": waivable("clusterRequirements", "The bundle needs a newer Kubernetes. Upgrade the cluster, or choose an older version."),
   "list-entry-dropped": warning("A list repeats a key, which is applied once. If the wrong entry counts, use `patches`."),
   "manifest-field-ignored": warning("A manifest's field has no effect here. Remove it, or use the option that is named."),
   "manifest-invalid": error("A manifest is wrong, or can't be translated. Correct it at the line and column given."),
@@ -90,22 +108,23 @@ export const FINDINGS = {
   "object-not-ours": error("An object exists and isn't ours, or a prerequisite exists with other content. Set `adopt` if nobody owns it, or settle it with its owner."),
   "object-protected": error("An update would delete data of an extension that has `protect`. Declare the object again, or update once without `protect`."),
   "object-recreated": warning("An object is deleted and created again. Expect a short gap; only kinds without data are."),
-  "object-rejected": warning('"The API server rejects" an object in a dry run. Mend it with `patches`, or change your admission policy.'),
+  "object-rejected": waivable("clusterRequirements", '"The API server rejects" an object in a dry run. Mend it with `patches`, or change your admission policy.'),
   "object-unreadable": error("An object \"can't be read\", so its owner is unknown. Grant `get` on it, or wait for its API."),
   "object-unremovable": error("An object to be removed can't be read. Grant the right to read it, or wait for its API."),
   "odlm-operator-not-installed": warning("An OperandRegistry's entry says not to install its operator. Install it yourself if you need it."),
   "odlm-service-ignored": warning("An OperandConfig's service isn't applied. Check its name, and that a request asks for it."),
-  "olm-busy": warning("An InstallPlan is running, the CSV hasn't succeeded, or the package has two CSVs. Wait, or remove the second."),
+  "olm-busy": waivable("readiness", "The CSV hasn't succeeded. Wait until it has, or mend what its message names."),
   "olm-conversion-restored": warning("OLM turned a CRD's conversion off, and it was restored. Check objects written meanwhile."),
-  "olm-edit-undone": warning("A takeover from OLM would undo an edit. To keep it, put it in `patches`."),
+  "olm-edit-undone": waivable("clusterRequirements", "A takeover from OLM would undo an edit. To keep it, put it in `patches`."),
   "olm-has-it-again": warning("OLM has taken the operator back. Stop what subscribes to it, and take it over again."),
   "olm-manages-package": error("\"OLM already manages\" the package. Set `adopt: { olm: true }`, and don't delete its CSV."),
+  "olm-mid-install": error("An InstallPlan is running, a CSV is being deleted, or the package has no CSV or two. Wait, or remove the second."),
   "olm-owns-crd": error("An operator under OLM owns a CRD that this one ships too. Install only one of them."),
   "olm-settings-differ": error("The namespace, the watched ones or the Subscription's config differ from OLM's. Copy them; change them later."),
   "olm-takeover": warning("The operator is taken over from OLM. Read the steps that are listed."),
-  "olm-takeover-gap": warning("Webhooks would be down during a takeover. Use self-signed `certificates` for it, and change them later."),
+  "olm-takeover-gap": waivable("clusterRequirements", "Webhooks would be down during a takeover. Use self-signed `certificates` for it, and change them later."),
   "olm-takeover-unfinished": warning("A removal leaves the objects of an unfinished takeover. An update with `adopt: { olm: true }` finishes it."),
-  "olm-version-differs": warning("The version isn't the one that OLM runs. Upgrade before the takeover or after it."),
+  "olm-version-differs": waivable("upgradeEdges", "The version isn't the one that OLM runs. Upgrade before the takeover or after it."),
   "olm-would-reinstall": warning("An operator under OLM needs this one, or a controller owns its Subscription. Move that first, or both in one set."),
   "openshift-service-ca-missing": warning("The cluster doesn't look like OpenShift. Choose another value of `certificates`."),
   "openshift-version-limit": warning("The operator doesn't support a newer OpenShift. Upgrade the operator before the cluster."),
@@ -115,8 +134,9 @@ export const FINDINGS = {
   "operand-of-other-stack": error('A CRD to delete "holds Operands of stack" X. Remove them there, or change `crdsOnRemove`.'),
   "operand-request-missing": note("With no OperandRequest, all of a registry's operators are installed. Add one to choose."),
   "operand-taken-as-package": note("An OperandConfig's service is taken as a package's name. If it isn't, add its Subscription."),
+  "operation-failed": error("A create, update, refresh or delete, or a command, failed. The message gives the cause and the fix."),
   "operator-already-running": error("Another Deployment runs the operator's image. Scale it to 0, or delete it."),
-  "operator-not-upgradeable": warning("The operator isn't ready to be upgraded. Wait, or see its message and `upgradeReadiness`."),
+  "operator-not-upgradeable": waivable("readiness", "The operator isn't ready to be upgraded. Wait, or see its message and `upgradeReadiness`."),
   "operator-scaled-to-zero": warning("The operator's Deployment has no replicas. Scale it up, or run `pulumi up --refresh`."),
   "operator-unhealthy": warning("An installed workload or API isn't available. See `pulumi-olm status` and its pods' logs."),
   "operator-upgradeable": warning("The operator is ready to be upgraded, and will be asked again. Nothing to do."),
@@ -125,11 +145,12 @@ export const FINDINGS = {
   "ownership-check-deferred": warning("The preview's credentials can't read some kinds. The update checks who owns them."),
   "package-declared-twice": error('A package "is also declared by" another resource for that cluster. Keep one.'),
   "package-named-by-resource": note("The resource's name was taken as the package's. If it isn't, set `package`."),
+  "package-of-other-stack": error("Another stack has the package on that cluster. Use `Extension.get`, or move it here with `takeOverFrom`."),
   "package-unavailable-yet": warning("A dependency is missing, and may be there by the update. If it isn't, the update fails."),
   "patch-invalid": error("A patch changes what it may not, or gives an invalid object. Correct it."),
   "patch-matches-nothing": error('A patch "matches nothing". Check the names with `pulumi-olm render`.'),
   "permissions-check-deferred": warning("The preview's credentials can't tell whether the update may write. The update checks that."),
-  "permissions-missing": warning('The installer "lacks permissions". Apply and bind the ClusterRole that is printed, and keep earlier ones: it lists only what is missing to install, roll back, repair and remove. That includes what the bundle grants, as RBAC lets nobody grant what they lack, but not the right to tell that a namespace is empty. With `installAs`, the account and the caller each get one.'),
+  "permissions-missing": waivable("permissions", 'The installer "lacks permissions". Apply and bind the ClusterRole that is printed, and keep earlier ones: it lists only what is missing to install, roll back, repair and remove. That includes what the bundle grants, as RBAC lets nobody grant what they lack, but not the right to tell that a namespace is empty. With `installAs`, the account and the caller each get one.'),
   "planning-failed": error("No plan could be made, as for an unknown package or version. The message gives the cause and the fix."),
   "pod-input-missing": warning("The pods need a Secret or ConfigMap that isn't there. Add it to `prerequisites`."),
   "pods-restart": warning("The operator's pods will restart. Update when that suits you."),
@@ -144,20 +165,25 @@ export const FINDINGS = {
   "preview-tentative": warning("The cluster or an option isn't known yet. Preview again once it exists."),
   "preview-tentative-config": warning("Some of `config` or `patches` isn't known yet. The update checks it."),
   "preview-tentative-dependencies": warning("A set's cluster isn't known yet. The update settles its dependencies."),
-  "readiness-annotation-invalid": warning('The bundle "has a faulty annotation" for readiness. Set `upgradeReadiness`.'),
+  "readiness-annotation-invalid": waivable("readiness", 'The bundle "has a faulty annotation" for readiness. Set `upgradeReadiness`.'),
   "record-outdated": error("The cluster record names another version than the one that runs, as after a restore. Delete the record, and `pulumi up` rebuilds it."),
   "record-rebuilt": note("The cluster record was lost, and is rebuilt from the extension's objects. There is nothing to do."),
   "record-unreadable": warning("The record can't be read, so outputs are empty or unknown. Grant `get` on `extensions.pulumi-olm.dev`."),
   "removal-refused": warning("The update will refuse a removal. Keep declaring the extension, or remove what needs it first."),
   "render-invalid": error("The bundle can't be rendered with these options. Correct `config`, or choose another version."),
-  "required-api-missing": warning("An API that the bundle needs is missing. Install it first, or put what brings it in `dependsOn`."),
+  "repair-planned": note("Something is gone or has drifted, and the update puts it back. Nothing to do."),
+  "report-unwritable": error("The report can't be written. Set `PULUMI_OLM_REPORT` to a writable file."),
+  "required-api-missing": waivable("clusterRequirements", "An API that the bundle needs is missing. Install it first, or put what brings it in `dependsOn`."),
+  "resource-blocked": error("The resource, or its extension, has errors of its own that are listed above. Mend those."),
   "resources-awaited": note("The update waits until custom resources that were ready are ready again. `operandHealth: false` turns that off."),
   "rollout-paused": error("A Deployment's rollout is paused, so its pods can't be replaced. Resume it."),
+  "taken-over-in-place": note("A renamed or replaced resource takes over the stack's own extension. Nothing is removed."),
   "takeover-ambiguous": error('`takeOverFrom` "fits several stacks". Write the full name.'),
   "upgrade-available": note("A newer version is available. Raise `version` to take it."),
   "upgrade-blocked": error("A version of the upgrade can't be rendered, as \"the present config isn't valid for\" it. Change `config`, or pin `version`."),
-  "upgrade-edge-missing": warning("`force` takes the extension to a version that no upgrade edge leads to, and that hasn't run on the cluster."),
+  "upgrade-edge-missing": waivable("upgradeEdges", "`force` takes the extension to a version that no upgrade edge leads to, and that hasn't run on the cluster."),
   "upgrade-path": note("The versions that an upgrade or a downgrade installs in turn. Review each."),
+  "usage-invalid": error("The command line is wrong. See the command's `--help`."),
   "version-held-back": warning("A dependency keeps the package at an older version. Follow the fix shown, or pin this version."),
   "version-passed-over": warning("A newer version can't be used here. Mend the cause that is named, or pin this version."),
   "volume-missing": error("A pod mounts a volume that it doesn't have. Add it to `config.deploymentConfig.volumes`."),
@@ -167,10 +193,6 @@ export const FINDINGS = {
 
 export type FindingCode = keyof typeof FINDINGS;
 
-export type WarningCode = {
-  [Code in FindingCode]: (typeof FINDINGS)[Code]["severity"] extends "warning" ? Code : never;
-}[FindingCode];
-
-export function codesOf(severity: (typeof FINDINGS)[FindingCode]["severity"]): FindingCode[] {
+export function codesOf(severity: Row["severity"]): FindingCode[] {
   return (Object.keys(FINDINGS) as FindingCode[]).filter((code) => FINDINGS[code].severity === severity);
 }

@@ -1,18 +1,5 @@
-import { OlmError } from "../common/errors.js";
-import type { FindingCode, WarningCode } from "./findings-table.js";
-
-/** A check that the `force` option can waive. */
-export type ForceName =
-  "dependencies" | "clusterRequirements" | "upgradeEdges" | "crdSafety" | "permissions" | "readiness";
-
-export const FORCE_NAMES: readonly ForceName[] = [
-  "dependencies",
-  "clusterRequirements",
-  "upgradeEdges",
-  "crdSafety",
-  "permissions",
-  "readiness",
-];
+import { OlmError, problemsOf } from "../common/errors.js";
+import { FINDINGS, type FindingCode, type ForceName } from "./findings-table.js";
 
 /** Something to tell the user about one extension. An error stops the run before anything is written. */
 export interface Finding {
@@ -36,29 +23,59 @@ export interface Condition {
   readonly message: string;
 }
 
-export function blocker(code: FindingCode, message: string): Finding;
-export function blocker(code: WarningCode, message: string, waivedBy: ForceName | undefined): Finding;
-export function blocker(code: FindingCode, message: string, waivedBy?: ForceName): Finding {
-  return waivedBy ? { code, severity: "error", message, waivedBy } : { code, severity: "error", message };
+export function blocker(code: FindingCode, message: string): Finding {
+  const { waiver } = FINDINGS[code];
+  return { code, severity: "error", message, ...(waiver && { waivedBy: waiver }) };
 }
 
-export function warning(code: WarningCode, message: string): Finding {
+export function warning(code: FindingCode, message: string): Finding {
   return { code, severity: "warning", message };
 }
 
-export function forcedWarning(code: WarningCode, message: string, forced: ForceName): Finding {
-  return { code, severity: "warning", message, forced };
+/** Tells of a check that was waived before it could give an error. */
+export function forcedWarning(code: FindingCode, message: string): Finding {
+  return { ...warning(code, message), forced: FINDINGS[code].waiver };
 }
 
 export function note(code: FindingCode, message: string): Finding {
   return { code, severity: "info", message };
 }
 
+export function invalidOptions(problems: readonly string[]): Finding[] {
+  return problems.map((problem) => blocker("options-invalid", problem));
+}
+
+export function errorsOf(findings: readonly Finding[]): Finding[] {
+  return findings.filter(({ severity }) => severity === "error");
+}
+
+export function hasErrors(findings: readonly Finding[]): boolean {
+  return errorsOf(findings).length > 0;
+}
+
 export function blockersOf(findings: readonly Finding[]): string[] {
-  return findings.filter(({ severity }) => severity === "error").map(({ message }) => message);
+  return errorsOf(findings).map(({ message }) => message);
+}
+
+/** Errors that keep their codes while they are thrown. */
+export class Refusal extends OlmError {
+  constructor(readonly findings: readonly Finding[]) {
+    super(blockersOf(findings));
+  }
 }
 
 /** Throws the errors among them, if there are any. */
 export function refuseOn(findings: readonly Finding[]): void {
-  if (blockersOf(findings).length > 0) throw new OlmError(blockersOf(findings));
+  if (hasErrors(findings)) throw new Refusal(findings);
+}
+
+function codeOf(error: unknown): FindingCode | undefined {
+  if (error instanceof Refusal) return errorsOf(error.findings)[0]?.code;
+  return error instanceof Error ? codeOf(error.cause) : undefined;
+}
+
+/** What was thrown, as findings. An error that wraps a refusal has that one's code, and any other has `general`. */
+export function blockersFrom(error: unknown, general: FindingCode = "planning-failed"): Finding[] {
+  if (error instanceof Refusal) return errorsOf(error.findings);
+  return problemsOf(error).map((message) => ({ code: codeOf(error) ?? general, severity: "error", message }));
 }

@@ -1,6 +1,7 @@
 import { rulesFor } from "../k8s/kinds.js";
 import { keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
-import type { Condition, ForceName } from "./findings.js";
+import type { Condition } from "./findings.js";
+import type { ForceName } from "./findings-table.js";
 import type { BundleSource, Property } from "./properties.js";
 
 export const RECORD_FORMAT = 1;

@@ -1,4 +1,5 @@
-import type { Finding, ForceName } from "./findings.js";
+import type { Finding } from "./findings.js";
+import type { ForceName } from "./findings-table.js";
 
 export function forceLine(check: ForceName, version: string): string {
   return `force: { checks: ["${check}"], forVersion: "${version}" }`;

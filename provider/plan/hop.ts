@@ -132,7 +132,6 @@ function clusterRequirements({ bundle, release }: Stop, { facts, serves, install
           blocker(
             "kubernetes-too-old",
             `${release.name} needs Kubernetes ${bundle.minKubeVersion}, and the cluster runs ${facts.kubeVersion}. Upgrade the cluster, or choose an older version.`,
-            "clusterRequirements",
           ),
         ]
       : []),
@@ -142,7 +141,6 @@ function clusterRequirements({ bundle, release }: Stop, { facts, serves, install
         ...blocker(
           "required-api-missing",
           `${release.name} needs the API ${gvkText(api)}, which the cluster doesn't serve. Install what provides it first.`,
-          "clusterRequirements",
         ),
         curable: true,
       })),
@@ -243,7 +241,6 @@ export function renderHop(step: Stop, context: HopContext): RenderedHop {
         blocker(
           "readiness-annotation-invalid",
           `${release.name} has a faulty annotation: ${problem} Tell its author, and set upgradeReadiness to replace it.`,
-          "readiness",
         ),
       ),
     ],

@@ -1,6 +1,6 @@
 import { UNKNOWN } from "../common/unknown.js";
 import type { Change } from "../model/change.js";
-import { blocker, blockersOf, note, warning, type Finding } from "../model/findings.js";
+import { blocker, hasErrors, note, warning, type Finding } from "../model/findings.js";
 import type { ExtensionRecord } from "../model/record.js";
 import { compareVersions } from "../model/versions.js";
 import { withWaivers } from "../model/waivers.js";
@@ -70,7 +70,7 @@ export function planningFindings(
     ...notesOn(selection, change, record),
     ...selection.findings,
     ...ofRendering,
-    ...(blockersOf(ofRendering).length > 0 ? [] : postRenderChange(change, record)),
+    ...(hasErrors(ofRendering) ? [] : postRenderChange(change, record)),
     ...stuckOptions(change, record),
     ...olmReturned(request, facts),
     ...olmDependents(request, facts, selection.after),

@@ -22,7 +22,7 @@ import type { KubeObject } from "../k8s/objects.js";
 import { acknowledgeShape } from "../model/acknowledge.js";
 import type { Adoption, ReadinessSignals, WaitFor } from "../model/change.js";
 import { expectationShape } from "../model/expectation.js";
-import { FORCE_NAMES, type ForceName } from "../model/findings.js";
+import { FORCE_NAMES, type ForceName } from "../model/findings-table.js";
 import type { CrdPolicy } from "../model/record.js";
 import { readinessShape } from "../observe/readiness.js";
 import type { RegistryOptions } from "../oci/options.js";

@@ -53,5 +53,5 @@ export function adoptionChanges(name: string, running: Running | undefined, to: 
   }
   const fix = isListed ? `Adopt it with version: "${version}", and then change that.` : "Choose a later version.";
   const text = `The cluster runs ${name} ${version}, so the adoption would ${isDowngrade ? "downgrade" : "upgrade"} it to ${to} with no check of the way there. ${fix}`;
-  return [blocker("upgrade-edge-missing", text, "upgradeEdges")];
+  return [blocker("upgrade-edge-missing", text)];
 }

@@ -2,7 +2,7 @@ import { defaultNamespace, renderBundle } from "../bundle/index.js";
 import type { Bundle, Rendered } from "../bundle/model.js";
 import { podImagesOf } from "../bundle/pod-images.js";
 import { OlmError } from "../common/errors.js";
-import { blockersOf, warning } from "../model/findings.js";
+import { refuseOn, warning } from "../model/findings.js";
 import { describeRequirements } from "../resolve/index.js";
 import { postRender } from "./post-render.js";
 import type { ExtensionRequest } from "./request.js";
@@ -40,7 +40,7 @@ export async function renderAlone(request: ExtensionRequest): Promise<Rendered> 
     imageMirrors,
     postRender: option && ((objects) => postRender(option, objects, context)),
   });
-  if (blockersOf(rendered.findings).length > 0) throw new OlmError(blockersOf(rendered.findings));
+  refuseOn(rendered.findings);
   const unsigned = await unsignedImages(podImagesOf(rendered.objects), target, request);
   if (unsigned.length > 0) throw new OlmError(unsigned);
   const needs = describeRequirements(target.properties);

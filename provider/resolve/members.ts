@@ -148,7 +148,6 @@ function unmet(context: ResolutionContext, { goal, providers }: Link, pick: Pick
       forcedWarning(
         "dependent-broken",
         `${needs(goal)}, which ${labelOf(pick.candidate.bundle)} no longer meets. It is forced.`,
-        "dependencies",
       ),
     ];
   }
@@ -158,5 +157,5 @@ function unmet(context: ResolutionContext, { goal, providers }: Link, pick: Pick
   const lack = `${needs(goal)}, which nothing provides.`;
   return pick.candidate.stays
     ? [warning("dependency-unmet", `${lack} It stays installed, but may not work.${hint}`)]
-    : [forcedWarning("dependency-unmet", `${lack} It is forced.${hint}`, "dependencies")];
+    : [forcedWarning("dependency-unmet", `${lack} It is forced.${hint}`)];
 }

@@ -1,6 +1,7 @@
 import type { CatalogBundle, CatalogIndex } from "../catalog/model.js";
 import type { Gvk } from "../k8s/objects.js";
-import type { Condition, Finding, ForceName } from "../model/findings.js";
+import type { Condition, Finding } from "../model/findings.js";
+import type { ForceName } from "../model/findings-table.js";
 import type { Property } from "../model/properties.js";
 import type { Versioned } from "../model/versions.js";
 

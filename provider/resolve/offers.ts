@@ -72,7 +72,7 @@ export class Moves {
       const how = this.advances(bundle) ? "goes straight" : "is downgraded";
       const jump = `${labelOf(installed)} ${how} to ${versionText(bundle)}, with no upgrade edge, as forced.`;
       return {
-        ...this.candidate(bundle, [bundle], [forcedWarning("upgrade-edge-missing", jump, "upgradeEdges")]),
+        ...this.candidate(bundle, [bundle], [forcedWarning("upgrade-edge-missing", jump)]),
         jumps: true,
       };
     }
@@ -99,7 +99,7 @@ export class Moves {
     const { place, policy, installed } = this;
     const forced = path
       .filter((hop) => this.tooNew(hop))
-      .map((hop) => forcedWarning("kubernetes-too-old", `${this.needs(hop)}. It is forced.`, "clusterRequirements"));
+      .map((hop) => forcedWarning("kubernetes-too-old", `${this.needs(hop)}. It is forced.`));
     return {
       bundle: { ...entry, catalog: place.catalog.name, channel: channelOf(place, entry.name, installed?.channel) },
       policy,

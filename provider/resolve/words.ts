@@ -1,4 +1,4 @@
-import type { ForceName } from "../model/findings.js";
+import type { ForceName } from "../model/findings-table.js";
 
 /** `a, b and c`, cut short where there are many. */
 export function listOf(items: readonly string[], conjunction = "and", most = 8): string {

@@ -1,8 +1,10 @@
 import { messageOf, OlmError } from "../common/errors.js";
 import { isObject, LargeInteger, parseJson, type JsonObject } from "../common/json.js";
-import { printable } from "../common/printable.js";
 import { UNKNOWN } from "../common/unknown.js";
 import { Secrets } from "../k8s/secrets.js";
+import { blocker, blockersFrom, type Finding } from "../model/findings.js";
+import type { FindingCode } from "../model/findings-table.js";
+import { errorText } from "../model/print-findings.js";
 import { EngineReporter } from "./engine.js";
 import type { Handoff } from "./protocol.js";
 import type { Session } from "./session.js";
@@ -18,7 +20,7 @@ export class PartialFailure extends OlmError {
     readonly id: string,
     readonly state: object,
   ) {
-    super(messageOf(cause));
+    super(messageOf(cause), { cause });
   }
 }
 
@@ -31,14 +33,15 @@ export function plain<T>(value: T): T {
 }
 
 /** The host also prints "<error>: <stack>", which would repeat the message. */
-export function printableError(message: string): Error {
+function printableError(message: string): Error {
   return Object.assign(new Error(message), { stack: "see the error", toString: () => "pulumi-olm" });
 }
 
 function forEngine(error: unknown, reporter: EngineReporter, stub: unknown): Error {
-  let message = printable(reporter.secrets.redact(messageOf(error)));
+  const errors = blockersFrom(error, "operation-failed");
+  let message = errorText(errors, reporter);
   if (message.length > LONGEST_ERROR) {
-    reporter.error(message);
+    reporter.show(...errors);
     message = `${message.slice(0, 200)}… (in full in the error above)`;
   }
   const partial = error instanceof PartialFailure && {
@@ -85,6 +88,15 @@ export function splitHandoff<T extends Handoff>({ handoff, ...inputs }: Inputs):
   return { inputs, handoff: parsed as unknown as T };
 }
 
-export function failure(reason: string, handoff: Handoff): { failures: { property: string; reason: string }[] } {
-  return { failures: [{ property: "", reason: printable(new Secrets(handoff.secrets).redact(reason)) }] };
+/** What `check` answers to refuse a resource. */
+export function failure(
+  errors: readonly Finding[],
+  handoff: Handoff,
+): { failures: { property: string; reason: string }[] } {
+  return { failures: [{ property: "", reason: errorText(errors, { secrets: new Secrets(handoff.secrets) }) }] };
+}
+
+/** A failure outside any call that `reporting` runs. */
+export function engineError(code: FindingCode, message: string): Error {
+  return printableError(errorText([blocker(code, message)]));
 }

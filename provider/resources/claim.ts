@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { dynamic } from "@pulumi/pulumi";
-import { OlmError } from "../common/errors.js";
 import { UNKNOWN } from "../common/unknown.js";
 import { claimRefusal } from "../decide/stacks.js";
+import { blocker, note, Refusal } from "../model/findings.js";
 import { claim } from "../transaction/claim.js";
 import { failure, plain, reporting, splitHandoff, stateFor } from "./calls.js";
 import { hasMovedCluster, plannedCluster, refresh } from "./connection.js";
@@ -35,12 +35,16 @@ export function claimProvider(session: Session): dynamic.ResourceProvider<Inputs
       const { record, request } = handoff;
       // Only `diff` sees the token with which an existing Claim may prove ownership.
       const reason = handoff.blocked ?? (olds.package === inputs.package ? undefined : claimRefusal(record, request));
-      if (reason) return Promise.resolve({ inputs, ...failure(reason, handoff) });
+      const code = handoff.blocked ? "resource-blocked" : "package-of-other-stack";
+      if (reason) return Promise.resolve({ inputs, ...failure([blocker(code, reason)], handoff) });
       session.claims.keep(inputs, { handoff, connection: inputs.connection });
       return reporting(session, handoff, undefined, (reporter) => {
         if (olds.package === undefined && record?.owner === request.owner)
-          reporter.info(
-            `This stack already has ${request.package}, and takes it over in place. Deleting the Claim and Installation that held it removes nothing.`,
+          reporter.show(
+            note(
+              "taken-over-in-place",
+              `This stack already has ${request.package}, and takes it over in place. Deleting the Claim and Installation that held it removes nothing.`,
+            ),
           );
         return Promise.resolve({ inputs });
       });
@@ -54,7 +58,7 @@ export function claimProvider(session: Session): dynamic.ResourceProvider<Inputs
         const { cluster, record, request } = handoff;
         const replaced = replacement(session, state, inputs, handoff, record?.claim);
         const reason = claimRefusal(record, request, state.token);
-        if (reason) throw new OlmError(reason);
+        if (reason) throw new Refusal([blocker("package-of-other-stack", reason)]);
         if (replaced) return Promise.resolve(replaced);
         checked.token = state.token;
         const isHeld = record?.claim === state.token && record.owner === request.owner && isOnClusterOf(state, handoff);

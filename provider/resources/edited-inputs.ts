@@ -1,7 +1,7 @@
 import type { dynamic } from "@pulumi/pulumi";
 import { canonicalJson, isObject, sha256, type JsonObject } from "../common/json.js";
 import { hasUnknowns } from "../common/unknown.js";
-import { printableError } from "./calls.js";
+import { engineError } from "./calls.js";
 import { INPUT_DIGESTS, type ResourceKind } from "./protocol.js";
 
 // Our resources' inputs only show a plan that travels apart from them, so an edit to them would change nothing.
@@ -68,7 +68,7 @@ export function refusingEdits(kind: ResourceKind, provider: dynamic.ResourceProv
     const [nearest] = candidates
       .map((digests) => ({ digests, edited: editedInputs(digests, now) }))
       .sort((a, b) => a.edited.length - b.edited.length);
-    if (nearest?.edited.length) throw printableError(editRefusal(kind, REMEDIATION, nearest.edited));
+    if (nearest?.edited.length) throw engineError("operation-failed", editRefusal(kind, REMEDIATION, nearest.edited));
     return nearest?.digests;
   }
 

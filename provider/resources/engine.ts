@@ -5,8 +5,8 @@ import { GetRootResourceRequest, LogRequest, LogSeverity } from "@pulumi/pulumi/
 import type { Reporter } from "../apply/reporter.js";
 import { printable } from "../common/printable.js";
 import type { Secrets } from "../k8s/secrets.js";
-import { isAcknowledged, withCode } from "../model/acknowledge.js";
 import type { Finding } from "../model/findings.js";
+import { printFindings } from "../model/print-findings.js";
 
 const REPEAT_AFTER = 20_000;
 const WATCH_INTERVAL = 2000;
@@ -43,27 +43,21 @@ export class EngineReporter implements Reporter {
     private readonly send: EngineLog,
     private readonly urn: string,
     readonly secrets: Secrets,
-    private readonly acknowledged: readonly string[] = [],
+    readonly acknowledged: readonly string[] = [],
   ) {}
 
   progress(text: string): void {
     if (Date.now() - (this.shown.get(text) ?? 0) < REPEAT_AFTER) return;
     this.shown.set(text, Date.now());
-    this.log("info", text, true);
+    this.log("info", printable(this.secrets.redact(text)), true);
   }
 
-  info(text: string): void {
-    this.log("info", text);
+  show(...findings: Finding[]): void {
+    printFindings(findings, (severity, text) => this.log(severity, text), this);
   }
 
   warn(warning: Finding): void {
-    if (isAcknowledged(warning, this.acknowledged)) return;
-    // Redacted first, as the code would split a secret of several lines.
-    this.log("warning", withCode({ ...warning, message: this.secrets.redact(warning.message) }));
-  }
-
-  error(text: string): void {
-    this.log("error", text);
+    this.show(warning);
   }
 
   conceal(value: string): void {
@@ -75,8 +69,7 @@ export class EngineReporter implements Reporter {
     await this.sent;
   }
 
-  private log(severity: Finding["severity"], text: string, ephemeral = false): void {
-    const message = printable(this.secrets.redact(text));
+  private log(severity: Finding["severity"], message: string, ephemeral = false): void {
     // One at a time, or the engine may show them out of order.
     this.sent = this.sent.then(() => this.send(severity, this.urn, message, ephemeral));
   }

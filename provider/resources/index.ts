@@ -1,6 +1,6 @@
 import type { dynamic } from "@pulumi/pulumi";
 import type { JsonObject } from "../common/json.js";
-import { printableError } from "./calls.js";
+import { engineError } from "./calls.js";
 import { claimProvider } from "./claim.js";
 import { declarationProvider } from "./declarations.js";
 import { refusingEdits } from "./edited-inputs.js";
@@ -40,7 +40,7 @@ function tooNew(kind: ResourceKind, format: number): string {
 
 /** The entry point that the stubs in users' state call, as `pulumi-olm/provider`. Its name and signature are stored formats. */
 export function providerFor(kind: ResourceKind, format: number): unknown {
-  if (format > STATE_FORMAT || !(kind in providers)) throw printableError(tooNew(kind, format));
+  if (format > STATE_FORMAT || !(kind in providers)) throw engineError("operation-failed", tooNew(kind, format));
   const provider = providers[kind] as dynamic.ResourceProvider;
   return {
     ...provider,

@@ -4,7 +4,7 @@ import { OlmError } from "../common/errors.js";
 import { canonicalJson } from "../common/json.js";
 import { UNKNOWN } from "../common/unknown.js";
 import type { SecretValue } from "../k8s/secrets.js";
-import { warning } from "../model/findings.js";
+import { blocker, note, warning } from "../model/findings.js";
 import { objectStatusesOf, type ExtensionRecord } from "../model/record.js";
 import { driftOf, type Drift } from "../observe/drift.js";
 import { readRecord } from "../record/store.js";
@@ -92,7 +92,8 @@ export function installationProvider(session: Session): dynamic.ResourceProvider
   return {
     async check(olds, news) {
       const { inputs: given, handoff } = splitHandoff<InstallationHandoff>(news);
-      if (handoff.blocked) return { inputs: given, ...failure(handoff.blocked, handoff) };
+      if (handoff.blocked)
+        return { inputs: given, ...failure([blocker("resource-blocked", handoff.blocked)], handoff) };
       const inputs = await checkedInputs(olds, given, handoff);
       // A rollback brings the last update's secrets back, and its pods may print them.
       const earlier = typeof olds.secrets === "string" ? (JSON.parse(olds.secrets) as Record<string, SecretValue>) : {};
@@ -119,7 +120,8 @@ export function installationProvider(session: Session): dynamic.ResourceProvider
           handoff.work ??
           (handoff.cluster && handoff.token !== state.token ? "another resource had taken it over" : undefined) ??
           (handoff.cluster && !isOnClusterOf(state, handoff) ? "its cluster has a new address" : undefined);
-        if (work && (drift ?? !inputsChanged)) reporter.info(`${state.package} will be repaired: ${work}.`);
+        if (work && (drift ?? !inputsChanged))
+          reporter.show(note("repair-planned", `${state.package} will be repaired: ${work}.`));
         // Without `changes`, the engine compares the inputs itself and prints only what differs.
         return work && !inputsChanged ? { changes: true } : {};
       });

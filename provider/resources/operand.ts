@@ -2,14 +2,14 @@ import { randomUUID } from "node:crypto";
 import type { dynamic } from "@pulumi/pulumi";
 import { waitUntilReady } from "../apply/wait.js";
 import { deadlineIn } from "../common/async.js";
-import { messageOf, OlmError } from "../common/errors.js";
+import { OlmError } from "../common/errors.js";
 import { canonicalJson, parseJson, sha256 } from "../common/json.js";
 import { forDiff, printableJson } from "../common/printable.js";
 import { UNKNOWN } from "../common/unknown.js";
 import { describe, keyOf, refOf, type KubeObject } from "../k8s/objects.js";
 import { Secrets } from "../k8s/secrets.js";
 import { hasCode } from "../kube/errors.js";
-import { warning } from "../model/findings.js";
+import { blockersFrom, note, warning } from "../model/findings.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import { fieldsDigest } from "../model/recorded-fields.js";
 import { applyOperand } from "../operand/apply.js";
@@ -179,7 +179,10 @@ export function operandProvider(session: Session): dynamic.ResourceProvider<Inpu
             ),
           });
         } catch (error) {
-          return Promise.resolve({ inputs, ...failure(messageOf(error), handoff) });
+          return Promise.resolve({
+            inputs,
+            ...failure(blockersFrom(error, handoff.blocked ? "resource-blocked" : "operand-invalid"), handoff),
+          });
         }
       });
     },
@@ -200,7 +203,8 @@ export function operandProvider(session: Session): dynamic.ResourceProvider<Inpu
         const probed = isElsewhere ? await probeOperand(session.connect(inputs), object, false) : handoff.probe;
         const refusal = probed?.live && operandRefusal(probed.live, claimOf(handoff), state.token);
         if (refusal) throw new OlmError(refusal);
-        if (probed && !probed.live) reporter.info(`${describe(state.ref)} was deleted, and will be created again.`);
+        if (probed && !probed.live)
+          reporter.show(note("repair-planned", `${describe(state.ref)} was deleted, and will be created again.`));
         const lost =
           probed &&
           (annotationOf(probed.live, Annotation.operandToken) !== state.token ||

@@ -7,7 +7,7 @@ import { Secrets } from "../k8s/secrets.js";
 import { isAcknowledged } from "../model/acknowledge.js";
 import { findingsOf, type Action } from "../model/action.js";
 import { adoptedFrom, type Hop } from "../model/change.js";
-import { blockersOf, type Finding } from "../model/findings.js";
+import { blocker, blockersOf, type Finding } from "../model/findings.js";
 import { entryFor, type ExtensionRecord } from "../model/record.js";
 import { compareVersions, versionText } from "../model/versions.js";
 import { accountsOf, grantsOf } from "../plan/permissions.js";
@@ -70,6 +70,7 @@ export function messagesOf(findings: readonly Finding[], codes: readonly string[
     (finding) => (isAcknowledged(finding, codes) ? "read" : "unread"),
   );
   return {
+    findings: findings.map(({ code, severity, message }) => ({ code, severity, message })),
     blockers: blockersOf(findings),
     warnings: unread.map(({ message }) => message),
     warningCodes: unread.map(({ code }) => code),
@@ -232,8 +233,8 @@ export function removalReport(
   actions: readonly Action[],
 ): ExtensionReport {
   const objections = [
-    ...dependents,
-    ...findingsOf(actions).flatMap(({ code, message }) => (code === "operand-of-other-stack" ? message : [])),
+    ...dependents.map((text) => blocker("removal-refused", text)),
+    ...findingsOf(actions).filter(({ code }) => code === "operand-of-other-stack"),
   ];
   const policy = record.removal?.crdsOnRemove ?? "deleteIfUnused";
   const hidden = live.unreadable.some((ref) => !isDeployment(ref));
@@ -253,10 +254,10 @@ export function removalReport(
     images: { added: [], removed: record.images ?? [] },
     objects: objectChanges(actions, policy),
     retained: record.removal?.retained,
-    ...messagesOf(
-      actions.flatMap((action) => (action.do === "release" && action.unsure ? [] : (action.warning ?? []))),
-    ),
-    blockers: objections,
+    ...messagesOf([
+      ...objections,
+      ...actions.flatMap((action) => (action.do === "release" && action.unsure ? [] : (action.warning ?? []))),
+    ]),
     notes: [
       "This stack has it on the cluster, and the program no longer declares it.",
       ...(record.inventory.some(isCrd) ? [`Its CRDs follow crdsOnRemove: "${policy}".`] : []),

@@ -65,13 +65,23 @@ function prose(messages: readonly string[]): string[] {
   ]);
 }
 
-function messageSections({ blockers, warnings, warningCodes, acknowledged }: Messages, limit: number): string[] {
+/** The report's own remarks have no code. */
+function withCodes(texts: readonly string[], { findings }: Messages): string[] {
+  return texts.map((text) => {
+    const found = findings.find(({ message }) => message === text);
+    return found ? `[${found.code}] ${text}` : text;
+  });
+}
+
+function messageSections(messages: Messages, notes: readonly string[], limit: number): string[] {
+  const { blockers, warnings, warningCodes, acknowledged } = messages;
   const coded = warnings.map((message, index) => `[${warningCodes[index]}] ${message}`);
   const read = acknowledged.map((each) => `[${each.code}] ${each.message}`);
   return [
-    ...section("Blockers", "text", prose(blockers), limit),
+    ...section("Blockers", "text", prose(withCodes(blockers, messages)), limit),
     ...section("Warnings", "text", prose(coded), limit),
     ...folded(`Acknowledged warnings: ${read.length}`, prose(read), limit, "text"),
+    ...section("Notes", "text", prose(withCodes(notes, messages)), limit),
   ];
 }
 
@@ -122,8 +132,7 @@ function extensionText(extension: ExtensionReport, saidAbove: readonly string[],
     `### ${labelOf(extension)}: ${verb}${tentative ? " (tentative)" : ""}`,
     ...(facts.length > 0 ? [facts.join(" ")] : []),
     ...(blockers.length < extension.blockers.length ? ["An error above blocks it."] : []),
-    ...messageSections({ ...extension, blockers }, limit),
-    ...section("Notes", "text", prose(extension.notes), limit),
+    ...messageSections({ ...extension, blockers }, extension.notes, limit),
     ...privilegeSections([extension.privileges], limit),
     ...section("Permissions gained", "diff", signed(permissions.gained.map(permissionText), []), limit),
     ...section("Permissions lost", "diff", signed([], permissions.lost.map(permissionText)), limit),
@@ -145,7 +154,10 @@ function extensionText(extension: ExtensionReport, saidAbove: readonly string[],
 }
 
 function resourceText(resource: ResourceReport, limit: number): string {
-  return [`### ${code(resource.name)} (${code(resource.type)})`, ...messageSections(resource, limit)].join("\n\n");
+  const notes = resource.findings.filter(({ severity }) => severity === "info").map(({ message }) => message);
+  return [`### ${code(resource.name)} (${code(resource.type)})`, ...messageSections(resource, notes, limit)].join(
+    "\n\n",
+  );
 }
 
 function operandsText(operands: readonly OperandReport[], limit: number): string {

@@ -84,6 +84,12 @@ export interface CrdChange {
 }
 
 export interface Messages {
+  /** Every error, warning and note, with its code. */
+  readonly findings: readonly {
+    readonly code: string;
+    readonly severity: "error" | "warning" | "info";
+    readonly message: string;
+  }[];
   readonly blockers: readonly string[];
   readonly warnings: readonly string[];
   /** The code of each of `warnings`. */

@@ -6,7 +6,7 @@ import { crdToApply } from "../decide/apply.js";
 import { isCrd, keyOf } from "../k8s/objects.js";
 import { hasCode } from "../kube/errors.js";
 import { distinctObjects } from "../model/change.js";
-import { blocker, blockersOf, type Finding } from "../model/findings.js";
+import { blocker, hasErrors, type Finding } from "../model/findings.js";
 import { valueOf } from "../model/live.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import type { ChangeContext, ObservedChange } from "../observe/change.js";
@@ -35,7 +35,7 @@ async function checkOne(survey: CrdState, key: string): Promise<Finding[]> {
   try {
     const ofMigrations = await checkMigrations(survey, current, steps);
     // The new schema meets the objects as the running webhook will have left them.
-    const isConverted = migration?.converter === "webhook" && blockersOf(ofMigrations).length === 0;
+    const isConverted = migration?.converter === "webhook" && !hasErrors(ofMigrations);
     const start = isConverted ? migration.bridge : current;
     return [...ofMigrations, ...checkCrdChange(start, steps, await customResourcesOf(cluster, start))];
   } catch (error) {
@@ -44,7 +44,6 @@ async function checkOne(survey: CrdState, key: string): Promise<Finding[]> {
       blocker(
         "crd-objects-unreadable",
         `The objects of CRD ${current.metadata.name} can't be read, so its change can't be judged: ${messageOf(error)}`,
-        "crdSafety",
       ),
     ];
   }

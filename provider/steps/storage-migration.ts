@@ -26,7 +26,7 @@ async function throughWebhook(context: ChangeContext, live: KubeObject, migratio
   } catch (error) {
     if (!(error instanceof ApiError) || hasCode(error, 403)) throw error;
     const text = `CRD ${live.metadata.name} drops the stored version ${dropped.join(" and ")}, and the running conversion webhook doesn't convert its objects to ${to}: ${messageOf(error)}\nRepair the operator that runs now first, or go through a release whose webhook knows both versions.`;
-    return [blocker("crd-stored-version-dropped", text, "crdSafety")];
+    return [blocker("crd-stored-version-dropped", text)];
   }
 }
 

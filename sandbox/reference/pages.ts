@@ -40,7 +40,10 @@ export function commandsPage(): string {
 function codeTable(codes: readonly FindingCode[]): string {
   return table(
     ["Code", "What it means, and what to do"],
-    codes.map((code) => [`\`${code}\``, FINDINGS[code].help]),
+    codes.map((code) => {
+      const { help, waiver } = FINDINGS[code];
+      return [`\`${code}\``, waiver ? `${help} \`force: ["${waiver}"]\` waives it.` : help];
+    }),
   );
 }
 
@@ -48,8 +51,8 @@ export function findingsPage(): string {
   return page(
     "provider/model/findings-table.ts",
     "# Finding codes",
-    "A warning's first line ends with its code, as in `Package old is deprecated: … [deprecated]`. Errors and notes " +
-      "print no code: search this page and [troubleshooting](troubleshooting.md) for their words.",
+    "The first line of an error, a warning or a note ends with its code, as in " +
+      "`Package old is deprecated: … [deprecated]`. For an error, see also [troubleshooting](troubleshooting.md).",
     "## Warnings",
     'Once you have read one, `acknowledge: ["deprecated"]` stops an extension from printing it. A `Catalog`, `fromYaml`, ' +
       "`render`, a refresh and a removal have no such option. Some of these are errors until `force` waives them, or " +

@@ -1,6 +1,6 @@
 import { isDnsLabel } from "../../k8s/dns-names.js";
 import { isCrd, keyOf, type KubeObject } from "../../k8s/objects.js";
-import { blocker, blockersOf, type Finding } from "../../model/findings.js";
+import { blocker, hasErrors, type Finding } from "../../model/findings.js";
 import { withoutRepeatedKeys } from "../../model/repeated-keys.js";
 import { checkConfig } from "../config/check.js";
 import { namespaceTemplate } from "../csv.js";
@@ -89,7 +89,7 @@ export function renderBundle(bundle: Bundle, options: RenderOptions): Rendered {
   const tidied = withUniqueKeys(withoutUnserved(patched, context).map(tidy));
   mirrorImages(tidied, context);
   // The user's function may rely on what config and patches should have done.
-  const changed = blockersOf(findings).length > 0 ? undefined : options.postRender?.(tidied);
+  const changed = hasErrors(findings) ? undefined : options.postRender?.(tidied);
   changed?.findings.forEach(report);
   const objects = changed ? withUniqueKeys(changed.objects) : tidied;
 

@@ -36,16 +36,13 @@ export function olmAtWork(holdings: OlmHoldings): Finding[] {
     ...unpaused.filter((csv) => csv.metadata.deletionTimestamp).map((csv) => `${describe(csv)} is being deleted`),
   ];
   const intro = `OLM can't hand ${holdings.package} over yet`;
-  if (reasons.length > 0) return [blocker("olm-busy", `${intro}: ${reasons.join("; ")}. Run again once that is over.`)];
+  if (reasons.length > 0)
+    return [blocker("olm-mid-install", `${intro}: ${reasons.join("; ")}. Run again once that is over.`)];
   return unpaused
     .filter((csv) => textAt(csv, "status", "phase") !== "Succeeded")
     .map((csv) => {
       const state = [textAt(csv, "status", "phase") ?? "new", textAt(csv, "status", "message")].filter(Boolean);
-      return blocker(
-        "olm-busy",
-        `${intro}: ${describe(csv)} is ${state.join(": ")}. Let it succeed first.`,
-        "readiness",
-      );
+      return blocker("olm-busy", `${intro}: ${describe(csv)} is ${state.join(": ")}. Let it succeed first.`);
     });
 }
 
@@ -67,7 +64,7 @@ function differences(holdings: OlmHoldings, origin: OlmOrigin, hop: Hop): Findin
   const runs = `OLM runs ${holdings.package}`;
   if (hop.release.name !== origin.csv && hop.release.version !== origin.version) {
     const text = `${runs} ${origin.version}, and this would install ${hop.release.version} with no check of the way there. Take it over at ${origin.version}, or let OLM upgrade it first.`;
-    findings.push(blocker("olm-version-differs", text, "upgradeEdges"));
+    findings.push(blocker("olm-version-differs", text));
   }
   if (hasUnknowns([hop.namespace, hop.watchedNamespaces])) return findings;
   if (hop.namespace !== origin.namespace) {
@@ -98,7 +95,7 @@ function differences(holdings: OlmHoldings, origin: OlmOrigin, hop: Hop): Findin
   );
   if (certificate) {
     const text = `The webhooks would fail while another certificate replaces OLM's ${describe(certificate)}. Take it over with certificates: "self-signed", and change that afterwards.`;
-    findings.push(blocker("olm-takeover-gap", text, "clusterRequirements"));
+    findings.push(blocker("olm-takeover-gap", text));
   }
   return findings;
 }
@@ -112,7 +109,7 @@ async function restarts(survey: TakeoverSurvey, { services }: OlmHoldings, hop: 
   );
   return [
     ...(verdict?.objections ?? []).map((objection) =>
-      blocker("operator-not-upgradeable", `The operator isn't ready to be restarted: ${objection}.`, "readiness"),
+      blocker("operator-not-upgradeable", `The operator isn't ready to be restarted: ${objection}.`),
     ),
     ...(services.length > 0 ? stopping : []).map(({ object }) =>
       warning(
@@ -129,11 +126,7 @@ function conversionsOff(survey: TakeoverSurvey, { csvs }: OlmHoldings, hop: Hop)
   return (csvs.every(isPaused) ? [] : crds.flatMap((crd) => liveIn(survey, crd) ?? []))
     .filter((live) => !hasConversionWebhook(live))
     .map((live) =>
-      blocker(
-        "olm-busy",
-        `OLM hasn't set the conversion of ${describe(live)} up yet. Run again once it has.`,
-        "readiness",
-      ),
+      blocker("olm-busy", `OLM hasn't set the conversion of ${describe(live)} up yet. Run again once it has.`),
     );
 }
 

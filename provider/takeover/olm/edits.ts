@@ -58,8 +58,8 @@ export function editsUndone(actions: readonly Action[], holdings: OlmHoldings, h
     if (action.do !== "adopt") return [];
     const [subject, fields] = [describe(action.ref), podsChanged(action)];
     const changes = `${subject} runs with other settings under OLM than it will afterwards: ${fields.join(", ")}. ${fix}`;
-    return fields.length > 0 ? [blocker("olm-edit-undone", changes, "clusterRequirements")] : [];
+    return fields.length > 0 ? [blocker("olm-edit-undone", changes)] : [];
   });
   const ofRoles = `The operator loses permissions that its CSV has: ${someOf(lost, 5)}. ${fix}`;
-  return [...ofObjects, ...(lost.length > 0 ? [blocker("olm-edit-undone", ofRoles, "clusterRequirements")] : [])];
+  return [...ofObjects, ...(lost.length > 0 ? [blocker("olm-edit-undone", ofRoles)] : [])];
 }

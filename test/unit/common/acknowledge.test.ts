@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { UNKNOWN } from "../../../provider/common/unknown.js";
-import { acknowledgeShape, isAcknowledged, withCode } from "../../../provider/model/acknowledge.js";
+import { acknowledgeShape, isAcknowledged } from "../../../provider/model/acknowledge.js";
 import { blocker, note, warning } from "../../../provider/model/findings.js";
 
 test("acknowledge refuses a slip, and takes a code that is no longer a warning", () => {
@@ -22,8 +22,4 @@ test("an error isn't silenced by the code that it shares with a warning", () => 
     findings.map((finding) => isAcknowledged(finding, ["crd-breaks-objects"])),
     [true, false, false],
   );
-});
-
-test("the code leaves the lines that are there to be copied alone", () => {
-  assert.equal(withCode(warning("check-deferred", "Apply:\nkind: Role")), "Apply: [check-deferred]\nkind: Role");
 });

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import type { CatalogPackage } from "../../../provider/catalog/model.js";
 import { OlmError } from "../../../provider/common/errors.js";
-import type { ForceName } from "../../../provider/model/findings.js";
+import type { ForceName } from "../../../provider/model/findings-table.js";
 import {
   resolve,
   type InstalledPackage,

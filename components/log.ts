@@ -1,0 +1,14 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { Finding } from "../provider/model/findings.js";
+import { printFindings, type Audience } from "../provider/model/print-findings.js";
+
+/** Prints findings in Pulumi's display. Those of a resource go through `show`, which also tells the report. */
+export async function log(
+  findings: readonly Finding[],
+  resource?: pulumi.Resource,
+  audience?: Audience,
+): Promise<void> {
+  const write = (severity: Finding["severity"], text: string): Promise<void> =>
+    pulumi.log[severity === "warning" ? "warn" : severity](text, resource);
+  await Promise.all(printFindings(findings, write, audience));
+}
