@@ -1,7 +1,8 @@
-import { compareText, textAt } from "../provider/common/json.js";
+import { compareText } from "../provider/common/json.js";
 import { storageVersion, versionsOf, type CrdVersion } from "../provider/crd/crd.js";
 import { OBJECT_META } from "../provider/crd/metadata.js";
 import type { KubeObject } from "../provider/k8s/objects.js";
+import { kindDefinedBy } from "../provider/k8s/types.js";
 import { descriptionOf, docComment, fieldsType, typeOf } from "./schema-type.js";
 import { jsonText } from "./text.js";
 
@@ -42,8 +43,8 @@ function servedBy(crd: KubeObject): Served[] {
   const versions = versionsOf(crd).filter(({ served }) => served);
   const preferred = versions.find(({ name }) => name === storageVersion(crd)) ?? versions[0];
   return versions.map((version) => ({
-    kind: textAt(crd, "spec", "names", "kind") ?? "",
-    group: textAt(crd, "spec", "group") ?? "",
+    kind: kindDefinedBy(crd).kind,
+    group: kindDefinedBy(crd).group,
     version,
     isDefault: version === preferred,
   }));

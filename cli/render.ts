@@ -1,8 +1,10 @@
 import { messageOf } from "../provider/common/errors.js";
-import { cloneJson, isObject, objectsAt, textAt } from "../provider/common/json.js";
+import { cloneJson, isObject } from "../provider/common/json.js";
 import { withoutByteOrderMarks } from "../provider/common/yaml.js";
 import { parseYamlSource, positionAt } from "../provider/common/yaml-source.js";
 import { describe, groupKindOf, gvkOf, isBuiltIn, isCrd, type KubeObject } from "../provider/k8s/objects.js";
+import { mainContainersOf } from "../provider/k8s/pods.js";
+import { kindDefinedBy, type Deployment } from "../provider/k8s/types.js";
 import { warning } from "../provider/model/findings.js";
 import { conditionRoleName, OPERATOR_CONDITION, operatorConditionCrd } from "../provider/model/operator-condition.js";
 import { renderAlone } from "../provider/plan/standalone.js";
@@ -60,8 +62,8 @@ function withoutCondition(objects: readonly KubeObject[]): KubeObject[] {
     .map((object) => {
       if (groupKindOf(object) !== "Deployment.apps") return object;
       const copy = cloneJson(object);
-      for (const container of objectsAt(copy, "spec", "template", "spec", "containers")) {
-        const env = objectsAt(container, "env").filter((variable) => variable.name !== "OPERATOR_CONDITION_NAME");
+      for (const container of mainContainersOf((copy as Deployment).spec?.template.spec)) {
+        const env = (container.env ?? []).filter((variable) => variable.name !== "OPERATOR_CONDITION_NAME");
         if (env.length > 0) container.env = env;
         else delete container.env;
       }
@@ -70,7 +72,7 @@ function withoutCondition(objects: readonly KubeObject[]): KubeObject[] {
 }
 
 function apiWarnings(objects: readonly KubeObject[]): string[] {
-  const shipped = objects.filter(isCrd).map((crd) => textAt(crd, "spec", "group"));
+  const shipped = objects.filter(isCrd).map((crd) => kindDefinedBy(crd).group);
   const custom = objects.filter((object) => !isBuiltIn(object));
   return [...Map.groupBy(custom, (object) => gvkOf(object).group)].map(([group, some]) => {
     const fix = shipped.includes(group) ? "Apply the output of --crds first." : "Install what provides it first.";

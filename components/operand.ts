@@ -1,22 +1,22 @@
 import * as pulumi from "@pulumi/pulumi";
 import { deadlineIn } from "../provider/common/async.js";
+import { cached } from "../provider/common/cached.js";
 import { OlmError } from "../provider/common/errors.js";
 import { canonicalJson, isObject } from "../provider/common/json.js";
 import { forDiff } from "../provider/common/printable.js";
-import { fields, flag, rule, seconds, text } from "../provider/common/shape.js";
-import { hasUnknowns, someLeaf, UNKNOWN } from "../provider/common/unknown.js";
-import { dnsLabel } from "../provider/k8s/dns-names.js";
+import { fields, rule } from "../provider/common/shape.js";
+import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
 import { keyOf, refOf, type KubeObject, type ObjectRef } from "../provider/k8s/objects.js";
 import type { Secrets } from "../provider/k8s/secrets.js";
 import { acknowledgedIn, acknowledgeShape } from "../provider/model/acknowledge.js";
 import type { WaitFor } from "../provider/model/change.js";
 import { blockersFrom, blockersOf, invalidOptions } from "../provider/model/findings.js";
 import { Annotation, annotationOf } from "../provider/model/marks.js";
+import { OPERAND_SHAPES } from "../provider/operand/options.js";
 import { declarationOf, type OperandOptions } from "../provider/operand/plan.js";
 import { previewOperand, type OperandPreview } from "../provider/operand/preview.js";
-import { DEFAULT_TIMEOUT_SECONDS, waitForShape } from "../provider/plan/options.js";
-import { referencesShape } from "../provider/references/value-from.js";
-import { hadSecret, type Concealed } from "../provider/resources/concealed.js";
+import { hadSecret, type Concealed } from "../provider/operand/stored.js";
+import { DEFAULT_TIMEOUT_SECONDS } from "../provider/plan/options.js";
 import type { OperandHandoff } from "../provider/resources/protocol.js";
 import { DynamicResource, inputsFrom, mayBeRetained, urnOf } from "./dynamic.js";
 import type { Extension } from "./extension.js";
@@ -99,25 +99,10 @@ export interface ExampleOperandArgs<T> extends Omit<OperandArgs, "object"> {
 const shape = fields(
   {
     extension: rule("an Extension", (value) => isObject(value) && extensionOutcome in value),
-    object: fields(
-      { apiVersion: text, kind: text, metadata: fields({ name: text, namespace: dnsLabel }, { open: true }) },
-      { required: ["kind"], open: true },
-    ),
-    fromExample: rule("true, or an example's name", (value) => typeof value === "boolean" || typeof value === "string"),
-    createOnly: flag,
-    adopt: flag,
-    takeOverFrom: text,
-    waitFor: waitForShape,
-    timeoutSeconds: seconds,
+    ...OPERAND_SHAPES,
     acknowledge: acknowledgeShape,
-  },
+  } satisfies Record<keyof OperandArgs, unknown>,
   { required: ["extension", "object"] },
-);
-
-/** JSON would turn these into `null`, which removes a field. */
-const finiteShape = rule(
-  "free of NaN and Infinity, which Kubernetes can't store",
-  (object) => !someLeaf(object, (leaf) => typeof leaf === "number" && !Number.isFinite(leaf)),
 );
 
 interface Prepared {
@@ -207,11 +192,7 @@ async function prepare(declaring: Declaring, args: OperandArgs): Promise<Prepare
   const { value, secrets, dependencies } = settled;
   const { extension, acknowledge, ...options } = value;
   const acknowledged = acknowledgedIn({ acknowledge });
-  const problems = [
-    ...shape(value, ""),
-    ...referencesShape(options.object, "object"),
-    ...finiteShape(options.object, "object"),
-  ];
+  const problems = shape(value, "");
   const home = isObject(extension) && problems.length === 0 ? await extension[extensionOutcome] : undefined;
   if (isObject(options.object)) secrets.addDataOf(options.object as Partial<KubeObject>);
   const examined: OperandPreview = home
@@ -383,9 +364,7 @@ export class Operand<T = unknown> extends pulumi.ComponentResource {
         binary: undefined,
       };
       const options = { parent: this, inherited: opts, secretOutputs: ["keys"] };
-      const reader = readers.get(label) ?? new DynamicResource("SecretReader", `${name}/${label}`, props, options);
-      readers.set(label, reader);
-      return reader;
+      return cached(readers, label, () => new DynamicResource("SecretReader", `${name}/${label}`, props, options));
     };
     const saved = pulumi
       .all([resource.output<ObjectRef | undefined>("ref"), resource.output<boolean | undefined>("retained")])

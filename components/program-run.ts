@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
 import { coalesced, once } from "../provider/common/async.js";
 import { cacheLimitOrNone, leaseCache, shrinkCache } from "../provider/common/cache-eviction.js";
+import { cached } from "../provider/common/cached.js";
 import { UnavailableError } from "../provider/common/errors.js";
 import { printable } from "../provider/common/printable.js";
 import { clusterPool, type Cluster } from "../provider/kube/cluster.js";
@@ -68,33 +69,22 @@ export class ProgramRun {
   /** A preview reads each cluster once. An update reads it again, as earlier resources change it. */
   factsOf(cluster: Cluster): Promise<ClusterFacts> {
     const read = (): Promise<ClusterFacts> => readFacts(cluster, { forUpdate: !this.preview });
-    const reader = this.factReaders.get(cluster) ?? (this.preview ? once : coalesced)(read);
-    this.factReaders.set(cluster, reader);
-    return this.track(reader());
+    return this.track(cached(this.factReaders, cluster, () => (this.preview ? once : coalesced)(read))());
   }
 
   /** Why a cluster gives no answer. It is asked once, so that a run skips all of its resources or none. */
   outageOf(cluster: Cluster): Promise<string | undefined> {
-    const outage =
-      this.outages.get(cluster) ??
-      cluster.version().then(
-        () => undefined,
-        (error: unknown) => (error instanceof UnavailableError ? error.message : undefined),
-      );
-    this.outages.set(cluster, outage);
-    return outage;
+    const whyDown = (error: unknown): string | undefined =>
+      error instanceof UnavailableError ? error.message : undefined;
+    return cached(this.outages, cluster, () => cluster.version().then(() => undefined, whyDown));
   }
 
   metadataOf({ cluster, records }: ClusterFacts): MetadataCache {
-    const cache = this.metadataCaches.get(cluster) ?? new MetadataCache(cluster, records);
-    this.metadataCaches.set(cluster, cache);
-    return cache;
+    return cached(this.metadataCaches, cluster, () => new MetadataCache(cluster, records));
   }
 
   operandReadsOf(cluster: Cluster): OperandReads {
-    const reads = this.operandReads.get(cluster) ?? new OperandReads(cluster, this.preview);
-    this.operandReads.set(cluster, reads);
-    return reads;
+    return cached(this.operandReads, cluster, () => new OperandReads(cluster, this.preview));
   }
 
   /** For work that waits on no other resource. */
@@ -145,9 +135,7 @@ const runs = new WeakMap<object, ProgramRun>();
 /** The Automation API may run several programs in one process, each with a monitor of its own. */
 export function currentRun(): ProgramRun {
   const monitor = pulumi.runtime.getMonitor() ?? runs;
-  const run = runs.get(monitor) ?? new ProgramRun("mocks" in monitor);
-  runs.set(monitor, run);
-  return run;
+  return cached(runs, monitor, () => new ProgramRun("mocks" in monitor));
 }
 
 // A program that fails before its first component must not leave an earlier report in place.

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
+import { cached } from "../provider/common/cached.js";
 import { messageOf } from "../provider/common/errors.js";
 import { compareText } from "../provider/common/json.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
@@ -163,8 +164,7 @@ export class PreviewReport {
       const kinds = new Set(resources.filter(isOfOperator).map(({ kind, group }) => `${kind}.${group}`));
       this.listed.set(key, { ...found, customKinds: found.unlisted.filter((kind) => kinds.has(kind)) });
     };
-    if (!this.listings.has(key)) this.listings.set(key, list());
-    await this.listings.get(key);
+    await cached(this.listings, key, list);
   }
 
   private async readRemovals(): Promise<void> {

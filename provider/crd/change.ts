@@ -1,15 +1,15 @@
-import { textAt } from "../common/json.js";
+import { someOf } from "../common/plural.js";
 import type { KubeObject } from "../k8s/objects.js";
+import { kindDefinedBy } from "../k8s/types.js";
 import { blocker, warning, type Finding } from "../model/findings.js";
 import { scopeOf, servedVersions } from "./crd.js";
 import { differences } from "./differences.js";
 import { objectsStillFit } from "./live-objects.js";
-import { someOf } from "./model.js";
 import { recreationSteps, storedVersionsCanGo } from "./stored-versions.js";
 
 type Check = (live: KubeObject, steps: readonly KubeObject[], objects: readonly KubeObject[]) => Finding[];
 
-const IMMUTABLE = { scope: scopeOf, kind: (crd: KubeObject) => textAt(crd, "spec", "names", "kind") };
+const IMMUTABLE = { scope: scopeOf, kind: (crd: KubeObject) => kindDefinedBy(crd).kind };
 
 /** No `force` helps here: the API server refuses the change, and a CRD is never recreated. */
 const identityRemains: Check = (live, steps, objects) =>

@@ -1,5 +1,5 @@
 import { canonicalJson, dig, isObject, LargeInteger, type JsonObject } from "../common/json.js";
-import { countOf } from "../common/plural.js";
+import { countOf, someOf } from "../common/plural.js";
 import type { CrdVersion } from "./crd.js";
 import { unmetFormat } from "./formats.js";
 import { namingProblems, OBJECT_META } from "./metadata.js";
@@ -8,7 +8,6 @@ import {
   fieldSchema,
   holdsUnknown,
   invalid,
-  someOf,
   type Schema,
   type SchemaProblem,
   type ValidationOptions,

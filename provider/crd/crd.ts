@@ -1,5 +1,6 @@
-import { dig, isObject, objectsAt, textAt, textsAt } from "../common/json.js";
+import { dig, isObject, objectsAt, textAt } from "../common/json.js";
 import type { KubeObject } from "../k8s/objects.js";
+import type { Crd } from "../k8s/types.js";
 import { patternChecker } from "./formats.js";
 import type { Schema } from "./model.js";
 import { celEvaluator, type Evaluate } from "./rules.js";
@@ -59,18 +60,14 @@ export function servedVersions(crd: KubeObject): string[] {
 
 /** Every version in which etcd may hold objects of a live CRD. */
 export function storedVersions(live: KubeObject): string[] {
-  return [...new Set([...textsAt(live, "status", "storedVersions"), storageVersion(live)])];
-}
-
-export function convertsByWebhook(crd: KubeObject): boolean {
-  return textAt(crd, "spec", "conversion", "strategy") === "Webhook";
+  return [...new Set([...((live as Crd).status?.storedVersions ?? []), storageVersion(live)])];
 }
 
 export function scopeOf(crd: KubeObject): string {
-  return textAt(crd, "spec", "scope") ?? "Namespaced";
+  return (crd as Partial<Crd>).spec?.scope ?? "Namespaced";
 }
 
 /** The versions in which `live` may hold objects, and that `crd` lacks. */
 export function droppedStoredVersions(live: KubeObject, crd: KubeObject): string[] {
-  return textsAt(live, "status", "storedVersions").filter((version) => !versionNamed(crd, version));
+  return ((live as Crd).status?.storedVersions ?? []).filter((version) => !versionNamed(crd, version));
 }

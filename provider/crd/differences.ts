@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { canonicalJson, LargeInteger } from "../common/json.js";
+import { someOf } from "../common/plural.js";
 import type { KubeObject } from "../k8s/objects.js";
 import { versionNamed, versionsOf } from "./crd.js";
-import { childPath, declaredField, fieldSchema, someOf, valueSchema, type Schema } from "./model.js";
+import { childPath, declaredField, fieldSchema, valueSchema, type Schema } from "./model.js";
 
 export interface FieldChange {
   readonly version: string;

@@ -1,10 +1,12 @@
-import { textAt } from "../common/json.js";
+import { someOf } from "../common/plural.js";
+import { hasConversionWebhook } from "../k8s/apply-quirks.js";
 import { describe, type KubeObject } from "../k8s/objects.js";
+import { kindDefinedBy } from "../k8s/types.js";
 import { blocker, warning, type Finding } from "../model/findings.js";
-import { convertsByWebhook, storageVersion, versionNamed, versionsOf, type CrdVersion } from "./crd.js";
+import { storageVersion, versionNamed, versionsOf, type CrdVersion } from "./crd.js";
 import { decode } from "./decode.js";
 import { migrationsAlong } from "./migration.js";
-import { someOf, type SchemaProblem } from "./model.js";
+import type { SchemaProblem } from "./model.js";
 import { storedObjectProblems } from "./validate.js";
 
 interface Case {
@@ -15,7 +17,7 @@ interface Case {
 const MOST_LINES = 10;
 
 function asVersion(object: KubeObject, crd: KubeObject, version: CrdVersion): KubeObject {
-  return { ...object, apiVersion: `${textAt(crd, "spec", "group")}/${version.name}` };
+  return { ...object, apiVersion: `${kindDefinedBy(crd).group}/${version.name}` };
 }
 
 /** The problems that objects have as `next` and didn't have as any of `baselines`. */
@@ -115,8 +117,8 @@ export function objectsStillFit(
   const name = `CRD ${live.metadata.name}`;
   // Once a webhook has converted them, the objects no longer look as they do now.
   const converted =
-    convertsByWebhook(target) ||
-    steps.some((step) => convertsByWebhook(step) && storageVersion(step) !== stored.name) ||
+    hasConversionWebhook(target) ||
+    steps.some((step) => hasConversionWebhook(step) && storageVersion(step) !== stored.name) ||
     migrationsAlong(live, steps).some(
       (migration) => migration?.converter === "webhook" && migration.to !== stored.name,
     );
@@ -134,7 +136,7 @@ export function objectsStillFit(
     .sort((a, b) => rank(a) - rank(b))
     .flatMap((version): Finding[] => {
       // What a webhook has converted so far says nothing of how the version does without it.
-      const wasConverted = convertsByWebhook(live) && !convertsByWebhook(target) && version.name !== stored.name;
+      const wasConverted = hasConversionWebhook(live) && !hasConversionWebhook(target) && version.name !== stored.name;
       const namesake = wasConverted ? undefined : versionNamed(live, version.name);
       const holdsData = version.name === stored.name || (version.storage && !converted);
       if (!holdsData && (!version.served || (converted && versionNamed(live, version.name)))) return [];

@@ -1,8 +1,8 @@
-import { objectsAt } from "../common/json.js";
+import { hasConversionWebhook } from "../k8s/apply-quirks.js";
 import type { KubeObject } from "../k8s/objects.js";
+import type { Crd } from "../k8s/types.js";
 import type { Migration } from "../model/migration.js";
 import {
-  convertsByWebhook,
   droppedStoredVersions,
   servedVersions,
   storageVersion,
@@ -19,7 +19,7 @@ export type { Migration };
  * the next storage version, the present one must do, and `objectsStillFit` judges whether relabelling those is safe.
  */
 function strandedVersions(live: KubeObject, crd: KubeObject): string[] {
-  if (!convertsByWebhook(live) || convertsByWebhook(crd)) return [];
+  if (!hasConversionWebhook(live) || hasConversionWebhook(crd)) return [];
   const [to] = destinations(live, crd);
   return storedVersions(live).filter((name) => name !== to && versionNamed(crd, name) && !isLikeStorage(crd, name));
 }
@@ -27,8 +27,8 @@ function strandedVersions(live: KubeObject, crd: KubeObject): string[] {
 /** Versions that objects may be rewritten in, best first. The next form's webhook doesn't run yet, so it can't help. */
 function destinations(live: KubeObject, crd: KubeObject): string[] {
   const [current, next] = [storageVersion(live), storageVersion(crd)];
-  if (!convertsByWebhook(live) && !convertsByWebhook(crd)) return [next];
-  const preferred = convertsByWebhook(live) ? [next, current] : [current, next];
+  if (!hasConversionWebhook(live) && !hasConversionWebhook(crd)) return [next];
+  const preferred = hasConversionWebhook(live) ? [next, current] : [current, next];
   return [...preferred, ...versionsOf(crd).map(({ name }) => name)].filter(
     (name) => servedVersions(live).includes(name) && versionNamed(crd, name),
   );
@@ -41,8 +41,8 @@ export function migrationOf(live: KubeObject, crd: KubeObject): Migration | unde
   const [shared] = destinations(live, crd);
   const to = shared ?? storageVersion(crd);
   // An installed version keeps its schema: a rollback brings that one back, and would prune what only the new one holds.
-  const added = versionNamed(live, to) ? [] : objectsAt(crd, "spec", "versions").filter(({ name }) => name === to);
-  const versions = [...objectsAt(live, "spec", "versions"), ...added].map((version) =>
+  const added = versionNamed(live, to) ? [] : (crd as Crd).spec.versions.filter(({ name }) => name === to);
+  const versions = [...(live as Crd).spec.versions, ...added].map((version) =>
     version.name === to ? { ...version, served: true, storage: true } : { ...version, storage: false },
   );
   return {
@@ -50,7 +50,7 @@ export function migrationOf(live: KubeObject, crd: KubeObject): Migration | unde
     to,
     sources: storedVersions(live).filter((name) => name !== to && servedVersions(live).includes(name)),
     bridge: { ...live, spec: { ...(live.spec as object), versions } },
-    converter: !convertsByWebhook(live) ? "none" : shared ? "webhook" : "unable",
+    converter: !hasConversionWebhook(live) ? "none" : shared ? "webhook" : "unable",
   };
 }
 

@@ -69,9 +69,3 @@ export function holdsUnknown(value: unknown, options: ValidationOptions): boolea
     typeof value === "object" && value !== null && Object.values(value).some((item) => holdsUnknown(item, options))
   );
 }
-
-/** `a, b, c and 4 more`. */
-export function someOf(items: readonly string[], most: number, separator = ", "): string {
-  const shown = items.slice(0, most).join(separator);
-  return items.length > most ? `${shown} and ${items.length - most} more` : shown;
-}

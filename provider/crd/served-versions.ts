@@ -1,8 +1,9 @@
 // Without a conversion webhook, the API server only relabels an object and prunes it to the other version's schema.
 // One write through a version with another schema then erases fields, so such a version must not be served.
+import { hasConversionWebhook } from "../k8s/apply-quirks.js";
 import type { KubeObject } from "../k8s/objects.js";
 import type { Crd } from "../k8s/types.js";
-import { convertsByWebhook, droppedStoredVersions, storageVersion, versionNamed } from "./crd.js";
+import { droppedStoredVersions, storageVersion, versionNamed } from "./crd.js";
 import { sameShape } from "./differences.js";
 
 export function isLikeStorage(crd: KubeObject, name: string): boolean {
@@ -25,7 +26,7 @@ export function withoutConversion(crd: Crd): Crd {
  * listed. It can't where the old operator has a conversion webhook, which doesn't know it.
  */
 export function restoredCrd(old: KubeObject, live: KubeObject): KubeObject {
-  const stored = convertsByWebhook(old) ? [] : droppedStoredVersions(live, old);
+  const stored = hasConversionWebhook(old) ? [] : droppedStoredVersions(live, old);
   if (stored.length === 0) return old;
   const { spec } = old as Crd;
   const newer = (live as Crd).spec.versions

@@ -1,8 +1,9 @@
+import { someOf } from "../common/plural.js";
+import { hasConversionWebhook } from "../k8s/apply-quirks.js";
 import { describe, type KubeObject } from "../k8s/objects.js";
 import { blocker, warning, type Finding } from "../model/findings.js";
-import { convertsByWebhook, scopeOf } from "./crd.js";
+import { scopeOf } from "./crd.js";
 import { migrationsAlong } from "./migration.js";
-import { someOf } from "./model.js";
 
 function getAll(crd: KubeObject): string {
   return `kubectl get ${crd.metadata.name}${scopeOf(crd) === "Namespaced" ? " --all-namespaces" : ""}`;
@@ -33,7 +34,7 @@ export function storedVersionsCanGo(
       const text = `${what}, and the conversion webhook that runs until then serves no version that stays. Go through a release that serves both, or start again. ${recreationSteps(live, objects)}`;
       return blocker("crd-stored-version-dropped", text);
     }
-    if (at === 0 || ![live, ...steps.slice(0, at)].some(convertsByWebhook)) return [];
+    if (at === 0 || ![live, ...steps.slice(0, at)].some(hasConversionWebhook)) return [];
     const text = `${what}. What a conversion webhook makes of its objects can be judged only then, and the update stops before that hop if a field would be lost.`;
     return warning("crd-conversion-unchecked", text);
   });

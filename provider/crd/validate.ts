@@ -1,5 +1,6 @@
-import { isObject, textAt, type JsonObject } from "../common/json.js";
+import { isObject, type JsonObject } from "../common/json.js";
 import type { KubeObject } from "../k8s/objects.js";
+import { kindDefinedBy } from "../k8s/types.js";
 import { checkMetadata, checkValue } from "./constraints.js";
 import { servedVersions, storageVersion, versionsOf, type CrdVersion } from "./crd.js";
 import { decode } from "./decode.js";
@@ -30,8 +31,7 @@ export function validateCustomResource(
   options: Options = {},
 ): SchemaProblem[] {
   if (options.isUnknown?.(object) || options.isUnknown?.(object.apiVersion)) return [];
-  const group = textAt(crd, "spec", "group") ?? "";
-  const kind = textAt(crd, "spec", "names", "kind") ?? "";
+  const { group, kind } = kindDefinedBy(crd);
   const apiVersion = object.apiVersion ?? `${group}/${storageVersion(crd)}`;
   const version = versionsOf(crd).find(
     ({ name, served }) => apiVersion === `${group}/${name}` && (served || object.apiVersion === undefined),

@@ -1,5 +1,5 @@
+import { someOf } from "../common/plural.js";
 import { hasUnknowns } from "../common/unknown.js";
-import { someOf } from "../crd/model.js";
 import { differingFields } from "../k8s/differing-fields.js";
 import { isNamespace, rulesFor } from "../k8s/kinds.js";
 import { describe, keyOf, type KubeObject } from "../k8s/objects.js";

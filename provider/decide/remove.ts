@@ -1,4 +1,4 @@
-import { someOf } from "../crd/model.js";
+import { someOf } from "../common/plural.js";
 import { usesClass } from "../k8s/classes.js";
 import { holdsOthersKeys, holdsVolumes, isNamespace, isWorkload, routesToPods, rulesFor } from "../k8s/kinds.js";
 import { otherDeclarer } from "../k8s/managed-fields.js";

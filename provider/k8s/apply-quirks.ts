@@ -1,10 +1,11 @@
-import { dig, isObject, type JsonObject } from "../common/json.js";
+import { isObject, type JsonObject } from "../common/json.js";
 import { groupKindOf, isCrd, isDeployment, type KubeObject } from "./objects.js";
+import type { Crd, Deployment } from "./types.js";
 
 export const NO_CONVERSION = { conversion: { strategy: "None", webhook: null } };
 
 export function hasConversionWebhook(crd: KubeObject): boolean {
-  return dig(crd, "spec", "conversion", "strategy") === "Webhook";
+  return (crd as Partial<Crd>).spec?.conversion?.strategy === "Webhook";
 }
 
 /** Apply can't remove a field that a default or a controller set. Where one rules out the new value, patch this first. */
@@ -12,8 +13,8 @@ export function clearingPatch(live: KubeObject, object: KubeObject): JsonObject 
   if (isCrd(object) && hasConversionWebhook(live) && !hasConversionWebhook(object)) return { spec: NO_CONVERSION };
   if (
     isDeployment(object) &&
-    dig(object, "spec", "strategy", "type") === "Recreate" &&
-    dig(live, "spec", "strategy", "rollingUpdate")
+    (object as Deployment).spec?.strategy?.type === "Recreate" &&
+    (live as Deployment).spec?.strategy?.rollingUpdate
   ) {
     return { spec: { strategy: { type: "Recreate", rollingUpdate: null } } };
   }

@@ -106,3 +106,11 @@ export function isBuiltIn(object: KubeObject): boolean {
 
 export const RBAC = "rbac.authorization.k8s.io";
 export const CSV_KIND = "ClusterServiceVersion";
+
+export function isRbac(object: Typed): boolean {
+  return gvkOf(object).group === RBAC;
+}
+
+export function crdRef(name: string): ObjectRef {
+  return { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", name };
+}

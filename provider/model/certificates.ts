@@ -1,12 +1,13 @@
-import { cloneJson, dig, isObject, objectsAt, type JsonObject } from "../common/json.js";
+import { cloneJson, isObject, objectsAt, type JsonObject } from "../common/json.js";
 import { routesToPods } from "../k8s/kinds.js";
 import { groupKindOf, isCrd, keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
-import type { Secret } from "../k8s/types.js";
+import type { Crd, Secret } from "../k8s/types.js";
 import type { CertificateRequest } from "./certificate-request.js";
 
 /** The parts of an object that have a `caBundle` field. */
 export function caBundleHolders(object: KubeObject): JsonObject[] {
-  if (isCrd(object)) return [dig(object, "spec", "conversion", "webhook", "clientConfig")].filter(isObject);
+  if (isCrd(object))
+    return [(object as Partial<Crd>).spec?.conversion?.webhook?.clientConfig as unknown].filter(isObject);
   if (!routesToPods(object)) return [];
   return (
     object.kind === "APIService" ? [object.spec] : objectsAt(object, "webhooks").map(({ clientConfig }) => clientConfig)

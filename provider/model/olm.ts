@@ -1,6 +1,7 @@
 import { textAt } from "../common/json.js";
 import { isWorkload, routesToPods } from "../k8s/kinds.js";
 import { CSV_KIND, gvkOf, RBAC, type KubeObject } from "../k8s/objects.js";
+import type { Binding } from "../k8s/types.js";
 import { caBundleHolders } from "./certificates.js";
 import { isOperatorCondition } from "./operator-condition.js";
 import type { OlmOrigin } from "./record.js";
@@ -86,7 +87,7 @@ function isAuthReader(object: KubeObject, marks: OlmMarks): boolean {
     object.kind === "RoleBinding" &&
     object.metadata.labels?.[OlmLabel.managed] !== undefined &&
     marks.services.some((service) => object.metadata.name === `${service}-auth-reader`) &&
-    textAt(object, "subjects", 0, "namespace") === marks.namespace
+    (object as Binding).subjects?.[0]?.namespace === marks.namespace
   );
 }
 

@@ -2,7 +2,7 @@ import { deadlineIn, pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { dig } from "../common/json.js";
 import { servedVersions, storageVersion } from "../crd/crd.js";
-import { apiVersionOf, groupKindOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import { apiVersionOf, crdRef, groupKindOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { isTrue, type Crd } from "../k8s/types.js";
 import type { Cluster, ListQuery } from "../kube/cluster.js";
 import type { ApiResource } from "../kube/discovery.js";
@@ -59,7 +59,7 @@ async function isServedWithoutCrd(cluster: Cluster, { group, version }: ApiResou
 /** On a busy API server, discovery can lag far behind a CRD that is being removed. The CRD itself says what it serves. */
 async function listByCrd(cluster: Cluster, api: ApiResource, namespace: string, failure: Error): Promise<KubeObject[]> {
   const name = `${api.plural}.${api.group}`;
-  const crd = await cluster.get({ apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", name });
+  const crd = await cluster.get(crdRef(name));
   // Without a CRD the kind is gone, unless Kubernetes itself or an aggregated API serves it.
   if (!crd && (await isServedWithoutCrd(cluster, api))) throw failure;
   if (!crd) return [];

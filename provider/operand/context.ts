@@ -1,9 +1,9 @@
 import { messageOf } from "../common/errors.js";
-import { textAt } from "../common/json.js";
 import { hasUnknowns } from "../common/unknown.js";
 import { apiVersionOf, describe, gvkOf, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import type { Secrets } from "../k8s/secrets.js";
 import { serverWords } from "../k8s/server-words.js";
+import { kindDefinedBy } from "../k8s/types.js";
 import type { Cluster } from "../kube/cluster.js";
 import { hasCode, isDenial, isSchemaMismatch } from "../kube/errors.js";
 import { isOperand } from "../model/operand-mark.js";
@@ -32,7 +32,7 @@ export interface Probe {
 }
 
 function kindOf(crd: KubeObject): string {
-  return textAt(crd, "spec", "names", "kind") ?? "";
+  return kindDefinedBy(crd).kind;
 }
 
 /** Schemas come from the bundle, so that they are there before its CRDs; without a bundle, from the live CRDs. */

@@ -1,13 +1,13 @@
 import { OlmError } from "../common/errors.js";
-import { dig, isObject, textAt } from "../common/json.js";
+import { isObject, textAt } from "../common/json.js";
 import { didYouMean } from "../common/suggest.js";
 import { UNKNOWN } from "../common/unknown.js";
-import type { CrdVersion } from "../crd/crd.js";
+import { scopeOf, type CrdVersion } from "../crd/crd.js";
 import { servedVersions, storageVersion, validateCustomResource } from "../crd/index.js";
 import { childPath } from "../crd/model.js";
 import { mergePlain } from "../k8s/merge.js";
 import { describe, gvkOf, type KubeObject, type Metadata } from "../k8s/objects.js";
-import { crdFor } from "../k8s/types.js";
+import { crdFor, kindDefinedBy } from "../k8s/types.js";
 import type { Expectation } from "../model/change.js";
 import type { DeclaredOperand } from "../model/program.js";
 import { withoutRepeatedKeys } from "../model/repeated-keys.js";
@@ -100,8 +100,8 @@ function defaultApiVersion(
       : `${didYouMean(object.kind, context.kinds)} A kind from elsewhere needs an apiVersion.`;
     throw new OlmError(`${context.package} ${cause}.${fix}`);
   }
-  const served = servedVersions(crd).map((version) => `${textAt(crd, "spec", "group")}/${version}`);
-  const stored = `${textAt(crd, "spec", "group")}/${storageVersion(crd)}`;
+  const served = servedVersions(crd).map((version) => `${kindDefinedBy(crd).group}/${version}`);
+  const stored = `${kindDefinedBy(crd).group}/${storageVersion(crd)}`;
   return (
     [...preferred, stored].find((candidate) => candidate !== undefined && served.includes(candidate)) ??
     served[0] ??
@@ -115,13 +115,13 @@ function defaultsFor(options: OperandOptions, context: OperandContext, earlier?:
   const example = kept && kept.fromExample === (fromExample || undefined) ? kept.example : exampleFor(options, context);
   const apiVersion = object.apiVersion ?? defaultApiVersion(options, context, [kept?.apiVersion, example?.apiVersion]);
   const { group } = gvkOf({ apiVersion, kind: object.kind });
-  const crd = context.crds.find((candidate) => dig(candidate, "spec", "group") === group);
-  const namespaced = crd ? dig(crd, "spec", "scope") !== "Cluster" : (context.served?.namespaced ?? true);
+  const crd = context.crds.find((candidate) => kindDefinedBy(candidate).group === group);
+  const namespaced = crd ? scopeOf(crd) !== "Cluster" : (context.served?.namespaced ?? true);
   const namespace = namespaced
     ? (kept?.namespace ?? context.providerNamespace ?? context.watchedNamespaces?.[0] ?? context.namespace ?? "")
     : undefined;
   return {
-    kind: textAt(crd, "spec", "names", "kind") ?? object.kind,
+    kind: crd ? kindDefinedBy(crd).kind : object.kind,
     apiVersion,
     namespace,
     fromExample: fromExample || undefined,

@@ -1,5 +1,6 @@
 import { coalesced, once } from "../common/async.js";
-import { groupKindOf, keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import { cached } from "../common/cached.js";
+import { crdRef, groupKindOf, keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
 import { readRecords, type Records } from "../record/store.js";
@@ -27,10 +28,7 @@ export class OperandReads {
   }
 
   crd(name: string): Promise<KubeObject | undefined> {
-    const ref = { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", name };
-    const read = this.crds.get(name) ?? this.shared(() => this.cluster.get(ref).catch(ignoring(403)));
-    this.crds.set(name, read);
-    return read();
+    return cached(this.crds, name, () => this.shared(() => this.cluster.get(crdRef(name)).catch(ignoring(403))))();
   }
 
   /** An object's metadata. `mayList` is for an operator's own kinds: a cluster may hold any number of Secrets, say. */
@@ -44,14 +42,11 @@ export class OperandReads {
 
   /** Whole, so that what it lacks is absent. Unset where it fails, as for a user who may only get. */
   private listOf({ apiVersion, kind }: ObjectRef): Promise<ReadonlyMap<string, KubeObject> | undefined> {
-    const key = groupKindOf({ apiVersion, kind });
-    const list =
-      this.lists.get(key) ??
+    return cached(this.lists, groupKindOf({ apiVersion, kind }), () =>
       this.cluster.list({ apiVersion, kind, metadataOnly: true }).then(
         (objects) => new Map(objects.map((object) => [keyOf(object), object])),
         () => undefined,
-      );
-    this.lists.set(key, list);
-    return list;
+      ),
+    );
   }
 }

@@ -1,8 +1,10 @@
 import { gunzipSync, gzipSync } from "node:zlib";
-import { dig, isObject, objectsAt, parseJson } from "../common/json.js";
+import { cached } from "../common/cached.js";
+import { isObject, parseJson } from "../common/json.js";
 import { schemaCompiler } from "../crd/crd.js";
 import type { Schema } from "../crd/model.js";
 import type { KubeObject } from "../k8s/objects.js";
+import type { Crd } from "../k8s/types.js";
 import type { OperandContext } from "./plan.js";
 
 /** A field may itself be called `description`, and so may a key of a default, so this follows the schema's own shape. */
@@ -21,9 +23,9 @@ function withoutDescriptions(schema: Schema): Schema {
 
 /** Only what validation reads. Descriptions are most of a CRD. */
 function trimmed(crd: KubeObject): KubeObject {
-  const versions = objectsAt(crd, "spec", "versions").map((version) => {
-    const schema = dig(version, "schema", "openAPIV3Schema");
-    return isObject(schema) ? { ...version, schema: { openAPIV3Schema: withoutDescriptions(schema) } } : version;
+  const versions = (crd as Crd).spec.versions.map((version) => {
+    const schema = version.schema?.openAPIV3Schema as Schema | undefined;
+    return schema ? { ...version, schema: { openAPIV3Schema: withoutDescriptions(schema) } } : version;
   });
   const { apiVersion, kind, metadata, spec } = crd;
   return { apiVersion, kind, metadata: { name: metadata.name }, spec: { ...(spec as object), versions } };
@@ -40,24 +42,15 @@ export class OperandSchemas {
 
   /** For the program. */
   pack({ crds, compiled: _compiled, ...context }: OperandContext): PackedContext {
-    return {
-      ...context,
-      crds: crds.map((crd) => {
-        const text = this.packed.get(crd) ?? gzipSync(JSON.stringify(trimmed(crd))).toString("base64");
-        this.packed.set(crd, text);
-        return text;
-      }),
-    };
+    const pack = (crd: KubeObject): string => gzipSync(JSON.stringify(trimmed(crd))).toString("base64");
+    return { ...context, crds: crds.map((crd) => cached(this.packed, crd, () => pack(crd))) };
   }
 
   /** For the provider. */
   unpack(context: PackedContext): OperandContext {
-    const crds = context.crds.map((text) => {
-      const crd =
-        this.unpacked.get(text) ?? (parseJson(gunzipSync(Buffer.from(text, "base64")).toString()) as KubeObject);
-      this.unpacked.set(text, crd);
-      return crd;
-    });
+    const unpack = (text: string): KubeObject =>
+      parseJson(gunzipSync(Buffer.from(text, "base64")).toString()) as KubeObject;
+    const crds = context.crds.map((text) => cached(this.unpacked, text, () => unpack(text)));
     return { ...context, crds, compiled: this.compiled };
   }
 }

@@ -1,5 +1,5 @@
 import { messageOf } from "../common/errors.js";
-import { someOf } from "../crd/model.js";
+import { someOf } from "../common/plural.js";
 import { describe, isCrd } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { Annotation, annotationOf, ownersOf } from "../model/marks.js";

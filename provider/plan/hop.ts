@@ -15,7 +15,7 @@ import { compareVersions, meetsKubeVersion } from "../resolve/index.js";
 import type { Stop } from "./bundles.js";
 import { declaredKeysOf } from "./declared-keys.js";
 import type { ClusterFacts } from "./facts.js";
-import { expectationOf, type ExtensionOptions } from "./options.js";
+import { expectationOf, renderOptionsOf, type ExtensionOptions } from "./options.js";
 import { postRender, type PostRendered } from "./post-render.js";
 import { isNamespaced, kindRefusal } from "./scope.js";
 
@@ -74,9 +74,8 @@ function render(step: Stop, context: HopContext): Rendered & Pick<RenderedHop, "
 
 function renderWith(step: Stop, context: HopContext, change?: RenderOptions["postRender"]): Rendered {
   const { options, namespace, serves, installed } = context;
-  const { certificates, patches, imagePullSecrets, imageMirrors } = options;
   const config = context.isDependency ? withNeededWatch(step, options.config, namespace) : options.config;
-  const asked: RenderOptions = { namespace, config, certificates, patches, imagePullSecrets, imageMirrors, serves };
+  const asked: RenderOptions = { ...renderOptionsOf(options, namespace), config, serves };
   const rendered = renderBundle(step.bundle, { ...asked, postRender: change });
   const problems = blockersOf(rendered.findings);
   if (problems.length === 0) {

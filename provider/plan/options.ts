@@ -234,6 +234,12 @@ export function optionsWhere(test: (rules: OptionRules) => unknown): (keyof Exte
   return (Object.keys(EXTENSION_OPTIONS) as (keyof ExtensionOptions)[]).filter((key) => test(EXTENSION_OPTIONS[key]));
 }
 
+/** The options that a bundle's rendering takes as they are. */
+export function renderOptionsOf(options: ExtensionOptions, namespace: string): RenderOptions {
+  const { config, certificates, patches, imagePullSecrets, imageMirrors } = options;
+  return { namespace, config, certificates, patches, imagePullSecrets, imageMirrors };
+}
+
 /** The options that decide what gets applied, apart from the choice of version. An empty one counts as unset. */
 export function requestOf(options: ExtensionOptions): unknown {
   const { config, bundle, pinImages } = options;

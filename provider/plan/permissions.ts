@@ -1,7 +1,8 @@
 import { compareText, objectsAt, textAt } from "../common/json.js";
-import { describe, groupKindOf, gvkOf, isCrd, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import { describe, groupKindOf, isCrd, isRbac, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { podOf } from "../k8s/pods.js";
 import { permissionsOf, targetText, type Permission } from "../k8s/rbac.js";
+import { kindDefinedBy, type Binding } from "../k8s/types.js";
 
 export interface Grant extends Permission {
   /** `cluster`, `namespace x`, or `aggregated to view` and the like. */
@@ -16,7 +17,7 @@ const AGGREGATE_LABEL = "rbac.authorization.k8s.io/aggregate-to-";
 export function accountsOf(objects: readonly (KubeObject | ObjectRef)[]): string[] {
   return objects.flatMap((object) => {
     if (groupKindOf(object) === "ServiceAccount") return describe(object);
-    const name = "metadata" in object ? textAt(podOf(object), "spec", "serviceAccountName") : undefined;
+    const name = "metadata" in object ? podOf(object)?.spec?.serviceAccountName : undefined;
     return name ? describe({ apiVersion: "v1", kind: "ServiceAccount", name, namespace: refOf(object).namespace }) : [];
   });
 }
@@ -34,13 +35,13 @@ function subjectsOf(binding: KubeObject, own: readonly string[]): (string | unde
 
 /** What a set of objects grants: through its bindings, and through aggregation beyond its own APIs. */
 export function grantsOf(objects: readonly KubeObject[], own = accountsOf(objects)): Grant[] {
-  const rbac = objects.filter((object) => gvkOf(object).group === "rbac.authorization.k8s.io");
+  const rbac = objects.filter(isRbac);
   const bound = rbac
     .filter(({ roleRef }) => roleRef)
     .flatMap((binding): Grant[] => {
       const { namespace } = binding.metadata;
       const scope = namespace ? `namespace ${namespace}` : "cluster";
-      const [kind, name] = [textAt(binding, "roleRef", "kind"), textAt(binding, "roleRef", "name")];
+      const { kind, name } = (binding as Binding).roleRef;
       const role = rbac.find(
         (object) =>
           object.kind === kind &&
@@ -55,7 +56,7 @@ export function grantsOf(objects: readonly KubeObject[], own = accountsOf(object
         told.map((permission) => ({ ...permission, scope, subject })),
       );
     });
-  const ownGroups = objects.filter(isCrd).map((crd) => textAt(crd, "spec", "group"));
+  const ownGroups: (string | undefined)[] = objects.filter(isCrd).map((crd) => kindDefinedBy(crd).group);
   const aggregated = rbac.flatMap((role) =>
     Object.keys(role.metadata.labels ?? {})
       .filter((label) => label.startsWith(AGGREGATE_LABEL))

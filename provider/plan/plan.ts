@@ -3,7 +3,7 @@ import type { Bundle } from "../bundle/model.js";
 import { mayKeepRecord } from "../checks/permissions.js";
 import { preflight } from "../checks/preflight.js";
 import { allFinished } from "../common/async.js";
-import { someOf } from "../crd/model.js";
+import { someOf } from "../common/plural.js";
 import { workOf } from "../decide/work.js";
 import { describe, gvkText, isCrd, refOf, type Gvk, type ObjectRef } from "../k8s/objects.js";
 import type { Action } from "../model/action.js";

@@ -1,5 +1,5 @@
-import { dig } from "../common/json.js";
 import { didYouMean } from "../common/suggest.js";
+import { scopeOf } from "../crd/crd.js";
 import { rulesFor } from "../k8s/kinds.js";
 import { groupKindOf, gvkOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { crdFor } from "../k8s/types.js";
@@ -13,7 +13,7 @@ export function isNamespaced(
   discovery: Discovery | undefined,
 ): boolean {
   const crd = crdFor(object, candidates);
-  if (crd) return dig(crd, "spec", "scope") !== "Cluster";
+  if (crd) return scopeOf(crd) !== "Cluster";
   return discovery?.versionsOf(gvkOf(object))[0]?.namespaced ?? !rulesFor(object).clusterScoped;
 }
 

@@ -4,6 +4,7 @@ import { podImagesOf } from "../bundle/pod-images.js";
 import { OlmError } from "../common/errors.js";
 import { refuseOn, warning } from "../model/findings.js";
 import { describeRequirements } from "../resolve/index.js";
+import { renderOptionsOf } from "./options.js";
 import { postRender } from "./post-render.js";
 import type { ExtensionRequest } from "./request.js";
 import { select } from "./select.js";
@@ -21,23 +22,10 @@ export async function selectAlone(request: ExtensionRequest): Promise<Selection 
 /** Renders a request with no cluster and no lifecycle. Throws `OlmError` where it can't be rendered. */
 export async function renderAlone(request: ExtensionRequest): Promise<Rendered> {
   const { bundle, target, findings: ofChoosing } = await selectAlone(request);
-  const {
-    namespace = defaultNamespace(bundle),
-    config,
-    certificates,
-    patches,
-    imagePullSecrets,
-    imageMirrors,
-  } = request.options;
-  const { postRender: option } = request.options;
+  const { namespace = defaultNamespace(bundle), postRender: option } = request.options;
   const context = { package: request.package, version: target.version, namespace };
   const rendered = renderBundle(bundle, {
-    namespace,
-    config,
-    certificates,
-    patches,
-    imagePullSecrets,
-    imageMirrors,
+    ...renderOptionsOf(request.options, namespace),
     postRender: option && ((objects) => postRender(option, objects, context)),
   });
   refuseOn(rendered.findings);

@@ -1,10 +1,11 @@
-import { canonicalJson, dig, isObject, objectsAt, sha256, type JsonObject } from "../common/json.js";
+import { canonicalJson, isObject, objectsAt, sha256, type JsonObject } from "../common/json.js";
 import { forDiff } from "../common/printable.js";
 import { hasUnknowns, UNKNOWN } from "../common/unknown.js";
 import { isWorkload } from "../k8s/kinds.js";
 import { mergePlain } from "../k8s/merge.js";
-import { describe, groupKindOf, gvkOf, isCrd, type KubeObject } from "../k8s/objects.js";
+import { describe, groupKindOf, isCrd, isRbac, type KubeObject } from "../k8s/objects.js";
 import type { Secrets } from "../k8s/secrets.js";
+import type { Deployment } from "../k8s/types.js";
 import type { Change, Declared, Hop } from "../model/change.js";
 import { compareVersions } from "../model/versions.js";
 import { grantsOf, permissionMap } from "./permissions.js";
@@ -33,7 +34,7 @@ function crdSummary(crd: KubeObject): string {
 
 /** Pods get their CSV's annotations, whose examples can run to hundreds of lines. */
 function withShortAnnotations(workload: KubeObject): KubeObject {
-  const all = dig(workload, "spec", "template", "metadata", "annotations");
+  const all = (workload as Deployment).spec?.template?.metadata?.annotations;
   const long = Object.entries(isObject(all) ? all : {}).filter(([, text]) => String(text).length > SHORT_ANNOTATION);
   const annotations = Object.fromEntries(long.map(([name, text]) => [name, `digest ${shortDigest(String(text))}`]));
   return long.length === 0 ? workload : mergePlain(workload, { spec: { template: { metadata: { annotations } } } });
@@ -67,8 +68,7 @@ function summary(masked: KubeObject, { prerequisite, generated }: Declared): str
   };
   const text = canonicalJson(forDiff(shown));
   // Permissions show RBAC better than its objects do, and a bundle's Secret needn't be in a pull request.
-  const opaque =
-    !prerequisite && (gvkOf(masked).group === "rbac.authorization.k8s.io" || groupKindOf(masked) === "Secret");
+  const opaque = !prerequisite && (isRbac(masked) || groupKindOf(masked) === "Secret");
   return !opaque && (text.length <= SMALL_OBJECT || isWorkload(masked) || prerequisite)
     ? text
     : `digest ${shortDigest(text)}`;

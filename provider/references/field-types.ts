@@ -1,7 +1,7 @@
 import { asBooleanOrList, dig, isObject, LargeInteger, objectsAt, parseQuietly } from "../common/json.js";
 import { versionNamed } from "../crd/crd.js";
 import { fieldSchema, type Schema } from "../crd/model.js";
-import { gvkOf, type KubeObject } from "../k8s/objects.js";
+import { crdRef, gvkOf, type KubeObject } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { rootOf } from "../kube/discovery.js";
 import { ignoring } from "../kube/errors.js";
@@ -25,9 +25,7 @@ async function liveCrdOf(cluster: SchemaSource, object: KubeObject): Promise<Kub
   const resource = await cluster.resourceOf(object);
   if (!resource?.group.includes(".")) return undefined;
   const name = `${resource.plural}.${resource.group}`;
-  return cluster
-    .get({ apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", name })
-    .catch(ignoring(403));
+  return cluster.get(crdRef(name)).catch(ignoring(403));
 }
 
 /** From the kind's CRD, else from the API server's OpenAPI, which anyone may read but which lags behind a CRD. */

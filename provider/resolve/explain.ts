@@ -1,10 +1,11 @@
 import { compareVersions, labelOf, versionText } from "../model/versions.js";
+import { forceLine } from "../model/waivers.js";
 import { usablePackage } from "./candidate.js";
 import type { Goal, ResolutionContext } from "./context.js";
 import { meets, namedIn } from "./matching.js";
 import type { KnownBundle } from "./model.js";
 import { nameOf, type DeadEnd, type Pick } from "./search.js";
-import { forceLine, listOf, named, quoted } from "./words.js";
+import { listOf, named, quoted } from "./words.js";
 
 type Unmet = Extract<DeadEnd, { kind: "unmet" }>;
 

@@ -1,11 +1,12 @@
 import type { CatalogBundle } from "../catalog/model.js";
 import { forcedWarning, warning, type Finding } from "../model/findings.js";
 import { compareVersions, labelOf, meetsKubeVersion, versionText } from "../model/versions.js";
+import { forceLine } from "../model/waivers.js";
 import { channelOf, type Candidate, type Place } from "./candidate.js";
 import { graphOf } from "./graph.js";
 import { lazy } from "./memo.js";
 import type { InstalledPackage, Policy, ResolutionInput } from "./model.js";
-import { forceLine, listOf } from "./words.js";
+import { listOf } from "./words.js";
 
 export type ClusterFacts = Pick<ResolutionInput, "kubeVersion" | "minKubeVersions">;
 

@@ -1,5 +1,3 @@
-import type { ForceName } from "../model/findings-table.js";
-
 /** `a, b and c`, cut short where there are many. */
 export function listOf(items: readonly string[], conjunction = "and", most = 8): string {
   const unique = [...new Set(items)];
@@ -14,9 +12,4 @@ export function quoted(names: readonly string[]): string[] {
 /** `catalog "a"` or `catalogs "a" and "b"`. */
 export function named(noun: string, items: readonly { readonly name: string }[]): string {
   return `${noun}${items.length === 1 ? "" : "s"} ${listOf(quoted(items.map(({ name }) => name)))}`;
-}
-
-/** The option to write in order to waive a check for one version. */
-export function forceLine(check: ForceName, version: string): string {
-  return `force: { checks: ["${check}"], forVersion: "${version}" }`;
 }

@@ -1,5 +1,6 @@
 import { messageOf, OlmError } from "../common/errors.js";
-import { isObject, LargeInteger, parseJson, type JsonObject } from "../common/json.js";
+import { isObject, parseJson } from "../common/json.js";
+import { plain } from "../common/plain.js";
 import { UNKNOWN } from "../common/unknown.js";
 import { Secrets } from "../k8s/secrets.js";
 import { blocker, blockersFrom, type Finding } from "../model/findings.js";
@@ -22,14 +23,6 @@ export class PartialFailure extends OlmError {
   ) {
     super(messageOf(cause), { cause });
   }
-}
-
-/** Pulumi's protocol has no `undefined`, and would round a large integer, which therefore goes as text. */
-export function plain<T>(value: T): T {
-  const json = JSON.stringify(value, function (this: JsonObject, key, item: unknown) {
-    return this[key] instanceof LargeInteger ? this[key].digits : item;
-  });
-  return JSON.parse(json) as T;
 }
 
 /** The host also prints "<error>: <stack>", which would repeat the message. */

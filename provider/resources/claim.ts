@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
 import type { dynamic } from "@pulumi/pulumi";
+import { plain } from "../common/plain.js";
 import { UNKNOWN } from "../common/unknown.js";
 import { claimRefusal } from "../decide/stacks.js";
 import { blocker, note, Refusal } from "../model/findings.js";
 import { claim } from "../transaction/claim.js";
-import { failure, plain, reporting, splitHandoff, stateFor } from "./calls.js";
+import { failure, reporting, splitHandoff, stateFor } from "./calls.js";
 import { hasMovedCluster, plannedCluster, refresh } from "./connection.js";
 import type { ClaimHandoff, Handoff } from "./protocol.js";
 import { deleteExtension } from "./removal.js";

@@ -2,9 +2,7 @@ import type { ClaimRequest } from "../decide/stacks.js";
 import type { SecretValue } from "../k8s/secrets.js";
 import type { Change } from "../model/change.js";
 import type { ClusterId } from "../model/live.js";
-import type { Probe } from "../operand/context.js";
-import type { OperandOptions } from "../operand/plan.js";
-import type { PackedContext } from "../operand/schemas.js";
+import type { OperandRequest } from "../operand/request.js";
 
 /** Of the stub, and of every resource's inputs and outputs. A stored format: see docs/compatibility.md. */
 export const STATE_FORMAT = 1;
@@ -63,19 +61,4 @@ export interface InstallationHandoff extends Handoff {
   readonly wouldKeep?: string;
 }
 
-export interface OperandHandoff extends Handoff {
-  readonly owner: string;
-  /** The stacks that own extensions on the cluster, where `takeOverFrom` is set. */
-  readonly stacks?: readonly string[];
-  /** It has `retainOnDelete` or `deletedWith`. */
-  readonly retained?: boolean;
-  readonly preview?: boolean;
-  /** Its status may repeat a secret that isn't in its object: its extension's, or one that `readSecret` gives. */
-  readonly knowsSecrets?: boolean;
-  readonly retainOnDelete?: boolean;
-  /** Both unset while the operand's identity or its extension is unknown. */
-  readonly options?: OperandOptions;
-  readonly context?: PackedContext;
-  /** What the cluster says of the object that a new operand would be. */
-  readonly probe?: Probe;
-}
+export interface OperandHandoff extends Handoff, OperandRequest {}

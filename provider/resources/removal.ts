@@ -2,12 +2,10 @@ import type { Reporter } from "../apply/reporter.js";
 import { deadlineIn } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { extensionRemovalRefusal, operandRemovalRefusal } from "../decide/successors.js";
-import { describe, gvkOf, isCrd, keyOf } from "../k8s/objects.js";
-import { ignoring } from "../kube/errors.js";
+import { describe, keyOf } from "../k8s/objects.js";
 import { Annotation, annotationOf } from "../model/marks.js";
-import { isRemoved, type ExtensionRecord } from "../model/record.js";
 import { deleteOperand } from "../operand/apply.js";
-import { readRecords } from "../record/store.js";
+import { guardHomeRemoval } from "../operand/remove.js";
 import { releaseClaim, uninstall } from "../transaction/uninstall.js";
 import { fromState } from "./calls.js";
 import { reach } from "./connection.js";
@@ -83,22 +81,7 @@ export async function removeOperand(session: Session, state: OperandState, repor
     const skipped = twin ? [twin.declared] : session.skipped(state);
     const refusal = operandRemovalRefusal({ urn, ref, written }, skipped, declared);
     if (refusal) throw new OlmError(refusal);
-    const isDeclared = declaredIn(session, state);
-    const isLeavingHome = (record: ExtensionRecord): boolean =>
-      record.owner === annotationOf(live, Annotation.operandStack) &&
-      !(isRemoved(record) || isDeclared(record.package) || record.removal?.retained || record.abandoned) &&
-      (state.package === undefined
-        ? record.inventory.some((entry) => isCrd(entry) && entry.name.endsWith(`.${gvkOf(ref).group}`))
-        : record.package === state.package);
-    // A stack that may not read the records has no extension here.
-    const { records = [] } = (await readRecords(cluster).catch(ignoring(403))) ?? {};
-    // Pulumi deletes operands before their extension, so here is where its removal is refused before the first delete.
-    for (const home of records.filter(isLeavingHome)) {
-      refuseUnderOwnOperands(session, state, home);
-      const { guardRemoval } = await import("../plan/dependents.js");
-      const advice = "To delete only its Operands, drop them from the program and run `pulumi up`.";
-      await guardRemoval(cluster, home, isDeclared, { records, advice });
-    }
+    await guardHomeRemoval(cluster, state, live, declaredIn(session, state), (home) => refuseUnderOwnOperands(session, state, home));
   }
   await deleteOperand({ cluster, reporter, deadline: deadlineIn(state.timeoutSeconds) }, ref, token, successor?.token);
 }

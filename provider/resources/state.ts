@@ -1,10 +1,9 @@
 import type { JsonObject } from "../common/json.js";
-import type { LeavingOperand } from "../decide/successors.js";
-import type { ObjectRef } from "../k8s/objects.js";
 import type { Condition } from "../model/findings.js";
 import { isSameCluster, type ClusterId } from "../model/live.js";
 import type { ObjectStatus, RemovalSettings } from "../model/record.js";
 import type { Drift } from "../observe/drift.js";
+import type { StoredOperand } from "../operand/stored.js";
 import type { Handoff } from "./protocol.js";
 
 /** Inputs as the engine hands them over: `connection` is a secret JSON text. */
@@ -47,22 +46,4 @@ export interface InstallationState extends ExtensionState {
   readonly drift?: Readonly<Record<string, Drift>>;
 }
 
-export interface OperandState extends State {
-  readonly token: string;
-  readonly ref: ObjectRef;
-  readonly timeoutSeconds: number;
-  /** Sums up the fields that we own. Unset for `createOnly`. */
-  readonly fields?: string;
-  /** Empty, as `secrets` has it. Release 0.1 stored it here, where it stays until the next refresh or update. */
-  readonly status: unknown;
-  /** Changes with each update, so that Secrets are read again. */
-  readonly revision: string;
-  /** `Concealed` as JSON. It has the key of a secret input, which is what keeps it secret. */
-  readonly secrets: string;
-  readonly drift?: "edited";
-  /** Its extension's. */
-  readonly package?: string;
-  /** It had `retainOnDelete` at its last update. The program marks the object by this, once Pulumi has saved it. */
-  readonly retained?: boolean;
-  readonly written?: LeavingOperand["written"];
-}
+export interface OperandState extends State, StoredOperand {}

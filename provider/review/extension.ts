@@ -2,7 +2,7 @@ import { referencedImages, sharingRepository } from "../bundle/referenced-images
 import { objectsAt, textAt, textsAt } from "../common/json.js";
 import { crdFieldChanges } from "../crd/index.js";
 import { takesOverFrom } from "../decide/stacks.js";
-import { describe, gvkOf, isCrd, isDeployment, keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import { describe, isCrd, isDeployment, isRbac, keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { Secrets } from "../k8s/secrets.js";
 import { isAcknowledged } from "../model/acknowledge.js";
 import { findingsOf, type Action } from "../model/action.js";
@@ -46,10 +46,6 @@ const NO_CHANGES: Changes = {
   objects: objectChanges([]),
   notes: [],
 };
-
-function isRbac(ref: ObjectRef | KubeObject): boolean {
-  return gvkOf(ref).group === "rbac.authorization.k8s.io";
-}
 
 function actionOf({ plan, record, tentative }: Previewed): ReportedAction {
   if (!plan) return "unknown";

@@ -1,4 +1,4 @@
-import { someOf } from "../crd/model.js";
+import { someOf } from "../common/plural.js";
 import { code } from "./inert.js";
 import type { ExtensionReport, Level, OperandReport, PrivilegeRow, Report } from "./model.js";
 import { permissionText } from "./permissions.js";

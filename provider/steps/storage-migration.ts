@@ -1,8 +1,9 @@
 import { inBatches } from "../common/async.js";
 import { messageOf } from "../common/errors.js";
-import { convertsByWebhook, servedVersions, storedVersions } from "../crd/crd.js";
+import { servedVersions, storedVersions } from "../crd/crd.js";
 import { lossFindings, prunedBy, type Loss } from "../crd/losses.js";
 import { migrationsAlong, type Migration } from "../crd/migration.js";
+import { hasConversionWebhook } from "../k8s/apply-quirks.js";
 import { keyOf, type KubeObject } from "../k8s/objects.js";
 import { ApiError, hasCode } from "../kube/errors.js";
 import { blocker, type Finding } from "../model/findings.js";
@@ -39,7 +40,7 @@ export async function checkMigrations(
   const migrations = migrationsAlong(live, steps);
   if (migrations[0]?.converter === "webhook") return throughWebhook(context, live, migrations[0]);
   // Once a webhook has had its turn, the objects may look different. Each hop is checked again before it starts.
-  const foreseeable = migrations.filter((_, at) => ![live, ...steps.slice(0, at)].some(convertsByWebhook));
+  const foreseeable = migrations.filter((_, at) => ![live, ...steps.slice(0, at)].some(hasConversionWebhook));
   const findings = foreseeable.map(async (migration) => {
     if (!migration) return [];
     // An object shows all its fields only in the version that it is stored in, which may not be the storage version.

@@ -1,4 +1,4 @@
-import { someOf } from "../crd/model.js";
+import { someOf } from "../common/plural.js";
 import { describe, type KubeObject } from "../k8s/objects.js";
 import type { Adoption, FormerOwner } from "../model/change.js";
 import { blocker, type Finding } from "../model/findings.js";

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { dig, objectsAt, textAt } from "../../common/json.js";
+import { someOf } from "../../common/plural.js";
 import { hasUnknowns } from "../../common/unknown.js";
-import { someOf } from "../../crd/model.js";
 import { describe, gvkOf, isDeployment, RBAC } from "../../k8s/objects.js";
 import { covers, permissionsOf, targetText } from "../../k8s/rbac.js";
 import type { Action, ApplyAction } from "../../model/action.js";

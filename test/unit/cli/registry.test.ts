@@ -3,10 +3,10 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test, type TestContext } from "node:test";
 import { bundleFiles } from "../../support/bundles.js";
-import { packageBlobs } from "../../support/catalog-servers-suite.js";
 import { jsonLines } from "../../support/catalog-servers.js";
-import { selfSignedCertificate } from "../../support/registry-tls.js";
+import { packageBlobs } from "../../support/catalog-servers-suite.js";
 import { serve, startRegistry } from "../../support/registry.js";
+import { selfSignedCertificate } from "../../support/registry-tls.js";
 import { folder, terminalWith } from "./terminal.js";
 
 function fileWith(name: string, content: string) {
@@ -45,7 +45,7 @@ test("an untrusted certificate is refused, with the flags that would help", asyn
     for (const command of commands) {
       const { status, stdout, stderr } = await cli(...command, ...flags);
       assert.deepEqual([status, stdout], [1, ""], [...command, ...flags].join(" "));
-      assert.match(stderr, /is not trusted[^]*--ca <file> and .* --insecure-host <host>\.\n$/);
+      assert.match(stderr, /is not trusted[^]*--ca <file> and .* --insecure-host <host>\. \[operation-failed\]\n$/);
     }
 });
 

@@ -84,7 +84,12 @@ test("text from a catalog never leaves a code span or a code block", () => {
     const text = `${attack}EVIL <img src=x> @team [a](b)${attack}EVIL${attack}`;
     const row = { scope: text, target: text, verbs: [text], risks: ["secrets" as const] };
     const messages = {
-      ...{ blockers: [text], warnings: [text], warningCodes: [text] },
+      ...{
+        findings: [{ code: "patch-invalid", severity: "error" as const, message: text }],
+        blockers: [text],
+        warnings: [text],
+        warningCodes: [text],
+      },
       acknowledged: [{ code: "deprecated", message: text } as const],
     };
     const rows = LEVELS.map((risk) => ({ object: text, part: text, ability: "does", values: [text], risk }));
@@ -150,7 +155,15 @@ test("a long report is cut to fit a comment, blockers and risks last of all", ()
 test("an error of a set is shown once, and an unfinished preview says so", () => {
   const member = extension({ action: "unknown", blocked: true, blockers: ["No such channel."] });
   const resources = [
-    { type: "ExtensionSet", name: "all", blockers: member.blockers, warnings: [], warningCodes: [], acknowledged: [] },
+    {
+      type: "ExtensionSet",
+      name: "all",
+      findings: [],
+      blockers: member.blockers,
+      warnings: [],
+      warningCodes: [],
+      acknowledged: [],
+    },
   ];
   const text = markdown([member, member], { resources, failed: true });
   assert.equal(text.match(/No such channel/g)?.length, 1);
