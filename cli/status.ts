@@ -1,6 +1,6 @@
 import { messageOf, UnavailableError } from "../provider/common/errors.js";
 import { compareText } from "../provider/common/json.js";
-import { someOf } from "../provider/crd/model.js";
+import { someOf } from "../provider/common/plural.js";
 import { isCrd } from "../provider/k8s/objects.js";
 import type { Cluster } from "../provider/kube/cluster.js";
 import { ignoring } from "../provider/kube/errors.js";

@@ -1,12 +1,18 @@
 import * as pulumi from "@pulumi/pulumi";
-import { OlmError } from "../provider/common/errors.js";
 import { isObject } from "../provider/common/json.js";
 import { anything, fields, mapOf } from "../provider/common/shape.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
 import { dnsLabel } from "../provider/k8s/dns-names.js";
 import { acknowledgedIn } from "../provider/model/acknowledge.js";
 import type { ReadinessSignals } from "../provider/model/change.js";
-import { blockersFrom, hasErrors, warning, type Finding } from "../provider/model/findings.js";
+import {
+  blockersFrom,
+  hasErrors,
+  invalidOptions,
+  refuseOn,
+  warning,
+  type Finding,
+} from "../provider/model/findings.js";
 import type { History } from "../provider/model/history.js";
 import type { RegistryOptions } from "../provider/oci/options.js";
 import { selectSetInUse } from "../provider/plan/dependencies-in-use.js";
@@ -206,7 +212,7 @@ async function chooseTogether(
         ...sourceProblems(optionsFor(key), `extensions.${key}.`),
       ]),
     ];
-    if (problems.length > 0) throw new OlmError(problems);
+    refuseOn(invalidOptions(problems));
     target = await targetOf(resource, run);
     layers = (await args[fromFiles]?.(value, target)) ?? layers;
     const draft = (key: string, options: GivenOptions): ReturnType<typeof draftRequest> =>

@@ -1,3 +1,4 @@
+import { cached } from "../common/cached.js";
 import { messageOf } from "../common/errors.js";
 import { groupKindOf, keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
@@ -38,14 +39,11 @@ export class MetadataCache {
   }
 
   private listOf({ apiVersion, kind }: ObjectRef): Promise<ReadonlyMap<string, KubeObject>> {
-    const key = groupKindOf({ apiVersion, kind });
-    const list =
-      this.lists.get(key) ??
+    return cached(this.lists, groupKindOf({ apiVersion, kind }), () =>
       this.cluster
         .list({ apiVersion, kind, metadataOnly: true, atMost: LONGEST_LIST })
         .catch(() => [])
-        .then((objects) => new Map(objects.map((object) => [keyOf(object), object])));
-    this.lists.set(key, list);
-    return list;
+        .then((objects) => new Map(objects.map((object) => [keyOf(object), object]))),
+    );
   }
 }

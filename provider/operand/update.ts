@@ -46,7 +46,7 @@ export async function updateOperand(
   // The program takes that mark off once Pulumi has saved the resource.
   const pendingFor = earlier || request.retained ? undefined : context?.package;
   const isPlain = !isSecret && !request.knowsSecrets;
-const change = { ...claimOf(request), object: resolved, token, createOnly, pendingFor, isPlain };
+  const change = { ...claimOf(request), object: resolved, token, createOnly, pendingFor, isPlain };
   const applied = await applyOperand({ ...waiting, holdsSecret: () => isSecret }, change);
   const concealed: Concealed = {
     values: [...current, ...replaced.filter((value) => new Secrets([value]).areIn(applied))],

@@ -4,7 +4,7 @@ import { Run } from "../apply/run.js";
 import { deadlineIn } from "../common/async.js";
 import { messageOf, OlmError } from "../common/errors.js";
 import { digestOf } from "../common/fingerprint.js";
-import { someOf } from "../crd/model.js";
+import { someOf } from "../common/plural.js";
 import { restartsOf } from "../decide/restarts.js";
 import { isCrd, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { hasCode, isWebhookDown } from "../kube/errors.js";

@@ -1,4 +1,5 @@
 import type { Container, PodSpec } from "kubernetes-types/core/v1.js";
+import { someOf } from "../../common/plural.js";
 import type { Gvk, KubeObject } from "../../k8s/objects.js";
 import type { Finding } from "../../model/findings.js";
 import type { Bundle, RenderOptions } from "../model.js";
@@ -34,8 +35,10 @@ export function titleOf(bundle: Bundle): string {
 
 /** The first few names, for a message. */
 export function namesOf(objects: readonly KubeObject[]): string {
-  const shown = objects.slice(0, 3).map(({ metadata }) => metadata.name);
-  return shown.join(", ") + (objects.length > shown.length ? ` and ${objects.length - shown.length} more` : "");
+  return someOf(
+    objects.map(({ metadata }) => metadata.name),
+    3,
+  );
 }
 
 /** `config.deploymentConfig`, once it has passed its schema. */

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { refOf } from "../../../provider/k8s/objects.js";
 import { Secrets } from "../../../provider/k8s/secrets.js";
-import { blocker } from "../../../provider/model/findings.js";
+import { blocker, note } from "../../../provider/model/findings.js";
 import { extensionReport, removalReport } from "../../../provider/review/extension.js";
 import { markdownOf, MAX_BYTES } from "../../../provider/review/markdown.js";
 import { LEVELS, type ExtensionReport, type Report } from "../../../provider/review/model.js";
@@ -72,6 +72,14 @@ test("secrets are hidden, even where one is a word of the report's own", () => {
   const previewed = { package: "widgets", findings, secrets: new Secrets(["hunter22", "unknown"]), tentative: false };
   const { blockers, action } = extensionReport("widgets", previewed, { objects: [], unreadable: [] });
   assert.deepEqual([blockers, action], [["Neither [secret] nor [secret] fits."], "unknown"]);
+});
+
+test("every error and note has a row with its code", () => {
+  const findings = [blocker("patch-invalid", "No."), note("catalog-bypassed", "Elsewhere.")];
+  const previewed = { package: "widgets", findings, secrets: new Secrets(["error"]), tentative: false, blocked: true };
+  const report = extensionReport("widgets", previewed, { objects: [], unreadable: [] });
+  assert.deepEqual(report.findings, findings);
+  assert.match(markdown([report]), /\[patch-invalid\] No\.[^]*\[catalog-bypassed\] Elsewhere\./);
 });
 
 test("a report without extensions doesn't pass for one without changes", () => {
