@@ -1,7 +1,7 @@
 import { createServer } from "node:https";
 import { json } from "node:stream/consumers";
 import { dig, objectsAt } from "../provider/common/json.js";
-import { containersOfPodSpec } from "../provider/k8s/pod-inputs.js";
+import { uncheckedContainersOf } from "../provider/k8s/pods.js";
 import type { Api } from "./cluster/api.js";
 import type { Attachment } from "./node/model.js";
 import { serveAt, WEBHOOK_FILES } from "./node/serving.js";
@@ -39,7 +39,7 @@ export function obligingOperator(api: Api, image: Attachment["image"] = /./): At
       const services = await api.list({ apiVersion: "v1", kind: "Service", namespace: pod.metadata.namespace });
       const ports = [
         ...services.flatMap((service) => objectsAt(service, "spec", "ports").map(({ targetPort }) => targetPort)),
-        ...containersOfPodSpec(pod.spec).flatMap((container) =>
+        ...uncheckedContainersOf(pod.spec).flatMap((container) =>
           objectsAt(container, "ports").map(({ containerPort }) => containerPort),
         ),
       ].filter((port) => typeof port === "number");

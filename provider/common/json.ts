@@ -93,11 +93,6 @@ export function parseQuietly(text: string): unknown {
   }
 }
 
-/** As ODLM does, text that spells a boolean or a JSON list becomes one. */
-export function asBooleanOrList(text: string): unknown {
-  return /^(true$|false$|\[)/.test(text) ? (parseQuietly(text) ?? text) : text;
-}
-
 /** JSON with sorted keys, so that equal data gives equal text. */
 export function canonicalJson(value: unknown): string {
   return JSON.stringify(value, (_key, item: unknown) =>

@@ -1,10 +1,6 @@
-import { dig, isObject, objectsAt, textAt, type JsonObject } from "../common/json.js";
+import { dig, isObject, objectsAt, textAt } from "../common/json.js";
 import type { KubeObject, ObjectRef } from "./objects.js";
 import { uncheckedContainersOf } from "./pods.js";
-
-export function containersOfPodSpec(podSpec: unknown): JsonObject[] {
-  return uncheckedContainersOf(podSpec);
-}
 
 /** A Secret, ConfigMap or ServiceAccount that a pod reads when it starts. */
 export interface PodInput {
@@ -16,7 +12,7 @@ export interface PodInput {
 
 export function inputsOf(workload: KubeObject): PodInput[] {
   const pod = dig(workload, "spec", "template", "spec");
-  const containers = containersOfPodSpec(pod);
+  const containers = uncheckedContainersOf(pod);
   const holders = [
     ...objectsAt(pod, "volumes").flatMap((volume) => [volume, ...objectsAt(volume, "projected", "sources")]),
     ...containers.flatMap((container) => objectsAt(container, "env").map(({ valueFrom }) => valueFrom)),

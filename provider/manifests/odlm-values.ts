@@ -1,4 +1,5 @@
-import { asBooleanOrList, isObject, type JsonObject } from "../common/json.js";
+import { isObject, type JsonObject } from "../common/json.js";
+import { asBooleanOrList } from "../model/odlm.js";
 import type { Field } from "./field.js";
 import { defined } from "./model.js";
 

@@ -3,7 +3,7 @@ import { dig, objectsAt, textAt } from "../common/json.js";
 import { fields, inTurn, oneOf, rule, seconds, text } from "../common/shape.js";
 import { conditionText } from "../k8s/health.js";
 import { describe, isDeployment, type KubeObject } from "../k8s/objects.js";
-import { containersOfPodSpec } from "../k8s/pod-inputs.js";
+import { uncheckedContainersOf } from "../k8s/pods.js";
 import { isTrue } from "../k8s/types.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ApiError, hasCode } from "../kube/errors.js";
@@ -64,7 +64,7 @@ export function operatorDeployments(cluster: Cluster, record: ExtensionRecord): 
 }
 
 function portOf(pod: KubeObject, port: number | string): unknown {
-  const ports = containersOfPodSpec(pod.spec).flatMap((container) => objectsAt(container, "ports"));
+  const ports = uncheckedContainersOf(pod.spec).flatMap((container) => objectsAt(container, "ports"));
   return ports.find(({ name, containerPort }) => name === port || String(containerPort) === String(port))
     ?.containerPort;
 }

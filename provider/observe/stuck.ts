@@ -1,6 +1,7 @@
 import { objectsAt, textAt } from "../common/json.js";
 import { describe, isBuiltIn, isDeployment, keyOf, type KubeObject } from "../k8s/objects.js";
-import { containersOfPodSpec, inputsOf, issuedNames, type PodInput } from "../k8s/pod-inputs.js";
+import { inputsOf, issuedNames, type PodInput } from "../k8s/pod-inputs.js";
+import { uncheckedContainersOf } from "../k8s/pods.js";
 import { conditionOf, isTrue, type Pod } from "../k8s/types.js";
 import type { Cluster } from "../kube/cluster.js";
 import { orUnreadable } from "./metadata-cache.js";
@@ -24,7 +25,7 @@ function awaitedInputs(pod: Pod): PodInput[] {
   const { initContainerStatuses = [], containerStatuses = [], phase } = pod.status ?? {};
   if (phase !== "Pending") return [];
   const statuses = [...initContainerStatuses, ...containerStatuses];
-  const all = containersOfPodSpec(pod.spec);
+  const all = uncheckedContainersOf(pod.spec);
   const containers = all.filter(({ name }) =>
     statuses.some((status) => status.name === name && status.state?.waiting?.reason === "CreateContainerConfigError"),
   );

@@ -1,10 +1,11 @@
-import { asBooleanOrList, dig, isObject, LargeInteger, objectsAt, parseQuietly } from "../common/json.js";
+import { dig, isObject, LargeInteger, objectsAt, parseQuietly } from "../common/json.js";
 import { versionNamed } from "../crd/crd.js";
 import { fieldSchema, type Schema } from "../crd/model.js";
 import { crdRef, gvkOf, type KubeObject } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { rootOf } from "../kube/discovery.js";
 import { ignoring } from "../kube/errors.js";
+import { asBooleanOrList } from "../model/odlm.js";
 
 export type SchemaSource = Pick<Cluster, "get" | "send" | "resourceOf">;
 

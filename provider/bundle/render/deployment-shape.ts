@@ -3,6 +3,7 @@ import type { Container, PodSpec } from "kubernetes-types/core/v1.js";
 import type { ObjectMeta } from "kubernetes-types/meta/v1.js";
 import { dig, isObject } from "../../common/json.js";
 import { isDeployment, type KubeObject } from "../../k8s/objects.js";
+import { containersOf as containersOfPod } from "../../k8s/pods.js";
 
 /** A tidied Deployment in which `shapeFaults` has found nothing. */
 export interface Deployment extends KubeObject {
@@ -52,5 +53,5 @@ export function deploymentsIn(objects: readonly KubeObject[]): Deployment[] {
 }
 
 export function containersOf({ spec }: Deployment): Container[] {
-  return [...(spec.template.spec.initContainers ?? []), ...spec.template.spec.containers];
+  return containersOfPod(spec.template.spec);
 }
