@@ -4,6 +4,7 @@ import { OlmError } from "../common/errors.js";
 import { extensionRemovalRefusal, operandRemovalRefusal } from "../decide/successors.js";
 import { describe, keyOf } from "../k8s/objects.js";
 import { Annotation, annotationOf } from "../model/marks.js";
+import type { ExtensionRecord } from "../model/record.js";
 import { deleteOperand } from "../operand/apply.js";
 import { guardHomeRemoval } from "../operand/remove.js";
 import { releaseClaim, uninstall } from "../transaction/uninstall.js";
@@ -81,7 +82,9 @@ export async function removeOperand(session: Session, state: OperandState, repor
     const skipped = twin ? [twin.declared] : session.skipped(state);
     const refusal = operandRemovalRefusal({ urn, ref, written }, skipped, declared);
     if (refusal) throw new OlmError(refusal);
-    await guardHomeRemoval(cluster, state, live, declaredIn(session, state), (home) => refuseUnderOwnOperands(session, state, home));
+    await guardHomeRemoval(cluster, state, live, declaredIn(session, state), (home) =>
+      refuseUnderOwnOperands(session, state, home),
+    );
   }
   await deleteOperand({ cluster, reporter, deadline: deadlineIn(state.timeoutSeconds) }, ref, token, successor?.token);
 }

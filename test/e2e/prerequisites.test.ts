@@ -81,7 +81,9 @@ describe("prerequisites", { concurrency: 4 }, () => {
   test("waitFor holds for an object that we didn't create, too", async () => {
     const ours = await extension("patient");
     const theirs = await sandbox.apply(settings("closed", "patient"));
-    const list = [{ object: settings("open"), createOnly: true, waitFor: { jsonPath: "{.data.value}", equals: "open" } }];
+    const list = [
+      { object: settings("open"), createOnly: true, waitFor: { jsonPath: "{.data.value}", equals: "open" } },
+    ];
     await assert.rejects(ours.up(list, { timeoutSeconds: 5 }), /settings wasn't ready in time: .*"closed", not "open"/);
     await sandbox.patch(theirs, { data: { value: "open" } });
     assert.equal((await ours.up(list)).phase, "Installed");
