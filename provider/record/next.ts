@@ -170,8 +170,10 @@ export function next(record: ExtensionRecord, event: RecordEvent): ExtensionReco
     case "claimed": {
       const { owner, claim } = event;
       const { installation: held } = record;
+      // In a record that a removal has rebuilt, the Installation stands in for its stack's Claim.
+      const isSame = held && (held.claim === claim || (held.claim === held.token && held.owner === owner));
       // An abandoned extension's Installation is gone, so nothing can be handed back to it.
-      const installation = record.abandoned ? undefined : held?.claim === claim ? { ...held, owner } : held;
+      const installation = record.abandoned ? undefined : isSame ? { ...held, owner, claim } : held;
       return { ...record, owner, claim, installation, abandoned: undefined };
     }
     case "handed-over":

@@ -29,6 +29,15 @@ test(`${HISTORIES} histories lose nothing, and have every kind of edit, fault an
 const stack = "prod";
 
 const REGRESSIONS: Record<string, History> = {
+  "destroy finishes a lost record's removal, though a failed update came between": {
+    opening: "db and an operand",
+    steps: [
+      { do: "user", act: "deletes db's record" },
+      { do: "destroy", stack, faults: [{ fault: "refused write", at: "delete", nth: 2 }] },
+      { do: "up", stack, breaks: "image" },
+    ],
+    ending: "tear down",
+  },
   "an extension stays for an operand that its own program goes on declaring": {
     opening: "db and an operand",
     steps: [
