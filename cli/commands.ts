@@ -1,8 +1,8 @@
 import type { Command } from "./command.js";
 import { DETAILS } from "./details.js";
-import { flagHelp, SHARED_FLAGS } from "./flags.js";
-import { columns, indented } from "./text.js";
+import { flagHelp, SHARED_FLAGS, VERIFY_FLAGS } from "./flags.js";
 import { DEFAULT_CATALOG } from "./sources.js";
+import { columns, indented } from "./text.js";
 
 export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
   [
@@ -79,7 +79,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
     {
       usage: "update [package[@range]...]",
       summary: "Create or move the file of --lock, with dependencies and upgrade hops",
-      flags: ["lock", "channel", "remove", "provided", "pin-images", "skip-image"],
+      flags: ["lock", "channel", "remove", "provided", "pin-images", "skip-image", ...VERIFY_FLAGS],
       examples: [
         "update grafana-operator@5.x --lock olm.lock.json --catalog quay.io/operatorhubio/catalog:latest",
         "update --lock olm.lock.json --catalog quay.io/operatorhubio/catalog:latest",
@@ -104,7 +104,17 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
     {
       usage: "mirror",
       summary: "Copy all that the file of --lock needs to a registry, or through a folder",
-      flags: ["lock", "to", "to-dir", "from-dir", "add-image", "skip-image", "no-signatures", "parallel"],
+      flags: [
+        "lock",
+        "to",
+        "to-dir",
+        "from-dir",
+        "add-image",
+        "skip-image",
+        "no-signatures",
+        "parallel",
+        ...VERIFY_FLAGS,
+      ],
       examples: [
         "mirror --lock olm.lock.json --to mirror.example.com/olm",
         "mirror --lock olm.lock.json --to-dir /media/usb/olm",

@@ -35,6 +35,15 @@ export const FLAGS = {
   "add-image": { value: "reference", multiple: true, help: "One more image, such as an operand's or a catalog" },
   "skip-image": { value: "prefix", multiple: true, help: "Leave out the images of a registry, path or name" },
   "no-signatures": { help: "Leave out the images' signatures" },
+  verify: {
+    choices: ["catalog", "bundles", "images"],
+    multiple: true,
+    help: "What must be signed (default: catalog and bundles)",
+  },
+  "verify-key": { value: "file", multiple: true, help: "Demand a cosign signature by one of these public keys" },
+  "verify-issuer": { value: "url", help: "Demand a keyless signature: the signer's OIDC issuer" },
+  "verify-subject": { value: "identity", help: "That signer's email address or URI" },
+  "trusted-root": { value: "file", help: "Sigstore's trusted_root.json (default: the public one)" },
   parallel: { value: "number", help: "How many transfers run at once (default: 6)" },
   "max-size": { value: "size", help: "How much to keep, such as 500MB, or 0 (default: the cache's limit)" },
   kubeconfig: { value: "file", help: "The kubeconfig (default: KUBECONFIG, else ~/.kube/config)" },
@@ -67,6 +76,8 @@ type ValueOf<F> = F extends { multiple: true }
 export type Flags = { readonly [Name in FlagName]?: ValueOf<(typeof FLAGS)[Name]> };
 
 const SOURCE_FLAGS = ["catalog", "image", "directory", "packages-directory", "url", "grpc", "catalog-source"] as const;
+
+export const VERIFY_FLAGS = ["verify", "verify-key", "verify-issuer", "verify-subject", "trusted-root"] as const;
 
 export const SHARED_FLAGS = [
   ...SOURCE_FLAGS,

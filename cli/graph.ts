@@ -14,24 +14,31 @@ export interface Graph {
   readonly edges: readonly UpgradeEdge[];
 }
 
-export function graphOf(pkg: CatalogPackage, channel: Channel): Graph {
+/** Only JSON lists the edges of `skipRanges`. Text and Mermaid show the range itself. */
+export function graphOf(pkg: CatalogPackage, channel: Channel, skipRanges = false): Graph {
+  const entries = new Map(channel.entries.map((entry) => [entry.name, entry]));
   const versions = new Map(pkg.bundles.map((bundle) => [bundle.name, versionText(bundle)]));
   const label = (name: string): string => versions.get(name) ?? name;
   return {
     channel: channel.name,
     versions: channelOrder(pkg, channel).map(({ name, deprecation }) => ({
       version: label(name),
-      skipRange: channel.entries.find((entry) => entry.name === name)?.skipRange,
+      skipRange: entries.get(name)?.skipRange,
       deprecation,
     })),
-    edges: upgradeEdges(pkg, channel).map(({ from, to, kind }) => ({ from: label(from), to: label(to), kind })),
+    edges: upgradeEdges(pkg, channel, { skipRanges }).map(({ from, to, kind }) => ({
+      from: label(from),
+      to: label(to),
+      kind,
+    })),
   };
 }
 
 export function graphLines({ versions, edges }: Graph): string[] {
+  const leadingTo = Map.groupBy(edges, ({ to }) => to);
   const rows = versions.map(({ version, skipRange, deprecation }) => {
     const named = ["replaces", "skips"].flatMap((kind) => {
-      const origins = edges.filter((edge) => edge.to === version && edge.kind === kind).map(({ from }) => from);
+      const origins = (leadingTo.get(version) ?? []).filter((edge) => edge.kind === kind).map(({ from }) => from);
       return origins.length > 0 ? `${kind} ${origins.join(", ")}` : [];
     });
     const facts = [...named, skipRange && `skipRange ${skipRange}`, deprecation !== undefined && "deprecated"];
@@ -49,7 +56,8 @@ function quoted(text: string): string {
 export function mermaidOf({ versions, edges }: Graph): string {
   const named = edges.filter(({ kind }) => kind !== "skipRange");
   const nodes = [...new Set([...versions.map(({ version }) => version), ...named.map(({ from }) => from)])];
-  const id = (version: string): string => `v${nodes.indexOf(version)}`;
+  const positions = new Map(nodes.map((version, position) => [version, position]));
+  const id = (version: string): string => `v${positions.get(version)}`;
   return [
     "flowchart BT",
     ...nodes.map((version) => `${id(version)}[${quoted(version)}]`),

@@ -5,7 +5,7 @@ import { messageOf, OlmError, problemsOf } from "../provider/common/errors.js";
 import { lockText, parseLock, type LockedPackages } from "../provider/plan/lock.js";
 import type { Invocation } from "./command.js";
 import { UsageError } from "./flags.js";
-import { readText } from "./sources.js";
+import { readText } from "./read-text.js";
 
 export function lockPathOf({ flags }: Invocation): string {
   if (flags.lock === undefined) throw new UsageError("Name the lock file with --lock <file>.");

@@ -9,6 +9,7 @@ import { hasPinnedImages, type LockedPackages } from "../provider/plan/lock.js";
 import type { ExtensionRequest } from "../provider/plan/request.js";
 import type { Invocation } from "./command.js";
 import { pullOptionsOf } from "./sources.js";
+import { requireSigned, signerOf } from "./verify.js";
 
 export function isSkipped(image: string, { flags }: Invocation): boolean {
   const prefixes = Object.fromEntries((flags["skip-image"] ?? []).map((prefix) => [prefix, prefix]));
@@ -48,9 +49,11 @@ export async function withPinnedImages(
   requestFor: (name: string) => ExtensionRequest,
   invocation: Invocation,
 ): Promise<LockedPackages> {
+  // A signature vouches for a digest, and not for what a tag will be later.
+  const pinsAll = invocation.flags["pin-images"] === true || signerOf(invocation, "images") !== undefined;
   const open = Object.entries(packages).flatMap(([name, { bundles }]) =>
     bundles
-      .filter((pin) => !pin.images && (invocation.flags["pin-images"] ?? inheritsPinning(before, name, pin)))
+      .filter((pin) => !pin.images && (pinsAll || inheritsPinning(before, name, pin)))
       .map((pin) => ({ name, pin })),
   );
   const tags = new Map(
@@ -73,4 +76,22 @@ export async function withPinnedImages(
   return Object.fromEntries(
     Object.entries(packages).map(([name, locked]) => [name, { ...locked, bundles: locked.bundles.map(pinned) }]),
   );
+}
+
+/** Checks every hop of the lock, also those that were there before, as a cluster may still have to take them. */
+export async function verifyLock(
+  packages: LockedPackages,
+  requestFor: (name: string) => ExtensionRequest,
+  invocation: Invocation,
+): Promise<void> {
+  const imageSigner = signerOf(invocation, "images");
+  if (!imageSigner && !signerOf(invocation, "bundles")) return;
+  const pins = Object.entries(packages).flatMap(([name, { bundles }]) => bundles.map((pin) => ({ name, pin })));
+  await mapReportingAll(pins, async ({ name, pin }) => {
+    // The request demands the bundle's own signature.
+    if (!imageSigner) return void (await fetchPinned(requestFor(name), pin));
+    const images = await imagesOfPin(pin, requestFor(name), invocation);
+    const pinned = images.map((image) => ({ image, digest: pin.images?.[image] }));
+    await requireSigned(pinned, imageSigner, pullOptionsOf(invocation));
+  });
 }

@@ -13,6 +13,7 @@ import type { Invocation } from "./command.js";
 import { UsageError } from "./flags.js";
 import type { Current } from "./lock-update.js";
 import { openCatalogs } from "./sources.js";
+import { signerOf } from "./verify.js";
 
 /** Tells what a lock's bundles provide and need, which the lock itself doesn't. */
 export class LockedBundles {
@@ -38,7 +39,7 @@ export class LockedBundles {
   }
 
   requestFor(name: string, pin?: Pin): ExtensionRequest {
-    const options = { provided: this.provided(pin) };
+    const options = { provided: this.provided(pin), verify: signerOf(this.invocation, "bundles") };
     return {
       package: name,
       options,

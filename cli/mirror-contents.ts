@@ -10,6 +10,7 @@ import type { LockedPackages } from "../provider/plan/lock.js";
 import type { Invocation } from "./command.js";
 import { aboutImage, imagesOfPin, isSkipped } from "./lock-images.js";
 import { openCatalogs, pullOptionsOf } from "./sources.js";
+import { requireSigned, signerOf } from "./verify.js";
 
 /** The images that the lock itself names. */
 function listedIn({ source, images = {} }: Pin): WantedImage[] {
@@ -28,9 +29,14 @@ async function wantedBy(packages: LockedPackages, invocation: Invocation): Promi
   const { sources, flags, warn } = invocation;
   const catalogs = sources.length > 0 ? await openCatalogs(invocation) : [];
   const { registry, ...pulling } = pullOptionsOf(invocation);
+  const verify = signerOf(invocation, "bundles");
   const pins = Object.entries(packages).flatMap(([name, { bundles }]) => bundles.map((pin) => ({ name, pin })));
   const ofPins = await mapReportingAll(pins, async ({ name, pin }) => {
-    const named = await imagesOfPin(pin, { ...pulling, package: name, options: { registry }, catalogs }, invocation);
+    const named = await imagesOfPin(
+      pin,
+      { ...pulling, package: name, options: { registry, verify }, catalogs },
+      invocation,
+    );
     const problem = sourceWarning(pin);
     if (problem) warn(problem);
     const unpinned = named.filter((image) => !Object.hasOwn(pin.images ?? {}, image));
@@ -57,8 +63,13 @@ export async function contentsOfLock(packages: LockedPackages, invocation: Invoc
   const options = pullOptionsOf(invocation);
   const wanted = await wantedBy(packages, invocation);
   invocation.progress(`Reading the manifests of ${countOf(wanted.length, "image")}`);
+  const pins = Object.values(packages).flatMap((locked) => locked.bundles);
+  const bundles = new Set(pins.flatMap(({ source }) => ("image" in source ? source.image : [])));
+  const [bundleSigner, imageSigner] = [signerOf(invocation, "bundles"), signerOf(invocation, "images")];
   const read = async (one: WantedImage): Promise<Artifact[]> => {
     const image = await readImage(one, options);
+    const signer = bundles.has(one.image) ? bundleSigner : imageSigner;
+    if (signer) await requireSigned([{ ...one, digest: image.manifest.digest }], signer, options);
     return [image, ...(invocation.flags["no-signatures"] ? [] : await readSignatures(image, options))];
   };
   return distinctArtifacts((await mapReportingAll(wanted, (one) => aboutImage(one.image, read(one)))).flat());

@@ -4,12 +4,12 @@ import { countOf } from "../provider/common/plural.js";
 import { printable } from "../provider/common/printable.js";
 import { copyArtifacts } from "../provider/mirror/copy.js";
 import { LayoutTarget } from "../provider/mirror/layout.js";
-import { isSignature, nameOf, type Artifact } from "../provider/mirror/model.js";
+import { absentIn, isSignature, nameOf, type Artifact } from "../provider/mirror/model.js";
 import { RegistryTarget, tagCollisions } from "../provider/mirror/registry-target.js";
 import { sizeText } from "../provider/oci/limits.js";
 import { canonicalHost, isImageReference, parseReference } from "../provider/oci/reference.js";
 import type { Answer, Invocation } from "./command.js";
-import { UsageError, type Flags } from "./flags.js";
+import { UsageError, VERIFY_FLAGS, type Flags } from "./flags.js";
 import { lockPathOf, readLock } from "./lock-file.js";
 import { contentsOfFolder, contentsOfLock } from "./mirror-contents.js";
 import { Code, literal, wrapped } from "./snippet.js";
@@ -29,7 +29,7 @@ function isPrefix(prefix: string): boolean {
   return isImageReference(image) && parseReference(image).registry === canonicalHost(prefix.replace(/\/.*/, ""));
 }
 
-function usageProblems({ words, flags }: Invocation, prefix: string | undefined, parallel: number): string[] {
+function usageProblems({ words, flags, sources }: Invocation, prefix: string | undefined, parallel: number): string[] {
   const problems: [boolean, string][] = [
     [words.length > 0, "mirror takes no package: it copies all of the lock."],
     [(prefix === undefined) === (flags["to-dir"] === undefined), "Give one of --to <prefix> and --to-dir <folder>."],
@@ -44,6 +44,14 @@ function usageProblems({ words, flags }: Invocation, prefix: string | undefined,
     [
       flags["from-dir"] !== undefined && flags["no-signatures"] === true,
       "--from-dir copies what the folder holds. Give --no-signatures to the run that writes it.",
+    ],
+    [
+      flags["from-dir"] !== undefined && VERIFY_FLAGS.some((name) => flags[name] !== undefined),
+      "--from-dir copies what the folder holds. Demand signatures of the run that writes it.",
+    ],
+    [
+      flags.verify?.includes("catalog") === true && sources.length === 0,
+      "--verify catalog needs a catalog. Name it with --catalog.",
     ],
     [
       !(Number.isInteger(parallel) && parallel >= 1 && parallel <= PARALLEL.most),
@@ -84,6 +92,10 @@ export async function mirror(invocation: Invocation): Promise<Answer> {
   const artifacts = await (fromDir
     ? contentsOfFolder(fromDir, packages, invocation)
     : contentsOfLock(packages, invocation));
+  for (const artifact of artifacts.filter(({ manifest }) => absentIn(manifest).length > 0))
+    invocation.warn(
+      `The source lacks ${countOf(absentIn(artifact.manifest).length, "platform")} of ${nameOf(artifact)}, and so will the copy.`,
+    );
   const collisions = tagCollisions(artifacts);
   if (collisions.length > 0)
     throw new OlmError([

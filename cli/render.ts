@@ -1,17 +1,19 @@
 import { messageOf } from "../provider/common/errors.js";
 import { cloneJson, isObject } from "../provider/common/json.js";
 import { withoutByteOrderMarks } from "../provider/common/yaml.js";
-import { parseYamlSource, positionAt } from "../provider/common/yaml-source.js";
+import { parseYamlSource, positionsIn } from "../provider/common/yaml-source.js";
 import { describe, groupKindOf, gvkOf, isBuiltIn, isCrd, type KubeObject } from "../provider/k8s/objects.js";
 import { mainContainersOf } from "../provider/k8s/pods.js";
 import { kindDefinedBy, type Deployment } from "../provider/k8s/types.js";
+import { droppedFieldWarning } from "../provider/kube/unknown-fields.js";
 import { warning } from "../provider/model/findings.js";
 import { conditionRoleName, OPERATOR_CONDITION, operatorConditionCrd } from "../provider/model/operator-condition.js";
 import { renderAlone } from "../provider/plan/standalone.js";
 import type { Answer, Invocation } from "./command.js";
 import { pairsOf, UsageError } from "./flags.js";
+import { withKnownFields } from "./known-fields.js";
+import { readText } from "./read-text.js";
 import { requestsOf } from "./requests.js";
-import { readText } from "./sources.js";
 import { yamlText } from "./yaml.js";
 
 function requireJson(text: string): void {
@@ -31,8 +33,9 @@ function configOf(given: string | undefined, warn: Invocation["warn"]): unknown 
   if (file === undefined) requireJson(given);
   const text = withoutByteOrderMarks(file === undefined ? given : readText(file, "--config"));
   const { documents, repeatedKeys } = parseYamlSource(text, name);
+  const positionAt = positionsIn(text);
   for (const { key, offset } of repeatedKeys) {
-    const place = file === undefined ? name : `${file}, line ${positionAt(text, offset).line},`;
+    const place = file === undefined ? name : `${file}, line ${positionAt(offset).line},`;
     warn(`${place} gives the key ${JSON.stringify(key)} twice, and only its last value counts. Keep one.`);
   }
   if (documents.length > 1) throw new UsageError(`${name} holds several documents. Keep one.`);
@@ -43,8 +46,6 @@ function configOf(given: string | undefined, warn: Invocation["warn"]): unknown 
     throw new UsageError(
       `${file} ${config === undefined ? "is empty" : "holds no object"}. Write it like {"watchNamespace":"apps"}, with # for comments.`,
     );
-  if (text.includes("\uFFFD") && JSON.stringify(config).includes("\uFFFD"))
-    throw new UsageError(`${file} holds a character that isn't UTF-8. Save it as UTF-8.`);
   return config;
 }
 
@@ -92,7 +93,9 @@ export async function render(invocation: Invocation): Promise<Answer> {
   const all = flags["operator-condition"]
     ? rendered.objects.toSpliced(1, 0, operatorConditionCrd)
     : withoutCondition(rendered.objects);
-  const objects = flags.crds ? all.filter(isCrd) : all;
+  const objects = (flags.crds ? all.filter(isCrd) : all).map((object) =>
+    withKnownFields(object, (path) => invocation.show([warning("field-dropped", droppedFieldWarning(object, path))])),
+  );
   invocation.show([...rendered.findings, ...apiWarnings(objects).map((text) => warning("api-unserved", text))]);
   return { data: objects, text: () => yamlText(objects) };
 }

@@ -38,10 +38,12 @@ async function answerTo(args: readonly string[], { env, stderr }: Terminal): Pro
   }
   if (rest.some((arg) => HELP_FLAGS.includes(arg))) return [commandHelp(command)];
   const given = parseFlags(rest, [...command.flags, ...SHARED_FLAGS]);
-  const progress = (line: string): void => stderr(`${printable(line)}\n`);
+  // A message may quote a catalog, whose line breaks must not start what looks like a message of ours.
+  const say = (text: string): void => stderr(`${text.replaceAll("\n", "\n  ")}\n`);
+  const progress = (line: string): void => say(printable(line));
   const warn = (message: string): void => progress(`warning: ${message}`);
   const show = (findings: readonly Finding[]): void =>
-    void printFindings(findings, (severity, text) => stderr(`${severity === "info" ? "note" : severity}: ${text}\n`));
+    void printFindings(findings, (severity, text) => say(`${severity === "info" ? "note" : severity}: ${text}`));
   const perform = await command.load();
   // The command that looks after the cache neither holds it nor shrinks it unasked.
   const release = name === "cache" ? undefined : leaseCache();

@@ -135,7 +135,7 @@ function overviewOf(
     provides: providedApis(entry.properties).map(gvkText).sort(),
     dependencies,
     ...facts,
-    graph: graphOf(pkg, channel),
+    graph: graphOf(pkg, channel, invocation.flags.json),
     snippet: snippetOf(specs, pkg.name, options, {
       hasDependencies: dependencies.length > 0,
       caFile: invocation.flags.ca,
@@ -149,7 +149,7 @@ export async function show(invocation: Invocation): Promise<Answer> {
   const [request] = await requestsOf(invocation);
   if (flags.graph) {
     const { pkg, channel } = headlessChannel(request, invocation) ?? choose(request, invocation);
-    const graph = graphOf(pkg, channel);
+    const graph = graphOf(pkg, channel, flags.json);
     return { data: graph, text: () => (flags.graph === "mermaid" ? mermaidOf(graph) : graphLines(graph).join("\n")) };
   }
   const choice = choose(request, invocation);

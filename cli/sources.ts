@@ -1,27 +1,19 @@
-import { readFileSync } from "node:fs";
 import type { CatalogIndex } from "../provider/catalog/model.js";
 import { openCatalog } from "../provider/catalog/open.js";
 import type { CatalogLocation, OpenedCatalog } from "../provider/catalog/source.js";
 import { allFinished } from "../provider/common/async.js";
-import { messageOf, OlmError, UnavailableError } from "../provider/common/errors.js";
-import { decodeText } from "../provider/common/text.js";
+import { OlmError, UnavailableError } from "../provider/common/errors.js";
 import type { RegistryOptions } from "../provider/oci/options.js";
 import type { PullOptions } from "../provider/oci/session.js";
 import type { Invocation } from "./command.js";
 import { pairsOf } from "./flags.js";
 import { locationOf, nameOf } from "./locations.js";
+import { readText } from "./read-text.js";
+import { signerOf } from "./verify.js";
 
 export const DEFAULT_CATALOG = "quay.io/operatorhubio/catalog:latest";
 
 export type ReadCatalog = OpenedCatalog & { readonly index: CatalogIndex };
-
-export function readText(path: string, flag: string): string {
-  try {
-    return decodeText(readFileSync(path), path);
-  } catch (error) {
-    throw new OlmError(`The file of ${flag} can't be read: ${messageOf(error)}`);
-  }
-}
 
 function certificatesIn(path: string): string {
   const text = readText(path, "--ca");
@@ -58,11 +50,14 @@ export async function openCatalogs(invocation: Invocation): Promise<ReadCatalog[
   const given = sources.length > 0 ? sources : [{ flag: "catalog", value: env.PULUMI_OLM_CATALOG || DEFAULT_CATALOG }];
   const locations = byName(given.map(({ flag, value }) => locationOf(flag, value)));
   const registry = registryOf(invocation);
+  const signer = signerOf(invocation, "catalog");
+  // The bundles are checked whichever catalog they come from.
+  const verify = signer && { ...signer, bundles: false };
   const opening = [...locations].map(async ([name, location], position) => {
     const cluster = "catalogSource" in location ? (await import("./cluster.js")).clusterOf(invocation) : undefined;
     const priority = locations.size - 1 - position;
     const opened = await openCatalog(
-      { name, location, priority, registry },
+      { name, location, priority, registry, verify },
       { cluster, onProgress: progress, session: invocation.registries },
     );
     if (!("index" in opened)) throw new UnavailableError(`Catalog "${name}" is unavailable: ${opened.reason}`);

@@ -12,7 +12,7 @@ import type { Answer, Invocation } from "./command.js";
 import { UsageError } from "./flags.js";
 import { changeLine, changesBetween } from "./lock-changes.js";
 import { lockPathOf, readLock, writeLock } from "./lock-file.js";
-import { withPinnedImages } from "./lock-images.js";
+import { verifyLock, withPinnedImages } from "./lock-images.js";
 import { checkRemoval, liesBehind, resolveUpdate, type Wanted } from "./lock-update.js";
 import { LockedBundles } from "./locked-bundles.js";
 import { rangeProblems } from "./requests.js";
@@ -118,6 +118,7 @@ export async function update(invocation: Invocation): Promise<Answer> {
   });
   const moved = { ...kept, ...Object.fromEntries(await allFinished(entries)) };
   const after = await withPinnedImages(moved, before, (name) => bundles.requestFor(name), invocation);
+  await verifyLock(after, (name) => bundles.requestFor(name), invocation);
   if (removed.length > 0) {
     // One that is named too starts afresh, and one that can't be read any more must still be removable.
     const leaving = Object.entries(before).filter(([name]) => removed.includes(name) && !wantedFor(name));

@@ -324,8 +324,8 @@ class ManifestsComponent extends pulumi.ComponentResource implements Manifests {
  * - `selector`: the catalogs whose labels match. One of your own has the label
  *   `olm.operatorframework.io/metadata.name`.
  * - `config.inline`: `config`.
- * - `serviceAccount.name`: `installAs`. The account and its roles must exist already; remove the field to install as
- *   yourself.
+ * - `serviceAccount.name`: `installAs`. The account and its roles must exist already. OLM ignores the field from
+ *   v1.11, so files for it may name an account without rights: remove the field to install as yourself.
  * - `upgradeConstraintPolicy: SelfCertified`: `force: ["upgradeEdges"]`.
  * - `crdUpgradeSafety.enforcement: None`: `force: ["crdSafety"]`.
  * - `progressDeadlineMinutes`: `timeoutSeconds`.

@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { isObject, LargeInteger } from "../provider/common/json.js";
+import { INPUT_LIMITS, TOO_DEEP } from "../provider/common/limits.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
 import { Secrets, type SecretValue } from "../provider/k8s/secrets.js";
 import { blocker, type Finding } from "../provider/model/findings.js";
@@ -56,8 +57,14 @@ export async function settle<T>(args: unknown): Promise<Settled<T>> {
   const found: [string, SecretValue][] = [];
   const dependencies = new Set<pulumi.Resource>();
   const findings: Finding[] = [];
+  let isTooDeep = false;
 
-  async function unwrap(output: pulumi.Output<unknown>, path: string, secret: boolean): Promise<unknown> {
+  async function unwrap(
+    output: pulumi.Output<unknown>,
+    path: string,
+    secret: boolean,
+    depth: number,
+  ): Promise<unknown> {
     const parts = partsOf(output);
     const [value, known, marked, resources] = await Promise.all([
       parts.promise(true),
@@ -71,20 +78,29 @@ export async function settle<T>(args: unknown): Promise<Settled<T>> {
       findings.push(blocker("options-invalid", problem));
       found.push([path, value]);
     }
-    return !known && (typeof value !== "object" || value === null) ? UNKNOWN : walk(value, path, secret || marked);
+    return !known && (typeof value !== "object" || value === null)
+      ? UNKNOWN
+      : walk(value, path, secret || marked, depth);
   }
 
-  async function walk(value: unknown, path: string, secret: boolean): Promise<unknown> {
-    if (value instanceof Promise) return walk(await value, path, secret);
-    if (pulumi.Output.isInstance(value)) return unwrap(value, path, secret);
+  async function walk(value: unknown, path: string, secret: boolean, depth: number): Promise<unknown> {
+    // The whole walk ends, as a value that contains itself twice has no end of paths.
+    if (isTooDeep) return UNKNOWN;
+    if (depth > INPUT_LIMITS.depth) {
+      isTooDeep = true;
+      throw new pulumi.RunError(`${path.split(".", 3).join(".").slice(0, 100)} contains itself, or ${TOO_DEEP}.`);
+    }
+    if (value instanceof Promise) return walk(await value, path, secret, depth);
+    if (pulumi.Output.isInstance(value)) return unwrap(value, path, secret, depth);
     if (sdk.isUnknown(value)) return UNKNOWN;
     if (typeof value === "function" || pulumi.Resource.isInstance(value) || value instanceof LargeInteger) return value;
-    if (value instanceof Date) return walk(value.toISOString(), path, secret);
-    if (Array.isArray(value)) return Promise.all(value.map((item, index) => walk(item, `${path}[${index}]`, secret)));
+    if (value instanceof Date) return walk(value.toISOString(), path, secret, depth);
+    if (Array.isArray(value))
+      return Promise.all(value.map((item, index) => walk(item, `${path}[${index}]`, secret, depth + 1)));
     if (typeof value === "object" && value !== null) {
       const entries = await Promise.all(
         Object.entries(value).map(
-          async ([key, item]) => [key, await walk(item, path ? `${path}.${key}` : key, secret)] as const,
+          async ([key, item]) => [key, await walk(item, path ? `${path}.${key}` : key, secret, depth + 1)] as const,
         ),
       );
       return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
@@ -95,7 +111,7 @@ export async function settle<T>(args: unknown): Promise<Settled<T>> {
     return value;
   }
 
-  const value = (await walk(args ?? {}, "", false)) as T;
+  const value = (await walk(args ?? {}, "", false, 0)) as T;
   // Inputs arrive in any order, and the list is stored.
   const secrets = new Secrets(found.sort(([a], [b]) => (a < b ? -1 : 1)).map(([, leaf]) => leaf));
   return { value, secrets, dependencies: [...dependencies], findings };

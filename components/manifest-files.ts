@@ -1,11 +1,12 @@
 import { spawnSync } from "node:child_process";
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { messageOf, OlmError, problemsOf } from "../provider/common/errors.js";
 import { compareText, isObject, textAt, textsAt } from "../provider/common/json.js";
-import { decodeText } from "../provider/common/text.js";
+import { INPUT_LIMITS } from "../provider/common/limits.js";
+import { decodeText, readTextFile } from "../provider/common/text.js";
+import { withoutByteOrderMarks } from "../provider/common/yaml.js";
 import { parseYamlSource } from "../provider/common/yaml-source.js";
-import { withoutByteOrderMarks, YAML_LIMITS } from "../provider/common/yaml.js";
 import type { ManifestText } from "../provider/manifests/index.js";
 
 const KUSTOMIZATION_NAMES = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -21,7 +22,7 @@ interface Source {
 }
 
 function read(name: string): ManifestText {
-  return { name, text: decodeText(readFileSync(name), name) };
+  return { name, text: readTextFile(name) };
 }
 
 function isFile(path: string): boolean {
@@ -75,7 +76,7 @@ function build(source: Source, flags: readonly string[]): ManifestText[] {
   for (const [tool, verb] of BUILDERS) {
     // An absolute path can't be taken for a flag or a Git URL.
     const { error, status, stdout, stderr } = spawnSync(tool, [verb, ...flags, resolve(folder)], {
-      maxBuffer: YAML_LIMITS.characters,
+      maxBuffer: INPUT_LIMITS.fileBytes,
       stdio: ["ignore", "pipe", "pipe"],
     });
     if (textAt(error, "code") === "ENOENT") continue;

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
 import { coalesced, once } from "../provider/common/async.js";
-import { cacheLimitOrNone, leaseCache, shrinkCache } from "../provider/common/cache-eviction.js";
+import { cacheLimitOrNone, leaseCache, leaseCacheForHours, shrinkCache } from "../provider/common/cache-eviction.js";
 import { cached } from "../provider/common/cached.js";
 import { UnavailableError } from "../provider/common/errors.js";
 import { printable } from "../provider/common/printable.js";
@@ -26,9 +26,12 @@ const LONGEST_SILENCE = 5000;
 /** Keeps what the run uses from being evicted, and keeps the cache within its limit. */
 function holdCache(): void {
   const limit = cacheLimitOrNone(process.env, (message) => void log([warning("cache-limit-invalid", message)]));
-  const release = leaseCache();
   // Nothing tells of an inline program's end, so it shrinks the cache at its start, and its lease runs out by itself.
-  if (!process.env.PULUMI_NODEJS_MONITOR) return void shrinkCache(limit);
+  if (!process.env.PULUMI_NODEJS_MONITOR) {
+    leaseCacheForHours();
+    return void shrinkCache(limit);
+  }
+  const release = leaseCache();
   process.once("exit", () => {
     release();
     shrinkCache(limit);

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { OlmError } from "../provider/common/errors.js";
 import { checkout } from "./checkout.js";
 import { start } from "./processes.js";
+import { apiFieldsModule } from "./reference/api-fields.js";
 import { commandsPage, findingsPage } from "./reference/pages.js";
 import { runTask } from "./task.js";
 
@@ -38,6 +39,7 @@ runTask(async (args) => {
   await Promise.all([rollUpDeclarations(), runTool("typedoc", "--options", "api/typedoc.json")]);
   const stale = [
     ...Object.entries(GENERATED).map(([path, fresh]) => ({ path, text: readFileSync(join(scratch, fresh), "utf8") })),
+    { path: "cli/api-fields.ts", text: apiFieldsModule() },
     { path: "docs/cli.md", text: commandsPage() },
     { path: "docs/findings.md", text: findingsPage() },
   ].filter(({ path, text }) => textOf(join(checkout, path)) !== text);

@@ -9,6 +9,8 @@ import {
   textAt,
   type JsonObject,
 } from "../common/json.js";
+import { isLeftover } from "../common/leftovers.js";
+import { Budget, checkFileSize, LimitError, MIB } from "../common/limits.js";
 import { decodeText } from "../common/text.js";
 import { parseYamlDocuments } from "../common/yaml.js";
 
@@ -22,24 +24,22 @@ export interface BundleContent {
   readonly properties: readonly JsonObject[];
 }
 
-export type ParseFile = (text: string, path: string) => unknown[];
+export type ParseFile = (text: string, path: string, budget: Budget) => unknown[];
 
 export const ANNOTATION_PREFIX = "operators.operatorframework.io.bundle.";
 
-const MIB = 1024 * 1024;
-export const BUNDLE_LIMITS = { fileBytes: 32 * MIB, totalBytes: 128 * MIB } as const;
+export const BUNDLE_LIMITS = { totalBytes: 128 * MIB } as const;
 
 /** Throws where a file, or the bundle up to and including it, is too large. */
 export function checkSize(path: string, bytes: number, totalBytes: number): void {
-  if (bytes > BUNDLE_LIMITS.fileBytes)
-    throw new OlmError(`${path} is larger than ${BUNDLE_LIMITS.fileBytes / MIB} MiB, the limit for a bundle's file.`);
+  checkFileSize(path, bytes);
   if (totalBytes > BUNDLE_LIMITS.totalBytes)
     throw new OlmError(`Its files are larger than ${BUNDLE_LIMITS.totalBytes / MIB} MiB, the limit for a bundle.`);
 }
 
-/** Leaves out hidden files and editors' backups, and what `metadata/` holds besides YAML and JSON. */
+/** Leaves out hidden files and what editors and file managers leave, and what `metadata/` holds besides YAML and JSON. */
 export function isBundleFile(path: string): boolean {
-  if (/(^|\/)\.|~$/.test(path)) return false;
+  if (/(^|\/)\./.test(path) || isLeftover(path)) return false;
   return path.startsWith("manifests/") || /^metadata\/[^/]+\.(ya?ml|json)$/i.test(path);
 }
 
@@ -72,6 +72,7 @@ export function parseContent(files: BundleFiles, parse: ParseFile = parseYamlDoc
   const properties: JsonObject[] = [];
   let annotations: JsonObject = {};
   const problems: string[] = [];
+  const budget = new Budget();
   let totalBytes = 0;
   for (const [path, bytes] of [...files].sort(([a], [b]) => compareText(a, b))) {
     if (!isBundleFile(path)) continue;
@@ -79,18 +80,19 @@ export function parseContent(files: BundleFiles, parse: ParseFile = parseYamlDoc
     try {
       if (path.split("/").length > 2)
         throw new OlmError(`${path} is in a subfolder, which OLM doesn't read. Move it into manifests/.`);
-      for (const document of parse(decodeText(bytes, path), path)) {
+      for (const document of parse(decodeText(bytes, path), path, budget)) {
         if (path.startsWith("manifests/")) {
-          manifests.push(...manifestsIn(document, path));
+          for (const manifest of manifestsIn(document, path)) manifests.push(manifest);
           continue;
         }
         if (isObject(document) && isObject(document.annotations))
           annotations = { ...document.annotations, ...annotations };
-        dependencies.push(...entriesIn(document, "dependencies", path));
-        properties.push(...entriesIn(document, "properties", path));
+        for (const entry of entriesIn(document, "dependencies", path)) dependencies.push(entry);
+        for (const entry of entriesIn(document, "properties", path)) properties.push(entry);
       }
     } catch (error) {
       problems.push(...problemsOf(error));
+      if (error instanceof LimitError) break;
     }
   }
   if (problems.length > 0) throw new OlmError(problems);
@@ -106,9 +108,9 @@ export function digestOf(content: BundleContent): string {
 }
 
 /** Parses only what a catalog needs of a bundle: its metadata, its CSV, and its CRDs without their bulky schemas. */
-export const skimFile: ParseFile = (text, path) => {
+export const skimFile: ParseFile = (text, path, budget) => {
   if (path.startsWith("metadata/") || /kind["']?\s*:\s*["']?ClusterServiceVersion/.test(text))
-    return parseYamlDocuments(text, path);
+    return parseYamlDocuments(text, path, budget);
   if (!text.includes("CustomResourceDefinition")) return [];
   const kept: string[] = [];
   let schemaIndent = Infinity;
@@ -119,9 +121,10 @@ export const skimFile: ParseFile = (text, path) => {
     kept.push(line);
   }
   try {
-    return parseYamlDocuments(kept.join("\n"), path);
-  } catch {
+    return parseYamlDocuments(kept.join("\n"), path, budget);
+  } catch (error) {
+    if (error instanceof LimitError) throw error;
     // An anchor inside a schema, or quoted text indented less than its key.
-    return parseYamlDocuments(text, path);
+    return parseYamlDocuments(text, path, budget);
   }
 };

@@ -1,4 +1,6 @@
-import { dig, isObject, LargeInteger, objectsAt, parseJson, type JsonObject } from "../common/json.js";
+import { dig, isObject, LargeInteger, objectsAt, type JsonObject } from "../common/json.js";
+import { LimitError } from "../common/limits.js";
+import { parseJsonInput } from "../common/yaml.js";
 import type { KubeObject } from "../k8s/objects.js";
 
 /** A scalar as text, as Go reads a number or boolean from YAML into a string field. Empty for anything else. */
@@ -22,8 +24,9 @@ export function jsonAnnotation(object: KubeObject, name: string): unknown {
   const value = dig(object, "metadata", "annotations", name);
   if (typeof value !== "string") return value ?? undefined;
   try {
-    return value.trim() === "" ? undefined : (parseJson(value) ?? undefined);
-  } catch {
+    return value.trim() === "" ? undefined : (parseJsonInput(value, `The annotation ${name}`) ?? undefined);
+  } catch (error) {
+    if (error instanceof LimitError) throw error;
     return value;
   }
 }

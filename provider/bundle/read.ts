@@ -77,7 +77,8 @@ function toUndigested(content: BundleContent): Omit<Bundle, "digest"> {
     channels: [
       ...new Set(
         annotation("channels")
-          .split(/\s*,\s*/)
+          .split(",")
+          .map((channel) => channel.trim())
           .filter(Boolean),
       ),
     ],

@@ -1,7 +1,9 @@
 import { messageOf, OlmError } from "../common/errors.js";
-import { transcodeToUtf8 } from "../common/text.js";
+import { Budget, LimitError } from "../common/limits.js";
+import { NOT_UTF8, transcodeToUtf8 } from "../common/text.js";
 import { parseYamlDocuments } from "../common/yaml.js";
-import { type Piece, Splitter } from "./split.js";
+import { CATALOG_LIMITS, tooManyObjects } from "./limits.js";
+import { Splitter, type Piece } from "./split.js";
 
 export type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
@@ -19,62 +21,81 @@ function packagesNamedIn(text: string): string[] {
   return [...new Set([...declared, ...valuesOf("package")])];
 }
 
-function parseText(text: string, fileName: string, isJson: boolean): unknown[] {
-  try {
-    if (isJson) return [JSON.parse(text)];
-  } catch {
-    // It may be several objects, or YAML in flow style.
-  }
-  // A directive belongs to the next document, which is in the next piece.
-  return parseYamlDocuments(text.replace(/^\uFEFF?%YAML .*$/gm, ""), fileName);
-}
+/** Finding a fault's line takes another pass from the top of its file. */
+const MOST_PLACED_FAULTS = 20;
 
-function parsePiece({ text, offset, line }: Piece, fileName: string, isJson: boolean): Parsed[] {
-  const attempt = (padded: string, name: string): Parsed[] | OlmError => {
+/** Reads the files of one catalog, which share its limits. */
+export class BlobReader {
+  private readonly budget = new Budget(CATALOG_LIMITS.objectBytes);
+  private documents = 0;
+  private faults = 0;
+
+  /** Streams the values of a file of concatenated JSON or multi-document YAML. One bad value doesn't end it. */
+  async *read(chunks: Chunks, fileName: string): AsyncGenerator<Parsed> {
+    this.faults = 0;
+    const splitter = new Splitter(fileName);
+    for await (const chunk of transcodeToUtf8(chunks))
+      for (const piece of splitter.push(chunk))
+        for (const parsed of this.parsePiece(piece, fileName, splitter.isJson === true)) yield parsed;
+
+    const rest = splitter.rest();
+    if (rest.text.trim() === "") return;
+    const parsed = this.parsePiece(rest, fileName, splitter.isJson === true);
+    const last = parsed.pop();
+    yield* parsed;
+    if (last && "fault" in last && splitter.isJson && !endsWithObject(rest.text))
+      yield { ...last, fault: `${fileName} ends in the middle of an object.`, cutShort: true };
+    else if (last) yield last;
+  }
+
+  private parseText(text: string, fileName: string, isJson: boolean): unknown[] {
+    this.budget.releaseValues();
+    if (text === "---\n") return [];
+    if (isJson) this.budget.requireRoomForJson(text, fileName);
     try {
-      return parseText(padded, name, isJson).map((value) => ({ value }));
-    } catch (error) {
-      if (error instanceof OlmError) return error;
-      throw error;
+      if (isJson) return [JSON.parse(text)];
+    } catch {
+      // It may be several objects, or YAML in flow style.
     }
-  };
-  const parsed = attempt(text, `${fileName}, counting from byte ${offset}`);
-  if (Array.isArray(parsed)) return parsed;
-
-  // An object that lost its end must not take the next ones with it.
-  const parts = isJson ? text.split(/(?<=\n)(?=\{)/) : [text];
-  if (parts.length > 1) {
-    let next: Omit<Piece, "text"> = { offset, line };
-    return parts.flatMap((part) => {
-      const piece = { ...next, text: part };
-      next = {
-        offset: next.offset + Buffer.byteLength(part),
-        line: next.line && next.line + part.split("\n").length - 1,
-      };
-      return parsePiece(piece, fileName, isJson);
-    });
+    // A directive belongs to the next document, which is in the next piece.
+    return parseYamlDocuments(text.replace(/^\uFEFF?%YAML .*$/gm, ""), fileName, this.budget);
   }
-  // Padded, so that the parser counts lines from the top of the file.
-  const placed = line === undefined ? parsed : attempt("\n".repeat(line - 1) + text, fileName);
-  const fault = messageOf(Array.isArray(placed) ? parsed : placed);
-  const packages = packagesNamedIn(text);
-  return packages.length === 0 ? [{ fault }] : packages.map((name) => ({ fault, package: name }));
-}
 
-/** Streams the values of a file of concatenated JSON or multi-document YAML. One bad value doesn't end it. */
-export async function* readBlobs(chunks: Chunks, fileName: string): AsyncGenerator<Parsed> {
-  const splitter = new Splitter(fileName);
-  for await (const chunk of transcodeToUtf8(chunks))
-    for (const piece of splitter.push(chunk)) yield* parsePiece(piece, fileName, splitter.isJson === true);
+  private parsePiece({ text, offset, line, isGarbled }: Piece, fileName: string, isJson: boolean): Parsed[] {
+    const attempt = (padded: string, name: string): Parsed[] | OlmError => {
+      if (isGarbled && text.includes("\uFFFD")) return new OlmError(`${name}: ${NOT_UTF8}`);
+      try {
+        return this.parseText(padded, name, isJson).map((value) => ({ value }));
+      } catch (error) {
+        if (error instanceof OlmError) return error;
+        throw error;
+      }
+    };
+    const parsed = attempt(text, `${fileName}, counting from byte ${offset}`);
+    this.documents += (Array.isArray(parsed) && parsed.length) || 1;
+    if (this.documents > CATALOG_LIMITS.objects) throw tooManyObjects();
+    if (Array.isArray(parsed)) return parsed;
 
-  const rest = splitter.rest();
-  if (rest.text.trim() === "") return;
-  const parsed = parsePiece(rest, fileName, splitter.isJson === true);
-  const last = parsed.pop();
-  yield* parsed;
-  if (last && "fault" in last && splitter.isJson && !endsWithObject(rest.text))
-    yield { ...last, fault: `${fileName} ends in the middle of an object.`, cutShort: true };
-  else if (last) yield last;
+    // An object that lost its end must not take the next ones with it.
+    const parts = isJson ? text.split(/(?<=\n)(?=\{)/) : [text];
+    if (parts.length > 1) {
+      let next: Omit<Piece, "text"> = { offset, line };
+      return parts.flatMap((part) => {
+        const piece = { ...next, isGarbled, text: part };
+        next = {
+          offset: next.offset + Buffer.byteLength(part),
+          line: next.line && next.line + part.split("\n").length - 1,
+        };
+        return this.parsePiece(piece, fileName, isJson);
+      });
+    }
+    const isPlaced = line !== undefined && !(parsed instanceof LimitError) && ++this.faults <= MOST_PLACED_FAULTS;
+    // Padded, so that the parser counts lines from the top of the file.
+    const placed = isPlaced ? attempt("\n".repeat(line - 1) + text, fileName) : parsed;
+    const fault = messageOf(Array.isArray(placed) ? parsed : placed);
+    const packages = packagesNamedIn(text);
+    return packages.length === 0 ? [{ fault }] : packages.map((name) => ({ fault, package: name }));
+  }
 }
 
 function endsWithObject(text: string): boolean {

@@ -3,10 +3,11 @@ import { storeBundle } from "../bundle/load.js";
 import { isCacheFailure, withScratchFile, writingCache } from "../common/cache.js";
 import { OlmError } from "../common/errors.js";
 import { compareText } from "../common/json.js";
+import { isLeftover } from "../common/leftovers.js";
 import { gvkText, type Gvk } from "../k8s/objects.js";
-import { readBlobs, type Chunks } from "./blobs.js";
+import { BlobReader, type Chunks } from "./blobs.js";
 import { catalogCachePath, openIndexFile, writeIndexFile, type IndexFile } from "./index-file.js";
-import { CATALOG_LIMITS } from "./limits.js";
+import { CATALOG_LIMITS, tooManyObjects } from "./limits.js";
 import { inlineManifests, packageOf, recordOf, type BundleRecord, type CatalogRecord } from "./records.js";
 import { Spool, type Extent } from "./spool.js";
 import { blame, isForeign, type Stray } from "./strays.js";
@@ -34,6 +35,7 @@ export class Indexer {
   private readonly files = new Map<string, FileState>();
   /** The versions of a package mostly provide the same APIs, so each list is held once. */
   private readonly apiLists = new Map<string, string>();
+  private readonly reader = new BlobReader();
   private objects = 0;
   private reportedAt = Date.now();
 
@@ -44,9 +46,11 @@ export class Indexer {
 
   /** Reads a file of JSON or YAML, in place of any earlier one with that path. */
   async addFile(path: string, chunks: Chunks): Promise<void> {
+    // A backup would declare its package a second time.
+    if (isLeftover(path) || /\.(bak|orig)$/i.test(path)) return;
     this.files.delete(path);
     const file = this.file(path);
-    for await (const parsed of readBlobs(chunks, path)) {
+    for await (const parsed of this.reader.read(chunks, path)) {
       if ("value" in parsed) await this.addBlob(path, parsed.value);
       else if (parsed.package === undefined || parsed.cutShort)
         this.addStray(file, { ...parsed, message: parsed.fault });
@@ -107,8 +111,7 @@ export class Indexer {
   }
 
   private add(path: string, name: string, record: CatalogRecord): void {
-    if (++this.objects > CATALOG_LIMITS.objects)
-      throw new OlmError(`It is over the limit of ${CATALOG_LIMITS.objects} objects. Split it into several catalogs.`);
+    if (++this.objects > CATALOG_LIMITS.objects) throw tooManyObjects();
     const file = this.file(path);
     const bundle = record.kind === "bundle" ? record : undefined;
     file.packages.add(name);

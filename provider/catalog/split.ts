@@ -1,9 +1,12 @@
+import { isUtf8 } from "node:buffer";
 import { checkSize } from "../oci/limits.js";
 import { CATALOG_LIMITS } from "./limits.js";
 
 /** A stretch of a file that holds whole values: nearly always exactly one. */
 export interface Piece {
   readonly text: string;
+  /** `text` stands for bytes that aren't UTF-8. */
+  readonly isGarbled?: boolean;
   readonly offset: number;
   /** The line is unknown far into a file, where counting would slow indexing down. */
   readonly line?: number;
@@ -59,7 +62,7 @@ export class Splitter {
     this.checkSize(end);
     const bytes = this.pending.subarray(0, end);
     const line = this.offset < COUNT_LINES_UP_TO ? this.line : undefined;
-    const piece = { text: bytes.toString(), offset: this.offset, line };
+    const piece = { text: bytes.toString(), isGarbled: !isUtf8(bytes), offset: this.offset, line };
     if (line) for (let at = bytes.indexOf(NEWLINE); at >= 0; at = bytes.indexOf(NEWLINE, at + 1)) this.line++;
     this.offset += end;
     this.pending = this.pending.subarray(end);

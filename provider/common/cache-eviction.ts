@@ -126,13 +126,18 @@ export function shrinkCache(limit: number): Eviction {
 }
 
 /** Until the lease is released, no process evicts what has been used since it was taken. Gives its release. */
-export function leaseCache(): () => void {
-  const path = cachePath("runs", `${machineId()}-${process.pid}-${randomUUID()}`);
+export function leaseCache(id: string = randomUUID()): () => void {
+  const path = cachePath("runs", `${machineId()}-${process.pid}-${id}`);
   ifPossible(() => {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    writeFileSync(path, "");
+    writeFileSync(path, "", { flag: "wx" });
   });
   return () => ifPossible(() => rmSync(path));
+}
+
+/** For a run whose end nothing tells of. Those that a process starts in one hour share a lease, which runs out by itself. */
+export function leaseCacheForHours(): void {
+  leaseCache(String(Math.floor(Date.now() / HOUR)).padStart(36, "0"));
 }
 
 /** For a run that has other work to do: a faulty setting only warns, and then nothing is evicted. */

@@ -18,13 +18,15 @@ export function printableJson(json: string): string {
 }
 
 /**
- * A copy for Pulumi's diff to show, and for nothing to apply. Bidirectional controls are spelt out, since the diff prints
- * some text as it is, and large integers are text, since it would round them.
+ * A copy for Pulumi's diff to show, and for nothing to apply. Control characters are spelt out, since the diff prints
+ * keys and some text as they are, and large integers are text, since it would round them.
  */
 export function forDiff<T>(value: T): T {
-  if (typeof value === "string") return value.replace(/\p{Bidi_Control}/gu, unicodeEscape) as T;
+  if (typeof value === "string") return value.split("\r\n").map(printable).join("\r\n") as T;
   if (value instanceof LargeInteger) return value.digits as T;
   if (Array.isArray(value)) return value.map(forDiff) as T;
   if (!isObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [forDiff(key), forDiff(item)])) as T;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [printable(key).replaceAll("\n", unicodeEscape), forDiff(item)]),
+  ) as T;
 }

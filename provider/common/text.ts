@@ -1,6 +1,8 @@
+import { readFileSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import type * as Encoding from "@exodus/bytes/encoding-lite.js";
 import { OlmError } from "./errors.js";
+import { checkFileSize } from "./limits.js";
 
 /** The cause and the fix for text with NUL characters, which none of the formats that we read allows. */
 export const NOT_TEXT = "it holds NUL characters, as UTF-16 without a byte order mark does. Save it as UTF-8.";
@@ -11,14 +13,28 @@ function encoding(): typeof Encoding {
   return load("@exodus/bytes/encoding-lite.js") as typeof Encoding;
 }
 
-/** The WHATWG `decode`: UTF-8, unless a byte order mark says UTF-16. */
+export const NOT_UTF8 = "it holds a character that isn't UTF-8. Save it as UTF-8.";
+
+/** UTF-8, unless a byte order mark says UTF-16. Other bytes are refused, as `kubectl` refuses them. */
 export function decodeText(bytes: Uint8Array, fileName: string): string {
-  const text = encoding().legacyHookDecode(bytes);
+  const { getBOMEncoding, TextDecoder } = encoding();
+  let text: string;
+  try {
+    text = new TextDecoder(getBOMEncoding(bytes) ?? "utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new OlmError(`${fileName}: ${bytes.includes(0) ? NOT_TEXT : NOT_UTF8}`);
+  }
   if (text.includes("\0")) throw new OlmError(`${fileName}: ${NOT_TEXT}`);
   return text;
 }
 
-/** The same `decode` for a file that is too large to hold, with the text given as UTF-8. */
+/** Measures a file before it reads it. */
+export function readTextFile(path: string): string {
+  checkFileSize(path, statSync(path).size);
+  return decodeText(readFileSync(path), path);
+}
+
+/** For a file that is too large to hold: its text as UTF-8, which the caller checks piece by piece. */
 export async function* transcodeToUtf8(
   chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
 ): AsyncGenerator<Uint8Array> {

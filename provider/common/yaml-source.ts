@@ -1,4 +1,5 @@
 import type * as JsYaml from "js-yaml";
+import { Budget } from "./limits.js";
 import { isMergeKey, jsonObjectsIn, loadYaml, parseYamlDocuments, YamlError } from "./yaml.js";
 
 /** Where a value is written, and how. */
@@ -24,6 +25,8 @@ interface Composed extends SourceNode {
 
 type Children = Map<string | number, { offset: number; node?: SourceNode }>;
 
+const NO_CHILDREN: SourceNode["children"] = new Map();
+
 /** Builds nodes from the parser's events, which say only where it began and stopped reading each. */
 class NodeBuilder {
   readonly roots: Composed[] = [];
@@ -46,7 +49,7 @@ class NodeBuilder {
   }
 
   private skipBlanks(offset: number): number {
-    const blanks = /(?:\s|#.*)*/y;
+    const blanks = /(?:\s+|#.*)*/y;
     blanks.lastIndex = offset;
     return blanks.test(this.text) ? blanks.lastIndex : offset;
   }
@@ -56,12 +59,14 @@ class NodeBuilder {
     const [first] = parts;
     // The parser first tries a node as a mapping's key, and keeps that result where no colon follows.
     if (first && first.end > first.offset && Object.is(first.result, result)) return { ...first, offset, end };
+    if (parts.length === 0 && typeof result === "object" && result && state.kind !== null)
+      return { offset, end, result, children: NO_CHILDREN };
     if (state.kind === "mapping") return { offset, end, result, children: this.entriesOf(parts) };
     if (state.kind === "sequence") return { offset, end, result, children: itemsOf(result as unknown[], parts) };
     const written = this.text.slice(offset, end).trim();
     const aliased = this.anchors.get(/^\*(\S+)/.exec(written)?.[1] ?? "");
     const spelling = written.replace(/^(?:[&!]\S*\s+)*["']?|["']$/g, "");
-    return { spelling, children: new Map(), ...aliased, offset, end, result };
+    return { spelling, children: NO_CHILDREN, ...aliased, offset, end, result };
   }
 
   private entriesOf(parts: readonly Composed[]): Children {
@@ -98,14 +103,22 @@ function itemsOf(items: readonly unknown[], parts: readonly Composed[]): Childre
   return children;
 }
 
-/** The 1-based line and column of an offset. */
-export function positionAt(text: string, offset: number): { line: number; column: number } {
-  const lines = text.slice(0, offset).split(/\r\n?|\n/);
-  return { line: lines.length, column: (lines.at(-1) ?? "").length + 1 };
+/** Gives the 1-based line and column of each offset. The lines are found once, on the first call. */
+export function positionsIn(text: string): (offset: number) => { line: number; column: number } {
+  let starts: number[] | undefined;
+  return (offset) => {
+    starts ??= [0, ...Array.from(text.matchAll(/\r\n?|\n/g), (end) => end.index + end[0].length)];
+    let [line, after] = [0, starts.length];
+    while (after - line > 1) {
+      const middle = (line + after) >> 1;
+      if ((starts[middle] ?? 0) <= offset) line = middle;
+      else after = middle;
+    }
+    return { line: line + 1, column: offset - (starts[line] ?? 0) + 1 };
+  };
 }
 
-/** As `parseYamlDocuments`, with where each value is written. Offsets count in `text`, which has no byte order mark. */
-export function parseYamlSource(text: string, fileName: string): YamlSource {
+function nodesOf(text: string, fileName: string): NodeBuilder {
   const builder = new NodeBuilder(text);
   let offset = 0;
   try {
@@ -123,9 +136,24 @@ export function parseYamlSource(text: string, fileName: string): YamlSource {
       position: last?.end === position && last.spelling ? last.offset : position,
     });
   }
-  const nodes = builder.roots.filter(({ result }) => result !== null && result !== undefined);
+  return builder;
+}
+
+/** As `parseYamlDocuments`, with where each value is written. Offsets count in `text`, which has no byte order mark. */
+export function parseYamlSource(text: string, fileName: string, budget = new Budget()): YamlSource {
+  let values: unknown[];
+  try {
+    // Nodes take more memory than values, so the limits come first.
+    values = parseYamlDocuments(text, fileName, budget);
+  } catch (error) {
+    // It fails again, with a better place.
+    if (error instanceof YamlError && error.mark) nodesOf(text, fileName);
+    throw error;
+  }
+  const { roots, repeatedKeys } = nodesOf(text, fileName);
+  const nodes = roots.filter(({ result }) => result !== null && result !== undefined);
   return {
-    documents: parseYamlDocuments(text, fileName).map((value, at) => ({ value, node: nodes[at] })),
-    repeatedKeys: [...builder.repeatedKeys].map(([at, key]) => ({ key, offset: at })),
+    documents: values.map((value, at) => ({ value, node: nodes[at] })),
+    repeatedKeys: [...repeatedKeys].map(([at, key]) => ({ key, offset: at })),
   };
 }

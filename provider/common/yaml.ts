@@ -1,20 +1,17 @@
 import { createRequire } from "node:module";
 import type * as JsYaml from "js-yaml";
 import { OlmError } from "./errors.js";
-import { isObject, LargeInteger, parseQuietly, type JsonObject } from "./json.js";
+import {
+  isDeeperThan,
+  isObject,
+  LargeInteger,
+  mayHoldLargeInteger,
+  parseJson,
+  parseQuietly,
+  type JsonObject,
+} from "./json.js";
+import { Budget, INPUT_LIMITS, LimitError, TOO_DEEP } from "./limits.js";
 import { NOT_TEXT } from "./text.js";
-
-const MIB = 1024 * 1024;
-
-export const YAML_LIMITS = {
-  characters: 256 * MIB,
-  depth: 200,
-  /** Aliases may grow a file to `VALUE_WEIGHT` times its length plus this. */
-  aliasGrowth: 16 * MIB,
-} as const;
-
-/** What a value counts for against the alias limit, besides its text. */
-const VALUE_WEIGHT = 8;
 
 /** Stands for a `<<` key until `expand` merges it. */
 const MERGE_MARK = "\0merge ";
@@ -85,30 +82,30 @@ function goSchema({ FAILSAFE_SCHEMA, Type }: typeof JsYaml): JsYaml.Schema {
   });
 }
 
-function tooDeep(): string {
-  return `it nests deeper than ${YAML_LIMITS.depth} levels, or an alias contains itself.`;
-}
+let schema: JsYaml.Schema | undefined;
+
+const DEEP_OR_CYCLIC = `it ${TOO_DEEP}, or an alias contains itself.`;
 
 /** Text pasted from a web page fails for reasons that the parser's message doesn't name. */
 function pastingHint(text: string): string {
   if (/^```/m.test(text)) return " Remove the Markdown fence (```) around it.";
-  if (/^\s*\/\/ /m.test(text)) return " A comment starts with #, not with //.";
+  if (/^[ \t]*\/\/ /m.test(text)) return " A comment starts with #, not with //.";
   const found = /(?:^ *-?|:)\u00A0/m.exec(text);
   if (found === null) return "";
   return ` Line ${text.slice(0, found.index).split("\n").length} has a no-break space where a plain space belongs.`;
 }
 
 /** The library's documents, in which aliases are still shared and merge keys unapplied. */
-export function loadYaml(text: string, fileName: string, listener?: JsYaml.LoadOptions["listener"]): unknown[] {
+export function loadYaml(text: string, fileName: string, listener: JsYaml.LoadOptions["listener"]): unknown[] {
   const library = load("js-yaml") as typeof JsYaml;
-  const options = { schema: goSchema(library), json: true, maxDepth: YAML_LIMITS.depth + 2, listener };
+  const options = { schema: (schema ??= goSchema(library)), json: true, maxDepth: INPUT_LIMITS.depth + 2, listener };
   try {
     return library.loadAll(withoutByteOrderMarks(text), null, options);
   } catch (error) {
     if (!(error instanceof library.YAMLException)) throw error;
     if (text.includes("\0")) throw new YamlError(fileName, NOT_TEXT);
     const reason = error.reason.includes("maxDepth")
-      ? tooDeep()
+      ? DEEP_OR_CYCLIC
       : `not valid YAML or JSON: ${error.reason}.${pastingHint(text)}`;
     throw new YamlError(fileName, reason, error.mark);
   }
@@ -141,15 +138,13 @@ export function jsonObjectsIn(text: string): { text: string; value: unknown }[] 
 }
 
 /** Copies aliases out and applies merge keys, within the limits, so that the result is a plain JSON tree. */
-function expand(documents: unknown[], length: number, fileName: string): unknown[] {
-  let budget = length * VALUE_WEIGHT + YAML_LIMITS.aliasGrowth;
+function expand(documents: unknown[], budget: Budget, fileName: string): unknown[] {
   const refuse = (reason: string): never => {
     throw new YamlError(fileName, reason);
   };
   const copy = (value: unknown, depth: number): unknown => {
-    budget -= VALUE_WEIGHT + (typeof value === "string" ? value.length : 0);
-    if (budget < 0) refuse(`its aliases expand to more than ${YAML_LIMITS.aliasGrowth / MIB} MiB. Use fewer aliases.`);
-    if (depth > YAML_LIMITS.depth) refuse(tooDeep());
+    budget.spend(typeof value === "string" ? value.length : 0, fileName);
+    if (depth > INPUT_LIMITS.depth) refuse(DEEP_OR_CYCLIC);
     if (typeof value === "string") return isMergeKey(value) ? "<<" : value;
     if (typeof value === "bigint") return LargeInteger.of(value);
     if (Number.isNaN(value)) refuse("Kubernetes has no .inf or .nan. Put the value in quotes.");
@@ -157,7 +152,7 @@ function expand(documents: unknown[], length: number, fileName: string): unknown
     if (!isObject(value)) return value;
     const entries: [string, unknown][] = [];
     for (const key of Object.keys(value)) {
-      budget -= key.length;
+      budget.spend(key.length, fileName);
       const item = copy(value[key], depth + 1);
       if (isMergeKey(key)) {
         const sources = [item].flat().reverse();
@@ -171,12 +166,24 @@ function expand(documents: unknown[], length: number, fileName: string): unknown
 }
 
 /** The documents of a YAML or JSON file, as Kubernetes' Go parser reads them. Empty documents are left out. */
-export function parseYamlDocuments(text: string, fileName: string): unknown[] {
-  if (text.length > YAML_LIMITS.characters)
-    throw new YamlError(
-      fileName,
-      `it is larger than ${YAML_LIMITS.characters / MIB} MiB. Split it into several files.`,
-    );
-  const documents = jsonObjectsIn(text)?.map(({ value }) => value) ?? loadYaml(text, fileName);
-  return expand(documents, text.length, fileName).filter((document) => document !== null && document !== undefined);
+export function parseYamlDocuments(text: string, fileName: string, budget = new Budget()): unknown[] {
+  budget.admit(text, fileName);
+  if (/^\s*\{/.test(text)) budget.requireRoomForJson(text, fileName);
+  let nodes = 0;
+  // The parser reports a node up to twice. This only stops it in time, and `expand` counts exactly.
+  const count = (event: JsYaml.EventType): void => {
+    if (event === "open") budget.requireRoom(++nodes / 2, fileName);
+  };
+  const documents = jsonObjectsIn(text)?.map(({ value }) => value) ?? loadYaml(text, fileName, count);
+  return expand(documents, budget, fileName).filter((document) => document !== null && document !== undefined);
+}
+
+/** One JSON value, within the same limits. Throws `SyntaxError` for other text. */
+export function parseJsonInput(text: string, name: string): unknown {
+  const budget = new Budget();
+  budget.admit(text, name);
+  budget.requireRoomForJson(text, name);
+  const value: unknown = JSON.parse(text);
+  if (isDeeperThan(value, INPUT_LIMITS.depth)) throw new LimitError(`${name} ${TOO_DEEP}.`);
+  return mayHoldLargeInteger(text) ? parseJson(text) : value;
 }

@@ -1,9 +1,9 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, join, posix, resolve, win32 } from "node:path";
 import { messageOf, OlmError } from "../common/errors.js";
 import { thisHost, type Host } from "../common/host.js";
 import { isObject, objectsAt, textAt, type JsonObject } from "../common/json.js";
-import { decodeText } from "../common/text.js";
+import { readTextFile } from "../common/text.js";
 import { parseYamlDocuments } from "../common/yaml.js";
 
 /** The options of `@pulumi/kubernetes` that choose a cluster. Stored in Pulumi state, as a secret. */
@@ -47,7 +47,7 @@ function parse(text: string, folder: string, label: string): Section {
 /** A kubeconfig, or a file that one names. */
 export function textOfFile(path: string, label: string): string {
   try {
-    return decodeText(readFileSync(path), path);
+    return readTextFile(path);
   } catch (error) {
     if (error instanceof OlmError) throw new OlmError(`${label} ${error.message}`);
     throw new OlmError(`${label} ${path} can't be read: ${messageOf(error)}. Check its path and permissions.`);

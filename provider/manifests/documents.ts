@@ -1,4 +1,5 @@
 import { canonicalJson, isObject, textAt } from "../common/json.js";
+import { Budget } from "../common/limits.js";
 import { didYouMean } from "../common/suggest.js";
 import { gvkOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import type { Finding } from "../model/findings.js";
@@ -131,7 +132,8 @@ function readManifest(root: Field, others: OtherObject[]): Manifest | undefined 
 /** The OLM and ODLM objects in some files, each one once, and every Namespace. The rest go to `others`. */
 export function readDocuments(texts: readonly ManifestText[], findings: Finding[], others: OtherObject[]): Manifest[] {
   const manifests = new Map<string | Manifest, Manifest>();
-  for (const root of texts.flatMap((text) => parseFields(text, findings)).flatMap(withoutLists)) {
+  const budget = new Budget();
+  for (const root of texts.flatMap((text) => parseFields(text, findings, budget)).flatMap(withoutLists)) {
     const manifest = readManifest(root, others);
     if (!manifest) continue;
     const key =

@@ -32,8 +32,7 @@ export class Field {
   /** `message` goes on from the field's path, or stands alone for a whole object. */
   report(severity: Finding["severity"], code: Finding["code"], message: string): undefined {
     const text = `${this.location}: ${this.path === "" ? "" : `${this.path} `}${message}`;
-    if (!this.findings.some((finding) => finding.message === text))
-      this.findings.push({ code, severity, message: text });
+    this.findings.push({ code, severity, message: text });
     return undefined;
   }
 

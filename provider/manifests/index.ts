@@ -107,6 +107,7 @@ export function readManifests(
     extensions,
     operands,
     namespaces: unlessEmpty(Object.fromEntries(marked)),
-    findings,
+    // A field may be read, and so report, more than once.
+    findings: [...new Map(findings.map((finding) => [finding.message, finding])).values()],
   });
 }

@@ -1,23 +1,28 @@
+import { OlmError } from "../common/errors.js";
+import { Budget } from "../common/limits.js";
 import { withoutByteOrderMarks, YamlError } from "../common/yaml.js";
-import { parseYamlSource, positionAt, type SourceNode, type YamlSource } from "../common/yaml-source.js";
+import { parseYamlSource, positionsIn, type SourceNode, type YamlSource } from "../common/yaml-source.js";
 import { blocker, type Finding } from "../model/findings.js";
 import { Field, type Place } from "./field.js";
 import type { ManifestText } from "./model.js";
 
 /** The documents of a file, each value with the place where it is written. */
-export function parseFields({ name, text: saved, built }: ManifestText, findings: Finding[]): Field[] {
+export function parseFields({ name, text: saved, built }: ManifestText, findings: Finding[], budget: Budget): Field[] {
   const text = withoutByteOrderMarks(saved);
+  const positionAt = positionsIn(text);
   const locate = (offset: number): string => {
-    const { line, column } = positionAt(text, offset);
+    const { line, column } = positionAt(offset);
     return `${name}:${line}:${column}`;
   };
 
   let source: YamlSource;
   try {
-    source = parseYamlSource(text, name);
+    source = parseYamlSource(text, name, budget);
   } catch (error) {
-    if (!(error instanceof YamlError)) throw error;
-    findings.push(blocker("manifest-invalid", `${locate(error.mark?.position ?? 0)}: ${error.reason}`));
+    if (!(error instanceof OlmError)) throw error;
+    const message =
+      error instanceof YamlError ? `${locate(error.mark?.position ?? 0)}: ${error.reason}` : error.message;
+    findings.push(blocker("manifest-invalid", message));
     return [];
   }
   // A failed export leaves an empty file, and going on would uninstall what it held. One of comments alone is meant.

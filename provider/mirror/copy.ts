@@ -70,7 +70,9 @@ class Copier {
   async copy(artifact: Artifact, manifest: Manifest = artifact.manifest): Promise<void> {
     const { repository } = artifact;
     if (await this.step("manifests", () => this.target.hasManifest(repository, manifest))) {
-      for (const { digest, size } of manifestsIn(manifest).flatMap(({ blobs }) => blobs)) this.done.set(digest, size);
+      for (const { digest, size } of manifest.blobs) this.done.set(digest, size);
+      // An earlier source may have lacked some platforms.
+      await allFinished(manifest.children.map((child) => this.copy(artifact, child)));
       return;
     }
     await allFinished([

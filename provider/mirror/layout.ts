@@ -10,7 +10,9 @@ import { decodeText } from "../common/text.js";
 import { hashFor, holds, matches, type Descriptor } from "../oci/content.js";
 import { descriptorOf } from "../oci/manifest.js";
 import { isImageReference, parseReference, type ImageReference } from "../oci/reference.js";
+import { NotHeldError } from "../oci/repository.js";
 import {
+  absentIn,
   DamagedError,
   isSignature,
   nameOf,
@@ -24,6 +26,8 @@ import {
 } from "./model.js";
 
 const REF_NAME = "org.opencontainers.image.ref.name";
+/** Tells the platforms that the source lacked from files that were lost on the way. */
+const ABSENT = "dev.pulumi-olm.absent-manifests";
 const CHUNK_BYTES = 256 * 1024;
 
 function blobPath(folder: string, digest: string): string {
@@ -45,13 +49,14 @@ function referenceOf(entry: JsonObject): ImageReference | undefined {
   return reference?.name === `${reference?.registry}/${reference?.repository}` ? reference : undefined;
 }
 
-function contentOf(folder: string): Content {
+function contentOf(folder: string, absent: readonly string[]): Content {
   const unreadable = (error: unknown): OlmError =>
     new OlmError(
       `${folder} is incomplete (${messageOf(error)}). Run mirror --to-dir again, and carry all of the folder.`,
     );
   return {
     async manifest(digest) {
+      if (absent.includes(digest)) throw new NotHeldError(`${folder} has no manifest ${digest}.`);
       const bytes = await readFile(blobPath(folder, digest)).catch((error) => Promise.reject(unreadable(error)));
       if (!matches(hashFor(digest).update(bytes), digest)) throw new DamagedError(digest, folder);
       return bytes;
@@ -70,12 +75,12 @@ function contentOf(folder: string): Content {
 export async function readLayout(folder: string): Promise<{ artifacts: Artifact[]; unnamed: number }> {
   if (!existsSync(join(folder, "index.json")))
     throw new OlmError(`${folder} has no index.json. Name a folder that mirror --to-dir has finished writing.`);
-  const content = contentOf(folder);
   const entries = await entriesIn(folder);
   const read = await inBatches(entries, async (entry): Promise<Artifact[]> => {
     const reference = referenceOf(entry);
     if (!reference) return [];
     const { name, registry, repository, tag } = reference;
+    const content = contentOf(folder, textAt(entry, "annotations", ABSENT)?.split(",") ?? []);
     const manifest = await readManifest(content, descriptorOf(entry, name).digest, name);
     return [{ registry, repository, tag, manifest, content }];
   });
@@ -135,8 +140,8 @@ export class LayoutTarget implements Target {
   async publish(artifacts: readonly Artifact[]): Promise<void> {
     const path = join(this.folder, "index.json");
     const entries = new Map<string, JsonObject>();
-    const add = (name: string, entry: JsonObject): void =>
-      void entries.set(name, { ...entry, annotations: { [REF_NAME]: name } });
+    const add = (name: string, entry: JsonObject, absent?: string): void =>
+      void entries.set(name, { ...entry, annotations: { [REF_NAME]: name, [ABSENT]: absent || undefined } });
     for (const entry of existsSync(path) ? await entriesIn(this.folder) : [])
       entries.set(textAt(entry, "annotations", REF_NAME) ?? JSON.stringify(entry), entry);
     for (const artifact of artifacts) {
@@ -144,8 +149,12 @@ export class LayoutTarget implements Target {
       const former = entries.get(nameOf(artifact));
       // An earlier lock may still need the image that the tag has left.
       if (former && former.digest !== manifest.digest && !isSignature(artifact))
-        add(`${registry}/${repository}@${String(former.digest)}`, former);
-      add(nameOf(artifact), { mediaType: manifest.mediaType, digest: manifest.digest, size: manifest.size });
+        add(`${registry}/${repository}@${String(former.digest)}`, former, textAt(former, "annotations", ABSENT));
+      add(
+        nameOf(artifact),
+        { mediaType: manifest.mediaType, digest: manifest.digest, size: manifest.size },
+        absentIn(manifest).join(),
+      );
     }
     const index = { schemaVersion: 2, mediaType: OCI_INDEX, manifests: [...entries.values()] };
     await writing(this.folder, async () => {

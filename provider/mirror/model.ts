@@ -3,6 +3,7 @@ import { OlmError } from "../common/errors.js";
 import { dig, objectsAt, parseQuietly, textAt, textsAt } from "../common/json.js";
 import type { Descriptor } from "../oci/content.js";
 import { DEEPEST_INDEX, descriptorOf, notAnImage } from "../oci/manifest.js";
+import { NotHeldError } from "../oci/repository.js";
 
 export const OCI_INDEX = "application/vnd.oci.image.index.v1+json";
 const OCI_MANIFEST = "application/vnd.oci.image.manifest.v1+json";
@@ -24,6 +25,8 @@ export interface Manifest extends Descriptor {
   readonly bytes: Buffer;
   readonly blobs: readonly Descriptor[];
   readonly children: readonly Manifest[];
+  /** The digests that an index lists and its source lacks, as after a copy of some platforms only. */
+  readonly absent: readonly string[];
   /** The digest of the image that it is a referrer of. */
   readonly subject?: string;
 }
@@ -40,7 +43,7 @@ export interface Artifact {
 
 /** A registry or an OCI layout. */
 export interface Target {
-  /** Whether the manifest is there with all that it refers to. */
+  /** Whether the manifest is there with its blobs. */
   hasManifest(repository: string, manifest: Manifest): Promise<boolean>;
   /** Calls `read` only for bytes that are missing. */
   putBlob(repository: string, blob: Descriptor, read: BlobReader): Promise<void>;
@@ -62,12 +65,16 @@ export function manifestsIn(manifest: Manifest): Manifest[] {
   return [manifest, ...manifest.children.flatMap(manifestsIn)];
 }
 
+export function absentIn(manifest: Manifest): string[] {
+  return manifestsIn(manifest).flatMap(({ absent }) => absent);
+}
+
 /** Its licence keeps such a layer, as of Windows, at its own address. */
 function isForeign(layer: unknown): boolean {
   return /foreign|nondistributable/.test(textAt(layer, "mediaType") ?? "") && textsAt(layer, "urls").length > 0;
 }
 
-/** Reads a manifest, and for an index those of every platform. `image` is for messages. */
+/** Reads a manifest, and for an index those of every platform that the source has. `image` is for messages. */
 export async function readManifest(
   content: Pick<Content, "manifest">,
   digest: string,
@@ -80,14 +87,25 @@ export async function readManifest(
   if (dig(parsed, "schemaVersion") !== 2) throw notAnImage(image, "its manifest is not of schema version 2");
   const isIndex = dig(parsed, "manifests") !== undefined;
   const blobs = isIndex ? [] : [dig(parsed, "config"), ...objectsAt(parsed, "layers").filter((one) => !isForeign(one))];
-  const children = objectsAt(parsed, "manifests").map((child) => descriptorOf(child, image).digest);
+  const listed = objectsAt(parsed, "manifests").map((child) => descriptorOf(child, image).digest);
+  const read = await allFinished(
+    listed.map((child) =>
+      readManifest(content, child, image, depth + 1).catch((error: unknown) => {
+        if (error instanceof NotHeldError) return error;
+        throw error;
+      }),
+    ),
+  );
+  const children = read.filter((child): child is Manifest => !(child instanceof NotHeldError));
+  if (read[0] instanceof NotHeldError && children.length === 0) throw read[0];
   return {
     digest,
     size: bytes.length,
     mediaType: textAt(parsed, "mediaType") ?? (isIndex ? OCI_INDEX : OCI_MANIFEST),
     bytes,
     blobs: blobs.map((blob) => descriptorOf(blob, image)),
-    children: await allFinished(children.map((child) => readManifest(content, child, image, depth + 1))),
+    children,
+    absent: listed.filter((_, position) => read[position] instanceof NotHeldError),
     subject: dig(parsed, "subject") === undefined ? undefined : descriptorOf(dig(parsed, "subject"), image).digest,
   };
 }

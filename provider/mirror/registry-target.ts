@@ -9,7 +9,7 @@ import { locationOf, retrying, type HttpResponse } from "../oci/transport.js";
 import { manifestIfAny, referrersTag } from "../signatures/artifacts.js";
 import { isSignature, nameOf, OCI_INDEX, type Artifact, type BlobReader, type Manifest, type Target } from "./model.js";
 
-type Document = Pick<Manifest, "mediaType" | "bytes">;
+type Document = Pick<Manifest, "mediaType" | "bytes"> & Partial<Pick<Manifest, "absent">>;
 
 async function expect(status: number, response: HttpResponse, { target }: Repository, what: string): Promise<void> {
   if (response.status === status) return response.discard();
@@ -25,9 +25,14 @@ async function head(to: Repository, path: string): Promise<{ digest?: string } |
   return response.status === 200 ? { digest: response.header("docker-content-digest") } : undefined;
 }
 
-async function put(to: Repository, reference: string, { mediaType, bytes }: Document): Promise<void> {
+async function put(to: Repository, reference: string, { mediaType, bytes, absent = [] }: Document): Promise<void> {
   const request = { method: "PUT", headers: { "content-type": mediaType }, body: bytes } as const;
   const response = await to.request(`manifests/${reference}`, request);
+  if (absent.length > 0 && [400, 404].includes(response.status))
+    throw new OlmError(
+      `${to.target.name} refuses the index ${reference}, some of whose platforms the source lacks. ` +
+        `Let that registry accept sparse indexes, or copy from a source that has every platform.${await response.explanation()}`,
+    );
   await expect(201, response, to, `the manifest ${reference}`);
   const stored = response.header("docker-content-digest");
   if (stored?.startsWith("sha256:") && stored !== sha256(bytes))
@@ -93,7 +98,7 @@ export class RegistryTarget implements Target {
     return retrying(() => work(to), onProgress);
   }
 
-  /** A registry accepts a manifest only after all that it refers to. */
+  /** A registry accepts an image's manifest only after its blobs. */
   hasManifest(repository: string, { digest }: Manifest): Promise<boolean> {
     return this.exchange(repository, async (to) => (await head(to, `manifests/${digest}`)) !== undefined);
   }

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { Readable } from "node:stream";
 import { messageOf, OlmError } from "../common/errors.js";
+import { INPUT_LIMITS } from "../common/limits.js";
 import { hashFor, matches } from "./content.js";
 import { decompressed } from "./decompress.js";
 import { checkSize, IMAGE_LIMITS } from "./limits.js";
@@ -25,6 +26,7 @@ export interface LayerFile {
 export interface Unpacked {
   bytes: number;
   entries: number;
+  pathBytes: number;
 }
 
 function fromRoot(path: string): string {
@@ -32,6 +34,10 @@ function fromRoot(path: string): string {
 }
 
 function insidePath(name: string, image: string): string {
+  if (name.length > IMAGE_LIMITS.pathLength || name.split("/").length > INPUT_LIMITS.depth)
+    throw new OlmError(
+      `${image} holds a path over the limit of ${IMAGE_LIMITS.pathLength} characters or ${INPUT_LIMITS.depth} folders. Rebuild the image.`,
+    );
   if (posix.normalize(name.replace(/^\/+/, "")).split("/")[0] === "..")
     throw new OlmError(`${image} holds the path ${JSON.stringify(name)}, which leaves the image. Rebuild the image.`);
   return fromRoot(name);
@@ -71,6 +77,11 @@ export async function* archiveEntries(
       if (++unpacked.entries > IMAGE_LIMITS.entries)
         throw new OlmError(`${image} is over the limit of ${IMAGE_LIMITS.entries} files.`);
       const path = insidePath(name, image);
+      checkSize(
+        `The list of files in ${image}`,
+        (unpacked.pathBytes += name.length + (linkname?.length ?? 0)),
+        IMAGE_LIMITS.pathBytes,
+      );
       const chunks = entry[Symbol.asyncIterator]() as AsyncIterator<Uint8Array>;
       // It has no `return`, because a reader that stops early would destroy the whole archive's stream.
       const next = (): Promise<IteratorResult<Uint8Array>> =>

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { OlmError } from "../common/errors.js";
-import { type ArchiveEntry, archiveEntries, type LayerFile } from "./archive.js";
+import { archiveEntries, type ArchiveEntry, type LayerFile } from "./archive.js";
 import { checkSize, IMAGE_LIMITS } from "./limits.js";
 
 export interface ImageFile {
@@ -22,12 +22,12 @@ const LONGEST_LINK_CHAIN = 8;
 
 /** `""`, `a` and `a/b` for `a/b/c`. */
 function foldersOf(path: string): string[] {
-  return path.split("/").map((_, depth, parts) => parts.slice(0, depth).join("/"));
+  return ["", ...Array.from(path.matchAll(/\//g), ({ index }) => path.slice(0, index))];
 }
 
 /** The entries that a container would see. Going from the top layer down, nothing has to be taken back. */
 async function* visibleEntries(layers: readonly LayerFile[], image: string): AsyncGenerator<ArchiveEntry> {
-  const unpacked = { bytes: 0, entries: 0 };
+  const unpacked = { bytes: 0, entries: 0, pathBytes: 0 };
   const taken = new Set<string>();
   const emptied = new Set<string>();
   for (const layer of layers.toReversed()) {

@@ -1,6 +1,5 @@
 import { OlmError } from "../common/errors.js";
-
-const MIB = 1024 * 1024;
+import { MIB } from "../common/limits.js";
 
 /** Far above any real catalog or bundle. docs/catalogs.md lists them. */
 export const IMAGE_LIMITS = {
@@ -10,6 +9,10 @@ export const IMAGE_LIMITS = {
   unpackedBytes: 8192 * MIB,
   entries: 1_000_000,
   links: 10_000,
+  /** Linux allows no longer path. */
+  pathLength: 4096,
+  /** The paths of all entries, which are held while layers are stacked. */
+  pathBytes: 128 * MIB,
   /** For files that are held in memory, as a bundle's are. */
   fileBytes: 64 * MIB,
   heldBytes: 256 * MIB,

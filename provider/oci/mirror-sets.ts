@@ -1,9 +1,9 @@
-import { readdir, readFile, stat } from "node:fs/promises";
+import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf, OlmError } from "../common/errors.js";
 import { compareText, dig, objectsAt, textAt, textsAt } from "../common/json.js";
 import { fields, listOf, oneOf, rule } from "../common/shape.js";
-import { decodeText } from "../common/text.js";
+import { readTextFile } from "../common/text.js";
 import { parseYamlDocuments } from "../common/yaml.js";
 import type { MirrorRule } from "./options.js";
 
@@ -49,7 +49,7 @@ export function rulesOfMirrorSet(set: unknown, { kind, field, only }: MirrorSetK
 
 /** The rules of each mirror set in a file. oc-mirror writes catalogs and signatures beside them, which are passed over. */
 async function setsIn(file: string): Promise<MirrorRule[][]> {
-  const documents = parseYamlDocuments(decodeText(await readFile(file), file), file);
+  const documents = parseYamlDocuments(readTextFile(file), file);
   const objects = documents.flatMap((one) => (textAt(one, "kind")?.endsWith("List") ? objectsAt(one, "items") : [one]));
   return objects.flatMap((object) => {
     const type = MIRROR_SET_KINDS.find(({ kind }) => kind === textAt(object, "kind"));

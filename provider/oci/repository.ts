@@ -14,6 +14,9 @@ import {
   type SendOptions,
 } from "./transport.js";
 
+/** The source answers that it doesn't have the content. */
+export class NotHeldError extends OlmError {}
+
 interface Grant {
   readonly login: Login;
   readonly authorization?: string;
@@ -89,10 +92,12 @@ export class Repository {
       throw new OlmError(`${response.url.host}, where ${this.target.registry} keeps ${what}, answers ${status}.`);
     if (status === 403) throw this.refusal((await this.grant?.catch(() => undefined))?.login ?? {}, explanation);
     const name = `${this.target.registry}/${this.target.repository}`;
+    if (status === 404)
+      throw new NotHeldError(
+        `${name} has no ${what}. Check the image's name and tag, and that it was pushed or mirrored there.${explanation}`,
+      );
     throw new OlmError(
-      status === 404
-        ? `${name} has no ${what}. Check the image's name and tag, and that it was pushed or mirrored there.${explanation}`
-        : `${name} answers ${status} when asked for ${what}. Check that it is an image registry.${explanation}`,
+      `${name} answers ${status} when asked for ${what}. Check that it is an image registry.${explanation}`,
     );
   }
 

@@ -6,7 +6,7 @@ import { readMirrorSets } from "./mirror-sets.js";
 import { pullOrder, type PullOrder } from "./mirrors.js";
 import { mirrorOf, parseReference, type ImageReference } from "./reference.js";
 import { readRegistriesConf } from "./registries-conf.js";
-import { Repository } from "./repository.js";
+import { NotHeldError, Repository } from "./repository.js";
 import { RegistrySession, type PullOptions } from "./session.js";
 import { retrying } from "./transport.js";
 
@@ -57,7 +57,8 @@ export class ImageSources {
     const lines = failures.map(({ message }) => message);
     if (blockedBy) lines.push(`${blockedBy} forbids its own registry. Mirror the image, or set registry.mirrors.`);
     // A source that didn't answer may have it.
-    const Failure = failures.some((error) => error instanceof UnavailableError) ? UnavailableError : OlmError;
+    const Refusal = failures.every((error) => error instanceof NotHeldError) ? NotHeldError : OlmError;
+    const Failure = failures.some((error) => error instanceof UnavailableError) ? UnavailableError : Refusal;
     throw new Failure([`${this.image} can't be pulled from any of its sources:`, ...lines].join("\n  "));
   }
 }

@@ -25,8 +25,8 @@ export function checkOperand(
     probe?.live && earlier.identity !== keyOf(object) ? operandRefusal(probe.live, claimOf(request)) : undefined;
   const findings = [
     ...warnings.map((text) => warning("operand-example-trimmed", text)),
-    ...[...operandProblems(object, context), ...(probe?.problems ?? [])].map((text) =>
-      blocker("operand-invalid", text),
+    ...[...operandProblems(object, { ...context, tolerated: probe?.tolerated }), ...(probe?.problems ?? [])].map(
+      (text) => blocker("operand-invalid", text),
     ),
     ...(refusal ? [blocker("object-not-ours", refusal)] : []),
   ];

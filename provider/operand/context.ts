@@ -27,6 +27,8 @@ export interface Probe {
   readonly key: string;
   readonly live?: KubeObject;
   readonly problems: readonly string[];
+  /** The schema's objections that the API server doesn't share. */
+  readonly tolerated?: readonly string[];
   /** The cluster has no such kind. */
   readonly unserved?: true;
 }

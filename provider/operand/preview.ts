@@ -8,6 +8,7 @@ import type { ClusterId } from "../model/live.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import { operandContext, probeOperand, type OperandHome, type Probe } from "./context.js";
 import { operandRefusal } from "./decide.js";
+import { toleratedProblems } from "./leeway.js";
 import { planOperand, sameKind, type OperandOptions } from "./plan.js";
 import { certainProblems, operandProblems } from "./problems.js";
 import type { OperandReads } from "./reads.js";
@@ -71,13 +72,20 @@ export async function previewOperand(
     };
   }
   const hasSchema = crdFor(object, context.crds) !== undefined;
-  const probe =
+  const found =
     cluster &&
     reads &&
     (await probeOperand(cluster, object, run.preview && !hasSchema && { secrets }, (ref) =>
       reads.metadata(ref, hasSchema),
     ));
-  const problems = run.isNew ? operandProblems(object, context) : certainProblems(options, object, context);
+  const objections = operandProblems(object, context);
+  const isDoubtful = objections.length > 0 && found && reads;
+  const tolerated = isDoubtful ? await toleratedProblems(object, context, home, found, reads) : [];
+  const probe = found && tolerated.length > 0 ? { ...found, tolerated } : found;
+  const judged = { ...context, tolerated };
+  const remaining = (): string[] =>
+    run.isNew ? operandProblems(object, judged) : certainProblems(options, object, judged);
+  const problems = objections.length > 0 ? remaining() : [];
   const findings = [...problems, ...clusterProblems(options, probe, run)].map((problem) =>
     blocker("operand-invalid", problem),
   );

@@ -6,15 +6,19 @@ import { describe, gvkOf, type KubeObject } from "../k8s/objects.js";
 import { crdFor } from "../k8s/types.js";
 import { kindRefusal } from "../plan/scope.js";
 import { isReference } from "../references/value-from.js";
+import type { Probe } from "./context.js";
 import type { OperandContext, OperandOptions } from "./plan.js";
 
-function schemaProblems(object: KubeObject, { crds, compiled }: OperandContext): SchemaProblem[] {
+type Judged = OperandContext & Pick<Probe, "tolerated">;
+
+export function schemaProblems(object: KubeObject, { crds, compiled, tolerated = [] }: Judged): SchemaProblem[] {
   const crd = crdFor(object, crds);
   const isUnknown = (value: unknown): boolean => value === UNKNOWN || isReference(value);
-  return crd && object.metadata.name ? validateCustomResource(crd, object, { isUnknown, compiled }) : [];
+  const problems = crd && object.metadata.name ? validateCustomResource(crd, object, { isUnknown, compiled }) : [];
+  return problems.filter((problem) => !tolerated.includes(textOf(problem)));
 }
 
-function textOf({ path, message }: SchemaProblem): string {
+export function textOf({ path, message }: SchemaProblem): string {
   return `${path} ${message}`;
 }
 
@@ -35,7 +39,7 @@ function about(object: KubeObject, problems: readonly (string | false | undefine
   return problems.flatMap((problem) => (problem ? [`${subject}: ${problem}`] : []));
 }
 
-export function operandProblems(object: KubeObject, context: OperandContext): string[] {
+export function operandProblems(object: KubeObject, context: Judged): string[] {
   return about(object, [
     ...placementProblems(object, context),
     object.metadata.namespace === "" &&
@@ -51,7 +55,7 @@ function decides(value: unknown, wanted: string, path = ""): boolean {
 }
 
 /** Those of a new operand's problems that an existing one has too, whichever defaults it was created with. */
-export function certainProblems(options: OperandOptions, object: KubeObject, context: OperandContext): string[] {
+export function certainProblems(options: OperandOptions, object: KubeObject, context: Judged): string[] {
   const crd = options.object.apiVersion === undefined ? crdFor(object, context.crds) : undefined;
   const byVersion = (crd ? servedVersions(crd) : []).map((version) =>
     schemaProblems({ ...object, apiVersion: `${gvkOf(object).group}/${version}` }, context).map(textOf),

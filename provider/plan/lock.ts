@@ -1,7 +1,9 @@
 import { messageOf, OlmError } from "../common/errors.js";
-import { canonicalJson, dig, isObject } from "../common/json.js";
+import { canonicalJson, dig, isDeeperThan, isObject } from "../common/json.js";
+import { INPUT_LIMITS, LimitError, TOO_DEEP } from "../common/limits.js";
 import { anything, fields, integer, inTurn, listOf, mapOf, rule, text } from "../common/shape.js";
 import { NOT_TEXT } from "../common/text.js";
+import { parseJsonInput } from "../common/yaml.js";
 import { pathTo, pinOf, type History } from "../model/history.js";
 import type { FormerPin, Pin } from "../model/record.js";
 import { isDigest, isImageReference } from "../oci/reference.js";
@@ -60,10 +62,12 @@ function asWritten(lock: string): string {
 export function parseLock(given: unknown): LockedPackages {
   let lock = given;
   try {
-    while (typeof lock === "string") lock = JSON.parse(asWritten(lock).trim());
+    while (typeof lock === "string") lock = parseJsonInput(asWritten(lock).trim(), "lock");
   } catch (error) {
+    if (error instanceof LimitError) throw error;
     throw new OlmError(`lock isn't JSON: ${String(lock).includes("\0") ? NOT_TEXT : `${messageOf(error)}. ${FIX}`}`);
   }
+  if (isDeeperThan(lock, INPUT_LIMITS.depth)) throw new LimitError(`lock ${TOO_DEEP}.`);
   if (Number(dig(lock, "format")) > LOCK_FORMAT) {
     throw new OlmError(
       `lock has format ${Number(dig(lock, "format"))}, and this release of pulumi-olm reads up to ${LOCK_FORMAT}. Upgrade pulumi-olm.`,

@@ -4,6 +4,7 @@ import { KEPT_METADATA } from "../bundle/render/patches.js";
 import { tidy } from "../bundle/render/tidy.js";
 import { messageOf, OlmError } from "../common/errors.js";
 import { dig, isObject, LargeInteger, sha256, textAt } from "../common/json.js";
+import { INPUT_LIMITS, TOO_DEEP } from "../common/limits.js";
 import { someLeaf } from "../common/unknown.js";
 import { describe, isBuiltIn, isDeployment, keyOf, type KubeObject } from "../k8s/objects.js";
 import type { Discovery } from "../kube/discovery.js";
@@ -54,7 +55,8 @@ function withExactIntegers(value: unknown, before: unknown, exact: readonly Larg
 }
 
 /** The path of the first value that JSON can't hold, such as an Output. */
-function pathOfNonJson(value: unknown, path = ""): string | undefined {
+function pathOfNonJson(value: unknown, path = "", depth = 0): string | undefined {
+  if (depth > INPUT_LIMITS.depth) throw new OlmError(`returned an object that contains itself, or ${TOO_DEEP}.`);
   if (typeof value !== "object" || value === null) {
     const isJson = [null, undefined].includes(value as null) || ["string", "boolean"].includes(typeof value);
     return isJson || Number.isFinite(value) ? undefined : path;
@@ -62,7 +64,7 @@ function pathOfNonJson(value: unknown, path = ""): string | undefined {
   const prototype: unknown = Object.getPrototypeOf(value);
   if (!Array.isArray(value) && prototype !== null && Object.getPrototypeOf(prototype) !== null) return path;
   for (const [key, item] of Object.entries(value)) {
-    const found = pathOfNonJson(item, `${path}.${key}`);
+    const found = pathOfNonJson(item, `${path}.${key}`, depth + 1);
     if (found !== undefined) return found;
   }
   return undefined;

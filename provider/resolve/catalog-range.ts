@@ -17,6 +17,9 @@ const ACCEPTED_ORDERS = new Map([
   ["<=", [-1, 0]],
 ]);
 
+/** Every range of a channel is asked about every version, and parsing costs more than comparing. */
+const versions = new Map<string, SemVer | undefined>();
+
 /**
  * A `skipRange` or a dependency's range, in the dialect of blang/semver; `undefined` if it isn't one.
  * Catalogs are tested against that library, so its oddities are kept.
@@ -40,7 +43,8 @@ export function parseCatalogRange(text: string): VersionTest | undefined {
   if (groups.some((comparisons) => comparisons.length === 0)) return undefined;
 
   return (candidate) => {
-    const version = parseVersion(candidate);
+    if (!versions.has(candidate)) versions.set(candidate, parseVersion(candidate));
+    const version = versions.get(candidate);
     return version !== undefined && groups.some((comparisons) => comparisons.every((holds) => holds(version)));
   };
 }

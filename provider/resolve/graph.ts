@@ -27,8 +27,9 @@ export function channelOrder(pkg: CatalogPackage, channel: Channel): readonly Ca
   return graphOf(pkg, channel).order;
 }
 
-export function upgradeEdges(pkg: CatalogPackage, channel: Channel): UpgradeEdge[] {
-  return graphOf(pkg, channel).edges();
+/** A skipRange has an edge from each version in it, so those edges grow with the square of the channel's size. */
+export function upgradeEdges(pkg: CatalogPackage, channel: Channel, { skipRanges = true } = {}): UpgradeEdge[] {
+  return graphOf(pkg, channel).edges(skipRanges);
 }
 
 const graphs = memoize((pkg: CatalogPackage) => memoize((channel: Channel) => new ChannelGraph(pkg, channel)));
@@ -87,9 +88,9 @@ export class ChannelGraph {
     return target && origin ? target.depth < origin.depth : compareVersions(to, from) >= 0;
   }
 
-  edges(): UpgradeEdge[] {
+  edges(skipRanges: boolean): UpgradeEdge[] {
     return [...this.nodes.values()].flatMap(({ entry, bundle }) => {
-      const origins = new Set([...supersededBy(entry), ...this.nodes.keys()]);
+      const origins = new Set([...supersededBy(entry), ...(skipRanges && entry.skipRange ? this.nodes.keys() : [])]);
       return [...origins].flatMap((from) => {
         const origin = this.bundle(from);
         const kind = origin ? this.edge(origin, bundle) : namedEdge(entry, from);
@@ -121,7 +122,7 @@ export class ChannelGraph {
     const { entry, skipRange } = this.nodes.get(to.name) ?? {};
     if (!entry || from.name === to.name) return undefined;
     // An open-ended skipRange also covers later bundles, and must not lead back from them.
-    const inRange = (): boolean => skipRange?.(from.version) === true && this.isAhead(to, from);
+    const inRange = (): boolean => skipRange !== undefined && this.isAhead(to, from) && skipRange(from.version);
     return namedEdge(entry, from.name) ?? (inRange() ? "skipRange" : undefined);
   }
 }

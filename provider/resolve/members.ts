@@ -123,7 +123,9 @@ function deprecationOf({ bundle, place, entry }: Candidate): Condition[] {
     { reason: "ChannelDeprecated", what: `Channel "${channel?.name}" of ${bundle.package}`, why: channel?.deprecation },
     { reason: "BundleDeprecated", what: labelOf(bundle), why: entry?.deprecation },
   ].filter(({ why }) => why !== undefined);
-  const message = notices.map(({ what, why = "" }) => `${what} is deprecated: ${why.trim()}`).join("\n");
+  const message = notices
+    .map(({ what, why = "" }) => `${what} is deprecated: ${why.trim().replace(/\s+/g, " ")}`)
+    .join("\n");
   return notices.slice(0, 1).map(({ reason }) => ({ type: "Deprecated", status: "True", reason, message }));
 }
 

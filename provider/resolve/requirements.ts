@@ -137,7 +137,11 @@ function describe(constraint: Constraint): string {
     case "label":
       return `a bundle labelled "${constraint.label}"`;
     case "cel":
-      return `a bundle that passes the rule \`${constraint.rule.trim().replace(/\s*\n\s*/g, " ")}\``;
+      return `a bundle that passes the rule \`${constraint.rule
+        .split("\n")
+        .map((line) => line.trim())
+        .filter(Boolean)
+        .join(" ")}\``;
     case "unreadable":
       return `something that can't be read (${constraint.why})`;
     default: {

@@ -1,10 +1,10 @@
 import { OlmError } from "../common/errors.js";
 import type { Candidate } from "./candidate.js";
+import type { Choice, Goal, ResolutionContext } from "./context.js";
 import { meets } from "./matching.js";
 import type { KnownBundle } from "./model.js";
 import { apisOf } from "./requirements.js";
 import { listOf } from "./words.js";
-import type { Choice, Goal, ResolutionContext } from "./context.js";
 
 /** How many bundles one search may try. Real catalogs need a few for each package. */
 const SEARCH_LIMIT = 100_000;
@@ -58,6 +58,8 @@ export class Search {
   private readonly picks = new Map<string, Pick>();
   private readonly providers = new Map<string, Pick[]>();
   private readonly tries = new Map<string, number>();
+  /** By bundle, its last failure: the picks that it can't go with, itself included. */
+  private readonly failures = new Map<object, readonly Candidate[]>();
   private readonly choices: readonly Choice[];
   private steps = 0;
 
@@ -126,12 +128,20 @@ export class Search {
     const deadEnds: DeadEnd[] = [];
     for (const candidate of candidates) {
       const name = candidate.bundle.package;
+      // The first is always tried, so that the dead end tells how this very goal led to it.
+      const known = deadEnds.length > 0 ? this.knownCulprits(candidate) : undefined;
+      if (known) {
+        for (const culprit of known) if (culprit !== name) culprits.add(culprit);
+        continue;
+      }
       this.count(name);
       const abandoned = candidates[0] && deadEnds[0] && { candidate: candidates[0], deadEnd: deadEnds[0] };
       const pick = { ...origin, candidate, abandoned };
       const outcome = this.clashOf(pick) ?? this.holding(pick, () => proceed(candidate));
       if ("picks" in outcome || !outcome.culprits.has(name)) return outcome;
 
+      const others = [...outcome.culprits].flatMap((culprit) => this.picks.get(culprit)?.candidate ?? []);
+      this.failures.set(candidate.entry ?? candidate, [candidate, ...others]);
       for (const culprit of outcome.culprits) if (culprit !== name) culprits.add(culprit);
       for (const deadEnd of outcome.deadEnds) {
         if (deadEnds.length < DEAD_ENDS_KEPT && !deadEnds.some(({ key }) => key === deadEnd.key))
@@ -139,6 +149,15 @@ export class Search {
       }
     }
     return { culprits, deadEnds };
+  }
+
+  /** Set where the candidate has failed beside picks that are all held again. Without this, a chain's tries multiply. */
+  private knownCulprits(candidate: Candidate): string[] | undefined {
+    const [failed, ...others] = this.failures.get(candidate.entry ?? candidate) ?? [];
+    const holds =
+      isSame(candidate, failed) &&
+      others.every((other) => isSame(other, this.picks.get(other.bundle.package)?.candidate));
+    return holds ? others.map(({ bundle }) => bundle.package) : undefined;
   }
 
   private holding(pick: Pick, proceed: () => Outcome): Outcome {
@@ -199,6 +218,12 @@ export class Search {
 
 export function nameOf({ candidate }: Pick): string {
   return candidate.bundle.package;
+}
+
+/** Each requirement has candidates of its own, though they may stand for the same bundle. */
+function isSame(one: Candidate, other: Candidate | undefined): boolean {
+  if (one.entry === undefined || one.entry !== other?.entry) return one === other;
+  return one.stays === other.stays && one.policy.catalogs === other.policy.catalogs;
 }
 
 function isForced({ candidate }: Pick): boolean {

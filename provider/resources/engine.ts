@@ -22,7 +22,8 @@ export type EngineLog = (
 export function engineLog(address: string): EngineLog {
   // The client accepts credentials only from its own copy of gRPC.
   const grpc = createRequire(require.resolve("@pulumi/pulumi"))("@grpc/grpc-js") as typeof Grpc;
-  const engine = new EngineClient(address, grpc.credentials.createInsecure());
+  // gRPC follows proxy variables even to a loopback address, where no proxy can reach the engine.
+  const engine = new EngineClient(address, grpc.credentials.createInsecure(), { "grpc.enable_http_proxy": 0 });
   // A provider that outlived a killed CLI would go on writing, unseen, and hold its locks.
   const exitIfOrphaned = (error: Grpc.ServiceError | null): void =>
     void (error?.code === grpc.status.UNAVAILABLE && process.exit(1));

@@ -21,7 +21,7 @@ import { fields, flag, inTurn, listOf, rule, text, type Shape } from "../common/
  *   fails an extension's.
  * - A lock doesn't name a bundle's catalog, so the `verify` of each listed catalog that the bundle may have come from
  *   applies. With no catalog listed, set `verify` on the extension.
- * - `force` waives none of it. The command line verifies nothing.
+ * - `force` waives none of it. On the command line, `update` and `mirror` take the same demands as flags.
  *
  * No verdict is stored, and an installed bundle is checked like a new one. So a changed key takes effect at once, and
  * so does a signature that was deleted from the registry.

@@ -35,7 +35,8 @@ export async function startPushRegistry() {
     } else {
       const { config, layers, manifests: children } = JSON.parse(body.toString());
       const [needed, among] = children ? [children, manifests] : [[config, ...layers], blobs];
-      if (!needed.every((part) => among.has(`${repository}@${part.digest}`))) return 400;
+      const isWhole = needed.every((part) => among.has(`${repository}@${part.digest}`));
+      if (!isWhole && !(children && registry.takesSparseIndexes)) return 400;
       if (reference !== digest) tags.set(`${repository}:${reference}`, digest);
     }
     held.add(`${repository}@${digest}`);
@@ -51,7 +52,7 @@ export async function startPushRegistry() {
     if (!registry.intercept?.(request, response)) void answer(request, response);
   });
   const registry = {
-    ...{ host, stop, manifests, tags, requests, mismatches, answer, mounts: 0 },
+    ...{ host, stop, manifests, tags, requests, mismatches, answer, mounts: 0, takesSparseIndexes: false },
     /** The origin of upload addresses. Empty: they are relative. */
     uploadsAt: "",
     intercept: undefined as ((request: IncomingMessage, response: ServerResponse) => unknown) | undefined,

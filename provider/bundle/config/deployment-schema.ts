@@ -6,7 +6,7 @@ const integer = { type: "integer" };
 const name = { type: "string", minLength: 1 };
 const quantity = {
   type: ["string", "number"],
-  pattern: "^[+-]?(\\d+\\.?\\d*|\\.\\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\\d+)?$",
+  pattern: "^[+-]?(\\d+(\\.\\d*)?|\\.\\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\\d+)?$",
 };
 
 const list = (items: JsonObject): JsonObject => ({ type: "array", items });

@@ -15,15 +15,25 @@ function isKind(object: KubeObject, kind: string): boolean {
   return object.kind === kind || groupKindOf(object) === kind;
 }
 
+/** Each part between two `*` takes its first place, which never has to be taken back, as a regular expression would. */
+export function fitsWildcards(pattern: string, name: string): boolean {
+  const [first = "", ...middle] = pattern.split("*");
+  const last = middle.pop();
+  if (last === undefined) return name === first;
+  let end = first.length;
+  for (const part of middle) {
+    const start = name.indexOf(part, end);
+    if (start < 0) return false;
+    end = start + part.length;
+  }
+  return name.startsWith(first) && name.slice(end).endsWith(last);
+}
+
 export function matches({ kind, name = "*" }: Patch["target"], object: KubeObject): boolean {
-  const pattern = name
-    .split("*")
-    .map((part) => part.replace(/\W/g, "\\$&"))
-    .join(".*");
   if (!isKind(object, kind)) return false;
   // A webhook configuration also answers to the name that its CSV gives it.
   const names = [object.metadata.name, ...objectsAt(object, "webhooks").map((webhook) => scalarAt(webhook, "name"))];
-  return names.some((one) => new RegExp(`^${pattern}$`).test(one));
+  return names.some((one) => fitsWildcards(name, one));
 }
 
 function noMatch({ kind, name }: Patch["target"], objects: readonly KubeObject[]): string {

@@ -2,7 +2,7 @@ import { dig, isObject } from "../../common/json.js";
 import { containerFields, fieldsAt, fieldText, type Field } from "./fields.js";
 import type { ReviewedPod } from "./review.js";
 
-// The Pod Security Standards of Kubernetes 1.34, as k8s.io/pod-security-admission checks them by default.
+// The Pod Security Standards of Kubernetes 1.35, as k8s.io/pod-security-admission checks them by default.
 
 /** A level of Kubernetes' Pod Security Standards. */
 export type PodSecurityLevel = "privileged" | "baseline" | "restricted";
@@ -34,6 +34,11 @@ function inherited(path: string, ...allowed: unknown[]): Check {
 
 function onLinux(check: Check): Check {
   return (pod) => (dig(pod.spec, "os", "name") === "windows" ? [] : check(pod));
+}
+
+/** Root in a user namespace of the pod's own is not root on the node. */
+function withHostUsers(check: Check): Check {
+  return (pod) => (dig(pod.spec, "hostUsers") === false ? [] : check(pod));
 }
 
 const PROFILES = ["RuntimeDefault", "Localhost"];
@@ -81,12 +86,13 @@ const dropsAll: Check = ({ spec }) =>
     .filter(({ value }) => !Array.isArray(value) || !value.includes("ALL"))
     .map((field) => `${fieldText(field)}, and must include "ALL"`);
 
+const masksProc = only(containerFields, "securityContext.procMount", undefined, "Default");
+
 const BOTH_LEVELS: readonly Check[] = [
   ...["hostNetwork", "hostPID", "hostIPC"].map((field) => only(fieldsAt, field, undefined, false)),
   only(fieldsAt, "volumes.*.hostPath", undefined),
   only(fieldsAt, "securityContext.sysctls.*.name", ...SAFE_SYSCTLS),
   only(containerFields, "securityContext.privileged", undefined, false),
-  only(containerFields, "securityContext.procMount", undefined, "Default"),
   only(containerFields, "ports.*.hostPort", undefined, 0),
   ...HANDLERS.flatMap((handler) =>
     ["httpGet", "tcpSocket"].map((action) => only(containerFields, `${handler}.${action}.host`, undefined, "")),
@@ -103,14 +109,16 @@ const CHECKS: Readonly<Record<PodSecurityLevel, readonly Check[]>> = {
   privileged: [],
   baseline: [
     ...BOTH_LEVELS,
+    withHostUsers(masksProc),
     only(containerFields, "securityContext.capabilities.add.*", ...DEFAULT_CAPABILITIES),
     only(podAndContainers, "securityContext.seccompProfile.type", undefined, ...PROFILES),
   ],
   restricted: [
     ...BOTH_LEVELS,
+    masksProc,
     volumeTypes,
-    inherited("securityContext.runAsNonRoot", true),
-    notRoot,
+    withHostUsers(inherited("securityContext.runAsNonRoot", true)),
+    withHostUsers(notRoot),
     onLinux(only(containerFields, "securityContext.allowPrivilegeEscalation", false)),
     onLinux(inherited("securityContext.seccompProfile.type", ...PROFILES)),
     onLinux(dropsAll),

@@ -122,7 +122,8 @@ export function noNewPermissions(options: PermissionExceptions = {}): Policy {
 }
 
 /**
- * A policy: every pod meets this level of the Pod Security Standards, as Kubernetes 1.34 defines them.
+ * A policy: every pod meets this level of the Pod Security Standards, as Kubernetes 1.35 defines them. So a pod with
+ * `hostUsers: false` may run as root, which is safe only on a cluster that has user namespaces, as is usual from 1.33.
  *
  * It covers prerequisites and Operands. In a custom resource, any part that has `containers`, `hostPID`, `hostIPC` or
  * `hostNetwork` counts as a pod. What an operator adds by itself, only the namespace's Pod Security admission sees.

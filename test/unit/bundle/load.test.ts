@@ -3,7 +3,6 @@ import { mkdtempSync, readdirSync, rmSync, truncateSync, writeFileSync } from "n
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { BUNDLE_LIMITS } from "../../../provider/bundle/content.js";
 import {
   cachedBundle,
   loadBundle,
@@ -12,6 +11,7 @@ import {
   storeBundle,
 } from "../../../provider/bundle/load.js";
 import { readBundle } from "../../../provider/bundle/read.js";
+import { INPUT_LIMITS } from "../../../provider/common/limits.js";
 import { parseYamlDocuments } from "../../../provider/common/yaml.js";
 import { bundleFiles, bundleOf, crd, writeBundle } from "../../support/bundles.js";
 import { startRegistry } from "../../support/registry.js";
@@ -143,7 +143,7 @@ test("a broken bundle is refused with every cause", async () => {
   await assert.rejects(readBundleDirectory(join(root, "absent")), /absent: It can't be read/);
   const large = join(folder(), "manifests", "large.yaml");
   writeFileSync(large, "");
-  truncateSync(large, BUNDLE_LIMITS.fileBytes + 1);
+  truncateSync(large, INPUT_LIMITS.fileBytes + 1);
   await assert.rejects(readBundleDirectory(join(large, "../..")), /large.yaml is larger than 32 MiB/);
 });
 

@@ -4,11 +4,11 @@ import { join } from "node:path";
 import { test } from "node:test";
 import fc from "fast-check";
 import { dump } from "js-yaml";
-import { type Chunks, readBlobs } from "../../../provider/catalog/blobs.js";
+import { BlobReader, type Chunks } from "../../../provider/catalog/blobs.js";
 import { cachePath } from "../../../provider/common/cache.js";
 import { OlmError } from "../../../provider/common/errors.js";
+import { jsonLines, type Blob } from "../../support/catalog-servers.js";
 import { bundleBlob, packageBlobs, readyIndex, SAMPLE, useScratch } from "../../support/catalog-servers-suite.js";
-import { type Blob, jsonLines } from "../../support/catalog-servers.js";
 
 const { folder, emptyCache } = useScratch();
 const indexOf = (files: Record<string, string | Uint8Array>) => readyIndex({ directory: folder(files) });
@@ -36,7 +36,7 @@ const ENCODINGS: ((text: string) => Buffer)[] = [
 
 async function parse(chunks: Chunks) {
   const parsed: unknown[] = [];
-  for await (const item of readBlobs(chunks, "file")) parsed.push(item);
+  for await (const item of new BlobReader().read(chunks, "file")) parsed.push(item);
   return parsed;
 }
 

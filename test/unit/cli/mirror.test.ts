@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
-import { randomBytes } from "node:crypto";
+import { generateKeyPairSync, randomBytes, sign } from "node:crypto";
 import { existsSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test, type TestContext } from "node:test";
+import { SIMPLE_SIGNING } from "../../../provider/signatures/artifacts.js";
 import { checkout } from "../../../sandbox/checkout.js";
 import { start } from "../../../sandbox/processes.js";
 import { waitFor } from "../../../sandbox/wait.js";
@@ -70,7 +71,23 @@ async function setUp(t: TestContext, ...lockFlags: string[]) {
     assert.equal(target.tags.get("site/acme/operand:1"), operand.digest);
   };
   const shared = operand.layers[0];
-  return { source, target, to, cli, ok, fails, lock, push, operators, bundles, operand, tool, shared, assertComplete };
+  return {
+    source,
+    target,
+    to,
+    cli,
+    ok,
+    fails,
+    lock,
+    push,
+    catalog,
+    operators,
+    bundles,
+    operand,
+    tool,
+    shared,
+    assertComplete,
+  };
 }
 
 test("update --pin-images locks each tag of every hop, and never moves a digest", async (t) => {
@@ -319,4 +336,66 @@ test("what would go wrong is refused before anything is copied", async (t) => {
   ];
   for (const [status, message, args] of cases) await fails(status, message, "mirror", ...args);
   assert.deepEqual(target.requests, []);
+});
+
+test("an index keeps its digest where the source lacks a platform, also through a folder", async (t) => {
+  const { source, target, to, ok, fails, push } = await setUp(t);
+  const [held, lost] = [await push("sparse:amd64"), await push("sparse:s390x")];
+  const index = source.pushManifest("sparse:1", {
+    manifests: [held, lost].map(({ digest, size }) => ({ digest, size })),
+  });
+  const lostBytes = source.content.get(lost.digest)!;
+  source.content.delete(lost.digest);
+  const carried = scratch("carried");
+  const { stderr } = await ok("mirror", "--to-dir", carried, "--add-image", index.image);
+  assert.match(stderr, /The source lacks 1 platform of \S+sparse:1/);
+  await fails(1, /refuses the index .* accept sparse indexes/, "mirror", "--from-dir", carried, "--to", to);
+  target.takesSparseIndexes = true;
+  await ok("mirror", "--from-dir", carried, "--to", to);
+  const copied = () => [index, held, lost].map(({ digest }) => target.manifests.has(`site/sparse@${digest}`));
+  assert.deepEqual([target.tags.get("site/sparse:1"), copied()], [index.digest, [true, true, false]]);
+  source.store(lostBytes);
+  await ok("mirror", "--to", to, "--add-image", index.image);
+  assert.deepEqual(copied(), [true, true, true]);
+  rmSync(blobIn(carried, held.digest));
+  await fails(1, /is incomplete/, "mirror", "--from-dir", carried, "--to", to);
+});
+
+test("update and mirror demand signatures of catalogs, bundles and images, before they write", async (t) => {
+  const { source, target, to, ok, fails, lock, catalog, bundles, operators, operand, tool } = await setUp(t);
+  const [vendor, stranger] = [0, 1].map(() => generateKeyPairSync("ec", { namedCurve: "P-256" }));
+  const keyFile = scratch("cosign.pub");
+  writeFileSync(keyFile, vendor!.publicKey.export({ format: "pem", type: "spki" }));
+  const signed = ({ pinned, digest }, { privateKey } = vendor!) => {
+    const critical = { type: "cosign container image signature", image: { "docker-manifest-digest": digest } };
+    const payload = Buffer.from(JSON.stringify({ critical }));
+    const annotations = {
+      "dev.cosignproject.cosign/signature": sign("sha256", payload, privateKey).toString("base64"),
+    };
+    const layers = [{ mediaType: SIMPLE_SIGNING, ...source.store(payload), annotations }];
+    const name = `${pinned.slice(source.host.length + 1).split("@")[0]}:${digest.replace(":", "-")}.sig`;
+    source.pushManifest(name, { config: source.store({}), layers });
+  };
+  const key = ["--verify-key", keyFile];
+  const before = readFileSync(lock, "utf8");
+  const refused = async (message: RegExp, ...flags: string[]) => {
+    await fails(1, message, "update", ...key, ...flags);
+    await fails(1, message, "mirror", "--to", to, "--catalog", catalog.image, ...key, ...flags);
+    assert.deepEqual([readFileSync(lock, "utf8"), target.requests], [before, []]);
+  };
+  await refused(/catalog@\S+ has no valid signature/);
+  for (const image of [catalog, bundles[1]]) signed(image);
+  signed(bundles[0], stranger);
+  await refused(/bundle@\S+ has no valid signature.* matches none/);
+  await ok("update", ...key, "--verify", "catalog");
+  for (const image of [bundles[0], ...operators, tool]) signed(image);
+  await ok("update", ...key);
+  await refused(/operand@\S+ has no valid signature/, "--verify", "images");
+  signed(operand);
+  await ok("update", ...key, "--verify", "images");
+  assert.equal(readJson(lock).packages.widgets.bundles[0].images[operand.image], operand.digest);
+  await ok("mirror", "--to", to, ...key, "--verify", "images", "--verify", "bundles");
+  await fails(2, /Name the signer/, "update", "--verify-issuer", "https://issuer.example.com");
+  await fails(2, /Name the signer/, "mirror", "--to", to, "--verify", "images");
+  await fails(2, /the run that writes it/, "mirror", "--to", to, "--from-dir", folder, ...key);
 });

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { INPUT_LIMITS } from "../../../provider/common/limits.js";
 import { decodeText, transcodeToUtf8 } from "../../../provider/common/text.js";
-import { parseYamlDocuments, YAML_LIMITS } from "../../../provider/common/yaml.js";
+import { parseYamlDocuments } from "../../../provider/common/yaml.js";
 
 const parse = (text) => parseYamlDocuments(text, "f.yaml");
 
@@ -104,7 +105,7 @@ test("an error names what pasting left behind", () => {
 
 test("nesting and aliases are limited", () => {
   const nested = (open, close, depth) => `${open.repeat(depth)}1${close.repeat(depth)}`;
-  assert.equal(parse(nested("[", "]", YAML_LIMITS.depth - 1)).length, 1);
+  assert.equal(parse(nested("[", "]", INPUT_LIMITS.depth - 1)).length, 1);
   assert.throws(() => parse(nested("[", "]", 10_000)), /nests deeper than 200/);
   assert.throws(() => parse(nested('{"a":', "}", 10_000)), /nests deeper than 200/);
   assert.throws(() => parse("a: &a [*a]"), /alias contains itself/);

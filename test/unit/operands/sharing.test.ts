@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { clusterOver } from "../../../provider/kube/cluster.js";
 import { ApiError } from "../../../provider/kube/errors.js";
+import { toleratedProblems } from "../../../provider/operand/leeway.js";
 import { planOperand } from "../../../provider/operand/plan.js";
 import { previewOperand } from "../../../provider/operand/preview.js";
 import { operandProblems } from "../../../provider/operand/problems.js";
@@ -20,7 +21,7 @@ const widget = (name, spec = {}) => ({
 const contextOf = (schema) => ({ package: "widgets", kinds: ["Widget"], crds: [crd({ schema })], examples: [] });
 
 /** A cluster where Widgets with these names exist, and a run whose extension is another stack's. */
-async function run({ existing = [] as string[], preview = true, mayList = true } = {}) {
+async function run({ existing = [] as string[], preview = true, mayList = true, refuses = true } = {}) {
   const server = new MemoryApiServer();
   const admin = clusterOver(memoryTransport((request) => server.handle(request, "admin")));
   await admin.apply(crd({ schema: schemaOf({ colour: { type: "string", pattern: "^[a-z]+$" } }) }));
@@ -30,6 +31,7 @@ async function run({ existing = [] as string[], preview = true, mayList = true }
     memoryTransport((request) => {
       paths.push(request.path);
       if (!mayList && request.path.endsWith("/widgets")) throw new ApiError(403, "Widgets can't be listed.");
+      if (refuses && request.method === "PATCH") throw new ApiError(422, "It is invalid.");
       return server.handle(request, "program");
     }),
   );
@@ -75,8 +77,33 @@ test("an update sees what has changed since earlier operands looked", async () =
 test("operands are checked with the run's one validator", async (t) => {
   const { examine, schemas } = await run();
   const fitsPattern = t.mock.method(schemas.compiled, "fitsPattern");
-  assert.match((await examine(widget("one", { colour: "RED" }))).findings[0]?.message ?? "", /must match the pattern/);
+  assert.deepEqual((await examine(widget("one", { colour: "red" }))).findings, []);
   assert.equal(fitsPattern.mock.callCount(), 1);
+});
+
+test("the schema's objection holds unless the API server accepts the operand, as after a webhook has mended it", async () => {
+  const findingsWhere = async (refuses) =>
+    (await (await run({ refuses })).examine(widget("one", { colour: "RED" }))).findings;
+  assert.match((await findingsWhere(true))[0]?.message ?? "", /must match the pattern/);
+  assert.deepEqual(await findingsWhere(false), []);
+});
+
+test("before its CRD is there, only the bundle's mutating webhook for its kind excuses a missing field", async () => {
+  const context = contextOf({ ...schemaOf({ size: { type: "integer" } }), required: ["settings"] });
+  const { admin, reads } = await run();
+  const toleratedWith = (resource) => {
+    const rules = [{ apiGroups: ["example.com"], apiVersions: ["*"], resources: [resource], operations: ["CREATE"] }];
+    const objects = [{ object: { kind: "MutatingWebhookConfiguration", webhooks: [{ rules }] } }];
+    const home = { package: "widgets", cluster: admin, plan: { change: { hops: [{ objects }] } } as any };
+    return toleratedProblems(
+      widget("one", { size: "a" }),
+      context,
+      home,
+      { key: "", problems: [], unserved: true },
+      reads,
+    );
+  };
+  assert.deepEqual([await toleratedWith("widgets"), await toleratedWith("gadgets")], [["settings is required."], []]);
 });
 
 test("a CRD travels without its descriptions, and the provider keeps one copy", () => {

@@ -220,6 +220,8 @@ test("each Pod Security control holds from its level on", () => {
       { annotations: { [appArmor]: "unconfined" } },
     ],
     restricted: [
+      { spec: { hostUsers: false }, context: { procMount: "Unmasked" } },
+      { spec: { hostUsers: true }, context: { runAsUser: 0 } },
       { spec: { volumes: [{ name: "v", nfs: {} }] } },
       { context: { allowPrivilegeEscalation: null } },
       { context: { capabilities: { drop: ["all"] } } },
@@ -231,6 +233,7 @@ test("each Pod Security control holds from its level on", () => {
     ],
     never: [
       {},
+      { spec: { hostUsers: false }, context: { runAsUser: 0, runAsNonRoot: false } },
       { spec: { hostNetwork: false, volumes: [{ name: "v", projected: {} }, { name: "empty" }] } },
       { context: { runAsUser: 1000, capabilities: { drop: ["ALL"], add: ["NET_BIND_SERVICE"] } } },
       { ofPod: { sysctls: [{ name: "net.ipv4.tcp_rmem" }], seLinuxOptions: { type: "container_t", level: "s0" } } },
