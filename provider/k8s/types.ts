@@ -3,7 +3,7 @@ import type { CustomResourceDefinition } from "kubernetes-types/apiextensions/v1
 import type * as apps from "kubernetes-types/apps/v1.js";
 import type * as core from "kubernetes-types/core/v1.js";
 import type * as meta from "kubernetes-types/meta/v1.js";
-import type { RoleBinding } from "kubernetes-types/rbac/v1.js";
+import type * as rbac from "kubernetes-types/rbac/v1.js";
 import { objectsAt } from "../common/json.js";
 import { gvkOf, isCrd, type KubeObject } from "./objects.js";
 
@@ -11,10 +11,11 @@ import { gvkOf, isCrd, type KubeObject } from "./objects.js";
 export type Typed<Kind> = KubeObject & Omit<Kind, "apiVersion" | "kind" | "metadata">;
 
 export type Crd = Typed<CustomResourceDefinition>;
-export type Binding = Typed<RoleBinding>;
+export type Binding = Typed<rbac.RoleBinding>;
 export type Deployment = Typed<apps.Deployment>;
 export type StatefulSet = Typed<apps.StatefulSet>;
 export type Pod = Typed<core.Pod>;
+export type Role = Typed<rbac.Role>;
 export type Secret = Typed<core.Secret>;
 export type ServiceAccount = Typed<core.ServiceAccount>;
 export type WebhookConfiguration = Typed<ValidatingWebhookConfiguration>;

@@ -1,9 +1,9 @@
 import { referencedImages, sharingRepository } from "../bundle/referenced-images.js";
-import { objectsAt, textAt, textsAt } from "../common/json.js";
 import { crdFieldChanges } from "../crd/index.js";
 import { takesOverFrom } from "../decide/stacks.js";
 import { describe, isCrd, isDeployment, isRbac, keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { Secrets } from "../k8s/secrets.js";
+import type { Binding, Role } from "../k8s/types.js";
 import { isAcknowledged } from "../model/acknowledge.js";
 import { findingsOf, type Action } from "../model/action.js";
 import { adoptedFrom, type Hop } from "../model/change.js";
@@ -84,13 +84,10 @@ function withoutOldSecrets(
   live: LiveObjects,
   changes: Changes["permissions"],
 ): Changes["permissions"] {
-  const rules = live.objects
-    .filter((object) => heldSecrets(record, object))
-    .flatMap((object) => [...objectsAt(object, "rules"), ...objectsAt(object, "subjects")]);
-  const names = rules.flatMap((rule) => [
-    ...textsAt(rule, "resourceNames"),
-    ...textsAt(rule, "nonResourceURLs"),
-    textAt(rule, "name") ?? "",
+  const held = live.objects.filter((object) => isRbac(object) && heldSecrets(record, object)) as (Role & Binding)[];
+  const names = held.flatMap(({ rules, subjects }) => [
+    ...(rules ?? []).flatMap(({ resourceNames = [], nonResourceURLs = [] }) => [...resourceNames, ...nonResourceURLs]),
+    ...(subjects ?? []).map(({ name }) => name),
   ]);
   return { ...changes, lost: redacted(changes.lost, new Secrets(names)) };
 }
