@@ -157,11 +157,20 @@ export function packageOf(blob: unknown): string | undefined {
   return looseText(blob, looseText(blob, "schema") === "olm.package" ? "name" : "package");
 }
 
+function whyNoObject(blob: unknown): string {
+  if (Array.isArray(blob))
+    return "it is a list. Write the objects one after another, with no [ ] or commas between them.";
+  // YAML reads JSON that follows such a comment as one string.
+  return typeof blob === "string" && blob.startsWith("//")
+    ? "a comment starts with #, not with //."
+    : "it has no schema.";
+}
+
 /** `undefined` for an object of a schema that OLM doesn't define. */
 export function recordOf(blob: unknown, fileName: string): CatalogRecord | undefined {
   const schema = looseText(blob, "schema");
   if (!isObject(blob) || schema === undefined)
-    return { kind: "fault", message: `${fileName} holds something that is not a catalog object: it has no schema.` };
+    return { kind: "fault", message: `${fileName} holds something that is not a catalog object: ${whyNoObject(blob)}` };
   const read = READERS.get(schema);
   if (!read) return undefined;
   try {

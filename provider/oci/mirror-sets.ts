@@ -48,7 +48,7 @@ export function rulesOfMirrorSet(set: unknown, { kind, field, only }: MirrorSetK
 }
 
 /** The rules of each mirror set in a file. oc-mirror writes catalogs and signatures beside them, which are passed over. */
-async function setsIn(file: string): Promise<MirrorRule[][]> {
+function setsIn(file: string): MirrorRule[][] {
   const documents = parseYamlDocuments(readTextFile(file), file);
   const objects = documents.flatMap((one) => (textAt(one, "kind")?.endsWith("List") ? objectsAt(one, "items") : [one]));
   return objects.flatMap((object) => {
@@ -69,7 +69,7 @@ async function filesAt(path: string): Promise<string[]> {
 async function rulesAt(path: string): Promise<MirrorRule[]> {
   const fix = "Name oc-mirror's cluster-resources folder, or a file in it.";
   try {
-    const sets = (await Promise.all((await filesAt(path)).map(setsIn))).flat();
+    const sets = (await filesAt(path)).flatMap(setsIn);
     if (sets.length === 0) throw new OlmError(`${path} holds no mirror set. ${fix}`);
     return sets.flat();
   } catch (error) {

@@ -63,7 +63,7 @@ const PARSERS: [name: string, sample: string, parse: (text: string) => unknown][
 for (const [name, sample, parse] of PARSERS)
   test(`damage to ${name} gives a result or a foreseen error`, () => {
     parse(sample);
-    fc.assert(
+    void fc.assert(
       fc.property(damaged(sample), (text) => {
         try {
           parse(text);
@@ -123,12 +123,12 @@ test("damage to a catalog's file gives values and faults, and never throws", asy
 });
 
 test("wildcards and positions agree with their plain definitions", () => {
-  fc.assert(
+  void fc.assert(
     fc.property(textOf("ab**"), textOf("ab"), (pattern, name) => {
       assert.equal(fitsWildcards(pattern, name), new RegExp(`^${pattern.replaceAll("*", ".*")}$`).test(name));
     }),
   );
-  fc.assert(
+  void fc.assert(
     fc.property(textOf("a\r\n"), textOf("a\r\n"), (before, after) => {
       const lines = before.split(/\r\n?|\n/);
       const expected = { line: lines.length, column: lines.at(-1)!.length + 1 };

@@ -149,7 +149,7 @@ test("fromYaml looks for a file's lines once, however many objects it skips", (t
   const text = joined(SOURCE, GROUP, SUBSCRIPTION, ...versions(500).map((_, n) => configMap(`c${n}`)));
   const scans = [t.mock.method(String.prototype, "matchAll"), t.mock.method(String.prototype, "split")];
   const { findings } = readManifests([{ name: "f", text }], undefined, () => "skip");
-  const scanned = scans.flatMap(({ mock }) => mock.calls).reduce((sum, call) => sum + String(call.this).length, 0);
+  const scanned = scans.flatMap(({ mock }) => mock.calls.map((call) => String(call.this))).join("").length;
   t.mock.restoreAll();
   assert.equal(findings.at(-1)?.message, "f:2020:1: ConfigMap c499 is not applied: otherObjects skips it.");
   assert.ok(scanned < 3 * text.length, `${scanned} characters`);
@@ -178,6 +178,11 @@ test("bytes that aren't UTF-8 are refused, and an editor's leftovers are passed 
   const graph = (files: Record<string, string | Buffer>) => cli("show", "a", "--graph", "text", "-c", folderOf(files));
   const backups = ["a/catalog.yaml", "a/catalog.yaml~", "a/catalog.yaml.bak", "a/.catalog.yaml.swp"];
   assert.equal((await graph(Object.fromEntries(backups.map((path) => [path, catalog])))).stdout, "1.0.0\n");
+  assert.match(
+    (await graph({ "all.json": `[${String(catalog).trim().replaceAll("\n", ",")}]` })).stderr,
+    /it is a list/,
+  );
+  assert.match((await graph({ "all.json": `// ours\n${String(catalog)}` })).stderr, /starts with #/);
   assert.match((await graph({ "a/catalog.yaml": Buffer.from(String(catalog), "latin1") })).stderr, /isn't UTF-8/);
 });
 

@@ -12,7 +12,7 @@ test("the provider reaches the engine directly, whatever proxy is set", async (t
   const [engine, logged] = [new Server(), [] as string[]];
   t.after(proxy.stop);
   t.after(() => engine.forceShutdown());
-  engine.addService(EngineService as any, {
+  engine.addService(EngineService, {
     log({ request }, done) {
       logged.push(request.getMessage());
       done({ code: status.UNIMPLEMENTED });
