@@ -1,4 +1,5 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { join, relative, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { run } from "node:test";
@@ -12,6 +13,8 @@ import { provideTools } from "./tools/index.js";
 const SUITES = ["test/unit", "test/corpus", "test/e2e"];
 /** Runs only when asked for, as its first run builds OLM and real operators. */
 const REAL_SUITE = "test/real";
+
+const MOST_FILES_AT_ONCE = 6;
 
 const isInside = (file: string, path: string): boolean => file === path || file.startsWith(`${path}/`);
 
@@ -33,6 +36,26 @@ function selectFiles(paths: readonly string[]): string[] {
   return wanted.length === 0 ? all : all.filter((file) => wanted.some((path) => isInside(file, path)));
 }
 
+/** A Pulumi command takes seconds, and most other tests take less, so these count for a file's length. */
+function pulumiCommandsIn(file: string): number {
+  const source = readFileSync(join(checkout, file), "utf8");
+  return source.includes("support/stack.js") ? source.split(/\.(?:up|preview|refresh|destroy)\(/).length : 0;
+}
+
+/** The long files start first, so that no core waits for one of them at the end. */
+function longestFirst(files: readonly string[]): string[] {
+  const lengths = new Map(files.map((file) => [file, isInside(file, "test/e2e") ? 1 + pulumiCommandsIn(file) : 0]));
+  return files.toSorted((a, b) => Number(lengths.get(b)) - Number(lengths.get(a)));
+}
+
+function filesAtOnce(files: readonly string[]): number {
+  // A file of the real suite builds the programs that it needs, and two of them would do that work twice.
+  if (files.some((file) => isInside(file, REAL_SUITE))) return 1;
+  // An end-to-end file spends about half its time waiting for Kubernetes. Each has a cluster, which takes memory.
+  const perCore = files.some((file) => isInside(file, "test/e2e")) ? 2 : 1;
+  return Math.min(perCore * availableParallelism(), MOST_FILES_AT_ONCE);
+}
+
 function parse(args: string[]): { paths: string[]; patterns?: string[] } {
   try {
     const options = { "test-name-pattern": { type: "string", multiple: true }, default: { type: "string" } } as const;
@@ -49,11 +72,9 @@ runTask(async (args) => {
   const sources = selectFiles(paths);
   // Once, here, so that no test waits for a build.
   if (sources.some((file) => isInside(file, "test/e2e"))) await provideTools();
-  const files = sources.map((file) => join(checkout, "dist", file.replace(/\.ts$/, ".js")));
+  const files = longestFirst(sources).map((file) => join(checkout, "dist", file.replace(/\.ts$/, ".js")));
   let failed = false;
-  // A file of the real suite builds the programs that it needs, and two of them would do that work twice.
-  const concurrency = sources.some((file) => isInside(file, REAL_SUITE)) ? 1 : 2;
-  const events = run({ files, concurrency, testNamePatterns: patterns });
+  const events = run({ files, concurrency: filesAtOnce(sources), testNamePatterns: patterns });
   events.on("test:fail", ({ todo }) => (failed ||= !todo));
   await pipeline(events, new spec(), process.stdout, { end: false });
   return failed ? 1 : 0;
