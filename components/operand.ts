@@ -318,12 +318,17 @@ export class Operand<T = unknown> extends pulumi.ComponentResource {
     const readers = new Map<string, DynamicResource>();
     const declaring = { operand: this, opts, readsSecrets: () => readers.size > 0 };
     const prepared = prepare(declaring, args as OperandArgs);
+    const compared = currentRun().report?.addOperand(
+      name,
+      () => resource,
+      prepared.then(({ examined }) => examined),
+    );
     const inputs = inputsFrom(
-      prepared.then((all) => all.inputs),
+      Promise.all([prepared, compared]).then(([all]) => all.inputs),
       ["identity", "object", "settings"],
       ["secrets", "connection", "handoff"],
     );
-    const resource = new DynamicResource(
+    const resource: DynamicResource = new DynamicResource(
       "Operand",
       name,
       { ...inputs, status: undefined, ref: undefined, revision: undefined, token: undefined, retained: undefined },
@@ -333,11 +338,6 @@ export class Operand<T = unknown> extends pulumi.ComponentResource {
         secretOutputs: ["status"],
         dependsOn: prepared.then(({ dependencies }) => dependencies),
       },
-    );
-    void currentRun().report?.addOperand(
-      name,
-      resource,
-      prepared.then(({ examined }) => examined),
     );
     this.status = statusOf(resource, declaring, prepared);
     this.ref = currentRun().mocked

@@ -23,7 +23,7 @@ import type { ExtensionArgs } from "./extension-args.js";
 import { settle } from "./inputs.js";
 import { catalogsShape } from "./options-table.js";
 import type { BundleChoice, Outcome } from "./outcome.js";
-import { policyFindings } from "./policy.js";
+import { asPreviewed, policyFindings } from "./policy.js";
 import { progressOf, show, type ProgramRun } from "./program-run.js";
 import { draftRequest, sourceProblems, type GivenOptions } from "./requests.js";
 import { targetOf, type Target } from "./target.js";
@@ -188,6 +188,13 @@ export async function policyInAdvance(
   return policyFindings(name, { ...choice, facts, record, plan, findings, tentative: false }, true);
 }
 
+/** The provider runs an update's checks again, and it alone decides. So a failure here leaves the report less to say. */
+async function forReport(outcome: Outcome): Promise<Outcome> {
+  const { plan } = outcome;
+  const checked = plan ? await asPreviewed({ ...outcome, plan }).catch(() => outcome) : outcome;
+  return { ...checked, blocked: outcome.blocked === true || hasErrors(checked.findings) };
+}
+
 /** Plans an extension and prints what there is to say of it. Its errors are in the outcome, not thrown. */
 export async function outcomeOf(component: PlannedComponent, choosing: Promise<BundleChoice>): Promise<Outcome> {
   const { resource, name, opts, run } = component;
@@ -214,7 +221,7 @@ export async function outcomeOf(component: PlannedComponent, choosing: Promise<B
     const findings = raw.findings.map((finding) => ({ ...finding, message: choice.secrets.redact(finding.message) }));
     const outcome = { ...raw, findings, blocked: failed || hasErrors(findings) };
     run.declaredExtensions?.add(resource, outcome);
-    await run.report?.addExtension(resource, outcome);
+    await run.report?.addExtension(resource, run.preview ? outcome : await forReport(outcome));
     // A set has shown its own errors, once for all its members.
     if (!choice.blocked) await show(findings, resource, choice.acknowledged);
     return outcome;

@@ -25,8 +25,8 @@ const judgedWith = new WeakMap<Plan, (operand: KubeObject) => Promise<Finding[]>
 
 type Planned = Omit<Outcome, "urn" | "upstream"> & { readonly plan: Plan };
 
-/** An update leaves preflight to the provider, but a policy must be told all that it was told in the preview. */
-async function asPreviewed(outcome: Planned): Promise<Planned> {
+/** An update leaves preflight to the provider, but a policy and the report must be told all that a preview tells them. */
+export async function asPreviewed<T extends Planned>(outcome: T): Promise<T> {
   const { plan, facts, record, findings } = outcome;
   const { change } = plan;
   if (!facts || !plan.work || change.hops.length === 0 || hasErrors(findings)) return outcome;

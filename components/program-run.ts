@@ -62,7 +62,8 @@ export class ProgramRun {
   ) {
     // Mocks needn't name an organization, and asking for it would then throw.
     this.owner = `${mocked ? "organization" : pulumi.getOrganization()}/${pulumi.getProject()}/${pulumi.getStack()}`;
-    this.declaredExtensions = this.preview && !mocked ? new DeclaredExtensions(this.owner) : undefined;
+    this.declaredExtensions =
+      (this.preview || process.env.PULUMI_OLM_REPORT) && !mocked ? new DeclaredExtensions(this.owner) : undefined;
     this.report = this.declaredExtensions && reportFor(this.owner, this.declaredExtensions);
     // Only then is every extension declared. An inline Automation API program ends before its process does.
     if (process.env.PULUMI_NODEJS_MONITOR) process.once("beforeExit", (code) => code === 0 && void this.findRemovals());
@@ -117,7 +118,7 @@ export class ProgramRun {
     });
     // A program needn't have a default cluster. The report counts those that were read.
     await Promise.allSettled(reads);
-    await this.warnOfRefusedRemovals();
+    if (this.preview) await this.warnOfRefusedRemovals();
   }
 
   /** No error, as `retainOnDelete` or `--target` may mean that nothing is removed. */
@@ -142,7 +143,7 @@ export function currentRun(): ProgramRun {
 }
 
 // A program that fails before its first component must not leave an earlier report in place.
-if (process.env.PULUMI_OLM_REPORT && pulumi.runtime.isDryRun()) currentRun();
+if (process.env.PULUMI_OLM_REPORT && (pulumi.runtime.isDryRun() || process.env.PULUMI_NODEJS_MONITOR)) currentRun();
 
 /** Prints a resource's findings, its errors as one. */
 export async function show(

@@ -1,15 +1,16 @@
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
+import { ownedPart } from "../provider/k8s/managed-fields.js";
 import { keyOf, refOf, type KubeObject } from "../provider/k8s/objects.js";
 import type { Secrets } from "../provider/k8s/secrets.js";
 import type { Cluster } from "../provider/kube/cluster.js";
-import type { Action } from "../provider/model/action.js";
+import { isApply, type Action } from "../provider/model/action.js";
 import { valueOf } from "../provider/model/live.js";
 import { Annotation, annotationOf } from "../provider/model/marks.js";
 import type { DeclaredOperand } from "../provider/model/program.js";
 import { observeObject } from "../provider/observe/objects.js";
 import { decideOperand } from "../provider/operand/decide.js";
 import type { OperandPreview } from "../provider/operand/preview.js";
-import type { PreviewedOperand } from "../provider/review/operands.js";
+import { changedPaths, type PreviewedOperand } from "../provider/review/operands.js";
 import { clusterKey } from "./declared-extensions.js";
 import type { DynamicResource } from "./dynamic.js";
 import { partsOf } from "./inputs.js";
@@ -61,4 +62,28 @@ export async function previewedOperand(
     action: identified && step !== "same" ? await decide(examined, identified) : undefined,
     hasFirstExample: exists && Boolean(options?.fromExample),
   };
+}
+
+/** An update has no unknowns to show Pulumi's step, so the object is compared with the cluster's before it is written. */
+export async function operandBeforeUpdate(name: string, examined: ExaminedOperand): Promise<PreviewedOperand> {
+  const { declared, secrets, cluster, object, options } = examined;
+  const action = object?.metadata.name ? await decide(examined, object) : undefined;
+  const live = action && "live" in action ? action.live : undefined;
+  const isNew = action?.do === "create" || (live && annotationOf(live, Annotation.operandStack) === undefined);
+  const hasFirstExample = !isNew && Boolean(options?.fromExample);
+  const differs =
+    action && live && isApply(action) && changedPaths(action.object, live, ownedPart(live), "").length > 0;
+  const step = !action ? undefined : isNew ? "create" : differs ? "update" : "same";
+  return { name, declared, secrets, step, object, cluster: cluster && clusterKey(cluster), action, hasFirstExample };
+}
+
+/** Only its id tells whether an operand stands for the object that was compared, or keeps an earlier name or namespace. */
+export async function operandAfterUpdate(
+  operand: PreviewedOperand,
+  resource: DynamicResource,
+): Promise<PreviewedOperand> {
+  const id = await partsOf(resource.id).promise(false);
+  if (typeof id !== "string" || !operand.object) return operand;
+  if (id === keyOf(operand.object)) return { ...operand, key: id };
+  return { ...operand, key: id, object: storedAs(id, operand.object), step: undefined, action: undefined };
 }

@@ -35,7 +35,7 @@ import { partsOf } from "./inputs.js";
 import { log } from "./log.js";
 import type { Outcome } from "./outcome.js";
 import { writeReport } from "./report-file.js";
-import { previewedOperand, type ExaminedOperand } from "./report-operand.js";
+import { operandAfterUpdate, operandBeforeUpdate, previewedOperand, type ExaminedOperand } from "./report-operand.js";
 
 interface Entry {
   readonly name: string;
@@ -64,7 +64,7 @@ export class PreviewReport {
   private readonly resources = new Map<string, ResourceReport>();
   private readonly said = new Map<string, Finding[]>();
   private readonly removed = new Map<ExtensionRecord, [LiveObjects, Action[], string[]]>();
-  private readonly operands = new Map<pulumi.Resource, [PreviewedOperand, OperandReport[]]>();
+  private readonly operands = new Map<symbol, [PreviewedOperand, OperandReport[]]>();
   /** By cluster. */
   private readonly listings = new Map<string, Promise<void>>();
   private readonly listed = new Map<string, StackOperands & { readonly customKinds: readonly string[] }>();
@@ -115,19 +115,34 @@ export class PreviewReport {
     await this.readRemovals();
   }
 
-  /** Call as the Operand is constructed: until more is known, it may stand for any object. */
-  async addOperand(name: string, resource: DynamicResource, examining: Promise<ExaminedOperand>): Promise<void> {
-    const note = (operand: PreviewedOperand): void =>
-      void this.operands.set(resource, [operand, operandReport(operand, this.stack)]);
+  /**
+   * Call as the Operand is constructed: until more is known, it may stand for any object. An update must not write it
+   * before the result settles.
+   */
+  addOperand(name: string, resource: () => DynamicResource, examining: Promise<ExaminedOperand>): Promise<unknown> {
+    const key = Symbol(name);
+    const note = (operand: PreviewedOperand): PreviewedOperand => {
+      this.operands.set(key, [operand, operandReport(operand, this.stack)]);
+      return operand;
+    };
     note({ name, declared: { urn: "", kind: UNKNOWN }, secrets: new Secrets() });
-    try {
-      const examined = await examining;
-      note({ name, declared: examined.declared, object: examined.object, secrets: examined.secrets });
-      note(await previewedOperand(name, examined, resource));
-    } catch {
-      // Pulumi reports the failure, and the operand stays one that it hasn't previewed.
-    }
-    this.write();
+    const isPreview = pulumi.runtime.isDryRun();
+    const compared = examining.then(async (examined) => {
+      const { declared, object, secrets } = examined;
+      return note(isPreview ? { name, declared, object, secrets } : await operandBeforeUpdate(name, examined));
+    });
+    void compared
+      .then(async (operand) =>
+        note(
+          await (isPreview
+            ? previewedOperand(name, await examining, resource())
+            : operandAfterUpdate(operand, resource())),
+        ),
+      )
+      // Pulumi reports the failure, and the operand stays as far as it is known.
+      .catch(() => undefined)
+      .then(() => this.write());
+    return compared.catch(() => undefined);
   }
 
   /** For any other resource. The findings must be free of secrets. */

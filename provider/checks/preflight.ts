@@ -15,6 +15,7 @@ import { checkLiveOlm } from "../takeover/olm/live-olm.js";
 import { dryRun } from "./dry-run.js";
 import { checkPermissions } from "./permissions.js";
 import { checkPodInputs } from "./pod-inputs.js";
+import { checkRewrites } from "./rewrites.js";
 
 /** An object that can't be read now is judged when its turn comes. The permission check says what is missing. */
 function reportActions({ change, actions, recovered, olm }: TakeoverSurvey, preview: boolean): Finding[] {
@@ -49,6 +50,7 @@ export async function preflight(
     "pod inputs": checkPodInputs(first),
     permissions: checkPermissions(first, preview),
     "CRD safety": checkCrdSafety(first),
+    "storage migration": checkRewrites(first),
     "dry run": dryRun(first, preview).then(({ findings, live }) => {
       if (live) survey = surveyOf({ ...first, live });
       return findings;

@@ -2,8 +2,9 @@ import { someOf } from "../common/plural.js";
 import type { KubeObject } from "../k8s/objects.js";
 import { kindDefinedBy } from "../k8s/types.js";
 import { blocker, warning, type Finding } from "../model/findings.js";
+import type { FindingCode } from "../model/findings-table.js";
 import { scopeOf, servedVersions } from "./crd.js";
-import { differences } from "./differences.js";
+import { differences, type FieldChange } from "./differences.js";
 import { objectsStillFit } from "./live-objects.js";
 import { recreationSteps, storedVersionsCanGo } from "./stored-versions.js";
 
@@ -33,23 +34,38 @@ const versionsStayServed: Check = (live, steps) => {
   return [warning("crd-version-unserved", `CRD ${live.metadata.name} no longer serves ${gone.join(" or ")}.${advice}`)];
 };
 
-const schemaIsNoStricter: Check = (live, steps) => {
+function tightenings(live: KubeObject, steps: readonly KubeObject[]): FieldChange[] {
   const target = steps.at(-1) ?? live;
   const served = servedVersions(target);
-  const stricter = differences(live, target)
-    // Only the operator writes status, and it comes with the schema.
-    .filter(({ tightens, version, path }) => tightens && served.includes(version) && !/^status\b/.test(path))
-    .map(
-      ({ path, change, detail }) =>
-        `${path || "the object"} (${change === "changed" ? detail : change === "added" ? "new and required" : change})`,
-    );
-  if (stricter.length === 0) return [];
+  // Only the operator writes status, and it comes with the schema.
+  return differences(live, target).filter(
+    ({ tightens, version, path }) => tightens && served.includes(version) && !/^status\b/.test(path),
+  );
+}
+
+const schemaIsNoStricter: Check = (live, steps) => {
+  const { removed = [], added = [], changed = [] } = Object.groupBy(tightenings(live, steps), ({ change }) => change);
+  const stricter = [
+    ...changed.map(({ path, detail }) => `${path || "the object"} (${detail})`),
+    ...added.map(({ path }) => `${path} (new and required)`),
+  ];
+  const told = (code: FindingCode, verb: string, fields: readonly string[]): Finding[] =>
+    fields.length === 0
+      ? []
+      : [warning(code, `CRD ${live.metadata.name} ${verb}: ${someOf([...new Set(fields)], 5)}.`)];
   return [
-    warning("crd-schema-stricter", `CRD ${live.metadata.name} gets stricter: ${someOf([...new Set(stricter)], 5)}.`),
+    ...told(
+      "crd-field-removed",
+      "loses fields",
+      removed.map(({ path }) => path),
+    ),
+    ...told("crd-schema-stricter", "gets stricter", stricter),
   ];
 };
 
-const CHECKS = [identityRemains, storedVersionsCanGo, objectsStillFit, versionsStayServed, schemaIsNoStricter];
+const CHECKS = [identityRemains, storedVersionsCanGo, objectsStillFit];
+/** These warn a CRD's users, and one without objects has none. */
+const FOR_USERS = [versionsStayServed, schemaIsNoStricter];
 
 /**
  * Whether a CRD can safely change. Only real harm blocks.
@@ -62,5 +78,5 @@ export function checkCrdChange(
   steps: readonly KubeObject[],
   objects: readonly KubeObject[],
 ): Finding[] {
-  return CHECKS.flatMap((check) => check(live, steps, objects));
+  return [...CHECKS, ...(objects.length > 0 ? FOR_USERS : [])].flatMap((check) => check(live, steps, objects));
 }

@@ -80,14 +80,5 @@ export function decideWrite(
   const update = { ...write, ...preparationOf(object, live, { installers, onlyOlm }) };
   const migration = isCrd(object) && migrationOf(live, object);
   if (!migration) return { ...update, do: "update" };
-  const step = warning(
-    "crd-storage-migrated",
-    `CRD ${live.metadata.name} drops the stored version ${migration.dropped.join(" and ")}: its objects will first be rewritten as ${migration.to}, and status.storedVersions trimmed.`,
-  );
-  return {
-    ...update,
-    do: "migrate",
-    migration: { ...migration, forced },
-    findings: [step, ...(update.findings ?? [])],
-  };
+  return { ...update, do: "migrate", migration: { ...migration, forced } };
 }

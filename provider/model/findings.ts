@@ -11,6 +11,8 @@ export interface Finding {
   readonly waivedBy?: ForceName;
   /** On a warning that tells of a check which was waived. */
   readonly forced?: ForceName;
+  /** On a warning that tells of a storage migration. `count` is unset where the objects can't be listed. */
+  readonly rewrite?: { readonly crd: string; readonly count?: number };
   /** Set where a resource that is still to be created could cure the error. */
   readonly curable?: boolean;
 }

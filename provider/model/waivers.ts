@@ -10,7 +10,12 @@ export function withWaivers(findings: readonly Finding[], waived: readonly Force
   return findings.map(({ waivedBy, ...finding }) => {
     if (waivedBy === undefined) return finding;
     if (waived.includes(waivedBy))
-      return { code: finding.code, severity: "warning", message: `Waived by force "${waivedBy}": ${finding.message}` };
+      return {
+        code: finding.code,
+        severity: "warning",
+        message: `Waived by force "${waivedBy}": ${finding.message}`,
+        forced: waivedBy,
+      };
     return {
       ...finding,
       message: `${finding.message.trimEnd()}\nTo go ahead anyway, set ${forceLine(waivedBy, version)}.`,

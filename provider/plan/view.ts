@@ -1,18 +1,20 @@
-import { canonicalJson, isObject, objectsAt, sha256, type JsonObject } from "../common/json.js";
+import { canonicalJson, objectsAt, sha256, type JsonObject } from "../common/json.js";
 import { forDiff } from "../common/printable.js";
 import { hasUnknowns, UNKNOWN } from "../common/unknown.js";
 import { isWorkload } from "../k8s/kinds.js";
-import { mergePlain } from "../k8s/merge.js";
 import { describe, groupKindOf, isCrd, isRbac, type KubeObject } from "../k8s/objects.js";
 import type { Secrets } from "../k8s/secrets.js";
-import type { Deployment } from "../k8s/types.js";
 import type { Change, Declared, Hop } from "../model/change.js";
-import { compareVersions } from "../model/versions.js";
+import { lineageOf, withoutVersions } from "../model/lineage.js";
+import { compareVersions, versionText } from "../model/versions.js";
 import { grantsOf, permissionMap } from "./permissions.js";
+import { reviewedFields } from "./reviewed-fields.js";
 
 /** Above this, an object shows as a digest. */
 const SMALL_OBJECT = 2000;
 const SHORT_ANNOTATION = 200;
+
+type Unversioned = (text: string) => string;
 
 /** What `pulumi preview --diff` shows of an extension, and all that its state holds of the plan. */
 export interface View {
@@ -21,23 +23,22 @@ export interface View {
   readonly hidden: JsonObject;
 }
 
+/** An object with its secrets masked. */
+interface Masked {
+  readonly declared: Declared;
+  readonly object: KubeObject;
+}
+
 export function shortDigest(text: string): string {
   return sha256(text).slice(7, 19);
 }
 
-function crdSummary(crd: KubeObject): string {
+function crdSummary(crd: KubeObject, unversioned: Unversioned): string {
   const versions = objectsAt(crd, "spec", "versions").map(
     ({ name, served, storage }) => `${String(name)}${storage ? " (stored)" : ""}${served ? "" : " (not served)"}`,
   );
-  return `${versions.join(", ")}; digest ${shortDigest(JSON.stringify(crd))}`;
-}
-
-/** Pods get their CSV's annotations, whose examples can run to hundreds of lines. */
-function withShortAnnotations(workload: KubeObject): KubeObject {
-  const all = (workload as Deployment).spec?.template?.metadata?.annotations;
-  const long = Object.entries(isObject(all) ? all : {}).filter(([, text]) => String(text).length > SHORT_ANNOTATION);
-  const annotations = Object.fromEntries(long.map(([name, text]) => [name, `digest ${shortDigest(String(text))}`]));
-  return long.length === 0 ? workload : mergePlain(workload, { spec: { template: { metadata: { annotations } } } });
+  const marks = reviewedFields({ ...crd, spec: undefined, status: undefined }, unversioned);
+  return `${versions.join(", ")}; digest ${shortDigest(JSON.stringify([marks, crd.spec]))}`;
 }
 
 /** Each version of each CRD brings four ClusterRoles, which would bury the other objects. */
@@ -55,27 +56,45 @@ function withApiRolesFolded(objects: JsonObject | undefined, crds: readonly stri
   };
 }
 
-/** Objects show as JSON text, which Pulumi diffs field by field and stores in a fraction of the space. */
-function summary(masked: KubeObject, { prerequisite, generated }: Declared): string {
-  if (generated) return "self-signed certificate, made at apply";
+/** A prerequisite shows whole, as JSON text, since the program has written it. */
+function prerequisiteSummary(masked: KubeObject, { prerequisite }: Declared): string {
   if (hasUnknowns(masked)) return UNKNOWN;
-  const { apiVersion, kind: _kind, metadata, ...body } = prerequisite ? masked : withShortAnnotations(masked);
+  const { kind: _kind, metadata, ...body } = masked;
   const { name: _name, namespace: _namespace, ...marks } = metadata;
-  const shown = {
-    ...(prerequisite && { apiVersion, ...prerequisite }),
-    ...body,
-    metadata: canonicalJson(marks) === "{}" ? undefined : marks,
-  };
-  const text = canonicalJson(forDiff(shown));
-  // Permissions show RBAC better than its objects do, and a bundle's Secret needn't be in a pull request.
-  const opaque = !prerequisite && (isRbac(masked) || groupKindOf(masked) === "Secret");
-  return !opaque && (text.length <= SMALL_OBJECT || isWorkload(masked) || prerequisite)
-    ? text
-    : `digest ${shortDigest(text)}`;
+  return canonicalJson(
+    forDiff({ ...prerequisite, ...body, metadata: canonicalJson(marks) === "{}" ? undefined : marks }),
+  );
 }
 
-function section(entries: readonly (readonly [string, string])[]): JsonObject | undefined {
+/** An object shows by its fields' paths, as Pulumi then prints only those that change. */
+function summary(masked: KubeObject, { generated }: Declared, unversioned: Unversioned): string | JsonObject {
+  if (generated) return "self-signed certificate, made at apply";
+  if (hasUnknowns(masked)) return UNKNOWN;
+  const fields = reviewedFields(masked, unversioned);
+  for (const [path, value] of Object.entries(fields))
+    if (path.includes("metadata.annotations.") && String(value).length > SHORT_ANNOTATION)
+      fields[path] = `digest ${shortDigest(String(value))}`;
+  const text = canonicalJson(fields);
+  // Permissions show RBAC better than its objects do, and a bundle's Secret needn't be in a pull request.
+  const opaque = isRbac(masked) || groupKindOf(masked) === "Secret";
+  return !opaque && (text.length <= SMALL_OBJECT || isWorkload(masked)) ? fields : `digest ${shortDigest(text)}`;
+}
+
+function section(entries: readonly (readonly [string, unknown])[]): JsonObject | undefined {
   return entries.length === 0 ? undefined : Object.fromEntries(entries);
+}
+
+/** Under names that the next version keeps, so that Pulumi compares each object with its predecessor. */
+function byLineage(objects: readonly Masked[], unversioned: Unversioned): JsonObject | undefined {
+  const groups = Map.groupBy(objects, ({ object }) => lineageOf(object, unversioned));
+  return section(
+    [...groups].flatMap(([lineage, same]) =>
+      same.map(
+        ({ declared, object }, at) =>
+          [at === 0 ? lineage : `${lineage} (${at + 1})`, summary(object, declared, unversioned)] as const,
+      ),
+    ),
+  );
 }
 
 /** `rendered` are those of the secrets that the bundle's own objects can hold. */
@@ -96,10 +115,10 @@ export function viewOf(
   const bySection = Map.groupBy(masked, ({ declared, object }) =>
     isCrd(object) ? "crds" : declared.prerequisite ? "prerequisites" : isWorkload(object) ? "workloads" : "objects",
   );
-  const shown = (name: "prerequisites" | "workloads" | "objects"): JsonObject | undefined =>
-    section((bySection.get(name) ?? []).map(({ declared, object }) => [describe(object), summary(object, declared)]));
-  const crds = section((bySection.get("crds") ?? []).map(({ object }) => [object.metadata.name, crdSummary(object)]));
   const { release } = hop;
+  const unversioned = withoutVersions([versionText(release), release.version]);
+  const of = (name: "crds" | "prerequisites" | "workloads" | "objects"): Masked[] => bySection.get(name) ?? [];
+  const crds = section(of("crds").map(({ object }) => [object.metadata.name, crdSummary(object, unversioned)]));
   const versions = change.hops.map((each) => each.release.version);
   const { waived, adopt, rollback, readiness, removal, provided } = change;
   const settings = {
@@ -123,9 +142,11 @@ export function viewOf(
     images: hop.images,
     permissions: permissionMap(grantsOf(masked.map(({ object }) => object))),
     crds,
-    workloads: shown("workloads"),
-    prerequisites: shown("prerequisites"),
-    objects: withApiRolesFolded(shown("objects"), Object.keys(crds ?? {})),
+    workloads: byLineage(of("workloads"), unversioned),
+    prerequisites: section(
+      of("prerequisites").map(({ declared, object }) => [describe(object), prerequisiteSummary(object, declared)]),
+    ),
+    objects: withApiRolesFolded(byLineage(of("objects"), unversioned), Object.keys(crds ?? {})),
     settings: canonicalJson({ ...settings, upgradeReadiness: secrets.mask(readiness, hidden, "upgradeReadiness") }),
   };
   return { inputs: forDiff(inputs), hidden };

@@ -17,6 +17,7 @@ import type { InstallationHandoff } from "./protocol.js";
 import { deleteExtension } from "./removal.js";
 import type { Session } from "./session.js";
 import { isOnClusterOf, type Inputs, type InstallationState } from "./state.js";
+import { inStoredLayout } from "./stored-view.js";
 
 /** A failure's state travels in an HTTP/2 header, which has a size limit. */
 const MOST_OBJECTS_IN_A_FAILURE = 100;
@@ -94,7 +95,8 @@ export function installationProvider(session: Session): dynamic.ResourceProvider
       const { inputs: given, handoff } = splitHandoff<InstallationHandoff>(news);
       if (handoff.blocked)
         return { inputs: given, ...failure([blocker("resource-blocked", handoff.blocked)], handoff) };
-      const inputs = await checkedInputs(olds, given, handoff);
+      const isSettled = handoff.cluster !== undefined && handoff.work === undefined;
+      const inputs = await checkedInputs(olds, isSettled ? inStoredLayout(olds, given) : given, handoff);
       // A rollback brings the last update's secrets back, and its pods may print them.
       const earlier = typeof olds.secrets === "string" ? (JSON.parse(olds.secrets) as Record<string, SecretValue>) : {};
       const secrets = [...handoff.secrets, ...Object.values(earlier)];

@@ -8,15 +8,17 @@ import { isAcknowledged } from "../model/acknowledge.js";
 import { findingsOf, type Action } from "../model/action.js";
 import { adoptedFrom, type Hop } from "../model/change.js";
 import { blocker, blockersOf, type Finding } from "../model/findings.js";
+import { withoutVersions } from "../model/lineage.js";
 import { entryFor, type ExtensionRecord } from "../model/record.js";
 import { compareVersions, versionText } from "../model/versions.js";
 import { accountsOf, grantsOf } from "../plan/permissions.js";
 import type { Plan } from "../plan/plan.js";
-import type { CrdChange, ExtensionReport, Messages, ReportedAction } from "./model.js";
+import type { CrdChange, ExtensionReport, Messages, PermissionRow, ReportedAction } from "./model.js";
 import { objectChanges } from "./objects.js";
 import { permissionChanges } from "./permissions.js";
-import { historiesOf, privilegeChanges } from "./privileges.js";
+import { historiesOf, privilegeChanges, withPredecessors } from "./privileges.js";
 import { redacted } from "./redact.js";
+import { workloadChanges } from "./workloads.js";
 
 /** What a preview has worked out about one extension. */
 export interface Previewed {
@@ -36,12 +38,16 @@ export interface LiveObjects {
   readonly unreadable: readonly ObjectRef[];
 }
 
-type Changes = Pick<ExtensionReport, "permissions" | "privileges" | "crds" | "images" | "objects" | "notes">;
+type Changes = Pick<
+  ExtensionReport,
+  "permissions" | "privileges" | "crds" | "images" | "workloads" | "objects" | "notes"
+>;
 
 const NO_CHANGES: Changes = {
   permissions: { gained: [], lost: [] },
   crds: [],
   images: { added: [], removed: [] },
+  workloads: [],
   privileges: { gained: [], lost: [] },
   objects: objectChanges([]),
   notes: [],
@@ -131,6 +137,26 @@ function imageChanges(
   };
 }
 
+/** A prerequisite may have had a value from a Secret, and a record without `runs` is too old to say what held one. */
+function mayQuote(record: ExtensionRecord | undefined, live: KubeObject): boolean {
+  const entry = entryFor(record, live);
+  return record?.runs !== undefined && entry !== undefined && !entry.secret && !entry.prerequisite;
+}
+
+/** We let every server read its own certificate and have the API server check its callers, which is no risk to headline. */
+function withOwnGrantsCalm({ certificates }: Hop, { gained, lost }: Changes["permissions"]): Changes["permissions"] {
+  const own = ["ClusterRole (system:auth-delegator)", "Role (extension-apiserver-authentication-reader)"];
+  const isOwn = ({ scope, target, verbs, subject }: PermissionRow): boolean =>
+    subject === undefined &&
+    (own.includes(target) ||
+      (verbs.join() === "get" &&
+        certificates.some(
+          ({ secretName, namespace }) => scope === `namespace ${namespace}` && target === `secrets (${secretName})`,
+        )));
+  const { calm = [], others = [] } = Object.groupBy(gained, (row) => (isOwn(row) ? "calm" : "others"));
+  return { gained: [...others, ...calm.map((row) => ({ ...row, risks: [] }))], lost };
+}
+
 function changesOf(previewed: Previewed, live: LiveObjects): Changes {
   const { plan, record, secrets } = previewed;
   const hops = plan?.change.hops ?? [];
@@ -151,18 +177,31 @@ function changesOf(previewed: Previewed, live: LiveObjects): Changes {
   const declared = hops.map((hop) => hop.objects.map(({ object }) => object));
   const isUnread = ({ findings }: Action): boolean =>
     findings?.some(({ code }) => code === "object-unreadable") === true;
-  const privileges = privilegeChanges(historiesOf(actions, declared), secrets);
+  const releases = [record?.installed ?? [], hops.map(({ release }) => release)].flat();
+  const unversioned = withoutVersions(releases.flatMap((release) => [versionText(release), release.version]));
+  const histories = withPredecessors(historiesOf(actions, declared), unversioned);
+  const privileges = privilegeChanges(histories, secrets);
+  const images = imageChanges(previewed, last, live);
+  const permissions = withOwnGrantsCalm(last, permissionChanges(held, grantsOf(after, own), onTheWay));
   const uncompared = [...new Set(actions.filter(isUnread).map(({ ref }) => describe(ref)))].filter((name) =>
     privileges.gained.some(({ object }) => object === name),
   );
   return {
-    permissions: withoutOldSecrets(record, live, permissionChanges(held, grantsOf(after, own), onTheWay)),
+    permissions: withoutOldSecrets(record, live, permissions),
     privileges,
     crds: crdChanges(record, before, after),
-    images: imageChanges(previewed, last, live),
+    images,
+    workloads: workloadChanges(histories, {
+      unversioned,
+      secrets,
+      images: [...images.added, ...images.removed],
+      mayQuote: (object) => mayQuote(record, object),
+    }),
     // Without a cluster nothing is decided, and all of it would be new.
     objects:
-      actions.length > 0 ? objectChanges(actions) : { ...NO_CHANGES.objects, added: record ? [] : after.map(describe) },
+      actions.length > 0
+        ? objectChanges(actions, undefined, unversioned)
+        : { ...NO_CHANGES.objects, added: record ? [] : after.map(describe) },
     notes: [
       ...uncompared.map((name) => `${name} can't be read, so all that it can do shows as gained.`),
       ...(rolesHidden ? ["The installed roles and bindings can't be read, so every permission shows as gained."] : []),
@@ -207,11 +246,13 @@ export function extensionReport(name: string, previewed: Previewed, live: LiveOb
     namespace: plan?.namespace ?? record?.namespace,
     versions,
     ...changes,
+    waivers: findings.flatMap(({ forced, code }) => (forced && action !== "none" ? { check: forced, code } : [])),
+    rewrites: findings.flatMap(({ rewrite }) => rewrite ?? []),
     takeover: takeoverOf(previewed),
     available: availableTo(previewed),
     ...messagesOf(findings, previewed.acknowledged),
     notes: [
-      ...(action === "update" ? [`It is applied again, because ${plan?.work}.`] : []),
+      ...(action === "update" ? [`The version stays. The update applies its objects because ${plan?.work}.`] : []),
       ...notes,
       ...changes.notes,
     ],
@@ -246,6 +287,8 @@ export function removalReport(
     ),
     images: { added: [], removed: record.images ?? [] },
     objects: objectChanges(actions, policy),
+    waivers: [],
+    rewrites: [],
     retained: record.removal?.retained,
     ...messagesOf([
       ...objections,

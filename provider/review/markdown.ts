@@ -1,4 +1,5 @@
 import { countOf } from "../common/plural.js";
+import type { FieldChange } from "../crd/differences.js";
 import { block, code } from "./inert.js";
 import type {
   CrdChange,
@@ -13,6 +14,7 @@ import type {
 import { permissionText } from "./permissions.js";
 import { privilegeText } from "./privileges.js";
 import { summaryLines } from "./summary.js";
+import { workloadFieldLines } from "./workloads.js";
 
 /** GitHub takes 65,536 characters in a comment. The rest is for what a workflow adds. */
 export const MAX_BYTES = 60_000;
@@ -37,7 +39,7 @@ const VERBS: Record<ReportedAction, string> = {
   downgrade: "downgrade",
   remove: "remove",
   install: "install",
-  update: "apply again",
+  update: "update",
   unknown: "not known yet",
   none: "no change",
 };
@@ -73,14 +75,22 @@ function withCodes(texts: readonly string[], { findings }: Messages): string[] {
   });
 }
 
+/** One entry for each code. */
+function byCode(warnings: readonly { code: string; message: string }[]): string[] {
+  return [...Map.groupBy(warnings, (each) => each.code)].map(([name, same]) =>
+    same.length === 1
+      ? `[${name}] ${same[0]?.message}`
+      : [`[${name}] ${same.length} times:`, ...same.map(({ message }) => `- ${message.trimEnd()}`)].join("\n"),
+  );
+}
+
 function messageSections(messages: Messages, notes: readonly string[], limit: number): string[] {
   const { blockers, warnings, warningCodes, acknowledged } = messages;
-  const coded = warnings.map((message, index) => `[${warningCodes[index]}] ${message}`);
-  const read = acknowledged.map((each) => `[${each.code}] ${each.message}`);
+  const coded = byCode(warnings.map((message, index) => ({ code: warningCodes[index] ?? "", message })));
   return [
     ...section("Blockers", "text", prose(withCodes(blockers, messages)), limit),
     ...section("Warnings", "text", prose(coded), limit),
-    ...folded(`Acknowledged warnings: ${read.length}`, prose(read), limit, "text"),
+    ...folded(`Acknowledged warnings: ${acknowledged.length}`, prose(byCode(acknowledged)), limit, "text"),
     ...section("Notes", "text", prose(withCodes(notes, messages)), limit),
   ];
 }
@@ -102,17 +112,13 @@ function privilegeSections(all: readonly Privileges[], limit: number): string[] 
   ];
 }
 
-/** Removed and changed fields come first, as they are what breaks a user's objects. */
-function fieldLines(crds: readonly CrdChange[]): string[] {
-  return Object.entries({ removed: "-", changed: "!", added: "+" }).flatMap(([kind, sign]) =>
-    crds.flatMap(({ name, fields }) =>
-      fields
-        .filter(({ change }) => change === kind)
-        .map(
-          ({ version, path, detail }) =>
-            `${sign} ${name} ${version}${path && ` ${path}`}${detail ? `: ${detail}` : ""}`,
-        ),
-    ),
+function fieldLines(crds: readonly CrdChange[], kind: FieldChange["change"], sign: string): string[] {
+  return crds.flatMap(({ name, fields }) =>
+    fields
+      .filter(({ change }) => change === kind)
+      .map(
+        ({ version, path, detail }) => `${sign} ${name} ${version}${path && ` ${path}`}${detail ? `: ${detail}` : ""}`,
+      ),
   );
 }
 
@@ -127,17 +133,25 @@ function extensionText(extension: ExtensionReport, saidAbove: readonly string[],
     versions.map((version) => code(version)).join(" → "),
     namespace && `in namespace ${code(namespace)}`,
   ].filter(Boolean);
+  const otherFields = [...fieldLines(extension.crds, "changed", "!"), ...fieldLines(extension.crds, "added", "+")];
   const blockers = extension.blockers.filter((message) => !saidAbove.includes(message));
   return [
     `### ${labelOf(extension)}: ${verb}${tentative ? " (tentative)" : ""}`,
     ...(facts.length > 0 ? [facts.join(" ")] : []),
     ...(blockers.length < extension.blockers.length ? ["An error above blocks it."] : []),
     ...messageSections({ ...extension, blockers }, extension.notes, limit),
+    ...section(
+      "Workloads",
+      "diff",
+      extension.workloads.flatMap(({ object, fields }) => [`  ${object}`, ...fields.flatMap(workloadFieldLines)]),
+      limit,
+    ),
     ...privilegeSections([extension.privileges], limit),
     ...section("Permissions gained", "diff", signed(permissions.gained.map(permissionText), []), limit),
     ...section("Permissions lost", "diff", signed([], permissions.lost.map(permissionText)), limit),
     ...section("Images", "diff", signed(images.added, images.removed), limit),
-    ...section("CRD fields", "diff", fieldLines(extension.crds), limit),
+    ...section("CRD fields removed", "diff", fieldLines(extension.crds, "removed", "-"), limit),
+    ...folded(`CRD fields changed or added: ${otherFields.length}`, otherFields, limit),
     ...section("Deleted with their data", "diff", signed([], objects.prunedWithData), limit),
     ...section("Deleted and recreated", "text", objects.recreated, limit),
     ...section("Taken over", "text", objects.adopted, limit),
@@ -149,6 +163,12 @@ function extensionText(extension: ExtensionReport, saidAbove: readonly string[],
     ),
     ...section("Pruned or kept: these credentials can't tell", "text", objects.maybePruned, limit),
     ...folded(`Objects added: ${objects.added.length}`, signed(objects.added, []), limit),
+    ...folded(
+      `Objects that only get a new name: ${objects.renamed.length}`,
+      objects.renamed.map(({ from, to }) => `${from} → ${to.replace(/^.*[ /]/, "")}`),
+      limit,
+      "text",
+    ),
     ...folded(`Objects pruned: ${objects.pruned.length}`, signed([], objects.pruned), limit),
   ].join("\n\n");
 }

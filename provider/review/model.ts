@@ -67,6 +67,8 @@ export interface Privileges {
 
 export interface ObjectChanges {
   readonly added: readonly string[];
+  /** Each is created in place of another, whose name differs only by the version or a role's hash. Neither is in `added` or `pruned`. */
+  readonly renamed: readonly { readonly from: string; readonly to: string }[];
   readonly pruned: readonly string[];
   /** Those of `pruned` or `recreated` that take volumes or custom resources with them. */
   readonly prunedWithData: readonly string[];
@@ -76,6 +78,21 @@ export interface ObjectChanges {
   /** Those of `added` that are there already. */
   readonly adopted: readonly string[];
   readonly kept: readonly { readonly object: string; readonly because: string }[];
+}
+
+/** A field of a workload that changes. A list, or text of several lines, gives only the lines that differ. */
+export interface WorkloadField {
+  /** `spec.replicas`, or within the pod `containers[manager].env[LOG_LEVEL]`. */
+  readonly path: string;
+  /** `(not shown)` stands for a value on the cluster that may be a secret. */
+  readonly removed: readonly string[];
+  readonly added: readonly string[];
+}
+
+/** What changes in a workload that runs already, apart from the tags and digests that `images` lists. */
+export interface WorkloadChange {
+  readonly object: string;
+  readonly fields: readonly WorkloadField[];
 }
 
 export interface CrdChange {
@@ -114,8 +131,13 @@ export interface ExtensionReport extends Messages {
   readonly permissions: { readonly gained: readonly PermissionRow[]; readonly lost: readonly PermissionRow[] };
   readonly crds: readonly CrdChange[];
   readonly images: { readonly added: readonly string[]; readonly removed: readonly string[] };
+  readonly workloads: readonly WorkloadChange[];
   readonly privileges: Privileges;
   readonly objects: ObjectChanges;
+  /** The checks that `force` waives and that would have stopped the update, each with its finding's code. */
+  readonly waivers: readonly { readonly check: string; readonly code: string }[];
+  /** The CRDs whose stored objects are rewritten in another version. `count` is unset where they can't be listed. */
+  readonly rewrites: readonly { readonly crd: string; readonly count?: number }[];
   /** It runs already: for another stack, under another resource name, or under OLM (`adopt`). */
   readonly takeover?: { readonly by: "takeOverFrom" | "rename" | "adopt"; readonly from: string };
   /** The channel's head, where that is ahead of the last of `versions`. */

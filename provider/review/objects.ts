@@ -1,6 +1,7 @@
 import { holdsVolumes } from "../k8s/kinds.js";
 import { describe, isCrd, keyOf } from "../k8s/objects.js";
 import { isDeletion, type Action } from "../model/action.js";
+import { lineageOf } from "../model/lineage.js";
 import type { CrdPolicy } from "../model/record.js";
 import type { ObjectChanges } from "./model.js";
 
@@ -15,7 +16,11 @@ function reasonKept(action: Action): string | undefined {
 }
 
 /** What becomes of each object, by its first and last action. `crds` is the policy that its deletes follow. */
-export function objectChanges(actions: readonly Action[], crds: CrdPolicy = "deleteIfUnused"): ObjectChanges {
+export function objectChanges(
+  actions: readonly Action[],
+  crds: CrdPolicy = "deleteIfUnused",
+  unversioned = (text: string): string => text,
+): ObjectChanges {
   // Taking OLM's marks off an object only prepares what becomes of it.
   const fateful = actions.filter((action) => action.do !== "patch");
   const all = [...Map.groupBy(fateful, ({ ref }) => keyOf(ref)).values()].map((own) => {
@@ -26,9 +31,20 @@ export function objectChanges(actions: readonly Action[], crds: CrdPolicy = "del
   const those = (test: (each: (typeof all)[number]) => boolean): string[] => all.filter(test).map(({ name }) => name);
   const takesData = (action: Action): boolean =>
     isDeletion(action) && (holdsVolumes(action.live) || (isCrd(action.ref) && crds === "delete"));
+  const added = all.filter(({ isAdded, last }) => isAdded && !isDeletion(last));
+  const pruned = all.filter(({ first, last }) => first.do !== "create" && isDeletion(last));
+  const predecessors = Map.groupBy(
+    pruned.filter(({ own }) => !own.some(takesData)),
+    ({ first }) => lineageOf(first.ref, unversioned),
+  );
+  const renamed = added.flatMap(({ name, first }) => {
+    const from = first.do === "create" ? predecessors.get(lineageOf(first.ref, unversioned))?.shift() : undefined;
+    return from ? [{ from: from.name, to: name }] : [];
+  });
   return {
-    added: those(({ isAdded, last }) => isAdded && !isDeletion(last)),
-    pruned: those(({ first, last }) => first.do !== "create" && isDeletion(last)),
+    added: added.map(({ name }) => name).filter((name) => !renamed.some(({ to }) => to === name)),
+    renamed,
+    pruned: pruned.map(({ name }) => name).filter((name) => !renamed.some(({ from }) => from === name)),
     prunedWithData: those(({ first, own }) => first.do !== "create" && own.some(takesData)),
     maybePruned: those(({ last }) => isUnsure(last)),
     // One that a version on the way drops, and a later one brings back, is deleted in between.

@@ -30,7 +30,7 @@ export interface PreviewedOperand {
 }
 
 /** The paths at which `live` differs from `wanted`, or has an `owned` field that `wanted` lacks. */
-function changedPaths(wanted: unknown, live: unknown, owned: unknown, path: string): string[] {
+export function changedPaths(wanted: unknown, live: unknown, owned: unknown, path: string): string[] {
   if (path.includes("pulumi-olm.dev/") || (wanted === undefined && owned === undefined)) return [];
   // Item by item, as the API server fills in defaults there.
   if (Array.isArray(wanted) && Array.isArray(live) && wanted.length === live.length)

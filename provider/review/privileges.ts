@@ -3,6 +3,7 @@ import { ownedPart } from "../k8s/managed-fields.js";
 import { describe, keyOf, type KubeObject } from "../k8s/objects.js";
 import type { Secrets } from "../k8s/secrets.js";
 import { isApply, isDeletion, type Action } from "../model/action.js";
+import { lineageOf } from "../model/lineage.js";
 import type { Ability } from "./abilities.js";
 import { LEVELS, type PrivilegeRow, type Privileges } from "./model.js";
 import { podAbilities } from "./pod-abilities.js";
@@ -96,6 +97,23 @@ export function historiesOf(actions: readonly Action[], declared: readonly (read
       after: forms.find((form) => declared.at(-1)?.includes(form)),
     })),
   ];
+}
+
+/** Joins the histories of objects that take each other's place under a name with another version in it. */
+export function withPredecessors(
+  histories: readonly ObjectHistory[],
+  unversioned: (text: string) => string,
+): ObjectHistory[] {
+  const lineages = Map.groupBy(histories, ({ before, after, onTheWay }) => {
+    const object = after ?? before ?? onTheWay?.[0];
+    return object && lineageOf(object, unversioned);
+  });
+  return [...lineages.values()].flatMap((same): ObjectHistory[] => {
+    const [before, ...earlier] = same.flatMap((each) => each.before ?? []);
+    const [after, ...later] = same.flatMap((each) => each.after ?? []);
+    if (same.length === 1 || earlier.length + later.length > 0) return same;
+    return [{ before, onTheWay: same.flatMap(({ onTheWay = [] }) => onTheWay), after }];
+  });
 }
 
 export function privilegeText({ object, part, ability, values, risk, temporary }: PrivilegeRow): string {

@@ -3,7 +3,7 @@ import { UNKNOWN } from "../common/unknown.js";
 import type { Secrets } from "../k8s/secrets.js";
 
 /** These hold our own fixed words, which stay even if a secret happens to equal one. */
-const FIXED_WORDS = ["ability", "action", "by", "change", "code", "risk", "risks", "severity", "warningCodes"];
+const FIXED_WORDS = ["ability", "action", "by", "change", "check", "code", "risk", "risks", "severity", "warningCodes"];
 
 /** A part of the report, with no secret in any of its text. */
 export function redacted<T>(value: T, secrets: Secrets): T {

@@ -1,11 +1,14 @@
 import { someOf } from "../common/plural.js";
 import { code } from "./inert.js";
-import type { ExtensionReport, Level, OperandReport, PrivilegeRow, Report } from "./model.js";
+import type { ExtensionReport, Level, OperandReport, PrivilegeRow, Report, ReportedAction } from "./model.js";
 import { permissionText } from "./permissions.js";
+import { workloadFieldLines } from "./workloads.js";
 
 /** With the heading and the counts above them, these fill one screen. */
 export const MOST_LINES = 20;
-const LONGEST_NAME = 90;
+const LONGEST_NAME = 120;
+/** For what the summary names in full. Only a comment's size limits it. */
+const ALL = 100;
 
 /** The lines of one topic. */
 type Topic = (report: Report) => string[];
@@ -19,8 +22,8 @@ function names(texts: readonly string[], most = 3): string {
 }
 
 /** One line for all of them, or none. */
-function listed(label: string, texts: readonly string[]): string[] {
-  return texts.length === 0 ? [] : [`**${label}:** ${names(texts)}`];
+function listed(label: string, texts: readonly string[], most?: number): string[] {
+  return texts.length === 0 ? [] : [`**${label}:** ${names(texts, most)}`];
 }
 
 function operandsTo(action: OperandReport["action"], { operands }: Report): string[] {
@@ -114,18 +117,53 @@ const removedFields: Topic = ({ extensions }) =>
       ),
   );
 
-const versions: Topic = ({ extensions }) =>
-  Object.entries({
-    downgrade: "Downgrades",
-    upgrade: "Upgrades",
-    install: "Installs",
-    update: "Applies again",
-  }).flatMap(([action, label]) =>
-    listed(
-      label,
-      extensions.filter((each) => each.action === action).map((each) => `${each.package} ${each.versions.join(" → ")}`),
-    ),
+function moves(action: ReportedAction, { extensions }: Report): string[] {
+  // With many hops, the target would be cut off.
+  const way = (all: readonly string[]): readonly string[] =>
+    all.length > 4 ? all.toSpliced(1, all.length - 2, "…") : all;
+  return extensions
+    .filter((each) => each.action === action)
+    .map((each) => `${each.package} ${way(each.versions).join(" → ")}`);
+}
+
+const downgrades: Topic = (report) => listed("Downgrades", moves("downgrade", report), ALL);
+
+const upgrades: Topic = (report) => listed("Upgrades", moves("upgrade", report), ALL);
+
+const otherMoves: Topic = (report) => [
+  ...listed("Installs", moves("install", report)),
+  ...listed("Updates, at the same version", moves("update", report)),
+];
+
+const waivers: Topic = ({ extensions }) =>
+  listed(
+    "Waived by force",
+    [
+      ...new Set(
+        extensions.flatMap((each) =>
+          each.waivers.map(({ check, code: found }) => `${each.package}: ${check} (${found})`),
+        ),
+      ),
+    ],
+    ALL,
   );
+
+const rewrites: Topic = ({ extensions }) =>
+  listed(
+    "Rewrites stored objects",
+    extensions.flatMap((each) => each.rewrites).map(({ crd, count }) => `${count ?? "all"} of ${crd}`),
+    ALL,
+  );
+
+const workloads: Topic = ({ extensions }) =>
+  extensions
+    .flatMap((each) => each.workloads)
+    .map(({ object, fields }) => {
+      const lines = fields
+        .flatMap(workloadFieldLines)
+        .map((line) => line.replace(/^! /, "").replace(/containers\[.*?\]\./, ""));
+      return `**Changes** ${name(object)}: ${names(lines)}`;
+    });
 
 const otherOperands: Topic = (report) => [
   ...listed("Changes operands", operandsTo("update", report)),
@@ -144,6 +182,8 @@ const available: Topic = ({ extensions }) =>
     extensions.flatMap((each) => (each.available === undefined ? [] : `${each.package} ${each.available}`)),
   );
 
+const unchanged: Topic = (report) => [...kept(report), ...available(report)];
+
 const warnings: Topic = ({ extensions, resources }) => {
   const all = [...extensions, ...resources];
   const [codes, read] = [all.flatMap(({ warningCodes }) => warningCodes), all.flatMap((each) => each.acknowledged)];
@@ -155,8 +195,20 @@ const warnings: Topic = ({ extensions, resources }) => {
 };
 
 /** The riskiest first. Spare lines go to the grave topics before the others. */
-const GRAVE = [blocked, deletedOperands, deletedData, removals, highRisks, riskyPermissions, doubts];
-const OTHERS = [takeovers, mediumRisks, recreated, removedFields, versions, otherOperands, kept, available, warnings];
+const GRAVE = [blocked, deletedOperands, deletedData, removals, waivers, rewrites, highRisks, riskyPermissions, doubts];
+const OTHERS = [
+  takeovers,
+  mediumRisks,
+  recreated,
+  removedFields,
+  downgrades,
+  upgrades,
+  workloads,
+  otherMoves,
+  otherOperands,
+  unchanged,
+  warnings,
+];
 
 /** Markdown lines. Every topic that has anything to say gets one, so that no flood of one risk hides another. */
 export function summaryLines(report: Report): string[] {

@@ -5,7 +5,7 @@ import { gvkOf, isCrd, refOf } from "../k8s/objects.js";
 import { isTrue, type Deployment } from "../k8s/types.js";
 import type { Action } from "../model/action.js";
 import { isOperatorDeployment, targetVersionOf, type Hop } from "../model/change.js";
-import { refuseOn, warning, type Finding } from "../model/findings.js";
+import { forcedWarning, refuseOn, warning, type Finding } from "../model/findings.js";
 import type { LiveState } from "../model/live.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import { forceLine, withWaivers } from "../model/waivers.js";
@@ -83,14 +83,13 @@ async function readinessFindings(survey: Survey, hop: Hop): Promise<Finding[]> {
   if (!(await isGated(survey, hop, actions))) return findings;
   const { asked, objections } = await askOperator(cluster, record, signalsFor(record, change.readiness));
   if (!asked) return findings;
-  const outlook = change.waived.includes("readiness")
-    ? 'force "readiness" goes ahead anyway'
-    : "The update will wait for it";
+  const isWaived = change.waived.includes("readiness");
+  const outlook = isWaived ? 'force "readiness" goes ahead anyway' : "The update will wait for it";
   return [
     ...findings,
     objections.length === 0
       ? warning("operator-upgradeable", "The operator says that it is ready to be upgraded. The update will ask again.")
-      : warning(
+      : (isWaived ? forcedWarning : warning)(
           "operator-not-upgradeable",
           `The operator isn't ready to be upgraded: ${objections.join("; ")}. ${outlook}.`,
         ),

@@ -36,7 +36,7 @@ test("a previewed migration outlives a kill, an expired token and conflicts, wit
   await stack.ok.up();
   const created = await Promise.all([..."abcde"].map((name) => create(operator.widget(name, { spec: { size: 1 } }))));
   await stack.write(at("2.0.0"));
-  assert.match(await stack.ok.preview(), /drops the stored version v1: its objects will first be rewritten as v2/);
+  assert.match(await stack.ok.preview(), /drops the stored version v1: its 5 objects will first be rewritten as v2/);
 
   const killed = stack.spawn("up", "--yes", "--skip-preview");
   proxy.intercept = async ({ method, url }, forward) => {

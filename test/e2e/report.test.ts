@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { parseYamlDocuments } from "../../provider/common/yaml.js";
@@ -93,10 +93,10 @@ test("the report", async (t) => {
   const [role] = parseYamlDocuments(readFileSync(join(checkout, "examples/ci/preview-role.yaml"), "utf8"), "role");
   const { rules } = role as any;
 
-  await t.test("isn't written by an update", async () => {
-    const file = path("up.md");
+  await t.test("is written by an update without a preview", async () => {
+    const file = path("../up.md");
     await stack.ok.up();
-    assert.ok(!existsSync(file));
+    assert.match(readFileSync(file, "utf8"), /Operators: 5 to install\.\n[^]*^\+ cluster: nodes: get$/m);
   });
 
   await t.test("has every change, with the example's read-only role", async () => {
@@ -116,7 +116,12 @@ test("the report", async (t) => {
       extensions.map((each) => `${each.package} ${each.action}`),
       ["fresh install", "helper none", "leaving remove", "member none", "steady none", "widgets upgrade"],
     );
-    const { versions, permissions, crds, images, objects, warnings, notes } = extensions.at(-1);
+    const { versions, permissions, crds, images, objects, workloads, warnings, notes } = extensions.at(-1);
+    assert.deepEqual(
+      workloads.flatMap(({ fields }) => fields.map((field) => field.path.replace(/.*\./, ""))),
+      ["env[IMAGE_LOGIN]"],
+    );
+    assert.ok(objects.renamed.some(({ to }) => to === "OperatorCondition widgets/widgets.v1.2.0"));
     assert.deepEqual(versions, ["1.0.0", "1.1.0", "1.2.0"]);
     assert.deepEqual(permissions.gained.map(permissionText), [
       "[secrets] cluster: secrets: get",
@@ -300,6 +305,7 @@ test("a report to approve from", async (t) => {
       ...screen.filter((line) => line.startsWith("- **New access:**")),
       "- **Deletes and recreates:** `Deployment agent/agent`",
       "- **Upgrades:** `agent 1.0.0 → 1.1.0 → 2.0.0`",
+      ...screen.filter((line) => line.startsWith("- **Changes** `Deployment agent/agent`")),
       "- **Installs:** `schemas 1.0.0`",
       "- **Changes operands:** `Sensor agent/cpu`",
       "- **Creates operands:** `Sensor default/network`",
@@ -317,6 +323,13 @@ test("a report to approve from", async (t) => {
     assertOnlyUnreadWarnings(output);
 
     assertOnlyUnreadWarnings(await stack.ok.up());
+    const ofUpdate = readFileSync(join(stack.folder, "report.md"), "utf8").split("\n");
+    // Only a preview can tell a renamed resource from its predecessor.
+    assert.deepEqual(
+      screen.slice(4).filter((line) => !ofUpdate.includes(line) && !line.startsWith("- **Takes over")),
+      [],
+      ofUpdate.join("\n"),
+    );
     const left = await sandbox.kubectl(
       "get",
       "sensors,relics",

@@ -34,7 +34,7 @@ test("it sees patches and mirrors, and the view, the images and the permissions 
   assert.deepEqual(plan.findings, []);
   assert.equal(find(plan, "Deployment").spec.replicas, 3);
   assert.deepEqual(plan.images, ["mirror.test/widgets:v1.0.0-widgets-1.0.0-widgets"]);
-  assert.match(JSON.stringify(plan.view?.inputs.workloads), /replicas\\":3/);
+  assert.match(JSON.stringify(plan.view?.inputs.workloads), /"spec.replicas":3/);
   assert.deepEqual(plan.view?.inputs.permissions, {});
 });
 

@@ -107,9 +107,16 @@ test("text from a catalog never leaves a code span or a code block", () => {
       permissions: { gained: [row], lost: [row] },
       crds: [{ name: text, fields: [{ version: text, path: text, change: "changed", detail: text }] }],
       images: { added: [text], removed: [text] },
+      workloads: [{ object: text, fields: [{ path: text, added: [text], removed: [text, text] }] }],
+      ...{ waivers: [{ check: text, code: text }], rewrites: [{ crd: text }] },
       objects: {
         ...{ added: [text], pruned: [text], prunedWithData: [text], maybePruned: [text] },
-        ...{ recreated: [text], adopted: [text], kept: [{ object: text, because: text }] },
+        ...{
+          renamed: [{ from: text, to: text }],
+          recreated: [text],
+          adopted: [text],
+          kept: [{ object: text, because: text }],
+        },
       },
       ...{ privileges, available: text, takeover: { by: "takeOverFrom", from: text } },
     });

@@ -123,7 +123,7 @@ test("a dropped stored version blocks only where the running webhook serves no v
   const target = [crdOf([version("v2", plain)])];
   const live = crdOf([version("v1", plain)], webhook, ["v1"]);
   assert.match(onlyBlocker(checkCrdChange(live, target, red)), /serves no version that stays[^]*kubectl delete crd/);
-  assert.deepEqual(severities(checkCrdChange(live, target, [])), ["warning"]);
+  assert.deepEqual(checkCrdChange(live, target, []), []);
   assert.deepEqual(checkCrdChange(single(plain), target, red), [
     {
       code: "crd-version-unserved",
@@ -180,4 +180,16 @@ test("field changes are listed once for each path", () => {
     { version: "v1", path: "spec.owner", change: "added", detail: "string" },
     { version: "v2", path: "", change: "added", detail: "the storage version" },
   ]);
+});
+
+test("a removed field has its own code, and a CRD without objects gets no warning", () => {
+  const after = [single(objectOf({ size: { ...integer, maximum: 9 } }))];
+  assert.deepEqual(
+    checkCrdChange(single(plain), after, [widget({ size: 1 })]).map(({ code, message }) => `${code}: ${message}`),
+    [
+      "crd-field-removed: CRD widgets.example.com loses fields: spec.colour.",
+      "crd-schema-stricter: CRD widgets.example.com gets stricter: spec.size (maximum none → 9).",
+    ],
+  );
+  assert.deepEqual(checkCrdChange(single(plain), after, []), []);
 });

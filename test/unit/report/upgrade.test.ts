@@ -1,0 +1,188 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { FIELD_MANAGER } from "../../../provider/k8s/managed-fields.js";
+import { refOf } from "../../../provider/k8s/objects.js";
+import { Secrets } from "../../../provider/k8s/secrets.js";
+import { blocker, warning } from "../../../provider/model/findings.js";
+import { lineageOf, withoutVersions } from "../../../provider/model/lineage.js";
+import { withWaivers } from "../../../provider/model/waivers.js";
+import { editedInputs, inputDigests } from "../../../provider/resources/edited-inputs.js";
+import { inStoredLayout } from "../../../provider/resources/stored-view.js";
+import { extensionReport } from "../../../provider/review/extension.js";
+import { markdownOf } from "../../../provider/review/markdown.js";
+import { objectChanges } from "../../../provider/review/objects.js";
+import { privilegeChanges, withPredecessors } from "../../../provider/review/privileges.js";
+import { workloadChanges, workloadFieldLines } from "../../../provider/review/workloads.js";
+import { planOf } from "../plan/planning.js";
+
+const NOTHING_LIVE = { objects: [], unreadable: [] };
+const unversioned = withoutVersions(["1.0.0", "1.1.0"]);
+
+function deployment(container: object = {}, pod: object = {}, spec: object = {}, name = "op"): any {
+  const template = { spec: { serviceAccountName: "op", containers: [{ name: "main", ...container }], ...pod } };
+  return {
+    apiVersion: "apps/v1",
+    kind: "Deployment",
+    metadata: { name, namespace: "ns" },
+    spec: { ...spec, template },
+  };
+}
+
+function applied(object: any, fieldsV1: object = { "f:spec": {} }) {
+  const managedFields = [{ manager: FIELD_MANAGER, operation: "Apply", fieldsV1 }];
+  return { ...object, metadata: { ...object.metadata, managedFields } };
+}
+
+const env = (values: Record<string, string>) => ({
+  env: Object.entries(values).map(([name, value]) => ({ name, value })),
+});
+const limit = (memory: string) => ({ resources: { limits: { memory } } });
+const kafka = (version: string, digit: string) => `example.com/kafka:${version}@sha256:${digit.repeat(64)}`;
+
+function changes(before: any, after: any, context = {}) {
+  const all = { unversioned, images: [], secrets: new Secrets(), mayQuote: () => true, ...context };
+  const histories = [{ before: before.metadata.managedFields ? before : applied(before), after }];
+  return workloadChanges(histories, all).flatMap(({ fields }) => fields.flatMap(workloadFieldLines));
+}
+
+test("the report shows replicas, resources, variables, arguments and scheduling, the gravest first", () => {
+  const before = deployment(
+    { ...limit("512Mi"), ...env({ A: "1", B: "2" }), args: ["--a", "--b"] },
+    {},
+    { replicas: 1 },
+  );
+  const after = deployment(
+    { ...env({ NEW: "", B: "3" }), args: ["--b"], ...limit("16Mi") },
+    { nodeSelector: { disk: "ssd" }, tolerations: [{ key: "gpu", operator: "Exists" }] },
+    { replicas: 0 },
+  );
+  assert.deepEqual(changes(before, after), [
+    "! spec.replicas: 1 → 0",
+    "! containers[main].resources.limits.memory: 512Mi → 16Mi",
+    "! containers[main].env[B]: 2 → 3",
+    "- containers[main].args: --a",
+    "- containers[main].env[A]: 1",
+    "+ containers[main].env[NEW]: ",
+    "+ nodeSelector.disk: ssd",
+    "+ tolerations[gpu].operator: Exists",
+  ]);
+});
+
+test("a line that leaves a variable shows, and new digests in its other lines don't", () => {
+  const [gone, old, next] = [kafka("a", "1"), kafka("b", "2"), kafka("c", "3")];
+  const before = deployment(env({ IMAGES: `4.0.0=${gone}\n4.1.0=${old}\n` }));
+  assert.deepEqual(changes(before, deployment(env({ IMAGES: `4.1.0=${next}\n` })), { images: [gone, old, next] }), [
+    "- containers[main].env[IMAGES]: 4.0.0=example.com/kafka",
+  ]);
+});
+
+test("the API server's defaults and spellings are no change", () => {
+  const field = (more = {}) => ({ env: [{ name: "NS", valueFrom: { fieldRef: { fieldPath: "x", ...more } } }] });
+  const strategy = { type: "RollingUpdate", rollingUpdate: { maxSurge: "25%", maxUnavailable: "25%" } };
+  const live = deployment({ ...limit("1Gi"), ...field({ apiVersion: "v1" }) }, { securityContext: {} }, { strategy });
+  const declared = deployment({ ...limit("1024Mi"), ...field() }, { hostNetwork: false }, { strategy: {} });
+  assert.deepEqual(changes(live, declared), []);
+});
+
+test("a value that is or may be a secret isn't quoted", () => {
+  const [before, after] = [deployment(env({ KEY: "hunter22" })), deployment(env({ KEY: "new\nvalue" }))];
+  const path = "containers[main].env[KEY]";
+  const unquoted = [`- ${path}: (not shown)`, `+ ${path}: new`, `+ ${path}: value`];
+  assert.deepEqual(changes(before, after, { mayQuote: () => false }), unquoted);
+  assert.deepEqual(changes(applied(before, { "f:status": {} }), after), unquoted, "somebody else set it");
+  assert.deepEqual(changes(before, after, { secrets: new Secrets(["new\nvalue"]) }), [
+    `! ${path}: (not shown) → [secret]`,
+  ]);
+});
+
+test("a name follows the version only where it has that very version", () => {
+  const lineage = (kind: string, name: string) =>
+    lineageOf({ apiVersion: kind === "Role" ? "rbac.authorization.k8s.io/v1" : "v1", kind, name }, unversioned);
+  for (const [kind, name, expected] of [
+    ["ConfigMap", "op-v1.0.0", "op-v<version>"],
+    ["ConfigMap", "op-1-1-0-settings", "op-<version>-settings"],
+    ["ConfigMap", "op-11.0.0", "op-11.0.0"],
+    ["ConfigMap", "op-1.0.01", "op-1.0.01"],
+    ["Role", `op.v1.0-${"a1".repeat(22)}`, "<generated>"],
+  ] as const)
+    assert.equal(lineage(kind, name), `${kind} ${expected}`);
+});
+
+test("a renamed object is compared with its predecessor, and one with data is still pruned", () => {
+  const [before, after] = [deployment({}, {}, {}, "op-v1.0.0"), deployment({}, { hostPID: true }, {}, "op-v1.1.0")];
+  const { gained, lost } = privilegeChanges(withPredecessors([{ after }, { before }], unversioned), new Secrets());
+  assert.deepEqual([gained.map(({ ability }) => ability), lost], [["sees the host's processes"], []]);
+
+  const claim = (name: string) => ({ apiVersion: "v1", kind: "PersistentVolumeClaim", metadata: { name } });
+  const actions: any = [
+    ...[after, claim("data-1.1.0")].map((object) => ({ do: "create", ref: refOf(object), object })),
+    ...[before, claim("data-1.0.0")].map((live) => ({ do: "delete", ref: refOf(live), live })),
+  ];
+  const { added, pruned, renamed } = objectChanges(actions, undefined, unversioned);
+  assert.deepEqual(renamed, [{ from: "Deployment ns/op-v1.0.0", to: "Deployment ns/op-v1.1.0" }]);
+  assert.deepEqual([added, pruned], [["PersistentVolumeClaim data-1.1.0"], ["PersistentVolumeClaim data-1.0.0"]]);
+});
+
+test("an upgrade that changes one image changes only that image among the objects of the diff", async () => {
+  const inputsAt = async (version: string): Promise<any> => {
+    const edit = (csv) => (csv.metadata.annotations = { createdAt: version, "alm-examples": `["${version}"]` });
+    return (await planOf({}, { version, edit })).view?.inputs;
+  };
+  const [old, next] = await Promise.all([inputsAt("1.0.0"), inputsAt("1.1.0")]);
+  const differing = (a, b) => editedInputs(inputDigests(a), inputDigests(b));
+  assert.deepEqual(differing(old, next), ["version", "bundle", "images", "workloads"]);
+  const [was, is] = [old, next].map(({ workloads }) => workloads["Deployment widgets/widgets"]);
+  assert.match(differing(was, is).join(), /^containers\[\w+\]\.image$/);
+});
+
+test("a settled extension keeps the layout that an earlier release stored", () => {
+  const olds: any = {
+    bundle: "a",
+    channel: "x",
+    workloads: { "Deployment a": '{"spec":{}}' },
+    crds: { a: "digest 1" },
+  };
+  const inputs: any = {
+    bundle: "a",
+    channel: "y",
+    workloads: { "Deployment a": {} },
+    objects: {},
+    crds: { a: "digest 2" },
+  };
+  assert.deepEqual(inStoredLayout(olds, inputs), { ...olds, channel: "y" });
+  assert.equal(inStoredLayout({ ...olds, bundle: "b" }, inputs), inputs);
+  assert.equal(inStoredLayout({ ...olds, workloads: { "Deployment a": { x: 1 } } }, inputs), inputs);
+});
+
+function markdown(extensions: any[]) {
+  const empty = { unplanned: [], resources: [], operands: [], unlisted: { kinds: [], customKinds: [] } };
+  return markdownOf({ format: 1, stack: "o/p/s", failed: false, clusters: 1, ...empty, extensions });
+}
+
+test("the summary names every upgrade, waiver and rewrite, and warnings of one kind are one entry", () => {
+  const findings = [
+    ...withWaivers([blocker("crd-breaks-objects", "It breaks.")], ["crdSafety"], "2.0.0"),
+    { ...warning("crd-storage-migrated", "Rewritten."), rewrite: { crd: "widgets.example.com", count: 41 } },
+    ...["A.", "B."].map((text) => warning("crd-schema-stricter", text)),
+  ];
+  const upgrades = [..."abcdef"].map((name, at) => {
+    const previewed = { package: name, findings: at === 5 ? findings : [], secrets: new Secrets(), tentative: false };
+    const report = extensionReport(name, { ...previewed, acknowledged: ["crd-breaks-objects"] }, NOTHING_LIVE);
+    return { ...report, action: "upgrade", versions: ["1.0.0", "2.0.0"] };
+  });
+  const text = markdown(upgrades);
+  assert.deepEqual(text.split("\n").slice(4, 7), [
+    "- **Waived by force:** `f: crdSafety (crd-breaks-objects)`",
+    "- **Rewrites stored objects:** `41 of widgets.example.com`",
+    `- **Upgrades:** ${[..."abcdef"].map((name) => `\`${name} 1.0.0 → 2.0.0\``).join(", ")}`,
+  ]);
+  assert.match(text, /\[crd-schema-stricter\] 2 times:\n- A\.\n- B\.\n/);
+});
+
+test("what we grant to a webhook's server is listed, and no headline", async () => {
+  const plan = await planOf({}, { webhooks: [{}] });
+  const previewed = { package: "widgets", plan, findings: [], secrets: new Secrets(), tentative: false };
+  const text = markdown([extensionReport("widgets", previewed, NOTHING_LIVE)]);
+  assert.doesNotMatch(text, /New risky permissions/);
+  assert.match(text, /^\+ cluster: ClusterRole \(system:auth-delegator\)/m);
+});
