@@ -3,6 +3,7 @@ import { messageOf } from "../../provider/common/errors.js";
 import type { JsonObject } from "../../provider/common/json.js";
 import type { ResourceKind } from "../../provider/resources/protocol.js";
 import { same } from "./api-server/values.js";
+import type { Up } from "./history.js";
 
 export interface Registration {
   readonly urn: string;
@@ -31,7 +32,7 @@ export interface Call {
 
 export interface Flags {
   readonly preview?: boolean;
-  readonly continueOnError?: boolean;
+  readonly continueOnError?: Up["continueOnError"];
   readonly oldestFirst?: boolean;
 }
 
@@ -63,7 +64,7 @@ export class Engine {
     /** Changed in place, unless it is a preview. Dependencies come before their dependents. */
     private readonly state: Saved[],
     private readonly providers: Record<ResourceKind, dynamic.ResourceProvider>,
-    private readonly flags: Flags,
+    readonly flags: Flags,
   ) {}
 
   /** An error that the program logs. The run goes on, and fails in the end. */
@@ -79,11 +80,6 @@ export class Engine {
 
   hasFailed(urns: readonly string[]): boolean {
     return urns.some((urn) => this.broken.has(urn));
-  }
-
-  /** A resource whose inputs never resolve, as one that it depends on has failed. */
-  skip(urn: string): void {
-    this.broken.add(urn);
   }
 
   async up(program: () => Promise<void>): Promise<void> {
@@ -107,10 +103,28 @@ export class Engine {
     }
   }
 
-  async register(given: Registration): Promise<void> {
-    const old = this.state.find(({ urn, replaced }) => urn === given.urn && !replaced);
+  /** What the program learns of the resource: nothing, in a preview that would change it. */
+  async register(given: Registration): Promise<Saved | undefined> {
+    const calls = this.calls.length;
+    if (this.flags.continueOnError === "and skip dependents" && this.hasFailed(given.dependsOn))
+      this.broken.add(given.urn);
+    else await this.converge(given);
+    return this.flags.preview && this.calls.length > calls ? undefined : this.current(given.urn);
+  }
+
+  /** A resource that the program only reads. */
+  async read(resource: Registration, id: string): Promise<void> {
+    await this.call("read", resource, (provider) => provider.read?.(id, sent(resource.inputs)));
+  }
+
+  private current(wanted: string): Saved | undefined {
+    return this.state.find(({ urn, replaced }) => urn === wanted && !replaced);
+  }
+
+  private async converge(given: Registration): Promise<void> {
+    const old = this.current(given.urn);
     const { resource, step } = await this.plan(given, old);
-    if (this.hasFailed(resource.dependsOn)) return this.skip(resource.urn);
+    if (this.hasFailed(resource.dependsOn)) return void this.broken.add(resource.urn);
     if (old && step === "same") return this.keep(old, { ...old, ...resource });
     if (this.flags.preview) {
       if (old) this.registered.add(old);

@@ -46,6 +46,9 @@ export const OPENINGS = {
   "db and an operand": installed,
   "db in use": inUse,
   "db and app in one stack": [...inUse, { do: "up", stack: "prod", edits: ["add app"] }],
+  "db and app in a set": [
+    { do: "up", stack: "prod", edits: ["add db", "toggle the set", "add app", "add an operand"] },
+  ],
   "app in another stack": [...inUse, { do: "up", stack: "other", edits: ["add app"] }],
   "an operand in another stack": [...installed, { do: "up", stack: "other", edits: ["add an operand"] }],
 } satisfies Record<string, Step[]>;
@@ -173,6 +176,7 @@ const OF_PROD = {
   "toggle prerequisites": 2,
   "change an immutable field": 1,
   "rename db": 3,
+  "toggle the set": 3,
   "rename the operands": 4,
   "resize the operands": 1,
   "give the operands other objects": 1,

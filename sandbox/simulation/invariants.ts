@@ -94,7 +94,8 @@ export function reasonsToFail({ before: store, stack, declared }: Witnessed): st
     ),
     "db isn't installed":
       !dbIsThere &&
-      ((declared.app && !(declared.db && declared.app.waitsForDb)) || (!declared.db && declared.operands.length > 0)),
+      ((declared.app && !(declared.db && (declared.db.inSet === true || declared.app.waitsForDb))) ||
+        (!declared.db && declared.operands.length > 0)),
     "app needs db": removesDb && (declared.app !== undefined || isTheirs(app?.owner)),
     "its own operand needs db": removesDb && declared.operands.length > 0,
     "another stack's operand needs db": removesDb && operands.some((live) => isTheirs(stackOf(live))),

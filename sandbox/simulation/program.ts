@@ -31,6 +31,8 @@ export interface ExtensionSpec {
   /** It has `dependsOn: [db]`, where the program declares that. */
   readonly waitsForDb?: boolean;
   readonly missingImage?: boolean;
+  /** db, and app with it, are members of an `ExtensionSet`. */
+  readonly inSet?: boolean;
 }
 
 /** A Database that names no namespace. Without `db` in the program, it uses `Extension.get`. */
@@ -62,12 +64,11 @@ export function prerequisitesOf({ prerequisites }: ExtensionSpec): Prerequisite[
   ];
 }
 
-export function extensionOptions(name: PackageName, spec: ExtensionSpec): ExtensionOptions {
+export function extensionOptions(spec: ExtensionSpec): ExtensionOptions {
   const { version, namespace, watchNamespace, crdsOnRemove, takeOverFrom, rollback, forcedFor } = spec;
   const containers = [{ name: "manager", image: "example.com/operator:missing" }];
   const patch = { target: { kind: "Deployment" }, patch: { spec: { template: { spec: { containers } } } } };
   return {
-    package: name,
     version,
     namespace,
     crdsOnRemove,
@@ -145,6 +146,7 @@ export const EDITS = {
   "change an immutable field": editing("db", ({ prerequisites }) => ({
     prerequisites: prerequisites && { engine: toggled(prerequisites.engine) },
   })),
+  "toggle the set": editing("db", ({ inSet }) => ({ inSet: !inSet })),
   "rename db": editing("db", ({ resource }) => ({ resource: toggled(resource) })),
   "rename the operands": editingOperands(({ resource }) => ({ resource: toggled(resource) })),
   "resize the operands": editingOperands(({ size }) => ({ size: size + 1 })),

@@ -2,11 +2,13 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
+import type { Catalog } from "../../components/catalog.js";
 import { messageOf } from "../../provider/common/errors.js";
 import { describe } from "../../provider/k8s/objects.js";
-import { Catalog } from "./catalog.js";
+import { sharedCatalog } from "./catalog.js";
 import { VirtualTime } from "./clock.js";
 import { branches, OPENINGS, trunks, type Branch, type History, type Trunk } from "./history.js";
+import { Monitor } from "./monitor.js";
 import type { Witnessed } from "./oracle.js";
 import { Violation, World, type Surroundings } from "./world.js";
 
@@ -81,9 +83,11 @@ export class Simulation {
     process.env.PULUMI_OLM_CACHE = join(folder, "cache");
     // Every 404 is an error, and its stack would cost more than the request.
     Error.stackTraceLimit = 0;
+    const uninstall = Monitor.install();
     try {
-      return await work(new Simulation(await Catalog.writeTo(join(folder, "packages"))));
+      return await work(new Simulation(await sharedCatalog(join(folder, "packages"))));
     } finally {
+      uninstall();
       Error.stackTraceLimit = stackTraceLimit;
       await rm(folder, { recursive: true, force: true });
     }

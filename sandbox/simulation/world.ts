@@ -1,9 +1,9 @@
+import type { Catalog } from "../../components/catalog.js";
 import { compareText } from "../../provider/common/json.js";
 import type { KubeObject } from "../../provider/k8s/objects.js";
 import type { Action } from "../../provider/model/action.js";
 import { MemoryApiServer } from "./api-server/index.js";
 import { Store } from "./api-server/store.js";
-import type { Catalog } from "./catalog.js";
 import type { VirtualTime } from "./clock.js";
 import { withDependents, type Saved } from "./engine.js";
 import { FaultyLink } from "./faults.js";
