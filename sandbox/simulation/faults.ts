@@ -1,7 +1,8 @@
 import { UnavailableError } from "../../provider/common/errors.js";
 import type { ApiRequest } from "../../provider/kube/transport.js";
 import type { MemoryApiServer } from "./api-server/index.js";
-import { forbidden, failure, noSuchPath } from "./api-server/status.js";
+import { failure, forbidden, noSuchPath } from "./api-server/status.js";
+import type { Write } from "./api-server/store.js";
 import { act, type ActName } from "./user.js";
 
 /** The writes among which a fault picks one. */
@@ -45,34 +46,54 @@ function unreachable(): Error {
   return new UnavailableError("The cluster can't be reached.");
 }
 
+/** Another run starts at a write, which waits for `start`. */
+export interface Interruption extends Moment {
+  start(): Promise<void>;
+}
+
 /** The way from one run of Pulumi to the API server, with that run's faults on it. */
 export class FaultyLink {
   /** The faults that have had an effect. */
   readonly fired = new Set<Fault>();
+  /** What its requests and its faults have written. Another run may be writing too. */
+  readonly writes: Write[] = [];
   private readonly death = Promise.withResolvers<void>();
   /** Resolves when the run is killed. No request is answered after that. */
   readonly killed = this.death.promise;
   private state: "up" | "down" | "killed" = "up";
-  private readonly seen = new Map<Fault, number>();
+  private readonly seen = new Map<Moment, number>();
   private readonly refused = new Set<string>();
 
   constructor(
     private readonly server: MemoryApiServer,
     private readonly faults: readonly Fault[],
+    private readonly interruption?: Interruption,
   ) {}
 
   send(request: ApiRequest): unknown {
     if (this.state === "killed") return new Promise(() => undefined);
     if (this.state === "down") throw unreachable();
-    if (this.faults.length === 0) return this.deliver(request);
-    return isWrite(request) ? this.write(request) : this.read(request);
+    if (!isWrite(request)) return this.read(request);
+    if (!this.interruption || !this.isDue(this.interruption, request)) return this.write(request);
+    return this.interruption.start().then(() => this.send(request));
   }
 
   private deliver(request: ApiRequest): unknown {
-    return this.server.handle(request, "pulumi-olm");
+    return this.noting(() => this.server.handle(request, "pulumi-olm"));
+  }
+
+  private noting<T>(work: () => T): T {
+    const { log } = this.server.store;
+    const from = log.length;
+    try {
+      return work();
+    } finally {
+      this.writes.push(...log.slice(from));
+    }
   }
 
   private read(request: ApiRequest): unknown {
+    if (this.faults.length === 0) return this.deliver(request);
     const route =
       request.method === undefined || request.method === "GET" ? this.server.routeOf(request.path) : undefined;
     for (const fault of this.faults) {
@@ -86,15 +107,16 @@ export class FaultyLink {
     return this.deliver(request);
   }
 
-  private isDue(fault: Fault, request: ApiRequest): boolean {
-    if (!("at" in fault) || !MOMENTS[fault.at](request)) return false;
+  private isDue(fault: Moment, request: ApiRequest): boolean {
+    if (!MOMENTS[fault.at](request)) return false;
     this.seen.set(fault, (this.seen.get(fault) ?? 0) + 1);
     return this.seen.get(fault) === fault.nth;
   }
 
   private write(request: ApiRequest): unknown {
-    const due = this.faults.filter((fault) => this.isDue(fault, request));
-    for (const fault of due) if ("act" in fault && act(this.server, fault.act)) this.fired.add(fault);
+    const due = this.faults.filter((fault) => "at" in fault && this.isDue(fault, request));
+    for (const fault of due)
+      if ("act" in fault && this.noting(() => act(this.server, fault.act))) this.fired.add(fault);
     const fault = due.find((each) => !("act" in each));
     if (fault) this.fired.add(fault);
     const key = `${request.method} ${request.path}`;

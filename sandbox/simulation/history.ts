@@ -9,6 +9,8 @@ interface Command {
   readonly faults?: readonly Fault[];
   /** Resources that don't depend on each other are deleted in the order of their creation, not against it. */
   readonly oldestFirst?: boolean;
+  /** The other stack starts an update with this edit, and both runs go on side by side. */
+  readonly meanwhile?: Moment & { readonly edit: EditName };
 }
 
 export interface Up extends Command {
@@ -43,6 +45,7 @@ const inUse: Step[] = [
 /** Histories start from one of these. Each is run once, and copied. */
 export const OPENINGS = {
   "an empty cluster": [],
+  "db run by hand": [{ do: "user", act: "runs db by hand" }],
   "db and an operand": installed,
   "db in use": inUse,
   "db and app in one stack": [...inUse, { do: "up", stack: "prod", edits: ["add app"] }],
@@ -139,7 +142,10 @@ const fault: fc.Arbitrary<Fault> = fc.oneof(
 );
 
 const faults = fc.tuple(fault, rarely(3, fault)).map((both) => both.filter((each) => each !== undefined));
-const command = { faults: rarely(2, faults), oldestFirst: flag(2) };
+const meanwhile = fc
+  .tuple(weighted<EditName>({ "add app": 3, "add an operand": 2, "take over db": 2, "add db": 1 }), moment)
+  .map(([edit, when]) => ({ edit, ...when }));
+const command = { faults: rarely(2, faults), oldestFirst: flag(2), meanwhile: rarely(6, meanwhile) };
 
 function up(
   stack: StackName,
@@ -227,23 +233,22 @@ const steps = fc.array(fc.oneof({ weight: 1, arbitrary: userStep }, { weight: 3,
   maxLength: 6,
 });
 
+function firstInstall(opening: Trunk["opening"], edit: EditName): fc.Arbitrary<Trunk> {
+  return fc
+    .tuple(up("prod", OF_PROD, [edit, "add an operand"]), rarely(2, steps))
+    .map(([first, rest = []]) => ({ opening, steps: [first, ...rest] }));
+}
+
 export const trunks: fc.Arbitrary<Trunk> = fc.oneof(
   {
     weight: 8,
     arbitrary: fc.record({
-      opening: fc.constantFrom(...(Object.keys(OPENINGS).slice(1) as Trunk["opening"][])),
+      opening: fc.constantFrom(...(Object.keys(OPENINGS).slice(2) as Trunk["opening"][])),
       steps,
     }),
   },
-  {
-    weight: 2,
-    arbitrary: fc.record({
-      opening: fc.constant("an empty cluster"),
-      steps: fc
-        .tuple(up("prod", OF_PROD, ["add db", "add an operand"]), rarely(2, steps))
-        .map(([first, rest = []]) => [first, ...rest]),
-    }),
-  },
+  { weight: 2, arbitrary: firstInstall("an empty cluster", "add db") },
+  { weight: 1, arbitrary: firstInstall("db run by hand", "adopt db") },
 );
 
 export const branches: fc.Arbitrary<Branch> = fc.record({

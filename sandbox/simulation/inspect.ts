@@ -26,6 +26,15 @@ export function uidOf({ metadata }: KubeObject): string {
   return metadata.uid ?? "";
 }
 
+/** The Deployment that the user has run by hand, while db has never been installed. */
+export function isUnadopted({ log }: Store, object: KubeObject): boolean {
+  return (
+    object.kind === "Deployment" &&
+    log.some((write) => !write.before && write.by !== "pulumi-olm" && uidOf(write.object) === uidOf(object)) &&
+    !log.some(({ object: { kind, spec } }) => kind === "Extension" && (spec as ExtensionRecord).installed)
+  );
+}
+
 /** The record's, or where that is lost, the newest that a Deployment or else an OperatorCondition names. */
 export function installedVersion(store: Store, name: PackageName): string | undefined {
   const running = named(store, "Deployment.apps", name).flatMap(

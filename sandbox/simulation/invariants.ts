@@ -1,10 +1,14 @@
-import { dig, textsAt } from "../../provider/common/json.js";
+import { X509Certificate } from "node:crypto";
+import type { WebhookClientConfig } from "kubernetes-types/admissionregistration/v1.js";
+import { dig, textAt, textsAt } from "../../provider/common/json.js";
 import { CRD_KIND, describe, groupKindOf, isCrd, keyOf, type KubeObject } from "../../provider/k8s/objects.js";
+import type { WebhookConfiguration } from "../../provider/k8s/types.js";
 import type { Action } from "../../provider/model/action.js";
+import { JOBS_KEY } from "./api-server/controllers.js";
 import type { Store, Write } from "./api-server/store.js";
-import { DATABASE_KIND, isMarkedAs, isOperand, named, RECORD_KIND, recordIn, uidOf } from "./inspect.js";
+import { DATABASE_KIND, isMarkedAs, isOperand, isUnadopted, named, RECORD_KIND, recordIn, uidOf } from "./inspect.js";
 import { GROUP, imageOf, PACKAGES } from "./operators.js";
-import { subjectOf, type Witnessed } from "./oracle.js";
+import { isDeletion, subjectOf, type Witnessed } from "./oracle.js";
 import { ownerOf, prerequisitesOf, type Program } from "./program.js";
 import { USER } from "./user.js";
 
@@ -35,6 +39,51 @@ export function unlisted(store: Store, forgotten: Forgotten): string[] {
       return owners.length === 0 ? !isKept(object) : owners.some((name) => !listed.get(name)?.has(keyOf(object)));
     })
     .map((object) => `${describe(object)} is ours, and no record lists it`);
+}
+
+/** What stays keeps what it calls, however the run that deletes it ends. */
+export function leftWithout({ writes, after }: Witnessed): string[] {
+  const deleted = writes.filter((write) => write.by !== USER && isDeletion(write)).map(({ object }) => object);
+  const isGone = (kind: string, name: unknown, namespace?: string): boolean =>
+    deleted.some(
+      (each) => each.kind === kind && each.metadata.name === name && each.metadata.namespace === namespace,
+    ) && !after.get(kind === "Deployment" ? "Deployment.apps" : kind, String(name), namespace);
+  const app = recordIn(after, "app");
+  const needsDb = app?.installed && app.phase !== "Removing" && recordIn(after, "db") === undefined;
+  return [
+    ...webhooksIn(after)
+      .filter(({ service }) => isGone("Service", service?.name, service?.namespace))
+      .map(() => "a webhook is left without its Service"),
+    ...named(after, "Deployment.apps", "db")
+      .filter((deployment) => isUnadopted(after, deployment))
+      .filter(({ spec, metadata }) =>
+        isGone("ServiceAccount", dig(spec, "template", "spec", "serviceAccountName"), metadata.namespace),
+      )
+      .map(() => "the user's Deployment is left without its ServiceAccount"),
+    ...(needsDb && isGone("Deployment", "db", app.namespace) ? ["app is left without db"] : []),
+  ];
+}
+
+function webhooksIn(store: Store): WebhookClientConfig[] {
+  return store
+    .list("ValidatingWebhookConfiguration.admissionregistration.k8s.io")
+    .flatMap((object) => (object as WebhookConfiguration).webhooks ?? [])
+    .map(({ clientConfig }) => clientConfig);
+}
+
+/** Whether a Secret beside the webhook's Service holds a certificate for it, signed by a CA that the webhook trusts. */
+function isTrusted(store: Store, { service, caBundle = "" }: WebhookClientConfig): boolean {
+  const authorities = atob(caBundle).match(/-+BEGIN CERTIFICATE-+[^-]+-+END CERTIFICATE-+/g) ?? [];
+  return store
+    .list("Secret")
+    .filter(({ metadata }) => metadata.namespace === service?.namespace)
+    .flatMap((secret) => textAt(secret, "data", "tls.crt") ?? [])
+    .map((encoded) => new X509Certificate(atob(encoded)))
+    .some(
+      (leaf) =>
+        leaf.checkHost(`${service?.name}.${service?.namespace}.svc`) &&
+        authorities.some((pem) => leaf.verify(new X509Certificate(pem).publicKey)),
+    );
 }
 
 /** A removal that is refused has deleted no operand first. Only the extension's own delete can rebuild a lost record. */
@@ -86,6 +135,10 @@ export function reasonsToFail({ before: store, stack, declared }: Witnessed): st
   const reasons = {
     "an image is missing":
       declared.db && (declared.db.missingImage ?? imageOf("db", declared.db.version).endsWith(":missing")),
+    "the user runs db by hand":
+      declared.db &&
+      !declared.db.adopt &&
+      named(store, "Deployment.apps", "db").some((each) => isUnadopted(store, each)),
     "another stack has the package": PACKAGES.some(
       (name) => declared[name] && !declared[name].takeOverFrom && isTheirs(recordIn(store, name)?.owner),
     ),
@@ -137,6 +190,13 @@ export function divergences(store: Store, program: Program, forgotten: Forgotten
       running.join() !== `${imageOf(name, spec.version)} in ${spec.namespace}` && `${name} runs [${running.join()}]`,
       (record?.phase !== "Installed" || record.installed?.version !== spec.version) &&
         `the record of ${name} says ${record?.phase} at ${record?.installed?.version}`,
+      name === "db" &&
+        spec.version >= "2" &&
+        !webhooksIn(store).some((each) => each.service?.namespace === spec.namespace && isTrusted(store, each)) &&
+        "db has no webhook that trusts its certificate",
+      spec.prerequisites !== undefined &&
+        !dig(store.get("Secret", "credentials", spec.namespace), "data", JOBS_KEY) &&
+        "the Job hasn't filled its Secret",
       ...prerequisitesOf(spec).map(
         ({ object }) =>
           !store.get(groupKindOf(object), object.metadata.name, spec.namespace) && `${describe(object)} is missing`,

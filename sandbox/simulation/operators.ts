@@ -7,8 +7,8 @@ export const PACKAGES = ["db", "app"] as const;
 export type PackageName = (typeof PACKAGES)[number];
 
 /**
- * Each replaces the one before. In `db`, 2.0.0 drops a ConfigMap and adds a CRD version, and 3.0.0 drops a CRD and
- * changes the Deployment's selector.
+ * Each replaces the one before. In `db`, 2.0.0 drops a ConfigMap and adds a CRD version and a webhook with its
+ * certificate, and 3.0.0 drops a CRD and changes the Deployment's selector.
  */
 export const VERSIONS = ["1.0.0", "2.0.0", "3.0.0"];
 
@@ -42,6 +42,17 @@ function crdOf(kind: string, versions: readonly string[]): KubeObject {
   };
 }
 
+const WEBHOOK = {
+  type: "ValidatingAdmissionWebhook",
+  generateName: `validate.${GROUP}`,
+  deploymentName: "db",
+  containerPort: 443,
+  admissionReviewVersions: ["v1"],
+  sideEffects: "None",
+  failurePolicy: "Fail",
+  rules: [{ apiGroups: [GROUP], apiVersions: ["*"], operations: ["CREATE", "UPDATE"], resources: ["databases"] }],
+};
+
 function csvOf(name: PackageName, version: string, previous: string | undefined): object {
   const labels = { app: name === "db" && version >= "3" ? "controller" : name };
   const env = [
@@ -51,7 +62,7 @@ function csvOf(name: PackageName, version: string, previous: string | undefined)
   ];
   const template = {
     metadata: { labels },
-    spec: { containers: [{ name: "manager", image: imageOf(name, version), env }] },
+    spec: { serviceAccountName: name, containers: [{ name: "manager", image: imageOf(name, version), env }] },
   };
   return {
     apiVersion: "operators.coreos.com/v1alpha1",
@@ -61,6 +72,7 @@ function csvOf(name: PackageName, version: string, previous: string | undefined)
       version,
       replaces: previous && `${name}.v${previous}`,
       installModes: ["AllNamespaces", "OwnNamespace", "SingleNamespace"].map((type) => ({ type, supported: true })),
+      webhookdefinitions: name === "db" && version >= "2" ? [WEBHOOK] : undefined,
       install: {
         strategy: "deployment",
         spec: { deployments: [{ name, spec: { selector: { matchLabels: labels }, template } }] },

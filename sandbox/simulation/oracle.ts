@@ -3,7 +3,7 @@ import { CRD_KIND, describe, gvkOf, isCrd, keyOf, type KubeObject } from "../../
 import type { CrdPolicy } from "../../provider/model/record.js";
 import type { Store, Write } from "./api-server/store.js";
 import type { Call } from "./engine.js";
-import { isMarkedAs, isOperand, named, recordIn, uidOf } from "./inspect.js";
+import { isMarkedAs, isOperand, isUnadopted, named, recordIn, uidOf } from "./inspect.js";
 import { GROUP, PACKAGES, type PackageName } from "./operators.js";
 import { ownerOf, rivalOf, type Program, type StackName } from "./program.js";
 import { USER, USERS_KEY } from "./user.js";
@@ -32,7 +32,7 @@ export const NO_RIGHTS: Rights = { holders: {}, crdsOnRemove: [] };
 
 /** The package of an Installation, or the name of an Operand's object. */
 export function subjectOf({ resource: { kind, inputs } }: Pick<Call, "resource">): string | undefined {
-  if (kind === "Claim") return undefined;
+  if (kind !== "Installation" && kind !== "Operand") return undefined;
   return String(kind === "Installation" ? inputs.package : dig(inputs, "object", "metadata", "name"));
 }
 
@@ -65,7 +65,14 @@ export function rightsAfter(rights: Rights, { stack, declared, calls, faulted, b
   return { holders, crdsOnRemove };
 }
 
-function isDeletion({ before, object }: Write): boolean {
+/** The rights of two runs that overlapped, of which either may have had the last word. */
+export function either(one: Rights, other: Rights): Rights {
+  const holders = { ...one.holders };
+  for (const [key, stacks] of Object.entries(other.holders)) holders[key] = [...(holders[key] ?? []), ...stacks];
+  return { holders, crdsOnRemove: [...one.crdsOnRemove, ...other.crdsOnRemove] };
+}
+
+export function isDeletion({ before, object }: Write): boolean {
   return !before?.metadata.deletionTimestamp && object.metadata.deletionTimestamp !== undefined;
 }
 
@@ -89,6 +96,7 @@ class Judge {
     if (object.metadata.name.startsWith("users-"))
       return gvkOf(object).group === GROUP && this.policies().includes("delete") ? undefined : "it is the user's";
     if (isCrd(object)) return this.policies().some((policy) => policy !== "keep") ? undefined : "CRDs are to be kept";
+    if (isUnadopted(this.run.before, object) && !this.run.declared.db?.adopt) return "no adoption of it has ended";
     if (object.kind === "Deployment") return this.forOperator(object.metadata.name as PackageName);
     const holdsData = ["PersistentVolumeClaim", "Database"].includes(object.kind) || usersData(object) !== undefined;
     return holdsData && !this.mayDrop(object) ? "it holds data, and nobody asked to lose that" : undefined;

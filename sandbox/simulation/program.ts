@@ -23,10 +23,11 @@ export interface ExtensionSpec {
   readonly watchNamespace?: string;
   readonly crdsOnRemove?: CrdPolicy;
   readonly takeOverFrom?: string;
+  readonly adopt?: boolean;
   readonly rollback?: boolean;
   /** The dependency check is waived for this version. */
   readonly forcedFor?: string;
-  /** A volume claim, a `createOnly` Secret and the Database `seed`, which has this immutable engine. */
+  /** A volume claim, a `createOnly` Secret, a Job that fills it, and the Database `seed`, which has this immutable engine. */
   readonly prerequisites?: { readonly engine: string };
   /** It has `dependsOn: [db]`, where the program declares that. */
   readonly waitsForDb?: boolean;
@@ -57,15 +58,17 @@ export function prerequisitesOf({ prerequisites }: ExtensionSpec): Prerequisite[
     metadata: { name },
     ...(spec && { spec }),
   });
+  const containers = [{ name: "fill", image: "example.com/fill:1", args: ["credentials"] }];
   return [
     { object: object("v1", "PersistentVolumeClaim", "data", { accessModes: ["ReadWriteOnce"] }) },
     { object: object("v1", "Secret", "credentials"), createOnly: true },
+    { object: object("batch/v1", "Job", "fill", { template: { spec: { restartPolicy: "Never", containers } } }) },
     { object: object(`${GROUP}/v1`, "Database", "seed", prerequisites) },
   ];
 }
 
 export function extensionOptions(spec: ExtensionSpec): ExtensionOptions {
-  const { version, namespace, watchNamespace, crdsOnRemove, takeOverFrom, rollback, forcedFor } = spec;
+  const { version, namespace, watchNamespace, crdsOnRemove, takeOverFrom, adopt, rollback, forcedFor } = spec;
   const containers = [{ name: "manager", image: "example.com/operator:missing" }];
   const patch = { target: { kind: "Deployment" }, patch: { spec: { template: { spec: { containers } } } } };
   return {
@@ -73,6 +76,7 @@ export function extensionOptions(spec: ExtensionSpec): ExtensionOptions {
     namespace,
     crdsOnRemove,
     takeOverFrom,
+    adopt,
     rollback,
     config: watchNamespace === undefined ? undefined : { watchNamespace },
     force: forcedFor === undefined ? undefined : { checks: ["dependencies"], forVersion: forcedFor },
@@ -125,6 +129,7 @@ export const DEFAULTS = { db: DB, app: APP };
 
 export const EDITS = {
   "add db": (program) => ({ ...program, db: program.db ?? DB }),
+  "adopt db": (program) => ({ ...program, db: { ...(program.db ?? DB), adopt: true } }),
   "add app": (program) => ({ ...program, app: program.app ?? APP }),
   "add app, with dependsOn": (program) => ({ ...program, app: { ...(program.app ?? APP), waitsForDb: true } }),
   "add an operand": (program, stack) => withOperand(program, { resource: `of-${stack}`, name: `of-${stack}`, size: 1 }),

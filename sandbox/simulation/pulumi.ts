@@ -8,6 +8,7 @@ import { extensionOutcome } from "../../components/outcome.js";
 import { currentRun } from "../../components/program-run.js";
 import { clusterOver } from "../../provider/kube/cluster.js";
 import type { Action } from "../../provider/model/action.js";
+import { refusingEdits } from "../../provider/resources/edited-inputs.js";
 import { providersOf } from "../../provider/resources/index.js";
 import type { ResourceKind } from "../../provider/resources/protocol.js";
 import { Session } from "../../provider/resources/session.js";
@@ -59,7 +60,12 @@ export class PulumiCommand {
     this.transport = memoryTransport((request) => link.send(request));
     const cluster = clusterOver(this.transport);
     const session = new Session({ clusterFor: () => cluster, log: () => Promise.resolve() });
-    const providers = providersOf(session) as Record<ResourceKind, dynamic.ResourceProvider>;
+    const providers = Object.fromEntries(
+      Object.entries(providersOf(session)).map(([kind, provider]) => [
+        kind,
+        refusingEdits(kind as ResourceKind, provider as dynamic.ResourceProvider),
+      ]),
+    ) as Record<ResourceKind, dynamic.ResourceProvider>;
     const continueOnError = step.do === "up" ? step.continueOnError : undefined;
     this.engine = new Engine(state, providers, { preview, continueOnError, oldestFirst: step.oldestFirst });
   }

@@ -5,7 +5,7 @@ import { ApiError } from "../../provider/kube/errors.js";
 import type { ApiRequest } from "../../provider/kube/transport.js";
 import type { MemoryApiServer } from "./api-server/index.js";
 import { DATABASE_KIND, RECORD_KIND } from "./inspect.js";
-import { GROUP } from "./operators.js";
+import { GROUP, imageOf } from "./operators.js";
 
 /** The client that stands for whoever writes to the cluster besides Pulumi: a person, or the operator. */
 export const USER = "kubectl";
@@ -50,7 +50,24 @@ function withVariableSet(deployment: KubeObject): object {
 
 const filled = ({ metadata }: KubeObject): object => ({ data: { [USERS_KEY]: btoa(String(metadata.uid)) } });
 
+/** The operator as `kubectl apply` of its maker's manifests leaves it. */
+const runningByHand: Act = () => {
+  const labels = { app: "db" };
+  const template = { metadata: { labels }, spec: { containers: [{ name: "manager", image: imageOf("db", "1.0.0") }] } };
+  const objects: KubeObject[] = [
+    { apiVersion: "v1", kind: "Namespace", metadata: { name: "operators" } },
+    {
+      apiVersion: "apps/v1",
+      kind: "Deployment",
+      metadata: { name: "db", namespace: "operators" },
+      spec: { selector: { matchLabels: labels }, template },
+    },
+  ];
+  return objects.map((body) => ({ method: "POST", path: collectionOf(body), body }));
+};
+
 const ACTS = {
+  "runs db by hand": runningByHand,
   "creates a Database": creating(`${GROUP}/v1`, "Database", "default", { spec: { size: 7 } }),
   "creates a Backup": creating(`${GROUP}/v1`, "Backup", "default", { spec: { size: 7 } }),
   "creates a Backup beside the operator": creating(`${GROUP}/v1`, "Backup", "operators", { spec: { size: 7 } }),

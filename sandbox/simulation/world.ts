@@ -6,13 +6,14 @@ import { MemoryApiServer } from "./api-server/index.js";
 import { Store } from "./api-server/store.js";
 import type { VirtualTime } from "./clock.js";
 import { withDependents, type Saved } from "./engine.js";
-import { FaultyLink } from "./faults.js";
+import { FaultyLink, type Interruption } from "./faults.js";
 import type { History, Run, Step, Up } from "./history.js";
 import { installedVersion, isMarkedAs, recordIn, uidOf } from "./inspect.js";
 import {
   departuresFrom,
   divergences,
   leftovers,
+  leftWithout,
   notRolledBack,
   reasonsToFail,
   refusedLate,
@@ -20,8 +21,8 @@ import {
   unlisted,
 } from "./invariants.js";
 import { BROKEN_VERSION, PACKAGES } from "./operators.js";
-import { lossesIn, NO_RIGHTS, rightsAfter, subjectOf, type Rights, type Witnessed } from "./oracle.js";
-import { DEFAULTS, EDITS, EMPTY, rivalOf, STACKS, type Program, type StackName } from "./program.js";
+import { either, lossesIn, NO_RIGHTS, rightsAfter, subjectOf, type Rights, type Witnessed } from "./oracle.js";
+import { DEFAULTS, EDITS, EMPTY, rivalOf, STACKS, type EditName, type Program, type StackName } from "./program.js";
 import { isTargetOf, PulumiCommand } from "./pulumi.js";
 import { act } from "./user.js";
 
@@ -36,6 +37,13 @@ export interface Surroundings {
   /** Hears what each step did. */
   readonly trace?: (run: Witnessed) => void;
 }
+
+interface Played extends Witnessed {
+  readonly succeeded: boolean;
+}
+
+/** How long a run's write waits for the run that starts at it, in ms. That one may be waiting for its lock. */
+const HEAD_START = 3000;
 
 function insist(problems: readonly string[]): void {
   if (problems.length > 0) throw new Violation(problems.join("\n"));
@@ -131,15 +139,20 @@ export class World {
     }, program);
   }
 
+  private edited(stack: StackName, edits: readonly EditName[]): Program {
+    const edited = edits.reduce((program, name) => {
+      const next = EDITS[name](program, stack, this.programs[rivalOf(stack)]);
+      if (JSON.stringify(next) !== JSON.stringify(program)) this.surroundings.count(`edit: ${name}`);
+      return next;
+    }, this.caughtUp(this.programs[stack]));
+    return this.caughtUp(edited);
+  }
+
   private async up(step: Up): Promise<boolean> {
     const { stack } = step;
     const { count } = this.surroundings;
-    const edited = (step.edits ?? []).reduce((program, name) => {
-      const next = EDITS[name](program, stack, this.programs[rivalOf(stack)]);
-      if (JSON.stringify(next) !== JSON.stringify(program)) count(`edit: ${name}`);
-      return next;
-    }, this.caughtUp(this.programs[stack]));
-    const program = broken(this.caughtUp(edited), step.breaks);
+    const edited = this.edited(stack, step.edits ?? []);
+    const program = broken(edited, step.breaks);
     if (step.breaks && program.db) count(`edit: break the ${step.breaks}`);
     const previewed = step.preview ? (await this.preview(stack, program)).actions : undefined;
     const succeeded = await this.run(step, program, previewed);
@@ -163,35 +176,57 @@ export class World {
 
   /** Tells whether Pulumi reported success. */
   private async run(step: Run, declared: Program, previewed?: readonly Action[]): Promise<boolean> {
-    const { catalog, time, count, trace } = this.surroundings;
+    const { time, count } = this.surroundings;
+    let rival: Promise<Played> | undefined;
+    const interruption = step.meanwhile && {
+      ...step.meanwhile,
+      start: async (): Promise<void> => {
+        const stack = rivalOf(step.stack);
+        this.programs[stack] = this.edited(stack, step.meanwhile ? [step.meanwhile.edit] : []);
+        rival = this.play({ do: "up", stack }, this.programs[stack]);
+        await Promise.race([rival, new Promise((resolve) => setTimeout(resolve, HEAD_START))]);
+      },
+    };
+    const [own, other] = await time.run(
+      this.play(step, declared, interruption).then(async (played) => [played, await rival] as const),
+    );
+    // Each of two runs is to the other what a fault is.
+    const runs = other ? [other, own].map((run) => ({ ...run, faulted: true })) : [own];
+    if (other) count("two runs at once");
+    this.judge(runs);
+    if (!other && !own.faulted && step.do !== "refresh") this.judgeHealthy(own, previewed);
+    return own.succeeded;
+  }
+
+  private async play(step: Run, declared: Program, interruption?: Interruption): Promise<Played> {
+    const { catalog, count } = this.surroundings;
     const { stack, faults = [] } = step;
     const after = this.server.store;
     const before = new Store(after);
-    const link = new FaultyLink(this.server, faults);
+    const link = new FaultyLink(this.server, faults, interruption);
     const command = new PulumiCommand(step, this.states[stack], link, catalog);
-    const ended = await time.run(Promise.race([command.run(declared).then(() => true), link.killed]));
+    const ended = await Promise.race([command.run(declared).then(() => true), link.killed]);
     const { calls, errors } = command.engine;
-    const writes = after.log.slice(before.log.length);
     const partial = step.do === "destroy" && step.target !== undefined;
-    const run: Witnessed = {
-      stack,
-      declared,
-      calls,
-      errors,
-      faulted: link.fired.size > 0,
-      before,
-      after,
-      writes,
-    };
     const succeeded = ended === true && errors.length === 0;
-    trace?.(run);
     count(`${step.do}${partial ? " --target" : ""}: ${succeeded ? "succeeded" : ended ? "failed" : "killed"}`);
     for (const { fault } of link.fired) count(`fault: ${fault}`);
-    insist([...lossesIn(run, this.rights), ...unlisted(after, this.forgotten)]);
-    this.rights = rightsAfter(this.rights, run);
-    for (const operand of strandedOperands(run)) this.forgotten.add(uidOf(operand));
-    if (!run.faulted && step.do !== "refresh") this.judgeHealthy(run, previewed);
-    return succeeded;
+    const faulted = link.fired.size > 0;
+    return { stack, declared, calls, errors, faulted, before, after, writes: link.writes, succeeded };
+  }
+
+  /** One run, or two that overlapped. */
+  private judge(runs: readonly Witnessed[]): void {
+    const { store } = this.server;
+    for (const run of runs) this.surroundings.trace?.(run);
+    const [first, second] = runs.map((run) => rightsAfter(this.rights, run)) as [Rights, Rights?];
+    const during = second ? either(this.rights, either(first, second)) : this.rights;
+    insist([
+      ...runs.flatMap((run) => [...lossesIn(run, during), ...leftWithout(run)]),
+      ...unlisted(store, this.forgotten),
+    ]);
+    this.rights = second ? during : first;
+    for (const operand of runs.flatMap(strandedOperands)) this.forgotten.add(uidOf(operand));
   }
 
   private judgeHealthy(run: Witnessed, previewed?: readonly Action[]): void {

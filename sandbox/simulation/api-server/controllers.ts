@@ -1,4 +1,5 @@
 import type { Deployment } from "kubernetes-types/apps/v1.js";
+import type { Job } from "kubernetes-types/batch/v1.js";
 import type { ContainerStatus, PodSpec, PodStatus } from "kubernetes-types/core/v1.js";
 import { dig } from "../../../provider/common/json.js";
 import { CRD_KIND, groupKindOf, type KubeObject, type OwnerReference } from "../../../provider/k8s/objects.js";
@@ -125,10 +126,23 @@ function rollOut(store: Store, deployment: KubeObject): void {
   });
 }
 
+/** The key that a Job writes into the Secret which its container's argument names. */
+export const JOBS_KEY = "token";
+
+/** A Job has no pod here, and completes at once. */
+function complete(store: Store, job: KubeObject): void {
+  if (dig(job, "status", "conditions")) return;
+  const [name = ""] = (job as unknown as Job).spec?.template.spec?.containers[0]?.args ?? [];
+  const secret = store.get("Secret", name, job.metadata.namespace);
+  if (secret) store.put({ ...secret, data: { ...(secret.data as object), [JOBS_KEY]: btoa("made by a Job") } });
+  store.put({ ...job, status: { succeeded: 1, conditions: [{ type: "Complete", status: "True" }] } });
+}
+
 const CONTROLLERS: Record<string, (store: Store, object: KubeObject) => void> = {
   Namespace: furnish,
   [CRD_KIND]: establish,
   "Deployment.apps": rollOut,
+  "Job.batch": complete,
 };
 
 /** Does at once what Kubernetes' controllers would do about the writes from index `from` on, and about their own. */

@@ -34,6 +34,7 @@ export const BUILT_IN_TYPES: readonly ResourceType[] = [
   builtIn("v1", "Pod", { hasStatus: true }),
   builtIn("apps/v1", "Deployment", { hasStatus: true }),
   builtIn("apps/v1", "ReplicaSet", { hasStatus: true }),
+  builtIn("batch/v1", "Job", { hasStatus: true }),
   builtIn(RBAC, "Role"),
   builtIn(RBAC, "RoleBinding"),
   builtIn(RBAC, "ClusterRole", { namespaced: false }),
