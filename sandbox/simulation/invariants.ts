@@ -135,9 +135,9 @@ export function reasonsToFail({ before: store, stack, declared }: Witnessed): st
   const reasons = {
     "an image is missing":
       declared.db && (declared.db.missingImage ?? imageOf("db", declared.db.version).endsWith(":missing")),
-    "the user runs db by hand":
+    "the user runs db by hand, and the program doesn't adopt it at that version":
       declared.db &&
-      !declared.db.adopt &&
+      !(declared.db.adopt && declared.db.version === "1.0.0") &&
       named(store, "Deployment.apps", "db").some((each) => isUnadopted(store, each)),
     "another stack has the package": PACKAGES.some(
       (name) => declared[name] && !declared[name].takeOverFrom && isTheirs(recordIn(store, name)?.owner),

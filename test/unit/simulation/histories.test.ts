@@ -19,6 +19,7 @@ test(`${HISTORIES} histories lose nothing, and have every kind of edit, fault an
       ...faults.map((fault) => `fault: ${fault}`),
       ...checks.map((check) => `checked: ${check}`),
       "the user deletes db's record",
+      "two runs at once",
     ];
     assert.deepEqual(
       expected.filter((what) => !counts[what]),
