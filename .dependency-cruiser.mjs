@@ -1,7 +1,20 @@
 /** The folders under provider/, lowest first. None imports from a later one. */
 const layers = [
   ...["common", "k8s", "model", "crd"],
-  ...["oci", "kube", "signatures", "bundle", "catalog", "resolve", "manifests", "mirror", "record", "references"],
+  ...[
+    "oci",
+    "kube",
+    "signatures",
+    "bundle",
+    "chart",
+    "formats",
+    "catalog",
+    "resolve",
+    "manifests",
+    "mirror",
+    "record",
+    "references",
+  ],
   ...["decide", "observe", "apply", "steps", "takeover", "rollout", "checks", "transaction"],
   ...["plan", "operand", "review", "resources"],
 ];

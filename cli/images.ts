@@ -1,7 +1,6 @@
-import { defaultConfig, defaultNamespace, renderBundle } from "../provider/bundle/index.js";
-import type { Bundle } from "../provider/bundle/model.js";
 import { referencedImages } from "../provider/bundle/referenced-images.js";
 import { compareText } from "../provider/common/json.js";
+import { renderDefault } from "../provider/formats/installable.js";
 import { isImageReference } from "../provider/oci/reference.js";
 import { usable } from "../provider/plan/catalog-states.js";
 import type { ExtensionRequest } from "../provider/plan/request.js";
@@ -20,13 +19,7 @@ interface Use {
   readonly by?: string;
 }
 
-function imagesIn(bundle: Bundle): { pods: readonly string[]; referenced: string[] } {
-  const namespace = defaultNamespace(bundle);
-  const { objects, images } = renderBundle(bundle, { namespace, config: defaultConfig(bundle, namespace) });
-  return { pods: images, referenced: referencedImages(objects) };
-}
-
-function usesOf({ request, steps, target }: Selection, warn: Invocation["warn"]): Use[] {
+async function usesOf({ request, steps, target }: Selection, warn: Invocation["warn"]): Promise<Use[]> {
   const bundle = steps.at(-1)?.bundle;
   if (!bundle) return [];
   const catalog = usable(request.catalogs).find(({ name }) => name === target.catalog);
@@ -34,11 +27,11 @@ function usesOf({ request, steps, target }: Selection, warn: Invocation["warn"])
   // As the catalog spells it, not by digest, since that is what an install asks the mirror for.
   const source = entry?.source ?? request.options.bundle;
   const own = source && "image" in source ? [source.image] : [];
-  const { pods, referenced } = imagesIn(bundle);
+  const { objects, images: pods } = await renderDefault(bundle);
   const related = [...bundle.relatedImages, ...(entry?.relatedImages ?? [])].filter(
     (image) => !own.includes(image) && !pods.includes(image),
   );
-  const unlisted = referenced.filter((image) => !related.includes(image) && !pods.includes(image));
+  const unlisted = referencedImages(objects).filter((image) => !related.includes(image) && !pods.includes(image));
   const advice = "Its operator may start images that are missing here: see its documentation.";
   if (unlisted.length > 0)
     warn(`${target.name} refers to ${unlisted.join(", ")} outside its relatedImages. They are listed too. ${advice}`);
@@ -66,11 +59,13 @@ async function selected(requests: readonly ExtensionRequest[], { flags, warn }: 
 export async function images(invocation: Invocation): Promise<Answer> {
   const { warn } = invocation;
   const requests = await requestsOf(invocation, { several: true });
+  const selections = await selected(requests, invocation);
+  const ofBundles = await Promise.all(selections.map((selection) => usesOf(selection, warn)));
   const uses = [
     ...requests[0].catalogs.flatMap(({ spec: { location } }): Use[] =>
       "image" in location ? [{ image: location.image, role: "catalog" }] : [],
     ),
-    ...(await selected(requests, invocation)).flatMap((selection) => usesOf(selection, warn)),
+    ...ofBundles.flat(),
   ];
   // The list is fed to scripts, so nothing but an image reference may get into it.
   const { valid = [], invalid = [] } = Object.groupBy(uses, ({ image }) =>

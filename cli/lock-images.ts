@@ -1,6 +1,6 @@
-import { neededImages } from "../provider/bundle/needed-images.js";
 import { mapReportingAll } from "../provider/common/async.js";
 import { OlmError, UnavailableError } from "../provider/common/errors.js";
+import { neededImages } from "../provider/formats/needed-images.js";
 import type { Pin } from "../provider/model/record.js";
 import { resolveImage } from "../provider/oci/index.js";
 import { isImageReference, mirrorOf, parseReference } from "../provider/oci/reference.js";
@@ -18,7 +18,7 @@ export function isSkipped(image: string, { flags }: Invocation): boolean {
 
 /** The images that a locked bundle names, less those of `--skip-image`. */
 export async function imagesOfPin(pin: Pin, request: ExtensionRequest, invocation: Invocation): Promise<string[]> {
-  const named = neededImages(await fetchPinned(request, pin)).filter((image) => !isSkipped(image, invocation));
+  const named = (await neededImages(await fetchPinned(request, pin))).filter((image) => !isSkipped(image, invocation));
   for (const image of named.filter((one) => !isImageReference(one)))
     invocation.warn(`${pin.name} lists ${JSON.stringify(image)}, which is no image. It is left out.`);
   return named.filter(isImageReference);

@@ -1,8 +1,7 @@
-import { configSchema, defaultConfig, defaultNamespace, renderBundle } from "../provider/bundle/index.js";
-import type { Bundle } from "../provider/bundle/model.js";
 import { referencedImages } from "../provider/bundle/referenced-images.js";
 import type { CatalogBundle, CatalogPackage, Channel } from "../provider/catalog/model.js";
 import { OlmError, UnavailableError } from "../provider/common/errors.js";
+import { renderDefault, type Installable } from "../provider/formats/installable.js";
 import { gvkText } from "../provider/k8s/objects.js";
 import { errorsOf, warning } from "../provider/model/findings.js";
 import { fetchBundle } from "../provider/plan/bundles.js";
@@ -79,35 +78,34 @@ function headlessChannel(
   return undefined;
 }
 
-function factsOf(bundle: Bundle, { flags, show }: Invocation): BundleFacts {
-  const namespace = flags.namespace ?? defaultNamespace(bundle);
-  const config = defaultConfig(bundle, namespace);
-  const { objects, images, findings } = renderBundle(bundle, { namespace, config });
+async function factsOf(bundle: Installable, { flags, show }: Invocation): Promise<BundleFacts> {
+  const namespace = flags.namespace ?? bundle.defaultNamespace;
+  const { objects, images, findings } = await renderDefault(bundle, namespace);
   const faults = errorsOf(findings).map(({ code, message }) =>
     warning(code, `It can't be installed as it is. ${message}`),
   );
   show([...findings.filter(({ severity }) => severity === "warning"), ...faults]);
   return {
     namespace,
-    installModes: bundle.installModes,
+    installModes: bundle.registryV1?.installModes,
     images,
     relatedImages: [...new Set([...bundle.relatedImages, ...referencedImages(objects)])].filter(
       (image) => !images.includes(image),
     ),
     permissions: permissionRows(grantsOf(objects)),
-    config,
-    configSchema: configSchema(bundle, namespace),
+    config: bundle.defaultConfig(namespace) ?? {},
+    configSchema: bundle.configSchema(namespace) ?? {},
   };
 }
 
-function overviewOf(
+async function overviewOf(
   request: ExtensionRequest,
   choice: Choice,
-  bundle: Bundle | undefined,
+  bundle: Installable | undefined,
   invocation: Invocation,
-): Overview {
+): Promise<Overview> {
   const { catalog, pkg, channel, entry } = choice;
-  const facts = bundle && factsOf(bundle, invocation);
+  const facts = bundle && (await factsOf(bundle, invocation));
   const version = versionText(entry);
   const dependencies = describeRequirements(entry.properties);
   const options = {
@@ -153,7 +151,7 @@ export async function show(invocation: Invocation): Promise<Answer> {
     return { data: graph, text: () => (flags.graph === "mermaid" ? mermaidOf(graph) : graphLines(graph).join("\n")) };
   }
   const choice = choose(request, invocation);
-  let bundle: Bundle | undefined;
+  let bundle: Installable | undefined;
   let status: number = Exit.ok;
   try {
     ({ bundle } = await fetchBundle(request, choice.entry.source, choice.catalog));
@@ -162,7 +160,7 @@ export async function show(invocation: Invocation): Promise<Answer> {
     warn(`Install modes, permissions and config are missing, as the bundle can't be read. ${error.message}`);
     status = error instanceof UnavailableError ? Exit.unavailable : Exit.failed;
   }
-  const overview = overviewOf(request, choice, bundle, invocation);
+  const overview = await overviewOf(request, choice, bundle, invocation);
   if (flags.schema) return { data: overview.configSchema, text: () => jsonText(overview.configSchema) };
   return { data: overview, text: () => overviewText(overview), status };
 }

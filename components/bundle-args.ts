@@ -61,7 +61,12 @@ export interface BundleArgs {
    * One bundle, in place of `catalogs`. It has no upgrade edges, and is updated in place when its content changes. A
    * lower version than the installed one needs `force`, unless it has run on the cluster.
    */
-  readonly bundle?: DeepInput<{ image: string } | { directory: string }>;
+  readonly bundle?: DeepInput<{ image: string } | { directory: string } | { chart: string }>;
+  /**
+   * A chart's `.Release.Name`, which most charts put in their objects' names.
+   * @defaultValue That of the release that it takes over, else the package's name
+   */
+  readonly releaseName?: pulumi.Input<string>;
   /** @defaultValue The bundle's package, else the resource's name */
   readonly package?: pulumi.Input<string>;
   /**

@@ -43,7 +43,7 @@ export function isBundleFile(path: string): boolean {
   return path.startsWith("manifests/") || /^metadata\/[^/]+\.(ya?ml|json)$/i.test(path);
 }
 
-function manifestsIn(document: unknown, path: string): JsonObject[] {
+export function manifestsIn(document: unknown, path: string): JsonObject[] {
   const kind = textAt(document, "kind");
   if (!isObject(document) || !kind)
     throw new OlmError(

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { cachePath, markUsed, writeAtomically } from "../common/cache.js";
 import { messageOf, OlmError, UnavailableError } from "../common/errors.js";
 import { compareText, mayHoldLargeInteger, parseJson, sha256 } from "../common/json.js";
-import type { BundleSource, Property } from "../model/properties.js";
+import type { Property, RegistryV1Source } from "../model/properties.js";
 import type { PullOptions } from "../oci/session.js";
 import {
   ANNOTATION_PREFIX,
@@ -179,7 +179,7 @@ async function loadImage(reference: string, options: PullOptions): Promise<Loade
   return { bundle, image: pinned };
 }
 
-export async function loadBundle(source: BundleSource, options: PullOptions = {}): Promise<LoadedBundle> {
+export async function loadBundle(source: RegistryV1Source, options: PullOptions = {}): Promise<LoadedBundle> {
   if ("image" in source) return loadImage(source.image, options);
   if ("directory" in source) return { bundle: await readBundleDirectory(source.directory) };
   const bundle = await cachedBundle(source.cached);

@@ -16,6 +16,7 @@ import { droppedFieldWarning, droppingUnknownFields } from "../kube/unknown-fiel
 import { findingsOf, isApply, type ApplyAction } from "../model/action.js";
 import { distinctObjects, mayDropField, type Declared } from "../model/change.js";
 import { blocker, warning, type Finding } from "../model/findings.js";
+import { placeholdersIn } from "../model/generated.js";
 import { liveIn, type LiveState } from "../model/live.js";
 import { ownersOf } from "../model/marks.js";
 import { isOperatorCondition } from "../model/operator-condition.js";
@@ -97,7 +98,7 @@ function writesToTry(survey: Survey): Declared[] {
     findingsOf([action]).some(({ code }) => code === "edit-displaced");
   return [...byObject.values()]
     .flatMap((writes) => (writes.some(isPrepared) ? [] : (writes.at(-1)?.declared ?? [])))
-    .filter(({ object, generated }) => !generated && !bringsApi(survey, object))
+    .filter(({ object, generated }) => !generated && placeholdersIn(object).length === 0 && !bringsApi(survey, object))
     .filter(({ object }) => isCrd(object) || !(hasUnknowns(object) || hasReferences(object)));
 }
 

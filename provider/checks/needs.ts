@@ -26,7 +26,7 @@ export async function needsOf(survey: Survey): Promise<Required<Needs>> {
     const resource = discovery.versionsOf(api)[0]?.plural ?? (crd && resourceOfCrd(crd).resource);
     return resource === undefined ? [] : need(verbs, { group: api.group, resource, namespace, name });
   };
-  const removal = previewScript(removalScript(change.removal), new Projection(after.record, after.live));
+  const removal = previewScript(removalScript(after.record), new Projection(after.record, after.live));
   const all = await Promise.all(
     [...survey.steps, ...removal].map(async ({ step, actions }) => step.needs?.({ survey, actions, discovery, on })),
   );

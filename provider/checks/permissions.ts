@@ -70,7 +70,7 @@ function roleFor(packageName: string, missing: readonly Need[]): string {
   return clusterRoleYaml(`pulumi-olm-${packageName}-${suffix.slice(-6)}`, permissions);
 }
 
-function report(who: string, packageName: string, missing: readonly Need[]): Finding[] {
+function report(who: string, packageName: string, missing: readonly Need[], otherFix = ""): Finding[] {
   if (missing.length === 0) return [];
   const escalation = missing.some(({ unless }) => unless)
     ? " It includes what the bundle grants its operator, as nobody may grant what they don't hold."
@@ -78,7 +78,7 @@ function report(who: string, packageName: string, missing: readonly Need[]): Fin
   return [
     blocker(
       "permissions-missing",
-      `${who} lacks permissions. Apply this ClusterRole and bind it to that user.${escalation}\n${roleFor(packageName, missing)}\n`,
+      `${who} lacks permissions. Apply this ClusterRole and bind it to that user.${escalation}${otherFix}\n${roleFor(packageName, missing)}\n`,
     ),
   ];
 }
@@ -111,6 +111,11 @@ export async function checkPermissions(survey: Survey, preview: boolean): Promis
     installAs === undefined ? undefined : await lacking(cluster.as(installAs), needs.writer).catch(ignoring(403));
   return [
     ...report("The kubeconfig's user", change.package, missing),
-    ...report(`The installAs account ${installAs}`, change.package, ofAccount ?? []),
+    ...report(
+      `The installAs account ${installAs}`,
+      change.package,
+      ofAccount ?? [],
+      " To install as yourself, remove installAs, or the ClusterExtension's serviceAccount, which OLM ignores from v1.11.",
+    ),
   ];
 }

@@ -110,3 +110,10 @@ export function compareText(a: string, b: string): number {
 export function sha256(content: string | Uint8Array): string {
   return `sha256:${createHash("sha256").update(content).digest("hex")}`;
 }
+
+/** A copy with each value that is neither a list nor a mapping replaced. */
+export function mapLeaves<T>(value: T, change: (leaf: unknown) => unknown): T {
+  if (Array.isArray(value)) return value.map((item: unknown) => mapLeaves(item, change)) as T;
+  if (!isObject(value)) return change(value) as T;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapLeaves(item, change)])) as T;
+}

@@ -6,7 +6,7 @@ import { isJob, isNamespace, rulesFor, STAGES, type Stage } from "../k8s/kinds.j
 import { ownedPart, pullSecretsOf } from "../k8s/managed-fields.js";
 import { mergePlain } from "../k8s/merge.js";
 import { describe, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
-import { isTrue, type Deployment } from "../k8s/types.js";
+import { isTrue } from "../k8s/types.js";
 import { findingsOf, refuse, type Action } from "../model/action.js";
 import {
   caBundleHolders,
@@ -18,6 +18,7 @@ import {
 } from "../model/certificates.js";
 import { inputsUsedBy, isOperatorDeployment, type Declared, type Desired, type Hop } from "../model/change.js";
 import { note, warning, type Finding } from "../model/findings.js";
+import { generatedIn, placeholdersIn } from "../model/generated.js";
 import { valueOf, type Observed } from "../model/live.js";
 import {
   Annotation,
@@ -25,11 +26,13 @@ import {
   isOwnedBy,
   OWNER_PREFIX,
   ownersOf,
+  restartMarksOf,
   shippedKeysOf,
   withAnnotations,
 } from "../model/marks.js";
 import { entryFor, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
 import { hasRecordedFields } from "../model/recorded-fields.js";
+import { withSettled, type SettledValues } from "./generated.js";
 import { sparingOthers } from "./others-fields.js";
 import { differingLabels, ownershipOf, type DecisionContext } from "./ownership.js";
 import { sparingEditedKeys } from "./shipped-keys.js";
@@ -38,6 +41,7 @@ import { decideWrite } from "./write.js";
 export interface HopContext extends DecisionContext {
   readonly hop: Hop;
   readonly certificates: readonly IssuedCertificate[];
+  readonly generated?: SettledValues;
   /**
    * An earlier run left a hop partly applied. It may have stopped between taking an object's fields over and applying
    * it, after which the object only looks up to date.
@@ -47,8 +51,10 @@ export interface HopContext extends DecisionContext {
 
 /** A hop's objects in the order of their applying. Prerequisites go one by one, as each may need the last. */
 export function stagesOf(objects: readonly Declared[]): { name: Stage; objects: readonly Declared[] }[] {
-  const byStage = Map.groupBy(objects, ({ object, prerequisite }): Stage =>
-    prerequisite && !isNamespace(object) ? "prerequisites" : rulesFor(object).stage,
+  const byStage = Map.groupBy(
+    objects.filter(({ hook }) => !hook),
+    ({ object, prerequisite }): Stage =>
+      prerequisite && !isNamespace(object) ? "prerequisites" : rulesFor(object).stage,
   );
   return STAGES.flatMap((name) => {
     const members = byStage.get(name) ?? [];
@@ -63,8 +69,8 @@ export function crdToApply({ record }: DecisionContext, hop: Hop, crd: KubeObjec
 }
 
 /** With what only the cluster knows: certificates, and the mark that restarts pods when what they read has changed. */
-function completed({ hop, record, certificates }: HopContext, { declared, object }: Desired): KubeObject {
-  const filled = withCertificates(object, certificates);
+function completed({ hop, record, certificates, generated }: HopContext, { declared, object }: Desired): KubeObject {
+  const filled = withCertificates(generated ? withSettled(object, generated) : object, certificates);
   const inputs = (isOperatorDeployment(declared) ? inputsUsedBy(object, hop) : []).flatMap(
     (used) => issuedInto(used.object, certificates)?.certificate ?? entryFor(record, used.object)?.digest ?? [],
   );
@@ -74,8 +80,18 @@ function completed({ hop, record, certificates }: HopContext, { declared, object
 
 /** The parts that `completed` sets, which no digest covers. */
 function completionOf(object: KubeObject): unknown {
-  const mark = (object as Deployment).spec?.template?.metadata?.annotations?.[Annotation.inputs];
-  return [mark, caBundleHolders(object).map(({ caBundle }) => caBundle), withEncodedData(object).data];
+  return [
+    restartMarksOf(object),
+    caBundleHolders(object).map(({ caBundle }) => caBundle),
+    withEncodedData(object).data,
+  ];
+}
+
+function hasCompletion(desired: Desired, object: KubeObject, live: KubeObject): boolean {
+  if (placeholdersIn(desired.object).length === 0) return isDeepStrictEqual(completionOf(object), completionOf(live));
+  const [wanted, present] = [withEncodedData(object), live].map((each) => generatedIn(desired.object, each));
+  const isPreviewed = placeholdersIn(object).length > 0;
+  return restartMarksOf(object) === restartMarksOf(live) && (isPreviewed || isDeepStrictEqual(wanted, present));
 }
 
 function isUpToDate(
@@ -92,7 +108,7 @@ function isUpToDate(
     hasRecordedFields(live, entry) &&
     (entry.pullSecrets ?? []).every((name) => pullSecretsOf(live).includes(name)) &&
     !isExempting(live, owner) &&
-    (object === desired.object || isDeepStrictEqual(completionOf(object), completionOf(live)))
+    (object === desired.object || hasCompletion(desired, object, live))
   );
 }
 
@@ -153,7 +169,11 @@ function decideOwned(context: HopContext, desired: Desired, observed: Observed, 
   }
   if (staying && declared.prerequisite?.createOnly) return join(change.package, staying, facts);
   const declaredKeys = declared.prerequisite ? undefined : hop.declaredKeys?.[keyOf(object)];
-  const spared = declaredKeys && !trusts ? sparingEditedKeys(object, staying, declaredKeys) : undefined;
+  const generatedKeys = Object.entries(desired.object.stringData ?? desired.object.data ?? {}).flatMap(
+    ([key, value]) => (placeholdersIn(value).length > 0 ? key : []),
+  );
+  const spared =
+    declaredKeys && !trusts ? sparingEditedKeys(object, staying, [...declaredKeys, ...generatedKeys]) : undefined;
   // The program may have declared a key with the very value that the bundle ships.
   const sparesAlike = [undefined, annotationOf(spared?.object, Annotation.shippedKeys)].includes(
     annotationOf(staying, Annotation.shippedKeys),

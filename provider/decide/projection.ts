@@ -11,6 +11,7 @@ import type { IssuedCertificate } from "../model/certificates.js";
 import { seen, valueOf, type LiveState, type Observed } from "../model/live.js";
 import type { ExtensionRecord } from "../model/record.js";
 import { next, type RecordEvent } from "../record/next.js";
+import type { SettledValues } from "./generated.js";
 
 /** The object as the next hop will find it. */
 function projected(action: Action, observed: Observed): Observed {
@@ -46,7 +47,12 @@ export class Projection {
   readonly live: Map<string, Observed>;
   readonly actions: Action[] = [];
   /** Of the hop that is under way, as in `Attempt`. */
-  hop: { resumes?: boolean; certificates: readonly IssuedCertificate[]; retired?: readonly KubeObject[] } = {
+  hop: {
+    resumes?: boolean;
+    certificates: readonly IssuedCertificate[];
+    generated?: SettledValues;
+    retired?: readonly KubeObject[];
+  } = {
     certificates: [],
   };
 

@@ -86,6 +86,9 @@ function reasonToKeep(
   const { holds, namedBy } = rulesFor(live);
   const { leavesBehind } = context.record;
   if (isCrd(live) && context.crds === "keep") return 'crdsOnRemove is "keep"';
+  const isAskedFor = context.reason === "rollback" || (isCrd(live) && context.crds === "delete");
+  if (annotationOf(live, "helm.sh/resource-policy") === "keep" && context.record.installed?.helm && !isAskedFor)
+    return "its chart says helm.sh/resource-policy: keep";
   if (olmOwner?.is === "present") return `OLM's ${olmOwner.value} owns it too`;
   if (olmOwner?.is === "unknown") return `we can't tell whether OLM owns it too: ${olmOwner.why}`;
   if (csvOwning(live) !== undefined) return `OLM's ${csvOwning(live)} owns it too`;

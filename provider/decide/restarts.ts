@@ -4,7 +4,7 @@ import { describe, keyOf } from "../k8s/objects.js";
 import type { Deployment } from "../k8s/types.js";
 import { isApply, type Action, type ApplyAction } from "../model/action.js";
 import { inputsUsedBy, isOperatorDeployment, type Declared, type Hop } from "../model/change.js";
-import { Annotation } from "../model/marks.js";
+import { restartMarksOf } from "../model/marks.js";
 import { entryFor, type ExtensionRecord } from "../model/record.js";
 
 /** Whether `owned` still has every field of `declared`. Values don't compare: the API server normalises them. */
@@ -17,10 +17,6 @@ function hasFieldsOf(declared: unknown, owned: unknown): boolean {
   }
   if (isObject(declared)) return Object.entries(declared).every(([key, value]) => hasFieldsOf(value, dig(owned, key)));
   return !declared || owned !== undefined;
-}
-
-function inputsMarkOf(deployment: Deployment): string | undefined {
-  return deployment.spec?.template.metadata?.annotations?.[Annotation.inputs];
 }
 
 /**
@@ -42,7 +38,7 @@ export function restartsOf(
     if (!live || verb === "create") return [`${describe(object)} is created`];
     if (verb === "recreate" || entry?.template !== entryFor(before, object)?.template)
       return [`${describe(object)} changes`];
-    if (inputsMarkOf(object) !== inputsMarkOf(live)) {
+    if (restartMarksOf(object) !== restartMarksOf(live)) {
       const inputs = inputsUsedBy(object, hop).filter(hasChanged);
       const named = inputs.map((used) =>
         used.generated ? "a certificate is renewed" : `${describe(used.object)} changes`,

@@ -16,12 +16,15 @@ export type SecretValue = string | number | boolean;
 export class Secrets {
   private readonly values = new Set<SecretValue>();
   private spellings: string[] = [];
+  /** What a template has made of a secret, such as its digest. */
+  readonly derived: SecretValue[] = [];
 
   constructor(values: Iterable<SecretValue> = []) {
     for (const value of values) this.add(value);
   }
 
-  add(value: SecretValue): void {
+  add(value: SecretValue, { isDerived = false } = {}): void {
+    if (isDerived) this.derived.push(value);
     if (value === "" || value === UNKNOWN || this.values.has(value)) return;
     this.values.add(value);
     const text = String(value);

@@ -1,7 +1,9 @@
 import { deadlineIn, pollUntil } from "../common/async.js";
 import { UnavailableError } from "../common/errors.js";
 import { objectsAt, textAt, textsAt } from "../common/json.js";
-import { apiVersionOf, gvkOf, type Gvk } from "../k8s/objects.js";
+import { rulesFor } from "../k8s/kinds.js";
+import { apiVersionOf, gvkOf, type Gvk, type KubeObject } from "../k8s/objects.js";
+import { crdFor, type Crd } from "../k8s/types.js";
 import { hasCode } from "./errors.js";
 import type { ApiTransport } from "./transport.js";
 
@@ -116,4 +118,14 @@ async function listedBy(transport: ApiTransport): Promise<Discovery> {
     parts.flatMap((part) => part.resources),
     parts.flatMap((part) => part.silentGroups),
   );
+}
+
+export function isNamespaced(
+  object: Pick<KubeObject, "apiVersion" | "kind">,
+  candidates: readonly KubeObject[],
+  discovery: Discovery | undefined,
+): boolean {
+  const crd = crdFor(object, candidates);
+  if (crd) return (crd as Crd).spec.scope !== "Cluster";
+  return discovery?.versionsOf(gvkOf(object))[0]?.namespaced ?? !rulesFor(object).clusterScoped;
 }

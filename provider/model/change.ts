@@ -3,6 +3,7 @@ import { isDeployment, keyOf, type KubeObject } from "../k8s/objects.js";
 import { inputsOf } from "../k8s/pod-inputs.js";
 import type { CertificateRequest } from "./certificate-request.js";
 import type { ForceName } from "./findings-table.js";
+import type { GeneratedValue } from "./generated.js";
 import type { ExtensionRecord, RebuiltRecord, Release, RemovalSettings } from "./record.js";
 
 /**
@@ -60,6 +61,15 @@ export interface ReadinessSignals {
   readonly timeoutSeconds?: number;
 }
 
+export type HookEvent = `${"pre" | "post"}-${"install" | "upgrade" | "delete"}`;
+
+/** As in Helm. */
+export interface Hook {
+  readonly events: readonly HookEvent[];
+  readonly weight: number;
+  readonly deletePolicies: readonly string[];
+}
+
 /** An object that an extension wants in the cluster. */
 export interface Declared {
   readonly object: KubeObject;
@@ -71,6 +81,10 @@ export interface Declared {
   readonly generated?: boolean;
   /** It holds secret values. */
   readonly secret?: boolean;
+  /** Set where it is applied only at certain moments, and is no part of what runs. */
+  readonly hook?: Hook;
+  /** It is applied before any hook. */
+  readonly early?: boolean;
 }
 
 /** One version on the way, rendered. */
@@ -86,6 +100,8 @@ export interface Hop {
   /** The prerequisites from ODLM's files, which leave an object that exists as it is, whatever it holds. */
   readonly fromOdlm?: readonly string[];
   readonly certificates: readonly CertificateRequest[];
+  /** By the placeholders in its objects. */
+  readonly generated?: readonly GeneratedValue[];
   /** With any secret among them masked. */
   readonly images: readonly string[];
 }
@@ -157,8 +173,8 @@ export function mayDropField(change: Change, declared: Declared, field: string):
   return !declared.prerequisite && !declared.extended && !change.userFields.includes(field);
 }
 
-export function isOperatorDeployment({ object, prerequisite }: Declared): boolean {
-  return isDeployment(object) && !prerequisite;
+export function isOperatorDeployment({ object, prerequisite, hook }: Declared): boolean {
+  return isDeployment(object) && !prerequisite && !hook;
 }
 
 /** A declared object, with the values that it refers to read where it is about to be applied. */

@@ -1,5 +1,6 @@
 import { isObject, parseQuietly } from "../common/json.js";
 import { CSV_KIND, type KubeObject } from "../k8s/objects.js";
+import { podOf } from "../k8s/pods.js";
 import type { InventoryEntry } from "./record.js";
 
 /** One label per owning package, so that an object can have several. */
@@ -14,6 +15,8 @@ export const Annotation = {
   inputs: "pulumi-olm.dev/inputs",
   /** On a bundle's Secret or ConfigMap: a digest of each value that the bundle shipped, as JSON by key. */
   shippedKeys: "pulumi-olm.dev/shipped-keys",
+  /** On a pod template: changes with the Secrets and ConfigMaps that it reads, where a chart generates a part of them. */
+  generated: "pulumi-olm.dev/generated-inputs",
   operandToken: "pulumi-olm.dev/operand-token",
   operandStack: "pulumi-olm.dev/operand-stack",
   /** On an operand whose status can't repeat a secret, so that an upgrade may quote it. */
@@ -79,4 +82,10 @@ export function foreignOwner(live: KubeObject): string | undefined {
 export function shippedKeysOf(live: KubeObject): ReadonlyMap<string, unknown> | undefined {
   const noted = parseQuietly(annotationOf(live, Annotation.shippedKeys) ?? "");
   return isObject(noted) ? new Map(Object.entries(noted)) : undefined;
+}
+
+/** The marks by which we restart a workload's pods. */
+export function restartMarksOf(workload: KubeObject): string {
+  const annotations = podOf(workload)?.metadata?.annotations;
+  return [annotations?.[Annotation.inputs], annotations?.[Annotation.generated]].join();
 }

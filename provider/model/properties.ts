@@ -5,4 +5,7 @@ export interface Property {
 }
 
 /** Where a bundle's files are. `cached` is the content digest of a bundle that its catalog carried inline. */
-export type BundleSource = { readonly image: string } | { readonly directory: string } | { readonly cached: string };
+export type BundleSource = RegistryV1Source | { readonly chart: string };
+
+export type RegistryV1Source =
+  { readonly image: string } | { readonly directory: string } | { readonly cached: string };

@@ -1,4 +1,4 @@
-import { rulesFor } from "../k8s/kinds.js";
+import { isJob, rulesFor } from "../k8s/kinds.js";
 import { keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import type { Condition } from "./findings.js";
 import type { ForceName } from "./findings-table.js";
@@ -27,6 +27,8 @@ export interface Release extends Pin {
   readonly properties: readonly Property[];
   readonly channel?: string;
   readonly catalog?: string;
+  /** How a chart was rendered. */
+  readonly helm?: { readonly releaseName: string; readonly isUpgrade: boolean };
   /** The upgrade-readiness signals that its author declares. */
   readonly readiness?: unknown;
 }
@@ -70,6 +72,8 @@ export interface InventoryEntry extends ObjectStatus {
   readonly secret?: boolean;
   /** We inject its CA bundle. */
   readonly trusts?: boolean;
+  /** A hook's, which may be gone by design. */
+  readonly hook?: boolean;
   /** It belongs to no healthy version yet. */
   readonly fresh?: boolean;
   /** It was there before us and the install hasn't succeeded yet, so a removal only lets go of it. */
@@ -132,6 +136,8 @@ export interface ExtensionRecord {
   readonly underway?: string;
   /** By CRD: the objects that were ready before a hop and have yet to be seen ready after it, as short digests of UIDs. */
   readonly awaited?: Readonly<Record<string, string>>;
+  /** The last delete hooks that this removal has run or passed over. */
+  readonly hooksRun?: "pre-delete" | "post-delete";
   /** How OLM ran the operator, from the first write of a takeover until its hop is healthy. */
   readonly fromOlm?: OlmOrigin;
   /** The Helm releases that an unfinished adoption has yet to retire. Its writes take their marks off the objects. */
@@ -196,11 +202,13 @@ export function isHalfAdopted({ installed, inventory }: ExtensionRecord): boolea
 }
 
 export function objectStatusesOf({ inventory }: ExtensionRecord): ObjectStatus[] {
-  return inventory.map((entry) => ({
-    ...refOf(entry),
-    state: entry.state,
-    ...(entry.prerequisite && { prerequisite: true }),
-  }));
+  return inventory
+    .filter(({ hook }) => !hook)
+    .map((entry) => ({
+      ...refOf(entry),
+      state: entry.state,
+      ...(entry.prerequisite && { prerequisite: true }),
+    }));
 }
 
 export function isUnfinished(record: ExtensionRecord): boolean {
@@ -230,4 +238,11 @@ export interface OlmOrigin {
   readonly version: string;
   readonly namespace: string;
   readonly watchedNamespaces: readonly string[];
+}
+
+/** The entries whose objects should be there. A Job that has run may be cleaned up, as may a hook. */
+export function lastingEntries({ inventory }: ExtensionRecord): InventoryEntry[] {
+  return inventory.filter(
+    (entry) => !isJob(entry) && !entry.hook && (entry.state === "Ready" || entry.state === "Existing"),
+  );
 }

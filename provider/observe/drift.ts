@@ -1,9 +1,9 @@
-import { isJob, isWorkload } from "../k8s/kinds.js";
+import { isWorkload } from "../k8s/kinds.js";
 import { pullSecretsOf } from "../k8s/managed-fields.js";
 import { describe, type KubeObject } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { Annotation, annotationOf, isOwnedBy, otherOwners } from "../model/marks.js";
-import type { ExtensionRecord, InventoryEntry } from "../model/record.js";
+import { lastingEntries, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
 import { fieldsDigest, hasRecordedFields } from "../model/recorded-fields.js";
 import { isAutoscaled } from "./workloads.js";
 
@@ -35,9 +35,7 @@ async function driftOfEntry(cluster: Cluster, owner: string, entry: InventoryEnt
 
 /** The objects that are no longer as we applied them. It needs no bundle: an edit takes its fields from our manager. */
 export async function driftOf(cluster: Cluster, record: ExtensionRecord): Promise<Record<string, Drift>> {
-  const watched = record.inventory.filter(
-    (entry) => !isJob(entry) && (entry.state === "Ready" || entry.state === "Existing"),
-  );
+  const watched = lastingEntries(record);
   const found = await Promise.all(
     watched.map(async (entry) => [describe(entry), await driftOfEntry(cluster, record.package, entry)] as const),
   );

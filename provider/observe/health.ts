@@ -1,5 +1,4 @@
 import { hasHealthRule, healthOf } from "../k8s/health.js";
-import { isJob } from "../k8s/kinds.js";
 import { ownedPart } from "../k8s/managed-fields.js";
 import { describe, isCrd, isDeployment, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import type { Deployment } from "../k8s/types.js";
@@ -7,7 +6,7 @@ import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
 import { warning, type Finding } from "../model/findings.js";
 import { valueOf } from "../model/live.js";
-import type { ExtensionRecord, InventoryEntry } from "../model/record.js";
+import { lastingEntries, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
 import { isEdited } from "./drift.js";
 import { MetadataCache, orUnreadable } from "./metadata-cache.js";
 import { diagnose, diagnosisText, type Diagnosis } from "./object-health.js";
@@ -43,10 +42,7 @@ export async function extensionHealth(
   record: ExtensionRecord,
   cache = new MetadataCache(cluster, [record]),
 ): Promise<ExtensionHealth> {
-  // A Job that has run may be cleaned up.
-  const entries = record.inventory.filter(
-    (entry) => !isJob(entry) && (entry.state === "Ready" || entry.state === "Existing"),
-  );
+  const entries = lastingEntries(record);
   const looks = entries.map(async (entry) => {
     const ref = refOf(entry);
     const hasStatus = entry.state === "Ready" && hasHealthRule(ref) && !isCrd(ref) && ref.kind !== "Service";

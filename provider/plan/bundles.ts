@@ -1,7 +1,7 @@
 import { relative, resolve, sep } from "node:path";
-import { cachedBundle, loadBundle } from "../bundle/load.js";
-import type { Bundle, LoadedBundle } from "../bundle/model.js";
 import { OlmError, problemsOf } from "../common/errors.js";
+import type { Installable, Loaded } from "../formats/installable.js";
+import { cachedContent, loadSource } from "../formats/load.js";
 import type { BundleSource } from "../model/properties.js";
 import type { Pin, Release } from "../model/record.js";
 import type { RegistryOptions } from "../oci/options.js";
@@ -13,7 +13,7 @@ import { bundleSigners, bundlesIn, imageSigners, imageToVerify } from "./signers
 /** A version to install. */
 export interface Stop {
   readonly release: Release;
-  readonly bundle: Bundle;
+  readonly bundle: Installable;
   readonly byEdge: boolean;
 }
 
@@ -42,11 +42,11 @@ async function loadSigned(
   source: BundleSource,
   signers: readonly VerifyOptions[],
   options: PullOptions,
-): Promise<LoadedBundle> {
-  if (signers.length === 0) return loadBundle(source, options);
+): Promise<Loaded> {
+  if (signers.length === 0) return loadSource(source, options);
   const image = imageToVerify(source);
   const { pinSigned } = await import("../signatures/verify.js");
-  return loadBundle({ image: await pinSigned(image, signers, options) }, options);
+  return loadSource({ image: await pinSigned(image, signers, options) }, options);
 }
 
 export async function fetchBundle(
@@ -54,7 +54,7 @@ export async function fetchBundle(
   source: BundleSource,
   catalog?: string,
   signers = bundleSigners(request, source, catalog),
-): Promise<LoadedBundle> {
+): Promise<Loaded> {
   const registry = registryFor(request, catalog);
   const { onProgress, clusterMirrors, session, options } = request;
   const failures: unknown[] = [];
@@ -77,10 +77,10 @@ export async function fetchBundle(
 }
 
 /** Exactly the pinned content: from the cache, its own source, or a catalog that has it under the same name. */
-export async function fetchPinned(request: ExtensionRequest, pin: Pin, catalog?: string): Promise<Bundle> {
+export async function fetchPinned(request: ExtensionRequest, pin: Pin, catalog?: string): Promise<Installable> {
   const signers = bundleSigners(request, pin.source, catalog);
   // Only reading the signed image shows that the pinned content is what it holds.
-  const cached = signers.length === 0 && (await cachedBundle(pin.digest));
+  const cached = signers.length === 0 && (await cachedContent(pin.digest));
   if (cached) return cached;
   const elsewhere = (): BundleSource[] =>
     request.catalogs
@@ -104,15 +104,14 @@ export async function fetchPinned(request: ExtensionRequest, pin: Pin, catalog?:
   throw isVerified ? new SignatureError(problemsOf(failure), { cause: failure }) : failure;
 }
 
-export function releaseOf(
-  { bundle, image }: LoadedBundle,
-  source: BundleSource,
-  origin: Partial<Release> = {},
-): Release {
+export function releaseOf({ bundle, image }: Loaded, source: BundleSource, origin: Partial<Release> = {}): Release {
+  const inProject = (path: string): string => relative(process.cwd(), resolve(path)).replaceAll(sep, "/") || ".";
   const pinned =
     "directory" in source
-      ? { directory: relative(process.cwd(), resolve(source.directory)).replaceAll(sep, "/") || "." }
-      : source;
+      ? { directory: inProject(source.directory) }
+      : "chart" in source
+        ? { chart: inProject(source.chart) }
+        : source;
   const { name, version, release, digest, properties, upgradeReadiness } = bundle;
   return {
     name,

@@ -33,7 +33,12 @@ async function fingerprintsOf(
   { options, secrets, facts }: HopContext,
 ): Promise<Pick<Change, "request" | "content" | "postRender">> {
   const isSecret = secrets.areIn(requestOf(options));
-  const salt = isSecret ? (facts ? await saltFor(facts.cluster, request.package) : request.package) : undefined;
+  const salt =
+    isSecret || secrets.derived.length > 0
+      ? facts
+        ? await saltFor(facts.cluster, request.package)
+        : request.package
+      : undefined;
   const digests = last?.postRendered?.digests;
   const [ofOptions, content, given, result] = await Promise.all([
     fingerprint(requestOf(request.options), salt),

@@ -1,11 +1,13 @@
-import { defaultConfig, renderBundle } from "../bundle/index.js";
-import type { Rendered, RenderOptions } from "../bundle/model.js";
+import type { RenderOptions } from "../bundle/model.js";
 import { isObject } from "../common/json.js";
 import { hasUnknowns, withoutUnknowns } from "../common/unknown.js";
+import type { RenderResult } from "../formats/installable.js";
+import { apiPropertiesOf } from "../formats/plain-objects.js";
 import { isNamespace } from "../k8s/kinds.js";
 import { mergePatch } from "../k8s/merge.js";
 import { describe, gvkText, isCrd, keyOf, type Gvk, type KubeObject } from "../k8s/objects.js";
 import type { Secrets } from "../k8s/secrets.js";
+import { isNamespaced } from "../kube/discovery.js";
 import type { Declared, Hop } from "../model/change.js";
 import { blocker, blockersOf, note, warning, type Finding } from "../model/findings.js";
 import type { Release } from "../model/record.js";
@@ -17,7 +19,7 @@ import { declaredKeysOf } from "./declared-keys.js";
 import type { ClusterFacts } from "./facts.js";
 import { expectationOf, renderOptionsOf, type ExtensionOptions } from "./options.js";
 import { postRender, type PostRendered } from "./post-render.js";
-import { isNamespaced, kindRefusal } from "./scope.js";
+import { kindRefusal } from "./scope.js";
 
 export interface HopContext {
   readonly package: string;
@@ -30,6 +32,9 @@ export interface HopContext {
   /** A dependency gets a `watchNamespace` where it needs one, as its user never asked for it. */
   readonly isDependency: boolean;
   readonly fixed: boolean;
+  readonly isPreview?: boolean;
+  /** It takes over a Helm release. */
+  readonly isAdopted?: boolean;
 }
 
 export interface RenderedHop {
@@ -39,7 +44,7 @@ export interface RenderedHop {
 }
 
 function withNeededWatch({ bundle }: Stop, config: unknown, namespace: string): unknown {
-  const needed = defaultConfig(bundle, namespace);
+  const needed = bundle.defaultConfig(namespace);
   const given = isObject(config) ? config : {};
   return !needed || "watchNamespace" in given || "watchNamespaces" in given ? config : { ...needed, ...given };
 }
@@ -58,13 +63,13 @@ function droppedNamespaces(given: readonly KubeObject[], result: readonly KubeOb
     );
 }
 
-function render(step: Stop, context: HopContext): Rendered & Pick<RenderedHop, "postRendered"> {
+async function render(step: Stop, context: HopContext): Promise<RenderResult & Pick<RenderedHop, "postRendered">> {
   const { options, namespace, facts } = context;
   const option = options.postRender;
   if (!option) return renderWith(step, context);
   const about = { package: context.package, version: step.release.version, namespace };
   let postRendered: PostRendered | undefined;
-  const rendered = renderWith(step, context, (given) => {
+  const rendered = await renderWith(step, context, (given) => {
     postRendered = postRender(option, given, about, facts?.discovery);
     const { objects, findings } = postRendered;
     return { objects, findings: [...findings, ...droppedNamespaces(given, objects, namespace)] };
@@ -72,11 +77,17 @@ function render(step: Stop, context: HopContext): Rendered & Pick<RenderedHop, "
   return { ...rendered, postRendered };
 }
 
-function renderWith(step: Stop, context: HopContext, change?: RenderOptions["postRender"]): Rendered {
+async function renderWith(
+  step: Stop,
+  context: HopContext,
+  change?: RenderOptions["postRender"],
+): Promise<RenderResult> {
   const { options, namespace, serves, installed } = context;
   const config = context.isDependency ? withNeededWatch(step, options.config, namespace) : options.config;
-  const asked: RenderOptions = { ...renderOptionsOf(options, namespace), config, serves };
-  const rendered = renderBundle(step.bundle, { ...asked, postRender: change });
+  const asked = { ...renderOptionsOf(options, namespace), config };
+  const { facts, secrets, isPreview, isAdopted } = context;
+  const where = { serves, facts, secrets, isPreview, isAdopted, from: installed };
+  const rendered = await step.bundle.render({ ...where, ...asked, postRender: change });
   const problems = blockersOf(rendered.findings);
   if (problems.length === 0) {
     const watch = Object.entries(isObject(config) && config !== options.config ? config : {});
@@ -93,7 +104,8 @@ function renderWith(step: Stop, context: HopContext, change?: RenderOptions["pos
   if (hasUnknowns(asked)) {
     // A placeholder is text, and may stand where a list or a namespace belongs.
     const known = withoutUnknowns(asked);
-    const retried = renderBundle(step.bundle, {
+    const retried = await step.bundle.render({
+      ...where,
       ...known,
       postRender: change,
       config: hasUnknowns(config) ? withNeededWatch(step, known.config, namespace) : config,
@@ -112,8 +124,9 @@ function renderWith(step: Stop, context: HopContext, change?: RenderOptions["pos
   const isPostRenderAtFault = rendered.findings.some(({ code }) => code === "post-render-invalid");
   if (!installed || installed.digest === step.release.digest || isPostRenderAtFault) return rendered;
   const configAtFault =
-    blockersOf(renderBundle(step.bundle, { ...asked, config: defaultConfig(step.bundle, namespace) }).findings).length <
-    problems.length;
+    blockersOf(
+      (await step.bundle.render({ ...where, ...asked, config: step.bundle.defaultConfig(namespace) })).findings,
+    ).length < problems.length;
   const [cause, fix] = configAtFault
     ? ["the present config isn't valid for", `Correct it as follows. If it suits ${installed.version}, you can also`]
     : ["of problems in", "Resolve them, or"];
@@ -195,11 +208,22 @@ function addPrerequisites(
 export function renderedSecrets(options: ExtensionOptions, secrets: Secrets): Secrets {
   const { config, patches, imageMirrors } = options;
   const settings = isObject(config) ? { ...config, watchNamespace: undefined, watchNamespaces: undefined } : config;
-  return secrets.within([settings, patches?.map(({ patch }) => patch), imageMirrors]);
+  return secrets.within([settings, patches?.map(({ patch }) => patch), imageMirrors, secrets.derived]);
 }
 
-export function renderHop(step: Stop, context: HopContext): RenderedHop {
-  const { objects, watchedNamespaces, certificates, images, findings, postRendered } = render(step, context);
+export async function renderHop(step: Stop, context: HopContext): Promise<RenderedHop> {
+  const rendered = await render(step, context);
+  const {
+    objects,
+    watchedNamespaces,
+    certificates,
+    images,
+    findings,
+    postRendered,
+    secretLeaves = [],
+    helm,
+  } = rendered;
+  for (const leaf of secretLeaves) context.secrets.add(leaf, { isDerived: true });
   const patchesCrds =
     postRendered !== undefined ||
     context.options.patches?.some(({ target }) => target.kind === "CustomResourceDefinition");
@@ -207,7 +231,11 @@ export function renderHop(step: Stop, context: HopContext): RenderedHop {
   const declared = new Map<string, Declared>(
     objects.map((object) => [
       keyOf(object),
-      { object, secret: (patchesCrds === true || !isCrd(object)) && secrets.areIn(object) },
+      {
+        object,
+        ...rendered.roleOf?.(object),
+        secret: (patchesCrds === true || !isCrd(object)) && secrets.areIn(object),
+      },
     ]),
   );
   for (const { secretName: name, namespace } of certificates) {
@@ -215,7 +243,10 @@ export function renderHop(step: Stop, context: HopContext): RenderedHop {
     declared.set(keyOf(object), { object, generated: true });
   }
   const { placed, findings: prerequisiteFindings } = addPrerequisites(declared, context);
-  const { release, byEdge } = step;
+  const { byEdge } = step;
+  // Only a render tells which CRDs a chart has.
+  const own = step.release.properties.filter(({ type }) => type !== "olm.gvk");
+  const release = helm ? { ...step.release, helm, properties: [...own, ...apiPropertiesOf(objects)] } : step.release;
   const signalProblems =
     release.readiness === undefined ? [] : readinessShape(release.readiness, "pulumi-olm.dev/upgrade-readiness");
   const overridden = context.options.upgradeReadiness !== undefined;
@@ -230,6 +261,7 @@ export function renderHop(step: Stop, context: HopContext): RenderedHop {
       declaredKeys: declaredKeysOf(objects, context.options, postRendered?.given, placed),
       fromOdlm: placed.filter((_, at) => context.options.prerequisites?.[at]?.fromOdlm).map(keyOf),
       certificates,
+      generated: rendered.generated?.length ? rendered.generated : undefined,
       images: secrets.mask(images),
     },
     findings: [

@@ -29,7 +29,10 @@ const pinShape = fields(
     version: text,
     release: text,
     digest: rule("a sha256 digest", (value) => /^sha256:[0-9a-f]{64}$/.test(String(value))),
-    source: fields({ image: text, directory: text, cached: text }, { oneOf: ["image", "directory", "cached"] }),
+    source: fields(
+      { image: text, directory: text, cached: text, chart: text },
+      { oneOf: ["image", "directory", "cached", "chart"] },
+    ),
     addedProperties: listOf(fields({ type: text, value: anything }, { required: ["type"] })),
     providedApis: mapOf(listOf(text)),
     images: inTurn(

@@ -17,12 +17,14 @@ import {
   text,
   type Shape,
 } from "../common/shape.js";
+import type { RenderRequest } from "../formats/installable.js";
 import { dnsLabel } from "../k8s/dns-names.js";
 import type { KubeObject } from "../k8s/objects.js";
 import { acknowledgeShape } from "../model/acknowledge.js";
 import type { Adoption, ReadinessSignals, WaitFor } from "../model/change.js";
 import { expectationShape } from "../model/expectation.js";
 import { FORCE_NAMES, type ForceName } from "../model/findings-table.js";
+import type { BundleSource } from "../model/properties.js";
 import type { CrdPolicy } from "../model/record.js";
 import { readinessShape } from "../observe/readiness.js";
 import type { RegistryOptions } from "../oci/options.js";
@@ -63,7 +65,8 @@ export type Force = boolean | VersionWaiver | readonly (ForceName | VersionWaive
 /** An extension's options as plain values. `ExtensionArgs` documents them. */
 export interface ExtensionOptions {
   readonly package?: string;
-  readonly bundle?: { readonly image: string } | { readonly directory: string };
+  readonly bundle?: Exclude<BundleSource, { cached: string }>;
+  readonly releaseName?: string;
   readonly channel?: string;
   readonly version?: string;
   readonly startingVersion?: string;
@@ -186,7 +189,11 @@ const shapesObjects = { decides: "objects", isDiff: true } as const;
 /** The options that choose a bundle and decide what it renders to. */
 export const BUNDLE_OPTIONS = {
   package: { shape: dnsLabel, ...namesBundle },
-  bundle: { shape: fields({ image: text, directory: text }, { oneOf: ["image", "directory"] }), ...namesBundle },
+  bundle: {
+    shape: fields({ image: text, directory: text, chart: text }, { oneOf: ["image", "directory", "chart"] }),
+    ...namesBundle,
+  },
+  releaseName: { shape: dnsLabel, joins: replace, ...shapesObjects, isName: true, hasNoDefault: true },
   channel: { shape: text, ...namesBundle },
   version: { shape: text, ...namesBundle },
   lock: { shape: anything, ...namesBundle },
@@ -235,9 +242,9 @@ export function optionsWhere(test: (rules: OptionRules) => unknown): (keyof Exte
 }
 
 /** The options that a bundle's rendering takes as they are. */
-export function renderOptionsOf(options: ExtensionOptions, namespace: string): RenderOptions {
-  const { config, certificates, patches, imagePullSecrets, imageMirrors } = options;
-  return { namespace, config, certificates, patches, imagePullSecrets, imageMirrors };
+export function renderOptionsOf(options: ExtensionOptions, namespace: string): RenderRequest {
+  const { releaseName, config, certificates, patches, imagePullSecrets, imageMirrors } = options;
+  return { namespace, releaseName, config, certificates, patches, imagePullSecrets, imageMirrors };
 }
 
 /** The options that decide what gets applied, apart from the choice of version. An empty one counts as unset. */

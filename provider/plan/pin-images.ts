@@ -1,9 +1,9 @@
-import { neededImages } from "../bundle/needed-images.js";
 import { podImagesOf, withPodImages, type PodImage } from "../bundle/pod-images.js";
 import { inBatches } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { compareText } from "../common/json.js";
 import { UNKNOWN } from "../common/unknown.js";
+import { neededImages } from "../formats/needed-images.js";
 import type { Hop } from "../model/change.js";
 import { blocker, warning, type Finding } from "../model/findings.js";
 import { applyMirrors, isImageReference, parseReference } from "../oci/reference.js";
@@ -39,9 +39,9 @@ function podImagesIn({ objects }: Hop): PodImage[] {
 }
 
 /** Several registries may share one mirror, so only rendering without mirrors tells what an image was called. */
-export function imagesOfHop(hop: Hop, step: Stop, context: HopContext): HopImage[] {
+export async function imagesOfHop(hop: Hop, step: Stop, context: HopContext): Promise<HopImage[]> {
   const { imageMirrors, postRender: _postRender, ...options } = context.options;
-  const unmirrored = imageMirrors ? podImagesIn(renderHop(step, { ...context, options }).hop) : [];
+  const unmirrored = imageMirrors ? podImagesIn((await renderHop(step, { ...context, options })).hop) : [];
   const originals = new Map(unmirrored.map(({ image }) => [applyMirrors(image, imageMirrors), image]));
   // A value that is both a container's image and a variable's counts as the container's.
   return [...Map.groupBy(podImagesIn(hop), ({ image }) => image)].map(([image, uses]) => ({
@@ -91,7 +91,7 @@ async function pinningOf(
   const isSecret = holdsSecret(original, context);
   const written = parseReference(image).digest;
   // The lock lists a digest that the program brought in, so that `mirror` knows of that image.
-  if (written) return { digest: written, isKept: !isSecret && !neededImages(bundle).includes(original) };
+  if (written) return { digest: written, isKept: !isSecret && !(await neededImages(bundle)).includes(original) };
   if (isSecret) {
     const message = `The image ${original} is secret, so a lock can't keep its digest. Write it with a digest.`;
     return { finding: blocker("image-unresolved", message) };
@@ -126,7 +126,7 @@ export async function pinHop(
   const { request } = selection;
   const { images: former, ...release } = hop.release;
   if (!pinsImages(selection)) return { ...rendered, hop: { ...hop, release } };
-  const pinnings = await inBatches(imagesOfHop(hop, step, context), async (used) => ({
+  const pinnings = await inBatches(await imagesOfHop(hop, step, context), async (used) => ({
     ...used,
     ...(await pinningOf(used, step, request, context)),
   }));

@@ -1,15 +1,15 @@
-import { defaultNamespace } from "../bundle/index.js";
-import type { Bundle } from "../bundle/model.js";
 import { mayKeepRecord } from "../checks/permissions.js";
 import { preflight } from "../checks/preflight.js";
 import { allFinished } from "../common/async.js";
 import { someOf } from "../common/plural.js";
 import { workOf } from "../decide/work.js";
+import type { Installable } from "../formats/installable.js";
 import { describe, gvkText, isCrd, refOf, type Gvk, type ObjectRef } from "../k8s/objects.js";
 import type { Action } from "../model/action.js";
 import { adoptedFrom, type Change, type Hop } from "../model/change.js";
 import { blockersOf, warning, type Finding } from "../model/findings.js";
 import { advanced, type History } from "../model/history.js";
+import { hookStoreOf } from "../model/hooks.js";
 import { entryFor, type ExtensionRecord } from "../model/record.js";
 import { siblingsOf } from "../observe/change.js";
 import { desiredOf, refersToCluster } from "../observe/desired.js";
@@ -40,7 +40,7 @@ export interface Plan {
   readonly images: readonly string[];
   readonly crds: readonly string[];
   /** Both unset where the installed bundle can't be read. */
-  readonly bundle?: Bundle;
+  readonly bundle?: Installable;
   readonly view?: View;
   /** Why the cluster must be written to, whatever Pulumi's state says. */
   readonly work?: string;
@@ -88,14 +88,24 @@ function hopContextOf(selection: Selection, record: ExtensionRecord | undefined,
       request.options.namespace ??
       record?.namespace ??
       olmOriginOf(request, facts)?.namespace ??
-      (bundle ? defaultNamespace(bundle) : request.package),
+      bundle?.defaultNamespace ??
+      request.package,
     secrets,
     facts,
     serves: servesOf(context),
     installed: record?.installed,
     isDependency: selection.reasons.length > 0,
     fixed: selection.fixed,
+    isPreview: context.preview,
   };
+}
+
+/** Last, so that the stored hooks have their patches and their pinned images. */
+function withDeleteHooksStored(rendered: RenderedHop, { package: name }: HopContext): RenderedHop {
+  const { hop } = rendered;
+  const object = hookStoreOf(name, hop);
+  const secret = hop.objects.some((each) => each.hook && each.secret);
+  return object ? { ...rendered, hop: { ...hop, objects: [...hop.objects, { object, secret }] } } : rendered;
 }
 
 async function renderHops(
@@ -104,7 +114,10 @@ async function renderHops(
 ): Promise<{ rendered: RenderedHop[]; findings: Finding[] }> {
   const rendered = await allFinished(
     selection.steps.map(async (step) =>
-      withVerifiedImages(await pinHop(renderHop(step, context), step, selection, context), selection.request),
+      withVerifiedImages(
+        withDeleteHooksStored(await pinHop(await renderHop(step, context), step, selection, context), context),
+        selection.request,
+      ),
     ),
   );
   // Only the target's warnings matter: the versions on the way don't stay.

@@ -7,10 +7,9 @@ import { dig, isObject, LargeInteger, sha256, textAt } from "../common/json.js";
 import { INPUT_LIMITS, TOO_DEEP } from "../common/limits.js";
 import { someLeaf } from "../common/unknown.js";
 import { describe, isBuiltIn, isDeployment, keyOf, type KubeObject } from "../k8s/objects.js";
-import type { Discovery } from "../kube/discovery.js";
+import { isNamespaced, type Discovery } from "../kube/discovery.js";
 import { blocker, warning, type Finding } from "../model/findings.js";
 import { Annotation, OWNER_PREFIX, ownersOf } from "../model/marks.js";
-import { isNamespaced } from "./scope.js";
 
 /** Which bundle's objects a `postRender` function is given. */
 export interface PostRenderContext {

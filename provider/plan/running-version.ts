@@ -1,6 +1,7 @@
 // An adoption should change no version, so that the next update finds the way on by upgrade edges.
 import valid from "semver/functions/valid.js";
-import { installSpec } from "../bundle/csv.js";
+import { renderDefault } from "../formats/installable.js";
+import { isDeployment } from "../k8s/objects.js";
 import { ignoring } from "../kube/errors.js";
 import { blocker, note, type Finding } from "../model/findings.js";
 import { compareVersions } from "../model/versions.js";
@@ -26,7 +27,7 @@ export async function runningOperator(
 ): Promise<Running | undefined> {
   const isFirst = !recordIn(facts, request.package)?.installed && !olmOriginOf(request, facts);
   if (!facts || !request.options.adopt || !isFirst) return undefined;
-  const ours = installSpec(bundle.csv, "deployments");
+  const ours = (await renderDefault(bundle)).objects.filter(isDeployment);
   // Preflight refuses credentials that can't list them.
   const [live] = (await operatorCopies(facts.cluster, ours).catch(ignoring(403))) ?? [];
   if (!live) return undefined;

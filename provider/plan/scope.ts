@@ -1,21 +1,7 @@
 import { didYouMean } from "../common/suggest.js";
-import { scopeOf } from "../crd/crd.js";
-import { rulesFor } from "../k8s/kinds.js";
-import { groupKindOf, gvkOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
-import { crdFor } from "../k8s/types.js";
-import type { Discovery } from "../kube/discovery.js";
+import { groupKindOf, gvkOf, type ObjectRef } from "../k8s/objects.js";
 
 type Typed = Pick<ObjectRef, "apiVersion" | "kind">;
-
-export function isNamespaced(
-  object: Typed,
-  candidates: readonly KubeObject[],
-  discovery: Discovery | undefined,
-): boolean {
-  const crd = crdFor(object, candidates);
-  if (crd) return scopeOf(crd) !== "Cluster";
-  return discovery?.versionsOf(gvkOf(object))[0]?.namespaced ?? !rulesFor(object).clusterScoped;
-}
 
 /** `allowedKinds` takes `Kind`, `Kind.group`, `group/Kind` and `group/version/Kind`. */
 export function kindRefusal(object: Typed, allowedKinds: readonly string[] | undefined): string | undefined {

@@ -216,7 +216,8 @@ class Selector {
       request,
       // A folder's path differs between machines, and must not change what is recorded.
       steps: steps.map((step) =>
-        step.release.digest === installed?.digest && "directory" in step.release.source
+        step.release.digest === installed?.digest &&
+        ("directory" in step.release.source || "chart" in step.release.source)
           ? { ...step, release: { ...step.release, source: installed.source } }
           : step,
       ),

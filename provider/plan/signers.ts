@@ -51,7 +51,9 @@ export function imageSigners(request: ExtensionRequest, source: BundleSource, ca
 export function imageToVerify(source: BundleSource): string {
   if ("image" in source) return source.image;
   const what =
-    "directory" in source ? `in the folder ${source.directory}` : `${source.cached} came inline with a catalog, and`;
+    "cached" in source
+      ? `${source.cached} came inline with a catalog, and`
+      : `in the ${"chart" in source ? "chart" : "folder"} ${Object.values(source).join()}`;
   throw new SignatureError(
     `The bundle ${what} can't be signed, as it is no image. Use a bundle image, or remove verify.`,
   );

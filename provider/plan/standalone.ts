@@ -1,8 +1,9 @@
-import { defaultNamespace, renderBundle } from "../bundle/index.js";
-import type { Bundle, Rendered } from "../bundle/model.js";
+import type { Rendered } from "../bundle/model.js";
 import { podImagesOf } from "../bundle/pod-images.js";
 import { OlmError } from "../common/errors.js";
+import type { Installable } from "../formats/installable.js";
 import { refuseOn, warning } from "../model/findings.js";
+import { withGenerated } from "../model/generated.js";
 import { describeRequirements } from "../resolve/index.js";
 import { renderOptionsOf } from "./options.js";
 import { postRender } from "./post-render.js";
@@ -12,7 +13,7 @@ import type { Selection } from "./selection.js";
 import { unsignedImages } from "./verify-images.js";
 
 /** The one bundle that a request comes to on an empty cluster, whatever it depends on. */
-export async function selectAlone(request: ExtensionRequest): Promise<Selection & { readonly bundle: Bundle }> {
+export async function selectAlone(request: ExtensionRequest): Promise<Selection & { readonly bundle: Installable }> {
   const [selection] = await select([request], { ignoreDependencies: true });
   const bundle = selection?.steps.at(-1)?.bundle;
   if (!selection || !bundle) throw new OlmError(`${request.package} has no bundle to render.`);
@@ -22,9 +23,9 @@ export async function selectAlone(request: ExtensionRequest): Promise<Selection 
 /** Renders a request with no cluster and no lifecycle. Throws `OlmError` where it can't be rendered. */
 export async function renderAlone(request: ExtensionRequest): Promise<Rendered> {
   const { bundle, target, findings: ofChoosing } = await selectAlone(request);
-  const { namespace = defaultNamespace(bundle), postRender: option } = request.options;
+  const { namespace = bundle.defaultNamespace, postRender: option } = request.options;
   const context = { package: request.package, version: target.version, namespace };
-  const rendered = renderBundle(bundle, {
+  const rendered = await bundle.render({
     ...renderOptionsOf(request.options, namespace),
     postRender: option && ((objects) => postRender(option, objects, context)),
   });
@@ -53,5 +54,10 @@ export async function renderAlone(request: ExtensionRequest): Promise<Rendered> 
         ]
       : []),
   ];
-  return { ...rendered, findings };
+  const values = rendered.generated?.map(({ value }) => value) ?? [];
+  return {
+    ...rendered,
+    objects: values.length > 0 ? withGenerated(rendered.objects, values) : rendered.objects,
+    findings,
+  };
 }

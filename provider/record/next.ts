@@ -39,6 +39,7 @@ export type RecordEvent =
   | { readonly is: "restored"; readonly record: ExtensionRecord }
   | { readonly is: "dependencies-held"; readonly packages: readonly string[] }
   | { readonly is: "resources-awaited"; readonly awaited: ExtensionRecord["awaited"] }
+  | { readonly is: "delete-hooks-run"; readonly event: ExtensionRecord["hooksRun"] }
   | { readonly is: "helm-releases-found"; readonly releases: readonly string[] }
   | { readonly is: "olm-handover-started"; readonly origin: OlmOrigin }
   /** `idle`: the run was found to change nothing, so `runs` leaves it out. */
@@ -96,11 +97,12 @@ function hopStarted(record: ExtensionRecord, change: Change, hop: Hop, idle = fa
   const listed = new Set(record.inventory.map(keyOf));
   const added = hop.objects
     .filter(({ object }) => !listed.has(keyOf(object)))
-    .map(({ object, prerequisite }): InventoryEntry => ({
+    .map(({ object, prerequisite, hook }): InventoryEntry => ({
       ...refOf(object),
       state: "Pending",
       fresh: true,
       ...(prerequisite && { prerequisite: true }),
+      ...(hook && { hook: true }),
     }));
   const { crdsOnRemove, ignoreDependents: _waiver, ...account } = change.removal;
   // Settings take effect when their update succeeds. Until a first one has, a removal gets those that can't cost data.
@@ -110,6 +112,7 @@ function hopStarted(record: ExtensionRecord, change: Change, hop: Hop, idle = fa
     phase: record.installed ? "Upgrading" : "Installing",
     target: { name, version },
     underway: hop.release.digest,
+    hooksRun: undefined,
     runs: idle ? record.runs : withRunStarted(record, change),
     removal: (record.installed && record.removal) ?? provisional,
     forced: change.waived.length > 0 ? change.waived : undefined,
@@ -199,6 +202,8 @@ export function next(record: ExtensionRecord, event: RecordEvent): ExtensionReco
       return { ...record, reliesOn: event.packages };
     case "resources-awaited":
       return { ...record, awaited: event.awaited };
+    case "delete-hooks-run":
+      return { ...record, hooksRun: event.event };
     case "helm-releases-found":
       return { ...record, helmReleases: event.releases.length > 0 ? event.releases : undefined };
     case "olm-handover-started":

@@ -55,6 +55,6 @@ export async function plannedRemoval(
     .filter((object) => !annotationOf(object, Annotation.operandRetained));
   const leavesBehind = isHalfAdopted(record) ? "an adopted operator" : record.leavesBehind;
   const projection = new Projection({ ...record, inventory: entries, leavesBehind }, live);
-  previewScript(removalScript(record.removal, { leavingOperands: operands }), projection);
+  previewScript(removalScript(record, { leavingOperands: operands }), projection);
   return projection.actions;
 }

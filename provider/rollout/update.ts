@@ -32,7 +32,7 @@ async function recover(run: Run, { change, hop, journal, before }: Attempt, erro
   const message = `${installed ? "Updating" : "Installing"} ${change.package} ${installed ? "to " : ""}${hop.release.version} failed`;
   // Only this fixed text goes in the record: the cause may quote a pod's log.
   run.locked.note({ is: "hop-failed", hop, message, clean });
-  return new OlmError(`${message}: ${messageOf(error)}\n${outcome}`);
+  return new OlmError(`${message}: ${messageOf(error)}\n${outcome}`, { cause: error });
 }
 
 /** Carries a script out. `previewed` are the actions that preflight found for it. */

@@ -28,7 +28,7 @@ type Applied = Attempt["applied"][number];
 
 async function applyOne(state: ChangeState, run: Run, attempt: Attempt, declared: Declared): Promise<Applied> {
   const { cluster, reporter, locked } = run;
-  const { hop, journal, execution, certificates, justRead } = attempt;
+  const { hop, journal, execution, certificates, generated, justRead } = attempt;
   const resumes = attempt.before.underway !== undefined;
   const { object } = declared;
   const desired = refersToCluster(declared)
@@ -46,7 +46,8 @@ async function applyOne(state: ChangeState, run: Run, attempt: Attempt, declared
       if (!presumed) presumption.settle(observed.live);
       return observed;
     },
-    decide: (observed) => decideApply({ ...state, record: run.record, hop, certificates, resumes }, desired, observed),
+    decide: (observed) =>
+      decideApply({ ...state, record: run.record, hop, certificates, generated, resumes }, desired, observed),
     async before(action) {
       const entry = entryFor(run.record, object);
       journal.add(action, entry);
@@ -81,7 +82,10 @@ async function awaitOne(run: Run, waiting: Execution, { action, result, declared
     await (await waiting.writer()).patch(refOf(object), { spec: { ttlSecondsAfterFinished } });
 }
 
-async function needsOf({ survey, actions, on }: NeedsContext, objects: readonly KubeObject[]): Promise<Needs> {
+export async function applyNeeds(
+  { survey, actions, on }: NeedsContext,
+  objects: readonly KubeObject[],
+): Promise<Needs> {
   const foreign = new Set(actions.filter(({ entry }) => entry?.state === "Existing").map(({ ref }) => keyOf(ref)));
   // What this run leaves as it is, a repair may have to write.
   const written = objects.filter((object) => !foreign.has(keyOf(object)));
@@ -136,7 +140,7 @@ export function apply(state: ChangeState, hop: Hop, { name, objects }: ReturnTyp
       }
     },
     needs: (asked) =>
-      needsOf(
+      applyNeeds(
         asked,
         objects.map(({ object }) => object),
       ),

@@ -3,6 +3,7 @@ import { Grace } from "../apply/grace.js";
 import { Journal } from "../apply/journal.js";
 import { Run } from "../apply/run.js";
 import type { Execution } from "../apply/waiting.js";
+import type { SettledValues } from "../decide/generated.js";
 import { Projection } from "../decide/projection.js";
 import type { KubeObject, ObjectRef } from "../k8s/objects.js";
 import { Discovery } from "../kube/discovery.js";
@@ -45,6 +46,7 @@ export interface Attempt {
   readonly justRead: Map<string, Observed>;
   execution: Execution;
   certificates: readonly IssuedCertificate[];
+  generated?: SettledValues;
   renewAt?: string;
   /** A former owner's objects that the hop's replace. */
   retired?: readonly KubeObject[];

@@ -27,8 +27,8 @@ const WEBHOOK_GRACE_SECONDS = 60;
 const REGISTRATION_DELAY = 1000;
 const CONVERSION_SECONDS = 10;
 
-function hasWebhook({ object, prerequisite }: Declared): boolean {
-  return !prerequisite && (isCrd(object) ? hasConversionWebhook(object) : routesToPods(object));
+function hasWebhook({ object, prerequisite, hook }: Declared): boolean {
+  return !prerequisite && !hook && (isCrd(object) ? hasConversionWebhook(object) : routesToPods(object));
 }
 
 async function waitForWebhooks(execution: Execution, hop: Hop, graceSeconds: number): Promise<void> {

@@ -39,7 +39,7 @@ async function sweep(request: Uninstall, locked: LockedRecord, leaveTerminating 
     observeAhead(cluster, record.inventory),
   ]);
   if (newcomers.length > 0) throw new OlmError(newcomers);
-  const script = removalScript(settings, { leaveTerminating, justRead });
+  const script = removalScript(record, { leaveTerminating, justRead });
   await runScript(script, new Run(cluster, locked, reporter, settings)).catch(async (error: unknown) => {
     await locked.save().catch(() => undefined);
     throw error;

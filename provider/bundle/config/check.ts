@@ -44,7 +44,7 @@ const TYPE_NAMES: Readonly<Record<string, string>> = {
   boolean: "true or false",
 };
 
-function explain(root: string, error: ErrorObject): string {
+export function explain(root: string, error: ErrorObject): string {
   const steps = error.instancePath
     .split("/")
     .slice(1)

@@ -17,6 +17,11 @@ export interface Context {
   readonly report: (finding: Finding) => void;
 }
 
+/** What the options that every format has are applied with. */
+export type OptionsContext = Pick<Context, "options" | "report"> & {
+  readonly bundle: Pick<Bundle, "package" | "version">;
+};
+
 export type Generator = (context: Context) => KubeObject[];
 
 /** Either API marks a cluster as OpenShift. MicroShift serves only the second. */
@@ -29,7 +34,7 @@ export function onOpenShift({ serves }: RenderOptions): boolean {
   return serves !== undefined && OPENSHIFT_APIS.some((api) => serves(api));
 }
 
-export function titleOf(bundle: Bundle): string {
+export function titleOf(bundle: OptionsContext["bundle"]): string {
   return `${bundle.package} ${bundle.version}`;
 }
 

@@ -1,12 +1,11 @@
-import type { Container } from "kubernetes-types/core/v1.js";
+import type { Container, PodSpec } from "kubernetes-types/core/v1.js";
 import { compareText, objectsAt, textAt } from "../../common/json.js";
-import { groupKindOf, type KubeObject } from "../../k8s/objects.js";
-import { podOf, uncheckedContainersOf } from "../../k8s/pods.js";
+import { groupKindOf, isDeployment, type KubeObject } from "../../k8s/objects.js";
+import { containersOf, podOf, uncheckedContainersOf } from "../../k8s/pods.js";
 import { applyMirrors } from "../../oci/reference.js";
 import { scalarAt } from "../csv.js";
-import { onOpenShift, type Context } from "./context.js";
-import { containersOf, deploymentsIn } from "./deployment-shape.js";
-import { podAccountOf } from "./rbac.js";
+import { onOpenShift, type OptionsContext } from "./context.js";
+import { shapeFaults } from "./deployment-shape.js";
 
 type Mirrors = Readonly<Record<string, string>>;
 
@@ -38,14 +37,20 @@ function mirrorContainer(container: Container, mirrors: Mirrors): void {
     );
 }
 
-/** Changes the Deployments among `objects`. */
-export function mirrorImages(objects: readonly KubeObject[], { options: { imageMirrors = {} } }: Context): void {
-  if (Object.keys(imageMirrors).length === 0) return;
-  for (const container of deploymentsIn(objects).flatMap(containersOf)) mirrorContainer(container, imageMirrors);
+function podSpecsIn(objects: readonly KubeObject[]): PodSpec[] {
+  return objects
+    .filter((object) => shapeFaults(object).length === 0 || !isDeployment(object))
+    .flatMap((object) => podOf(object)?.spec ?? []);
 }
 
-/** Changes the Deployments and ServiceAccounts among `objects`. The accounts pass the secrets on to operands' pods. */
-export function addPullSecrets(objects: readonly KubeObject[], { options }: Context): void {
+/** Changes the workloads among `objects`. */
+export function mirrorImages(objects: readonly KubeObject[], { options: { imageMirrors = {} } }: OptionsContext): void {
+  if (Object.keys(imageMirrors).length === 0) return;
+  for (const container of podSpecsIn(objects).flatMap(containersOf)) mirrorContainer(container, imageMirrors);
+}
+
+/** Changes the workloads and ServiceAccounts among `objects`. The accounts pass the secrets on to operands' pods. */
+export function addPullSecrets(objects: readonly KubeObject[], { options }: OptionsContext): void {
   const { imagePullSecrets = [] } = options;
   if (imagePullSecrets.length === 0) return;
   const namesIn = (owner: unknown): string[] =>
@@ -54,11 +59,13 @@ export function addPullSecrets(objects: readonly KubeObject[], { options }: Cont
     Object.assign(owner, { imagePullSecrets: [...new Set([...names, ...imagePullSecrets])].map((name) => ({ name })) });
   };
   const accounts = objects.filter((object) => groupKindOf(object) === "ServiceAccount");
-  for (const deployment of deploymentsIn(objects)) {
-    const own = namesIn(deployment.spec.template.spec);
+  for (const pod of podSpecsIn(objects)) {
+    const own = namesIn(pod);
     // A pod that lists any secret no longer inherits its account's.
-    const account = accounts.find(({ metadata }) => metadata.name === podAccountOf(deployment));
-    add(deployment.spec.template.spec, own.length > 0 ? own : namesIn(account));
+    const account = accounts.find(
+      ({ metadata }) => metadata.name === (pod.serviceAccountName || pod.serviceAccount || "default"),
+    );
+    add(pod, own.length > 0 ? own : namesIn(account));
   }
   // OpenShift writes its own entry into each account's list, which apply can only replace whole.
   if (!onOpenShift(options)) for (const account of accounts) add(account, namesIn(account));

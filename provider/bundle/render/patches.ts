@@ -5,7 +5,7 @@ import { describe, groupKindOf, gvkOf, isDeployment, keyOf, RBAC, type KubeObjec
 import { blocker } from "../../model/findings.js";
 import { scalarAt } from "../csv.js";
 import type { Patch } from "../model.js";
-import { titleOf, type Context } from "./context.js";
+import { titleOf, type Context, type OptionsContext } from "./context.js";
 import { containersOf, deploymentsIn, shapeFaults } from "./deployment-shape.js";
 import { tidy } from "./tidy.js";
 
@@ -74,7 +74,7 @@ function faultsOf(before: KubeObject, after: KubeObject): string[] {
 
 export function applyPatches(
   rendered: readonly KubeObject[],
-  { bundle, options, report }: Context,
+  { bundle, options, report }: OptionsContext,
 ): readonly KubeObject[] {
   return (options.patches ?? []).reduce((objects, { target, patch }, index) => {
     if (!objects.some((object) => matches(target, object)))

@@ -1,0 +1,101 @@
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import valid from "semver/functions/valid.js";
+import { scalarAt } from "../bundle/csv.js";
+import { cachePath, markUsed, writeAtomically } from "../common/cache.js";
+import { OlmError } from "../common/errors.js";
+import { compareText, isObject, objectsAt, sha256, textAt, textsAt, type JsonObject } from "../common/json.js";
+import { decodeText } from "../common/text.js";
+import { parseYamlDocuments } from "../common/yaml.js";
+import type { ChartFiles } from "./files.js";
+
+export interface Dependency {
+  readonly name: string;
+  readonly alias?: string;
+  readonly condition?: string;
+  readonly tags?: readonly string[];
+}
+
+/** A chart, or one of its subcharts. */
+export interface ChartFolder {
+  /** Empty, or ending in `/`. */
+  readonly path: string;
+  readonly name: string;
+  readonly version: string;
+  readonly dependencies: readonly Dependency[];
+}
+
+export interface Chart extends ChartFolder {
+  readonly files: ChartFiles;
+  /** Locks and records hold it, so it is a stored format: of each file's path and content. */
+  readonly digest: string;
+}
+
+export function documentIn(files: ChartFiles, path: string): JsonObject | undefined {
+  const bytes = files.get(path);
+  const [document] = bytes ? parseYamlDocuments(decodeText(bytes, path), path) : [];
+  return isObject(document) ? document : undefined;
+}
+
+function folderAt(files: ChartFiles, path: string): ChartFolder {
+  const metadata = documentIn(files, `${path}Chart.yaml`);
+  const listed = [metadata, documentIn(files, `${path}requirements.yaml`)].flatMap((each) =>
+    objectsAt(each, "dependencies"),
+  );
+  const dependencies = listed.map((each) => ({
+    name: scalarAt(each, "name"),
+    alias: textAt(each, "alias"),
+    condition: textAt(each, "condition"),
+    tags: textsAt(each, "tags"),
+  }));
+  return { path, name: scalarAt(metadata, "name"), version: scalarAt(metadata, "version"), dependencies };
+}
+
+export function subchartsOf(files: ChartFiles, { path }: ChartFolder): ChartFolder[] {
+  return [...files.keys()]
+    .filter((file) => file.startsWith(path) && /^charts\/[^/_.][^/]*\/Chart\.yaml$/.test(file.slice(path.length)))
+    .map((file) => folderAt(files, file.slice(0, -"Chart.yaml".length)));
+}
+
+export function toChart(files: ChartFiles): Chart {
+  const top = folderAt(files, "");
+  const version = valid(top.version) && top.version.replace(/^v/, "");
+  if (!top.name || !version) throw new OlmError(`Chart.yaml needs a name, and a version such as "1.2.3".`);
+  const present = subchartsOf(files, top).map(({ name }) => name);
+  const missing = top.dependencies.map(({ name }) => name).filter((name) => !present.includes(name));
+  if (missing.length > 0)
+    throw new OlmError(
+      `Chart ${top.name} lacks its dependencies ${[...new Set(missing)].join(", ")}. Run \`helm dependency build\` in its folder.`,
+    );
+  // Git may check a folder's files out with other line endings on another machine.
+  const hashes = [...files].map(
+    ([path, bytes]) => `${sha256(bytes.toString("latin1").replaceAll("\r\n", "\n"))} ${path}`,
+  );
+  return { ...top, version, files, digest: sha256(hashes.sort(compareText).join("\n")) };
+}
+
+function entryPath(digest: string): string {
+  return cachePath("bundles-v1", "chart", digest.replace(/\W/g, "-"));
+}
+
+/** Keeps a chart for a lock or a history that names it after its source has changed. */
+export async function cacheChart({ files, digest }: Chart): Promise<void> {
+  markUsed(entryPath(digest));
+  if (existsSync(entryPath(digest))) return;
+  await writeAtomically(
+    entryPath(digest),
+    JSON.stringify([...files].map(([path, bytes]) => [path, bytes.toString("base64")])),
+  );
+}
+
+/** The chart with this digest, if the cache holds it undamaged. */
+export async function cachedChart(digest: string): Promise<Chart | undefined> {
+  markUsed(entryPath(digest));
+  try {
+    const entries = JSON.parse(await readFile(entryPath(digest), "utf8")) as [string, string][];
+    const chart = toChart(new Map(entries.map(([path, bytes]) => [path, Buffer.from(bytes, "base64")])));
+    return chart.digest === digest ? chart : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,303 @@
+import { allFinished } from "../common/async.js";
+import { messageOf, OlmError } from "../common/errors.js";
+import { fingerprint } from "../common/fingerprint.js";
+import { mapLeaves } from "../common/json.js";
+import { hasUnknowns, UNKNOWN } from "../common/unknown.js";
+import { servedVersions } from "../crd/crd.js";
+import { withEncodedData } from "../k8s/apply-quirks.js";
+import { apiVersionOf, gvkText, isCrd, refOf, type KubeObject } from "../k8s/objects.js";
+import { Secrets } from "../k8s/secrets.js";
+import type { Crd } from "../k8s/types.js";
+import type { ApiResource } from "../kube/discovery.js";
+import { hasErrors, type Finding } from "../model/findings.js";
+import {
+  generatedIn,
+  pemIn,
+  placeholdersIn,
+  withDecodedData,
+  withGenerated,
+  type GeneratedValue,
+  type Scalar,
+} from "../model/generated.js";
+import type { Chart } from "./chart.js";
+import { byId, differingLeaves, whereDifferent, withPlaceholders, withStableNames } from "./differences.js";
+import { helmTemplate, TemplateError, type Templated, type TemplateRequest } from "./helm.js";
+import { withLookups, type RenderTarget } from "./lookups.js";
+import { CachedRender } from "./render-cache.js";
+import { checkValues } from "./values.js";
+
+export interface ChartRequest {
+  readonly config: unknown;
+  readonly releaseName: string;
+  readonly namespace: string;
+  readonly isUpgrade: boolean;
+  /** Unset where no cluster is known. */
+  readonly target?: RenderTarget;
+  /** Learns what the chart makes of the secrets among `config`. */
+  readonly secrets: Secrets;
+  /** A preview needs no generated value. */
+  readonly isPreview: boolean;
+}
+
+export interface ChartRender {
+  readonly objects: readonly Templated[];
+  readonly generated: readonly GeneratedValue[];
+  /** The leaves that are made from a secret. */
+  readonly secretLeaves: readonly Scalar[];
+  readonly findings?: readonly Finding[];
+}
+
+const ACTION = /\{\{[^]*?\}\}/g;
+const CHANCE =
+  /\b(rand(Alpha|AlphaNum|Ascii|Bytes|Int|Numeric)|gen(CA|PrivateKey|SelfSignedCert|SignedCert)\w*|uuidv4|now|htpasswd|bcrypt|shuffle|encryptAES)\b/;
+/** Two renders may fall in the same second, or on the same day, so the second one gets a time that is never the first's. */
+const LONG_AGO = "(toDate `2006-01-02 15:04:05` `2001-02-03 04:05:06`)";
+
+function isTemplate(path: string): boolean {
+  return /(^|\/)(templates\/|values\.yaml$)/.test(path);
+}
+
+function withActions(request: TemplateRequest, change: (action: string) => string): TemplateRequest {
+  const changed = (text: string): string => text.replace(ACTION, change);
+  const files = [...request.files].map(
+    ([path, bytes]) =>
+      [path, isTemplate(path) ? Buffer.from(changed(bytes.toString("latin1")), "latin1") : bytes] as const,
+  );
+  return {
+    ...request,
+    files: new Map(files),
+    values: mapLeaves(request.values, (leaf) => (typeof leaf === "string" ? changed(leaf) : leaf)),
+  };
+}
+
+function longAgo(request: TemplateRequest): TemplateRequest {
+  return withActions(request, (action) =>
+    action.replace(/"(?:[^"\\]|\\.)*"|`[^`]*`|(?<![\w.$])now\b/g, (word) => (word === "now" ? LONG_AGO : word)),
+  );
+}
+
+/** The same shape with other letters and digits, which most templates that take the one take too. */
+function scrambled(leaf: unknown): unknown {
+  if (typeof leaf === "number") return leaf + 1;
+  const next = (character: string): string =>
+    ({ z: "a", Z: "A", 9: "1" })[character] ?? String.fromCharCode(character.charCodeAt(0) + 1);
+  return typeof leaf === "string" ? leaf.replace(/[a-z0-9]/gi, next) : leaf;
+}
+
+function apisOf(objects: readonly Templated[]): ApiResource[] {
+  return objects.flatMap(({ object }) => {
+    const { group, names, scope } = isCrd(object) ? ((object as Partial<Crd>).spec ?? {}) : {};
+    if (!group || !names) return [];
+    return servedVersions(object).map((version) => ({
+      group,
+      version,
+      kind: names.kind,
+      plural: names.plural,
+      namespaced: scope !== "Cluster",
+      verbs: ["get", "list"],
+    }));
+  });
+}
+
+/** Without a server, Helm adds every API version that it has ever known. So the chart asks for one that is gone by another name. */
+function withCapabilities(
+  request: TemplateRequest,
+  kubeVersion: string,
+  resources: readonly ApiResource[],
+): TemplateRequest {
+  const apiVersions = [...new Set(resources.flatMap((api) => [apiVersionOf(api), gvkText(api)]))].sort();
+  const asking = (action: string): string =>
+    action.replace(/(APIVersions\.Has\s+")([^"]+)"/g, (all, lead: string, api: string) =>
+      apiVersions.includes(api) ? all : `${lead}${api} unserved"`,
+    );
+  return { ...withActions(request, asking), kubeVersion, apiVersions };
+}
+
+/** The renders of one chart for one request. */
+class Renders {
+  private readonly parsed = new Map<string, KubeObject[]>();
+  /** The text of every template action. */
+  private readonly actions: string;
+  private readonly plain: TemplateRequest;
+  /** With the APIs that the chart itself brings, once those are known. */
+  private target?: RenderTarget;
+
+  constructor(
+    private readonly chart: Chart,
+    private readonly request: ChartRequest,
+  ) {
+    const { config: values, releaseName, namespace, isUpgrade } = request;
+    const texts = [...chart.files].flatMap(([path, bytes]) => (isTemplate(path) ? bytes.toString() : []));
+    this.actions = [...texts, JSON.stringify(values ?? {})].flatMap((text) => text.match(ACTION) ?? []).join("\n");
+    this.plain = { files: chart.files, values, releaseName, namespace, isUpgrade };
+    this.target = request.target;
+  }
+
+  get asksForApis(): boolean {
+    return this.actions.includes("APIVersions");
+  }
+
+  get looksUp(): boolean {
+    return this.target !== undefined && /\blookup\s/.test(this.actions);
+  }
+
+  private render(change: (request: TemplateRequest) => TemplateRequest = (same) => same): Promise<Templated[]> {
+    const { plain, target } = this;
+    return helmTemplate(
+      change(target ? withCapabilities(plain, target.kubeVersion, target.resources) : plain),
+      this.parsed,
+    );
+  }
+
+  private withValues(change: (leaf: unknown) => unknown): (request: TemplateRequest) => TemplateRequest {
+    return (request) => ({ ...request, values: mapLeaves(request.values, change) });
+  }
+
+  private scramblingSecrets(): (request: TemplateRequest) => TemplateRequest {
+    return this.withValues((leaf) => (this.request.secrets.areIn(leaf) ? scrambled(leaf) : leaf));
+  }
+
+  /** A chart that asks for its own API must get the answer that the next run will give. Tells whether that is news. */
+  private learnApis(objects: readonly Templated[]): boolean {
+    const { target } = this;
+    const known = new Set(target?.resources.map(gvkText));
+    const own = apisOf(objects).filter((api) => !known.has(gvkText(api)));
+    if (target) this.target = { ...target, resources: [...target.resources, ...own] };
+    return target !== undefined && own.some(({ group }) => this.actions.includes(`APIVersions.Has "${group}/`));
+  }
+
+  /** Helm's words may quote a value in any spelling, so they are taken from a render with other secrets. */
+  private async withoutSecrets(error: unknown): Promise<never> {
+    if (!(error instanceof TemplateError) || !this.request.secrets.areIn(this.request.config)) throw error;
+    await this.render(this.scramblingSecrets()).catch((other: unknown) => {
+      if (messageOf(other) === error.message) throw error;
+    });
+    const place = /[\w./-]+\.(?:ya?ml|tpl|txt)(:\d+)*/.exec(error.message)?.[0] ?? "a template";
+    throw new TemplateError(
+      `${place} fails on a secret value of config. Its words are left out, as they may repeat it.`,
+    );
+  }
+
+  all(): Promise<ChartRender> {
+    return (this.looksUp ? this.withLookups() : this.withoutServer((same) => same)).catch((error: unknown) =>
+      this.withoutSecrets(error),
+    );
+  }
+
+  /** The objects with placeholders, and what is made from secrets and unknown values. `base` changes every render. */
+  private async withoutServer(base: (request: TemplateRequest) => TemplateRequest): Promise<ChartRender> {
+    const { config, secrets } = this.request;
+    const varying = (change: (request: TemplateRequest) => TemplateRequest): Promise<Templated[]> =>
+      this.render((request) => change(base(request)));
+    const [one, two, ofSecrets, ofUnknowns] = await allFinished([
+      this.render(base),
+      CHANCE.test(this.actions) ? varying(longAgo) : Promise.resolve(undefined),
+      secrets.areIn(config) ? varying(this.scramblingSecrets()).catch(() => []) : Promise.resolve(undefined),
+      hasUnknowns(config)
+        ? varying(this.withValues((leaf) => (leaf === UNKNOWN ? scrambled(leaf) : leaf)))
+        : Promise.resolve(undefined),
+    ]);
+    const first = one as Templated[];
+    if (this.learnApis(first)) return this.withoutServer(base);
+    const seed = this.chart.digest;
+    const stable = two ? withStableNames(first, two, seed) : first;
+    const { masked, values } = two
+      ? withPlaceholders(stable, withStableNames(two, first, seed))
+      : { masked: first, values: [] };
+    const byChance = new Set(two ? differingLeaves(first, two) : []);
+    const madeFrom = (other: readonly Templated[] | undefined): Scalar[] =>
+      other ? differingLeaves(first, other).filter((leaf) => !byChance.has(leaf)) : [];
+    const unknowns = new Set<unknown>(madeFrom(ofUnknowns));
+    if (ofSecrets?.length === 0)
+      throw new OlmError(
+        "The chart refuses any other text in the place of a secret of config, so we can't tell what it makes of that. Give it a Secret's name instead, and put that Secret in prerequisites.",
+      );
+    return {
+      objects:
+        unknowns.size === 0
+          ? masked
+          : masked.map(({ id, object }) => ({
+              id,
+              object: mapLeaves(object, (leaf) => (unknowns.has(leaf) ? UNKNOWN : leaf)),
+            })),
+      generated: values.map((value) => ({ value, ...(pemIn(value) && { isCertificate: true, renewed: value }) })),
+      secretLeaves: madeFrom(ofSecrets),
+    };
+  }
+
+  /**
+   * A chart often looks its own Secret up, and generates only what that lacks. So the renders that find what is generated
+   * see no cluster, and their placeholders go into the render that does.
+   */
+  private async withLookups(): Promise<ChartRender> {
+    const blind = await this.withoutServer((request) => ({ ...request, isUpgrade: false })).catch((error: unknown) => {
+      if (error instanceof TemplateError) return undefined;
+      throw error;
+    });
+    const own = (blind?.objects ?? []).map(({ object }) => ({ namespace: this.request.namespace, ...refOf(object) }));
+    const { result, hasReadSecret } = await withLookups(this.target as RenderTarget, own, (server) => {
+      const seeing = (request: TemplateRequest): TemplateRequest => ({ ...request, server });
+      return this.withoutServer(seeing);
+    });
+    const merged = blind?.generated.length ? withBlindPlaceholders(result, blind) : result;
+    // Whatever the cluster's answers have changed may come from that Secret.
+    const looked = hasReadSecret
+      ? differingLeaves(merged.objects, blind?.objects ?? []).filter(
+          (leaf) => typeof leaf === "string" && placeholdersIn(leaf).length === 0,
+        )
+      : [];
+    return { ...merged, secretLeaves: [...merged.secretLeaves, ...looked] };
+  }
+}
+
+/** `seeing` with the placeholders that only `blind` has. Their values are those that the chart has looked up. */
+function withBlindPlaceholders(seeing: ChartRender, blind: ChartRender): ChartRender {
+  const templates = byId(blind.objects);
+  const generated = [...blind.generated];
+  const objects = seeing.objects.map(({ id, object: masked }) => {
+    const [template, object] = [
+      templates.get(id),
+      withGenerated(
+        masked,
+        seeing.generated.map(({ value }) => value),
+      ),
+    ];
+    if (!template || placeholdersIn(template).length === 0) return { id, object };
+    for (const [index, value] of generatedIn(template, withEncodedData(object)))
+      generated[index] = { ...generated[index], value };
+    return {
+      id,
+      object: whereDifferent(withDecodedData(object), template, (leaf, other) =>
+        placeholdersIn(other).length > 0 ? other : leaf,
+      ),
+    };
+  });
+  return { ...seeing, objects, generated };
+}
+
+/** Renders a chart with Helm. One whose inputs are as before comes from the cache. Throws `OlmError`. */
+export async function renderChart(chart: Chart, request: ChartRequest): Promise<ChartRender> {
+  const { config, releaseName, namespace, isUpgrade, target, secrets, isPreview } = request;
+  const renders = new Renders(chart, request);
+  const inputs = [
+    chart.digest,
+    config,
+    secrets.within(config).list(),
+    releaseName,
+    namespace,
+    isUpgrade,
+    target?.kubeVersion,
+    renders.asksForApis && target?.resources.map(gvkText).sort(),
+  ];
+  const cache = renders.looksUp
+    ? undefined
+    : new CachedRender<ChartRender>(await fingerprint(inputs, secrets.areIn(config) ? "render" : undefined));
+  const cached = await cache?.read();
+  if (cached && (isPreview || cached.generated.length === 0)) return cached;
+  const findings = await checkValues(chart, config);
+  if (hasErrors(findings)) return { objects: [], generated: [], secretLeaves: [], findings };
+  const rendered = { ...(await renders.all()), findings };
+  // Two installations must never share a password.
+  await cache?.write({ ...rendered, generated: rendered.generated.map(({ isCertificate }) => ({ isCertificate })) });
+  return rendered;
+}

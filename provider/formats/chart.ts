@@ -1,0 +1,103 @@
+import { documentIn, type Chart } from "../chart/chart.js";
+import type { ChartRender } from "../chart/render.js";
+import { OlmError } from "../common/errors.js";
+import { keyOf, type KubeObject } from "../k8s/objects.js";
+import { Secrets } from "../k8s/secrets.js";
+import type { Declared, Hook, HookEvent } from "../model/change.js";
+import { blocker, hasErrors } from "../model/findings.js";
+import { withAnnotations } from "../model/marks.js";
+import type { Installable, RenderRequest, RenderResult } from "./installable.js";
+import { withOptions } from "./plain-objects.js";
+
+const HOOK = "helm.sh/hook";
+const EVENTS: readonly string[] = ["pre", "post"].flatMap((when) =>
+  ["install", "upgrade", "delete"].map((what) => `${when}-${what}`),
+);
+
+function listIn(object: KubeObject, annotation: string): string[] {
+  return String(object.metadata.annotations?.[annotation] ?? "")
+    .split(",")
+    .map((item) => item.trim())
+    .filter(Boolean);
+}
+
+function hookOf(object: KubeObject): Hook | undefined {
+  const events = listIn(object, HOOK).filter((event) => EVENTS.includes(event)) as HookEvent[];
+  if (events.length === 0) return undefined;
+  const policies = listIn(object, `${HOOK}-delete-policy`);
+  return {
+    events,
+    weight: Number(listIn(object, `${HOOK}-weight`)[0]) || 0,
+    deletePolicies: policies.length > 0 ? policies : ["before-hook-creation"],
+  };
+}
+
+/** Hooks for tests and for `helm rollback` never run. Copies of one hook for several events become one. */
+function withHooksJoined(objects: readonly KubeObject[]): KubeObject[] {
+  const wanted = objects.filter((object) => listIn(object, HOOK).length === 0 || hookOf(object));
+  return [...Map.groupBy(wanted, keyOf).values()].map((copies) => {
+    const last = copies.findLast((copy) => !hookOf(copy)) ?? (copies.at(-1) as KubeObject);
+    const events = [...new Set(copies.flatMap((copy) => listIn(copy, HOOK)))].join();
+    return copies.length > 1 && hookOf(last) ? withAnnotations(last, { [HOOK]: events }) : last;
+  });
+}
+
+async function render(chart: Chart, request: RenderRequest): Promise<RenderResult> {
+  const { config, namespace, from, facts, secrets = new Secrets(), isPreview = false } = request;
+  const releaseName = request.releaseName ?? from?.helm?.releaseName ?? chart.name;
+  // What is installed renders as it did, or every preview after an install would show a change.
+  const isUpgrade = from ? from.digest !== chart.digest || from.helm?.isUpgrade === true : request.isAdopted === true;
+  const target = facts && { ...facts, resources: facts.discovery.resources };
+  const { renderChart } = await import("../chart/render.js");
+  const rendered = await renderChart(chart, {
+    config,
+    releaseName,
+    namespace,
+    isUpgrade,
+    target,
+    secrets,
+    isPreview,
+  }).catch((error: unknown): ChartRender => {
+    if (!(error instanceof OlmError)) throw error;
+    const text = `Chart ${chart.name} ${chart.version} can't be rendered: ${error.message}`;
+    return { objects: [], generated: [], secretLeaves: [], findings: [blocker("render-invalid", text)] };
+  });
+  const { generated, secretLeaves, findings = [] } = rendered;
+  if (hasErrors(findings)) return { objects: [], watchedNamespaces: [], certificates: [], images: [], findings };
+  const given = rendered.objects.map(({ object }) => object);
+  const early = new Set(given.filter(hookOf).map(({ kind, metadata }) => `${kind} ${metadata.name}`));
+  // Helm creates what is in crds/ before any hook.
+  for (const { id, object } of rendered.objects)
+    if (/\/crds\//.test(id) && !id.includes("/templates/")) early.add(`${object.kind} ${object.metadata.name}`);
+  const roleOf = (object: KubeObject): Pick<Declared, "hook" | "early"> => {
+    const hook = hookOf(object);
+    return hook ? { hook } : early.has(`${object.kind} ${object.metadata.name}`) ? { early: true } : {};
+  };
+  const result = withOptions(withHooksJoined(given), { package: chart.name, version: chart.version }, request);
+  return {
+    ...result,
+    findings: [...findings, ...result.findings],
+    roleOf,
+    generated,
+    secretLeaves,
+    helm: { releaseName, isUpgrade },
+  };
+}
+
+export function fromChart(chart: Chart): Installable {
+  const { name, version, digest } = chart;
+  return {
+    digest,
+    package: name,
+    name: `${name}.v${version}`,
+    version,
+    properties: [{ type: "olm.package", value: { packageName: name, version } }],
+    nativeApis: [],
+    examples: [],
+    relatedImages: [],
+    defaultNamespace: name,
+    defaultConfig: () => undefined,
+    configSchema: () => documentIn(chart.files, "values.schema.json"),
+    render: (request) => render(chart, request),
+  };
+}

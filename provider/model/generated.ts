@@ -1,0 +1,95 @@
+// A chart may make a password or a certificate anew in each render. Its objects hold a numbered placeholder for each such
+// value, so that it is no diff and never reaches the state. The update fills in what the cluster already has.
+import { isUtf8 } from "node:buffer";
+import { dig, isObject, mapLeaves, textAt, type JsonObject } from "../common/json.js";
+import { groupKindOf, type KubeObject } from "../k8s/objects.js";
+
+export type Scalar = string | number | boolean;
+
+export interface GeneratedValue {
+  /** For where the cluster has none. A preview may lack it. */
+  readonly value?: Scalar;
+  /** Set for a part of a certificate: the new one, for a renewal. */
+  readonly renewed?: Scalar;
+  readonly isCertificate?: boolean;
+}
+
+const PLACEHOLDER = /\[generated (\d+)\]/g;
+
+export function placeholderFor(index: number): string {
+  return `[generated ${index}]`;
+}
+
+export function placeholdersIn(value: unknown): number[] {
+  if (typeof value === "string") return [...value.matchAll(PLACEHOLDER)].map(([, index]) => Number(index));
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(placeholdersIn) : [];
+}
+
+export function withGenerated<T>(value: T, values: readonly (Scalar | undefined)[]): T {
+  return mapLeaves(value, (leaf) => {
+    if (typeof leaf !== "string") return leaf;
+    const [only] = placeholdersIn(leaf);
+    if (only !== undefined && leaf === placeholderFor(only)) return values[only] ?? leaf;
+    return leaf.replace(PLACEHOLDER, (all, index: string) => String(values[Number(index)] ?? all));
+  });
+}
+
+/** A Secret with its values as text, where they are text, so that a part of one can be told. */
+export function withDecodedData(object: KubeObject): KubeObject {
+  if (groupKindOf(object) !== "Secret" || !isObject(object.data)) return object;
+  const decoded = Object.entries(object.data).map(
+    ([key, value]) => [key, Buffer.from(String(value ?? ""), "base64")] as const,
+  );
+  const texts = Object.fromEntries(
+    decoded.filter(([, bytes]) => isUtf8(bytes)).map(([key, bytes]) => [key, bytes.toString()]),
+  );
+  const data = Object.fromEntries(Object.entries(object.data).filter(([key]) => !Object.hasOwn(texts, key)));
+  return { ...object, data, stringData: { ...texts, ...(object.stringData as JsonObject) } };
+}
+
+/** The counterpart of a list's item: that with its name, else that at its place. */
+export function counterpartIn(list: unknown, item: unknown, at: number): unknown {
+  const items: unknown[] = Array.isArray(list) ? list : [];
+  const name = textAt(item, "name");
+  return name === undefined ? items[at] : (items.find((other) => textAt(other, "name") === name) ?? undefined);
+}
+
+/** What stands in `text` where a line of `template` has a placeholder, told by the words around it. */
+function valuesInText(template: string, text: string): [number, Scalar][] {
+  const escaped = (literal: string): string => literal.replace(/[^\w\s]/g, "\\$&");
+  return [...template.matchAll(PLACEHOLDER)].flatMap(({ 0: all, 1: index, index: at }): [number, Scalar][] => {
+    const lead =
+      template
+        .slice(0, at)
+        .split(/\n|\[generated \d+\]/)
+        .at(-1) ?? "";
+    const next = /^[^\n[]?/.exec(template.slice(at + all.length))?.[0];
+    // Several lines may begin alike, as the items of a list do.
+    const earlier = template.slice(0, at - lead.length).split(lead || "\n").length - 1;
+    const pattern = `${lead ? escaped(lead) : "^"}(-----BEGIN[^]*?-----END[^\\n-]*-----|${next ? `.+?(?=${escaped(next)})` : ".+"})`;
+    const found = [...text.matchAll(new RegExp(pattern, "gm"))][earlier]?.[1];
+    return found === undefined ? [] : [[Number(index), found]];
+  });
+}
+
+/** The values that `filled` has in the places of `template`'s placeholders. Those that are a whole field come last. */
+export function generatedIn(template: KubeObject, filled: KubeObject): [number, Scalar][] {
+  const [parts, wholes]: [[number, Scalar][], [number, Scalar][]] = [[], []];
+  const visit = (wanted: unknown, found: unknown): void => {
+    if (Array.isArray(wanted)) return wanted.forEach((item, at) => visit(item, counterpartIn(found, item, at)));
+    if (isObject(wanted)) return Object.entries(wanted).forEach(([key, item]) => visit(item, dig(found, key)));
+    const [first] = placeholdersIn(wanted);
+    if (first === undefined || found === undefined || found === "" || typeof found === "object") return;
+    if (wanted === placeholderFor(first)) wholes.push([first, found as Scalar]);
+    else parts.push(...valuesInText(wanted as string, String(found as Scalar)));
+  };
+  visit(template, withDecodedData(filled));
+  return [...parts, ...wholes];
+}
+
+/** The PEM text that a value is or encodes, if it does. */
+export function pemIn(value: Scalar | undefined): string | undefined {
+  const text = String(value ?? "");
+  const decoded = text.startsWith("LS0tLS1CRUdJTi") ? Buffer.from(text, "base64").toString() : text;
+  return decoded.includes("-----BEGIN ") ? decoded : undefined;
+}
