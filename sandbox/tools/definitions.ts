@@ -29,7 +29,7 @@ export const clusterTools: readonly Tool[] = [
   clusterTool("kube-controller-manager", serverVersion),
   clusterTool("kubectl", { args: ["version", "--client"], minimum: "1.33" }),
   clusterTool("crane", { args: ["version"], minimum: "0.20" }),
-  clusterTool("helm", { args: ["version", "--short"], minimum: "3.14" }),
+  clusterTool("helm", { args: ["version", "--short"], minimum: "3.17" }),
 ];
 
 /** Only the test of the example workflow asks for it. */

@@ -53,7 +53,7 @@ async function setUp(t: TestContext, related?: string) {
       fixed: false,
     };
     const hops = await Promise.all(
-      selection.steps.map((step) => pinHop(renderHop(step, context), step, selection, context)),
+      selection.steps.map(async (step) => pinHop(await renderHop(step, context), step, selection, context)),
     );
     const steps = selection.steps.map((step, index) => ({ ...step, release: hops[index].hop.release }));
     await cluster.install(Promise.resolve({ ...selection, steps }));
