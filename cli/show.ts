@@ -93,7 +93,7 @@ async function factsOf(bundle: Installable, { flags, show }: Invocation): Promis
       (image) => !images.includes(image),
     ),
     permissions: permissionRows(grantsOf(objects)),
-    config: bundle.defaultConfig(namespace) ?? {},
+    config: bundle.defaultConfig(namespace),
     configSchema: bundle.configSchema(namespace) ?? {},
   };
 }

@@ -10,7 +10,7 @@ import type { ErrorObject } from "ajv";
 import { distance } from "fastest-levenshtein";
 
 /** Maps merge, lists replace, and `null` removes a default. */
-function coalesce(defaults: unknown, given: unknown): unknown {
+export function coalesce(defaults: unknown, given: unknown): unknown {
   if (!isObject(defaults) || !isObject(given)) return given === undefined ? defaults : given;
   const keys = Object.keys({ ...defaults, ...given }).filter((key) => given[key] !== null || !(key in defaults));
   return Object.fromEntries(keys.map((key) => [key, coalesce(defaults[key], given[key])]));

@@ -44,9 +44,11 @@ function withHooksJoined(objects: readonly KubeObject[]): KubeObject[] {
 
 async function render(chart: Chart, request: RenderRequest): Promise<RenderResult> {
   const { config, namespace, from, facts, secrets = new Secrets(), isPreview = false } = request;
-  const releaseName = request.releaseName ?? from?.helm?.releaseName ?? chart.name;
+  const releaseName = request.releaseName ?? (from?.helm ?? request.adopted)?.releaseName ?? chart.name;
   // What is installed renders as it did, or every preview after an install would show a change.
-  const isUpgrade = from ? from.digest !== chart.digest || from.helm?.isUpgrade === true : request.isAdopted === true;
+  const isUpgrade = from
+    ? from.digest !== chart.digest || from.helm?.isUpgrade === true
+    : request.adopted?.isUpgrade === true;
   const target = facts && { ...facts, resources: facts.discovery.resources };
   const { renderChart } = await import("../chart/render.js");
   const rendered = await renderChart(chart, {
@@ -96,6 +98,7 @@ export function fromChart(chart: Chart): Installable {
     examples: [],
     relatedImages: [],
     defaultNamespace: name,
+    chartName: name,
     defaultConfig: () => undefined,
     configSchema: () => documentIn(chart.files, "values.schema.json"),
     render: (request) => render(chart, request),

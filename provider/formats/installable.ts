@@ -13,7 +13,8 @@ export interface RenderRequest extends RenderOptions {
   readonly releaseName?: string;
   /** What runs, or ran before the hops on the way. */
   readonly from?: Release;
-  readonly isAdopted?: boolean;
+  /** The Helm release that it takes over. */
+  readonly adopted?: Release["helm"];
   readonly facts?: { readonly cluster: Cluster; readonly kubeVersion: string; readonly discovery: Discovery };
   readonly secrets?: Secrets;
   readonly isPreview?: boolean;
@@ -46,6 +47,8 @@ export interface Installable extends Pick<
   | "upgradeReadiness"
 > {
   readonly defaultNamespace: string;
+  /** The name by which Helm's releases know it, if it is a chart. */
+  readonly chartName?: string;
   /** The `config` that it can't be rendered without. */
   defaultConfig(namespace: string): JsonObject | undefined;
   configSchema(namespace: string): JsonObject | undefined;

@@ -84,6 +84,7 @@ export const FINDINGS = {
   "former-owner-holds-on": error("Another tool would delete what `adopt` takes, or a Helm release runs more than the operator. Follow the steps shown."),
   "helm-release-missing": warning("There is no such Helm release to retire. Correct or remove `adopt.helmRelease`."),
   "helm-release-retired": note("A Helm release's record is emptied, and its leftover workloads are deleted. `helm uninstall` then touches nothing."),
+  "helm-values-differ": warning("`config` isn't what the Helm release that `adopt` takes over was given. Copy its values, to change nothing."),
   "hooks-run": note("The chart's Jobs and Pods that run before or after its objects are applied. A rollback doesn't undo what they did."),
   "image-not-pinned": warning("A `RELATED_IMAGE_*` value is no image. If it should be one, correct it with `config` or `patches`."),
   "image-unresolved": warning("An image can't be pinned, or a lock lacks it. Check its name and `registry`, put what pushes it in `dependsOn`, or write it with a digest."),

@@ -56,8 +56,9 @@ export async function changeOf(
   hopContext: HopContext,
   context: PlanContext,
 ): Promise<Change> {
-  const { request, rebuilt } = selection;
+  const { request, rebuilt, running } = selection;
   const [{ options }, { facts }] = [request, context];
+  const adopt = options.adopt === true ? {} : options.adopt || undefined;
   const hops = rendered.map(({ hop }) => hop);
   return {
     package: request.package,
@@ -73,8 +74,8 @@ export async function changeOf(
     rebuilt: rebuilt && { installed: rebuilt.installed, namespace: rebuilt.namespace, inventory: rebuilt.inventory },
     provided: options.provided ?? [],
     waived: waivedFor(options.force, selection.target.version),
-    adopt: options.adopt === true ? {} : options.adopt || undefined,
-    running: selection.running,
+    adopt: adopt && running?.helm ? { ...adopt, helmRelease: running.helm.id } : adopt,
+    running: running && { version: running.version, image: running.image, differs: running.differs },
     rollback: options.rollback ?? true,
     readiness: options.upgradeReadiness,
     stableSeconds: options.stableSeconds,

@@ -33,8 +33,8 @@ export interface HopContext {
   readonly isDependency: boolean;
   readonly fixed: boolean;
   readonly isPreview?: boolean;
-  /** It takes over a Helm release. */
-  readonly isAdopted?: boolean;
+  /** The Helm release that it takes over. */
+  readonly adopted?: Release["helm"];
 }
 
 export interface RenderedHop {
@@ -85,8 +85,8 @@ async function renderWith(
   const { options, namespace, serves, installed } = context;
   const config = context.isDependency ? withNeededWatch(step, options.config, namespace) : options.config;
   const asked = { ...renderOptionsOf(options, namespace), config };
-  const { facts, secrets, isPreview, isAdopted } = context;
-  const where = { serves, facts, secrets, isPreview, isAdopted, from: installed };
+  const { facts, secrets, isPreview, adopted } = context;
+  const where = { serves, facts, secrets, isPreview, adopted, from: installed };
   const rendered = await step.bundle.render({ ...where, ...asked, postRender: change });
   const problems = blockersOf(rendered.findings);
   if (problems.length === 0) {

@@ -7,6 +7,7 @@ import { withWaivers } from "../model/waivers.js";
 import type { ClusterFacts } from "./facts.js";
 import { olmDependents, olmReturned } from "./from-olm.js";
 import { openShiftLimit } from "./openshift.js";
+import { differingValues } from "./running-release.js";
 import type { Selection } from "./selection.js";
 
 /** Calling it twice can't expose a function that depends on something which is fixed for one run, such as its start. */
@@ -67,6 +68,7 @@ export function planningFindings(
 ): Finding[] {
   const { request, target } = selection;
   const findings = [
+    ...(selection.running?.helm ? differingValues(selection.running.helm, request.options.config) : []),
     ...notesOn(selection, change, record),
     ...selection.findings,
     ...ofRendering,

@@ -79,7 +79,7 @@ function softened(finding: Finding, pending: boolean | undefined): Finding {
 }
 
 function hopContextOf(selection: Selection, record: ExtensionRecord | undefined, context: PlanContext): HopContext {
-  const [{ request, steps }, { facts, secrets }] = [selection, context];
+  const [{ request, steps, running }, { facts, secrets }] = [selection, context];
   const bundle = steps.at(-1)?.bundle;
   return {
     package: request.package,
@@ -87,6 +87,7 @@ function hopContextOf(selection: Selection, record: ExtensionRecord | undefined,
     namespace:
       request.options.namespace ??
       record?.namespace ??
+      running?.helm?.namespace ??
       olmOriginOf(request, facts)?.namespace ??
       bundle?.defaultNamespace ??
       request.package,
@@ -97,6 +98,10 @@ function hopContextOf(selection: Selection, record: ExtensionRecord | undefined,
     isDependency: selection.reasons.length > 0,
     fixed: selection.fixed,
     isPreview: context.preview,
+    adopted: running?.helm && {
+      releaseName: running.helm.name,
+      isUpgrade: running.differs || running.helm.revision > 1,
+    },
   };
 }
 

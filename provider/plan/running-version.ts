@@ -12,6 +12,7 @@ import { usable } from "./catalog-states.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
 import { olmOriginOf } from "./from-olm.js";
 import type { ExtensionRequest } from "./request.js";
+import { releaseToAdopt } from "./running-release.js";
 import type { Running } from "./selection.js";
 
 /** The tag or digest. */
@@ -27,6 +28,13 @@ export async function runningOperator(
 ): Promise<Running | undefined> {
   const isFirst = !recordIn(facts, request.package)?.installed && !olmOriginOf(request, facts);
   if (!facts || !request.options.adopt || !isFirst) return undefined;
+  const bundles = usable(request.catalogs).flatMap(({ index }) => index.package(request.package)?.bundles ?? []);
+  const helm = bundle.chartName === undefined ? undefined : await releaseToAdopt(request, bundle.chartName, facts);
+  if (helm) {
+    const { version } = helm;
+    const isListed = bundles.some((each) => each.version === version);
+    return { version, image: "", isListed, differs: version !== release.version, helm };
+  }
   const ours = (await renderDefault(bundle)).objects.filter(isDeployment);
   // Preflight refuses credentials that can't list them.
   const [live] = (await operatorCopies(facts.cluster, ours).catch(ignoring(403))) ?? [];
@@ -35,8 +43,13 @@ export async function runningOperator(
   const image = operatorImages(live).find((each) => shipped.map(imageName).includes(imageName(each))) ?? "";
   const isIt = (other: string): boolean => imageName(other) === imageName(image) && suffixOf(other) === suffixOf(image);
   const tag = /:([^:/@]+)(@.*)?$/.exec(image.replace(/@.*/, ""))?.[1];
-  const told = [tag, live.metadata.labels?.["app.kubernetes.io/version"]].flatMap((text) => valid(text) ?? []);
-  const bundles = usable(request.catalogs).flatMap(({ index }) => index.package(request.package)?.bundles ?? []);
+  const { labels = {} } = live.metadata;
+  // A chart has a version of its own, which its images needn't share.
+  const hints =
+    bundle.chartName === undefined
+      ? [tag, labels["app.kubernetes.io/version"]]
+      : [labels["helm.sh/chart"]?.slice(bundle.chartName.length + 1)];
+  const told = hints.flatMap((text) => valid(text) ?? []);
   const byImage = bundles.filter(({ relatedImages }) => relatedImages.some(isIt));
   const listed = byImage.length === 1 ? byImage[0] : bundles.find(({ version }) => told.includes(version));
   const version = shipped.some(isIt) && !listed ? release.version : (listed?.version ?? told[0]);

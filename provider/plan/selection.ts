@@ -1,3 +1,4 @@
+import type { DeployedRelease } from "../chart/releases.js";
 import type { RunningOperator } from "../model/change.js";
 import type { Condition, Finding } from "../model/findings.js";
 import type { ExtensionRecord, Release } from "../model/record.js";
@@ -27,4 +28,6 @@ export interface Selection {
 export interface Running extends RunningOperator {
   /** A catalog has a bundle of that version. */
   readonly isListed: boolean;
+  /** Set where it is a release of the chart that takes it over. It holds secrets, and stays in the program. */
+  readonly helm?: DeployedRelease;
 }

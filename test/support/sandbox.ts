@@ -32,6 +32,8 @@ export class TestSandbox {
   private async launch() {
     const sandbox = await startSandbox({ quiet: true, ...this.options });
     sandbox.env.PULUMI_OLM_CACHE = process.env.PULUMI_OLM_CACHE = join(sandbox.folder, "olm-cache");
+    // A `Driver` renders charts with the sandbox's helm.
+    process.env.PATH = sandbox.env.PATH;
     return sandbox;
   }
 

@@ -1,6 +1,6 @@
-// Helm keeps each revision of a release in a Secret or a ConfigMap, as base64 of gzipped JSON.
-import { gunzipSync, gzipSync } from "node:zlib";
-import { parseJson, textAt, type JsonObject } from "../../common/json.js";
+import { gzipSync } from "node:zlib";
+import { contentOfRevision } from "../../chart/releases.js";
+import { textAt, type JsonObject } from "../../common/json.js";
 import { parseYamlDocuments } from "../../common/yaml.js";
 import { describe, type KubeObject } from "../../k8s/objects.js";
 import { annotationOf } from "../../model/marks.js";
@@ -20,21 +20,15 @@ export function helmReleaseOf(object: KubeObject): string | undefined {
   return namespace && name && `${namespace}/${name}`;
 }
 
-function contentOf(revision: KubeObject): JsonObject {
-  const stored = textAt(revision, "data", "release") ?? "";
-  const packed = revision.kind === "Secret" ? Buffer.from(stored, "base64").toString() : stored;
-  return parseJson(gunzipSync(Buffer.from(packed, "base64")).toString()) as JsonObject;
-}
-
 export function objectsOf(revision: KubeObject): KubeObject[] {
-  return parseYamlDocuments(textAt(contentOf(revision), "manifest") ?? "", describe(revision)).filter(
+  return parseYamlDocuments(textAt(contentOfRevision(revision), "manifest") ?? "", describe(revision)).filter(
     (object) => textAt(object, "kind") && textAt(object, "metadata", "name"),
   ) as KubeObject[];
 }
 
 /** The patch after which `helm uninstall` and `helm rollback` succeed and touch nothing. Unset where that holds already. */
 export function emptyingPatch(revision: KubeObject): JsonObject | undefined {
-  const { manifest, hooks, ...rest } = contentOf(revision);
+  const { manifest, hooks, ...rest } = contentOfRevision(revision);
   if (!manifest && !hooks) return undefined;
   const packed = gzipSync(JSON.stringify(rest)).toString("base64");
   return { data: { release: revision.kind === "Secret" ? Buffer.from(packed).toString("base64") : packed } };
