@@ -1,5 +1,7 @@
+import type { DeployedRelease } from "../provider/chart/releases.js";
 import type { Connection } from "../provider/kube/kubeconfig.js";
 import type { ImportPlan } from "./import-plan.js";
+import { releaseParagraph } from "./import-releases.js";
 import { catalogArgs, Code, literal, wrapped } from "./snippet.js";
 import { oneLine } from "./text.js";
 
@@ -21,7 +23,11 @@ export function remarksOn({ moving, staying }: ImportPlan): string[] {
 }
 
 /** One set, so that each operator is taken over after those that it depends on. */
-export function programFor(plan: ImportPlan, { connection, caFile }: ProgramSettings): string {
+export function programFor(
+  plan: ImportPlan,
+  releases: readonly DeployedRelease[],
+  { connection, caFile }: ProgramSettings,
+): string {
   const specs = [...new Set(plan.moving.map(({ catalog }) => catalog))];
   const variableOf = (index: number): string => (specs.length > 1 ? `catalog${index + 1}` : "catalog");
   const hasProvider = (connection.kubeconfig ?? connection.context) !== undefined;
@@ -34,11 +40,13 @@ export function programFor(plan: ImportPlan, { connection, caFile }: ProgramSett
     [
       ...(caFile ? ['import * as fs from "node:fs";'] : []),
       ...(hasProvider ? ['import * as k8s from "@pulumi/kubernetes";'] : []),
+      ...(releases.length > 0 ? ['import * as pulumi from "@pulumi/pulumi";'] : []),
       'import * as olm from "pulumi-olm";',
     ],
     remarksOn(plan).map((line) => `// ${line}`),
     [
       ...(hasProvider ? [`const provider = new k8s.Provider("cluster", ${literal(connection)});`] : []),
+      ...(releases.length > 0 ? ["const config = new pulumi.Config();"] : []),
       ...specs.map((spec, index) => {
         const start = `const ${variableOf(index)} = new olm.Catalog(${literal(variableOf(index))}, `;
         return `${start}${wrapped(catalogArgs(spec, caFile), start.length)}${options});`;
@@ -46,8 +54,9 @@ export function programFor(plan: ImportPlan, { connection, caFile }: ProgramSett
     ],
     [
       "// Each version is the installed one. After the move, widen or remove it to allow upgrades.",
-      `new olm.ExtensionSet("operators", ${wrapped(set, Infinity)}${options});`,
+      ...(members.length > 0 ? [`new olm.ExtensionSet("operators", ${wrapped(set, Infinity)}${options});`] : []),
     ],
+    ...releases.map((release) => releaseParagraph(release, options)),
   ];
   return paragraphs
     .filter((lines) => lines.length > 0)

@@ -1,5 +1,6 @@
 import { openCatalog } from "../provider/catalog/open.js";
 import type { CatalogSpec } from "../provider/catalog/source.js";
+import { deployedReleases, type DeployedRelease } from "../provider/chart/releases.js";
 import { OlmError } from "../provider/common/errors.js";
 import { textAt } from "../provider/common/json.js";
 import { didYouMean } from "../provider/common/suggest.js";
@@ -12,6 +13,7 @@ import { Exit, type Answer, type Invocation } from "./command.js";
 import { olmOperatorsIn, type OlmOperator } from "./import-operators.js";
 import { planImport, type ImportCatalog } from "./import-plan.js";
 import { programFor, remarksOn } from "./import-program.js";
+import { releasesToImport } from "./import-releases.js";
 import { openCatalogs, registryOf } from "./sources.js";
 
 const V1ALPHA1 = "operators.coreos.com/v1alpha1";
@@ -79,17 +81,37 @@ async function catalogsOfFlags(invocation: Invocation): Promise<Catalogs> {
   return { catalogs: opened.map(({ spec, index }) => ({ spec, content: index })), hasOutage: false };
 }
 
+/** A cluster has one extension of each package. */
+function firstOfEachChart(releases: readonly DeployedRelease[], warn: Invocation["warn"]): DeployedRelease[] {
+  return [...Map.groupBy(releases, ({ chart }) => chart).values()].flatMap((same) => {
+    for (const { id, chart } of same.slice(1))
+      warn(`${id} stays with Helm, as a cluster can have only one extension of ${chart}.`);
+    return same.slice(0, 1);
+  });
+}
+
 export async function importCluster(invocation: Invocation): Promise<Answer> {
   const { words, sources, flags, warn } = invocation;
   const cluster = clusterOf(invocation);
-  const [objects, ours] = await Promise.all([olmObjectsOn(cluster), readRecords(cluster).catch(ignoring(403))]);
+  const [objects, ours, deployed] = await Promise.all([
+    olmObjectsOn(cluster),
+    readRecords(cluster).catch(ignoring(403)),
+    deployedReleases(cluster).catch(ignoring(403)),
+  ]);
+  if (!deployed) warn("Helm's releases are left out, as these credentials may not list Secrets and ConfigMaps.");
   const operators = olmOperatorsIn(objects);
-  if (operators.length === 0)
-    throw new OlmError(`OLM runs no operator on the cluster at ${(await cluster.id()).server}.`);
-  const names = operators.map((operator) => operator.package);
+  const releases = firstOfEachChart(releasesToImport(deployed ?? [], words), warn);
+  if (operators.length + releases.length === 0)
+    throw new OlmError(`OLM runs no operator on the cluster at ${(await cluster.id()).server}, and neither does Helm.`);
+  const names = [
+    ...operators.map((operator) => operator.package),
+    ...(deployed ?? []).flatMap(({ chart, name }) => [chart, name]),
+  ];
   const unknown = words.filter((word) => !names.includes(word));
   if (unknown.length > 0)
-    throw new OlmError(unknown.map((word) => `OLM runs no ${word} on this cluster.${didYouMean(word, names)}`));
+    throw new OlmError(
+      unknown.map((word) => `OLM runs no ${word} on this cluster, and neither does Helm.${didYouMean(word, names)}`),
+    );
 
   const wanted = operators.filter((operator) => words.length === 0 || words.includes(operator.package));
   const { catalogs, hasOutage } = await (sources.length > 0
@@ -102,10 +124,16 @@ export async function importCluster(invocation: Invocation): Promise<Answer> {
     warn(`The stack ${stack} already has ${held}. Add to its program: an update removes what a program leaves out.`);
   }
   const connection = { kubeconfig: flags.kubeconfig, context: flags.context };
-  const program = plan.moving.length > 0 ? programFor(plan, { connection, caFile: flags.ca }) : undefined;
+  const program =
+    plan.moving.length + releases.length > 0 ? programFor(plan, releases, { connection, caFile: flags.ca }) : undefined;
   const moving = plan.moving.map(({ catalog, ...rest }) => ({ ...rest, catalog: catalog.name }));
   return {
-    data: { program, moving, staying: plan.staying },
+    data: {
+      program,
+      moving,
+      staying: plan.staying,
+      releases: releases.map(({ id, chart, version }) => ({ id, chart, version })),
+    },
     text: () => program ?? "",
     status: hasOutage ? Exit.unavailable : program ? Exit.ok : Exit.failed,
   };

@@ -30,7 +30,7 @@ export function differingLeaves(render: readonly Templated[], other: readonly Te
 
 const PEM = /-----BEGIN [^]*?-----END [^\n-]*-----/g;
 /** Shorter values may turn up in other text by chance. */
-const LONG_ENOUGH = 8;
+export const LONG_ENOUGH = 8;
 
 function sharedStart(one: string, other: string): string {
   let length = 0;

@@ -5,7 +5,8 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { messageOf } from "../common/errors.js";
-import { apiVersionOf, type ObjectRef } from "../k8s/objects.js";
+import { dig } from "../common/json.js";
+import { apiVersionOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { Cluster } from "../kube/cluster.js";
 import { rootOf, type ApiResource } from "../kube/discovery.js";
 import { ApiError } from "../kube/errors.js";
@@ -15,6 +16,19 @@ export interface RenderTarget {
   readonly cluster: Cluster;
   readonly kubeVersion: string;
   readonly resources: readonly ApiResource[];
+}
+
+/** The objects that the chart is expected to have. Helm reads each in turn, so they are read ahead. */
+export interface OwnObjects {
+  readonly refs: readonly ObjectRef[];
+  /** They seem not to exist. */
+  readonly areHidden?: boolean;
+}
+
+export interface Looked<T> {
+  readonly result: T;
+  /** Helm reads the chart's own Secrets whether or not the chart asks for them. */
+  readonly secrets: readonly KubeObject[];
 }
 
 function discoveryAt(path: string, { kubeVersion, resources }: RenderTarget): object | undefined {
@@ -52,14 +66,15 @@ function discoveryAt(path: string, { kubeVersion, resources }: RenderTarget): ob
 }
 
 /**
- * Runs `use` with the address of that server, and tells whether a Secret was read.
- * @param own The objects that the chart is expected to have. Helm reads each in turn, so they are read ahead.
+ * Runs `use` with the address of that server, and tells which Secrets were read.
+ * @param targetNow Asked each time, as a render may teach it the chart's own APIs.
  */
 export async function withLookups<T>(
-  target: RenderTarget,
-  own: readonly ObjectRef[],
+  targetNow: () => RenderTarget,
+  own: OwnObjects,
   use: (server: string) => Promise<T>,
-): Promise<{ result: T; hasReadSecret: boolean }> {
+): Promise<Looked<T>> {
+  const target = targetNow();
   const answers = new Map<string, Promise<[number, unknown]>>();
   const ask = (path: string): Promise<[number, unknown]> => {
     const answer =
@@ -79,7 +94,7 @@ export async function withLookups<T>(
     return answer;
   };
   const notFound = { kind: "Status", apiVersion: "v1", status: "Failure", code: 404, reason: "NotFound" };
-  for (const { namespace, name, ...type } of own) {
+  for (const { namespace, name, ...type } of own.refs) {
     const resource = target.resources.find((each) => each.kind === type.kind && apiVersionOf(each) === type.apiVersion);
     const path =
       resource &&
@@ -88,15 +103,17 @@ export async function withLookups<T>(
     if (path)
       answers.set(
         path,
-        ask(path).then((answer) => (answer[0] === 403 ? [404, notFound] : answer)),
+        own.areHidden
+          ? Promise.resolve([404, notFound])
+          : ask(path).then((answer) => (answer[0] === 403 ? [404, notFound] : answer)),
       );
   }
   // Any user of this machine can reach the port, and only Helm knows this path.
   const prefix = `/${randomUUID()}`;
-  let hasReadSecret = false;
+  const secrets: KubeObject[] = [];
   const server = createServer(({ method, url = "" }, response) => {
     const path = method === "GET" && url.startsWith(`${prefix}/`) ? url.slice(prefix.length).replace(/\?.*/, "") : "";
-    const known = discoveryAt(path, target);
+    const known = discoveryAt(path, targetNow());
     const isObjectPath =
       /^\/(api\/[^/]+|apis\/[^/]+\/[^/]+)(\/namespaces\/[^/]+)?(\/[^/]+){1,2}$/.test(path) && !path.includes("..");
     void (
@@ -106,14 +123,21 @@ export async function withLookups<T>(
           ? ask(path)
           : Promise.resolve<[number, unknown]>([404, notFound])
     ).then(([code, body]) => {
-      hasReadSecret ||= code === 200 && /^\/api\/v1(\/namespaces\/[^/]+)?\/secrets\b/.test(path);
+      if (code === 200 && /^\/api\/v1(\/namespaces\/[^/]+)?\/secrets\b/.test(path))
+        secrets.push(
+          ...((dig(body, "items") ?? [body]) as KubeObject[]).map((each) => ({
+            ...each,
+            apiVersion: "v1",
+            kind: "Secret",
+          })),
+        );
       response.writeHead(code, { "content-type": "application/json" }).end(JSON.stringify(body));
     });
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   try {
     const result = await use(`http://127.0.0.1:${(server.address() as AddressInfo).port}${prefix}`);
-    return { result, hasReadSecret };
+    return { result, secrets };
   } finally {
     server.close().closeAllConnections();
   }

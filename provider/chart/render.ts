@@ -5,7 +5,7 @@ import { mapLeaves } from "../common/json.js";
 import { hasUnknowns, UNKNOWN } from "../common/unknown.js";
 import { servedVersions } from "../crd/crd.js";
 import { withEncodedData } from "../k8s/apply-quirks.js";
-import { apiVersionOf, gvkText, isCrd, refOf, type KubeObject } from "../k8s/objects.js";
+import { apiVersionOf, gvkText, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { Secrets } from "../k8s/secrets.js";
 import type { Crd } from "../k8s/types.js";
 import type { ApiResource } from "../kube/discovery.js";
@@ -20,9 +20,16 @@ import {
   type Scalar,
 } from "../model/generated.js";
 import type { Chart } from "./chart.js";
-import { byId, differingLeaves, whereDifferent, withPlaceholders, withStableNames } from "./differences.js";
+import {
+  byId,
+  differingLeaves,
+  LONG_ENOUGH,
+  whereDifferent,
+  withPlaceholders,
+  withStableNames,
+} from "./differences.js";
 import { helmTemplate, TemplateError, type Templated, type TemplateRequest } from "./helm.js";
-import { withLookups, type RenderTarget } from "./lookups.js";
+import { withLookups, type Looked, type OwnObjects, type RenderTarget } from "./lookups.js";
 import { CachedRender } from "./render-cache.js";
 import { checkValues } from "./values.js";
 
@@ -230,22 +237,37 @@ class Renders {
    * see no cluster, and their placeholders go into the render that does.
    */
   private async withLookups(): Promise<ChartRender> {
-    const blind = await this.withoutServer((request) => ({ ...request, isUpgrade: false })).catch((error: unknown) => {
-      if (error instanceof TemplateError) return undefined;
-      throw error;
-    });
-    const own = (blind?.objects ?? []).map(({ object }) => ({ namespace: this.request.namespace, ...refOf(object) }));
-    const { result, hasReadSecret } = await withLookups(this.target as RenderTarget, own, (server) => {
-      const seeing = (request: TemplateRequest): TemplateRequest => ({ ...request, server });
-      return this.withoutServer(seeing);
-    });
+    const failing = (error: unknown): undefined => {
+      if (!(error instanceof TemplateError)) throw error;
+    };
+    const refsIn = (render?: ChartRender): ObjectRef[] =>
+      (render?.objects ?? []).map(({ object }) => ({ namespace: this.request.namespace, ...refOf(object) }));
+    const serving = (own: OwnObjects, isUpgrade: boolean): Promise<Looked<ChartRender>> =>
+      withLookups(
+        () => this.target as RenderTarget,
+        own,
+        (server) => this.withoutServer((request) => ({ ...request, server, isUpgrade })),
+      );
+    const offline = await this.withoutServer((request) => ({ ...request, isUpgrade: false })).catch(failing);
+    const { result, secrets } = await serving({ refs: refsIn(offline) }, this.request.isUpgrade);
+    // A chart that fails unless it finds others' objects is blind only to its own.
+    const blind = offline ?? (await serving({ refs: refsIn(result), areHidden: true }, false).catch(failing))?.result;
     const merged = blind?.generated.length ? withBlindPlaceholders(result, blind) : result;
-    // Whatever the cluster's answers have changed may come from that Secret.
-    const looked = hasReadSecret
-      ? differingLeaves(merged.objects, blind?.objects ?? []).filter(
-          (leaf) => typeof leaf === "string" && placeholdersIn(leaf).length === 0,
-        )
-      : [];
+    const own = new Set(refsIn(result).map(keyOf));
+    const texts = secrets.flatMap((secret) =>
+      [secret.data, withDecodedData(secret).stringData].flatMap((data) => Object.values(data ?? {}).map(String)),
+    );
+    const isForeign = secrets.some((secret) => !own.has(keyOf(secret)));
+    // Whatever the cluster's answers have changed may come from another's Secret.
+    const looked = differingLeaves(
+      merged.objects.filter(({ object }) => object.kind !== "Secret"),
+      offline?.objects ?? [],
+    ).filter(
+      (leaf) =>
+        typeof leaf === "string" &&
+        placeholdersIn(leaf).length === 0 &&
+        (isForeign || texts.some((text) => text.length >= LONG_ENOUGH && leaf.includes(text))),
+    );
     return { ...merged, secretLeaves: [...merged.secretLeaves, ...looked] };
   }
 }

@@ -5,6 +5,7 @@ import { keyOf, type KubeObject } from "../k8s/objects.js";
 import { Secrets } from "../k8s/secrets.js";
 import type { Declared, Hook, HookEvent } from "../model/change.js";
 import { blocker, hasErrors } from "../model/findings.js";
+import { placeholdersIn, withDecodedData } from "../model/generated.js";
 import { withAnnotations } from "../model/marks.js";
 import type { Installable, RenderRequest, RenderResult } from "./installable.js";
 import { withOptions } from "./plain-objects.js";
@@ -78,6 +79,10 @@ async function render(chart: Chart, request: RenderRequest): Promise<RenderResul
   const result = withOptions(withHooksJoined(given), { package: chart.name, version: chart.version }, request);
   return {
     ...result,
+    // Tidying has encoded a Secret's values, and a placeholder must stay readable.
+    objects: result.objects.map((object) =>
+      object.kind === "Secret" && placeholdersIn(withDecodedData(object)).length > 0 ? withDecodedData(object) : object,
+    ),
     findings: [...findings, ...result.findings],
     roleOf,
     generated,

@@ -58,7 +58,7 @@ export async function changeOf(
 ): Promise<Change> {
   const { request, rebuilt, running } = selection;
   const [{ options }, { facts }] = [request, context];
-  const adopt = options.adopt === true ? {} : options.adopt || undefined;
+
   const hops = rendered.map(({ hop }) => hop);
   return {
     package: request.package,
@@ -74,7 +74,7 @@ export async function changeOf(
     rebuilt: rebuilt && { installed: rebuilt.installed, namespace: rebuilt.namespace, inventory: rebuilt.inventory },
     provided: options.provided ?? [],
     waived: waivedFor(options.force, selection.target.version),
-    adopt: adopt && running?.helm ? { ...adopt, helmRelease: running.helm.id } : adopt,
+    adopt: options.adopt === true ? {} : options.adopt || undefined,
     running: running && { version: running.version, image: running.image, differs: running.differs },
     rollback: options.rollback ?? true,
     readiness: options.upgradeReadiness,

@@ -36,7 +36,7 @@ export async function releaseToAdopt(
   return found[0];
 }
 
-function differingPaths(one: unknown, other: unknown, path: string): string[] {
+export function differingPaths(one: unknown, other: unknown, path: string): string[] {
   if (!isObject(one ?? other) || !isObject(other ?? one))
     return isDeepStrictEqual(one ?? null, other ?? null) || hasUnknowns(other) ? [] : [path];
   return Object.keys({ ...(one as object), ...(other as object) }).flatMap((key) =>

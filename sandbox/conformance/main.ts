@@ -11,10 +11,11 @@ import { startSandbox, type Sandbox } from "../index.js";
 import { obligingOperator } from "../obliging-operator.js";
 import { table } from "../table.js";
 import { runTask } from "../task.js";
+import { chartsIn, tryChart } from "./charts.js";
 import { newestBundles, type NewestBundle } from "./packages.js";
 import { tryBundle, Turns, type Trial } from "./trial.js";
 
-const USAGE = "Usage: npm run conformance -- <folder of packages> [package…] [--parallel 12] [--timeout 120]";
+const USAGE = "Usage: npm run conformance -- <folder of packages or charts> [package…] [--parallel 12] [--timeout 120]";
 
 /** An API server slows down as hundreds of CRDs come and go, so each cluster gets only this many packages. */
 const PER_CLUSTER = 35;
@@ -23,6 +24,17 @@ interface Outcome {
   readonly trials: Trial[];
   /** The keys of the objects that a cluster gained, lost or had replaced. */
   readonly changed: string[];
+}
+
+function failed(folder: string): (error: unknown) => Trial {
+  return (error) => ({ package: folder, version: "?", objects: 0, result: "FAILED", detail: messageOf(error) });
+}
+
+async function onNewCluster<T>(quiet: boolean, use: (sandbox: Sandbox) => Promise<T>): Promise<T> {
+  const sandbox = await startSandbox({ kubernetesPlugin: false, quiet });
+  Object.assign(process.env, { PULUMI_OLM_CACHE: sandbox.env.PULUMI_OLM_CACHE, PATH: sandbox.env.PATH });
+  sandbox.node.attach(obligingOperator(sandbox.api));
+  return use(sandbox).finally(() => sandbox.stop());
 }
 
 async function tryAll(
@@ -43,13 +55,7 @@ async function tryAll(
   let done = 0;
   const trials = await Promise.all(
     bundles.map(async (bundle) => {
-      const trial = await tryBundle(context, bundle).catch((error: unknown): Trial => ({
-        package: bundle.folder,
-        version: "?",
-        objects: 0,
-        result: "FAILED",
-        detail: messageOf(error),
-      }));
+      const trial = await tryBundle(context, bundle).catch(failed(bundle.folder));
       console.error(
         `[${++done}/${bundles.length}] ${trial.package}: ${trial.result} ${trial.result === "FAILED" ? trial.detail : ""}`,
       );
@@ -90,18 +96,25 @@ function optionsFrom(args: string[]): Options {
 
 runTask(async (args) => {
   const { folder, only, parallel, timeoutSeconds } = optionsFrom(args);
-  const bundles = await newestBundles(resolve(process.env.INIT_CWD ?? ".", folder), only);
+  const root = resolve(process.env.INIT_CWD ?? ".", folder);
+  const charts = chartsIn(root, only);
+  const bundles = charts.length > 0 ? [] : await newestBundles(root, only);
   const clusters = Math.ceil(bundles.length / PER_CLUSTER);
   const { trials, changed }: Outcome = { trials: [], changed: [] };
   // Dealt out in turn, as neighbours in the alphabet often share objects and must wait for each other.
   for (const [index, share] of Map.groupBy(bundles, (_, position) => position % clusters)) {
     console.error(`Cluster ${index + 1} of ${clusters}`);
-    const sandbox = await startSandbox({ kubernetesPlugin: false, quiet: index > 0 });
-    process.env.PULUMI_OLM_CACHE = sandbox.env.PULUMI_OLM_CACHE;
-    sandbox.node.attach(obligingOperator(sandbox.api));
-    const found = await tryAll(sandbox, share, parallel, timeoutSeconds).finally(() => sandbox.stop());
+    const found = await onNewCluster(index > 0, (sandbox) => tryAll(sandbox, share, parallel, timeoutSeconds));
     trials.push(...found.trials);
     changed.push(...found.changed);
+  }
+  // A chart's webhooks often judge the whole cluster, so each gets its own.
+  for (const chart of charts) {
+    const trial = await onNewCluster(true, (sandbox) => tryChart(sandbox, chart, timeoutSeconds)).catch(
+      failed(chart.folder),
+    );
+    console.error(`${trial.package}: ${trial.result} ${trial.detail}`);
+    trials.push(trial);
   }
   trials.sort((a, b) => compareText(a.package, b.package));
 
@@ -115,10 +128,11 @@ runTask(async (args) => {
   console.log(
     `\n${trials.length} packages: ${count("ok")} installed and removed, ${count("ok with input")} likewise once given a Secret or ConfigMap of the user's, ${count("defect")} refused for a defect of the bundle, ${count("FAILED")} failed.`,
   );
-  console.log(
-    changed.length === 0
-      ? "The cluster is as it was, but for the two shared CRDs."
-      : `The cluster has changed: ${changed.join(", ")}`,
-  );
+  if (bundles.length > 0)
+    console.log(
+      changed.length === 0
+        ? "The cluster is as it was, but for the two shared CRDs."
+        : `The cluster has changed: ${changed.join(", ")}`,
+    );
   return count("FAILED") + changed.length === 0 ? 0 : 1;
 });

@@ -72,7 +72,7 @@ function customKindsIn(objects: readonly KubeObject[]): string[] {
   });
 }
 
-function placeholderFor({ ref: { apiVersion, kind, name }, keys }: PodInput): KubeObject {
+export function placeholderFor({ ref: { apiVersion, kind, name }, keys }: PodInput): KubeObject {
   const data = Object.fromEntries(keys.map((key) => [key, "conformance-placeholder"]));
   return { apiVersion, kind, metadata: { name }, [kind === "Secret" ? "stringData" : "data"]: data };
 }

@@ -1,0 +1,321 @@
+import assert from "node:assert/strict";
+import { X509Certificate } from "node:crypto";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { serveAt } from "../../sandbox/node/serving.js";
+import { DEPLOYMENT, generatedValues, hookJob, writeChart } from "../support/charts.js";
+import { contentsOf, podsIn, program } from "../support/installed.js";
+import { useSandbox } from "../support/sandbox.js";
+import { configMap, Scenario } from "../support/scenario.js";
+import { Stack } from "../support/stack.js";
+
+const sandbox = useSandbox({ kubernetesPlugin: false });
+const decoded = (text: string) => Buffer.from(text, "base64").toString();
+
+/** A scenario whose versions are folders. */
+class Charted extends Scenario {
+  constructor(name: string) {
+    super(sandbox, name);
+  }
+
+  chart(version: string, files = {}) {
+    const chart = writeChart(sandbox.tempFolder(this.name), this.name, version, {
+      "templates/main.yaml": DEPLOYMENT,
+      ...files,
+    });
+    this.options = { ...this.options, bundle: { chart } };
+    return chart;
+  }
+
+  apply(options = {}) {
+    return this.driver.up({ ...this.options, ...options });
+  }
+
+  plan(options = {}) {
+    return this.driver.preview({ ...this.options, ...options });
+  }
+
+  async said(options = {}) {
+    return (await this.plan(options)).findings.map(({ code, message }) => `${code}: ${message}`).join("\n");
+  }
+
+  async generated() {
+    const [secret, { data, metadata }] = await Promise.all(
+      ["Secret", "ConfigMap"].map((kind) => sandbox.get(this.ref(kind))),
+    );
+
+    const [cert, ca] = [secret.data["tls.crt"], data.caBundle].map((each) => new X509Certificate(decoded(each)));
+    assert.ok(cert.verify(ca.publicKey), "The CA bundle belongs to the certificate.");
+    assert.match(metadata.annotations.rendered, /^20[2-9]\d-/);
+    return { password: decoded(secret.data.password), cert: cert.fingerprint };
+  }
+
+  /** The hook Jobs that have run since the last call. */
+  watchHooks() {
+    const ran: string[] = [];
+    sandbox.node.attach({
+      image: new RegExp(`hook:${this.name}-`),
+      start: (_pod, { container }) => {
+        if (container.image.endsWith("fails")) throw new Error("the schema is locked");
+        ran.push(container.image.split(`:${this.name}-`)[1]);
+      },
+    });
+    return () => ran.splice(0);
+  }
+
+  hook(name: string, events: string, annotations = {}) {
+    return { [`templates/${name}.yaml`]: hookJob(`${this.name}-${name}`, events, annotations) };
+  }
+}
+
+test("under Pulumi a chart keeps its secrets, shows no second diff, and leaves nothing", async () => {
+  const app = new Charted("whole");
+  const ran = app.watchHooks();
+  const before = await contentsOf(sandbox);
+  const chart = app.chart("1.0.0", {
+    "crds/widgets.yaml": app.crd(),
+    "templates/generated.yaml": generatedValues(),
+    "templates/token.yaml": `apiVersion: v1\nkind: ConfigMap\nmetadata: { name: token }\ndata:\n  encoded: {{ .Values.auth.token | b64enc }}\n  all: {{ toYaml .Values.auth | quote }}\n`,
+    ...app.hook("goodbye", "pre-delete"),
+  });
+  const stack = await Stack.create(
+    sandbox,
+    program(`new olm.Extension("whole", { bundle: { chart: ${JSON.stringify(chart)} }, stableSeconds: 0,
+      config: { auth: { token: pulumi.secret("hunter2-hunter2") }, replicas: pulumi.output(2) } });`),
+    { env: { PULUMI_OLM_REPORT: "report" } },
+  );
+  const output = (await stack.ok.preview("--diff")) + (await stack.ok.up("--diff"));
+  assert.match(output, /whole-goodbye/);
+  assert.equal(decoded((await sandbox.get(app.ref("ConfigMap", "token"))).data.encoded), "hunter2-hunter2");
+  const { password } = await app.generated();
+  const cache = sandbox.env.PULUMI_OLM_CACHE!;
+  const onDisk = [cache, stack.folder].flatMap((folder) =>
+    readdirSync(folder, { recursive: folder === cache, encoding: "utf8" })
+      .map((file) => join(folder, file))
+      .flatMap((file) => (statSync(file).isFile() && !file.endsWith("index.js") ? readFileSync(file, "utf8") : [])),
+  );
+  const seen = [output, JSON.stringify(await stack.state()), ...onDisk].join();
+  for (const value of ["hunter2-hunter2", password])
+    for (const form of [value, btoa(value)]) assert.ok(!seen.includes(form), form);
+  assert.ok(!(await stack.pulumi("stack", "export", "--show-secrets")).includes(password));
+
+  await stack.ok.preview("--expect-no-changes", "--refresh");
+  await stack.write("");
+  await stack.ok.destroy();
+  assert.deepEqual(ran(), ["goodbye"]);
+  assert.deepEqual(await contentsOf(sandbox), before);
+});
+
+describe("a chart", { concurrency: 3 }, () => {
+  test("keeps what it generates, and renews a certificate with its CA bundle", async () => {
+    const app = new Charted("random");
+    app.chart("1.0.0", { "templates/generated.yaml": generatedValues() });
+    await app.apply();
+    const first = await app.generated();
+    assert.equal((await app.plan()).work, undefined);
+
+    app.chart("2.0.0", { "templates/generated.yaml": generatedValues() });
+    await app.apply();
+    assert.deepEqual(await app.generated(), first);
+    assert.equal((await sandbox.get(app.ref("ConfigMap"))).data.version, "2.0.0");
+    assert.deepEqual(await app.driver.drift(), {});
+
+    app.chart("3.0.0", { "templates/generated.yaml": generatedValues("other") });
+    await assert.rejects(app.apply({ config: { image: "example.com/random:invalid" } }), /rolled back/i);
+    assert.deepEqual(await app.generated(), first);
+    await app.apply();
+    const renewed = await app.generated();
+    assert.deepEqual([renewed.password, renewed.cert === first.cert], [first.password, false]);
+  });
+
+  test("renews a certificate that is due, and restarts the pods that read it", async () => {
+    const app = new Charted("due");
+    app.chart("1.0.0", { "templates/generated.yaml": generatedValues("service", 0) });
+    await app.apply();
+    const [first, pods] = [await app.generated(), await podsIn(sandbox, "due")];
+    await sleep(1000);
+    assert.match((await app.plan()).work ?? "", /certificate/);
+    await app.apply();
+    assert.notEqual((await app.generated()).cert, first.cert);
+    assert.notDeepEqual(await podsIn(sandbox, "due"), pods);
+  });
+
+  test("is rendered for its own cluster", async () => {
+    const app = new Charted("asking");
+    await sandbox.apply(configMap("asked", { colour: "green" }, "default"));
+    app.chart("1.0.0", {
+      "crds/widgets.yaml": app.crd(),
+      "templates/facts.yaml": `apiVersion: v1
+kind: ConfigMap
+metadata: { name: facts }
+data:
+  colour: {{ (lookup "v1" "ConfigMap" "default" "asked").data.colour }}
+  kubernetes: {{ .Capabilities.KubeVersion.Version }}
+  apis: "{{ .Capabilities.APIVersions.Has "policy/v1beta1" }} {{ .Capabilities.APIVersions.Has "asking.example.com/v1" }}"
+  upgrade: "{{ .Release.IsUpgrade }}"
+---
+{{ $own := lookup "v1" "Secret" .Release.Namespace "kept" }}
+apiVersion: v1
+kind: Secret
+metadata: { name: kept }
+data: { password: {{ if $own }}{{ $own.data.password }}{{ else }}{{ randAlphaNum 12 | b64enc }}{{ end }} }
+`,
+    });
+    await app.apply();
+    const { gitVersion } = await sandbox.api.request<any>("GET", "/version");
+    const facts = { colour: "green", kubernetes: gitVersion, apis: "false true", upgrade: "false" };
+    assert.deepEqual((await sandbox.get(app.ref("ConfigMap", "facts"))).data, facts);
+    assert.equal((await app.plan()).work, undefined);
+  });
+
+  test("runs its hooks in Helm's order, and fails with a hook's log", async () => {
+    const app = new Charted("hooked");
+    const ran = app.watchHooks();
+    const hooks = {
+      ...app.hook("a", "pre-install,pre-upgrade", { weight: "5" }),
+      ...app.hook("b", "pre-install", { weight: "-1", "delete-policy": "hook-succeeded" }),
+      ...app.hook("c", "post-install,post-upgrade"),
+      ...app.hook("d", "post-delete"),
+      ...app.hook("test", "test"),
+    };
+    app.chart("1.0.0", hooks);
+    assert.match(
+      await app.said(),
+      /hooks-run: Its pre-install hooks will run: Job hooked\/hooked-b, Job hooked\/hooked-a/,
+    );
+    await app.apply();
+    assert.deepEqual(ran(), ["b", "a", "c"]);
+    const jobs = await sandbox.list({ apiVersion: "batch/v1", kind: "Job", namespace: "hooked" });
+    assert.deepEqual(
+      jobs.map(({ metadata }) => metadata.name),
+      ["hooked-a", "hooked-c"],
+    );
+    assert.equal((await app.plan()).work, undefined);
+
+    app.chart("2.0.0", { ...hooks, ...app.hook("fails", "post-upgrade") });
+    await assert.rejects(app.apply(), /post-upgrade hook failed[^]*the schema is locked/);
+    assert.match(await app.image(), /v1\.0\.0/);
+    ran();
+    app.chart("2.0.0", hooks);
+    await app.apply();
+    await app.driver.destroy();
+    assert.deepEqual(ran(), ["a", "c", "d"]);
+    assert.equal(await sandbox.get({ apiVersion: "v1", kind: "Namespace", name: "hooked" }), undefined);
+  });
+
+  test("has its CRDs upgraded after the checks, and kept with their objects and no delete hook", async () => {
+    const app = new Charted("storing");
+    const ran = app.watchHooks();
+    const kept = configMap("kept");
+    const rest = {
+      ...app.hook("wipe", "pre-delete"),
+      "templates/kept.yaml": {
+        ...kept,
+        metadata: { name: "kept", annotations: { "helm.sh/resource-policy": "keep" } },
+      },
+    };
+    const crdWith = (size: object) => {
+      const crd = app.crd();
+      crd.spec.versions[0].schema = { openAPIV3Schema: { type: "object", properties: { size } } };
+      return crd;
+    };
+    app.chart("1.0.0", { ...rest, "crds/widgets.yaml": crdWith({ type: "integer" }) });
+    await app.apply();
+    await sandbox.apply(app.widget("mine", { size: 7 }));
+    app.chart("2.0.0", { ...rest, "crds/widgets.yaml": crdWith({ type: "integer", maximum: 5 }) });
+    await assert.rejects(app.apply(), /mine/);
+    app.chart("2.0.0", { ...rest, "templates/widgets.yaml": crdWith({ type: "integer", description: "new" }) });
+    await app.apply();
+    assert.match(JSON.stringify(await sandbox.get(app.crd())), /"description":"new"/);
+
+    await app.driver.destroy();
+    assert.deepEqual(ran(), []);
+    assert.equal((await sandbox.get(app.widget("mine"))).size, 7);
+    assert.ok(await sandbox.get(app.ref("ConfigMap", "kept")));
+    assert.equal(await sandbox.get(app.deployment), undefined);
+  });
+
+  test("takes its Helm release over, with no pod restarted", async () => {
+    const app = new Charted("moving");
+    const ran = app.watchHooks();
+    const files = {
+      "crds/widgets.yaml": app.crd(),
+      "values.yaml": { replicas: 1 },
+      "templates/generated.yaml": generatedValues(),
+      ...app.hook("setup", "pre-install,pre-upgrade"),
+    };
+    const chart = app.chart("1.0.0", files);
+    const helm = async (...args: string[]) => {
+      const { code, output } = await sandbox.run("helm", [...args, "--namespace=elsewhere"]);
+      assert.equal(code, 0, output);
+    };
+    await helm("install", "old", chart, "--create-namespace", "--wait", "--set=replicas=2,auth.password=hunter2");
+    const state = async () => [
+      await podsIn(sandbox, "elsewhere"),
+      (await sandbox.get({ ...app.ref("Secret", "old"), namespace: "elsewhere" })).data,
+    ];
+    const before = await state();
+    assert.deepEqual(ran(), ["setup"]);
+
+    const { stdout } = await sandbox.run("pulumi-olm", ["import"]);
+    assert.match(
+      stdout,
+      /new olm\.Extension\("moving", \{[^]*releaseName: "old"[^]*password: config\.requireSecret\("moving-auth-password"\)/,
+    );
+    assert.doesNotMatch(stdout, /hunter2/);
+
+    app.options = { bundle: { chart }, adopt: true };
+    const said = await app.said({ config: { replicas: 2 } });
+    assert.match(said, /^helm-values-differ: .*elsewhere\/old.*: config\.auth\.password\. /);
+    const config = { replicas: 2, auth: { password: "hunter2" } };
+    assert.doesNotMatch(await app.said({ config }), /helm-values-differ/);
+    await app.apply({ config });
+    await helm("uninstall", "old");
+    assert.deepEqual([await state(), ran()], [before, []]);
+    assert.equal((await app.plan({ config })).work, undefined);
+
+    app.chart("2.0.0", files);
+    await app.apply({ config });
+    assert.deepEqual([(await state())[1], ran()], [before[1], ["setup"]]);
+  });
+
+  test("that is faulty gets one error, and reaches out to nothing", async (t) => {
+    const app = new Charted("faulty");
+    let requests = 0;
+    const server = await serveAt(
+      createServer((_request, response) => response.end(`${++requests}`)),
+      80,
+    );
+    t.after(server.stop);
+    const schema = {
+      properties: { replicas: { type: "integer" }, far: { $ref: `http://127.0.0.1:${server.ports[80]}/x.json` } },
+    };
+    const sub = {
+      "charts/db/Chart.yaml": { apiVersion: "v2", name: "db", version: "1.0.0" },
+      "charts/db/values.schema.json": schema,
+    };
+    const cases: [object, unknown, RegExp][] = [
+      [{ "values.schema.json": schema }, { replicas: "two", far: 1 }, /^render-invalid: .*config\.replicas/],
+      [sub, { db: { replicas: [] } }, /^render-invalid: .*config\.db\.replicas/],
+      [{ "values.yaml": { replicas: 1 } }, { replicsa: 1 }, /^config-key-unknown: .*config\.replicsa.*replicas/],
+      [
+        { "templates/x.yaml": '{{ required "give a licence" .Values.licence }}' },
+        {},
+        /^render-invalid: .*templates\/x\.yaml.*give a licence$/,
+      ],
+      [
+        { "Chart.yaml": { apiVersion: "v2", name: "faulty", version: "1.0.0", kubeVersion: "<1.20.0" } },
+        {},
+        /^render-invalid: .*kubeVersion: <1\.20\.0/,
+      ],
+    ];
+    for (const [files, config, expected] of cases) {
+      app.chart("1.0.0", files);
+      assert.match(await app.said({ config }), expected);
+    }
+    assert.equal(requests, 0);
+  });
+});
