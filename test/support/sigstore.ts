@@ -191,6 +191,48 @@ export async function startSigstore(cosign: Cosign) {
     rootFile,
     trustedRoot: JSON.stringify(root),
     stop,
+    /** As it is stored after Rekor v2 has logged it: by the hash of the signed bytes, with a timestamp for its time. */
+    async signedInRekorV2(imageDigest: string, subject: string) {
+      const key = await newKey();
+      const certificate = await signingCertificate(ca, ctLog, key.spki, { sub: subject, iss: ISSUER });
+      const rawBytes = certificate.toString("base64");
+      const payloadType = "application/vnd.in-toto+json";
+      const payload = JSON.stringify({
+        predicateType: "https://sigstore.dev/cosign/sign/v1",
+        subject: [{ digest: { sha256: imageDigest.slice(7) } }],
+      });
+      const signed = `DSSEv1 ${payloadType.length} ${payloadType} ${payload.length} ${payload}`;
+      const signature = key.sign(signed);
+      const sig = signature.toString("base64");
+      const hashedRekordV002 = {
+        data: { algorithm: "SHA2_256", digest: digest(signed).toString("base64") },
+        signature: { content: sig, verifier: { x509Certificate: { rawBytes }, keyDetails: "PKIX_ECDSA_P256_SHA_256" } },
+      };
+      const entry = { apiVersion: "0.0.2", kind: "hashedrekord", spec: { hashedRekordV002 } };
+      const { body, verification } = Object.values(logEntry(log, entry))[0]!;
+      const { rootHash, checkpoint } = verification.inclusionProof;
+      const logged = {
+        logId: { keyId: log.id.toString("base64") },
+        kindVersion: { kind: entry.kind, version: entry.apiVersion },
+        inclusionProof: {
+          treeSize: 1,
+          rootHash: hex(rootHash).toString("base64"),
+          checkpoint: { envelope: checkpoint },
+        },
+        canonicalizedBody: body,
+      };
+      const signedTimestamp = timestamp(clock, clockCertificate, der(4, digest(signature))).toString("base64");
+      const bundle = {
+        mediaType: "application/vnd.dev.sigstore.bundle.v0.3+json",
+        verificationMaterial: {
+          certificate: { rawBytes },
+          tlogEntries: [logged],
+          timestampVerificationData: { rfc3161Timestamps: [{ signedTimestamp }] },
+        },
+        dsseEnvelope: { payload: btoa(payload), payloadType, signatures: [{ sig }] },
+      };
+      return { mediaType: bundle.mediaType, blob: Buffer.from(JSON.stringify(bundle)).toString("base64") };
+    },
     /** `time` is who vouches for the time of signing. */
     async sign(image: string, subject: string, layout: Layout, time: "log" | "timestamp" | "nobody" = "log") {
       const claims = { iss: ISSUER, sub: subject, aud: "sigstore", exp: Math.floor(Date.now() / 1000) + 600 };
