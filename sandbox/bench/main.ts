@@ -4,12 +4,14 @@ import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { OlmError } from "../../provider/common/errors.js";
 import { connectCluster } from "../../provider/kube/cluster.js";
+import { chartsIn } from "../conformance/charts.js";
 import { corpusFolder, corpusSkip } from "../corpus.js";
 import type { Sandbox } from "../index.js";
 import { removeAtExit } from "../processes.js";
 import { table } from "../table.js";
 import { runTask } from "../task.js";
 import { measureCatalog } from "./catalog.js";
+import { compareCharts } from "./charts.js";
 import { comparisonTable, type Comparison } from "./comparison.js";
 import { withDistantCluster } from "./distant-cluster.js";
 import { measureLifecycle, type Contender } from "./lifecycle.js";
@@ -35,6 +37,7 @@ const FLAGS = {
   "config-group": { type: "boolean", default: false },
   quick: { type: "boolean", default: false },
   registry: { type: "string" },
+  charts: { type: "string" },
 } as const;
 
 interface Settings {
@@ -140,6 +143,18 @@ runTask(async (args) => {
     catalog: async () =>
       tableOf(catalogRows(await measureCatalog(CATALOG_BYTES), await measureCatalog(10 * CATALOG_BYTES))),
     scale: () => scale(settings),
+    ...(values.charts !== undefined && {
+      charts: () =>
+        compareCharts(
+          chartsIn(given(values.charts ?? ""), []),
+          [
+            "pulumi-olm",
+            ...(values.quick ? [] : (["Release"] as const)),
+            ...(values["config-group"] ? (["Chart"] as const) : []),
+          ],
+          settings,
+        ),
+    }),
     mirror: async () => tableOf(mirrorRows(await measureMirror(values.registry && given(values.registry)))),
   };
   try {

@@ -5,6 +5,7 @@ import { deployedReleases } from "../../provider/chart/releases.js";
 import { OlmError } from "../../provider/common/errors.js";
 import { someOf } from "../../provider/common/plural.js";
 import { parseYamlDocuments } from "../../provider/common/yaml.js";
+import { withEncodedData } from "../../provider/k8s/apply-quirks.js";
 import { describe, type KubeObject } from "../../provider/k8s/objects.js";
 import { inputsOf } from "../../provider/k8s/pod-inputs.js";
 import { connectCluster } from "../../provider/kube/cluster.js";
@@ -24,6 +25,7 @@ export interface ChartVersions {
   /** The folders or archives of its two highest versions, the lower first. */
   readonly paths: readonly string[];
   readonly valuesFile?: string;
+  readonly values?: unknown;
 }
 
 /** The charts in a folder laid out as `<chart>/<version>/` or `<chart>/<version>.tgz`, with an optional `<chart>/values.yaml`. */
@@ -36,9 +38,10 @@ export function chartsIn(root: string, only: readonly string[]): ChartVersions[]
       .sort((a, b) => a.localeCompare(b, "en", { numeric: true }))
       .map((name) => join(root, folder, name))
       .filter((path) => path.endsWith(".tgz") || existsSync(join(path, "Chart.yaml")));
-    const values = join(root, folder, "values.yaml");
+    const [valuesFile] = [join(root, folder, "values.yaml")].filter((path) => existsSync(path));
+    const [values] = valuesFile ? parseYamlDocuments(readFileSync(valuesFile, "utf8"), valuesFile) : [];
     const isWanted = paths.length > 0 && (only.length === 0 || only.includes(folder));
-    return isWanted ? { folder, paths: paths.slice(-2), valuesFile: existsSync(values) ? values : undefined } : [];
+    return isWanted ? { folder, paths: paths.slice(-2), valuesFile, values } : [];
   });
 }
 
@@ -53,15 +56,16 @@ function contentOf(live: KubeObject | undefined): unknown {
 }
 
 /** A simulated pod does nothing, so the Secrets that a hook or an operator would make are made for it. */
-function supplyInputs({ api }: Sandbox, namespace: string): () => void {
+export function supplyInputs({ api }: Sandbox): () => void {
   const supply = async (): Promise<void> => {
-    for (const pod of await api.list({ apiVersion: "v1", kind: "Pod", namespace }))
+    for (const pod of await api.list({ apiVersion: "v1", kind: "Pod" }))
       for (const input of inputsOf(pod).filter(({ ref, required }) => ref.kind === "Secret" && required)) {
-        if (await api.get(input.ref)) continue;
-        const { apiVersion, kind, metadata } = pod;
-        const secret = placeholderFor(input);
-        const ownerReferences = [{ apiVersion, kind, name: metadata.name, uid: metadata.uid ?? "" }];
-        await api.apply({ ...secret, metadata: { ...secret.metadata, namespace, ownerReferences } }, "conformance");
+        const [live, { name, namespace, uid = "" }] = [await api.get(input.ref), pod.metadata];
+        const owners = live?.metadata.ownerReferences ?? [];
+        if (live && (owners[0]?.kind !== "Pod" || owners.some((owner) => owner.uid === uid))) continue;
+        const secret = withEncodedData(placeholderFor(input));
+        const ownerReferences = [{ apiVersion: "v1", kind: "Pod", name, uid }];
+        await api.apply({ ...secret, metadata: { ...secret.metadata, namespace, ownerReferences } }, name);
       }
   };
   const timer = setInterval(() => void supply().catch(() => undefined), 1500);
@@ -74,13 +78,12 @@ function supplyInputs({ api }: Sandbox, namespace: string): () => void {
  */
 export async function tryChart(
   sandbox: Sandbox,
-  { folder, paths, valuesFile }: ChartVersions,
+  { folder, paths, valuesFile, values: config }: ChartVersions,
   timeoutSeconds: number,
 ): Promise<Trial> {
   const cluster = connectCluster({ kubeconfig: sandbox.kubeconfig });
   const newest = paths.at(-1) as string;
   const { name } = toChart(await readChartFiles(newest));
-  const [config] = valuesFile ? parseYamlDocuments(readFileSync(valuesFile, "utf8"), valuesFile) : [];
   const driver = new Driver(cluster, name);
   const versions: string[] = [];
   const up = async (chart: string, adopt?: true): Promise<ExtensionRecord> => {
@@ -96,7 +99,7 @@ export async function tryChart(
     const live = await Promise.all(inventory.map((entry) => sandbox.api.get(entry)));
     return live.flatMap((each) => each ?? []);
   };
-  const stopSupplying = supplyInputs(sandbox, name);
+  const stopSupplying = supplyInputs(sandbox);
   try {
     let record: ExtensionRecord | undefined;
     for (const path of paths) versions.push((record = await up(path)).installed?.version ?? "");
