@@ -94,8 +94,9 @@ const USERS_DATA = {
 
 const moment = fc.oneof(
   ...Object.entries({
-    write: 24,
-    delete: 8,
+    write: 30,
+    delete: 12,
+    "write to a Deployment": 2,
     "write to a CRD": 5,
     "write to a Database": 3,
     "write to a record": 7,
@@ -142,10 +143,19 @@ const fault: fc.Arbitrary<Fault> = fc.oneof(
 );
 
 const faults = fc.tuple(fault, rarely(3, fault)).map((both) => both.filter((each) => each !== undefined));
-const meanwhile = fc
-  .tuple(weighted<EditName>({ "add app": 3, "add an operand": 2, "take over db": 2, "add db": 1 }), moment)
-  .map(([edit, when]) => ({ edit, ...when }));
-const command = { faults: rarely(2, faults), oldestFirst: flag(2), meanwhile: rarely(6, meanwhile) };
+
+function meanwhile(edits: Partial<Record<EditName, number>>): fc.Arbitrary<Command["meanwhile"]> {
+  return fc.tuple(weighted(edits), moment).map(([edit, when]) => ({ edit, ...when }));
+}
+
+const command = {
+  faults: rarely(2, faults),
+  oldestFirst: flag(2),
+  meanwhile: rarely(
+    6,
+    meanwhile({ "add app": 3, "add an operand": 2, "take over db": 2, "add db": 1, "remove db": 2 }),
+  ),
+};
 
 function up(
   stack: StackName,
@@ -233,22 +243,40 @@ const steps = fc.array(fc.oneof({ weight: 1, arbitrary: userStep }, { weight: 3,
   maxLength: 6,
 });
 
-function firstInstall(opening: Trunk["opening"], edit: EditName): fc.Arbitrary<Trunk> {
-  return fc
-    .tuple(up("prod", OF_PROD, [edit, "add an operand"]), rarely(2, steps))
-    .map(([first, rest = []]) => ({ opening, steps: [first, ...rest] }));
+function startingWith(opening: Trunk["opening"], start: fc.Arbitrary<Run>): fc.Arbitrary<Trunk> {
+  return fc.tuple(start, rarely(2, steps)).map(([first, rest = []]) => ({ opening, steps: [first, ...rest] }));
 }
+
+/** What follows a run that ended halfway, or that raced another, is too rare to be left to chance. */
+function cutShort(start: Run): fc.Arbitrary<Run> {
+  return fc
+    .tuple(fc.constantFrom("kill after a write", "kill before a write", "outage"), moment)
+    .map(([kind, when]) => ({ ...start, faults: [{ fault: kind, ...when }] }));
+}
+
+const raceForDb: fc.Arbitrary<Run> = fc.oneof(
+  meanwhile({ "remove db": 1 }).map((rival): Run => ({
+    do: "up",
+    stack: "other",
+    edits: ["add app"],
+    meanwhile: rival,
+  })),
+  meanwhile({ "add app": 1 }).map((rival): Run => ({ do: "destroy", stack: "prod", meanwhile: rival })),
+);
 
 export const trunks: fc.Arbitrary<Trunk> = fc.oneof(
   {
-    weight: 8,
+    weight: 10,
     arbitrary: fc.record({
       opening: fc.constantFrom(...(Object.keys(OPENINGS).slice(2) as Trunk["opening"][])),
       steps,
     }),
   },
-  { weight: 2, arbitrary: firstInstall("an empty cluster", "add db") },
-  { weight: 1, arbitrary: firstInstall("db run by hand", "adopt db") },
+  { weight: 2, arbitrary: startingWith("an empty cluster", up("prod", OF_PROD, ["add db", "add an operand"])) },
+  { weight: 1, arbitrary: startingWith("db run by hand", up("prod", OF_PROD, ["adopt db"])) },
+  { weight: 1, arbitrary: startingWith("db run by hand", cutShort({ do: "up", stack: "prod", edits: ["adopt db"] })) },
+  { weight: 1, arbitrary: startingWith("db and an operand", cutShort({ do: "destroy", stack: "prod" })) },
+  { weight: 1, arbitrary: startingWith("db and an operand", raceForDb) },
 );
 
 export const branches: fc.Arbitrary<Branch> = fc.record({

@@ -177,6 +177,19 @@ export function reasonsToFail({ before: store, stack, declared }: Witnessed): st
   return Object.entries(reasons).flatMap(([reason, holds]) => (holds ? reason : []));
 }
 
+/** After an update that has installed or changed db, its webhook can be called and its Job has done its work. */
+export function unfinished({ calls, declared: { db }, after: store }: Witnessed): string[] {
+  if (!db || !calls.some((call) => call.method !== "delete" && subjectOf(call) === "db")) return [];
+  return [
+    db.version >= "2" &&
+      !webhooksIn(store).some((each) => each.service?.namespace === db.namespace && isTrusted(store, each)) &&
+      "db has no webhook that trusts its certificate",
+    db.prerequisites !== undefined &&
+      !dig(store.get("Secret", "credentials", db.namespace), "data", JOBS_KEY) &&
+      "the Job hasn't filled its Secret",
+  ].filter((problem) => problem !== false);
+}
+
 /** How the cluster differs from the program. */
 export function divergences(store: Store, program: Program, forgotten: Forgotten): string[] {
   const ofExtensions = PACKAGES.flatMap((name) => {
@@ -190,13 +203,6 @@ export function divergences(store: Store, program: Program, forgotten: Forgotten
       running.join() !== `${imageOf(name, spec.version)} in ${spec.namespace}` && `${name} runs [${running.join()}]`,
       (record?.phase !== "Installed" || record.installed?.version !== spec.version) &&
         `the record of ${name} says ${record?.phase} at ${record?.installed?.version}`,
-      name === "db" &&
-        spec.version >= "2" &&
-        !webhooksIn(store).some((each) => each.service?.namespace === spec.namespace && isTrusted(store, each)) &&
-        "db has no webhook that trusts its certificate",
-      spec.prerequisites !== undefined &&
-        !dig(store.get("Secret", "credentials", spec.namespace), "data", JOBS_KEY) &&
-        "the Job hasn't filled its Secret",
       ...prerequisitesOf(spec).map(
         ({ object }) =>
           !store.get(groupKindOf(object), object.metadata.name, spec.namespace) && `${describe(object)} is missing`,

@@ -18,6 +18,7 @@ import {
   reasonsToFail,
   refusedLate,
   strandedOperands,
+  unfinished,
   unlisted,
 } from "./invariants.js";
 import { BROKEN_VERSION, PACKAGES } from "./operators.js";
@@ -237,10 +238,10 @@ export class World {
       insist(reasons.length === 0 ? errors.map((error) => `a healthy run failed: ${error}`) : []);
       for (const reason of reasons) count(`failed, as ${reason}`);
       insist([...refusedLate(run), ...notRolledBack(run)]);
-    } else if (
-      previewed &&
-      !run.calls.some(({ method, resource }) => method === "delete" && resource.kind !== "Operand")
-    ) {
+      return;
+    }
+    insist(unfinished(run));
+    if (previewed && !run.calls.some(({ method, resource }) => method === "delete" && resource.kind !== "Operand")) {
       // Pulumi previews no delete with its provider, so a removal has no previewed actions.
       insist(departuresFrom(previewed, run.writes));
       if (previewed.length > 0) count("checked: the update did as previewed");
