@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join, relative, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
@@ -14,6 +14,7 @@ const SUITES = ["test/unit", "test/corpus", "test/e2e"];
 /** Runs only when asked for, as its first run builds OLM and real operators. */
 const REAL_SUITE = "test/real";
 
+const SLOWEST = /^test\/e2e\/(package|faults|released|report|round-trips|resilience|operand|safety|sets)/;
 const MOST_FILES_AT_ONCE = 6;
 
 const isInside = (file: string, path: string): boolean => file === path || file.startsWith(`${path}/`);
@@ -36,16 +37,10 @@ function selectFiles(paths: readonly string[]): string[] {
   return wanted.length === 0 ? all : all.filter((file) => wanted.some((path) => isInside(file, path)));
 }
 
-/** A Pulumi command takes seconds, and most other tests take less, so these count for a file's length. */
-function pulumiCommandsIn(file: string): number {
-  const source = readFileSync(join(checkout, file), "utf8");
-  return source.includes("support/stack.js") ? source.split(/\.(?:up|preview|refresh|destroy)\(/).length : 0;
-}
-
 /** The long files start first, so that no core waits for one of them at the end. */
 function longestFirst(files: readonly string[]): string[] {
-  const lengths = new Map(files.map((file) => [file, isInside(file, "test/e2e") ? 1 + pulumiCommandsIn(file) : 0]));
-  return files.toSorted((a, b) => Number(lengths.get(b)) - Number(lengths.get(a)));
+  const rank = (file: string): number => (SLOWEST.test(file) ? 0 : isInside(file, "test/e2e") ? 1 : 2);
+  return files.toSorted((a, b) => rank(a) - rank(b));
 }
 
 function filesAtOnce(files: readonly string[]): number {

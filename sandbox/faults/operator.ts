@@ -44,7 +44,7 @@ export const OPERAND = { kind: "Widget", metadata: { name: "main" }, spec: { siz
 
 export const PREREQUISITES = [
   { object: { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "licence" }, data: { seats: "3" } } },
-  { object: { ...BYSTANDER, data: { owner: "the extension" } } },
+  { object: { ...BYSTANDER, data: { owner: "the extension" } }, createOnly: true },
 ];
 
 function crdOf(name: string, kind: string, scope: string, fields: readonly string[]): KubeObject {

@@ -12,6 +12,7 @@ const MOMENTS = {
   "write to a CRD": ({ path }) => path.includes("/customresourcedefinitions"),
   "write to a Database": ({ path }) => path.includes("/databases"),
   "write to a Deployment": ({ path }) => path.includes("/deployments"),
+  "write to a Secret": ({ path }) => path.includes("/secrets"),
   "write to a record": ({ path }) => path.startsWith("/apis/pulumi-olm.dev/"),
 } satisfies Record<string, (request: ApiRequest) => boolean>;
 

@@ -95,7 +95,8 @@ const USERS_DATA = {
 const moment = fc.oneof(
   ...Object.entries({
     write: 30,
-    delete: 12,
+    delete: 14,
+    "write to a Secret": 2,
     "write to a Deployment": 2,
     "write to a CRD": 5,
     "write to a Database": 3,

@@ -62,7 +62,10 @@ function csvOf(name: PackageName, version: string, previous: string | undefined)
   ];
   const template = {
     metadata: { labels },
-    spec: { serviceAccountName: name, containers: [{ name: "manager", image: imageOf(name, version), env }] },
+    spec: {
+      serviceAccountName: name === "db" ? name : undefined,
+      containers: [{ name: "manager", image: imageOf(name, version), env }],
+    },
   };
   return {
     apiVersion: "operators.coreos.com/v1alpha1",
@@ -86,6 +89,7 @@ function manifestsOf(name: PackageName, version: string): KubeObject[] {
   if (name === "app") return [];
   const settings = { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "settings" }, data: { mode: "old" } };
   return [
+    { apiVersion: "v1", kind: "ServiceAccount", metadata: { name } },
     crdOf("Database", version < "2" ? ["v1"] : ["v1", "v2"]),
     ...(version < "3" ? [crdOf("Backup", ["v1"])] : []),
     ...(version < "2" ? [settings] : []),

@@ -32,14 +32,16 @@ test("the conformance run tells good bundles from defective ones, and from failu
     { package: "good", version: "1.10.0", installModes: ["SingleNamespace"], crds: [crd()], webhooks: [{}] },
     { package: "needy", edit: (csv) => (deploymentOf(csv).template.spec.containers[0].envFrom = envFrom) },
     { package: "ancient", crds: [{ ...crd({ kind: "Relic" }), apiVersion: "apiextensions.k8s.io/v1beta1" }] },
-    { package: "stuck", ...BROKEN },
+    { package: "misnamed", ...BROKEN },
+    { package: "stuck", image: "example.com/operator:crash" },
   ]);
   const { code, output, stdout } = await conformance(root);
   assert.match(stdout, /^\| good +\| 1\.10\.0 +\| \d+ +\| ok +\|/m, output);
   assert.match(stdout, /^\| aggregated .*\| ok +\|/m);
   assert.match(stdout, /^\| needy .*\| ok with input .*ConfigMap needy\/settings/m);
   assert.match(stdout, /^\| ancient .*\| defect .*v1beta1/m);
-  assert.match(stdout, /^\| stuck .*\| FAILED .*can't pull/m);
+  assert.match(stdout, /^\| misnamed .*\| defect .*InvalidImageName/m);
+  assert.match(stdout, /^\| stuck .*\| FAILED .*crash/im);
   assert.match(stdout, /^The cluster is as it was/m);
   assert.equal(code, 1);
 });
