@@ -13,4 +13,8 @@ const operator = new olm.Extension(config.get("package") ?? "grafana-operator", 
   version: config.get("version"),
 });
 
+// A Helm chart is an extension too, from a folder, an archive or oci://host/path/name:version.
+const chart = config.get("chart");
+if (chart) new olm.Extension("chart", { bundle: { chart }, config: config.getObject("values") });
+
 export const { version, latestVersion, namespace } = operator;

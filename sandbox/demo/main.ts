@@ -19,22 +19,23 @@ The sandbox is gone. To try things in one of your own:
 examples/README.md has more.`;
 
 /** Each step's title and commands. No argument holds a space. */
-function steps(catalog: string): [string, ...string[]][] {
+function steps(catalog: string, chart: string): [string, ...string[]][] {
   return [
     [
-      "Point the quickstart example at the sample catalog",
+      "Point the quickstart example at an OLM bundle of the sample catalog, and at a Helm chart",
       "pulumi stack init demo",
       `pulumi config set-all --plaintext catalog=${catalog} --plaintext package=greeter --plaintext version=1.0.0`,
+      `pulumi config set chart ${chart}`,
     ],
     ["See what would be installed", "pulumi preview"],
     [
-      "Install it, and wait until it is ready",
+      "Install both, and wait until they are ready",
       "pulumi up --yes --skip-preview",
       "kubectl get extensions.pulumi-olm.dev",
       "kubectl get deployments --namespace greeter",
     ],
     ["Review an upgrade: this one wants to read Secrets", "pulumi config set version 1.1.0", "pulumi preview --diff"],
-    ["Remove it", "pulumi destroy --yes --skip-preview", "kubectl get deployments --all-namespaces"],
+    ["Remove them", "pulumi destroy --yes --skip-preview", "kubectl get deployments --all-namespaces"],
   ];
 }
 
@@ -44,6 +45,7 @@ async function rootProjectIn(sandbox: Sandbox): Promise<string> {
   await mkdir(folder);
   await copyFile(join(checkout, "Pulumi.yaml"), join(folder, "Pulumi.yaml"));
   for (const name of ["examples", "node_modules"]) await symlink(join(checkout, name), join(folder, name));
+  await symlink(join(checkout, "sandbox/demo/charts"), join(folder, "charts"));
   return folder;
 }
 
@@ -62,7 +64,7 @@ runTask(async (args) => {
   try {
     const [catalog, project] = await Promise.all([pushSampleCatalog(sandbox.registry), rootProjectIn(sandbox)]);
     console.log("The control plane, the registry and Pulumi are real. The node is simulated: it runs no image.");
-    for (const [title, ...commands] of steps(catalog)) {
+    for (const [title, ...commands] of steps(catalog, join(project, "charts/stamps"))) {
       console.log(`\n${styleText("bold", `# ${title}`)}`);
       for (const command of commands) await show(command, project, sandbox.env);
     }

@@ -17,6 +17,7 @@ test("the demo installs, reviews and removes an operator, type-checked, and leav
   const after = (command: string) => stdout.split(/^\$ /m).find((part) => part.startsWith(`${command}\n`)) ?? output;
   assert.match(after("pulumi preview"), /Extension greeter +create/);
   assert.match(after("kubectl get extensions.pulumi-olm.dev"), /^greeter +1\.0\.0 /m);
+  assert.match(after("kubectl get extensions.pulumi-olm.dev"), /^stamps +0\.1\.0 /m);
   assert.match(after("kubectl get deployments --namespace greeter"), /^greeter +1\/1 /m);
   assert.match(after("pulumi preview --diff"), /version *: "1\.0\.0" => "1\.1\.0"/);
   assert.match(after("pulumi preview --diff"), /\+ .*cluster: secrets.*: "get"/);
