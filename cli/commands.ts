@@ -1,6 +1,6 @@
 import type { Command } from "./command.js";
 import { DETAILS } from "./details.js";
-import { flagHelp, SHARED_FLAGS, VERIFY_FLAGS } from "./flags.js";
+import { BUNDLE_FLAGS, flagHelp, SHARED_FLAGS, VERIFY_FLAGS } from "./flags.js";
 import { DEFAULT_CATALOG } from "./sources.js";
 import { columns, indented } from "./text.js";
 
@@ -33,7 +33,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
       usage: "render <package>",
       summary: "Print the objects of a package, or of --bundle, as YAML",
       flags: [
-        "bundle",
+        ...BUNDLE_FLAGS,
         "channel",
         "version",
         "namespace",
@@ -57,7 +57,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
     {
       usage: "images <package...>",
       summary: "List the images to mirror for an air-gapped install of packages, or of --bundle",
-      flags: ["bundle", "channel", "version", "no-dependencies"],
+      flags: [...BUNDLE_FLAGS, "channel", "version", "no-dependencies"],
       examples: ["images grafana-operator --version 5.15.1"],
       details: DETAILS.images,
       load: async () => (await import("./images.js")).images,
@@ -68,7 +68,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
     {
       usage: "types <package>",
       summary: "Print TypeScript types of the custom resources of a package, or of --bundle",
-      flags: ["bundle", "channel", "version"],
+      flags: [...BUNDLE_FLAGS, "channel", "version"],
       examples: ["types grafana-operator --version 5.15.1 > grafana.ts"],
       details: DETAILS.types,
       load: async () => (await import("./types.js")).types,
@@ -79,7 +79,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
     {
       usage: "update [package[@range]...]",
       summary: "Create or move the file of --lock, with dependencies and upgrade hops",
-      flags: ["lock", "channel", "remove", "provided", "pin-images", "skip-image", ...VERIFY_FLAGS],
+      flags: ["lock", "channel", "remove", "provided", "upgrade-through", "pin-images", "skip-image", ...VERIFY_FLAGS],
       examples: [
         "update grafana-operator@5.x --lock olm.lock.json --catalog quay.io/operatorhubio/catalog:latest",
         "update --lock olm.lock.json --catalog quay.io/operatorhubio/catalog:latest",

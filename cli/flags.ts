@@ -15,6 +15,11 @@ export const FLAGS = {
   channel: { value: "name", help: "The channel (default: the package's own)" },
   version: { value: "range", help: "A version or a range (default: the latest)" },
   bundle: { value: "image|folder", help: "One bundle, in place of a package and a catalog" },
+  chart: {
+    value: "path|url",
+    help: "The same, for a Helm chart: a folder, an archive or oci://host/path/name:version",
+  },
+  manifests: { value: "path|url", multiple: true, help: "The same, for plain manifests. --version says their version" },
   namespace: { value: "name", short: "n", help: "The operator's namespace (default: the bundle's suggestion)" },
   config: { value: "json", help: "The config option, or @file to read it as JSON or YAML" },
   certificates: { choices: ["self-signed", "cert-manager", "openshift"], help: "Who issues webhook certificates" },
@@ -28,6 +33,7 @@ export const FLAGS = {
   lock: { value: "file|version", help: "The lock file. For history, the version to print a lock for" },
   remove: { value: "package", multiple: true, help: "Take a package out of the lock" },
   provided: { value: "package|api", multiple: true, help: "A dependency that something else supplies" },
+  "upgrade-through": { choices: ["minors", "majors"], help: "Stop at a chart's last version of each on the way" },
   "pin-images": { help: "Also lock the digest of each pod and related image. The lock then stays that way" },
   to: { value: "prefix", help: "The registry to copy to, such as mirror.example.com/olm" },
   "to-dir": { value: "folder", help: "The OCI layout to copy to" },
@@ -55,6 +61,7 @@ export const FLAGS = {
   url: { value: "url", multiple: true, help: "The same, for catalogd or JSON Lines" },
   grpc: { value: "host:port", multiple: true, help: "The same, for an OLM v0 registry server" },
   "catalog-source": { value: "namespace/name", multiple: true, help: "The same, for a CatalogSource in the cluster" },
+  "helm-repository": { value: "url", multiple: true, help: "The same, for a Helm repository or oci://host/path" },
   "registry-mirror": { value: "from=to", multiple: true, help: "Pull catalogs and bundles from a mirror" },
   "mirror-set": { value: "file|folder", multiple: true, help: "Pull through the mirror sets that oc-mirror wrote" },
   "insecure-host": { value: "host", multiple: true, help: "Allow plain HTTP or an unverified certificate there" },
@@ -75,7 +82,19 @@ type ValueOf<F> = F extends { multiple: true }
 
 export type Flags = { readonly [Name in FlagName]?: ValueOf<(typeof FLAGS)[Name]> };
 
-const SOURCE_FLAGS = ["catalog", "image", "directory", "packages-directory", "url", "grpc", "catalog-source"] as const;
+const SOURCE_FLAGS = [
+  "catalog",
+  "image",
+  "directory",
+  "packages-directory",
+  "url",
+  "grpc",
+  "catalog-source",
+  "helm-repository",
+] as const;
+
+/** Each names one version of a package, in place of a catalog. */
+export const BUNDLE_FLAGS = ["bundle", "chart", "manifests"] as const;
 
 export const VERIFY_FLAGS = ["verify", "verify-key", "verify-issuer", "verify-subject", "trusted-root"] as const;
 

@@ -1,6 +1,7 @@
 import { referencedImages } from "../provider/bundle/referenced-images.js";
 import { compareText } from "../provider/common/json.js";
 import { renderDefault } from "../provider/formats/installable.js";
+import { imageOf } from "../provider/model/sources.js";
 import { isImageReference } from "../provider/oci/reference.js";
 import { usable } from "../provider/plan/catalog-states.js";
 import type { ExtensionRequest } from "../provider/plan/request.js";
@@ -26,7 +27,7 @@ async function usesOf({ request, steps, target }: Selection, warn: Invocation["w
   const entry = catalog?.index.package(request.package)?.bundles.find(({ name }) => name === target.name);
   // As the catalog spells it, not by digest, since that is what an install asks the mirror for.
   const source = entry?.source ?? request.options.bundle;
-  const own = source && "image" in source ? [source.image] : [];
+  const own = [(source && imageOf(source)) ?? []].flat();
   const { objects, images: pods } = await renderDefault(bundle);
   const related = [...bundle.relatedImages, ...(entry?.relatedImages ?? [])].filter(
     (image) => !own.includes(image) && !pods.includes(image),

@@ -77,7 +77,7 @@ async function catalogsOfCluster(
 }
 
 async function catalogsOfFlags(invocation: Invocation): Promise<Catalogs> {
-  const opened = await openCatalogs(invocation);
+  const opened = await openCatalogs(invocation, []);
   return { catalogs: opened.map(({ spec, index }) => ({ spec, content: index })), hasOutage: false };
 }
 

@@ -2,6 +2,7 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { CatalogLocation } from "../provider/catalog/source.js";
 import { OlmError } from "../provider/common/errors.js";
+import { OCI } from "../provider/model/sources.js";
 import { UsageError } from "./flags.js";
 
 /** A mistyped folder must not become a pull from Docker Hub, so an image has to name its registry. */
@@ -40,6 +41,7 @@ export function imageOrFolder(value: string): { image: string } | { directory: s
 }
 
 function guessed(value: string): CatalogLocation {
+  if (value.startsWith(OCI)) return { helmRepository: value };
   if (/^https?:\/\//i.test(value)) return { url: value };
   if (HOST_AND_PORT.test(value)) return { grpc: value };
   const location = imageOrFolder(value);
@@ -55,6 +57,7 @@ function guessed(value: string): CatalogLocation {
 export function locationOf(flag: string, value: string): CatalogLocation {
   if (flag === "catalog") return guessed(value);
   if (flag === "packages-directory") return { packagesDirectory: value };
+  if (flag === "helm-repository") return { helmRepository: value };
   if (flag !== "catalog-source") return { [flag]: value } as CatalogLocation;
   const [, namespace, name] = /^([^/]+)\/([^/]+)$/.exec(value) ?? [];
   if (!namespace || !name) throw new UsageError("--catalog-source must be written as namespace/name.");
@@ -63,7 +66,9 @@ export function locationOf(flag: string, value: string): CatalogLocation {
 
 /** Without a URL's login and query, which may be credentials. */
 export function shownLocation(location: CatalogLocation): CatalogLocation {
-  return "url" in location ? { url: location.url.replace(/\/\/[^/]*@/, "//").replace(/\?.*/, "") } : location;
+  const shown = (url: string): string => url.replace(/\/\/[^/]*@/, "//").replace(/\?.*/, "");
+  if ("helmRepository" in location) return { helmRepository: shown(location.helmRepository) };
+  return "url" in location ? { url: shown(location.url) } : location;
 }
 
 /** What messages call a catalog. Two catalogs may get the same name. */

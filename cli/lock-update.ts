@@ -1,4 +1,6 @@
 import { OlmError } from "../provider/common/errors.js";
+import { withApis, type Property } from "../provider/model/properties.js";
+import { isPlain } from "../provider/model/sources.js";
 import type { LockedPackage } from "../provider/plan/lock.js";
 import {
   compareVersions,
@@ -36,6 +38,9 @@ export interface UpdateInput {
   readonly wanted?: readonly Wanted[];
   readonly catalogs: readonly RankedCatalog[];
   readonly provided: readonly string[];
+  /** By package. */
+  readonly chartApis?: ReadonlyMap<string, readonly Property[]>;
+  readonly upgradeThrough?: Policy["upgradeThrough"];
 }
 
 export interface Resolution {
@@ -56,6 +61,8 @@ export function liesBehind(range: string, { bundles }: LockedPackage, available:
 
 /** A package with a range was asked for by name. Another is a dependency while something needs it. */
 function isDependency({ locked, bundle }: Current, all: readonly Current[]): boolean {
+  // No catalog lists a chart's APIs, so only a request brings them to the resolver.
+  if (locked.bundles.slice(-1).some(({ source }) => isPlain(source))) return false;
   return locked.range === undefined && all.some((other) => unmetWithout(bundle, other.bundle, []).length > 0);
 }
 
@@ -75,15 +82,29 @@ function rootsOf(current: readonly Current[]): Current[] {
 }
 
 /** Resolves as a set would on a cluster that runs the lock. A package that isn't wanted moves only if another needs that. */
-export function resolveUpdate({ current, wanted, catalogs, provided }: UpdateInput): Resolution {
+export function resolveUpdate(input: UpdateInput): Resolution {
+  const { wanted, catalogs, provided, chartApis, upgradeThrough } = input;
+  const current = input.current.map((each) => {
+    const apis = chartApis?.get(each.bundle.package);
+    return apis ? { ...each, bundle: withApis(each.bundle, apis) } : each;
+  });
   const roots = rootsOf(current);
   const everything = roots.map(({ locked, bundle }) => ({ package: bundle.package, range: locked.range }));
-  const policy: Policy = { catalogs, updatePolicy: "automatic", provided, forces: () => false };
+  const policy: Policy = { catalogs, updatePolicy: "automatic", upgradeThrough, provided, forces: () => false };
   const asked: readonly Wanted[] = wanted ?? everything;
   const requests = asked.map(({ package: name, range, channel, back, isDowngrade }): PackageRequest => {
     const own = current.find(({ bundle }) => bundle.package === name)?.bundle.provided ?? provided;
     const forces: Policy["forces"] = (check) => isDowngrade === true && check === "upgradeEdges";
-    return { ...policy, forces, provided: own, package: name, version: range, channel, fixed: back };
+    return {
+      ...policy,
+      forces,
+      provided: own,
+      package: name,
+      version: range,
+      channel,
+      fixed: back,
+      apis: chartApis?.get(name),
+    };
   });
   const dependencies = current.filter((each) => !roots.includes(each)).map(({ bundle }) => bundle.package);
   const unneeded: string[] = [];

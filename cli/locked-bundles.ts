@@ -1,17 +1,21 @@
+import type { CatalogBundle } from "../provider/catalog/model.js";
 import type { OpenedCatalog } from "../provider/catalog/source.js";
 import { allFinished } from "../provider/common/async.js";
 import { OlmError } from "../provider/common/errors.js";
+import type { Property } from "../provider/model/properties.js";
 import type { Pin } from "../provider/model/record.js";
 import { fetchPinned } from "../provider/plan/bundles.js";
 import { usable } from "../provider/plan/catalog-states.js";
+import { apisOfChart } from "../provider/plan/chart-apis.js";
 import type { LockedPackages } from "../provider/plan/lock.js";
 import type { ExtensionRequest } from "../provider/plan/request.js";
 import { withTheirApis } from "../provider/plan/selection-context.js";
+import { selectAlone } from "../provider/plan/standalone.js";
 import { usablePackage } from "../provider/resolve/candidate.js";
 import type { InstalledPackage, RankedCatalog } from "../provider/resolve/index.js";
 import type { Invocation } from "./command.js";
 import { UsageError } from "./flags.js";
-import type { Current } from "./lock-update.js";
+import type { Current, Wanted } from "./lock-update.js";
 import { openCatalogs } from "./sources.js";
 import { signerOf } from "./verify.js";
 
@@ -26,11 +30,11 @@ export class LockedBundles {
     this.catalogs = usable(opened);
   }
 
-  static async open(invocation: Invocation): Promise<LockedBundles> {
+  static async open(invocation: Invocation, packages: readonly string[]): Promise<LockedBundles> {
     // A lock doesn't name its catalogs, and the public one may have another's package of the same name.
     if (invocation.sources.length === 0 && !invocation.env.PULUMI_OLM_CATALOG)
       throw new UsageError("Name the lock's catalogs with --catalog, or set PULUMI_OLM_CATALOG.");
-    return new LockedBundles(await openCatalogs(invocation), invocation);
+    return new LockedBundles(await openCatalogs(invocation, packages), invocation);
   }
 
   /** `--provided`, and the packages that a pin remembers as provided. */
@@ -59,6 +63,28 @@ export class LockedBundles {
       ...(pin.addedProperties ?? []),
     ];
     return { ...pin, package: name, channel, properties, provided: withTheirApis(this.provided(pin), [pin]) };
+  }
+
+  /**
+   * The APIs that the charts among these packages provide with their default values. Only a bundle can need one, so
+   * nothing is rendered where all are charts.
+   */
+  async chartApis(packages: LockedPackages, wanted: readonly Wanted[] = []): Promise<Map<string, Property[]>> {
+    const pinOf = (name: string): Pin | undefined =>
+      Object.hasOwn(packages, name) ? packages[name]?.bundles.at(-1) : undefined;
+    const listedAs = (name: string): CatalogBundle[] =>
+      this.catalogs.flatMap((catalog) => usablePackage(catalog, name)?.bundles ?? []);
+    const names = [...new Set([...Object.keys(packages), ...wanted.map((each) => each.package)])];
+    const charts = names.filter((name) => "chart" in ((pinOf(name) ?? listedAs(name)[0])?.source ?? {}));
+    const entries = (charts.length < names.length ? charts : []).map(async (name): Promise<[string, Property[]]> => {
+      const [request, pin] = [this.requestFor(name), pinOf(name)];
+      const version = wanted.find((each) => each.package === name)?.range;
+      const bundle = pin
+        ? await fetchPinned(request, pin)
+        : (await selectAlone({ ...request, options: { ...request.options, version } })).bundle;
+      return [name, (await apisOfChart(request, bundle, undefined)) ?? []];
+    });
+    return new Map(await allFinished(entries));
   }
 
   current(packages: LockedPackages): Promise<Current[]> {

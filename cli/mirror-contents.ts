@@ -5,6 +5,7 @@ import { readLayout } from "../provider/mirror/layout.js";
 import { nameOf, type Artifact } from "../provider/mirror/model.js";
 import { readImage, readSignatures, type WantedImage } from "../provider/mirror/registry-source.js";
 import type { Pin } from "../provider/model/record.js";
+import { imageOf, isLocal, isPlain, placesOf } from "../provider/model/sources.js";
 import { parseReference } from "../provider/oci/reference.js";
 import type { LockedPackages } from "../provider/plan/lock.js";
 import type { Invocation } from "./command.js";
@@ -15,11 +16,16 @@ import { requireSigned, signerOf } from "./verify.js";
 /** The images that the lock itself names. */
 function listedIn({ source, images = {} }: Pin): WantedImage[] {
   const pinned = Object.entries(images).map(([image, digest]) => ({ image, digest }));
-  return [...("image" in source ? [{ image: source.image }] : []), ...pinned];
+  const own = imageOf(source);
+  return [...(own ? [{ image: own }] : []), ...pinned];
 }
 
 function sourceWarning({ name, source }: Pin): string | undefined {
-  if ("image" in source) return undefined;
+  if (imageOf(source)) return undefined;
+  if ("chart" in source && !isLocal(source))
+    return `${name} comes from a repository over HTTP, and is no image. Put it in a Helm repository on the far side, and list that as a catalog beside the lock.`;
+  if (isPlain(source))
+    return `${name} is read from ${placesOf(source).join(", ")}, and is no image. The far side needs it at the same place.`;
   return "directory" in source
     ? `${name} is the folder ${source.directory}, and no image. Carry that folder with the project.`
     : `${name} came inline with its catalog, and is no image. The far side needs that catalog too.`;
@@ -27,7 +33,7 @@ function sourceWarning({ name, source }: Pin): string | undefined {
 
 async function wantedBy(packages: LockedPackages, invocation: Invocation): Promise<WantedImage[]> {
   const { sources, flags, warn } = invocation;
-  const catalogs = sources.length > 0 ? await openCatalogs(invocation) : [];
+  const catalogs = sources.length > 0 ? await openCatalogs(invocation, Object.keys(packages)) : [];
   const { registry, ...pulling } = pullOptionsOf(invocation);
   const verify = signerOf(invocation, "bundles");
   const pins = Object.entries(packages).flatMap(([name, { bundles }]) => bundles.map((pin) => ({ name, pin })));
@@ -64,7 +70,7 @@ export async function contentsOfLock(packages: LockedPackages, invocation: Invoc
   const wanted = await wantedBy(packages, invocation);
   invocation.progress(`Reading the manifests of ${countOf(wanted.length, "image")}`);
   const pins = Object.values(packages).flatMap((locked) => locked.bundles);
-  const bundles = new Set(pins.flatMap(({ source }) => ("image" in source ? source.image : [])));
+  const bundles = new Set(pins.flatMap(({ source }) => imageOf(source) ?? []));
   const [bundleSigner, imageSigner] = [signerOf(invocation, "bundles"), signerOf(invocation, "images")];
   const read = async (one: WantedImage): Promise<Artifact[]> => {
     const image = await readImage(one, options);

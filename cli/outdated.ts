@@ -33,9 +33,10 @@ export async function outdated(invocation: Invocation): Promise<Answer> {
   const unknown = words.filter((word) => !names.includes(word));
   if (unknown.length > 0)
     throw new OlmError(unknown.map((word) => `${path} has no ${word}.${didYouMean(word, names)}`));
-  const bundles = await LockedBundles.open(invocation);
+  const bundles = await LockedBundles.open(invocation, names);
   const current = await bundles.current(packages);
-  const { members } = resolveUpdate({ current, catalogs: bundles.catalogs, provided: bundles.provided() });
+  const chartApis = await bundles.chartApis(packages);
+  const { members } = resolveUpdate({ current, catalogs: bundles.catalogs, provided: bundles.provided(), chartApis });
   const shown = members.filter((member) => words.length === 0 || words.includes(member.package));
   invocation.show(shown.flatMap(({ findings }) => findings).filter(({ severity }) => severity !== "info"));
   const rows = shown

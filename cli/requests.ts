@@ -5,7 +5,7 @@ import type { ExtensionOptions } from "../provider/plan/options.js";
 import type { ExtensionRequest } from "../provider/plan/request.js";
 import { parseUserRange } from "../provider/resolve/index.js";
 import type { Invocation } from "./command.js";
-import { UsageError } from "./flags.js";
+import { BUNDLE_FLAGS, UsageError, type Flags } from "./flags.js";
 import { imageOrFolder } from "./locations.js";
 import { openCatalogs, registryOf } from "./sources.js";
 
@@ -19,11 +19,13 @@ export function rangeProblems(version: string | undefined): readonly string[] {
 }
 
 function usageProblems({ words, flags, sources }: Invocation, several: boolean): string[] {
-  const { bundle, channel, version, namespace } = flags;
+  const { channel, version, namespace } = flags;
+  const [bundle, other] = BUNDLE_FLAGS.filter((name) => flags[name]);
   const rules: [broken: unknown, problem: string][] = [
     [!bundle && words.length === 0, 'Name a package. "pulumi-olm search" lists them.'],
-    [bundle && words.length > 0, "Give either a package or --bundle."],
-    [bundle && (channel ?? sources.length > 0), "--bundle takes no catalog or channel."],
+    [other, `Give either --${bundle} or --${other}.`],
+    [bundle && words.length > 0, `Give either a package or --${bundle}.`],
+    [bundle && (channel ?? sources.length > 0), `--${bundle} takes no catalog or channel.`],
     [words.length > 1 && !several, `Name only one package, not ${words.join(", ")}.`],
     [words.length > 1 && several && (channel ?? version), "--channel and --version apply to one package only."],
   ];
@@ -32,6 +34,12 @@ function usageProblems({ words, flags, sources }: Invocation, several: boolean):
     ...(namespace === undefined ? [] : dnsLabel(namespace, "--namespace")),
     ...rangeProblems(version),
   ];
+}
+
+function bundleOf({ bundle, chart, manifests, version = "0.0.0" }: Flags): ExtensionOptions["bundle"] {
+  if (manifests) return { manifests, version };
+  if (chart) return { chart };
+  return bundle ? imageOrFolder(bundle) : undefined;
 }
 
 /** What the command line asks for: one request for each package that it names, or for its bundle. */
@@ -43,17 +51,17 @@ export async function requestsOf(
   if (problems.length > 0) throw new UsageError(problems);
   const { words, flags, progress: onProgress, registries: session } = invocation;
   const options = { ...more, channel: flags.channel, version: flags.version, namespace: flags.namespace };
-  if (flags.bundle) {
-    const bundle = imageOrFolder(flags.bundle);
+  const bundle = bundleOf(flags);
+  if (bundle) {
     const request = {
       options: { ...options, bundle, registry: registryOf(invocation) },
       catalogs: [],
       onProgress,
       session,
     };
-    return [{ ...request, package: (await fetchBundle({ ...request, package: "" }, bundle)).bundle.package }];
+    return [{ ...request, package: (await fetchBundle({ ...request, package: "manifests" }, bundle)).bundle.package }];
   }
-  const catalogs = await openCatalogs(invocation);
+  const catalogs = await openCatalogs(invocation, words);
   return [...new Set(words)].map((name): ExtensionRequest => ({
     package: name,
     options,

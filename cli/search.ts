@@ -1,6 +1,7 @@
 import type { PackageSummary } from "../provider/catalog/model.js";
 import { compareText } from "../provider/common/json.js";
 import { didYouMean } from "../provider/common/suggest.js";
+import { graphOf } from "../provider/resolve/graph.js";
 import { channelOrder, versionText } from "../provider/resolve/index.js";
 import { Exit, type Answer, type Invocation } from "./command.js";
 import { openCatalogs, type ReadCatalog } from "./sources.js";
@@ -26,7 +27,7 @@ function rankOf(
 function hitOf(summary: PackageSummary, { spec, index }: ReadCatalog): Hit {
   const pkg = summary.broken === undefined ? index.package(summary.name) : undefined;
   const channel = pkg?.channels.find(({ name }) => name === pkg.defaultChannel);
-  const head = pkg && channel && channelOrder(pkg, channel)[0];
+  const head = pkg && channel && (graphOf(pkg, channel).heads[0] ?? channelOrder(pkg, channel)[0]);
   return { ...summary, version: head && versionText(head), catalog: spec.name };
 }
 
@@ -41,8 +42,12 @@ function tableOf(hits: readonly Hit[], withCatalog: boolean): string {
 }
 
 export async function search(invocation: Invocation): Promise<Answer> {
-  const catalogs = await openCatalogs(invocation);
   const words = invocation.words.flatMap((word) => word.toLowerCase().match(/\S+/g) ?? []);
+  const catalogs = await openCatalogs(invocation, words.length > 0 ? [words.join("-")] : []);
+  for (const { spec } of catalogs.filter((catalog) => catalog.withPackages))
+    invocation.warn(
+      `${spec.name} is a registry, which can't list its charts. Only a chart's whole name is found there.`,
+    );
   const hits = catalogs
     .flatMap((catalog) =>
       catalog.index.summaries().flatMap((summary) => {

@@ -4,6 +4,7 @@ import { OlmError, UnavailableError } from "../provider/common/errors.js";
 import { renderDefault, type Installable } from "../provider/formats/installable.js";
 import { gvkText } from "../provider/k8s/objects.js";
 import { errorsOf, warning } from "../provider/model/findings.js";
+import { imageOf } from "../provider/model/sources.js";
 import { fetchBundle } from "../provider/plan/bundles.js";
 import { usable } from "../provider/plan/catalog-states.js";
 import { grantsOf } from "../provider/plan/permissions.js";
@@ -122,7 +123,7 @@ async function overviewOf(
     channel: channel.name,
     version,
     bundle: entry.name,
-    bundleImage: "image" in entry.source ? entry.source.image : undefined,
+    bundleImage: imageOf(entry.source),
     minKubeVersion: bundle?.minKubeVersion ?? entry.minKubeVersion,
     defaultChannel: pkg.defaultChannel,
     channels: pkg.channels.map((each) => ({

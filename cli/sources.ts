@@ -44,22 +44,23 @@ function byName(locations: readonly CatalogLocation[]): Map<string, CatalogLocat
   return named;
 }
 
-/** In the order given, which is the order of priority. */
-export async function openCatalogs(invocation: Invocation): Promise<ReadCatalog[]> {
+/** In the order given, which is the order of priority. A registry of charts is asked for the `packages` alone. */
+export async function openCatalogs(invocation: Invocation, packages: readonly string[]): Promise<ReadCatalog[]> {
   const { sources, env, progress } = invocation;
   const given = sources.length > 0 ? sources : [{ flag: "catalog", value: env.PULUMI_OLM_CATALOG || DEFAULT_CATALOG }];
   const locations = byName(given.map(({ flag, value }) => locationOf(flag, value)));
   const registry = registryOf(invocation);
   const signer = signerOf(invocation, "catalog");
-  // The bundles are checked whichever catalog they come from.
-  const verify = signer && { ...signer, bundles: false };
   const opening = [...locations].map(async ([name, location], position) => {
     const cluster = "catalogSource" in location ? (await import("./cluster.js")).clusterOf(invocation) : undefined;
     const priority = locations.size - 1 - position;
-    const opened = await openCatalog(
+    // Bundles are checked whichever catalog they come from. A Helm repository has nothing else that could be signed.
+    const verify = signer && { ...signer, bundles: "helmRepository" in location };
+    const whole = await openCatalog(
       { name, location, priority, registry, verify },
       { cluster, onProgress: progress, session: invocation.registries },
     );
+    const opened = (await whole.withPackages?.(packages)) ?? whole;
     if (!("index" in opened)) throw new UnavailableError(`Catalog "${name}" is unavailable: ${opened.reason}`);
     return opened;
   });

@@ -140,8 +140,9 @@ export async function status(invocation: Invocation): Promise<Answer> {
   const damaged = [...(all.damaged ?? [])].filter(([name]) => isShown(name));
   if (wanted !== undefined && records.length + damaged.length === 0) throw notInstalled(wanted, all);
 
+  const names = records.map((record) => record.package);
   const hasCatalog = sources.length > 0 || Boolean(env.PULUMI_OLM_CATALOG);
-  const opened = await (hasCatalog ? openCatalogs(invocation) : Promise.resolve([])).catch((error: unknown) => {
+  const opened = await (hasCatalog ? openCatalogs(invocation, names) : Promise.resolve([])).catch((error: unknown) => {
     if (!(error instanceof UnavailableError)) throw error;
     return void warn(error.message);
   });

@@ -101,7 +101,7 @@ export async function update(invocation: Invocation): Promise<Answer> {
     throw new OlmError(`There is no file ${path}. To create it, name the packages that it should lock.`);
   const before = existsSync(path) ? readLock(path) : {};
   const kept = without(before, removed, path);
-  const bundles = await LockedBundles.open(invocation);
+  const bundles = await LockedBundles.open(invocation, [...Object.keys(before), ...named.map((each) => each.package)]);
   const wanted = await allFinished(named.map((each) => wantedOf(each, entryIn(kept, each.package), bundles)));
   const isEverything = named.length === 0 && removed.length === 0;
   const { members, unneeded } = resolveUpdate({
@@ -109,6 +109,8 @@ export async function update(invocation: Invocation): Promise<Answer> {
     wanted: isEverything ? undefined : wanted,
     catalogs: bundles.catalogs,
     provided: bundles.provided(),
+    chartApis: await bundles.chartApis(kept, wanted),
+    upgradeThrough: flags["upgrade-through"],
   });
   const wantedFor = (name: string): Wanted | undefined => wanted.find((each) => each.package === name);
   const affected = members.filter((member) => isEverything || member.path.length > 0 || wantedFor(member.package));

@@ -60,8 +60,17 @@ export interface BundleArgs {
   /**
    * One bundle, in place of `catalogs`. It has no upgrade edges, and is updated in place when its content changes. A
    * lower version than the installed one needs `force`, unless it has run on the cluster.
+   *
+   * - `image`, `directory`: an OLM bundle.
+   * - `chart`: a Helm chart's folder, its archive's path or URL, or `oci://host/path/name:version`.
+   * - `manifests`: files, folders, Kustomize folders or URLs, with the `version` that they are of. They take no `config`.
    */
-  readonly bundle?: DeepInput<{ image: string } | { directory: string } | { chart: string }>;
+  readonly bundle?: DeepInput<
+    | { image: string }
+    | { directory: string }
+    | { chart: string }
+    | { manifests: string | readonly string[]; version: string }
+  >;
   /**
    * A chart's `.Release.Name`, which most charts put in their objects' names.
    * @defaultValue That of the release that it takes over, else the package's name

@@ -18,7 +18,7 @@ import { currentRun, progressOf, show } from "./program-run.js";
 import { kubernetesProviderOf, targetOf } from "./target.js";
 import { upstreamOf } from "./upstream.js";
 
-/** Set exactly one of the six sources. A relative path starts at the program's folder. */
+/** Set exactly one of the seven sources. A relative path starts at the program's folder. */
 export interface CatalogArgs {
   /**
    * A file-based catalog image.
@@ -104,6 +104,25 @@ export interface CatalogArgs {
    */
   readonly url?: pulumi.Input<string>;
   /**
+   * A Helm repository: the address that `helm repo add` takes, or `oci://host/path`. Its charts are the packages.
+   *
+   * Each chart has the one channel `stable`, in which any higher version is an upgrade. A prerelease is chosen only by a
+   * `version` that names one. An archive must match the digest that `index.yaml` lists. An unchanged repository costs
+   * one conditional request.
+   *
+   * A login comes from the address, `registry.credentials`, or what `helm repo add` or `helm registry login` stored.
+   * It goes only to that host.
+   *
+   * A registry can't list its charts, so it is asked for the tags of each package that an extension names. Its `state`
+   * is always `"Ready"` and its `packageCount` 0, and the extensions report an outage.
+   * @example
+   * ```ts
+   * "https://charts.jetstack.io"
+   * "oci://quay.io/jetstack/charts"
+   * ```
+   */
+  readonly helmRepository?: pulumi.Input<string>;
+  /**
    * Where two catalogs have a package, the higher priority wins.
    * @defaultValue A CatalogSource's own priority, else 0
    */
@@ -133,7 +152,8 @@ export interface CatalogArgs {
   /** How to pull the catalog and its bundles. Never stored. */
   readonly registry?: DeepInput<RegistryOptions>;
   /**
-   * Whose cosign signature the catalog's `image` and its bundle images need. No other source can be signed.
+   * Whose cosign signature the catalog's `image` and its bundle images need, or the charts of an `oci://` Helm
+   * repository. No other source can be signed.
    * @example
    * ```ts
    * { keys: [fs.readFileSync("cosign.pub", "utf8")] }
@@ -149,6 +169,7 @@ const sources = {
   grpc: text,
   catalogSource: fields({ name: text, namespace: dnsLabel }, { required: ["name", "namespace"] }),
   url: text,
+  helmRepository: text,
 };
 
 const shape = fields(
@@ -177,7 +198,7 @@ export const catalogOutcome = Symbol.for("pulumi-olm.catalog");
 function sourceText(location: CatalogLocation): string {
   const [[kind, value] = ["", ""]] = Object.entries(location) as [string, unknown][];
   if (typeof value !== "string") return `${kind} ${canonicalJson(value)}`;
-  return `${kind} ${kind === "url" ? value.replace(/\/\/[^/]*@/, "//").replace(/\?.*/, "") : isAbsolute(value) ? basename(value) : value}`;
+  return `${kind} ${["url", "helmRepository"].includes(kind) ? value.replace(/\/\/[^/]*@/, "//").replace(/\?.*/, "") : isAbsolute(value) ? basename(value) : value}`;
 }
 
 function outageOf(opened: OpenedCatalog): string | undefined {

@@ -63,6 +63,12 @@ export interface ExtensionArgs extends BundleArgs {
    */
   readonly updatePolicy?: pulumi.Input<"manual" | "automatic">;
   /**
+   * For a chart in a catalog: an upgrade stops at the last release of each minor or major version between the installed
+   * one and the target's, and each hop must be healthy. A bundle follows its catalog's edges, and a `lock` its own hops.
+   * @defaultValue Straight to the target
+   */
+  readonly upgradeThrough?: pulumi.Input<"minors" | "majors">;
+  /**
    * Replaces each image's tag with a digest, after `patches` and `postRender`. That covers containers, init containers,
    * image volumes and `RELATED_IMAGE_*` values, in every workload of every hop, prerequisites included. A
    * multi-platform image gets its index's digest.

@@ -91,7 +91,7 @@ export async function draftRequest(
     session,
     clusterMirrors: mirrorSetsOf(cluster),
   };
-  if (options.package === undefined && options.bundle)
+  if (options.package === undefined && options.bundle && !("manifests" in options.bundle))
     return { request: { ...request, package: (await fetchBundle(request, options.bundle)).bundle.package }, unknown };
   if (dnsLabel(request.package, "").length > 0)
     throw new OlmError(`The resource's name, "${name}", can't be a package's. Set the package option.`);

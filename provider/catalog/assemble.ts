@@ -151,6 +151,7 @@ export function assemble(name: string, records: readonly CatalogRecord[], root =
     .map((channel) => ({
       name: channel.name,
       entries: channel.entries.toSorted((a, b) => (rank.get(a.name) ?? 0) - (rank.get(b.name) ?? 0)),
+      ...given("byVersion", channel.byVersion),
       ...deprecation("olm.channel", channel.name),
     }));
 

@@ -8,6 +8,9 @@ export const CATALOG_LIMITS = {
   fileBytes: 4096 * MIB,
   /** Every document counts, also an empty one or one of an unknown schema. */
   objects: 1_000_000,
+  /** A Helm repository's index.yaml, which is parsed whole. */
+  helmIndexBytes: 128 * MIB,
+  helmIndexValues: 12_000_000,
   /** OLM has the same limit. */
   constraintBytes: 131_072,
   propertyDepth: INPUT_LIMITS.depth,

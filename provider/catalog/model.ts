@@ -25,6 +25,8 @@ export interface ChannelEntry {
 export interface Channel {
   readonly name: string;
   readonly entries: readonly ChannelEntry[];
+  /** As in Helm: any higher version is an upgrade, and a prerelease is only for whoever asks for one. */
+  readonly byVersion?: boolean;
   readonly deprecation?: string;
 }
 

@@ -21,7 +21,12 @@ export interface BundleRecord {
 /** What the index keeps of one object of a catalog. Changing this shape needs a new `INDEX_FORMAT`. */
 export type CatalogRecord =
   | { readonly kind: "package"; readonly defaultChannel?: string; readonly description?: string }
-  | { readonly kind: "channel"; readonly name: string; readonly entries: readonly ChannelEntry[] }
+  | {
+      readonly kind: "channel";
+      readonly name: string;
+      readonly entries: readonly ChannelEntry[];
+      readonly byVersion?: boolean;
+    }
   | BundleRecord
   | { readonly kind: "deprecations"; readonly entries: readonly { schema: string; name?: string; message: string }[] }
   | { readonly kind: "fault"; readonly message: string };

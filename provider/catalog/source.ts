@@ -8,7 +8,8 @@ export type CatalogLocation =
   | { readonly packagesDirectory: string }
   | { readonly grpc: string }
   | { readonly catalogSource: { readonly name: string; readonly namespace: string } }
-  | { readonly url: string };
+  | { readonly url: string }
+  | { readonly helmRepository: string };
 
 export interface CatalogSpec {
   readonly name: string;
@@ -21,7 +22,12 @@ export interface CatalogSpec {
 }
 
 /** What came of trying to read a catalog. */
-export type OpenedCatalog = { readonly spec: CatalogSpec; readonly priority: number } & (
+export type OpenedCatalog = {
+  readonly spec: CatalogSpec;
+  readonly priority: number;
+  /** Set where it can't list its packages: the same catalog, once it has been asked for these. */
+  readonly withPackages?: (names: readonly string[]) => Promise<OpenedCatalog>;
+} & (
   | { readonly state: "Ready"; readonly index: CatalogIndex }
   | { readonly state: "Stale"; readonly index: CatalogIndex; readonly reason: string; readonly readAt: Date }
   | { readonly state: "Unavailable" | "Skipped"; readonly reason: string }

@@ -50,3 +50,11 @@ export async function* transcodeToUtf8(
   }
   yield decoder ? Buffer.from(decoder.decode()) : head;
 }
+
+export interface ManifestText {
+  /** What messages call it: a file's path. */
+  readonly name: string;
+  readonly text: string;
+  /** It comes from a kustomization, so a number may not be spelt as its author had it. */
+  readonly built?: boolean;
+}

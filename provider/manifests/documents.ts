@@ -1,10 +1,10 @@
 import { canonicalJson, isObject, textAt } from "../common/json.js";
 import { Budget } from "../common/limits.js";
 import { didYouMean } from "../common/suggest.js";
+import type { ManifestText } from "../common/text.js";
 import { gvkOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import type { Finding } from "../model/findings.js";
 import type { Field } from "./field.js";
-import type { ManifestText } from "./model.js";
 import { parseFields } from "./parse.js";
 
 /** The kinds that are read, each with its API versions. */

@@ -1,3 +1,4 @@
+import type { ManifestText } from "../common/text.js";
 import { blocker, hasErrors, type Finding } from "../model/findings.js";
 import { CatalogIndex } from "./catalogs.js";
 import { ofKind, readDocuments, type Manifest, type OtherObject } from "./documents.js";
@@ -8,7 +9,6 @@ import {
   unlessEmpty,
   type Declarations,
   type GivenCatalogs,
-  type ManifestText,
   type NamespaceMetadata,
   type Placer,
 } from "./model.js";
@@ -18,7 +18,7 @@ import { readOperatorGroups, readSubscription } from "./olm-v0.js";
 import { readClusterExtension } from "./olm-v1.js";
 import { placeOthers } from "./other-objects.js";
 
-export type { Declarations, GivenCatalogs, ManifestText } from "./model.js";
+export type { Declarations, GivenCatalogs } from "./model.js";
 
 /** Tells of the objects and labels that had an effect under OLM and have none here. */
 function reportLeftovers(manifests: readonly Manifest[], installs: readonly Install[]): void {

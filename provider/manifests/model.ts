@@ -6,14 +6,6 @@ import type { ForceName } from "../model/findings-table.js";
 /** ODLM never uninstalls what has this label. */
 export const KEEP_LABEL = "operator.ibm.com/opreq-do-not-uninstall";
 
-export interface ManifestText {
-  /** What messages call it: a file's path. */
-  readonly name: string;
-  readonly text: string;
-  /** It comes from a kustomization, so a number may not be spelt as its author had it. */
-  readonly built?: boolean;
-}
-
 /** Where an object that is neither OLM's nor ODLM's goes. What is left out is decided by its kind and namespace. */
 export interface Placement {
   /** A prerequisite is applied before the operator's pods, and an operand once they are ready. */

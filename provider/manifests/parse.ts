@@ -1,10 +1,10 @@
 import { OlmError } from "../common/errors.js";
 import { Budget } from "../common/limits.js";
+import type { ManifestText } from "../common/text.js";
 import { withoutByteOrderMarks, YamlError } from "../common/yaml.js";
 import { parseYamlSource, positionsIn, type SourceNode, type YamlSource } from "../common/yaml-source.js";
 import { blocker, type Finding } from "../model/findings.js";
 import { Field, type Place } from "./field.js";
-import type { ManifestText } from "./model.js";
 
 /** The documents of a file, each value with the place where it is written. */
 export function parseFields({ name, text: saved, built }: ManifestText, findings: Finding[], budget: Budget): Field[] {

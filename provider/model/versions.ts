@@ -13,6 +13,10 @@ export function parseVersion(text: string): SemVer | undefined {
   return (/^\d\S*$/.test(text) ? parse(text) : null) ?? undefined;
 }
 
+export function isPrerelease({ version }: Versioned): boolean {
+  return /^[^+]*-/.test(version);
+}
+
 /** A release is written and ordered as a prerelease is. */
 export function isRelease(text: string): boolean {
   return text.length <= 20 && !text.includes("+") && parseVersion(`0.0.0-${text}`) !== undefined;

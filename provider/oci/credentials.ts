@@ -4,6 +4,7 @@ import { thisHost, type Host } from "../common/host.js";
 import { dig, isObject, parseQuietly, textAt } from "../common/json.js";
 import { runProgram } from "../common/subprocess.js";
 import { decodeText } from "../common/text.js";
+import { helmConfigPath } from "./helm-logins.js";
 import type { RegistryCredentials, RegistryOptions } from "./options.js";
 import { canonicalHost, DOCKER_HUB, type ImageReference } from "./reference.js";
 
@@ -94,9 +95,12 @@ export async function findLogin(target: Target, options: RegistryOptions = {}): 
   const [key, given] = entryFor(options.credentials ?? {}, target) ?? [];
   if (given?.token || given?.username || given?.password) return { ...given, origin: `registry.credentials["${key}"]` };
   const host = thisHost();
+  const helmLogins = host.env.HELM_REGISTRY_CONFIG || helmConfigPath(host, "registry", "config.json");
   const places = [
     () => loginFrom("DOCKER_AUTH_CONFIG", () => host.env.DOCKER_AUTH_CONFIG ?? "", target),
-    ...authFiles(host).map((path) => () => loginFrom(path, async () => decodeText(await readFile(path), path), target)),
+    ...[...authFiles(host), helmLogins].map(
+      (path) => () => loginFrom(path, async () => decodeText(await readFile(path), path), target),
+    ),
   ];
   let trouble: string | undefined;
   for (const look of places) {

@@ -30,6 +30,7 @@ export interface RegistryOptions {
    * 4. Unless `REGISTRY_AUTH_FILE` is set, Podman's `auth.json`: in `$XDG_RUNTIME_DIR/containers` (else
    *    `/run/containers/<uid>`, or `~/.config/containers` on macOS and Windows), then in `$XDG_CONFIG_HOME/containers`
    *    (else `~/.config/containers`).
+   * 5. What `helm registry login` stored. For a Helm repository over HTTP, only what `helm repo add` stored.
    *
    * A login is sent when the registry answers 401, or when it answers 403 or 404 and its `/v2/` asks for one.
    * Credentials go to the registry and its token service, never to a host that it redirects to. An error quotes the

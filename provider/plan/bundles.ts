@@ -4,6 +4,7 @@ import type { Installable, Loaded } from "../formats/installable.js";
 import { cachedContent, loadSource } from "../formats/load.js";
 import type { BundleSource } from "../model/properties.js";
 import type { Pin, Release } from "../model/record.js";
+import { imageOf, placesOf, withImage, withPaths } from "../model/sources.js";
 import type { RegistryOptions } from "../oci/options.js";
 import type { PullOptions } from "../oci/session.js";
 import { SignatureError, type VerifyOptions } from "../signatures/options.js";
@@ -42,11 +43,12 @@ async function loadSigned(
   source: BundleSource,
   signers: readonly VerifyOptions[],
   options: PullOptions,
+  name: string,
 ): Promise<Loaded> {
-  if (signers.length === 0) return loadSource(source, options);
+  if (signers.length === 0) return loadSource(source, options, name);
   const image = imageToVerify(source);
   const { pinSigned } = await import("../signatures/verify.js");
-  return loadSource({ image: await pinSigned(image, signers, options) }, options);
+  return loadSource(withImage(source, await pinSigned(image, signers, options)), options);
 }
 
 export async function fetchBundle(
@@ -59,15 +61,14 @@ export async function fetchBundle(
   const { onProgress, clusterMirrors, session, options } = request;
   const failures: unknown[] = [];
   // Where pod images are mirrored, bundles often are too.
-  const mirrored =
-    "image" in source && Object.keys(options.imageMirrors ?? {}).some((prefix) => source.image.startsWith(prefix));
+  const mirrored = Object.keys(options.imageMirrors ?? {}).some((prefix) => imageOf(source)?.startsWith(prefix));
   const routes = [
     { registry, clusterMirrors },
     ...(mirrored ? [{ registry: { ...registry, mirrors: options.imageMirrors } }] : []),
   ];
   for (const route of routes) {
     try {
-      return await loadSigned(source, signers, { ...route, onProgress, session });
+      return await loadSigned(source, signers, { ...route, onProgress, session }, request.package);
     } catch (error) {
       failures.push(error);
     }
@@ -95,7 +96,7 @@ export async function fetchPinned(request: ExtensionRequest, pin: Pin, catalog?:
       );
       if (loaded?.bundle.digest === pin.digest) return loaded.bundle;
       failure ??= new OlmError(
-        `The content of ${pin.name} at ${Object.values(source).join()} is no longer what was pinned (${pin.digest}). Restore it.`,
+        `The content of ${pin.name} at ${placesOf(source).join(", ")} is no longer what was pinned (${pin.digest}). Restore it.`,
       );
     }
   }
@@ -106,12 +107,6 @@ export async function fetchPinned(request: ExtensionRequest, pin: Pin, catalog?:
 
 export function releaseOf({ bundle, image }: Loaded, source: BundleSource, origin: Partial<Release> = {}): Release {
   const inProject = (path: string): string => relative(process.cwd(), resolve(path)).replaceAll(sep, "/") || ".";
-  const pinned =
-    "directory" in source
-      ? { directory: inProject(source.directory) }
-      : "chart" in source
-        ? { chart: inProject(source.chart) }
-        : source;
   const { name, version, release, digest, properties, upgradeReadiness } = bundle;
   return {
     name,
@@ -120,7 +115,7 @@ export function releaseOf({ bundle, image }: Loaded, source: BundleSource, origi
     properties,
     ...origin,
     digest,
-    source: image ? { image } : pinned,
+    source: image ? withImage(source, image) : withPaths(source, inProject),
     readiness: upgradeReadiness,
   };
 }

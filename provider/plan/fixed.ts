@@ -3,6 +3,7 @@ import { OlmError } from "../common/errors.js";
 import type { Finding } from "../model/findings.js";
 import type { ExtensionRecord, Pin } from "../model/record.js";
 import { formerPins } from "../model/runs.js";
+import { isPlain } from "../model/sources.js";
 import { compareVersions, versionText } from "../model/versions.js";
 import { channelFor, holds, usablePackage } from "../resolve/candidate.js";
 import { ALL_CHANNELS, satisfiesRequest } from "../resolve/index.js";
@@ -126,6 +127,7 @@ export async function lockRoute(
   }
   if (isLower) return { findings: checkDowngrade(request, record, target), steps: await along([target], false) };
   const [first = target] = ahead;
+  if (isPlain(first.source) && !request.options.upgradeThrough) return { steps: await along(ahead), findings: [] };
   if (hasRun(record, first) || hasRun(record, target))
     return { steps: await along([...formerHopsTo(record, first), ...ahead]), findings: [] };
   const gap = `The lock knows no upgrade path from the installed ${request.package} ${installed.version} to ${first.version}.`;

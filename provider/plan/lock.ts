@@ -6,10 +6,12 @@ import { NOT_TEXT } from "../common/text.js";
 import { parseJsonInput } from "../common/yaml.js";
 import { pathTo, pinOf, type History } from "../model/history.js";
 import type { FormerPin, Pin } from "../model/record.js";
+import { isPlain } from "../model/sources.js";
 import { isDigest, isImageReference } from "../oci/reference.js";
+import { sourceShape } from "./options.js";
 
 /** A stored format: see docs/compatibility.md. */
-const LOCK_FORMAT = 2;
+const LOCK_FORMAT = 3;
 
 export interface LockedPackage {
   readonly channel?: string;
@@ -29,10 +31,7 @@ const pinShape = fields(
     version: text,
     release: text,
     digest: rule("a sha256 digest", (value) => /^sha256:[0-9a-f]{64}$/.test(String(value))),
-    source: fields(
-      { image: text, directory: text, cached: text, chart: text },
-      { oneOf: ["image", "directory", "cached", "chart"] },
-    ),
+    source: sourceShape({ image: text, directory: text, cached: text }),
     addedProperties: listOf(fields({ type: text, value: anything }, { required: ["type"] })),
     providedApis: mapOf(listOf(text)),
     images: inTurn(
@@ -87,6 +86,7 @@ export function hasPinnedImages(packages: LockedPackages): boolean {
 
 /** The lowest format that holds them, so that older releases can read as many locks as possible. */
 function formatFor(packages: LockedPackages): number {
+  if (Object.values(packages).some(({ bundles }) => bundles.some(({ source }) => isPlain(source)))) return 3;
   return hasPinnedImages(packages) || Object.values(packages).some(({ range }) => range !== undefined) ? 2 : 1;
 }
 

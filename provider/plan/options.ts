@@ -71,6 +71,7 @@ export interface ExtensionOptions {
   readonly version?: string;
   readonly startingVersion?: string;
   readonly updatePolicy?: "manual" | "automatic";
+  readonly upgradeThrough?: "minors" | "majors";
   readonly lock?: unknown;
   readonly namespace?: string;
   readonly config?: unknown;
@@ -107,6 +108,17 @@ export const registryShape = fields({
   mirrors: mapOf(text),
   mirrorSets: listOf(text),
 });
+
+/** One of `others`, a chart, or manifests with their version. */
+export function sourceShape(others: Readonly<Record<string, Shape>>): Shape {
+  const manifests: Shape = (value, path) => (Array.isArray(value) ? listOf(text) : text)(value, path);
+  const sources = { ...others, chart: text, manifests };
+  return (value, path) => {
+    const hasManifests = dig(value, "manifests") !== undefined;
+    const rules = { oneOf: Object.keys(sources), required: hasManifests ? ["version"] : [] };
+    return fields({ ...sources, ...(hasManifests && { version: text }) }, rules)(value, path);
+  };
+}
 
 export const waitForShape = objectOr(expectationShape({ failWhen: expectationShape() }), text);
 
@@ -190,7 +202,7 @@ const shapesObjects = { decides: "objects", isDiff: true } as const;
 export const BUNDLE_OPTIONS = {
   package: { shape: dnsLabel, ...namesBundle },
   bundle: {
-    shape: fields({ image: text, directory: text, chart: text }, { oneOf: ["image", "directory", "chart"] }),
+    shape: sourceShape({ image: text, directory: text }),
     ...namesBundle,
   },
   releaseName: { shape: dnsLabel, joins: replace, ...shapesObjects, isName: true, hasNoDefault: true },
@@ -213,6 +225,7 @@ export const EXTENSION_OPTIONS = {
   pinImages: { shape: flag, joins: replace, decides: "objects" },
   startingVersion: { shape: text, ...namesBundle },
   updatePolicy: { shape: oneOf(["manual", "automatic"]), joins: replace },
+  upgradeThrough: { shape: oneOf(["minors", "majors"]), joins: replace, decides: "bundle" },
   prerequisites: { shape: listOf(prerequisiteShape), joins: appendObjects, ...shapesObjects, takesPlaceholders: true },
   upgradeReadiness: { shape: readinessShape, joins: mergeKeys },
   provided: { shape: listOf(text), joins: append, isName: true },

@@ -1,7 +1,10 @@
+import { withPackages } from "../catalog/chart-registry.js";
 import { allFinished } from "../common/async.js";
 import { messageOf, OlmError, problemsOf, UnavailableError } from "../common/errors.js";
 import { warning, type Finding } from "../model/findings.js";
+import { withApis, type Property } from "../model/properties.js";
 import type { Release } from "../model/record.js";
+import { isLocal } from "../model/sources.js";
 import {
   meetsKubeVersion,
   resolve,
@@ -10,11 +13,13 @@ import {
   type ResolutionInput,
   type ResolvedPackage,
 } from "../resolve/index.js";
+import { describeRequirements } from "../resolve/requirements.js";
 import { SignatureError } from "../signatures/options.js";
 import { fetchPinned, type Stop } from "./bundles.js";
 import { providedApisFor } from "./catalog-facts.js";
 import { fetchListed } from "./catalog-release.js";
 import { catalogConditions, holding, usable } from "./catalog-states.js";
+import { apisOfChart } from "./chart-apis.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
 import { bundleRoute, formerRoute, lockedPackage, lockRoute, namedChannel, type FixedRoute } from "./fixed.js";
 import { olmOriginOf } from "./from-olm.js";
@@ -24,6 +29,7 @@ import type { ExtensionRequest } from "./request.js";
 import { adoptionChanges, runningOperator } from "./running-version.js";
 import type { Selection } from "./selection.js";
 import { installedOf, policyOf, type SelectionContext } from "./selection-context.js";
+import { bundlesIn } from "./signers.js";
 
 function versionWanted(
   request: ExtensionRequest,
@@ -55,6 +61,9 @@ class Selector {
   private readonly minKubeVersions = new Map<string, string>();
   /** The running version of each package that is adopted, where a catalog has it. */
   private readonly adopted = new Map<string, string>();
+  /** By package: the APIs of the chart that was last rendered to learn them. */
+  private readonly chartApis = new Map<string, readonly Property[]>();
+  private readonly renderedCharts = new Set<string>();
 
   constructor(private readonly context: SelectionContext) {}
 
@@ -68,8 +77,11 @@ class Selector {
         (outcomes[index] as PromiseFulfilledResult<FixedRoute | undefined>).value,
       ]),
     );
+    const charts = this.chartsAmong(requests, routes);
+    await allFinished(charts.map((request) => this.learnApisAlone(request)));
+    const known = (): number => this.minKubeVersions.size + this.adopted.size + this.renderedCharts.size;
     for (;;) {
-      const learnt = this.minKubeVersions.size + this.adopted.size;
+      const learnt = known();
       const members = this.resolve(
         requests.map((request) => this.packageRequestOf(request, routes.get(request.package))),
         requests,
@@ -77,8 +89,45 @@ class Selector {
       const selections = await allFinished(
         members.map((member) => this.selectionOf(member, requests, routes.get(member.package))),
       );
-      if (this.minKubeVersions.size + this.adopted.size === learnt) return selections;
+      await allFinished(
+        selections.filter(({ request }) => charts.includes(request)).map((each) => this.learnApis(each)),
+      );
+      if (known() === learnt) return selections;
     }
+  }
+
+  /** The requests that may come to a chart, if anything may depend on its APIs. Learning those takes a render. */
+  private chartsAmong(
+    requests: readonly ExtensionRequest[],
+    routes: ReadonlyMap<string, FixedRoute | undefined>,
+  ): ExtensionRequest[] {
+    const isChart = (request: ExtensionRequest): boolean => {
+      const fixed = routes.get(request.package)?.steps.at(-1)?.release;
+      const all = fixed ? [fixed] : request.catalogs.flatMap((opened) => bundlesIn(opened, request.package) ?? []);
+      return all.some(({ source }) => "chart" in source);
+    };
+    const charts = this.context.ignoreDependencies ? [] : requests.filter(isChart);
+    const hasNeeds = (): boolean =>
+      installedOf(this.context).some(({ properties }) => describeRequirements(properties).length > 0);
+    return charts.length > 0 && (charts.length < requests.length || hasNeeds()) ? charts : [];
+  }
+
+  private async learnApisAlone(request: ExtensionRequest): Promise<void> {
+    const alone = new Selector({ facts: this.context.facts, ignoreDependencies: true });
+    // Resolving it with the others reports a fault, together with theirs.
+    const [selection] = await alone.select([request]).catch(() => []);
+    if (selection) await this.learnApis(selection);
+  }
+
+  private async learnApis({ request, steps }: Selection): Promise<void> {
+    const last = steps.at(-1);
+    if (!last || !("chart" in last.release.source) || this.renderedCharts.has(last.release.digest)) return;
+    this.renderedCharts.add(last.release.digest);
+    const apis = await apisOfChart(request, last.bundle, this.context.facts);
+    this.chartApis.set(
+      request.package,
+      apis ?? this.installed(request)?.properties.filter(({ type }) => type === "olm.gvk") ?? [],
+    );
   }
 
   private installed(request: ExtensionRequest): Release | undefined {
@@ -146,6 +195,7 @@ class Selector {
       ...policyOf(request.options, [fixed, installed], this.context),
       ...(isFromSkipped(installed, [request]) && STAY),
       package: request.package,
+      apis: this.chartApis.get(request.package),
       catalogs: usable(request.catalogs),
     };
     if (fixed) return { ...common, fixed: { ...fixed, package: request.package } };
@@ -201,6 +251,7 @@ class Selector {
     const { steps, findings } = route ?? (await this.catalogRoute(request, member, installed));
     const target = steps.at(-1)?.release ?? installed;
     if (!target) throw new OlmError(`${request.package} has no bundle to install.`);
+    const apis = this.chartApis.get(request.package);
     const last = steps.at(-1);
     const running = last && (await runningOperator(request, last, this.context.facts));
     if (running?.isListed && running.version) this.adopted.set(request.package, running.version);
@@ -216,12 +267,11 @@ class Selector {
       request,
       // A folder's path differs between machines, and must not change what is recorded.
       steps: steps.map((step) =>
-        step.release.digest === installed?.digest &&
-        ("directory" in step.release.source || "chart" in step.release.source)
+        step.release.digest === installed?.digest && isLocal(step.release.source)
           ? { ...step, release: { ...step.release, source: installed.source } }
           : step,
       ),
-      target,
+      target: apis ? withApis(target, apis) : target,
       fixed: route !== undefined,
       running,
       latestVersion: member.latestVersion,
@@ -281,6 +331,21 @@ function unreadable(error: unknown): Finding {
   );
 }
 
+/** Asks the catalogs that can't list their packages for those of the requests, and for a set's dependencies. */
+async function withOwnPackages(
+  requests: readonly ExtensionRequest[],
+  more: readonly string[] = [],
+): Promise<readonly ExtensionRequest[]> {
+  const names = [...requests.filter(({ catalogs }) => catalogs.length > 0).map((request) => request.package), ...more];
+  const all = [...new Set(requests.flatMap(({ catalogs }) => catalogs))];
+  if (!all.some((catalog) => catalog.withPackages)) return requests;
+  const asked = await withPackages(all, names);
+  return requests.map((request) => ({
+    ...request,
+    catalogs: request.catalogs.map((catalog) => asked[all.indexOf(catalog)] ?? catalog),
+  }));
+}
+
 /** `select` where no record is lost. It asks the cluster nothing. */
 export function selectByRecords(
   requests: readonly ExtensionRequest[],
@@ -290,6 +355,7 @@ export function selectByRecords(
 }
 
 /** In install order. Throws `OlmError` with every problem. */
-export function select(requests: readonly ExtensionRequest[], context: SelectionContext): Promise<Selection[]> {
+export async function select(given: readonly ExtensionRequest[], context: SelectionContext): Promise<Selection[]> {
+  const requests = await withOwnPackages(given, context.set?.holds);
   return despiteLostRecords(requests, context, (whole) => selectByRecords(requests, whole));
 }

@@ -29,6 +29,7 @@ export function policyOf(
 ): Omit<Policy, "catalogs"> {
   return {
     updatePolicy: options.updatePolicy ?? "manual",
+    upgradeThrough: options.upgradeThrough,
     provided: withTheirApis(options.provided, pins),
     forces: (check, version) =>
       (ignoreDependencies === true && check === "dependencies") || waivedFor(options.force, version).includes(check),

@@ -49,7 +49,7 @@ function needed(
   members: readonly ExtensionRequest[],
   outsiders: readonly KnownBundle[],
 ): Selection[] {
-  const listed = all.filter(({ request }) => members.includes(request));
+  const listed = all.filter(({ request }) => members.some((member) => member.package === request.package));
   const kept = new Map(listed.map((selection) => [selection.request.package, selection]));
   const dependents = [...listed.map(knownBundleOf), ...outsiders];
   for (const needing of dependents) {

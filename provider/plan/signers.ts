@@ -3,6 +3,7 @@ import type { OpenedCatalog } from "../catalog/source.js";
 import { OlmError } from "../common/errors.js";
 import { canonicalJson } from "../common/json.js";
 import type { BundleSource } from "../model/properties.js";
+import { imageOf, isPlain, placesOf } from "../model/sources.js";
 import { SignatureError, type VerifyOptions } from "../signatures/options.js";
 import type { ExtensionRequest } from "./request.js";
 
@@ -49,11 +50,18 @@ export function imageSigners(request: ExtensionRequest, source: BundleSource, ca
 }
 
 export function imageToVerify(source: BundleSource): string {
-  if ("image" in source) return source.image;
+  const image = imageOf(source);
+  if (image !== undefined) return image;
+  if (isPlain(source))
+    throw new SignatureError(
+      `${placesOf(source)
+        .join(", ")
+        .replace(/[?#].*/, "")} can't be signed, as it is in no registry. Use an oci:// chart, or remove verify.`,
+    );
   const what =
     "cached" in source
       ? `${source.cached} came inline with a catalog, and`
-      : `in the ${"chart" in source ? "chart" : "folder"} ${Object.values(source).join()}`;
+      : `in the folder ${placesOf(source).join()}`;
   throw new SignatureError(
     `The bundle ${what} can't be signed, as it is no image. Use a bundle image, or remove verify.`,
   );

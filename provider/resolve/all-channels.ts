@@ -15,5 +15,9 @@ export const allChannelsOf = memoize((pkg: CatalogPackage): Channel => {
     pkg.channels.flatMap(({ entries }) => entries),
     ({ name }) => name,
   );
-  return { name: ALL_CHANNELS, entries: [...byName].map(([name, same]) => mergedEntry(name, same)) };
+  return {
+    name: ALL_CHANNELS,
+    entries: [...byName].map(([name, same]) => mergedEntry(name, same)),
+    ...(pkg.channels[0]?.byVersion && { byVersion: true }),
+  };
 });

@@ -1,6 +1,6 @@
 import type { CatalogBundle, CatalogPackage, Channel, ChannelEntry } from "../catalog/model.js";
 import { compareText } from "../common/json.js";
-import { byVersion, compareVersions, type Versioned } from "../model/versions.js";
+import { byVersion, compareVersions, isPrerelease, type Versioned } from "../model/versions.js";
 import { ALL_CHANNELS } from "./all-channels.js";
 import { parseCatalogRange, type VersionTest } from "./catalog-range.js";
 import { memoize } from "./memo.js";
@@ -47,6 +47,9 @@ export class ChannelGraph {
   readonly order: readonly CatalogBundle[];
   /** The order of preference: `order`, with deprecated bundles last. */
   readonly ranked: readonly CatalogBundle[];
+  /** Those of `ranked` that may be chosen where no version is asked for. */
+  readonly offered: readonly CatalogBundle[];
+  private readonly isByVersion: boolean;
   readonly heads: readonly CatalogBundle[];
   private readonly nodes: ReadonlyMap<string, Node & { readonly depth: number; readonly skipRange?: VersionTest }>;
 
@@ -58,7 +61,9 @@ export class ChannelGraph {
     });
     // Channels have no common head, so among all of them the highest version wins.
     const isMerged = channel.name === ALL_CHANNELS;
-    const nodes = isMerged ? listed.sort((a, b) => byVersion(b.bundle, a.bundle)) : headFirst(listed);
+    this.isByVersion = channel.byVersion === true;
+    const nodes =
+      isMerged || this.isByVersion ? listed.sort((a, b) => byVersion(b.bundle, a.bundle)) : headFirst(listed);
     const skipped = new Set(
       isMerged ? [] : channel.entries.flatMap(({ name, skips = [] }) => skips.filter((other) => other !== name)),
     );
@@ -75,7 +80,10 @@ export class ChannelGraph {
     this.ranked = this.order.toSorted(
       (a, b) => Number(a.deprecation !== undefined) - Number(b.deprecation !== undefined),
     );
-    this.heads = this.order.filter(({ name }) => heads.has(name));
+    this.offered = this.isByVersion ? this.ranked.filter((bundle) => !isPrerelease(bundle)) : this.ranked;
+    this.heads = this.isByVersion
+      ? [...this.offered, ...this.order].slice(0, 1)
+      : this.order.filter(({ name }) => heads.has(name));
   }
 
   bundle(name: string): CatalogBundle | undefined {
@@ -121,6 +129,7 @@ export class ChannelGraph {
   private edge(from: Origin, to: CatalogBundle): EdgeKind | undefined {
     const { entry, skipRange } = this.nodes.get(to.name) ?? {};
     if (!entry || from.name === to.name) return undefined;
+    if (this.isByVersion) return this.isAhead(to, from) ? (namedEdge(entry, from.name) ?? "skipRange") : undefined;
     // An open-ended skipRange also covers later bundles, and must not lead back from them.
     const inRange = (): boolean => skipRange !== undefined && this.isAhead(to, from) && skipRange(from.version);
     return namedEdge(entry, from.name) ?? (inRange() ? "skipRange" : undefined);

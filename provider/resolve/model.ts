@@ -26,6 +26,8 @@ export interface Policy {
   /** The package and its dependencies come from these catalogs. */
   readonly catalogs: readonly RankedCatalog[];
   readonly updatePolicy: "manual" | "automatic";
+  /** For charts: the way stops at the last version of each of these. */
+  readonly upgradeThrough?: "minors" | "majors";
   /** Packages or `group/version/Kind`s that something else supplies. */
   readonly provided: readonly string[];
   /** Whether `force` waives a check when this version is the target. */
@@ -38,6 +40,8 @@ export interface PackageRequest extends Policy {
   readonly version?: string;
   /** Exactly this bundle: only its dependencies are resolved. */
   readonly fixed?: KnownBundle;
+  /** The `olm.gvk` properties of a chart, which no catalog lists. */
+  readonly apis?: readonly Property[];
 }
 
 export interface InstalledPackage extends KnownBundle {

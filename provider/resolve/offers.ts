@@ -1,6 +1,6 @@
 import type { CatalogBundle } from "../catalog/model.js";
 import { forcedWarning, warning, type Finding } from "../model/findings.js";
-import { compareVersions, labelOf, meetsKubeVersion, versionText } from "../model/versions.js";
+import { compareVersions, labelOf, meetsKubeVersion, versionText, type Versioned } from "../model/versions.js";
 import { forceLine } from "../model/waivers.js";
 import { channelOf, type Candidate, type Place } from "./candidate.js";
 import { graphOf } from "./graph.js";
@@ -67,7 +67,7 @@ export class Moves {
 
     const anyPath = (): readonly CatalogBundle[] | undefined => this.allPaths().get(bundle.name);
     const path = this.safePaths().get(bundle.name) ?? (anyKubernetes ? anyPath() : undefined);
-    if (path) return this.candidate(bundle, path);
+    if (path) return this.candidate(bundle, [...this.stopsBefore(installed, bundle), ...path]);
     if (this.hasRun(bundle)) return { ...this.candidate(bundle, this.formerPath(installed, bundle)), jumps: true };
     if (policy.forces("upgradeEdges", bundle.version)) {
       const how = this.advances(bundle) ? "goes straight" : "is downgraded";
@@ -80,6 +80,19 @@ export class Moves {
     const hop = anyPath()?.find((each) => this.tooNew(each));
     if (hop) return this.refuseForKubernetes(bundle, hop);
     return { bundle, cause: "edges", explain: lazy(() => this.explainNoPath(installed, bundle)) };
+  }
+
+  /** What `upgradeThrough` adds: the last release of each minor or major version between the two, lowest first. */
+  private stopsBefore(installed: InstalledPackage, target: CatalogBundle): CatalogBundle[] {
+    const { upgradeThrough } = this.policy;
+    if (!upgradeThrough || !this.place.channel.byVersion) return [];
+    const seriesOf = ({ version }: Versioned): string =>
+      version.split(".", upgradeThrough === "minors" ? 2 : 1).join(".");
+    const graph = graphOf(this.place.pkg, this.place.channel);
+    const between = graph.offered.filter((each) => graph.isAhead(each, installed) && graph.isAhead(target, each));
+    const lasts = new Map(between.toReversed().map((each) => [seriesOf(each), each]));
+    for (const end of [installed, target]) lasts.delete(seriesOf(end));
+    return [...lasts.values()];
   }
 
   private hasRun(bundle: CatalogBundle): boolean {

@@ -49,7 +49,7 @@ export function providersOf(
 
     const seen = new Set<object>();
     for (const place of places.sort(comparePlaces)) {
-      const fitting = graphOf(place.pkg, place.channel).ranked.filter(
+      const fitting = graphOf(place.pkg, place.channel).offered.filter(
         (bundle) => !seen.has(bundle) && meets(bundle, constraint),
       );
       for (const bundle of fitting) seen.add(bundle);
@@ -72,7 +72,7 @@ export function futuresOf(installed: InstalledPackage, policy: Policy, cluster: 
   });
   const movesIn = (place: Place): Moves => new Moves(place, policy, cluster, installed);
   const moves = places.flatMap((place) => {
-    const others = graphOf(place.pkg, place.channel).ranked.filter(({ name }) => name !== installed.name);
+    const others = graphOf(place.pkg, place.channel).offered.filter(({ name }) => name !== installed.name);
     return movesIn(place).offer(others).candidates;
   });
 

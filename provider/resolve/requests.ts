@@ -1,6 +1,7 @@
 import type { CatalogPackage } from "../catalog/model.js";
 import { messageOf, OlmError } from "../common/errors.js";
 import { note, warning, type Finding } from "../model/findings.js";
+import { withApis } from "../model/properties.js";
 import { labelOf, versionText } from "../model/versions.js";
 import { byPriority, channelFor, lookUp, type Candidate, type Place } from "./candidate.js";
 import { graphOf } from "./graph.js";
@@ -35,6 +36,17 @@ interface Answer {
 
 /** Every way to satisfy a request, best first. Throws where there is none. */
 export function candidatesFor(
+  request: PackageRequest,
+  installed: InstalledPackage | undefined,
+  cluster: ClusterFacts,
+): readonly Candidate[] {
+  const { apis } = request;
+  const candidates = listedFor(request, installed, cluster);
+  if (!apis) return candidates;
+  return candidates.map((each) => ({ ...each, bundle: withApis(each.bundle, apis) }));
+}
+
+function listedFor(
   request: PackageRequest,
   installed: InstalledPackage | undefined,
   cluster: ClusterFacts,
@@ -151,8 +163,8 @@ function answerOf(context: RequestContext, catalog: RankedCatalog, pkg: CatalogP
   if (!channel) return { catalog, candidates: [], problem: unknownChannel(catalog, pkg, request.channel) };
 
   const place = { catalog, pkg, channel };
-  const { ranked, heads } = graphOf(pkg, channel);
-  const fitting = range ? ranked.filter(range.test) : ranked;
+  const { ranked, offered: unasked, heads } = graphOf(pkg, channel);
+  const fitting = range ? ranked.filter(range.test) : unasked;
   if (fitting.length === 0) return { catalog, candidates: [], problem: unknownVersion(place, request.version) };
   if (heads.length !== 1 && !range?.exact && fitting.length > 1) return fault(noSingleHead(place));
 
@@ -170,7 +182,7 @@ export function aroundStay(
   stay: Candidate,
   place: Place,
   moves: Moves,
-  fitting = graphOf(place.pkg, place.channel).ranked,
+  fitting = graphOf(place.pkg, place.channel).offered,
 ): Answer {
   const rank = fitting.findIndex(({ name }) => name === stay.bundle.name);
   const forward = fitting.filter((bundle) => bundle.name !== stay.bundle.name && moves.advances(bundle));

@@ -2,16 +2,16 @@ import { unescape } from "node:querystring";
 import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { messageOf, OlmError } from "../../common/errors.js";
-import { isObject, parseQuietly } from "../../common/json.js";
 import { retry } from "../../common/retry.js";
+import { authorizationAt, conditionsIn, validatorOf } from "../../oci/download.js";
 import type { RegistryOptions } from "../../oci/options.js";
 import {
   basicAuthorization,
-  type HttpRequest,
-  type HttpResponse,
   retrying,
   send,
   TransientError,
+  type HttpRequest,
+  type HttpResponse,
 } from "../../oci/transport.js";
 import { buildIndex, type CatalogReader, type ReadContext } from "../reader.js";
 
@@ -31,9 +31,7 @@ function contentUrl(address: string): URL {
 
 function authorizationFor(url: URL, options: RegistryOptions = {}): string | undefined {
   if (url.username || url.password) return basicAuthorization(unescape(url.username), unescape(url.password));
-  const { token, username = "", password = "" } = options.credentials?.[url.host] ?? {};
-  if (token) return `Bearer ${token.trim()}`;
-  return username || password ? basicAuthorization(username, password) : undefined;
+  return authorizationAt(url, options);
 }
 
 /** The first byte decides, as a redirect may lose a file's name. No catalog's text starts with that one. */
@@ -88,8 +86,7 @@ export function urlReader(address: string, { registry, onProgress }: ReadContext
     key: `url ${shown}${url.search}`,
     read: (last) =>
       retrying(async () => {
-        const conditions = parseQuietly(last?.validator ?? "");
-        const headers = { "accept-encoding": "gzip", ...(isObject(conditions) ? conditions : {}) };
+        const headers = { "accept-encoding": "gzip", ...conditionsIn(last?.validator) };
         const response = await fetchContent(
           { url, headers, authorization: authorizationFor(url, registry) },
           shown,
@@ -100,10 +97,7 @@ export function urlReader(address: string, { registry, onProgress }: ReadContext
           if (response.status === 304 && last) return last;
           throw refusal(url, shown, response.status);
         }
-        const validator = JSON.stringify({
-          "if-none-match": response.header("etag"),
-          "if-modified-since": response.header("last-modified"),
-        });
+        const validator = validatorOf(response);
         const index = await buildIndex({ onProgress }, (indexer) =>
           indexer.addFile("the response", contentOf(response)),
         ).finally(() => response.discard());

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { after, test } from "node:test";
 import { fromYaml } from "../../../components/index.js";
-import { readManifestFiles } from "../../../components/manifest-files.js";
+import { readManifestFiles } from "../../../provider/formats/manifest-files.js";
 import { GROUP, joined, SOURCE, SUBSCRIPTION } from "./samples.js";
 
 const root = mkdtempSync(join(tmpdir(), "kustomize-"));

@@ -127,7 +127,7 @@ test("a lock reads the same however it was saved", async () => {
   for (const saved of [windows, Buffer.from(windows, "utf16le").toString(), JSON.stringify(lock), JSON.parse(lock)])
     assert.deepEqual(parseLock(saved), JSON.parse(lock).packages);
   assert.throws(() => parseLock("{"), /isn't JSON/);
-  assert.throws(() => parseLock({ format: 3 }), /Upgrade pulumi-olm/);
+  assert.throws(() => parseLock({ format: 4 }), /Upgrade pulumi-olm/);
 });
 
 const withApi = catalogOf([

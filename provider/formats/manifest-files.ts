@@ -1,13 +1,12 @@
 import { spawnSync } from "node:child_process";
 import { readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { messageOf, OlmError, problemsOf } from "../provider/common/errors.js";
-import { compareText, isObject, textAt, textsAt } from "../provider/common/json.js";
-import { INPUT_LIMITS } from "../provider/common/limits.js";
-import { decodeText, readTextFile } from "../provider/common/text.js";
-import { withoutByteOrderMarks } from "../provider/common/yaml.js";
-import { parseYamlSource } from "../provider/common/yaml-source.js";
-import type { ManifestText } from "../provider/manifests/index.js";
+import { messageOf, OlmError, problemsOf } from "../common/errors.js";
+import { compareText, isObject, textAt, textsAt } from "../common/json.js";
+import { INPUT_LIMITS } from "../common/limits.js";
+import { decodeText, readTextFile, type ManifestText } from "../common/text.js";
+import { withoutByteOrderMarks } from "../common/yaml.js";
+import { parseYamlSource } from "../common/yaml-source.js";
 
 const KUSTOMIZATION_NAMES = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 const BUILDERS = [
@@ -87,7 +86,7 @@ function build(source: Source, flags: readonly string[]): ManifestText[] {
   const files = listedFiles(source);
   if (files) return files.map((file) => ({ ...read(file), built: true }));
   throw new OlmError(
-    `${folder} is a Kustomize folder, and neither kustomize nor kubectl is on PATH. Install one, or set \`kustomize: false\` to read its files as they are.`,
+    `${folder} is a Kustomize folder, and neither kustomize nor kubectl is on PATH. Install one, or set \`kustomize: false\` in fromYaml to read its files as they are.`,
   );
 }
 

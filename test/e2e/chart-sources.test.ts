@@ -1,0 +1,163 @@
+import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { crd, writePackages } from "../support/bundles.js";
+import { needsApi } from "../support/catalogs.js";
+import { chartArchive, startChartRepository } from "../support/chart-repository.js";
+import { startCosign } from "../support/cosign.js";
+import { startCraneRegistry } from "../support/crane-registry.js";
+import { packagesOn, program } from "../support/installed.js";
+import { useEnv } from "../support/network.js";
+import { assertGone, assertKept, coreObject, crdOf } from "../support/programs.js";
+import { useSandbox } from "../support/sandbox.js";
+import { BROKEN, configMap } from "../support/scenario.js";
+import { Stack } from "../support/stack.js";
+import { folder, terminalWith } from "../unit/cli/terminal.js";
+
+const sandbox = useSandbox();
+const json = JSON.stringify;
+
+function deployment(name: string, image: string) {
+  const labels = { app: name };
+  const template = { metadata: { labels }, spec: { containers: [{ name: "main", image }] } };
+  return {
+    apiVersion: "apps/v1",
+    kind: "Deployment",
+    metadata: { name },
+    spec: { selector: { matchLabels: labels }, template },
+  };
+}
+
+const chartOf = (version: string, metadata = {}) => ({
+  name: "db",
+  version,
+  metadata,
+  files: {
+    "values.yaml": "crds: false",
+    "templates/crd.yaml": `{{ if .Values.crds }}\n${json(crd(), undefined, 1)}\n{{ end }}`,
+    "templates/deployment.yaml": json(deployment("db", "example.com/db:{{ .Chart.Version }}"), undefined, 1),
+  },
+});
+
+async function imageOf(name: string) {
+  const live = await sandbox.get({ apiVersion: "apps/v1", kind: "Deployment", name, namespace: "default" });
+  return live.spec.template.spec.containers[0].image;
+}
+
+test("a chart from a repository meets a bundle's need, upgrades through each minor, and goes back by lock", async (t) => {
+  const charts = [
+    ...["1.0.0", "1.1.0", "1.1.1", "1.2.0"].map((version) => chartOf(version)),
+    chartOf("2.0.0", { kubeVersion: ">=9.0.0-0" }),
+  ];
+  const repository = await startChartRepository(charts);
+  t.after(repository.stop);
+  const packagesDirectory = writePackages(sandbox.tempFolder(), [
+    { package: "app", crds: [], properties: [needsApi("Widget")] },
+  ]);
+  const set = (db: object, more = {}) =>
+    program(`
+      const catalogs = [new olm.Catalog("hub", ${json({ packagesDirectory })}), new olm.Catalog("charts", { helmRepository: "${repository.url}" })];
+      const extensions = { app: {}, db: { config: { crds: true }, ...${json(db)} } };
+      const defaults = { namespace: "default", stableSeconds: 0, upgradeThrough: "minors" };
+      const set = new olm.ExtensionSet("set", { catalogs, extensions, defaults, ...${json(more)} });
+      exports.lock = set.lock;`);
+  const stack = await Stack.create(sandbox, set({ version: "1.0.0" }));
+  await stack.ok.up();
+  const { lock } = await stack.outputs();
+
+  await stack.write(set({ version: "2.0.0" }));
+  assert.match(await stack.fails.up(), /kubeVersion: >=9\.0\.0-0 which is incompatible/);
+  assert.equal(await imageOf("db"), "example.com/db:1.0.0");
+
+  await stack.write(set({ version: "^1.2" }));
+  await stack.ok.up();
+  const hops = JSON.parse((await stack.outputs()).lock).packages.db.bundles;
+  assert.deepEqual(
+    hops.map(({ version }) => version),
+    ["1.0.0", "1.1.1", "1.2.0"],
+  );
+  assert.equal(await imageOf("db"), "example.com/db:1.2.0");
+  await stack.ok.preview("--expect-no-changes");
+
+  await stack.write(set({}, { lock }));
+  await stack.ok.up();
+  assert.equal(await imageOf("db"), "example.com/db:1.0.0");
+  const history = await terminalWith(folder)("history", "db", "--kubeconfig", sandbox.kubeconfig);
+  assert.match(history.stdout, /1\.2\.0/, history.stderr);
+  await stack.ok.destroy();
+  assert.deepEqual(await packagesOn(sandbox), []);
+});
+
+test("manifests are installed, rolled back, upgraded, pruned and removed", async () => {
+  const stack = await Stack.create(sandbox);
+  const declare = async (version: string, image: string, ...more: object[]) => {
+    await stack.writeFile(
+      "install.yaml",
+      [crdOf("queue"), deployment("queue", image), ...more].map((each) => json(each)).join("\n---\n"),
+    );
+    const args = { bundle: { manifests: "install.yaml", version }, stableSeconds: 0, timeoutSeconds: 60 };
+    await stack.write(program(`new olm.Extension("queue", ${json(args)});`));
+  };
+  await declare("1.0.0", "example.com/queue:1", configMap("old"));
+  await stack.ok.up();
+  await stack.ok.preview("--expect-no-changes");
+  const old = await sandbox.get(coreObject("ConfigMap", "old", "default"));
+
+  await declare("2.0.0", BROKEN.image);
+  assert.match(await stack.fails.up(), /rolled back/i);
+  assert.equal(await imageOf("queue"), "example.com/queue:1");
+  await assertKept(sandbox, [old]);
+
+  await declare("2.0.1", "example.com/queue:2");
+  await stack.ok.up();
+  assert.equal(await imageOf("queue"), "example.com/queue:2");
+  await assertGone(sandbox, [old]);
+  await stack.ok.destroy();
+  await assertGone(sandbox, [
+    crdOf("queue"),
+    { ...deployment("queue", ""), metadata: { name: "queue", namespace: "default" } },
+  ]);
+});
+
+test("a chart that Helm pushed and cosign signed is verified, rendered and mirrored", async (t) => {
+  const [cosign, source, far] = await Promise.all([startCosign(), startCraneRegistry(), startCraneRegistry()]);
+  t.after(() => Promise.all([cosign.stop(), source.stop(), far.stop()]));
+  const [archive, lock, url] = [join(folder, "db.tgz"), join(folder, "lock.json"), `oci://${source.host}/charts`];
+  writeFileSync(archive, await chartArchive(chartOf("1.0.0")));
+  const pushed = await sandbox.run("helm", ["push", archive, url, "--plain-http"]);
+  assert.match(json(pushed), /Pushed/);
+  useEnv(t, { PATH: sandbox.env.PATH });
+  const run = async (...args: string[]) => {
+    const { status, stdout, stderr } = await terminalWith(url)(...args);
+    if (status !== 0) throw new Error(stderr);
+    return stdout;
+  };
+  assert.match(await run("render", "--chart", `${url}/db:1.0.0`, "--config", '{"crds":true}', "--crds"), /widgets/);
+  assert.equal((await run("images", "db")).trim(), `${source.host}/charts/db:1.0.0\nexample.com/db:1.0.0`);
+  assert.match(await run("show", "db"), /helmRepository: "oci:/);
+
+  const key = await cosign.keyPair();
+  const signed = ["--lock", lock, "--verify-key", key.privateKeyFile.replace(/key$/, "pub")];
+  await assert.rejects(run("update", "db", ...signed), /signature/);
+  await cosign.sign(`${source.host}/charts/db:1.0.0`, key, "bundle");
+  await run("update", "db", ...signed);
+  const { settings } = JSON.parse(
+    await run("mirror", ...signed, "--to", `${far.host}/far`, "--skip-image", "example.com", "--json"),
+  );
+  await source.stop();
+
+  const args = {
+    package: "db",
+    lock: readFileSync(lock, "utf8"),
+    registry: settings.registry,
+    verify: { keys: [key.publicKey] },
+  };
+  const stack = await Stack.create(
+    sandbox,
+    program(`exports.kinds = olm.render(${json(args)}).apply((all) => all.map(({ kind }) => kind));`),
+    { env: { PULUMI_OLM_CACHE: sandbox.tempFolder() } },
+  );
+  await stack.ok.up();
+  assert.deepEqual((await stack.outputs()).kinds, ["Namespace", "Deployment"]);
+});

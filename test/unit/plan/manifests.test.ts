@@ -1,0 +1,94 @@
+import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { lockOf, lockText } from "../../../provider/plan/lock.js";
+import { extensionShapes, type ExtensionOptions } from "../../../provider/plan/options.js";
+import { renderAlone, selectAlone } from "../../../provider/plan/standalone.js";
+import { crd } from "../../support/bundles.js";
+import { useScratch } from "../../support/catalog-servers-suite.js";
+import { serve } from "../../support/registry.js";
+import { terminalWith } from "../cli/terminal.js";
+
+const { folder, emptyCache } = useScratch();
+
+const json = JSON.stringify;
+const map = (name: string, data = {}) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name }, data });
+const deployment = {
+  apiVersion: "apps/v1",
+  kind: "Deployment",
+  metadata: { name: "app", namespace: "system" },
+  spec: { template: { spec: { containers: [{ name: "main", image: "example.com/app:1" }] } } },
+};
+const requestOf = (options: ExtensionOptions) => ({ package: "app", options, catalogs: [] });
+const fileOf = (text: string) => join(folder({ "install.yaml": text }), "install.yaml");
+
+async function rendered(manifests: string | string[], more: ExtensionOptions = {}) {
+  const { objects } = await renderAlone(requestOf({ bundle: { manifests, version: "v1.0.0" }, ...more }));
+  return objects.map(({ kind, metadata }) => [kind, metadata.namespace, metadata.name].filter(Boolean).join(" "));
+}
+
+test("files, folders, lists, Kustomize folders and URLs are read, and placed where the operator runs", async (t) => {
+  const server = await serve((_request, response) => response.end(json(map("remote"))));
+  t.after(server.stop);
+  const plain = folder({ "a.json": json({ kind: "List", items: [map("listed"), deployment] }), "README.md": "# Hi" });
+  const kustomized = folder({
+    "kustomization.yaml": "resources: [in.yaml]",
+    "in.yaml": json(map("in")),
+    "out.yaml": json(map("out")),
+  });
+  assert.deepEqual(await rendered([plain, kustomized, `http://${server.host}/install.yaml`]), [
+    "Namespace system",
+    "ConfigMap system listed",
+    "Deployment system app",
+    "ConfigMap system in",
+    "ConfigMap system remote",
+  ]);
+  assert.deepEqual(await rendered(kustomized), ["Namespace default", "ConfigMap default in"]);
+  assert.deepEqual(await rendered(kustomized, { namespace: "mine" }), ["Namespace mine", "ConfigMap mine in"]);
+});
+
+test("bad input gets one clear error", async () => {
+  const good = fileOf(json(deployment));
+  const cases: [string, ExtensionOptions, RegExp][] = [
+    [good, { config: { replicas: 2 } }, /take no config.*patches/],
+    [good, { namespace: "other" }, /in the namespace system, not other/],
+    [good, { version: "2.0.0" }, /conflicts with version/],
+    [good, { verify: { keys: ["key"] } }, /can't be signed/],
+    [good, { bundle: { manifests: good, version: "latest" } }, /version must be one such as/],
+    [fileOf(""), {}, /install\.yaml is empty/],
+    [fileOf("# Nothing"), {}, /hold no object/],
+    [fileOf("replicas: 2"), {}, /object 1 has no apiVersion, kind, metadata\.name/],
+    [fileOf("a: ["), {}, /install\.yaml, line \d: not valid YAML/],
+    [join(folder(), "none.yaml"), {}, /Can't read .*none\.yaml/],
+    ["ftp://127.0.0.1/install.yaml", {}, /Give a valid https/],
+  ];
+  for (const [manifests, options, message] of cases) await assert.rejects(rendered(manifests, options), message);
+  assert.deepEqual(extensionShapes.bundle({ manifests: ["a"] }, "bundle"), ["bundle.version is required."]);
+  assert.match(
+    extensionShapes.bundle({ chart: "a", version: "1" }, "bundle").join(),
+    /Unknown option "bundle.version"/,
+  );
+});
+
+test("a lock pins their content, however it is laid out", async () => {
+  const manifests = fileOf(json(map("a", { size: "1" })));
+  const { target } = await selectAlone(requestOf({ bundle: { manifests, version: "1.0.0" } }));
+  const lock = lockText({ app: lockOf({ installed: target }) });
+  const size = async () => ((await renderAlone(requestOf({ lock }))).objects[1] as any).data.size;
+  writeFileSync(manifests, json(map("a", { size: "2" })));
+  assert.equal(await size(), "1");
+  emptyCache();
+  await assert.rejects(size(), /is no longer what was pinned/);
+  writeFileSync(manifests, `# Restored\r\n${json(map("a", { size: "1" }), undefined, 2)}`);
+  assert.equal(await size(), "1");
+});
+
+test("render, types and images take --manifests", async () => {
+  const flags = [crd(), deployment].flatMap((object) => ["--manifests", fileOf(json(object))]);
+  const run = terminalWith(folder());
+  assert.match((await run("render", ...flags)).stdout, /kind: Deployment/);
+  assert.match((await run("types", ...flags)).stdout, /Widget/);
+  assert.equal((await run("images", ...flags)).stdout.trim(), "example.com/app:1");
+  assert.match((await run("render", ...flags, "--chart", "a")).stderr, /Give either --chart or --manifests/);
+});
