@@ -57,7 +57,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
     {
       usage: "images <package...>",
       summary: "List the images to mirror for an air-gapped install of packages, or of --bundle",
-      flags: [...BUNDLE_FLAGS, "channel", "version", "no-dependencies"],
+      flags: [...BUNDLE_FLAGS, "channel", "version", "config", "no-dependencies"],
       examples: ["images grafana-operator --version 5.15.1"],
       details: DETAILS.images,
       load: async () => (await import("./images.js")).images,
@@ -68,7 +68,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
     {
       usage: "types <package>",
       summary: "Print TypeScript types of the custom resources of a package, or of --bundle",
-      flags: [...BUNDLE_FLAGS, "channel", "version"],
+      flags: [...BUNDLE_FLAGS, "channel", "version", "config"],
       examples: ["types grafana-operator --version 5.15.1 > grafana.ts"],
       details: DETAILS.types,
       load: async () => (await import("./types.js")).types,

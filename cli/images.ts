@@ -1,6 +1,6 @@
 import { referencedImages } from "../provider/bundle/referenced-images.js";
 import { compareText } from "../provider/common/json.js";
-import { renderDefault } from "../provider/formats/installable.js";
+import { renderToList } from "../provider/formats/installable.js";
 import { imageOf } from "../provider/model/sources.js";
 import { isImageReference } from "../provider/oci/reference.js";
 import { usable } from "../provider/plan/catalog-states.js";
@@ -28,7 +28,7 @@ async function usesOf({ request, steps, target }: Selection, warn: Invocation["w
   // As the catalog spells it, not by digest, since that is what an install asks the mirror for.
   const source = entry?.source ?? request.options.bundle;
   const own = [(source && imageOf(source)) ?? []].flat();
-  const { objects, images: pods } = await renderDefault(bundle);
+  const { objects, images: pods } = await renderToList(bundle, request.options.config);
   const related = [...bundle.relatedImages, ...(entry?.relatedImages ?? [])].filter(
     (image) => !own.includes(image) && !pods.includes(image),
   );

@@ -18,7 +18,13 @@ export function isSkipped(image: string, { flags }: Invocation): boolean {
 
 /** The images that a locked bundle names, less those of `--skip-image`. */
 export async function imagesOfPin(pin: Pin, request: ExtensionRequest, invocation: Invocation): Promise<string[]> {
-  const named = (await neededImages(await fetchPinned(request, pin))).filter((image) => !isSkipped(image, invocation));
+  const onMissing = (reason: string): void =>
+    invocation.warn(
+      `The images of ${pin.name} are left out. List them with \`images --config\`, and give them to mirror as --add-image. ${reason}`,
+    );
+  const named = (await neededImages(await fetchPinned(request, pin), onMissing)).filter(
+    (image) => !isSkipped(image, invocation),
+  );
   for (const image of named.filter((one) => !isImageReference(one)))
     invocation.warn(`${pin.name} lists ${JSON.stringify(image)}, which is no image. It is left out.`);
   return named.filter(isImageReference);

@@ -1,7 +1,4 @@
-import { messageOf } from "../provider/common/errors.js";
-import { cloneJson, isObject } from "../provider/common/json.js";
-import { withoutByteOrderMarks } from "../provider/common/yaml.js";
-import { parseYamlSource, positionsIn } from "../provider/common/yaml-source.js";
+import { cloneJson } from "../provider/common/json.js";
 import { describe, groupKindOf, gvkOf, isBuiltIn, isCrd, type KubeObject } from "../provider/k8s/objects.js";
 import { mainContainersOf } from "../provider/k8s/pods.js";
 import { kindDefinedBy, type Deployment } from "../provider/k8s/types.js";
@@ -10,44 +7,10 @@ import { warning } from "../provider/model/findings.js";
 import { conditionRoleName, OPERATOR_CONDITION, operatorConditionCrd } from "../provider/model/operator-condition.js";
 import { renderAlone } from "../provider/plan/standalone.js";
 import type { Answer, Invocation } from "./command.js";
-import { pairsOf, UsageError } from "./flags.js";
+import { pairsOf } from "./flags.js";
 import { withKnownFields } from "./known-fields.js";
-import { readText } from "./read-text.js";
 import { requestsOf } from "./requests.js";
 import { yamlText } from "./yaml.js";
-
-function requireJson(text: string): void {
-  try {
-    JSON.parse(text);
-  } catch (error) {
-    throw new UsageError(
-      `--config is not JSON: ${messageOf(error)}. Write it like '{"watchNamespace":"apps"}', or name a file as @config.yaml.`,
-    );
-  }
-}
-
-function configOf(given: string | undefined, warn: Invocation["warn"]): unknown {
-  if (given === undefined) return undefined;
-  const file = given.startsWith("@") ? given.slice(1) : undefined;
-  const name = file ?? "--config";
-  if (file === undefined) requireJson(given);
-  const text = withoutByteOrderMarks(file === undefined ? given : readText(file, "--config"));
-  const { documents, repeatedKeys } = parseYamlSource(text, name);
-  const positionAt = positionsIn(text);
-  for (const { key, offset } of repeatedKeys) {
-    const place = file === undefined ? name : `${file}, line ${positionAt(offset).line},`;
-    warn(`${place} gives the key ${JSON.stringify(key)} twice, and only its last value counts. Keep one.`);
-  }
-  if (documents.length > 1) throw new UsageError(`${name} holds several documents. Keep one.`);
-  const config = documents[0]?.value;
-  if (file === undefined) return config ?? null;
-  // YAML reads JSON that follows a // comment as one string.
-  if (!isObject(config))
-    throw new UsageError(
-      `${file} ${config === undefined ? "is empty" : "holds no object"}. Write it like {"watchNamespace":"apps"}, with # for comments.`,
-    );
-  return config;
-}
 
 function isCondition(object: KubeObject): boolean {
   return groupKindOf(object) === `${OPERATOR_CONDITION.kind}.${OPERATOR_CONDITION.group}`;
@@ -82,9 +45,8 @@ function apiWarnings(objects: readonly KubeObject[]): string[] {
 }
 
 export async function render(invocation: Invocation): Promise<Answer> {
-  const { flags, warn } = invocation;
+  const { flags } = invocation;
   const [request] = await requestsOf(invocation, {
-    config: configOf(flags.config, warn),
     certificates: flags.certificates,
     imageMirrors: pairsOf(flags["image-mirror"]),
     imagePullSecrets: flags["image-pull-secret"],

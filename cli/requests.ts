@@ -5,6 +5,7 @@ import type { ExtensionOptions } from "../provider/plan/options.js";
 import type { ExtensionRequest } from "../provider/plan/request.js";
 import { parseUserRange } from "../provider/resolve/index.js";
 import type { Invocation } from "./command.js";
+import { configOf } from "./config.js";
 import { BUNDLE_FLAGS, UsageError, type Flags } from "./flags.js";
 import { imageOrFolder } from "./locations.js";
 import { openCatalogs, registryOf } from "./sources.js";
@@ -26,6 +27,7 @@ function usageProblems({ words, flags, sources }: Invocation, several: boolean):
     [other, `Give either --${bundle} or --${other}.`],
     [bundle && words.length > 0, `Give either a package or --${bundle}.`],
     [bundle && (channel ?? sources.length > 0), `--${bundle} takes no catalog or channel.`],
+    [words.length > 1 && several && flags.config, "--config applies to one package only."],
     [words.length > 1 && !several, `Name only one package, not ${words.join(", ")}.`],
     [words.length > 1 && several && (channel ?? version), "--channel and --version apply to one package only."],
   ];
@@ -50,7 +52,13 @@ export async function requestsOf(
   const problems = usageProblems(invocation, several);
   if (problems.length > 0) throw new UsageError(problems);
   const { words, flags, progress: onProgress, registries: session } = invocation;
-  const options = { ...more, channel: flags.channel, version: flags.version, namespace: flags.namespace };
+  const options = {
+    ...more,
+    config: configOf(flags.config, invocation.warn),
+    channel: flags.channel,
+    version: flags.version,
+    namespace: flags.namespace,
+  };
   const bundle = bundleOf(flags);
   if (bundle) {
     const request = {

@@ -5,6 +5,7 @@ import { Secrets } from "../k8s/secrets.js";
 import { Cluster } from "../kube/cluster.js";
 import { Discovery } from "../kube/discovery.js";
 import type { Declared } from "../model/change.js";
+import { refuseOn } from "../model/findings.js";
 import type { GeneratedValue, Scalar } from "../model/generated.js";
 import type { Release } from "../model/record.js";
 
@@ -62,6 +63,14 @@ export interface Loaded {
   readonly bundle: Installable;
   /** `repository@sha256:…` before any mirror, where it came from an image. */
   readonly image?: string;
+}
+
+/** The objects on no cluster. A chart's CRDs and images depend on its values, and one that can't be rendered tells of none. */
+export async function renderToList(bundle: Installable, config?: unknown): Promise<RenderResult> {
+  const namespace = bundle.defaultNamespace;
+  const rendered = await bundle.render({ namespace, config: config ?? bundle.defaultConfig(namespace) });
+  if (!bundle.registryV1 || config !== undefined) refuseOn(rendered.findings);
+  return rendered;
 }
 
 /** The objects with its default config, on no cluster. */

@@ -2,6 +2,8 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { lockOf, lockText } from "../../provider/plan/lock.js";
+import { selectAlone } from "../../provider/plan/standalone.js";
 import { crd, writePackages } from "../support/bundles.js";
 import { needsApi } from "../support/catalogs.js";
 import { chartArchive, startChartRepository } from "../support/chart-repository.js";
@@ -89,6 +91,28 @@ test("a chart from a repository meets a bundle's need, upgrades through each min
   assert.deepEqual(await packagesOn(sandbox), []);
 });
 
+test("update lets a chart meet a bundle's need, and nothing lists a chart's images as none where it can't be rendered", async (t) => {
+  const db = chartOf("1.0.0");
+  const repository = await startChartRepository([
+    { ...db, files: { ...db.files, "values.yaml": "crds: true" } },
+    { name: "needy", version: "1.0.0", files: { "templates/a.yaml": '{{ required "Set cluster" .Values.cluster }}' } },
+  ]);
+  t.after(repository.stop);
+  useEnv(t, { PATH: sandbox.env.PATH });
+  const hub = writePackages(sandbox.tempFolder(), [{ package: "app", crds: [], properties: [needsApi("Widget")] }]);
+  const run = (...args: string[]) => terminalWith(hub)(...args, "--catalog", hub, "--helm-repository", repository.url);
+  const lock = ["--lock", join(folder, "mixed.json")];
+  for (const words of [["update", "app", "db", "needy"], ["update"], ["outdated"]]) {
+    const { status, stderr } = await run(...words, ...lock);
+    assert.equal(status, 0, stderr);
+  }
+  const images = await run("images", "needy");
+  assert.deepEqual([images.status, /Set cluster/.test(images.stderr)], [1, true]);
+  const { stderr } = await run("mirror", ...lock, "--to-dir", join(folder, "carried"), "--skip-image", "example.com");
+  assert.match(stderr, /The images of needy\.v1\.0\.0 are left out/);
+  assert.match(stderr, /db\.v1\.0\.0 comes from a repository over HTTP/);
+});
+
 test("manifests are installed, rolled back, upgraded, pruned and removed", async () => {
   const stack = await Stack.create(sandbox);
   const declare = async (version: string, image: string, ...more: object[]) => {
@@ -109,7 +133,12 @@ test("manifests are installed, rolled back, upgraded, pruned and removed", async
   assert.equal(await imageOf("queue"), "example.com/queue:1");
   await assertKept(sandbox, [old]);
 
+  // This lock's path doesn't start at the installed version, and manifests need no edge to it.
   await declare("2.0.1", "example.com/queue:2");
+  const bundle = { manifests: join(stack.folder, "install.yaml"), version: "2.0.1" };
+  const { target } = await selectAlone({ package: "queue", options: { bundle }, catalogs: [] });
+  const lock = lockText({ queue: lockOf({ installed: target }) });
+  await stack.write(program(`new olm.Extension("queue", ${json({ lock, stableSeconds: 0 })});`));
   await stack.ok.up();
   assert.equal(await imageOf("queue"), "example.com/queue:2");
   await assertGone(sandbox, [old]);
@@ -135,6 +164,7 @@ test("a chart that Helm pushed and cosign signed is verified, rendered and mirro
   };
   assert.match(await run("render", "--chart", `${url}/db:1.0.0`, "--config", '{"crds":true}', "--crds"), /widgets/);
   assert.equal((await run("images", "db")).trim(), `${source.host}/charts/db:1.0.0\nexample.com/db:1.0.0`);
+  assert.match(await run("types", "db", "--config", '{"crds":true}'), /Widget/);
   assert.match(await run("show", "db"), /helmRepository: "oci:/);
 
   const key = await cosign.keyPair();

@@ -8,7 +8,7 @@ import type { CatalogSpec } from "../../../provider/catalog/source.js";
 import { loadSource } from "../../../provider/formats/load.js";
 import { basicAuthorization } from "../../../provider/oci/transport.js";
 import { usable } from "../../../provider/plan/catalog-states.js";
-import { parseLock } from "../../../provider/plan/lock.js";
+import { lockOf, lockText, parseLock } from "../../../provider/plan/lock.js";
 import type { ExtensionOptions } from "../../../provider/plan/options.js";
 import { selectAlone } from "../../../provider/plan/standalone.js";
 import { resolve } from "../../../provider/resolve/index.js";
@@ -216,4 +216,15 @@ test("update, outdated and search take both kinds of repository, and the lock ne
       "1.2.0",
     );
   }
+});
+
+test("a lock whose repository is gone takes the same files from another, and no others", async (t) => {
+  const first = await repositoryOf(t, versionsOf("1.0.0"));
+  const lock = lockText({ app: lockOf({ installed: (await selected(first.url)).target }) });
+  first.files.clear();
+  emptyCache();
+  const altered = await repositoryOf(t, [{ name: "app", version: "1.0.0", files: { "values.yaml": "a: 1" } }]);
+  await assert.rejects(selected(altered.url, { lock }), /answers 404/);
+  const registry = await registryOf(t, versionsOf("1.0.0"));
+  assert.equal((await selected(registry.url, { lock })).bundle.version, "1.0.0");
 });

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { lockOf, lockText } from "../../../provider/plan/lock.js";
 import { extensionShapes, type ExtensionOptions } from "../../../provider/plan/options.js";
 import { renderAlone, selectAlone } from "../../../provider/plan/standalone.js";
-import { crd } from "../../support/bundles.js";
+import { crd, writePackages } from "../../support/bundles.js";
 import { useScratch } from "../../support/catalog-servers-suite.js";
 import { serve } from "../../support/registry.js";
 import { terminalWith } from "../cli/terminal.js";
@@ -82,6 +82,17 @@ test("a lock pins their content, however it is laid out", async () => {
   await assert.rejects(size(), /is no longer what was pinned/);
   writeFileSync(manifests, `# Restored\r\n${json(map("a", { size: "1" }), undefined, 2)}`);
   assert.equal(await size(), "1");
+
+  const path = join(folder({ "lock.json": lock }), "lock.json");
+  for (const command of ["update", "outdated"]) {
+    const { status, stderr } = await terminalWith(writePackages(folder(), [{ package: "other" }]))(
+      command,
+      "--lock",
+      path,
+    );
+    assert.equal(status, 0, stderr);
+  }
+  assert.equal(readFileSync(path, "utf8"), lock);
 });
 
 test("render, types and images take --manifests", async () => {
