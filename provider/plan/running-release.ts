@@ -37,6 +37,8 @@ export async function releaseToAdopt(
 }
 
 export function differingPaths(one: unknown, other: unknown, path: string): string[] {
+  if (Array.isArray(one) && Array.isArray(other) && one.length === other.length)
+    return one.flatMap((item, at) => differingPaths(item, other[at], `${path}[${at}]`));
   if (!isObject(one ?? other) || !isObject(other ?? one))
     return isDeepStrictEqual(one ?? null, other ?? null) || hasUnknowns(other) ? [] : [path];
   return Object.keys({ ...(one as object), ...(other as object) }).flatMap((key) =>

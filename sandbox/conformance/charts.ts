@@ -2,7 +2,7 @@ import { manifestsIn } from "../../provider/bundle/content.js";
 import { toChart } from "../../provider/chart/chart.js";
 import { readChartFiles } from "../../provider/chart/files.js";
 import { deployedReleases } from "../../provider/chart/releases.js";
-import { OlmError } from "../../provider/common/errors.js";
+import { messageOf, OlmError } from "../../provider/common/errors.js";
 import { someOf } from "../../provider/common/plural.js";
 import { parseYamlDocuments } from "../../provider/common/yaml.js";
 import { withEncodedData } from "../../provider/k8s/apply-quirks.js";
@@ -59,7 +59,9 @@ function contentOf(live: KubeObject | undefined): unknown {
 export function supplyInputs({ api }: Sandbox): () => void {
   const supply = async (): Promise<void> => {
     for (const pod of await api.list({ apiVersion: "v1", kind: "Pod" }))
-      for (const input of inputsOf(pod).filter(({ ref, required }) => ref.kind === "Secret" && required)) {
+      for (const input of inputsOf({ ...pod, spec: { template: pod } }).filter(
+        ({ ref, required }) => ref.kind === "Secret" && required,
+      )) {
         const [live, { name, namespace, uid = "" }] = [await api.get(input.ref), pod.metadata];
         const owners = live?.metadata.ownerReferences ?? [];
         if (live && (owners[0]?.kind !== "Pod" || owners.some((owner) => owner.uid === uid))) continue;
@@ -68,7 +70,7 @@ export function supplyInputs({ api }: Sandbox): () => void {
         await api.apply({ ...secret, metadata: { ...secret.metadata, namespace, ownerReferences } }, name);
       }
   };
-  const timer = setInterval(() => void supply().catch(() => undefined), 1500);
+  const timer = setInterval(() => void supply().catch((error: unknown) => console.error(messageOf(error))), 1500);
   return () => clearInterval(timer);
 }
 

@@ -1,78 +1,20 @@
 import assert from "node:assert/strict";
-import { X509Certificate } from "node:crypto";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { serveAt } from "../../sandbox/node/serving.js";
-import { DEPLOYMENT, generatedValues, hookJob, writeChart } from "../support/charts.js";
+import { Charted, decoded, generatedValues } from "../support/charts.js";
 import { contentsOf, podsIn, program } from "../support/installed.js";
 import { useSandbox } from "../support/sandbox.js";
-import { configMap, Scenario } from "../support/scenario.js";
+import { configMap } from "../support/scenario.js";
 import { Stack } from "../support/stack.js";
 
 const sandbox = useSandbox({ kubernetesPlugin: false });
-const decoded = (text: string) => Buffer.from(text, "base64").toString();
-
-/** A scenario whose versions are folders. */
-class Charted extends Scenario {
-  constructor(name: string) {
-    super(sandbox, name);
-  }
-
-  chart(version: string, files = {}) {
-    const chart = writeChart(sandbox.tempFolder(this.name), this.name, version, {
-      "templates/main.yaml": DEPLOYMENT,
-      ...files,
-    });
-    this.options = { ...this.options, bundle: { chart } };
-    return chart;
-  }
-
-  apply(options = {}) {
-    return this.driver.up({ ...this.options, ...options });
-  }
-
-  plan(options = {}) {
-    return this.driver.preview({ ...this.options, ...options });
-  }
-
-  async said(options = {}) {
-    return (await this.plan(options)).findings.map(({ code, message }) => `${code}: ${message}`).join("\n");
-  }
-
-  async generated() {
-    const [secret, { data, metadata }] = await Promise.all(
-      ["Secret", "ConfigMap"].map((kind) => sandbox.get(this.ref(kind))),
-    );
-
-    const [cert, ca] = [secret.data["tls.crt"], data.caBundle].map((each) => new X509Certificate(decoded(each)));
-    assert.ok(cert.verify(ca.publicKey), "The CA bundle belongs to the certificate.");
-    assert.match(metadata.annotations.rendered, /^20[2-9]\d-/);
-    return { password: decoded(secret.data.password), cert: cert.fingerprint };
-  }
-
-  /** The hook Jobs that have run since the last call. */
-  watchHooks() {
-    const ran: string[] = [];
-    sandbox.node.attach({
-      image: new RegExp(`hook:${this.name}-`),
-      start: (_pod, { container }) => {
-        if (container.image.endsWith("fails")) throw new Error("the schema is locked");
-        ran.push(container.image.split(`:${this.name}-`)[1]);
-      },
-    });
-    return () => ran.splice(0);
-  }
-
-  hook(name: string, events: string, annotations = {}) {
-    return { [`templates/${name}.yaml`]: hookJob(`${this.name}-${name}`, events, annotations) };
-  }
-}
 
 test("under Pulumi a chart keeps its secrets, shows no second diff, and leaves nothing", async () => {
-  const app = new Charted("whole");
+  const app = new Charted(sandbox, "whole");
   const ran = app.watchHooks();
   const before = await contentsOf(sandbox);
   const chart = app.chart("1.0.0", {
@@ -111,7 +53,7 @@ test("under Pulumi a chart keeps its secrets, shows no second diff, and leaves n
 
 describe("a chart", { concurrency: 3 }, () => {
   test("keeps what it generates, and renews a certificate with its CA bundle", async () => {
-    const app = new Charted("random");
+    const app = new Charted(sandbox, "random");
     app.chart("1.0.0", { "templates/generated.yaml": generatedValues() });
     await app.apply();
     const first = await app.generated();
@@ -132,7 +74,7 @@ describe("a chart", { concurrency: 3 }, () => {
   });
 
   test("renews a certificate that is due, and restarts the pods that read it", async () => {
-    const app = new Charted("due");
+    const app = new Charted(sandbox, "due");
     app.chart("1.0.0", { "templates/generated.yaml": generatedValues("service", 0) });
     await app.apply();
     const [first, pods] = [await app.generated(), await podsIn(sandbox, "due")];
@@ -144,7 +86,7 @@ describe("a chart", { concurrency: 3 }, () => {
   });
 
   test("is rendered for its own cluster", async () => {
-    const app = new Charted("asking");
+    const app = new Charted(sandbox, "asking");
     await sandbox.apply(configMap("asked", { colour: "green" }, "default"));
     app.chart("1.0.0", {
       "crds/widgets.yaml": app.crd(),
@@ -172,7 +114,7 @@ data: { password: {{ if $own }}{{ $own.data.password }}{{ else }}{{ randAlphaNum
   });
 
   test("runs its hooks in Helm's order, and fails with a hook's log", async () => {
-    const app = new Charted("hooked");
+    const app = new Charted(sandbox, "hooked");
     const ran = app.watchHooks();
     const hooks = {
       ...app.hook("a", "pre-install,pre-upgrade", { weight: "5" }),
@@ -207,7 +149,7 @@ data: { password: {{ if $own }}{{ $own.data.password }}{{ else }}{{ randAlphaNum
   });
 
   test("has its CRDs upgraded after the checks, and kept with their objects and no delete hook", async () => {
-    const app = new Charted("storing");
+    const app = new Charted(sandbox, "storing");
     const ran = app.watchHooks();
     const kept = configMap("kept");
     const rest = {
@@ -239,7 +181,7 @@ data: { password: {{ if $own }}{{ $own.data.password }}{{ else }}{{ randAlphaNum
   });
 
   test("takes its Helm release over, with no pod restarted", async () => {
-    const app = new Charted("moving");
+    const app = new Charted(sandbox, "moving");
     const ran = app.watchHooks();
     const files = {
       "crds/widgets.yaml": app.crd(),
@@ -283,7 +225,7 @@ data: { password: {{ if $own }}{{ $own.data.password }}{{ else }}{{ randAlphaNum
   });
 
   test("that is faulty gets one error, and reaches out to nothing", async (t) => {
-    const app = new Charted("faulty");
+    const app = new Charted(sandbox, "faulty");
     let requests = 0;
     const server = await serveAt(
       createServer((_request, response) => response.end(`${++requests}`)),

@@ -1,5 +1,8 @@
+import assert from "node:assert/strict";
+import { X509Certificate } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { Scenario } from "./scenario.js";
 
 /** Writes a chart's folder. A file that isn't text is written as JSON, which is YAML too. */
 export function writeChart(folder: string, name: string, version: string, files: Record<string, unknown>) {
@@ -60,4 +63,58 @@ export function hookJob(
     metadata: { name, annotations: { "helm.sh/hook": events, ...Object.fromEntries(own) } },
     spec: { backoffLimit: 0, template: { spec: { restartPolicy: "Never", containers: [{ name: "main", image }] } } },
   };
+}
+
+export const decoded = (text: string) => Buffer.from(text, "base64").toString();
+
+/** A scenario whose versions are folders. */
+export class Charted extends Scenario {
+  chart(version: string, files = {}) {
+    const chart = writeChart(this.sandbox.tempFolder(this.name), this.name, version, {
+      "templates/main.yaml": DEPLOYMENT,
+      ...files,
+    });
+    this.options = { ...this.options, bundle: { chart } };
+    return chart;
+  }
+
+  apply(options = {}) {
+    return this.driver.up({ ...this.options, ...options });
+  }
+
+  plan(options = {}) {
+    return this.driver.preview({ ...this.options, ...options });
+  }
+
+  async said(options = {}) {
+    return (await this.plan(options)).findings.map(({ code, message }) => `${code}: ${message}`).join("\n");
+  }
+
+  async generated() {
+    const [secret, { data, metadata }] = await Promise.all(
+      ["Secret", "ConfigMap"].map((kind) => this.sandbox.get(this.ref(kind))),
+    );
+
+    const [cert, ca] = [secret.data["tls.crt"], data.caBundle].map((each) => new X509Certificate(decoded(each)));
+    assert.ok(cert.verify(ca.publicKey), "The CA bundle belongs to the certificate.");
+    assert.match(metadata.annotations.rendered, /^20[2-9]\d-/);
+    return { password: decoded(secret.data.password), cert: cert.fingerprint };
+  }
+
+  /** The hook Jobs that have run since the last call. */
+  watchHooks() {
+    const ran: string[] = [];
+    this.sandbox.node.attach({
+      image: new RegExp(`hook:${this.name}-`),
+      start: (_pod, { container }) => {
+        if (container.image.endsWith("fails")) throw new Error("the schema is locked");
+        ran.push(container.image.split(`:${this.name}-`)[1]);
+      },
+    });
+    return () => ran.splice(0);
+  }
+
+  hook(name: string, events: string, annotations = {}) {
+    return { [`templates/${name}.yaml`]: hookJob(`${this.name}-${name}`, events, annotations) };
+  }
 }

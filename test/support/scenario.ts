@@ -22,7 +22,7 @@ export class Scenario {
   options: DriverOptions;
 
   constructor(
-    private readonly sandbox: TestSandbox,
+    protected readonly sandbox: TestSandbox,
     readonly name: string,
     kubeconfig = sandbox.kubeconfig,
   ) {
