@@ -2,7 +2,8 @@ import type { Finding } from "../provider/model/findings.js";
 import type { RegistrySession } from "../provider/oci/session.js";
 import type { Arguments, FlagName } from "./flags.js";
 
-export const Exit = { ok: 0, failed: 1, usage: 2, unavailable: 3 } as const;
+/** `found`: the command worked, and found what it checks for. */
+export const Exit = { ok: 0, failed: 1, usage: 2, unavailable: 3, found: 4 } as const;
 
 export interface Invocation extends Arguments {
   readonly registries: RegistrySession;

@@ -21,7 +21,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
     {
       usage: "show <package>",
       summary: "Describe a package, its permissions and its upgrade graph, with code to paste",
-      flags: ["channel", "version", "namespace", "graph", "schema"],
+      flags: ["lock", "channel", "version", "namespace", "graph", "schema"],
       examples: ["show grafana-operator", "show grafana-operator --channel v5 --graph mermaid"],
       details: DETAILS.show,
       load: async () => (await import("./show.js")).show,
@@ -34,6 +34,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
       summary: "Print the objects of a package, or of --bundle, as YAML",
       flags: [
         ...BUNDLE_FLAGS,
+"lock",
         "channel",
         "version",
         "namespace",
@@ -57,8 +58,8 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
     {
       usage: "images <package...>",
       summary: "List the images to mirror for an air-gapped install of packages, or of --bundle",
-      flags: [...BUNDLE_FLAGS, "channel", "version", "config", "no-dependencies"],
-      examples: ["images grafana-operator --version 5.15.1"],
+      flags: [...BUNDLE_FLAGS, "lock", "channel", "version", "config", "no-dependencies"],
+      examples: ["images grafana-operator --version 5.15.1", "images --lock olm.lock.json"],
       details: DETAILS.images,
       load: async () => (await import("./images.js")).images,
     },
@@ -68,8 +69,8 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
     {
       usage: "types <package>",
       summary: "Print TypeScript types of the custom resources of a package, or of --bundle",
-      flags: [...BUNDLE_FLAGS, "channel", "version", "config"],
-      examples: ["types grafana-operator --version 5.15.1 > grafana.ts"],
+      flags: [...BUNDLE_FLAGS, "lock", "channel", "version", "config"],
+      examples: ["types grafana-operator --version 5.15.1 > grafana.ts", "types grafana-operator --lock olm.lock.json"],
       details: DETAILS.types,
       load: async () => (await import("./types.js")).types,
     },
@@ -92,7 +93,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
     "outdated",
     {
       usage: "outdated [package...]",
-      summary: "List what is behind in the file of --lock, and exit with 1 if anything is",
+      summary: "List what is behind in the file of --lock, and exit with 4 if update would move anything",
       flags: ["lock", "provided"],
       examples: ["outdated --lock olm.lock.json --catalog quay.io/operatorhubio/catalog:latest"],
       details: DETAILS.outdated,
@@ -129,8 +130,8 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
     {
       usage: "status [package]",
       summary: "List what is on the cluster: version, stack, health, drift and, with a catalog, updates",
-      flags: ["kubeconfig", "context"],
-      examples: ["status", "status grafana-operator --catalog quay.io/operatorhubio/catalog:latest"],
+      flags: ["check", "kubeconfig", "context"],
+      examples: ["status --check", "status grafana-operator --catalog quay.io/operatorhubio/catalog:latest"],
       details: DETAILS.status,
       load: async () => (await import("./status.js")).status,
     },
@@ -172,8 +173,9 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
 
 export const FOOTER = [
   `The catalog is the one given by a flag, else by PULUMI_OLM_CATALOG, else ${DEFAULT_CATALOG}.`,
-  "update, outdated, mirror and status have no default catalog. import reads the cluster's, unless a flag names one.",
-  "Exit status: 0 done, 1 failed or nothing found, 2 wrong usage, 3 a catalog or registry is unavailable.",
+  "status, and any command with --lock, has no default catalog. import reads the cluster's, unless a flag names one.",
+  "Exit status: 0 done, 1 failed or nothing found, 2 wrong usage, 3 a catalog or registry is unavailable,",
+  "4 outdated or status --check has found something.",
 ].join("\n");
 
 export function generalHelp(): string {

@@ -7,7 +7,8 @@ export const DETAILS = {
   show: [
     "It prints the channels, one channel's versions and upgrade graph, and one version's APIs, dependencies,",
     "install modes, images, permissions (the risky ones first) and config keys. If the bundle can't be pulled, it",
-    "prints what the catalog knows, and exits with 1 or 3.",
+    "prints what the catalog knows, and exits with 1 or 3. With `--lock` it describes the locked version, which a",
+    "catalog that you name must list.",
     "",
     "In Mermaid a `skipRange` is one node; with `--json` it is an edge from each version in it. A channel with",
     "several heads, or none, is drawn with a warning.",
@@ -29,7 +30,8 @@ export const DETAILS = {
   images: [
     "Dependencies are included. With `--json`, each image has its `bundles` and its `roles`: `catalog`, `bundle`,",
     "`operator` (of its pods), `related` (in `relatedImages`) or `referenced` (only in its variables or",
-    "arguments).",
+    "arguments). With `--lock` and no package it lists those of every locked package, at its last version and as",
+    "its bundle spells them. `mirror` also copies the lock's hops, and the digests that it pins.",
     "",
     "An operator can also start images that only its code or an operand names. A warning says which bundles have",
     "no `relatedImages`, or an evidently incomplete list.",
@@ -87,7 +89,11 @@ export const DETAILS = {
   ],
   outdated: [
     "`installed` is the version in the lock, `wanted` is where `update` with no package would take it, and",
-    "`latest` is the head of its channel. With `--json` it prints an object with a key for each package.",
+    "`latest` is the head of its channel. `newerChannels` are those with a later head. With `--json` it prints an",
+    "object with a key for each package.",
+    "",
+    "It exits with 4 only where `wanted` differs. What a range, a dependent or the channel holds back is listed,",
+    "and leaves the exit status at 0.",
   ],
   mirror: [
     "It needs no cluster, and a catalog only for a bundle that came inline with one. It pushes with Docker's or",
@@ -125,8 +131,10 @@ export const DETAILS = {
     "- `update`: where its channel's upgrade edges lead, regardless of the program's `version` and of",
     "  dependencies. It needs `--catalog` or `PULUMI_OLM_CATALOG`.",
     "",
-    "Each problem and each drifted object is named below the table. With `--json` it prints an array. A damaged",
-    "record gets a row of its own and exit status 1. An unhealthy extension doesn't change the exit status.",
+    "Each problem and each drifted object is named below the table, with the fields that others have written",
+    "(`edits`). A field that was only removed leaves no trace to name. With `--json` it prints an array. A damaged",
+    "record gets a row of its own and exit status 1. With `--check`, so that a job can fail on them, drift, ill",
+    "health, an unfinished update and what these credentials can't tell give exit status 4.",
   ],
   history: [
     "It lists the last 20 runs that updated the extension, newest first, and the versions that",

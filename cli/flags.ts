@@ -52,6 +52,7 @@ export const FLAGS = {
   "trusted-root": { value: "file", help: "Sigstore's trusted_root.json (default: the public one)" },
   parallel: { value: "number", help: "How many transfers run at once (default: 6)" },
   "max-size": { value: "size", help: "How much to keep, such as 500MB, or 0 (default: the cache's limit)" },
+  check: { help: "Exit with 4 unless every extension is installed, healthy and free of drift" },
   kubeconfig: { value: "file", help: "The kubeconfig (default: KUBECONFIG, else ~/.kube/config)" },
   context: { value: "name", help: "Its context (default: the current one)" },
   catalog: { value: "image|folder|url", short: "c", multiple: true, help: "A catalog. Of several, the first wins" },

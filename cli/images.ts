@@ -7,6 +7,7 @@ import { usable } from "../provider/plan/catalog-states.js";
 import type { ExtensionRequest } from "../provider/plan/request.js";
 import { select } from "../provider/plan/select.js";
 import type { Selection } from "../provider/plan/selection.js";
+import { selectSet } from "../provider/plan/set.js";
 import { MissingDependencyError } from "../provider/resolve/index.js";
 import type { Answer, Invocation } from "./command.js";
 import { requestsOf } from "./requests.js";
@@ -47,9 +48,19 @@ async function usesOf({ request, steps, target }: Selection, warn: Invocation["w
   return byRole.flatMap(([role, all]) => all.map((image) => ({ image, role, by: target.name })));
 }
 
-async function selected(requests: readonly ExtensionRequest[], { flags, warn }: Invocation): Promise<Selection[]> {
+/** As a set would, so that a lock also decides the dependencies. */
+function withDependencies(members: readonly [ExtensionRequest, ...ExtensionRequest[]]): Promise<Selection[]> {
+  const [first] = members;
+  const dependency = { ...first, options: { lock: first.options.lock, registry: first.options.registry } };
+  return selectSet({ name: "", owner: "", members, dependency, declaredElsewhere: [], otherSets: [] }, {});
+}
+
+async function selected(
+  requests: readonly [ExtensionRequest, ...ExtensionRequest[]],
+  { flags, warn }: Invocation,
+): Promise<Selection[]> {
   try {
-    if (!flags["no-dependencies"]) return await select(requests, { set: { defaults: {}, holds: [] } });
+    if (!flags["no-dependencies"]) return await withDependencies(requests);
   } catch (error) {
     if (!(error instanceof MissingDependencyError)) throw error;
     warn(`The images of dependencies are missing. ${error.message}`);

@@ -2,10 +2,13 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { chmod, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { messageOf, OlmError, problemsOf } from "../provider/common/errors.js";
+import { didYouMean } from "../provider/common/suggest.js";
 import { lockText, parseLock, type LockedPackages } from "../provider/plan/lock.js";
 import type { Invocation } from "./command.js";
 import { UsageError } from "./flags.js";
 import { readText } from "./read-text.js";
+
+export const NO_CATALOG = "Name the lock's catalogs with --catalog, or set PULUMI_OLM_CATALOG.";
 
 export function lockPathOf({ flags }: Invocation): string {
   if (flags.lock === undefined) throw new UsageError("Name the lock file with --lock <file>.");
@@ -19,6 +22,12 @@ export function readLock(path: string): LockedPackages {
   } catch (error) {
     throw new OlmError(problemsOf(error).map((problem, index) => (index === 0 ? `${path}: ${problem}` : problem)));
   }
+}
+
+export function requireLocked(packages: LockedPackages, names: readonly string[], path: string): void {
+  const unknown = names.filter((name) => !Object.hasOwn(packages, name));
+  if (unknown.length > 0)
+    throw new OlmError(unknown.map((name) => `${path} has no ${name}.${didYouMean(name, Object.keys(packages))}`));
 }
 
 /** A reader sees the old file or the whole new one. A symbolic link and the file's mode stay. */

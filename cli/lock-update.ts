@@ -14,6 +14,7 @@ import {
   type ResolvedPackage,
   type Versioned,
 } from "../provider/resolve/index.js";
+import { LOCK_ADVICE } from "./advice.js";
 
 /** A package that the command line names. */
 export interface Wanted {
@@ -90,7 +91,7 @@ export function resolveUpdate(input: UpdateInput): Resolution {
   });
   const roots = rootsOf(current);
   const everything = roots.map(({ locked, bundle }) => ({ package: bundle.package, range: locked.range }));
-  const policy: Policy = { catalogs, updatePolicy: "automatic", upgradeThrough, provided, forces: () => false };
+  const policy: Policy = { catalogs, updatePolicy: "automatic", upgradeThrough, provided, forces: () => false, advice: LOCK_ADVICE };
   const asked: readonly Wanted[] = wanted ?? everything;
   const requests = asked.map(({ package: name, range, channel, back, isDowngrade }): PackageRequest => {
     const own = current.find(({ bundle }) => bundle.package === name)?.bundle.provided ?? provided;

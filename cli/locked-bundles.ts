@@ -15,8 +15,9 @@ import { usablePackage } from "../provider/resolve/candidate.js";
 import type { InstalledPackage, RankedCatalog } from "../provider/resolve/index.js";
 import type { Invocation } from "./command.js";
 import { UsageError } from "./flags.js";
+import { NO_CATALOG } from "./lock-file.js";
 import type { Current, Wanted } from "./lock-update.js";
-import { openCatalogs } from "./sources.js";
+import { namesCatalog, openCatalogs } from "./sources.js";
 import { signerOf } from "./verify.js";
 
 /** Tells what a lock's bundles provide and need, which the lock itself doesn't. */
@@ -32,8 +33,7 @@ export class LockedBundles {
 
   static async open(invocation: Invocation, packages: readonly string[]): Promise<LockedBundles> {
     // A lock doesn't name its catalogs, and the public one may have another's package of the same name.
-    if (invocation.sources.length === 0 && !invocation.env.PULUMI_OLM_CATALOG)
-      throw new UsageError("Name the lock's catalogs with --catalog, or set PULUMI_OLM_CATALOG.");
+    if (!namesCatalog(invocation)) throw new UsageError(NO_CATALOG);
     return new LockedBundles(await openCatalogs(invocation, packages), invocation);
   }
 

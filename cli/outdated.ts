@@ -1,9 +1,12 @@
-import { OlmError } from "../provider/common/errors.js";
 import { compareText } from "../provider/common/json.js";
-import { didYouMean } from "../provider/common/suggest.js";
+import { someOf } from "../provider/common/plural.js";
+import { compareVersions } from "../provider/model/versions.js";
+import { usablePackage } from "../provider/resolve/candidate.js";
+import { channelOrder } from "../provider/resolve/graph.js";
 import { versionText } from "../provider/resolve/index.js";
+import type { RankedCatalog, ResolvedPackage } from "../provider/resolve/model.js";
 import { Exit, type Answer, type Invocation } from "./command.js";
-import { lockPathOf, readLock } from "./lock-file.js";
+import { lockPathOf, readLock, requireLocked } from "./lock-file.js";
 import { resolveUpdate } from "./lock-update.js";
 import { LockedBundles } from "./locked-bundles.js";
 import { columns, oneLine } from "./text.js";
@@ -16,37 +19,73 @@ interface Row {
   readonly latest?: string;
   readonly channel?: string;
   readonly range?: string;
+  /** The other channels whose heads are ahead of this one's, with those heads. */
+  readonly newerChannels?: Readonly<Record<string, string>>;
+}
+
+function newerChannels(
+  member: ResolvedPackage,
+  installed: string,
+  catalogs: readonly RankedCatalog[],
+): Row["newerChannels"] {
+  const catalog = catalogs.find(({ name }) => name === member.catalog);
+  const pkg = catalog && usablePackage(catalog, member.package);
+  const ahead = (pkg?.channels ?? []).flatMap((channel) => {
+    const [head] = pkg ? channelOrder(pkg, channel) : [];
+    const isNewer =
+      head && [installed, member.latestVersion ?? installed].every((version) => compareVersions(head, version) > 0);
+    return isNewer && channel.name !== member.channel && channel.deprecation === undefined
+      ? [[channel.name, versionText(head)] as const]
+      : [];
+  });
+  return ahead.length > 0 ? Object.fromEntries(ahead) : undefined;
 }
 
 function tableOf(rows: readonly (readonly [string, Row])[]): string {
-  const cells = rows.map(([name, { installed, wanted, latest, channel, range }]) =>
-    [name, installed, wanted, latest, channel, range].map((cell) => oneLine(cell ?? "")),
+  const cells = rows.map(([name, { installed, wanted, latest, channel, range, newerChannels: newer = {} }]) => {
+    const others = Object.entries(newer).map(([other, head]) => `${other} (${head})`);
+    return [name, installed, wanted, latest, channel, range, someOf(others, 3)].map((cell) => oneLine(cell ?? ""));
+  });
+  return columns([["PACKAGE", "INSTALLED", "WANTED", "LATEST", "CHANNEL", "RANGE", "NEWER CHANNELS"], ...cells]).join(
+    "\n",
   );
-  return columns([["PACKAGE", "INSTALLED", "WANTED", "LATEST", "CHANNEL", "RANGE"], ...cells]).join("\n");
 }
 
 export async function outdated(invocation: Invocation): Promise<Answer> {
   const { words } = invocation;
   const path = lockPathOf(invocation);
   const packages = readLock(path);
-  const names = Object.keys(packages);
-  const unknown = words.filter((word) => !names.includes(word));
-  if (unknown.length > 0)
-    throw new OlmError(unknown.map((word) => `${path} has no ${word}.${didYouMean(word, names)}`));
-  const bundles = await LockedBundles.open(invocation, names);
+  requireLocked(packages, words, path);
+  const bundles = await LockedBundles.open(invocation, Object.keys(packages));
   const current = await bundles.current(packages);
   const chartApis = await bundles.chartApis(packages);
   const { members } = resolveUpdate({ current, catalogs: bundles.catalogs, provided: bundles.provided(), chartApis });
   const shown = members.filter((member) => words.length === 0 || words.includes(member.package));
   invocation.show(shown.flatMap(({ findings }) => findings).filter(({ severity }) => severity !== "info"));
   const rows = shown
-    .flatMap(({ package: name, path: hops, latestVersion, channel }): [string, Row][] => {
+    .flatMap((member): [string, Row][] => {
+      const { package: name, path: hops, latestVersion, channel } = member;
       const { bundle, locked } = current.find((each) => each.bundle.package === name) ?? {};
-      if (!bundle || (hops.length === 0 && (latestVersion ?? bundle.version) === bundle.version)) return [];
+      if (!bundle) return [];
       const [installed, wanted] = [versionText(bundle), versionText(hops.at(-1) ?? bundle)];
-      return [[name, { installed, wanted, latest: latestVersion, channel, range: locked?.range }]];
+      const newer = newerChannels(member, installed, bundles.catalogs);
+      if (hops.length === 0 && (latestVersion ?? bundle.version) === bundle.version && !newer) return [];
+      return [
+        [
+          name,
+          {
+            installed,
+            wanted,
+            latest: latestVersion,
+            channel,
+            range: locked?.range,
+            ...(newer && { newerChannels: newer }),
+          },
+        ],
+      ];
     })
     .sort(([a], [b]) => compareText(a, b));
   if (rows.length === 0) return { data: {}, text: () => "" };
-  return { data: Object.fromEntries(rows), text: () => tableOf(rows), status: Exit.failed };
+  const wouldMove = rows.some(([, { installed, wanted }]) => installed !== wanted);
+  return { data: Object.fromEntries(rows), text: () => tableOf(rows), status: wouldMove ? Exit.found : Exit.ok };
 }

@@ -1,14 +1,17 @@
-import { problemsOf } from "../provider/common/errors.js";
+import { OlmError, problemsOf } from "../provider/common/errors.js";
 import { dnsLabel } from "../provider/k8s/dns-names.js";
 import { fetchBundle } from "../provider/plan/bundles.js";
+import { lockText } from "../provider/plan/lock.js";
 import type { ExtensionOptions } from "../provider/plan/options.js";
 import type { ExtensionRequest } from "../provider/plan/request.js";
 import { parseUserRange } from "../provider/resolve/index.js";
+import { LOOKUP_ADVICE } from "./advice.js";
 import type { Invocation } from "./command.js";
 import { configOf } from "./config.js";
 import { BUNDLE_FLAGS, UsageError, type Flags } from "./flags.js";
 import { imageOrFolder } from "./locations.js";
-import { openCatalogs, registryOf } from "./sources.js";
+import { readLock, requireLocked } from "./lock-file.js";
+import { namesCatalog, openCatalogs, registryOf } from "./sources.js";
 
 export function rangeProblems(version: string | undefined): readonly string[] {
   try {
@@ -20,14 +23,15 @@ export function rangeProblems(version: string | undefined): readonly string[] {
 }
 
 function usageProblems({ words, flags, sources }: Invocation, several: boolean): string[] {
-  const { channel, version, namespace } = flags;
+  const { lock, channel, version, namespace } = flags;
   const [bundle, other] = BUNDLE_FLAGS.filter((name) => flags[name]);
   const rules: [broken: unknown, problem: string][] = [
-    [!bundle && words.length === 0, 'Name a package. "pulumi-olm search" lists them.'],
+    [lock && (bundle ?? channel ?? version), `--lock takes no --${bundle ?? "bundle"}, --channel or --version.`],
+[!bundle && !(lock && several) && words.length === 0, 'Name a package. "pulumi-olm search" lists them.'],
     [other, `Give either --${bundle} or --${other}.`],
     [bundle && words.length > 0, `Give either a package or --${bundle}.`],
     [bundle && (channel ?? sources.length > 0), `--${bundle} takes no catalog or channel.`],
-    [words.length > 1 && several && flags.config, "--config applies to one package only."],
+    [(words.length > 1 || (lock && words.length === 0)) && several && flags.config, "--config applies to one package only."],
     [words.length > 1 && !several, `Name only one package, not ${words.join(", ")}.`],
     [words.length > 1 && several && (channel ?? version), "--channel and --version apply to one package only."],
   ];
@@ -42,6 +46,22 @@ function bundleOf({ bundle, chart, manifests, version = "0.0.0" }: Flags): Exten
   if (manifests) return { manifests, version };
   if (chart) return { chart };
   return bundle ? imageOrFolder(bundle) : undefined;
+}
+
+/** A lock needs no catalog, and the public one may have another's package of the same name. */
+async function lockedRequests(
+  invocation: Invocation,
+  path: string,
+  given: ExtensionOptions,
+): Promise<ExtensionRequest[]> {
+  const { words, progress: onProgress, registries: session } = invocation;
+  const packages = readLock(path);
+  const names = words.length > 0 ? [...new Set(words)] : Object.keys(packages);
+  requireLocked(packages, names, path);
+  if (names.length === 0) throw new OlmError(`${path} locks no package.`);
+  const catalogs = namesCatalog(invocation) ? await openCatalogs(invocation, names) : [];
+  const options = { ...given, lock: lockText(packages), registry: registryOf(invocation) };
+  return names.map((name) => ({ package: name, options, catalogs, onProgress, session, advice: LOOKUP_ADVICE }));
 }
 
 /** What the command line asks for: one request for each package that it names, or for its bundle. */
@@ -59,6 +79,7 @@ export async function requestsOf(
     version: flags.version,
     namespace: flags.namespace,
   };
+  if (flags.lock) return (await lockedRequests(invocation, flags.lock, options)) as [ExtensionRequest];
   const bundle = bundleOf(flags);
   if (bundle) {
     const request = {
@@ -76,5 +97,6 @@ export async function requestsOf(
     catalogs,
     onProgress,
     session,
+    advice: LOOKUP_ADVICE,
   })) as [ExtensionRequest];
 }

@@ -5,8 +5,9 @@ import { renderDefault, type Installable } from "../provider/formats/installable
 import { gvkText } from "../provider/k8s/objects.js";
 import { errorsOf, warning } from "../provider/model/findings.js";
 import { imageOf } from "../provider/model/sources.js";
-import { fetchBundle } from "../provider/plan/bundles.js";
+import { fetchBundle, fetchPinned } from "../provider/plan/bundles.js";
 import { usable } from "../provider/plan/catalog-states.js";
+import { lockedPackage } from "../provider/plan/fixed.js";
 import { grantsOf } from "../provider/plan/permissions.js";
 import type { ExtensionRequest } from "../provider/plan/request.js";
 import { byPriority, channelFor, type Place } from "../provider/resolve/candidate.js";
@@ -21,9 +22,11 @@ import {
 } from "../provider/resolve/index.js";
 import { noSingleHead } from "../provider/resolve/request-problems.js";
 import { permissionRows } from "../provider/review/permissions.js";
+import { LOOKUP_ADVICE } from "./advice.js";
 import { Exit, type Answer, type Invocation } from "./command.js";
 import { UsageError } from "./flags.js";
 import { graphLines, graphOf, mermaidOf } from "./graph.js";
+import { NO_CATALOG } from "./lock-file.js";
 import { overviewText, type BundleFacts, type Overview } from "./overview.js";
 import { requestsOf } from "./requests.js";
 import { snippetOf } from "./snippet.js";
@@ -48,6 +51,7 @@ function choose({ package: name, options, catalogs: opened }: ExtensionRequest, 
         catalogs,
         updatePolicy: "manual",
         provided: [],
+        advice: LOOKUP_ADVICE,
         forces: (check) => check === "dependencies",
       },
     ],
@@ -142,10 +146,18 @@ async function overviewOf(
   };
 }
 
+/** A lock stands for its version and channel, as all that is shown besides the bundle comes from a catalog. */
+function atLockedVersion(request: ExtensionRequest): ExtensionRequest {
+  if (request.options.lock === undefined) return request;
+  if (request.catalogs.length === 0) throw new UsageError(NO_CATALOG);
+  const { target, channel } = lockedPackage(request);
+  return { ...request, options: { ...request.options, version: versionText(target), channel } };
+}
+
 export async function show(invocation: Invocation): Promise<Answer> {
   const { flags, warn } = invocation;
   if (flags.graph && flags.schema) throw new UsageError("Give either --graph or --schema.");
-  const [request] = await requestsOf(invocation);
+  const request = atLockedVersion((await requestsOf(invocation))[0]);
   if (flags.graph) {
     const { pkg, channel } = headlessChannel(request, invocation) ?? choose(request, invocation);
     const graph = graphOf(pkg, channel, flags.json);
@@ -155,7 +167,9 @@ export async function show(invocation: Invocation): Promise<Answer> {
   let bundle: Installable | undefined;
   let status: number = Exit.ok;
   try {
-    ({ bundle } = await fetchBundle(request, choice.entry.source, choice.catalog));
+    ({ bundle } = flags.lock
+      ? { bundle: await fetchPinned(request, lockedPackage(request).target) }
+      : await fetchBundle(request, choice.entry.source, choice.catalog));
   } catch (error) {
     if (flags.schema || !(error instanceof OlmError)) throw error;
     warn(`Install modes, permissions and config are missing, as the bundle can't be read. ${error.message}`);

@@ -44,6 +44,10 @@ function byName(locations: readonly CatalogLocation[]): Map<string, CatalogLocat
   return named;
 }
 
+export function namesCatalog({ sources, env }: Invocation): boolean {
+  return sources.length > 0 || Boolean(env.PULUMI_OLM_CATALOG);
+}
+
 /** In the order given, which is the order of priority. A registry of charts is asked for the `packages` alone. */
 export async function openCatalogs(invocation: Invocation, packages: readonly string[]): Promise<ReadCatalog[]> {
   const { sources, env, progress } = invocation;

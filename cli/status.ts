@@ -6,7 +6,7 @@ import type { Cluster } from "../provider/kube/cluster.js";
 import { ignoring } from "../provider/kube/errors.js";
 import type { ExtensionRecord } from "../provider/model/record.js";
 import { reportingResources, unreadyText } from "../provider/observe/custom-resources.js";
-import { driftOf, type Drift } from "../provider/observe/drift.js";
+import { driftLines, driftOf, editsIn, type Drift } from "../provider/observe/drift.js";
 import { extensionHealth, type ExtensionHealth } from "../provider/observe/health.js";
 import { olmInstallations, type OlmInstallation } from "../provider/observe/olm.js";
 import { usable } from "../provider/plan/catalog-states.js";
@@ -15,7 +15,7 @@ import { resolve, versionText, type RankedCatalog } from "../provider/resolve/in
 import { clusterOf, notInstalled } from "./cluster.js";
 import { Exit, type Answer, type Invocation } from "./command.js";
 import { UsageError } from "./flags.js";
-import { openCatalogs } from "./sources.js";
+import { namesCatalog, openCatalogs } from "./sources.js";
 import { columns, indented, oneLine } from "./text.js";
 
 interface Row {
@@ -33,6 +33,8 @@ interface Row {
   readonly failed?: string;
   /** Unset where it can't be read. */
   readonly drift?: Readonly<Record<string, Drift>>;
+  /** By edited object: who has written which fields. */
+  readonly edits?: Readonly<Record<string, readonly string[]>>;
   /** Where the catalog's upgrade edges lead, `null` for nowhere. Unset where no catalog says. */
   readonly update?: string | null;
   readonly problems: readonly string[];
@@ -79,6 +81,7 @@ async function rowOf(
     attempt("update", () => updateFor(record, catalogs)),
     attempt("custom resources' readiness", () => resourcesOf(cluster, record)),
   ]);
+  const edits = drift && (await attempt("edits", () => editsIn(cluster, record, drift)));
   const olm = installations.find((each) => each.package === record.package);
   const lastRun = record.runs?.at(-1);
   const hasFailed = lastRun?.result === "RolledBack" || lastRun?.result === "Failed";
@@ -98,6 +101,7 @@ async function rowOf(
     health: isBroken ? "unhealthy" : (health?.state ?? "unknown"),
     resources,
     drift,
+    edits,
     update: failed !== undefined && update === failed ? null : update,
     failed,
     problems: [...(health?.findings ?? []).map(({ message }) => message), ...problems],
@@ -115,8 +119,8 @@ function textOf(rows: readonly Row[], withUpdates: boolean): string {
     ],
   );
   const table = [["PACKAGE", "VERSION", "PHASE", "STACK", "HEALTH", "READY", "DRIFT", "UPDATE"], ...cells];
-  const details = rows.flatMap(({ package: name, problems, resources, drift = {} }) => {
-    const drifted = Object.entries(drift).map(([object, how]) => `${object} was ${how}.`);
+  const details = rows.flatMap(({ package: name, problems, resources, drift = {}, edits }) => {
+    const drifted = driftLines(drift, edits).map((line) => `${line}.`);
     const lines = [
       ...new Set([
         ...problems,
@@ -129,8 +133,14 @@ function textOf(rows: readonly Row[], withUpdates: boolean): string {
   return [columns(withUpdates ? table : table.map((row) => row.slice(0, -1))).join("\n"), ...details].join("\n\n");
 }
 
+/** What can't be told doesn't pass. After a rollback the earlier version runs, whole. */
+function isWell({ phase, health, drift }: Row): boolean {
+  const isSettled = phase === "Installed" || phase === "RolledBack";
+  return isSettled && health === "healthy" && drift !== undefined && Object.keys(drift).length === 0;
+}
+
 export async function status(invocation: Invocation): Promise<Answer> {
-  const { words, sources, env, warn } = invocation;
+  const { words, flags, warn } = invocation;
   if (words.length > 1) throw new UsageError(`Name only one package, not ${words.join(", ")}.`);
   const [wanted] = words;
   const isShown = (name: string): boolean => (wanted ?? name) === name;
@@ -141,7 +151,7 @@ export async function status(invocation: Invocation): Promise<Answer> {
   if (wanted !== undefined && records.length + damaged.length === 0) throw notInstalled(wanted, all);
 
   const names = records.map((record) => record.package);
-  const hasCatalog = sources.length > 0 || Boolean(env.PULUMI_OLM_CATALOG);
+  const hasCatalog = namesCatalog(invocation);
   const opened = await (hasCatalog ? openCatalogs(invocation, names) : Promise.resolve([])).catch((error: unknown) => {
     if (!(error instanceof UnavailableError)) throw error;
     return void warn(error.message);
@@ -151,6 +161,13 @@ export async function status(invocation: Invocation): Promise<Answer> {
     ...(await Promise.all(records.map((record) => rowOf(cluster, record, usable(opened ?? []), olm)))),
     ...damaged.map(([name, problem]): Row => ({ package: name, health: "unknown", problems: [problem] })),
   ].sort((a, b) => compareText(a.package, b.package));
-  const exit = damaged.length > 0 ? Exit.failed : opened ? Exit.ok : Exit.unavailable;
+  const exit =
+    damaged.length > 0
+      ? Exit.failed
+      : flags.check && !rows.every(isWell)
+        ? Exit.found
+        : opened
+          ? Exit.ok
+          : Exit.unavailable;
   return { data: rows, text: () => textOf(rows, hasCatalog), status: exit };
 }

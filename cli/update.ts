@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { allFinished } from "../provider/common/async.js";
 import { OlmError } from "../provider/common/errors.js";
-import { didYouMean } from "../provider/common/suggest.js";
 import { dnsLabel } from "../provider/k8s/dns-names.js";
+import { note, type Finding } from "../provider/model/findings.js";
 import { pathTo, pinOf } from "../provider/model/history.js";
+import { compareVersions, versionText } from "../provider/model/versions.js";
 import { fetchListed } from "../provider/plan/catalog-release.js";
 import type { LockedPackage, LockedPackages } from "../provider/plan/lock.js";
 import { usablePackage } from "../provider/resolve/candidate.js";
@@ -11,7 +12,7 @@ import { satisfiesRequest, type InstalledPackage, type ResolvedPackage } from ".
 import type { Answer, Invocation } from "./command.js";
 import { UsageError } from "./flags.js";
 import { changeLine, changesBetween } from "./lock-changes.js";
-import { lockPathOf, readLock, writeLock } from "./lock-file.js";
+import { lockPathOf, readLock, requireLocked, writeLock } from "./lock-file.js";
 import { verifyLock, withPinnedImages } from "./lock-images.js";
 import { checkRemoval, liesBehind, resolveUpdate, type Wanted } from "./lock-update.js";
 import { LockedBundles } from "./locked-bundles.js";
@@ -41,9 +42,7 @@ function entryIn(packages: LockedPackages, name: string): LockedPackage | undefi
 }
 
 function without(packages: LockedPackages, names: readonly string[], path: string): LockedPackages {
-  const unknown = names.filter((name) => !entryIn(packages, name));
-  if (unknown.length > 0)
-    throw new OlmError(unknown.map((name) => `${path} has no ${name}.${didYouMean(name, Object.keys(packages))}`));
+  requireLocked(packages, names, path);
   return Object.fromEntries(Object.entries(packages).filter(([name]) => !names.includes(name)));
 }
 
@@ -92,6 +91,14 @@ async function describedIn(packages: LockedPackages, bundles: LockedBundles): Pr
   return (await bundles.current(packages)).map(({ bundle }) => bundle);
 }
 
+function heldBack({ package: name, latestVersion }: ResolvedPackage, locked: LockedPackage | undefined): Finding[] {
+  const [range, target] = [locked?.range, locked?.bundles.at(-1)];
+  if (range === undefined || !target || latestVersion === undefined) return [];
+  if (compareVersions(latestVersion, target) <= 0 || satisfiesRequest({ version: latestVersion }, range)) return [];
+  const text = `${name} is locked at ${versionText(target)}, as its range ${range} leaves out ${latestVersion}. To take that, run \`pulumi-olm update ${name}@latest\`, or give another range.`;
+  return [note("upgrade-available", text)];
+}
+
 export async function update(invocation: Invocation): Promise<Answer> {
   const { flags, warn, progress } = invocation;
   const path = lockPathOf(invocation);
@@ -135,6 +142,7 @@ export async function update(invocation: Invocation): Promise<Answer> {
   invocation.show(
     affected.flatMap(({ findings }) => findings).filter(({ severity, forced }) => severity !== "info" && !forced),
   );
+  invocation.show(affected.flatMap((member) => heldBack(member, entryIn(after, member.package))));
   for (const name of unneeded)
     warn(`Nothing in ${path} needs ${name} any more. It stays in case a program lists it: --remove takes it out.`);
   const changes = changesBetween(before, after);

@@ -4,6 +4,7 @@ import type { ClusterId } from "../provider/model/live.js";
 import { RECORD_FORMAT, type ExtensionRecord } from "../provider/model/record.js";
 import { operandObjections, removalObjections } from "../provider/plan/dependents.js";
 import type { ClusterFacts } from "../provider/plan/facts.js";
+import { givenLocks } from "../provider/plan/lock.js";
 import type { Outcome } from "./outcome.js";
 
 /** An extension that the stack has on a cluster, and that the program doesn't declare. */
@@ -73,6 +74,20 @@ export class DeclaredExtensions {
 
   addCluster(facts: ClusterFacts): void {
     if (!this.clusters.has(clusterKey(facts))) this.clusters.set(clusterKey(facts), facts);
+  }
+
+  /** The locked packages that neither the program nor another stack on its clusters has. None while any is unsure. */
+  unusedLocked(): string[] {
+    const outcomes = [...this.outcomes.values()];
+    if (outcomes.some((outcome) => !outcome?.selection || outcome.tentative || outcome.blocked)) return [];
+    const used = [
+      ...outcomes.map((outcome) => outcome?.package),
+      ...[...this.clusters.values()]
+        .flatMap(({ records, olm }) => [...records.filter(({ owner }) => owner !== this.stack), ...olm])
+        .map((each) => each.package),
+    ];
+    const locked = givenLocks(outcomes.map((outcome) => outcome?.selection?.request));
+    return Object.keys(locked).filter((name) => !used.includes(name));
   }
 
   /** None while an extension is still being planned, as it may stand for any record. */

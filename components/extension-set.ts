@@ -16,7 +16,7 @@ import {
 import type { History } from "../provider/model/history.js";
 import type { RegistryOptions } from "../provider/oci/options.js";
 import { selectSetInUse } from "../provider/plan/dependencies-in-use.js";
-import { setLocks } from "../provider/plan/lock.js";
+import { givenLocks, setLocks } from "../provider/plan/lock.js";
 import type { Selection } from "../provider/plan/selection.js";
 import type { Catalog } from "./catalog.js";
 import { urnOf } from "./dynamic.js";
@@ -386,8 +386,10 @@ export class ExtensionSet extends pulumi.ComponentResource {
     this.versions = all.apply((histories) =>
       Object.fromEntries(Object.entries(histories).map(([key, { installed }]) => [key, installed?.version ?? ""])),
     );
-    this.lock = all.apply((histories) => setLocks(histories).lock);
-    this.previousLock = all.apply((histories) => setLocks(histories).previousLock);
+    const locks = async (histories: Record<string, History>): Promise<ReturnType<typeof setLocks>> =>
+      setLocks(histories, givenLocks((await choice).selections.map(({ request }) => request)));
+    this.lock = all.apply(async (histories) => (await locks(histories)).lock);
+    this.previousLock = all.apply(async (histories) => (await locks(histories)).previousLock);
     this.registerOutputs({ done: this.getData() });
   }
 

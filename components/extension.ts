@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { refOf } from "../provider/k8s/objects.js";
 import type { Condition } from "../provider/model/findings.js";
 import { objectStatusesOf, type ObjectStatus } from "../provider/model/record.js";
-import { lockOf, lockText, previousLockOf } from "../provider/plan/lock.js";
+import { givenLocks, lockOf, lockText, previousLockOf, withRanges, type LockedPackage } from "../provider/plan/lock.js";
 import type { ExtensionArgs } from "./extension-args.js";
 import { unknownValue } from "./inputs.js";
 import { registerInstallation } from "./installation.js";
@@ -163,10 +163,12 @@ export class Extension extends pulumi.ComponentResource {
     this.latestVersion = from((_now, { selection }) => selection?.latestVersion);
     this.images = from(({ images }) => [...images]);
     this.crds = from(({ crds }) => [...crds]);
-    this.lock = from(({ history }, known) => lockText({ [known.package]: lockOf(history) }));
+    const textOf = (locked: LockedPackage, { package: key, selection }: Outcome): string =>
+      lockText(withRanges({ [key]: locked }, givenLocks([selection?.request])));
+    this.lock = from(({ history }, known) => textOf(lockOf(history), known));
     this.previousLock = from(({ history }, known) => {
       const previous = previousLockOf(history);
-      return previous && lockText({ [known.package]: previous });
+      return previous && textOf(previous, known);
     });
     // Pulumi knows whether a preview leaves these as they are.
     const reported = <T>(key: string, otherwise: (now: Running, known: Outcome) => T): pulumi.Output<T> =>

@@ -6,7 +6,7 @@ import { cached } from "../provider/common/cached.js";
 import { UnavailableError } from "../provider/common/errors.js";
 import { printable } from "../provider/common/printable.js";
 import { clusterPool, type Cluster } from "../provider/kube/cluster.js";
-import { warning, type Finding } from "../provider/model/findings.js";
+import { note, warning, type Finding } from "../provider/model/findings.js";
 import { MetadataCache } from "../provider/observe/metadata-cache.js";
 import { RegistrySession } from "../provider/oci/session.js";
 import { OperandReads } from "../provider/operand/reads.js";
@@ -118,7 +118,14 @@ export class ProgramRun {
     });
     // A program needn't have a default cluster. The report counts those that were read.
     await Promise.allSettled(reads);
-    if (this.preview) await this.warnOfRefusedRemovals();
+    if (this.preview) await Promise.all([this.warnOfRefusedRemovals(), this.noteUnusedLocked()]);
+  }
+
+  private async noteUnusedLocked(): Promise<void> {
+    const unused = this.declaredExtensions?.unusedLocked() ?? [];
+    const flags = unused.map((name) => `--remove ${name}`).join(" ");
+    const text = `The lock pins ${unused.join(", ")}, which this program doesn't install. Unless another program needs that, run \`pulumi-olm update ${flags}\` on the lock.`;
+    if (unused.length > 0) await log([note("lock-has-unused-packages", text)]);
   }
 
   /** No error, as `retainOnDelete` or `--target` may mean that nothing is removed. */

@@ -11,6 +11,7 @@ export interface ManagedFields {
   operation?: string;
   apiVersion?: string;
   subresource?: string;
+  time?: string;
   fieldsV1?: Record<string, unknown>;
 }
 

@@ -5,6 +5,7 @@ import type { Cluster } from "../kube/cluster.js";
 import { Annotation, annotationOf, isOwnedBy, otherOwners } from "../model/marks.js";
 import { lastingEntries, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
 import { fieldsDigest, hasRecordedFields } from "../model/recorded-fields.js";
+import { editsOf } from "./edits.js";
 import { isAutoscaled } from "./workloads.js";
 
 export type Drift = "deleted" | "edited";
@@ -40,4 +41,28 @@ export async function driftOf(cluster: Cluster, record: ExtensionRecord): Promis
     watched.map(async (entry) => [describe(entry), await driftOfEntry(cluster, record.package, entry)] as const),
   );
   return Object.fromEntries(found.filter((pair): pair is [string, Drift] => pair[1] !== undefined));
+}
+
+/** For each edited object, who has written which of its fields. */
+export async function editsIn(
+  cluster: Cluster,
+  { inventory }: ExtensionRecord,
+  drift: Readonly<Record<string, Drift>>,
+): Promise<Record<string, string[]>> {
+  const found = inventory
+    .filter((entry) => drift[describe(entry)] === "edited")
+    .map(async (entry) => {
+      const live = await cluster.get(entry, { metadataOnly: true });
+      return [describe(entry), live ? editsOf(live, { holdsSecret: entry.secret }) : []] as const;
+    });
+  return Object.fromEntries(await Promise.all(found));
+}
+
+export function driftLines(
+  drift: Readonly<Record<string, Drift>>,
+  edits: Readonly<Record<string, readonly string[]>> = {},
+): string[] {
+  return Object.entries(drift).map(
+    ([object, how]) => `${object} was ${how}${edits[object]?.length ? ` (${edits[object].join("; ")})` : ""}`,
+  );
 }

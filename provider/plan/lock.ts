@@ -9,6 +9,7 @@ import type { FormerPin, Pin } from "../model/record.js";
 import { isPlain } from "../model/sources.js";
 import { isDigest, isImageReference } from "../oci/reference.js";
 import { sourceShape } from "./options.js";
+import type { ExtensionRequest } from "./request.js";
 
 /** A stored format: see docs/compatibility.md. */
 const LOCK_FORMAT = 3;
@@ -108,15 +109,31 @@ export function previousLockOf(history: History): LockedPackage | undefined {
   return history.previous && lockBackTo(history, history.previous);
 }
 
+/** The entries of the locks that some requests were given. */
+export function givenLocks(requests: readonly (ExtensionRequest | undefined)[]): LockedPackages {
+  const locks = new Set(requests.flatMap((request) => request?.options.lock ?? []));
+  return Object.fromEntries([...locks].flatMap((lock) => Object.entries(parseLock(lock))));
+}
+
+/** An output keeps the ranges of the lock that was given, or its promotion would let `update` take what they exclude. */
+export function withRanges(packages: LockedPackages, given: LockedPackages = {}): LockedPackages {
+  return Object.fromEntries(
+    Object.entries(packages).map(([name, locked]) => [name, { ...locked, range: given[name]?.range }]),
+  );
+}
+
 /** A set's locks. Going back takes one step from each member that the last upgrade moved, and leaves the others. */
-export function setLocks(histories: Readonly<Record<string, History>>): { lock: string; previousLock?: string } {
+export function setLocks(
+  histories: Readonly<Record<string, History>>,
+  given?: LockedPackages,
+): { lock: string; previousLock?: string } {
   const members = Object.entries(histories);
   const lastMove = members
     .flatMap(([, { movedAt }]) => movedAt ?? [])
     .sort()
     .at(-1);
   const textOf = (pick: (history: History) => LockedPackage): string =>
-    lockText(Object.fromEntries(members.map(([name, history]) => [name, pick(history)])));
+    lockText(withRanges(Object.fromEntries(members.map(([name, history]) => [name, pick(history)])), given));
   const back = (history: History): LockedPackage =>
     (history.movedAt === lastMove ? previousLockOf(history) : undefined) ?? lockOf(history);
   return { lock: textOf(lockOf), previousLock: lastMove === undefined ? undefined : textOf(back) };

@@ -197,6 +197,7 @@ class Selector {
       package: request.package,
       apis: this.chartApis.get(request.package),
       catalogs: usable(request.catalogs),
+      advice: request.advice,
     };
     if (fixed) return { ...common, fixed: { ...fixed, package: request.package } };
     return {

@@ -1,11 +1,11 @@
 import { compareVersions, labelOf, versionText } from "../model/versions.js";
-import { forceLine } from "../model/waivers.js";
+import { adviceFor } from "./advice.js";
 import { usablePackage } from "./candidate.js";
 import type { Goal, ResolutionContext } from "./context.js";
 import { meets, namedIn } from "./matching.js";
 import type { KnownBundle } from "./model.js";
 import { nameOf, type DeadEnd, type Pick } from "./search.js";
-import { listOf, named, quoted } from "./words.js";
+import { listOf, named } from "./words.js";
 
 type Unmet = Extract<DeadEnd, { kind: "unmet" }>;
 
@@ -24,7 +24,7 @@ export function explain(context: ResolutionContext, deadEnd: DeadEnd): Explanati
     const clash = `${labelOf(bundle)} and ${labelOf(other)} both provide the API ${api}, which can have only one provider`;
     return {
       cause: `${[...chainTo(pick), clash].join("; ")}.`,
-      fix: `Drop one of them, or ${force(bundle)}.`,
+      fix: `Drop one of them${orForce(context, bundle)}.`,
       missing: false,
     };
   }
@@ -44,8 +44,8 @@ function explainConflict(context: ResolutionContext, deadEnd: Unmet, present: re
   const cause = `${lead(deadEnd)}, but ${listOf(obstacles, "and", 3)}.${authorsNote(goal)}`;
   const breaker = rivals.find((rival) => goal.metBy.includes(nameOf(rival)))?.candidate.bundle;
   const fix = breaker
-    ? `Keep ${breaker.package} where it is, upgrade or remove ${goal.dependent.package} first, or ${force(breaker)}.`
-    : `Choose versions that agree, or ${force(goal.dependent)}.`;
+    ? `Keep ${breaker.package} where it is, upgrade or remove ${goal.dependent.package} first${orForce(context, breaker)}.`
+    : `Choose versions that agree${orForce(context, goal.dependent)}.`;
   return { cause, fix, missing: false };
 }
 
@@ -87,7 +87,7 @@ function explainMissing(context: ResolutionContext, deadEnd: Unmet): Explanation
   const { goal } = deadEnd;
   const { dependent, requirement } = goal;
   if (requirement.constraint.kind === "unreadable") {
-    return { cause: `${lead(deadEnd)}.`, fix: `Choose another version, or ${force(dependent)}.`, missing: false };
+    return { cause: `${lead(deadEnd)}.`, fix: `Choose another version${orForce(context, dependent)}.`, missing: false };
   }
   const { candidates, refusals, faults } = context.providersFor(goal);
   const best = [...Map.groupBy(candidates, ({ bundle }) => bundle.package).values()].flatMap((each) =>
@@ -108,12 +108,14 @@ function explainMissing(context: ResolutionContext, deadEnd: Unmet): Explanation
   const bareCrd = served.length > 0 ? ["The cluster serves that API, but no operator is known to be behind it."] : [];
   const names = leaves.map((leaf) => (leaf.kind === "api" ? leaf.text : leaf.name));
   const vouch = requirement.constraint.kind === "any" ? names.slice(0, 1) : names;
+  const advice = adviceFor(context.input.requests[0]);
+  const force = advice.force("dependencies", dependent);
   const fixes = [
     offers.length > 0
       ? "Install it first and name it in `dependsOn`, or use an ExtensionSet, which adds dependencies."
       : "Add a catalog that has it.",
-    ...(vouch.length > 0 ? [`If something else supplies it, set provided: [${quoted(vouch).join(", ")}].`] : []),
-    `To do without it, ${force(dependent)}.`,
+    ...(vouch.length > 0 ? [`If something else supplies it, ${advice.provided(vouch)}.`] : []),
+    ...(force ? [`To do without it, ${force}.`] : []),
   ];
   return {
     cause: [`${lead(deadEnd)}, which is not installed.${authorsNote(goal)}`, ...supply, ...bareCrd].join(" "),
@@ -147,6 +149,7 @@ function authorsNote({ requirement: { failureMessage } }: Goal): string {
   return failureMessage ? ` Its author says: ${JSON.stringify(failureMessage.slice(0, 500))}.` : "";
 }
 
-function force(bundle: KnownBundle): string {
-  return `set ${forceLine("dependencies", bundle.version)} on ${bundle.package}`;
+function orForce({ input }: ResolutionContext, bundle: KnownBundle): string {
+  const force = adviceFor(input.requests[0]).force("dependencies", bundle);
+  return force ? `, or ${force}` : "";
 }

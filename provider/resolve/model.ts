@@ -4,6 +4,7 @@ import type { Condition, Finding } from "../model/findings.js";
 import type { ForceName } from "../model/findings-table.js";
 import type { Property } from "../model/properties.js";
 import type { Versioned } from "../model/versions.js";
+import type { Advice } from "./advice.js";
 
 export interface RankedCatalog {
   readonly name: string;
@@ -32,6 +33,8 @@ export interface Policy {
   readonly provided: readonly string[];
   /** Whether `force` waives a check when this version is the target. */
   readonly forces: (check: ForceName, version: string) => boolean;
+  /** Unset: messages advise the author of a program. */
+  readonly advice?: Advice;
 }
 
 export interface PackageRequest extends Policy {

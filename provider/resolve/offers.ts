@@ -2,6 +2,7 @@ import type { CatalogBundle } from "../catalog/model.js";
 import { forcedWarning, warning, type Finding } from "../model/findings.js";
 import { compareVersions, labelOf, meetsKubeVersion, versionText, type Versioned } from "../model/versions.js";
 import { forceLine } from "../model/waivers.js";
+import { adviceFor } from "./advice.js";
 import { channelOf, type Candidate, type Place } from "./candidate.js";
 import { graphOf } from "./graph.js";
 import { lazy } from "./memo.js";
@@ -136,6 +137,7 @@ export class Moves {
   private explainNoPath(installed: InstalledPackage, bundle: CatalogBundle): string {
     const { pkg, channel } = this.place;
     const reachable = graphOf(pkg, channel).order.filter(({ name }) => this.safePaths().has(name));
+    const force = adviceFor(this.policy).force("upgradeEdges", bundle);
     const move = `from ${labelOf(installed)} to ${versionText(bundle)}`;
     return [
       this.advances(bundle)
@@ -147,7 +149,7 @@ export class Moves {
       ...(installed.former?.length
         ? [`It can return to ${listOf(installed.former.toReversed().map(versionText))}.`]
         : []),
-      `To go there anyway, set ${forceLine("upgradeEdges", bundle.version)}.`,
+      ...(force ? [`To go there anyway, ${force}.`] : []),
     ].join(" ");
   }
 

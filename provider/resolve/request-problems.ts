@@ -1,10 +1,13 @@
 import type { CatalogPackage } from "../catalog/model.js";
 import { OlmError } from "../common/errors.js";
 import { didYouMean } from "../common/suggest.js";
+import { warning, type Finding } from "../model/findings.js";
 import { compareVersions, versionText, type Versioned } from "../model/versions.js";
-import type { Place } from "./candidate.js";
+import { adviceFor, sentence } from "./advice.js";
+import { usablePackage, type Place } from "./candidate.js";
 import { channelOrder, graphOf } from "./graph.js";
-import type { PackageRequest, RankedCatalog } from "./model.js";
+import type { InstalledPackage, PackageRequest, RankedCatalog } from "./model.js";
+import { homeOf } from "./staying.js";
 import { parseUserRange } from "./user-range.js";
 import { listOf, named, quoted } from "./words.js";
 
@@ -24,15 +27,28 @@ export function unknownPackage({ package: name, catalogs }: PackageRequest): Olm
   );
 }
 
-export function unknownChannel(catalog: RankedCatalog, pkg: CatalogPackage, wanted = pkg.defaultChannel): string {
+export function unknownChannel(catalog: RankedCatalog, pkg: CatalogPackage, request: PackageRequest): string {
+  const wanted = request.channel ?? pkg.defaultChannel;
   const names = pkg.channels.map(({ name }) => name);
   return (
     `${pkg.name} has no channel "${wanted}" in catalog "${catalog.name}".${didYouMean(wanted, names)} ` +
-    `Set \`channel\` to ${listOf(quoted(names), "or", 20)}.`
+    sentence(adviceFor(request).channel(names))
   );
 }
 
-export function unknownVersion({ catalog, pkg, channel }: Place, version = "*"): string {
+/** Where a catalog still has the installed package, and no longer its channel. */
+export function channelGone(request: PackageRequest, installed: InstalledPackage, place: Place | undefined): Finding[] {
+  const catalog = place?.catalog ?? homeOf(request, installed);
+  const names = (catalog && usablePackage(catalog, installed.package))?.channels.map(({ name }) => name);
+  const { channel } = installed;
+  if (!names || channel === undefined || names.includes(channel) || (request.channel ?? channel) !== channel) return [];
+  const outcome = place ? `It follows the default channel "${place.channel.name}" now` : "It gets no upgrades";
+  const text = `Channel "${channel}" of ${installed.package} is gone from catalog "${catalog?.name}". ${outcome}. To choose one that exists, ${adviceFor(request).channel(names)}.`;
+  return [warning("channel-removed", text)];
+}
+
+export function unknownVersion({ catalog, pkg, channel }: Place, request: PackageRequest): string {
+  const { version = "*" } = request;
   const range = parseUserRange(version);
   const bundles = channelOrder(pkg, channel);
   const elsewhere = pkg.channels.filter((other) => channelOrder(pkg, other).some(range.test));
@@ -40,7 +56,9 @@ export function unknownVersion({ catalog, pkg, channel }: Place, version = "*"):
   return [
     `${pkg.name} has no version ${range.exact ? version : `that satisfies "${version}"`}`,
     `in channel "${channel.name}" of catalog "${catalog.name}".`,
-    ...elsewhere.slice(0, 1).map(({ name }) => `It is in ${named("channel", elsewhere)}: set channel: "${name}".`),
+    ...elsewhere
+      .slice(0, 1)
+      .map(({ name }) => `It is in ${named("channel", elsewhere)}: ${adviceFor(request).channel([name])}.`),
     `Nearest in "${channel.name}": ${listOf(nearestVersions(bundles, version))}.`,
     ...(prerelease
       ? [

@@ -7,7 +7,7 @@ import { byPriority, channelFor, lookUp, type Candidate, type Place } from "./ca
 import { graphOf } from "./graph.js";
 import type { InstalledPackage, PackageRequest, RankedCatalog } from "./model.js";
 import { Moves, passedOver, type ClusterFacts } from "./offers.js";
-import { noSingleHead, unknownChannel, unknownPackage, unknownVersion } from "./request-problems.js";
+import { channelGone, noSingleHead, unknownChannel, unknownPackage, unknownVersion } from "./request-problems.js";
 import { fixedCandidate, homeOf, staying } from "./staying.js";
 import { parseUserRange, type UserRange } from "./user-range.js";
 import { named } from "./words.js";
@@ -52,6 +52,16 @@ function listedFor(
   cluster: ClusterFacts,
 ): readonly Candidate[] {
   if (request.fixed) return [fixedCandidate(request, request.fixed, installed)];
+  return freeCandidates(request, installed, cluster).map((candidate) =>
+    installed ? withFindings(candidate, channelGone(request, installed, candidate.place)) : candidate,
+  );
+}
+
+function freeCandidates(
+  request: PackageRequest,
+  installed: InstalledPackage | undefined,
+  cluster: ClusterFacts,
+): readonly Candidate[] {
   const range = rangeOf(request);
   const stay = installed && (range?.test(installed) ?? true) ? staying(request, installed) : undefined;
   const context = { request, range, cluster, installed, stay };
@@ -160,12 +170,12 @@ function answerOf(context: RequestContext, catalog: RankedCatalog, pkg: CatalogP
   };
   if (pkg instanceof OlmError) return fault(pkg.message);
   const channel = channelFor(pkg, request.channel, installed?.channel);
-  if (!channel) return { catalog, candidates: [], problem: unknownChannel(catalog, pkg, request.channel) };
+  if (!channel) return { catalog, candidates: [], problem: unknownChannel(catalog, pkg, request) };
 
   const place = { catalog, pkg, channel };
   const { ranked, offered: unasked, heads } = graphOf(pkg, channel);
   const fitting = range ? ranked.filter(range.test) : unasked;
-  if (fitting.length === 0) return { catalog, candidates: [], problem: unknownVersion(place, request.version) };
+  if (fitting.length === 0) return { catalog, candidates: [], problem: unknownVersion(place, request) };
   if (heads.length !== 1 && !range?.exact && fitting.length > 1) return fault(noSingleHead(place));
 
   const moves = new Moves(place, request, context.cluster, installed);

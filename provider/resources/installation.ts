@@ -6,7 +6,7 @@ import { UNKNOWN } from "../common/unknown.js";
 import type { SecretValue } from "../k8s/secrets.js";
 import { blocker, note, warning } from "../model/findings.js";
 import { objectStatusesOf, type ExtensionRecord } from "../model/record.js";
-import { driftOf, type Drift } from "../observe/drift.js";
+import { driftLines, driftOf, editsIn } from "../observe/drift.js";
 import { readRecord } from "../record/store.js";
 import { claimToInstall } from "../transaction/claim.js";
 import { failure, PartialFailure, reporting, splitHandoff, stateFor } from "./calls.js";
@@ -82,12 +82,6 @@ function update(session: Session, id: string, inputs: Inputs, earlier?: Installa
   });
 }
 
-function driftText(drift: Readonly<Record<string, Drift>>): string {
-  return Object.entries(drift)
-    .map(([object, how]) => `${object} was ${how}`)
-    .join(", ");
-}
-
 /** One extension's objects, changed as one transaction. */
 export function installationProvider(session: Session): dynamic.ResourceProvider<Inputs, InstallationState> {
   return {
@@ -116,7 +110,7 @@ export function installationProvider(session: Session): dynamic.ResourceProvider
         const replaced = replacement(session, state, inputs, handoff, handoff.token);
         if (replaced) return replaced;
         if (handoff.isFirstInstall) await refuseJump(session.connect(inputs), state, inputs.version);
-        const drift = state.drift && !handoff.held ? driftText(state.drift) : undefined;
+        const drift = state.drift && !handoff.held ? driftLines(state.drift).join(", ") : undefined;
         const work =
           drift ??
           handoff.work ??
@@ -152,7 +146,7 @@ export function installationProvider(session: Session): dynamic.ResourceProvider
           reporter.warn(
             warning(
               "drift-found",
-              `${state.package} has drifted, and the next \`pulumi up\` will repair it: ${driftText(drift)}.`,
+              `${state.package} has drifted, and the next \`pulumi up\` will repair it: ${driftLines(drift, await editsIn(cluster, record, drift)).join(", ")}.`,
             ),
           );
         return { ...state, ...factsOf(record), drift };

@@ -68,7 +68,11 @@ test("status and history tell what runs did, and history's locks go back several
 
   await t.test("status shows health, drift and updates beside a damaged record", async () => {
     const deployment = { apiVersion: "apps/v1", kind: "Deployment", name: "other", namespace: "default" };
+    assert.equal((await cli("status", "--check")).code, 0);
     await sandbox.patch(deployment, { spec: { replicas: 0 } });
+    const checked = await cli("status", "--check");
+    assert.equal(checked.code, 4);
+    assert.match(checked.stdout, /Deployment default\/other was edited \(\S+ wrote spec\.replicas\)\./);
     await sandbox.apply({ ...RECORD_TYPE, metadata: { name: "broken" }, spec: { format: 1 } });
     const { code, stdout } = await cli("status", "--catalog", packages);
     assert.equal(code, 1);

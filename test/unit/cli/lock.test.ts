@@ -78,16 +78,19 @@ test("a range and a channel are remembered, and outdated tells wanted from lates
   publish(line("widgets", ["1.0.0", "1.1.0", "2.0.0"], () => ({ channels: ["stable", "fast"] })));
   publish([{ version: "3.0.0", replaces: "2.0.0", channels: ["fast"], defaultChannel: "stable" }]);
   const behind = await cli("outdated");
-  assert.equal(behind.status, 1);
+  assert.equal(behind.status, 4);
   assert.match(
     behind.stdout,
-    /^PACKAGE +INSTALLED +WANTED +LATEST.*\nwidgets +1\.0\.0 +1\.1\.0 +2\.0\.0 +stable +\^1\n$/,
+    /^PACKAGE +INSTALLED +WANTED +LATEST.*\nwidgets +1\.0\.0 +1\.1\.0 +2\.0\.0 +stable +\^1 +fast \(3\.0\.0\)\n$/,
   );
   await update();
-  await update("widgets");
+  assert.match(
+    (await update("widgets")).stderr,
+    /note: widgets is locked at 1\.1\.0, as its range \^1 leaves out 2\.0\.0\. .*widgets@latest/,
+  );
   const held = await cli("outdated", "--json");
   const row = { installed: "1.1.0", wanted: "1.1.0", latest: "2.0.0", channel: "stable", range: "^1" };
-  assert.deepEqual([held.status, held.json()], [1, { widgets: row }]);
+  assert.deepEqual([held.status, held.json()], [0, { widgets: { ...row, newerChannels: { fast: "3.0.0" } } }]);
 
   await update("widgets", "--channel", "fast");
   assert.equal((await cli("outdated", "--json")).json().widgets.latest, "3.0.0");
@@ -218,4 +221,53 @@ test("a lock is never moved by a catalog that nobody named", async (t) => {
   const { status, stderr } = await terminalWith("")("outdated", "--lock", file, "--registry-mirror", `quay.io=${host}`);
   assert.equal(status, 2);
   assert.match(stderr, /Name the lock's catalogs with --catalog/);
+});
+
+test("update gives advice that it can follow itself", async () => {
+  const { update, cli, publish, paths } = project([{}, { package: "app", dependencies: needs("db", "1.0.0") }]);
+  await update("widgets");
+  publish([{ version: "2.0.0", channels: ["next"], defaultChannel: "stable" }]);
+  const advice = async (...args: string[]) => (await cli("update", ...args)).stderr;
+  assert.match(await advice("widgets@2"), /for that package with --channel next\./);
+  assert.match(
+    await advice("widgets@2", "--channel", "next"),
+    /run `pulumi-olm update widgets@2\.0\.0 --remove widgets`/,
+  );
+  await update("widgets@2.0.0", "--remove", "widgets", "--channel", "next");
+  const missing = await advice("app");
+  assert.match(missing, /give --provided db\./);
+  assert.doesNotMatch(missing, /force|dependsOn/);
+  await update("app", "--provided", "db");
+  assert.deepEqual(paths(), ["app 1.0.0", "widgets 2.0.0"]);
+});
+
+test("a channel that is gone is named, with those that exist", async () => {
+  const { update, cli, publish, catalog } = project([{ channels: ["old"] }]);
+  await update("widgets");
+  rmSync(join(catalog, "widgets"), { recursive: true });
+  publish(line("widgets", ["1.0.0", "1.1.0"], () => ({ channels: ["fast", "stable"], defaultChannel: "stable" })));
+  const gone =
+    /Channel "old" of widgets is gone .* default channel "stable" .* --channel fast or --channel stable\. \[channel-removed\]/;
+  assert.match((await cli("outdated")).stderr, gone);
+  assert.match((await update()).stderr, gone);
+  assert.doesNotMatch((await update()).stderr, /gone/);
+});
+
+test("types, render, images and show take the locked version, and only show needs a catalog", async () => {
+  const { update, cli, publish, file } = project([
+    ...app("1.0.0"),
+    { package: "db", crds: [crd()] },
+    { package: "other" },
+  ]);
+  await update("app", "other");
+  publish([...app("1.0.0", "2.0.0"), ...line("db", ["1.0.0", "2.0.0"])]);
+  const alone = async (...args: string[]) => (await terminalWith("")(...args, "--lock", file)).stdout;
+  assert.match(await alone("types", "db"), /db 1\.0\.0[^]*Widget/);
+  assert.match(await alone("render", "app"), /image: example\.com\/app:v1\.0\.0/);
+  assert.equal(await alone("images", "app"), "example.com/app:v1.0.0\nexample.com/db:v1.0.0\n");
+  assert.equal(await alone("images"), "example.com/app:v1.0.0\nexample.com/db:v1.0.0\nexample.com/other:v1.0.0\n");
+  assert.equal((await cli("show", "app", "--json")).json().version, "1.0.0");
+  assert.match((await terminalWith("")("show", "app", "--lock", file)).stderr, /Name the lock's catalogs/);
+  assert.match((await cli("render", "ap")).stderr, /has no ap\. Did you mean "app"/);
+  assert.equal((await cli("render", "app", "--version", "2")).status, 2);
 });
