@@ -34,7 +34,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
       summary: "Print the objects of a package, or of --bundle, as YAML",
       flags: [
         ...BUNDLE_FLAGS,
-"lock",
+        "lock",
         "channel",
         "version",
         "namespace",

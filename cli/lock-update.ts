@@ -91,7 +91,14 @@ export function resolveUpdate(input: UpdateInput): Resolution {
   });
   const roots = rootsOf(current);
   const everything = roots.map(({ locked, bundle }) => ({ package: bundle.package, range: locked.range }));
-  const policy: Policy = { catalogs, updatePolicy: "automatic", upgradeThrough, provided, forces: () => false, advice: LOCK_ADVICE };
+  const policy: Policy = {
+    catalogs,
+    updatePolicy: "automatic",
+    upgradeThrough,
+    provided,
+    forces: () => false,
+    advice: LOCK_ADVICE,
+  };
   const asked: readonly Wanted[] = wanted ?? everything;
   const requests = asked.map(({ package: name, range, channel, back, isDowngrade }): PackageRequest => {
     const own = current.find(({ bundle }) => bundle.package === name)?.bundle.provided ?? provided;

@@ -27,11 +27,14 @@ function usageProblems({ words, flags, sources }: Invocation, several: boolean):
   const [bundle, other] = BUNDLE_FLAGS.filter((name) => flags[name]);
   const rules: [broken: unknown, problem: string][] = [
     [lock && (bundle ?? channel ?? version), `--lock takes no --${bundle ?? "bundle"}, --channel or --version.`],
-[!bundle && !(lock && several) && words.length === 0, 'Name a package. "pulumi-olm search" lists them.'],
+    [!bundle && !(lock && several) && words.length === 0, 'Name a package. "pulumi-olm search" lists them.'],
     [other, `Give either --${bundle} or --${other}.`],
     [bundle && words.length > 0, `Give either a package or --${bundle}.`],
     [bundle && (channel ?? sources.length > 0), `--${bundle} takes no catalog or channel.`],
-    [(words.length > 1 || (lock && words.length === 0)) && several && flags.config, "--config applies to one package only."],
+    [
+      (words.length > 1 || (lock && words.length === 0)) && several && flags.config,
+      "--config applies to one package only.",
+    ],
     [words.length > 1 && !several, `Name only one package, not ${words.join(", ")}.`],
     [words.length > 1 && several && (channel ?? version), "--channel and --version apply to one package only."],
   ];

@@ -76,8 +76,8 @@ test("status and history tell what runs did, and history's locks go back several
     await sandbox.apply({ ...RECORD_TYPE, metadata: { name: "broken" }, spec: { format: 1 } });
     const { code, stdout } = await cli("status", "--catalog", packages);
     assert.equal(code, 1);
-    assert.match(stdout, new RegExp(`^app +1.0.0 +Installed +${owner} +healthy +none +3.0.0$`, "m"));
-    assert.match(stdout, /^other .* unhealthy +1 +none$/m);
+    assert.match(stdout, new RegExp(`^app +1.0.0 +Installed +${owner} +healthy +- +none +3.0.0$`, "m"));
+    assert.match(stdout, /^other .* unhealthy +- +1 +none$/m);
     assert.match(stdout, /record of broken is damaged[^]*scaled to zero[^]*Deployment default\/other was edited/);
     const [only, ...rest] = await json("status", "solo");
     assert.deepEqual([only.version, only.health, only.update, rest], ["1.0.0", "healthy", undefined, []]);
