@@ -14,6 +14,7 @@ export interface StackOptions {
   env?: NodeJS.ProcessEnv;
 }
 
+const QUICK_START = `--require ${JSON.stringify(join(__dirname, "quick-start.js"))}`;
 const ENTRY_POINTS = { javascript: "index.js", esm: "index.js", typescript: "index.ts" };
 const OPERATIONS = {
   preview: ["preview"],
@@ -46,7 +47,7 @@ export class Stack {
     this.name = options.name ?? "test";
     this.language = options.language ?? "javascript";
     // Reading extra certificates slows the start of each Node process, and the sandbox has no use for them.
-    this.env = { NODE_EXTRA_CA_CERTS: undefined, ...options.env };
+    this.env = { NODE_EXTRA_CA_CERTS: undefined, NODE_OPTIONS: QUICK_START, ...options.env };
   }
 
   static async create(sandbox: TestSandbox, program = "", options: StackOptions = {}) {
