@@ -1,4 +1,4 @@
-import { messageOf, OlmError } from "../common/errors.js";
+import { messageOf, OlmError, problemsOf } from "../common/errors.js";
 import { someOf } from "../common/plural.js";
 import { describe, isCrd } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
@@ -163,9 +163,12 @@ export function removalGuard(cluster: Cluster, isDeclared: (name: string) => boo
     dependentsOf: (leaving) => guardRemoval(cluster, leaving, isDeclared),
     async installsRelyingOn(leaving) {
       const { records } = await readRecords(cluster);
-      return installsRelyingOn(
-        leaving,
-        records.filter(({ owner }) => owner !== leaving.owner),
+      // An install may also have finished since the first look, and then only its requirements tell.
+      const suspected = removalObjections(leaving, { records, olm: [] }, ({ owner }) => owner !== leaving.owner);
+      if (suspected.length === 0) return [];
+      return guardRemoval(cluster, leaving, isDeclared, { records }).then(
+        () => [],
+        (error: unknown) => [...problemsOf(error)],
       );
     },
     async unneeded(stack) {

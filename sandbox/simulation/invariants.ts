@@ -135,9 +135,9 @@ export function reasonsToFail({ before: store, stack, declared }: Witnessed): st
   const reasons = {
     "an image is missing":
       declared.db && (declared.db.missingImage ?? imageOf("db", declared.db.version).endsWith(":missing")),
-    "the user runs db by hand, and the program doesn't adopt it at that version":
+    "the user runs db by hand, and the program doesn't adopt it as it is":
       declared.db &&
-      !(declared.db.adopt && declared.db.version === "1.0.0") &&
+      !(declared.db.adopt && declared.db.version === "1.0.0" && declared.db.namespace === "operators") &&
       named(store, "Deployment.apps", "db").some((each) => isUnadopted(store, each)),
     "another stack has the package": PACKAGES.some(
       (name) => declared[name] && !declared[name].takeOverFrom && isTheirs(recordIn(store, name)?.owner),
@@ -157,6 +157,11 @@ export function reasonsToFail({ before: store, stack, declared }: Witnessed): st
       !db?.installed &&
       store.filter((each) => each.kind === "OperatorCondition" && isMarkedAs(each, "db")).length !== 1 &&
       store.filter((each) => isMarkedAs(each, "db")).length > 0,
+    "a removal has rebuilt db's record from a state that is behind the cluster":
+      db?.phase === "Removing" &&
+      named(store, "Deployment.apps", "db").some(
+        (live) => declared.db && String(imageIn(live)) > imageOf("db", declared.db.version),
+      ),
     "an immutable field changes": named(store, DATABASE_KIND, "seed").some(
       (seed) => declared.db?.prerequisites && dig(seed, "spec", "engine") !== declared.db.prerequisites.engine,
     ),

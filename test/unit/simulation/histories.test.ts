@@ -30,6 +30,23 @@ test(`${HISTORIES} histories lose nothing, and have every kind of edit, fault an
 const stack = "prod";
 
 const REGRESSIONS: Record<string, History> = {
+  "an extension stays for a dependent whose whole install comes between the removal's check and its start": {
+    opening: "db and an operand",
+    steps: [{ do: "destroy", stack, meanwhile: { edit: "add app", at: "write to a record", nth: 2 } }],
+    ending: "tear down",
+  },
+  "the user's Deployment keeps its ServiceAccount when a killed adoption is destroyed": {
+    opening: "db run by hand",
+    steps: [
+      {
+        do: "up",
+        stack,
+        edits: ["adopt db"],
+        faults: [{ fault: "kill after a write", at: "write to a Deployment", nth: 2 }],
+      },
+    ],
+    ending: "tear down",
+  },
   "destroy finishes a lost record's removal, though a failed update came between": {
     opening: "db and an operand",
     steps: [
