@@ -1,6 +1,6 @@
 import { cloneJson } from "../common/json.js";
 import { isNamespace, routesToPods } from "../k8s/kinds.js";
-import { ownedFields, ownedPart, pullSecretsOf } from "../k8s/managed-fields.js";
+import { ownedFields, ownedPart, pullSecretsOf, withManagersRetired } from "../k8s/managed-fields.js";
 import { mergePlain } from "../k8s/merge.js";
 import { groupKindOf, type KubeObject } from "../k8s/objects.js";
 import type { Deployment, WebhookConfiguration } from "../k8s/types.js";
@@ -14,7 +14,10 @@ function withInjectedBundles(object: KubeObject, live: KubeObject): KubeObject {
   if (!caBundleHolders(object).some(({ caBundle }) => caBundle !== undefined)) return object;
   const copy = cloneJson(object);
   const injected = caBundleHolders(live);
-  const changedByOthers = !JSON.stringify(ownedFields(live)).includes('"f:caBundle"');
+  // An adoption counts a former installer's fields as ours, so leaving one of those out would erase it.
+  const managedFields = withManagersRetired(live, { installers: true }) ?? live.metadata.managedFields;
+  const ours = ownedFields({ ...live, metadata: { ...live.metadata, managedFields } });
+  const changedByOthers = !JSON.stringify(ours).includes('"f:caBundle"');
   caBundleHolders(copy).forEach((holder, index) => {
     if (changedByOthers && injected[index]?.caBundle) delete holder.caBundle;
   });

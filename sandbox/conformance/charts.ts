@@ -2,10 +2,11 @@ import { manifestsIn } from "../../provider/bundle/content.js";
 import { toChart } from "../../provider/chart/chart.js";
 import { readChartFiles } from "../../provider/chart/files.js";
 import { deployedReleases } from "../../provider/chart/releases.js";
-import { messageOf, OlmError } from "../../provider/common/errors.js";
+import { OlmError } from "../../provider/common/errors.js";
 import { someOf } from "../../provider/common/plural.js";
 import { parseYamlDocuments } from "../../provider/common/yaml.js";
 import { withEncodedData } from "../../provider/k8s/apply-quirks.js";
+import { isNamespace } from "../../provider/k8s/kinds.js";
 import { describe, type KubeObject } from "../../provider/k8s/objects.js";
 import { inputsOf } from "../../provider/k8s/pod-inputs.js";
 import { connectCluster } from "../../provider/kube/cluster.js";
@@ -70,7 +71,7 @@ export function supplyInputs({ api }: Sandbox): () => void {
         await api.apply({ ...secret, metadata: { ...secret.metadata, namespace, ownerReferences } }, name);
       }
   };
-  const timer = setInterval(() => void supply().catch((error: unknown) => console.error(messageOf(error))), 1500);
+  const timer = setInterval(() => void supply().catch(() => undefined), 1500);
   return () => clearInterval(timer);
 }
 
@@ -107,7 +108,9 @@ export async function tryChart(
     for (const path of paths) versions.push((record = await up(path)).installed?.version ?? "");
     const left = await remove(record as ExtensionRecord);
     const kept = left.filter((each) => annotationOf(each, "helm.sh/resource-policy") === "keep");
-    if (left.length > kept.length)
+    const holdsKept = (each: KubeObject): boolean =>
+      isNamespace(each) && kept.some(({ metadata }) => metadata.namespace === each.metadata.name);
+    if (left.some((each) => !kept.includes(each) && !holdsKept(each)))
       throw new OlmError(`Left behind: ${left.map(describe).join(", ")}. ${driver.warnings.join(" ")}`);
     await Promise.all(kept.map((each) => sandbox.api.delete(each)));
 

@@ -32,7 +32,8 @@ describe("a chart converges after a fault at each write of its hooks and generat
           hit = undefined;
           proxy.intercept = (call, forward) => {
             const { action = "" } = writeOf(call, new Map()) ?? {};
-            if (!/ (jobs|secrets|configmaps|deployments) /.test(action)) return forward();
+            if (!/ (jobs|secrets|configmaps|deployments|validatingwebhookconfigurations) /.test(action))
+              return forward();
             if (hit === undefined && !faulted.has(action)) faulted.add((hit = action));
             const fails = fault === "cut" ? hit !== undefined : hit === action;
             return fails ? Promise.resolve(refusal(403, "injected")) : forward();

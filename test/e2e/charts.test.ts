@@ -195,10 +195,7 @@ data: { password: {{ if $own }}{{ $own.data.password }}{{ else }}{{ randAlphaNum
       assert.equal(code, 0, output);
     };
     await helm("install", "old", chart, "--create-namespace", "--wait", "--set=replicas=2,auth.password=hunter2");
-    const state = async () => [
-      await podsIn(sandbox, "elsewhere"),
-      (await sandbox.get({ ...app.ref("Secret", "old"), namespace: "elsewhere" })).data,
-    ];
+    const state = async () => [await podsIn(sandbox, "elsewhere"), await app.generated("old", "elsewhere")];
     const before = await state();
     assert.deepEqual(ran(), ["setup"]);
 

@@ -47,7 +47,16 @@ kind: ConfigMap
 metadata:
   name: {{ .Release.Name }}
   annotations: { rendered: {{ now | date "2006-01-02" | quote }} }
-data: { caBundle: {{ $ca.Cert | b64enc }}, version: {{ .Chart.Version | quote }} }
+data: { version: {{ .Chart.Version | quote }} }
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: { name: {{ .Release.Name }} }
+webhooks:
+  - name: idle.example.com
+    sideEffects: None
+    admissionReviewVersions: [v1]
+    clientConfig: { url: "https://127.0.0.1:1", caBundle: {{ $ca.Cert | b64enc }} }
 `;
 
 export function hookJob(
@@ -90,12 +99,14 @@ export class Charted extends Scenario {
     return (await this.plan(options)).findings.map(({ code, message }) => `${code}: ${message}`).join("\n");
   }
 
-  async generated() {
-    const [secret, { data, metadata }] = await Promise.all(
-      ["Secret", "ConfigMap"].map((kind) => this.sandbox.get(this.ref(kind))),
+  async generated(name = this.name, namespace = this.name) {
+    const [secret, { metadata }, { webhooks }] = await Promise.all([
+      ...["Secret", "ConfigMap"].map((kind) => this.sandbox.get({ apiVersion: "v1", kind, name, namespace })),
+      this.sandbox.get({ apiVersion: "admissionregistration.k8s.io/v1", kind: "ValidatingWebhookConfiguration", name }),
+    ]);
+    const [cert, ca] = [secret.data["tls.crt"], webhooks[0].clientConfig.caBundle].map(
+      (each) => new X509Certificate(decoded(each)),
     );
-
-    const [cert, ca] = [secret.data["tls.crt"], data.caBundle].map((each) => new X509Certificate(decoded(each)));
     assert.ok(cert.verify(ca.publicKey), "The CA bundle belongs to the certificate.");
     assert.match(metadata.annotations.rendered, /^20[2-9]\d-/);
     return { password: decoded(secret.data.password), cert: cert.fingerprint };
