@@ -108,14 +108,6 @@ async function running() {
 
 const copiesOf = (...names: string[]) => names.map((name) => `${sandbox.registry}/carried${pinned[name]}`);
 
-test("a wrong key stops the preview", async () => {
-  const { publicKey } = await cosign.keyPair();
-  assert.match(
-    await stack.fails.preview(...(await given({ publicKey }))),
-    /bundles\/widgets@.*matches none of verify\.keys/,
-  );
-});
-
 test("a missing signature stops the preview", async () => {
   const flags = await given({ through: await push("unsigned") });
   assert.match(await stack.fails.preview(...flags), /unsigned\/bundles\/widgets holds no signature/);

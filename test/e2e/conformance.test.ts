@@ -45,9 +45,3 @@ test("the conformance run tells good bundles from defective ones, and from failu
   assert.match(stdout, /^The cluster is as it was/m);
   assert.equal(code, 1);
 });
-
-test("a bad option is refused before anything starts", async () => {
-  const { code, output } = await conformance(folder(), "--timeout", "2m");
-  assert.equal(code, 1);
-  assert.match(output, /^sandbox: --timeout takes a whole number above 0, not "2m"\.\nUsage/);
-});

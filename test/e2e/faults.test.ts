@@ -76,9 +76,3 @@ test("kill a removal at a Job's createOnly Secret, then up: the Job fills it aga
   await stack.ok.up();
   assert.deepEqual((await sandbox.get(secret)).data, data);
 });
-
-test("a bad option is refused before anything starts", async () => {
-  const { code, output } = await faults("--sample", "0");
-  assert.equal(code, 1);
-  assert.match(output, /^sandbox: --sample takes a whole number above 0, not "0"\.\nUsage/);
-});

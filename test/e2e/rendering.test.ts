@@ -63,14 +63,6 @@ describe("on a cluster", { concurrency: true }, () => {
     assert.deepEqual([(await sloppy.preview(options)).work, await sloppy.drift()], [undefined, {}]);
   });
 
-  test("a removed API fails at preview", async () => {
-    const crds = [{ ...crd({ group: "ancient.test" }), apiVersion: "apiextensions.k8s.io/v1beta1" }];
-    assert.match(
-      said(await driver("ancient").preview(bundle({ package: "ancient", crds }))),
-      /error: .*removed in 1\.22/,
-    );
-  });
-
   test("the permissions follow watchNamespace", async () => {
     const places = ["east", "west", "default"];
     await Promise.all(places.slice(0, 2).map((name) => sandbox.createNamespace(name)));

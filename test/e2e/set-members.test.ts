@@ -75,11 +75,4 @@ test("a set's members have patches and resource options of their own", async (t)
       ["both"],
     );
   });
-
-  await t.test("an option or a member that doesn't exist is named", async () => {
-    await stack.write(program("{ both: { protect: true, provider: first }, maent: {} }"));
-    const errors = await stack.fails.preview();
-    assert.match(errors, /resourceOptions\.both.*provider/);
-    assert.match(errors, /resourceOptions names "maent".*Did you mean "meant"/);
-  });
 });

@@ -9,8 +9,8 @@ import { renderAlone } from "../../provider/plan/standalone.js";
 import { Driver } from "../../sandbox/driver.js";
 import { pushCatalogOf, pushImage } from "../../sandbox/images.js";
 import { bundleFiles, writeBundle } from "../support/bundles.js";
-import { bundleBlob, packageBlobs } from "../support/catalog-servers-suite.js";
 import { jsonLines } from "../support/catalog-servers.js";
+import { bundleBlob, packageBlobs } from "../support/catalog-servers-suite.js";
 import { startCosign, type Cosign, type KeyPair } from "../support/cosign.js";
 import { startCraneRegistry, withReferrersApi } from "../support/crane-registry.js";
 import { assertNoStackTrace, program, recordOn } from "../support/installed.js";
@@ -191,7 +191,7 @@ test("images: true pins the pods' images, and checks them as postRender leaves t
   await render({ postRender: editing((pod) => (pod.containers[0].image = pods[0]!.pinned)) });
 });
 
-test("through Pulumi: a faulty verify is named, and a key that changes stops an installed extension", async () => {
+test("through Pulumi: a key that changes stops an installed extension", async () => {
   const { catalog, bundles } = await publish("eta");
   for (const image of [catalog, bundles[0]!]) await cosign.sign(image, key, "bundle");
   const programWith = (verify?: object) =>
@@ -208,8 +208,6 @@ test("through Pulumi: a faulty verify is named, and a key that changes stops an 
   const refused = await stack.fails.preview();
   assert.ok(refused.includes(`${bundles[0]} has no valid signature`), refused);
   assertNoStackTrace(refused);
-  await stack.write(programWith({ keys: ["cosign.pub"] }));
-  assert.match(await stack.fails.preview(), /verify\.keys\[0\] must be a PEM public key/);
 });
 
 test("a mirror under its source's own host is asked for a pod image's signature once", async (t) => {

@@ -1,6 +1,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { defaultsShape, memberShape, withDefaults } from "../../../components/member-options.js";
+import {
+  defaultsShape,
+  memberShape,
+  resourceOptionsProblems,
+  withDefaults,
+} from "../../../components/member-options.js";
 import { UNKNOWN } from "../../../provider/common/unknown.js";
 import { extensionShapes, waivedFor } from "../../../provider/plan/options.js";
 import { bundleSigners } from "../../../provider/plan/signers.js";
@@ -92,4 +97,10 @@ test("no option in seconds takes Infinity, which would reach the provider as 0",
   for (const option of ["timeoutSeconds", "graceSeconds", "stableSeconds"])
     assert.match(extensionShapes[option](Infinity, option).join(), /must be a finite number/);
   assert.match(extensionShapes.upgradeReadiness({ timeoutSeconds: Infinity }, "").join(), /must be a finite number/);
+});
+
+test("a resource option or a member that doesn't exist is named", () => {
+  const problems = resourceOptionsProblems({ both: { protect: true, provider: {} }, maent: {} }, ["both", "meant"]);
+  assert.match(problems.join("\n"), /resourceOptions\.both.*provider/);
+  assert.match(problems.join("\n"), /resourceOptions names "maent".*Did you mean "meant"/);
 });
