@@ -3,7 +3,7 @@ import type { Catalog } from "../../components/catalog.js";
 import { Extension } from "../../components/extension.js";
 import type { ExtensionArgs } from "../../components/extension-args.js";
 import { ExtensionSet, type MemberArgs } from "../../components/extension-set.js";
-import { Operand, type OperandArgs } from "../../components/operand.js";
+import { Operand } from "../../components/operand.js";
 import { extensionOutcome } from "../../components/outcome.js";
 import { currentRun } from "../../components/program-run.js";
 import { clusterOver } from "../../provider/kube/cluster.js";
@@ -88,7 +88,6 @@ export class PulumiCommand {
       void extension?.[extensionOutcome].then(({ plan }) => this.actions.push(...(plan?.actions ?? [])));
     if (program.operands.length === 0) return;
     const extension = db ?? Extension.get("db");
-    for (const spec of program.operands)
-      new Operand(spec.resource, { ...operandOptions(spec), extension } as OperandArgs);
+    for (const spec of program.operands) new Operand(spec.resource, { ...operandOptions(spec), extension });
   }
 }
