@@ -16,7 +16,9 @@ const SECRET_TEXT = /PRIVATE KEY-----|:\/\/[^/\s]*:[^/\s]*@|(password|secret|tok
 const SCHEDULING = /tolerations|affinity|selector|topologySpread|Ref$/i;
 
 function objectsIn({ id, manifest }: DeployedRelease): KubeObject[] {
-  return parseYamlDocuments(manifest, `Helm release ${id}`).filter((each) => textAt(each, "kind")) as KubeObject[];
+  return parseYamlDocuments(manifest, `Helm release ${id}`).filter((each) =>
+    textAt(each, "apiVersion"),
+  ) as KubeObject[];
 }
 
 /** The releases that are operators, by their CRDs, or that `names` asks for. */

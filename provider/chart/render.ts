@@ -5,7 +5,7 @@ import { mapLeaves } from "../common/json.js";
 import { hasUnknowns, UNKNOWN } from "../common/unknown.js";
 import { servedVersions } from "../crd/crd.js";
 import { withEncodedData } from "../k8s/apply-quirks.js";
-import { apiVersionOf, gvkText, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import { gvkText, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { Secrets } from "../k8s/secrets.js";
 import type { Crd } from "../k8s/types.js";
 import type { ApiResource } from "../kube/discovery.js";
@@ -32,6 +32,7 @@ import { helmTemplate, TemplateError, type Templated, type TemplateRequest } fro
 import { withLookups, type Looked, type OwnObjects, type RenderTarget } from "./lookups.js";
 import { CachedRender } from "./render-cache.js";
 import { checkValues } from "./values.js";
+import { ACTION, isTemplate, longAgo, scrambled, withCapabilities } from "./variations.js";
 
 export interface ChartRequest {
   readonly config: unknown;
@@ -54,42 +55,8 @@ export interface ChartRender {
   readonly findings?: readonly Finding[];
 }
 
-const ACTION = /\{\{[^]*?\}\}/g;
 const CHANCE =
   /\b(rand(Alpha|AlphaNum|Ascii|Bytes|Int|Numeric)|gen(CA|PrivateKey|SelfSignedCert|SignedCert)\w*|uuidv4|now|htpasswd|bcrypt|shuffle|encryptAES)\b/;
-/** Two renders may fall in the same second, or on the same day, so the second one gets a time that is never the first's. */
-const LONG_AGO = "(toDate `2006-01-02 15:04:05` `2001-02-03 04:05:06`)";
-
-function isTemplate(path: string): boolean {
-  return /(^|\/)(templates\/|values\.yaml$)/.test(path);
-}
-
-function withActions(request: TemplateRequest, change: (action: string) => string): TemplateRequest {
-  const changed = (text: string): string => text.replace(ACTION, change);
-  const files = [...request.files].map(
-    ([path, bytes]) =>
-      [path, isTemplate(path) ? Buffer.from(changed(bytes.toString("latin1")), "latin1") : bytes] as const,
-  );
-  return {
-    ...request,
-    files: new Map(files),
-    values: mapLeaves(request.values, (leaf) => (typeof leaf === "string" ? changed(leaf) : leaf)),
-  };
-}
-
-function longAgo(request: TemplateRequest): TemplateRequest {
-  return withActions(request, (action) =>
-    action.replace(/"(?:[^"\\]|\\.)*"|`[^`]*`|(?<![\w.$])now\b/g, (word) => (word === "now" ? LONG_AGO : word)),
-  );
-}
-
-/** The same shape with other letters and digits, which most templates that take the one take too. */
-function scrambled(leaf: unknown): unknown {
-  if (typeof leaf === "number") return leaf + 1;
-  const next = (character: string): string =>
-    ({ z: "a", Z: "A", 9: "1" })[character] ?? String.fromCharCode(character.charCodeAt(0) + 1);
-  return typeof leaf === "string" ? leaf.replace(/[a-z0-9]/gi, next) : leaf;
-}
 
 function apisOf(objects: readonly Templated[]): ApiResource[] {
   return objects.flatMap(({ object }) => {
@@ -104,20 +71,6 @@ function apisOf(objects: readonly Templated[]): ApiResource[] {
       verbs: ["get", "list"],
     }));
   });
-}
-
-/** Without a server, Helm adds every API version that it has ever known. So the chart asks for one that is gone by another name. */
-function withCapabilities(
-  request: TemplateRequest,
-  kubeVersion: string,
-  resources: readonly ApiResource[],
-): TemplateRequest {
-  const apiVersions = [...new Set(resources.flatMap((api) => [apiVersionOf(api), gvkText(api)]))].sort();
-  const asking = (action: string): string =>
-    action.replace(/(APIVersions\.Has\s+")([^"]+)"/g, (all, lead: string, api: string) =>
-      apiVersions.includes(api) ? all : `${lead}${api} unserved"`,
-    );
-  return { ...withActions(request, asking), kubeVersion, apiVersions };
 }
 
 /** The renders of one chart for one request. */

@@ -17,6 +17,7 @@ import { differingPaths } from "../../provider/plan/running-release.js";
 import { Driver } from "../driver.js";
 import type { Sandbox } from "../index.js";
 import { start } from "../processes.js";
+import { waitFor } from "../wait.js";
 import { placeholderFor, type Trial } from "./trial.js";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -113,6 +114,7 @@ export async function tryChart(
     if (left.some((each) => !kept.includes(each) && !holdsKept(each)))
       throw new OlmError(`Left behind: ${left.map(describe).join(", ")}. ${driver.warnings.join(" ")}`);
     await Promise.all(kept.map((each) => sandbox.api.delete(each)));
+    for (const each of kept) await waitFor(`${describe(each)} to go`, async () => !(await sandbox.api.get(each)));
 
     const args = [
       "install",

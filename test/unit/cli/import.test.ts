@@ -195,7 +195,7 @@ test("the program declares what was planned, on the cluster that was read, whate
     this.name = name;
     made.push([name, args, opts]);
   }
-  const program = programFor(plan, { connection: { context: "prod" } });
+  const program = programFor(plan, [], { connection: { context: "prod" } });
   const globals = { olm: { Catalog: Resource, ExtensionSet: Resource }, k8s: { Provider: Resource } };
   runInNewContext(program.replace(/^import .*/gm, ""), globals);
   const opts = { providers: [{ name: "cluster" }] };
