@@ -1,13 +1,15 @@
 /**
- * Installs Kubernetes operators from OLM catalogs with `pulumi up`, with no OLM in the cluster.
+ * Installs Kubernetes operators from OLM catalogs, Helm charts and manifests with `pulumi up`, with no controller.
  * @packageDocumentation
  */
 
 import * as pulumi from '@pulumi/pulumi';
 
 /**
- * A policy: every image is from one of these registries, or from under one of these paths. It covers the pods' images,
- * after `imageMirrors`, and unless `relatedImages` is `false` those that the operator is told to start.
+ * A policy: every image is from one of these registries, or from under one of these paths.
+ *
+ * It covers the pods' images, after `imageMirrors`, and unless `relatedImages` is `false` those that the operator is
+ * told to start.
  *
  * It can't see an image that is compiled in.
  * @example
@@ -39,15 +41,37 @@ export declare interface BundleArgs {
      * - A deprecated package, channel or bundle gives a warning and the condition `Deprecated`.
      */
     readonly catalogs?: pulumi.Input<readonly pulumi.Input<Catalog>[]>;
-    /** One bundle, in place of `catalogs`. It has no upgrade edges, and is updated in place when its content changes. */
+    /**
+     * One OLM bundle, Helm chart or set of manifests, in place of `catalogs`.
+     *
+     * It has no upgrade edges, and is updated in place when its content changes. A lower version than the installed one
+     * needs `force`, unless it has run on the cluster.
+     *
+     * - `image`, `directory`: an OLM bundle.
+     * - `chart`: a Helm chart's folder, its archive's path or URL, or `oci://host/path/name:version`.
+     * - `manifests`: files, folders, Kustomize folders or URLs, with the `version` that they are of. They take no `config`.
+     */
     readonly bundle?: DeepInput<{
         image: string;
     } | {
         directory: string;
+    } | {
+        chart: string;
+    } | {
+        manifests: string | readonly string[];
+        version: string;
     }>;
+    /**
+     * A chart's `.Release.Name`, which most charts put in their objects' names.
+     * @defaultValue That of the release that it takes over, else the package's name
+     */
+    readonly releaseName?: pulumi.Input<string>;
     /** @defaultValue The bundle's package, else the resource's name */
     readonly package?: pulumi.Input<string>;
-    /** @defaultValue The installed channel while it exists, else the package's default channel */
+    /**
+     * `"*"` searches every channel for the highest version, and follows the upgrade edges of them all.
+     * @defaultValue The installed channel while it exists, else the package's default channel
+     */
     readonly channel?: pulumi.Input<string>;
     /**
      * An exact version, or a range in OLM v1's dialect.
@@ -57,16 +81,7 @@ export declare interface BundleArgs {
      * others, and deprecated bundles last; an exact version can name either. A channel with two heads has no latest
      * version, so it needs an exact one.
      *
-     * - `1.2.3`, `v1.2.3`: that version. Of several releases or builds of it, the one nearest the head.
-     * - `1.2.3+2`: release or build `2` of that version.
-     * - `1.2`, `1.2.x`, `~1.2.3`: within 1.2 (`~1.2.3`: from 1.2.3).
-     * - `^1.2`, `^0.2.3`: from there, up to the next major version (for 0.x, the next minor).
-     * - `>=1.2, <2, !=1.5.0`: all of them. Spaces work like commas.
-     * - `1.2 - 1.4`: from 1.2.0 to the last 1.4.
-     * - `^1 || ^3`: either.
-     *
-     * A range matches prereleases only if it names one: `>=1.2.0-0`. A build such as `4.16.0-202409051837` is a
-     * prerelease too, so write `~4.16.0-0` for it, not `4.16.x`.
+     * docs/resolution.md has the syntax. Of several releases or builds of a version, the one nearest the head counts.
      *
      * Ranges inside catalogs (`skipRange`, a dependency's `versionRange`) use the stricter syntax of
      * [blang/semver](https://github.com/blang/semver), as in OLM: full versions or a trailing `x`; no `v`, `^`, `~` or
@@ -89,8 +104,9 @@ export declare interface BundleArgs {
      *
      * It pins pod images only with `pinImages`. It holds no options, and a `version` that conflicts with it is an error.
      * It honours `registry.mirrors`, and names a bundle from a folder by its path relative to the project. It lists the
-     * last 50 hops that its stack took, and a stack that is behind takes the same ones. From any other version the path
-     * comes from `catalogs`, or must be forced. A set takes only the locked packages that its members need, and one that
+     * last 50 hops that its stack took, forced ones included, and a stack that is behind takes the same ones. A stack at
+     * any other version joins them as early as the edges of `catalogs` allow, or must be forced to. A lower version needs
+     * `force`, unless it has run on the cluster. A set takes only the locked packages that its members need, and one that
      * the lock lacks is an error.
      */
     readonly lock?: pulumi.Input<string | object | undefined>;
@@ -105,9 +121,9 @@ export declare interface BundleArgs {
      */
     readonly namespace?: pulumi.Input<string>;
     /**
-     * Checked against the resolved bundle's schema: `watchNamespace`, `watchNamespaces` and `deploymentConfig`.
+     * A chart's values, or an OLM bundle's `watchNamespace`, `watchNamespaces` and `deploymentConfig`.
      *
-     * `pulumi-olm show --schema` prints that schema. An unknown key or a wrong type, at any depth, is an error that
+     * `pulumi-olm show --schema` prints its schema. For a bundle, an unknown key or a wrong type, at any depth, is an error that
      * quotes no value but a namespace. `config` plays no part in choosing the version, and must be valid for every hop.
      *
      * **`watchNamespace`** may be the install namespace if the bundle supports OwnNamespace, and another if it supports
@@ -126,8 +142,8 @@ export declare interface BundleArgs {
      * - `resources`, `nodeSelector`: replaced whole; `{}` clears.
      * - `affinity`: each of `nodeAffinity`, `podAffinity` and `podAntiAffinity` that you give replaces the bundle's, or
      *   clears it if empty; `{}` clears all three.
-     * - `annotations`: added to the Deployment and its pods. Where the pod already has the key, the bundle's value stays
-     *   and you get a warning.
+     * - `annotations`: added to the Deployment and its pods. Another value for a key that the pod has is an error:
+     *   use `patches` for that.
      *
      * The schema covers the nested fields too, except inside in-tree storage drivers' volumes (`iscsi`, `rbd` and the
      * like) and `podCertificate` projections.
@@ -168,8 +184,10 @@ export declare interface BundleArgs {
      */
     readonly patches?: pulumi.Input<readonly pulumi.Input<PatchArgs>[]>;
     /**
-     * Changes the rendered objects of each version on the way, after `patches` and `imageMirrors`. Its result is what is
-     * checked, shown and applied. Several run in turn, and a set's default runs before a member's own.
+     * Changes the rendered objects of each version on the way, after `patches` and `imageMirrors`.
+     *
+     * Its result is what is checked, shown and applied. Several run in turn, and a set's default runs before a member's
+     * own.
      *
      * - An added object's namespace defaults to the operator's. One that is left out is pruned as if the bundle had
      *   dropped it.
@@ -255,7 +273,7 @@ export declare class Catalog extends pulumi.ComponentResource {
     constructor(name: string, args: CatalogArgs, opts?: pulumi.ComponentResourceOptions);
 }
 
-/** Set exactly one of the six sources. A relative path starts at the program's folder. */
+/** Set exactly one of the seven sources. A relative path starts at the program's folder. */
 export declare interface CatalogArgs {
     /**
      * A file-based catalog image.
@@ -344,6 +362,25 @@ export declare interface CatalogArgs {
      */
     readonly url?: pulumi.Input<string>;
     /**
+     * A Helm repository: the address that `helm repo add` takes, or `oci://host/path`. Its charts are the packages.
+     *
+     * Each chart has the one channel `stable`, in which any higher version is an upgrade. A prerelease is chosen only by a
+     * `version` that names one. An archive must match the digest that `index.yaml` lists. An unchanged repository costs
+     * one conditional request.
+     *
+     * A login comes from the address, `registry.credentials`, or what `helm repo add` or `helm registry login` stored.
+     * It goes only to that host.
+     *
+     * A registry can't list its charts, so it is asked for the tags of each package that an extension names. Its `state`
+     * is always `"Ready"` and its `packageCount` 0, and the extensions report an outage.
+     * @example
+     * ```ts
+     * "https://charts.jetstack.io"
+     * "oci://quay.io/jetstack/charts"
+     * ```
+     */
+    readonly helmRepository?: pulumi.Input<string>;
+    /**
      * Where two catalogs have a package, the higher priority wins.
      * @defaultValue A CatalogSource's own priority, else 0
      */
@@ -354,7 +391,8 @@ export declare interface CatalogArgs {
      *
      * A refused connection, a timeout, and a 429 or 5xx that outlasts the retries make a catalog unavailable.
      *
-     * Under `"hold"` no lower priority takes over, and `"useCache"` without a copy is `"hold"`.
+     * Under `"hold"` no lower priority takes over, and `"useCache"` without a copy is `"hold"`. Under `"skip"`, what
+     * was installed from this catalog gets no automatic upgrade from another.
      *
      * A mistake is an error under any setting: a missing folder, tag, URL or CatalogSource, refused credentials, an
      * untrusted certificate, or content that doesn't match its digest.
@@ -372,7 +410,8 @@ export declare interface CatalogArgs {
     /** How to pull the catalog and its bundles. Never stored. */
     readonly registry?: DeepInput<RegistryOptions>;
     /**
-     * Whose cosign signature the catalog's `image` and its bundle images need. No other source can be signed.
+     * Whose cosign signature the catalog's `image` and its bundle images need, or the charts of an `oci://` Helm
+     * repository. No other source can be signed.
      * @example
      * ```ts
      * { keys: [fs.readFileSync("cosign.pub", "utf8")] }
@@ -407,6 +446,9 @@ export declare interface CrdChange {
 export declare type DeepInput<T> = pulumi.Input<T extends readonly (infer Item)[] ? readonly DeepInput<Item>[] : T extends object ? {
     readonly [Key in keyof T]: DeepInput<T[Key]>;
 } : T>;
+
+/** The options that a set's members and dependencies can share. */
+export declare type DefaultArgs = Omit<ExtensionArgs, "package" | "catalogs" | "bundle" | "lock" | "version" | "startingVersion" | "channel"> & Pick<MemberArgs, "inheritPatches">;
 
 /** With `fromExample`, the example supplies what `object` leaves out of `T`. */
 export declare interface ExampleOperandArgs<T> extends Omit<OperandArgs, "object"> {
@@ -510,9 +552,18 @@ export declare interface ExtensionArgs extends BundleArgs {
      */
     readonly updatePolicy?: pulumi.Input<"manual" | "automatic">;
     /**
-     * Replaces each image's tag with a digest, after `patches` and `postRender`. That covers containers, init containers,
-     * image volumes and `RELATED_IMAGE_*` values, in every workload of every hop, prerequisites included. A
-     * multi-platform image gets its index's digest.
+     * For a chart in a catalog: an upgrade stops at the last release of each minor or major version between the installed
+     * one and the target's, and each hop must be healthy.
+     *
+     * A bundle follows its catalog's edges, and a `lock` its own hops.
+     * @defaultValue Straight to the target
+     */
+    readonly upgradeThrough?: pulumi.Input<"minors" | "majors">;
+    /**
+     * Replaces each image's tag with a digest, after `patches` and `postRender`.
+     *
+     * That covers containers, init containers, image volumes and `RELATED_IMAGE_*` values, in every workload of every
+     * hop, prerequisites included. A multi-platform image gets its index's digest.
      *
      * A tag's digest is the first of:
      *
@@ -521,7 +572,7 @@ export declare interface ExtensionArgs extends BundleArgs {
      * 3. The registry's. Where `imageMirrors` covers the image, the mirror is asked. The `registry` option applies.
      *
      * The `lock` and `previousLock` outputs keep the digests, under the images' names before any mirror. An image that
-     * can't be pinned stops the preview, and so does a tag in a secret, which a lock can't keep.
+     * can't be pinned stops the preview, and so do a tag in a secret, which a lock can't keep, and a tag that a `lock` with digests lacks.
      * @defaultValue Whether `lock` holds image digests
      */
     readonly pinImages?: pulumi.Input<boolean>;
@@ -530,8 +581,9 @@ export declare interface ExtensionArgs extends BundleArgs {
     /** Applied in order before the operator's pods, in the same transaction. */
     readonly prerequisites?: pulumi.Input<readonly pulumi.Input<PrerequisiteArgs>[]>;
     /**
-     * How to ask the running operator whether it may be replaced. Its OperatorCondition is always asked too. With no
-     * signal, upgrades go ahead.
+     * How to ask the running operator whether it may be replaced.
+     *
+     * Its OperatorCondition is always asked too. With no signal, upgrades go ahead.
      *
      * An endpoint that can't be reached, a Deployment without a ready pod, a stale
      * `observedGeneration` and `Unknown` all mean no. An OperatorCondition's override is the one signal that
@@ -565,10 +617,12 @@ export declare interface ExtensionArgs extends BundleArgs {
     readonly provided?: DeepInput<string[]>;
     /**
      * Judges the objects of every version on the way, and what the update would change. Any reason that it returns stops
-     * the preview, and the update before it writes for the extension or its set. `force` can't waive it. A set's default
-     * applies as well as a member's own.
+     * the preview, and the update before it writes for the extension or its set.
      *
-     * A policy that throws refuses. What is installed already is judged too, on every run; operands and removals aren't.
+     * `force` can't waive it. A set's default applies as well as a member's own.
+     *
+     * A policy that throws refuses. What is installed already is judged too, on every run, and so is each Operand;
+     * a removal isn't.
      * Where the installed bundle stays and can't be read, no policy is applied, with a warning, and no object changes.
      *
      * In a preview a reason only warns, and the update decides, if it quotes `unknown` or if an option that shapes the
@@ -580,13 +634,16 @@ export declare interface ExtensionArgs extends BundleArgs {
      */
     readonly policy?: Policy | readonly Policy[];
     /**
-     * Waives checks, which can cost data. With `forVersion` it is inert for any other target, so it is safe to leave in.
-     * Ownership, config and policy are never waived.
+     * Waives checks, which can cost data.
      *
-     * - `upgradeEdges`: go straight to a version that has no path, up or down.
+     * With `forVersion` it is inert for any other target, so it is safe to leave in. Ownership, config and policy are
+     * never waived.
+     *
+     * - `upgradeEdges`: go straight to a version that has no path, up or down. One that has run on the cluster
+     *   needs no waiver.
      * - `clusterRequirements`: the cluster's version, the bundle's native APIs and the server-side dry run.
      * - `dependencies`: unmet requirements, broken dependents and a second provider of an API. Without `forVersion`, also
-     *   the refusal to remove what another extension needs.
+     *   the refusal to remove what another extension, another stack's Operand or a set's custom resources need.
      * - `crdSafety`: objects that a CRD change or a storage migration would harm. Save them first.
      * - `permissions`: the installer's permissions.
      * - `readiness`: the operator's answer. The cluster record notes that in `forced`.
@@ -600,14 +657,23 @@ export declare interface ExtensionArgs extends BundleArgs {
         forVersion: string;
     }>;
     /**
-     * `adopt: true` takes over the bundle's objects where they exist and belong to no controller, OLM or other extension.
-     * They are updated in place, so custom resources keep their UIDs. Fields that kubectl or Helm set and the bundle
-     * lacks are dropped. A Deployment that runs the operator's image under another name blocks the adoption: delete it or
-     * scale it to 0.
+     * Takes over an operator that already runs: `true` from Helm or `kubectl`, and `{ olm: true }` from OLM v0.
      *
-     * `helmRelease` (`name`, or `namespace/name`) also deletes, once the operator is ready, that release's leftover
-     * workloads, webhooks and APIServices, and its record in Helm's Secrets. The preview lists them. Its other leftovers,
-     * such as roles and Services, stay.
+     * It takes the objects of a bundle, chart or manifests that belong to no controller, OLM or other extension, and
+     * prerequisites that exist with other content. They are updated in place, so custom resources keep their UIDs. Fields
+     * that their installer set and the bundle lacks are dropped, but for the keys of a Secret or ConfigMap.
+     *
+     * It stays at the running version where the operator's image or labels tell it and a catalog has it. To adopt that
+     * at another version takes `force`, as does a downgrade. Any other change of image is shown as an upgrade.
+     *
+     * - **Helm.** A chart takes its release's name, namespace and version, and a bundle finds the release from its
+     *   objects. Once the operator is ready, its record is emptied, so that
+     *   `helm uninstall` and the delete of Pulumi's `Release` touch nothing. Its copy of the operator, its webhooks and
+     *   its APIServices are deleted, and other leftovers, such as roles, stay. If it runs other workloads too, name it in
+     *   `helmRelease` (`name`, or `namespace/name`) to have those deleted.
+     * - **Pulumi's Kubernetes provider, Flux and Argo CD** would delete what they installed. The preview gives the steps
+     *   that make them let go, and `releasedBy` confirms that you have taken them.
+     * - Any other Deployment that runs the operator's image blocks the adoption: delete it or scale it to 0.
      *
      * A failed adoption puts back what it changed and deletes only what it created.
      *
@@ -616,9 +682,9 @@ export declare interface ExtensionArgs extends BundleArgs {
      * @defaultValue `false`
      */
     readonly adopt?: DeepInput<boolean | {
-        helmRelease: string;
-    } | {
-        olm: true;
+        helmRelease?: string;
+        olm?: true;
+        releasedBy?: ("pulumi" | "flux" | "argocd")[];
     }>;
     /** Takes the extension over from a stack, named as `stack`, `project/stack` or `organization/project/stack`. */
     readonly takeOverFrom?: pulumi.Input<string>;
@@ -632,12 +698,12 @@ export declare interface ExtensionArgs extends BundleArgs {
      *
      * - `"deleteIfUnused"` (default): a CRD that holds objects is kept, with a warning that names them.
      * - `"keep"`: every CRD is kept.
-     * - `"delete"`: every CRD is deleted, with all its objects.
+     * - `"delete"`: every CRD is deleted, with all its objects. One that holds an Operand with `retainOnDelete` is kept.
      *
      * Removal uses the setting of the last `up` that succeeded, so change it first. A kept CRD loses its conversion
      * webhook so that it stays readable, and a reinstall takes it back without `adopt`.
      *
-     * A CRD that a ClusterServiceVersion of a live OLM owns too is kept, whatever the setting. So is a CRD or namespace
+     * A CRD that a ClusterServiceVersion of a live OLM owns too is kept, whatever the setting. So is a namespace
      * whose contents can't be listed, and every namespace while an API group doesn't answer.
      *
      * An empty CRD first stops serving its versions. A second after the API server has seen that, it is looked at once
@@ -674,7 +740,9 @@ export declare interface ExtensionArgs extends BundleArgs {
      */
     readonly allowedKinds?: DeepInput<string[]>;
     /**
-     * The codes of warnings that you have read, and that needn't be printed again. The report still counts them.
+     * The codes of warnings that you have read, and that needn't be printed again.
+     *
+     * The report still counts them.
      *
      * Changing it is no diff. It silences every later warning with that code too, and never an error. A set's own
      * warnings follow its `defaults`.
@@ -713,13 +781,16 @@ export declare interface ExtensionArgs extends BundleArgs {
     readonly stableSeconds?: pulumi.Input<number>;
     /**
      * How long a hop waits on what seldom passes by itself: a missing Secret or ConfigMap, a refused pod, a webhook that
-     * doesn't answer. `timeoutSeconds` still bounds it.
+     * doesn't answer.
+     *
+     * `timeoutSeconds` still bounds it.
      *
      * What makes a hop fail, and when:
      *
-     * - An image that is invalid, not found or denied; a pod that is invalid or violates PodSecurity: at once.
+     * - An image's name that is invalid; a container that has crashed three times and isn't running: at once.
+     * - An image that isn't found, is denied or fails its signature check: after `graceSeconds`.
      * - A missing Secret, ConfigMap or key, for a volume or a variable: after `graceSeconds`.
-     * - A pod that is refused: by a quota, admission or an OpenShift SCC, or for want of its ServiceAccount: after
+     * - A pod that is refused: by a quota, PodSecurity, admission or an OpenShift SCC, or for want of its ServiceAccount: after
      *   `graceSeconds`.
      * - A registry whose name doesn't resolve; an image that runs as root under `runAsNonRoot`: after `graceSeconds`.
      * - Anything else, such as a slow pull, no node to run on, or a Secret that the installer may not read: after
@@ -734,6 +805,11 @@ export declare interface ExtensionArgs extends BundleArgs {
      * @defaultValue 30, and 60 for a webhook
      */
     readonly graceSeconds?: pulumi.Input<number>;
+    /**
+     * Whether the objects of its CRDs that were ready before a hop must be ready after it. Changing it is no diff.
+     * @defaultValue `true`
+     */
+    readonly operandHealth?: pulumi.Input<boolean>;
 }
 
 export declare interface ExtensionReport extends Messages {
@@ -757,8 +833,19 @@ export declare interface ExtensionReport extends Messages {
         readonly added: readonly string[];
         readonly removed: readonly string[];
     };
+    readonly workloads: readonly WorkloadChange[];
     readonly privileges: Privileges;
     readonly objects: ObjectChanges;
+    /** The checks that `force` waives and that would have stopped the update, each with its finding's code. */
+    readonly waivers: readonly {
+        readonly check: string;
+        readonly code: string;
+    }[];
+    /** The CRDs whose stored objects are rewritten in another version. `count` is unset where they can't be listed. */
+    readonly rewrites: readonly {
+        readonly crd: string;
+        readonly count?: number;
+    }[];
     /** It runs already: for another stack, under another resource name, or under OLM (`adopt`). */
     readonly takeover?: {
         readonly by: "takeOverFrom" | "rename" | "adopt";
@@ -787,7 +874,8 @@ export declare interface ExtensionReport extends Messages {
  * Where those choices conflict it tries the next ones, down to older versions of the packages that you requested, with
  * a warning. A package that you list in the set yourself follows its own `updatePolicy`, whatever its dependents need.
  * In a cycle, the package that the walk in name order reaches first is installed last. A dependency leaves when nothing
- * on the cluster needs it, and is installed again if it goes missing.
+ * on the cluster needs it and its CRDs hold no objects but the stack's own Operands. It is installed again if it goes
+ * missing.
  *
  * There is one bundle for each package. There is also one provider for each API among a set's members, and no
  * dependency is added that would be the second provider of an API. Extensions that you declare separately may provide
@@ -839,8 +927,8 @@ export declare interface ExtensionSetArgs {
      * ```
      */
     readonly extensions: Readonly<Record<string, pulumi.Input<MemberArgs>>>;
-    /** Options for every member and dependency. A member's own option replaces the default of that name, but adds to `postRender` and `policy`. */
-    readonly defaults?: pulumi.Input<Omit<MemberArgs, "catalogs" | "bundle" | "lock" | "version" | "startingVersion" | "channel">>;
+    /** Options for every member and dependency. A member's own add to them, as `MemberArgs` says. */
+    readonly defaults?: pulumi.Input<DefaultArgs>;
     /** The `lock` or `previousLock` output of a set: exactly those bundles, dependencies included. */
     readonly lock?: pulumi.Input<string | object | undefined>;
     /**
@@ -867,17 +955,19 @@ export declare interface FieldChange {
 /** A value of a typed object. An enum takes the Output of any string too, which the preview checks. */
 export declare type FieldInput<T> = pulumi.Input<T extends readonly (infer Item)[] ? readonly FieldInput<Item>[] | ValueFromArgs : T extends object ? {
     readonly [Key in keyof T]: FieldInput<T[Key]>;
-} : T | (T extends string | boolean ? ValueFromArgs : never)> | (T extends string ? Promise<string> | pulumi.OutputInstance<string> : never);
+} : T | (T extends string | number | boolean ? ValueFromArgs : never)> | (T extends string ? Promise<string> | pulumi.OutputInstance<string> : never);
 
 /** A check that the `force` option can waive. */
 export declare type ForceName = "dependencies" | "clusterRequirements" | "upgradeEdges" | "crdSafety" | "permissions" | "readiness";
 
 /**
  * Declares existing OLM v0, OLM v1 and ODLM manifests as `Catalog`s, one `ExtensionSet` and `Operand`s.
+ *
  * The files are read at once, and every problem in them is reported with its file, line and column.
  *
- * Every error and warning starts with `file:line:column`. A field that has no effect here is a warning; an unknown
- * field, or one without which the result would be wrong, is an error. Each object that is not applied is named, and so
+ * Every error and warning starts with `file:line:column`. A field that has no effect here is a warning. An unknown
+ * field, a repeated key, an empty file and a field without which the result would be wrong are errors.
+ * Each object that is not applied is named, and so
  * are the labels and annotations of the OLM objects themselves, which nothing gets. Only `status`, display fields and
  * the metadata that a cluster adds are passed over, so the output of `kubectl get -o yaml` works as it is.
  *
@@ -889,59 +979,18 @@ export declare type ForceName = "dependencies" | "clusterRequirements" | "upgrad
  * any `patches`. One that exists already and isn't an extension's is left as it is, and a warning names the labels that
  * it lacks. Any other Namespace counts as one of the other objects.
  *
- * **Catalogs**
+ * docs/gitops.md maps each field. Where the files have no OperatorGroup for a Subscription and your `config` doesn't say
+ * what it watches, the cluster's group is used. A ClusterExtension's `selector` finds a catalog of your own by the label
+ * `olm.operatorframework.io/metadata.name`. OLM ignores `serviceAccount` from v1.11, so files for it may name an account
+ * without rights: remove the field to install as yourself.
  *
- * - CatalogSource `image`, `address`, `priority`: `image`, `grpc`, `priority`.
- * - ClusterCatalog `source.image.ref`, `priority`: `image`, `priority`.
- * - ClusterCatalog `availabilityMode: Unavailable`: left out.
- * - `secrets`, `updateStrategy`, `grpcPodConfig`, `pollIntervalMinutes`: warning.
- * - `sourceType: configmap`: error.
+ * Dependencies come from any of the catalogs. Where all operators in the files share a namespace and watch the same
+ * ones, dependencies follow them. Otherwise each goes where its bundle suggests, and one whose dependent watches only
+ * some namespaces needs a Subscription of its own.
  *
- * **OLM v0**
- *
- * - Subscription `name`, `channel`, `source`: the package, `channel`, `catalogs`.
- * - Subscription's namespace: `namespace`.
- * - `installPlanApproval`: `updatePolicy`: `"automatic"` unless `Manual`.
- * - `startingCSV`: `startingVersion`.
- * - `config`: `config.deploymentConfig`; `selector` is a warning.
- * - OperatorGroup `targetNamespaces`: `config.watchNamespace` or `watchNamespaces`. All namespaces without it, or
- *   without a group.
- * - OperatorGroup `serviceAccountName`: `installAs`.
- * - OperatorGroup `selector`: Error: list the namespaces.
- *
- * Dependencies are installed too, from any of the catalogs. Where all operators in the files share a namespace and
- * watch the same ones, dependencies follow them. Otherwise each goes where its bundle suggests; give it a Subscription
- * to choose.
- *
- * **OLM v1**
- *
- * - `packageName`, `version`, `namespace`: the package, `version`, `namespace`; `updatePolicy` is `"automatic"`.
- * - `channels`: `channel`. Several are an error. None means the default channel, where OLM v1 searches them all.
- * - `selector`: the catalogs whose labels match. One of your own has the label
- *   `olm.operatorframework.io/metadata.name`.
- * - `config.inline`: `config`.
- * - `serviceAccount.name`: `installAs`. The account and its roles must exist already; remove the field to install as
- *   yourself.
- * - `upgradeConstraintPolicy: SelfCertified`: `force: ["upgradeEdges"]`.
- * - `crdUpgradeSafety.enforcement: None`: `force: ["crdSafety"]`.
- * - `progressDeadlineMinutes`: `timeoutSeconds`.
- *
- * **ODLM**
- *
- * The operators that OperandRequests name are installed, each as its OperandRegistry entry describes. Without any
- * request, all of a registry's operators are. Without a registry, a service of an OperandConfig belongs to the
- * Subscription or ClusterExtension of its name; if the files have neither, its name is taken as a package's.
- *
- * - `installMode: namespace`: an extension that watches `targetNamespaces`, or its own namespace.
- * - `installMode: cluster`: an extension in `openshift-operators` that watches all namespaces.
- * - `installMode: no-op`, `userManaged`: Warning: neither the operator nor its service is applied.
- * - Service `spec`: one `Operand` for each kind, with `fromExample`, in the config's namespace.
- * - Service `resources`, with `data` or `spec`: `prerequisites`, applied in order before the operator's pods.
- *   `force: false` is `createOnly`.
- * - Request operand with a `kind`: an `Operand` in the request's namespace, instead of the service's.
- * - `templatingValueFrom`: a `$valueFrom`.
- * - `bindings`, OperandBindInfo, OperatorConfig, `optionalFields`, `ownerReferences`, `fallbackChannels`,
- *   `operatorConfig`, the `opreq-do-not-uninstall` label: warning.
+ * Without an OperandRegistry, a service of an OperandConfig belongs to the Subscription or ClusterExtension of its name.
+ * If the files have neither, its name is taken as a package's, which needs an OperatorGroup as a Subscription does. A
+ * request's operand with a `kind` is an `Operand` in the request's namespace, instead of the service's.
  *
  * In a `templatingValueFrom`, the first of these that gives a value wins: `objectRef`, `secretKeyRef`,
  * `configMapKeyRef`, the same three under `default`, and `defaultValue`. A `conditional` stands alone. Its sides and
@@ -956,14 +1005,14 @@ export declare function fromYaml(name: string, args: FromYamlArgs, opts?: pulumi
 export declare interface FromYamlArgs {
     /**
      * Files and folders of OLM v0, OLM v1 and ODLM manifests, relative to the program's folder.
+     *
      * A folder gives its `.yaml`, `.yml` and `.json` files at any depth, except hidden ones.
      */
     readonly files?: string | readonly string[];
     /** The manifests as text, instead of `files`. */
     readonly yaml?: string;
     /**
-     * `false` reads a Kustomize folder's files as they are. A list gives the flags to build with. Unless it is set, a build
-     * that leaves out an operator, a prerequisite or an operand of the folder's own files is an error.
+     * `false` reads a Kustomize folder's files as they are. A list gives the flags to build with.
      *
      * A folder with a `kustomization.yaml` is built with the `kustomize` on your `PATH`, or else with
      * `kubectl kustomize`, and only the output is read. A kustomization that only lists files in `resources` also works
@@ -974,9 +1023,7 @@ export declare interface FromYamlArgs {
      * - A place such as `prod/(kustomize build):12:3` is a line of that command's output.
      * - Quote a channel or a version that looks like a number. Kustomize writes `4.10` as `4.1`, so an unquoted one is an
      *   error.
-     * - `kustomize: false` reads the folder's files as they are. If they declare an operator, a prerequisite or an
-     *   operand that the build leaves out, the run stops until you set `kustomize` one way or the other, since building
-     *   would remove it.
+     * @defaultValue `true`
      * @example
      * ```ts
      * ["--enable-helm"]
@@ -984,9 +1031,9 @@ export declare interface FromYamlArgs {
      */
     readonly kustomize?: boolean | readonly string[];
     /**
-     * What becomes of objects that are neither OLM's nor ODLM's. `"skip"` names each in a warning. `"apply"` makes
-     * configuration, RBAC, storage and network objects prerequisites, and the rest operands. A function does the same, and
-     * may decide otherwise for each object.
+     * Whether objects that are neither OLM's nor ODLM's are applied. A function decides for each.
+     *
+     * `"apply"` makes configuration, RBAC, storage and network objects prerequisites, and the rest operands. A function may decide otherwise. `"skip"` leaves them all to you.
      *
      * - Core kinds except Pod; RBAC, network, storage, scheduling and policy kinds; CRDs; SecurityContextConstraints: a
      *   prerequisite, Namespaces and CRDs first.
@@ -1001,7 +1048,7 @@ export declare interface FromYamlArgs {
      * them. Argo CD's sync waves and hooks are only annotations here.
      *
      * A Secret's data is encrypted in the state and masked in diffs.
-     * @defaultValue `"skip"`
+     * @defaultValue `"apply"`
      * @example
      * ```ts
      * ({ kind }) => (kind === "ExternalSecret" ? { as: "prerequisite" } : undefined)
@@ -1011,8 +1058,9 @@ export declare interface FromYamlArgs {
     /** The `lock` or `previousLock` output of any stack, as text or parsed: exactly those bundles, dependencies included. */
     readonly lock?: pulumi.Input<string | object | undefined>;
     /**
-     * Catalogs that replace or supply the sources of the same name, as to add credentials or a mirror. In a list, a
-     * catalog goes by its resource name, and the whole list stands in for any source that is still missing.
+     * Catalogs that replace or supply the sources of the same name, as to add credentials or a mirror.
+     *
+     * In a list, a catalog goes by its resource name, and the whole list stands in for any source that is still missing.
      * @example
      * ```ts
      * fromYaml("platform", { files: ["manifests"], catalogs: { "operatorhubio-catalog": hub } });
@@ -1020,15 +1068,17 @@ export declare interface FromYamlArgs {
      */
     readonly catalogs?: readonly Catalog[] | Readonly<Record<string, Catalog>>;
     /**
-     * Options for every extension and dependency, where the manifests don't set them.
+     * Options for every extension and dependency. The manifests add to them, by the rules of `MemberArgs`.
      * @example
      * ```ts
      * { adopt: true }
      * ```
      */
-    readonly defaults?: Omit<MemberArgs, "catalogs" | "bundle" | "lock" | "version" | "startingVersion" | "channel">;
+    readonly defaults?: DefaultArgs;
     /**
-     * Options by package. Each replaces what the manifests say, except `prerequisites`, which come before theirs.
+     * Options by package. They add to `defaults` and the manifests, by the rules of `MemberArgs`.
+     *
+     * Their `prerequisites` come before those of the manifests.
      * @example
      * ```ts
      * { "grafana-operator": { force: { checks: ["upgradeEdges"], forVersion: "5.15.0" } } }
@@ -1075,6 +1125,7 @@ export declare interface ManagedFields {
     operation?: string;
     apiVersion?: string;
     subresource?: string;
+    time?: string;
     fieldsV1?: Record<string, unknown>;
 }
 
@@ -1094,11 +1145,31 @@ export declare interface Manifests extends pulumi.ComponentResource {
     readonly previousLock: pulumi.Output<string | undefined>;
 }
 
-/** A member's options. Its key in `extensions` is its package. */
-export declare interface MemberArgs extends Omit<ExtensionArgs, "package"> {
+/**
+ * A member's options. Its key in `extensions` is its package. They add to the set's `defaults`.
+ *
+ * - Maps merge, and `null` removes a key: `config` at any depth, `imageMirrors`, `registry`, and the signals of
+ *   `upgradeReadiness`. `watchNamespace` and `watchNamespaces` displace each other.
+ * - Lists append, inside `config` too: `patches`, `prerequisites`, `imagePullSecrets`, `provided`, `force` and
+ *   `acknowledge`. The member's prerequisite, variable, volume or mount replaces the default's of the same name or path.
+ * - Demands add up: both `verify` and both `policy` must hold, a kind must be in both `allowedKinds`, and the member's
+ *   `postRender` runs after the default's.
+ * - Any other value replaces the default.
+ *
+ * `null` in place of a whole option drops its default, unless that is a demand.
+ */
+export declare interface MemberArgs extends Pick<ExtensionArgs, "verify" | "policy" | "allowedKinds" | "postRender">, Removable<Omit<ExtensionArgs, "package" | "verify" | "policy" | "allowedKinds" | "postRender" | "imageMirrors" | "registry" | "upgradeReadiness">> {
+    /** As for an `Extension`. */
+    readonly imageMirrors?: DeepInput<Record<string, string | null>> | null;
+    /** As for an `Extension`. */
+    readonly registry?: DeepInput<Removable<{
+        [Key in keyof RegistryOptions]: Key extends "credentials" | "mirrors" ? Removable<RegistryOptions[Key]> : RegistryOptions[Key];
+    }>> | null;
+    /** As for an `Extension`. */
+    readonly upgradeReadiness?: DeepInput<Removable<ReadinessSignals>> | null;
     /**
-     * `true`: the patches of `defaults` are applied first, and then the member's own. `false`: its own replace them.
-     * @defaultValue Its own replace them, with a warning
+     * `false`: the member's own patches replace those of `defaults`, in place of following them.
+     * @defaultValue `true`
      */
     readonly inheritPatches?: pulumi.Input<boolean>;
 }
@@ -1107,6 +1178,12 @@ export declare interface MemberArgs extends Omit<ExtensionArgs, "package"> {
 export declare type MemberResourceOptions = Pick<pulumi.ComponentResourceOptions, "aliases" | "deletedWith" | "dependsOn" | "protect" | "retainOnDelete" | "transformations" | "transforms">;
 
 export declare interface Messages {
+    /** Every error, warning and note, with its code. */
+    readonly findings: readonly {
+        readonly code: string;
+        readonly severity: "error" | "warning" | "info";
+        readonly message: string;
+    }[];
     readonly blockers: readonly string[];
     readonly warnings: readonly string[];
     /** The code of each of `warnings`. */
@@ -1135,6 +1212,8 @@ export declare interface Metadata {
 /**
  * A policy: a change of bundle grants nothing that the installed one doesn't, not even in a version on the way.
  *
+ * A new subject of a binding gains all that the binding grants.
+ *
  * Where the credentials can't read the cluster's roles, every permission is new.
  */
 export declare function noNewPermissions(options?: PermissionExceptions): Policy;
@@ -1157,6 +1236,11 @@ export declare interface ObjectArgs {
 
 export declare interface ObjectChanges {
     readonly added: readonly string[];
+    /** Each is created in place of another, whose name differs only by the version or a role's hash. Neither is in `added` or `pruned`. */
+    readonly renamed: readonly {
+        readonly from: string;
+        readonly to: string;
+    }[];
     readonly pruned: readonly string[];
     /** Those of `pruned` or `recreated` that take volumes or custom resources with them. */
     readonly prunedWithData: readonly string[];
@@ -1191,14 +1275,18 @@ export declare interface ObjectStatus extends ObjectRef {
 }
 
 /**
- * One object for an operator to look after. It is checked against the CRD's schema at preview, applied once the operator
- * is ready, and deleted, with its finalizers awaited, while the operator still runs.
+ * One object for an operator to look after.
+ *
+ * It is checked against the CRD's schema at preview, applied once the operator is ready, and deleted, with its
+ * finalizers awaited, while the operator still runs.
  *
  * The preview checks the object against the CRD in the resolved bundle, so the CRD needn't be in the cluster yet. Wrong
  * types, missing fields and fields that the API server would drop are errors, each with its path. So is a namespace
  * that the operator doesn't watch. Where it is the bundle's example that has a field which its CRD lacks, the field is
  * left out with a warning. The CRD's CEL rules are checked too, except those that use `oldSelf` or Kubernetes' own
  * functions. These, and webhooks, have their say at the update.
+ *
+ * Its extension's `policy` judges it too.
  *
  * One preview lists the errors of all operands, but for one that depends on an operand's first defaults, which ends the
  * run.
@@ -1216,11 +1304,7 @@ export declare interface ObjectStatus extends ObjectRef {
  *   them.
  *
  * Secret values in `object`, and those that `$valueFrom` reads from a Secret, are encrypted in the state and masked in
- * diffs and messages. A status value that repeats one is `[secret]`, and the other fields stay readable. A secret
- * boolean or number below 1000 would match by chance, so it is masked only in a field of the same name. Anything else
- * that an operator puts in a status is stored in plain text, as are names and namespaces. Where the API server refuses
- * a write or a delete, every value of the live object that the program doesn't declare is masked in its words, as a
- * policy may quote any of them.
+ * diffs and messages. Names and namespaces are not. The status is always encrypted in the state.
  * @typeParam T - A type that `pulumi-olm types` generates, which `object` must then fit.
  * @example
  * ```ts
@@ -1228,17 +1312,27 @@ export declare interface ObjectStatus extends ObjectRef {
  * ```
  */
 export declare class Operand<T = unknown> extends pulumi.ComponentResource {
-    /** The object's status, as of the last update or refresh. A value that repeats a secret of `object` is `[secret]`. */
+    /**
+     * The object's status, as of the last update or refresh.
+     *
+     * It is a secret where it may repeat one: once `object` has held a secret, where the extension has a secret input,
+     * and where `readSecret` is called. `pulumi.unsecret` gives a field of it in the open.
+     */
     readonly status: pulumi.Output<Record<string, unknown>>;
     /** The object's API version, kind, name and namespace. */
     readonly ref: pulumi.Output<ObjectRef>;
     private readonly reader;
     constructor(name: string, args: ExampleOperandArgs<T> | OperandArgs<T>, opts?: pulumi.ComponentResourceOptions);
     /**
-     * Waits for a Secret that the operator generates, and gives its decoded keys as a secret. They are kept in state, read
-     * again when the operand is updated and on refresh, and never read at preview.
+     * Waits for a Secret that the operator generates, and gives its decoded keys as a secret.
+     *
+     * A key that is no UTF-8 text comes in base64.
+     *
+     * Each run reads the Secret again, so a rotation shows as an update. The last keys stay where the Secret has been
+     * deleted, and in a preview that may not read it.
      * @param name - The Secret's name.
-     * @param options - `namespace` defaults to the operand's, or for a cluster-wide operand the operator's.
+     * @param options - `namespace` defaults to the operand's, or for a cluster-wide operand the operator's. With `base64`
+     * every key comes in base64, which suits random bytes, as they may happen to be text.
      * @example
      * ```ts
      * export const password = main.readSecret("main-admin-credentials").apply((keys) => keys.password);
@@ -1246,6 +1340,7 @@ export declare class Operand<T = unknown> extends pulumi.ComponentResource {
      */
     readSecret(name: pulumi.Input<string>, options?: {
         readonly namespace?: pulumi.Input<string>;
+        readonly base64?: boolean;
     }): pulumi.Output<Record<string, string>>;
 }
 
@@ -1253,8 +1348,10 @@ export declare interface OperandArgs<T = unknown> {
     /** The operator that looks after it, in whose cluster it lives. */
     readonly extension: pulumi.Input<Extension>;
     /**
-     * `apiVersion` may be left out where the extension has one CRD of that kind. The namespace defaults to the watched
-     * one, else the operator's, as they are when the operand is created.
+     * `apiVersion` may be left out where the extension has one CRD of that kind.
+     *
+     * The namespace defaults to the Kubernetes provider's `namespace`, else the watched one, else the operator's, as they
+     * are when the operand is created.
      * @example
      * ```ts
      * { kind: "Grafana", metadata: { name: "main" }, spec: {} }
@@ -1262,8 +1359,9 @@ export declare interface OperandArgs<T = unknown> {
      */
     readonly object: ObjectInput<T>;
     /**
-     * Merges `object` over the bundle's own example of that kind, or over the example of this name. The example is fixed
-     * when the operand is created.
+     * Merges `object` over the bundle's own example of that kind, or over the example of this name.
+     *
+     * The example is fixed when the operand is created.
      *
      * Lists are replaced, and `null` removes a field.
      * @defaultValue `false`
@@ -1294,14 +1392,16 @@ export declare interface OperandArgs<T = unknown> {
      * { jsonPath: "{.status.phase}", equals: "Running" }
      * ```
      */
-    readonly waitFor?: DeepInput<Expectation | string>;
+    readonly waitFor?: DeepInput<WaitFor | string>;
     /**
      * How long applying, `waitFor`, `readSecret` and deleting may each take.
      * @defaultValue 600
      */
     readonly timeoutSeconds?: pulumi.Input<number>;
     /**
-     * The codes of warnings that you have read, and that needn't be printed again. The report still counts them.
+     * The codes of warnings that you have read, and that needn't be printed again.
+     *
+     * The report still counts them.
      * @example
      * ```ts
      * ["operand-api-unserved"]
@@ -1361,11 +1461,13 @@ export declare interface PatchArgs {
 /** The exceptions to a policy on permissions. */
 export declare interface PermissionExceptions {
     /**
-     * Targets that may be granted, spelt as in the policy's reasons and the report. Each is excused in every verb and
-     * scope.
+     * Targets that may be granted, spelt as in the policy's reasons and the report.
+     *
+     * Each is excused in every verb and scope, for the extension's own service accounts. Anyone else is excused by name,
+     * in all that they are granted.
      * @example
      * ```ts
-     * ["apps/deployments", "ClusterRole (system:auth-delegator)"]
+     * ["apps/deployments", "ClusterRole (system:auth-delegator)", "ServiceAccount monitoring/prometheus"]
      * ```
      */
     readonly allow?: readonly string[];
@@ -1376,6 +1478,8 @@ export declare interface PermissionRow {
     readonly scope: string;
     /** `apps/deployments`, `secrets (name)` or `/metrics`. */
     readonly target: string;
+    /** Who gets it, as `Group system:authenticated`. Unset for the extension's own service accounts. */
+    readonly subject?: string;
     readonly verbs: readonly string[];
     readonly risks: readonly Risk[];
     /** Only a version on the way to the target has it. */
@@ -1391,9 +1495,13 @@ export declare interface Placement {
 }
 
 /**
- * A policy: every pod meets this level of the Pod Security Standards, as Kubernetes 1.34 defines them.
+ * A policy: every pod meets this level of the Pod Security Standards, as Kubernetes 1.35 defines them.
  *
- * It doesn't see the pods of operands.
+ * So a pod with `hostUsers: false` may run as root, which is safe only on a cluster that has user namespaces, as is
+ * usual from 1.33.
+ *
+ * It covers prerequisites and Operands. In a custom resource, any part that has `containers`, `hostPID`, `hostIPC` or
+ * `hostNetwork` counts as a pod. What an operator adds by itself, only the namespace's Pod Security admission sees.
  */
 export declare function podSecurity(level: PodSecurityLevel): Policy;
 
@@ -1429,12 +1537,14 @@ export declare interface PostRenderContext {
  *   `ttlSecondsAfterFinished` has removed it. A rollback neither runs a Job again nor undoes it.
  * - **Rotation.** Changing a Secret, ConfigMap or ServiceAccount that the operator's pods use restarts them, as the
  *   preview says. What others write into it, a Job included, restarts nothing.
- * - **Existing objects.** One that the extension didn't create is never updated or deleted, even with `adopt`. Its
- *   state is `Existing`, and the install goes on.
+ * - **Existing objects.** One that the extension didn't create is left as it is, with the state `Existing`, if it has
+ *   the declared content, is `createOnly` or comes from ODLM's files. Otherwise the run is refused and names the fields
+ *   that differ, unless `adopt` takes the object over.
  * - **The bundle's own objects.** A prerequisite with the kind and name of one is merged into it.
  * - **Sharing.** Extensions that declare one alike own it together, and it leaves with the last.
- * - **Removal.** Dropping one from the list deletes it, `createOnly` or not, and so does removing the extension. If
- *   that fails, its state is `DeleteFailed` and the next run tries again.
+ * - **Removal.** Dropping one from the list deletes it, `createOnly` or not, and so does removing the extension. One that
+ *   may hold data is kept while custom resources stay behind, and `protect` refuses to drop it. If a delete fails, its
+ *   state is `DeleteFailed` and the next run tries again.
  *
  * A Secret that a Job creates isn't the extension's, so it outlives `pulumi destroy` and keeps its namespace. To have
  * it removed, declare it empty with `createOnly` and let the Job fill it in.
@@ -1448,9 +1558,9 @@ export declare interface PrerequisiteArgs {
      */
     readonly createOnly?: pulumi.Input<boolean>;
     /**
-     * A state to wait for before going on; a string is a condition's type. Jobs and Deployments are awaited without it.
+     * A state to wait for before going on; a string is a condition's type. Workloads are awaited without it.
      */
-    readonly waitFor?: DeepInput<Expectation | string>;
+    readonly waitFor?: DeepInput<WaitFor | string>;
 }
 
 /** Something that a pod or a webhook can do. */
@@ -1543,6 +1653,7 @@ export declare interface RegistryOptions {
      * 4. Unless `REGISTRY_AUTH_FILE` is set, Podman's `auth.json`: in `$XDG_RUNTIME_DIR/containers` (else
      *    `/run/containers/<uid>`, or `~/.config/containers` on macOS and Windows), then in `$XDG_CONFIG_HOME/containers`
      *    (else `~/.config/containers`).
+     * 5. What `helm registry login` stored. For a Helm repository over HTTP, only what `helm repo add` stored.
      *
      * A login is sent when the registry answers 401, or when it answers 403 or 404 and its `/v2/` asks for one.
      * Credentials go to the registry and its token service, never to a host that it redirects to. An error quotes the
@@ -1593,6 +1704,11 @@ export declare interface RegistryOptions {
     readonly mirrorSets?: readonly string[];
 }
 
+/** `T`, where `null` removes what a set's `defaults` have under that key. */
+export declare type Removable<T> = {
+    readonly [Key in keyof T]?: T[Key] | null;
+};
+
 /**
  * The objects that an `Extension` would apply, with no cluster, no dependencies and no lifecycle, like `helm template`.
  * The result is secret if any secret input is in it.
@@ -1626,6 +1742,8 @@ export declare type ReportedAction = "install" | "upgrade" | "downgrade" | "upda
 /**
  * What a policy judges: an extension's entry in the JSON report, and its objects.
  *
+ * A policy runs for the extension, and again for each of its Operands, with that object added to the last hop.
+ *
  * Secrets aren't masked in the objects, but are in a policy's reasons.
  */
 export declare interface Review extends Omit<ExtensionReport, "objects"> {
@@ -1635,6 +1753,8 @@ export declare interface Review extends Omit<ExtensionReport, "objects"> {
     readonly hops: readonly ReviewedHop[];
     /** The report's `objects`: what is added, pruned, recreated, adopted and kept. */
     readonly objectChanges: ObjectChanges;
+    /** Set where an Operand is judged. A value that `$valueFrom` will read is still that reference. */
+    readonly operand?: KubeObject;
     /** Unset on a first install. */
     readonly installed?: Pick<ReviewedHop, "version" | "digest">;
     /** The text that stands for a value which a preview doesn't know yet. A reason that quotes it only warns. */
@@ -1649,13 +1769,13 @@ export declare interface ReviewedHop {
     /** After `postRender` and image pinning, with the prerequisites. Certificates and ownership marks are added at apply. */
     readonly objects: readonly KubeObject[];
     readonly pods: readonly ReviewedPod[];
-    /** The images that its Deployments' variables and arguments name, which are those that the operator starts. */
+    /** The images that its Deployments' variables and arguments and its custom resources name, which are those that the operator starts. */
     readonly relatedImages: readonly string[];
     /** All that its bindings and aggregated roles grant, new or not. */
     readonly permissions: readonly PermissionRow[];
 }
 
-/** A Pod, or the pod template of one of Kubernetes' own workloads. */
+/** A Pod, a workload's pod template, or the part of a custom resource that has a pod's fields. */
 export declare interface ReviewedPod {
     /** The object that it is in, as `Deployment monitoring/grafana`. */
     readonly owner: string;
@@ -1676,7 +1796,7 @@ export declare type Risk = "escalation" | "secrets" | "wildcard";
 
 /**
  * In a prerequisite or an operand, stands for a value that is read from the cluster when the object is applied. In a
- * typed operand it may stand for a string, a boolean or a list.
+ * typed operand it may stand for a string, a number, a boolean or a list.
  *
  * - `secretKeyRef` or `configMapKeyRef`: `name`, `key` and optionally `namespace`, which defaults to the object's, else
  *   the operator's.
@@ -1684,17 +1804,20 @@ export declare type Risk = "escalation" | "secrets" | "wildcard";
  *   `.spec.host`.
  * - `conditional`: in their place: `expression`, and the values `then` and `else`.
  * - `default`: the value where the source is missing or empty. It may be another `$valueFrom`.
- * - `required`: with neither a value nor a default, fail instead of leaving the field out.
+ * - `required`: `true` by default, so that having neither a value nor a default is an error. With `false` the field is
+ *   left out, or keeps the value that was last applied. A reference inside another inherits it.
  *
  * A `path` may join JSONPaths and text with `+`, as in `https://+.spec.host`. A missing object gives nothing. A missing
  * field of an object that exists is an error, unless there is a `default`.
  *
  * An `expression` is one of `equal`, `notEqual`, `greaterThan` and `lessThan`, each with a `left` and a `right`; `and`
  * or `or`, with a list of expressions; or `not`. Numbers and quantities such as `500m` and `10Gi` compare by amount,
- * and anything else as text. Sides and branches are values, which may hold references.
+ * and anything else as text. Sides and branches are values, which may hold references. A conditional without the branch
+ * that it needs leaves the field out.
  *
- * The text `true`, `false` or a JSON list becomes that value, except under `data`, `stringData`, `labels`,
- * `annotations` and `env`. Other text, a number's too, stays text. In a Secret, put references under `stringData`.
+ * The value takes the type that the kind's schema gives its field. Where that gives none, the text `true`, `false` or a
+ * JSON list becomes that value, except under `data`, `stringData`, `labels`, `annotations` and `env`. In a Secret, put
+ * references under `stringData`. A binary key is an error: an `objectRef` to the Secret's `.data` gives it in base64.
  *
  * The value isn't checked against the schema at preview. When its source has changed, the next `up` updates the object.
  * If that same `up` changes the source, its preview doesn't show the operand's update.
@@ -1733,7 +1856,7 @@ export declare interface ValueFromArgs {
  *
  * - A `Catalog`: its image and its bundles. With `bundles: false`, its image alone.
  * - An `Extension`, or `render`: the bundle of every hop. Its catalog's `verify` must hold too.
- * - An `ExtensionSet`'s `defaults`: its dependencies, and each member without a `verify` of its own.
+ * - An `ExtensionSet`'s `defaults`: its dependencies and its members. A member's own `verify` must hold too.
  * - Any, with `images: true`: also the images of the pod templates and their `RELATED_IMAGE_*` values, after
  *   `postRender` and pinning.
  *
@@ -1748,7 +1871,7 @@ export declare interface ValueFromArgs {
  *   fails an extension's.
  * - A lock doesn't name a bundle's catalog, so the `verify` of each listed catalog that the bundle may have come from
  *   applies. With no catalog listed, set `verify` on the extension.
- * - `force` waives none of it. The command line verifies nothing.
+ * - `force` waives none of it. On the command line, `update` and `mirror` take the same demands as flags.
  *
  * No verdict is stored, and an installed bundle is checked like a new one. So a changed key takes effect at once, and
  * so does a signature that was deleted from the registry.
@@ -1791,6 +1914,27 @@ export declare interface VerifyOptions {
      * @defaultValue `false`
      */
     readonly images?: boolean;
+}
+
+/** A state to wait for. */
+export declare interface WaitFor extends Expectation {
+    /** A state that ends the wait with an error, as the condition `Stalled` always does. */
+    readonly failWhen?: Expectation;
+}
+
+/** What changes in a workload that runs already, apart from the tags and digests that `images` lists. */
+export declare interface WorkloadChange {
+    readonly object: string;
+    readonly fields: readonly WorkloadField[];
+}
+
+/** A field of a workload that changes. A list, or text of several lines, gives only the lines that differ. */
+export declare interface WorkloadField {
+    /** `spec.replicas`, or within the pod `containers[manager].env[LOG_LEVEL]`. */
+    readonly path: string;
+    /** `(not shown)` stands for a value on the cluster that may be a secret. */
+    readonly removed: readonly string[];
+    readonly added: readonly string[];
 }
 
 export { }

@@ -151,7 +151,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
     "import",
     {
       usage: "import [package...]",
-      summary: "Print a program that takes over what OLM runs on the cluster, at the installed versions",
+      summary: "Print a program that takes over what OLM and Helm have installed, at the same versions",
       flags: ["kubeconfig", "context"],
       examples: ["import > index.ts", "import grafana-operator --catalog quay.io/operatorhubio/catalog:latest"],
       details: DETAILS.import,

@@ -146,7 +146,10 @@ export const DETAILS = {
     "wrote, it shows the last hop alone.",
   ],
   import: [
-    "The program is one `ExtensionSet` with `adopt: { olm: true }`, and a `k8s.Provider` if you give",
+    "A Helm release that has CRDs, or that you name, becomes an `Extension` with `adopt` and its values. Comments",
+    "give the `pulumi config set` commands for its repository and for the values that look secret.",
+    "",
+    "OLM's operators become one `ExtensionSet` with `adopt: { olm: true }`, and a `k8s.Provider` if you give",
     "`--kubeconfig` or `--context`. It gets, from:",
     "",
     "- The installed CSV: an exact `version`, its `namespace`, and the watched namespaces as they are today.",

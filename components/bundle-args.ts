@@ -58,8 +58,10 @@ export interface BundleArgs {
    */
   readonly catalogs?: pulumi.Input<readonly pulumi.Input<Catalog>[]>;
   /**
-   * One bundle, in place of `catalogs`. It has no upgrade edges, and is updated in place when its content changes. A
-   * lower version than the installed one needs `force`, unless it has run on the cluster.
+   * One OLM bundle, Helm chart or set of manifests, in place of `catalogs`.
+   *
+   * It has no upgrade edges, and is updated in place when its content changes. A lower version than the installed one
+   * needs `force`, unless it has run on the cluster.
    *
    * - `image`, `directory`: an OLM bundle.
    * - `chart`: a Helm chart's folder, its archive's path or URL, or `oci://host/path/name:version`.
@@ -91,16 +93,7 @@ export interface BundleArgs {
    * others, and deprecated bundles last; an exact version can name either. A channel with two heads has no latest
    * version, so it needs an exact one.
    *
-   * - `1.2.3`, `v1.2.3`: that version. Of several releases or builds of it, the one nearest the head.
-   * - `1.2.3+2`: release or build `2` of that version.
-   * - `1.2`, `1.2.x`, `~1.2.3`: within 1.2 (`~1.2.3`: from 1.2.3).
-   * - `^1.2`, `^0.2.3`: from there, up to the next major version (for 0.x, the next minor).
-   * - `>=1.2, <2, !=1.5.0`: all of them. Spaces work like commas.
-   * - `1.2 - 1.4`: from 1.2.0 to the last 1.4.
-   * - `^1 || ^3`: either.
-   *
-   * A range matches prereleases only if it names one: `>=1.2.0-0`. A build such as `4.16.0-202409051837` is a
-   * prerelease too, so write `~4.16.0-0` for it, not `4.16.x`.
+   * docs/resolution.md has the syntax. Of several releases or builds of a version, the one nearest the head counts.
    *
    * Ranges inside catalogs (`skipRange`, a dependency's `versionRange`) use the stricter syntax of
    * [blang/semver](https://github.com/blang/semver), as in OLM: full versions or a trailing `x`; no `v`, `^`, `~` or
@@ -140,9 +133,9 @@ export interface BundleArgs {
    */
   readonly namespace?: pulumi.Input<string>;
   /**
-   * Checked against the resolved bundle's schema: `watchNamespace`, `watchNamespaces` and `deploymentConfig`.
+   * A chart's values, or an OLM bundle's `watchNamespace`, `watchNamespaces` and `deploymentConfig`.
    *
-   * `pulumi-olm show --schema` prints that schema. An unknown key or a wrong type, at any depth, is an error that
+   * `pulumi-olm show --schema` prints its schema. For a bundle, an unknown key or a wrong type, at any depth, is an error that
    * quotes no value but a namespace. `config` plays no part in choosing the version, and must be valid for every hop.
    *
    * **`watchNamespace`** may be the install namespace if the bundle supports OwnNamespace, and another if it supports
@@ -203,8 +196,10 @@ export interface BundleArgs {
    */
   readonly patches?: pulumi.Input<readonly pulumi.Input<PatchArgs>[]>;
   /**
-   * Changes the rendered objects of each version on the way, after `patches` and `imageMirrors`. Its result is what is
-   * checked, shown and applied. Several run in turn, and a set's default runs before a member's own.
+   * Changes the rendered objects of each version on the way, after `patches` and `imageMirrors`.
+   *
+   * Its result is what is checked, shown and applied. Several run in turn, and a set's default runs before a member's
+   * own.
    *
    * - An added object's namespace defaults to the operator's. One that is left out is pruned as if the bundle had
    *   dropped it.

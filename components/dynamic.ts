@@ -1,3 +1,9 @@
+// A component registers these resources in its constructor, with promises as inputs: a child that is registered inside
+// an `apply` on an unknown value would preview as a delete. Only a set's dependencies are registered later.
+//
+// Under `--target` a component's outputs are computed anew though its resources are skipped, so ours come from the
+// record. The first failed `check` ends the run, so blocked extensions print their errors first, and wait for each
+// other.
 import * as pulumi from "@pulumi/pulumi";
 import { blocker } from "../provider/model/findings.js";
 import { errorText } from "../provider/model/print-findings.js";

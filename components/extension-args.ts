@@ -64,14 +64,17 @@ export interface ExtensionArgs extends BundleArgs {
   readonly updatePolicy?: pulumi.Input<"manual" | "automatic">;
   /**
    * For a chart in a catalog: an upgrade stops at the last release of each minor or major version between the installed
-   * one and the target's, and each hop must be healthy. A bundle follows its catalog's edges, and a `lock` its own hops.
+   * one and the target's, and each hop must be healthy.
+   *
+   * A bundle follows its catalog's edges, and a `lock` its own hops.
    * @defaultValue Straight to the target
    */
   readonly upgradeThrough?: pulumi.Input<"minors" | "majors">;
   /**
-   * Replaces each image's tag with a digest, after `patches` and `postRender`. That covers containers, init containers,
-   * image volumes and `RELATED_IMAGE_*` values, in every workload of every hop, prerequisites included. A
-   * multi-platform image gets its index's digest.
+   * Replaces each image's tag with a digest, after `patches` and `postRender`.
+   *
+   * That covers containers, init containers, image volumes and `RELATED_IMAGE_*` values, in every workload of every
+   * hop, prerequisites included. A multi-platform image gets its index's digest.
    *
    * A tag's digest is the first of:
    *
@@ -89,8 +92,9 @@ export interface ExtensionArgs extends BundleArgs {
   /** Applied in order before the operator's pods, in the same transaction. */
   readonly prerequisites?: pulumi.Input<readonly pulumi.Input<PrerequisiteArgs>[]>;
   /**
-   * How to ask the running operator whether it may be replaced. Its OperatorCondition is always asked too. With no
-   * signal, upgrades go ahead.
+   * How to ask the running operator whether it may be replaced.
+   *
+   * Its OperatorCondition is always asked too. With no signal, upgrades go ahead.
    *
    * An endpoint that can't be reached, a Deployment without a ready pod, a stale
    * `observedGeneration` and `Unknown` all mean no. An OperatorCondition's override is the one signal that
@@ -124,10 +128,12 @@ export interface ExtensionArgs extends BundleArgs {
   readonly provided?: DeepInput<string[]>;
   /**
    * Judges the objects of every version on the way, and what the update would change. Any reason that it returns stops
-   * the preview, and the update before it writes for the extension or its set. `force` can't waive it. A set's default
-   * applies as well as a member's own.
+   * the preview, and the update before it writes for the extension or its set.
    *
-   * A policy that throws refuses. What is installed already is judged too, on every run; operands and removals aren't.
+   * `force` can't waive it. A set's default applies as well as a member's own.
+   *
+   * A policy that throws refuses. What is installed already is judged too, on every run, and so is each Operand;
+   * a removal isn't.
    * Where the installed bundle stays and can't be read, no policy is applied, with a warning, and no object changes.
    *
    * In a preview a reason only warns, and the update decides, if it quotes `unknown` or if an option that shapes the
@@ -139,8 +145,10 @@ export interface ExtensionArgs extends BundleArgs {
    */
   readonly policy?: Policy | readonly Policy[];
   /**
-   * Waives checks, which can cost data. With `forVersion` it is inert for any other target, so it is safe to leave in.
-   * Ownership, config and policy are never waived.
+   * Waives checks, which can cost data.
+   *
+   * With `forVersion` it is inert for any other target, so it is safe to leave in. Ownership, config and policy are
+   * never waived.
    *
    * - `upgradeEdges`: go straight to a version that has no path, up or down. One that has run on the cluster
    *   needs no waiver.
@@ -157,14 +165,17 @@ export interface ExtensionArgs extends BundleArgs {
    */
   readonly force?: DeepInput<boolean | ForceName[] | { checks: true | ForceName[]; forVersion: string }>;
   /**
-   * `adopt: true` takes over the bundle's objects where they exist and belong to no controller, OLM or other extension,
-   * and prerequisites that exist with other content. They are updated in place, so custom resources keep their UIDs.
-   * Fields that their installer set and the bundle lacks are dropped, but for the keys of a Secret or ConfigMap.
+   * Takes over an operator that already runs: `true` from Helm or `kubectl`, and `{ olm: true }` from OLM v0.
+   *
+   * It takes the objects of a bundle, chart or manifests that belong to no controller, OLM or other extension, and
+   * prerequisites that exist with other content. They are updated in place, so custom resources keep their UIDs. Fields
+   * that their installer set and the bundle lacks are dropped, but for the keys of a Secret or ConfigMap.
    *
    * It stays at the running version where the operator's image or labels tell it and a catalog has it. To adopt that
    * at another version takes `force`, as does a downgrade. Any other change of image is shown as an upgrade.
    *
-   * - **Helm.** The release is found from the objects. Once the operator is ready, its record is emptied, so that
+   * - **Helm.** A chart takes its release's name, namespace and version, and a bundle finds the release from its
+   *   objects. Once the operator is ready, its record is emptied, so that
    *   `helm uninstall` and the delete of Pulumi's `Release` touch nothing. Its copy of the operator, its webhooks and
    *   its APIServices are deleted, and other leftovers, such as roles, stay. If it runs other workloads too, name it in
    *   `helmRelease` (`name`, or `namespace/name`) to have those deleted.
@@ -232,7 +243,9 @@ export interface ExtensionArgs extends BundleArgs {
    */
   readonly allowedKinds?: DeepInput<string[]>;
   /**
-   * The codes of warnings that you have read, and that needn't be printed again. The report still counts them.
+   * The codes of warnings that you have read, and that needn't be printed again.
+   *
+   * The report still counts them.
    *
    * Changing it is no diff. It silences every later warning with that code too, and never an error. A set's own
    * warnings follow its `defaults`.
@@ -271,7 +284,9 @@ export interface ExtensionArgs extends BundleArgs {
   readonly stableSeconds?: pulumi.Input<number>;
   /**
    * How long a hop waits on what seldom passes by itself: a missing Secret or ConfigMap, a refused pod, a webhook that
-   * doesn't answer. `timeoutSeconds` still bounds it.
+   * doesn't answer.
+   *
+   * `timeoutSeconds` still bounds it.
    *
    * What makes a hop fail, and when:
    *
@@ -294,8 +309,7 @@ export interface ExtensionArgs extends BundleArgs {
    */
   readonly graceSeconds?: pulumi.Input<number>;
   /**
-   * Whether the objects of its CRDs that were ready before a hop must be ready after it. See
-   * [Review an upgrade](upgrades.md#your-resources-stay-ready). Changing it is no diff.
+   * Whether the objects of its CRDs that were ready before a hop must be ready after it. Changing it is no diff.
    * @defaultValue `true`
    */
   readonly operandHealth?: pulumi.Input<boolean>;

@@ -46,7 +46,7 @@ import { upstreamOf } from "./upstream.js";
 export type Removable<T> = { readonly [Key in keyof T]?: T[Key] | null };
 
 /**
- * A member's options. Its key in `extensions` is its package. They add to the set's `defaults`:
+ * A member's options. Its key in `extensions` is its package. They add to the set's `defaults`.
  *
  * - Maps merge, and `null` removes a key: `config` at any depth, `imageMirrors`, `registry`, and the signals of
  *   `upgradeReadiness`. `watchNamespace` and `watchNamespaces` displace each other.

@@ -23,6 +23,7 @@ import { show } from "./program-run.js";
 export interface FromYamlArgs {
   /**
    * Files and folders of OLM v0, OLM v1 and ODLM manifests, relative to the program's folder.
+   *
    * A folder gives its `.yaml`, `.yml` and `.json` files at any depth, except hidden ones.
    */
   readonly files?: string | readonly string[];
@@ -48,9 +49,9 @@ export interface FromYamlArgs {
    */
   readonly kustomize?: boolean | readonly string[];
   /**
-   * What becomes of objects that are neither OLM's nor ODLM's. `"apply"` makes configuration, RBAC, storage and network
-   * objects prerequisites, and the rest operands. A function does the same, and may decide otherwise for each object.
-   * `"skip"` leaves them all to you.
+   * Whether objects that are neither OLM's nor ODLM's are applied. A function decides for each.
+   *
+   * `"apply"` makes configuration, RBAC, storage and network objects prerequisites, and the rest operands. A function may decide otherwise. `"skip"` leaves them all to you.
    *
    * - Core kinds except Pod; RBAC, network, storage, scheduling and policy kinds; CRDs; SecurityContextConstraints: a
    *   prerequisite, Namespaces and CRDs first.
@@ -75,8 +76,9 @@ export interface FromYamlArgs {
   /** The `lock` or `previousLock` output of any stack, as text or parsed: exactly those bundles, dependencies included. */
   readonly lock?: pulumi.Input<string | object | undefined>;
   /**
-   * Catalogs that replace or supply the sources of the same name, as to add credentials or a mirror. In a list, a
-   * catalog goes by its resource name, and the whole list stands in for any source that is still missing.
+   * Catalogs that replace or supply the sources of the same name, as to add credentials or a mirror.
+   *
+   * In a list, a catalog goes by its resource name, and the whole list stands in for any source that is still missing.
    * @example
    * ```ts
    * fromYaml("platform", { files: ["manifests"], catalogs: { "operatorhubio-catalog": hub } });
@@ -92,8 +94,9 @@ export interface FromYamlArgs {
    */
   readonly defaults?: DefaultArgs;
   /**
-   * Options by package. They add to `defaults` and the manifests, by the rules of `MemberArgs`. Their `prerequisites`
-   * come before those of the manifests.
+   * Options by package. They add to `defaults` and the manifests, by the rules of `MemberArgs`.
+   *
+   * Their `prerequisites` come before those of the manifests.
    * @example
    * ```ts
    * { "grafana-operator": { force: { checks: ["upgradeEdges"], forVersion: "5.15.0" } } }
@@ -274,6 +277,7 @@ class ManifestsComponent extends pulumi.ComponentResource implements Manifests {
 
 /**
  * Declares existing OLM v0, OLM v1 and ODLM manifests as `Catalog`s, one `ExtensionSet` and `Operand`s.
+ *
  * The files are read at once, and every problem in them is reported with its file, line and column.
  *
  * Every error and warning starts with `file:line:column`. A field that has no effect here is a warning. An unknown
@@ -290,64 +294,18 @@ class ManifestsComponent extends pulumi.ComponentResource implements Manifests {
  * any `patches`. One that exists already and isn't an extension's is left as it is, and a warning names the labels that
  * it lacks. Any other Namespace counts as one of the other objects.
  *
- * **Catalogs**
+ * docs/gitops.md maps each field. Where the files have no OperatorGroup for a Subscription and your `config` doesn't say
+ * what it watches, the cluster's group is used. A ClusterExtension's `selector` finds a catalog of your own by the label
+ * `olm.operatorframework.io/metadata.name`. OLM ignores `serviceAccount` from v1.11, so files for it may name an account
+ * without rights: remove the field to install as yourself.
  *
- * - CatalogSource `image`, `address`, `priority`: `image`, `grpc`, `priority`.
- * - ClusterCatalog `source.image.ref`, `priority`: `image`, `priority`.
- * - ClusterCatalog `availabilityMode: Unavailable`: left out.
- * - `secrets`, `updateStrategy`, `grpcPodConfig`, `pollIntervalMinutes`: warning.
- * - `sourceType: configmap`: error.
+ * Dependencies come from any of the catalogs. Where all operators in the files share a namespace and watch the same
+ * ones, dependencies follow them. Otherwise each goes where its bundle suggests, and one whose dependent watches only
+ * some namespaces needs a Subscription of its own.
  *
- * **OLM v0**
- *
- * - Subscription `name`, `channel`, `source`: the package, `channel`, `catalogs`.
- * - Subscription's namespace: `namespace`. Without one, that option is required.
- * - `installPlanApproval`: `updatePolicy`: `"automatic"` unless `Manual`.
- * - `startingCSV`: `startingVersion`.
- * - `config`: `config.deploymentConfig`; `selector` is a warning.
- * - OperatorGroup `targetNamespaces`: `config.watchNamespace` or `watchNamespaces`. All namespaces without it.
- * - OperatorGroup `serviceAccountName`: `installAs`.
- * - OperatorGroup `selector`: Error: list the namespaces.
- *
- * Where the files have no OperatorGroup for a Subscription and your `config` doesn't say what it watches, the cluster's
- * group is used. If the cluster has none either, that is an error, except in `operators` and `openshift-operators`,
- * where OLM comes with a group for all namespaces.
- *
- * Dependencies are installed too, from any of the catalogs. Where all operators in the files share a namespace and
- * watch the same ones, dependencies follow them. Otherwise each goes where its bundle suggests, and one whose dependent
- * watches only some namespaces needs a Subscription of its own.
- *
- * **OLM v1**
- *
- * - `packageName`, `version`, `namespace`: the package, `version`, `namespace`; `updatePolicy` is `"automatic"`.
- * - `channels`: `channel`. Several are an error. None is `"*"`, which searches them all.
- * - `selector`: the catalogs whose labels match. One of your own has the label
- *   `olm.operatorframework.io/metadata.name`.
- * - `config.inline`: `config`.
- * - `serviceAccount.name`: `installAs`. The account and its roles must exist already. OLM ignores the field from
- *   v1.11, so files for it may name an account without rights: remove the field to install as yourself.
- * - `upgradeConstraintPolicy: SelfCertified`: `force: ["upgradeEdges"]`.
- * - `crdUpgradeSafety.enforcement: None`: `force: ["crdSafety"]`.
- * - `progressDeadlineMinutes`: `timeoutSeconds`.
- *
- * **ODLM**
- *
- * The operators that OperandRequests name are installed, each as its OperandRegistry entry describes. Without any
- * request, all of a registry's operators are. Without a registry, a service of an OperandConfig belongs to the
- * Subscription or ClusterExtension of its name; if the files have neither, its name is taken as a package's,
- * which needs an OperatorGroup as a Subscription does.
- *
- * - `installMode: namespace`: an extension that watches `targetNamespaces`, or its own namespace.
- * - `installMode: cluster`: an extension in `openshift-operators` that watches all namespaces.
- * - `installMode: no-op`, `userManaged`: Warning: neither the operator nor its service is applied.
- * - Service `spec`: one `Operand` for each kind, with `fromExample`, in the config's namespace.
- * - Service `resources`, with `data` or `spec`: `prerequisites`, applied in order before the operator's pods.
- *   `force: false` is `createOnly`.
- * - Request operand with a `kind`: an `Operand` in the request's namespace, instead of the service's.
- * - `templatingValueFrom`: a `$valueFrom`.
- * - The label `operator.ibm.com/opreq-do-not-uninstall`: on a Subscription, `retainOnDelete`. On a resource, an error.
- * - `optionalFields`, `operatorConfig`: error.
- * - `bindings`, OperandBindInfo, OperatorConfig, `ownerReferences`, `fallbackChannels`: warning.
+ * Without an OperandRegistry, a service of an OperandConfig belongs to the Subscription or ClusterExtension of its name.
+ * If the files have neither, its name is taken as a package's, which needs an OperatorGroup as a Subscription does. A
+ * request's operand with a `kind` is an `Operand` in the request's namespace, instead of the service's.
  *
  * In a `templatingValueFrom`, the first of these that gives a value wins: `objectRef`, `secretKeyRef`,
  * `configMapKeyRef`, the same three under `default`, and `defaultValue`. A `conditional` stands alone. Its sides and

@@ -1,5 +1,5 @@
 /**
- * Installs Kubernetes operators from OLM catalogs with `pulumi up`, with no OLM in the cluster.
+ * Installs Kubernetes operators from OLM catalogs, Helm charts and manifests with `pulumi up`, with no controller.
  * @packageDocumentation
  */
 
@@ -41,6 +41,8 @@ export type {
   Privileges,
   ReportedAction,
   Risk,
+  WorkloadChange,
+  WorkloadField,
 } from "../provider/review/model.js";
 export type { FieldChange } from "../provider/crd/index.js";
 

@@ -33,8 +33,10 @@ export interface OperandArgs<T = unknown> {
   /** The operator that looks after it, in whose cluster it lives. */
   readonly extension: pulumi.Input<Extension>;
   /**
-   * `apiVersion` may be left out where the extension has one CRD of that kind. The namespace defaults to the Kubernetes
-   * provider's `namespace`, else the watched one, else the operator's, as they are when the operand is created.
+   * `apiVersion` may be left out where the extension has one CRD of that kind.
+   *
+   * The namespace defaults to the Kubernetes provider's `namespace`, else the watched one, else the operator's, as they
+   * are when the operand is created.
    * @example
    * ```ts
    * { kind: "Grafana", metadata: { name: "main" }, spec: {} }
@@ -42,8 +44,9 @@ export interface OperandArgs<T = unknown> {
    */
   readonly object: ObjectInput<T>;
   /**
-   * Merges `object` over the bundle's own example of that kind, or over the example of this name. The example is fixed
-   * when the operand is created.
+   * Merges `object` over the bundle's own example of that kind, or over the example of this name.
+   *
+   * The example is fixed when the operand is created.
    *
    * Lists are replaced, and `null` removes a field.
    * @defaultValue `false`
@@ -81,7 +84,9 @@ export interface OperandArgs<T = unknown> {
    */
   readonly timeoutSeconds?: pulumi.Input<number>;
   /**
-   * The codes of warnings that you have read, and that needn't be printed again. The report still counts them.
+   * The codes of warnings that you have read, and that needn't be printed again.
+   *
+   * The report still counts them.
    * @example
    * ```ts
    * ["operand-api-unserved"]
@@ -268,8 +273,10 @@ async function confirm(
 }
 
 /**
- * One object for an operator to look after. It is checked against the CRD's schema at preview, applied once the operator
- * is ready, and deleted, with its finalizers awaited, while the operator still runs.
+ * One object for an operator to look after.
+ *
+ * It is checked against the CRD's schema at preview, applied once the operator is ready, and deleted, with its
+ * finalizers awaited, while the operator still runs.
  *
  * The preview checks the object against the CRD in the resolved bundle, so the CRD needn't be in the cluster yet. Wrong
  * types, missing fields and fields that the API server would drop are errors, each with its path. So is a namespace
@@ -304,9 +311,10 @@ async function confirm(
  */
 export class Operand<T = unknown> extends pulumi.ComponentResource {
   /**
-   * The object's status, as of the last update or refresh. It is a secret where it may repeat one: once `object` has held
-   * a secret, where the extension has a secret input, and where `readSecret` is called. `pulumi.unsecret` gives a field
-   * of it in the open.
+   * The object's status, as of the last update or refresh.
+   *
+   * It is a secret where it may repeat one: once `object` has held a secret, where the extension has a secret input,
+   * and where `readSecret` is called. `pulumi.unsecret` gives a field of it in the open.
    */
   readonly status: pulumi.Output<Record<string, unknown>>;
   /** The object's API version, kind, name and namespace. */
@@ -374,8 +382,9 @@ export class Operand<T = unknown> extends pulumi.ComponentResource {
   }
 
   /**
-   * Waits for a Secret that the operator generates, and gives its decoded keys as a secret. A key that is no UTF-8 text
-   * comes in base64.
+   * Waits for a Secret that the operator generates, and gives its decoded keys as a secret.
+   *
+   * A key that is no UTF-8 text comes in base64.
    *
    * Each run reads the Secret again, so a rotation shows as an update. The last keys stay where the Secret has been
    * deleted, and in a preview that may not read it.

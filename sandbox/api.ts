@@ -5,6 +5,7 @@ import { OlmError } from "../provider/common/errors.js";
 import { checkout } from "./checkout.js";
 import { start } from "./processes.js";
 import { apiFieldsModule } from "./reference/api-fields.js";
+import { apiPage } from "./reference/api-page.js";
 import { commandsPage, findingsPage } from "./reference/pages.js";
 import { runTask } from "./task.js";
 
@@ -15,7 +16,6 @@ const scratch = join(checkout, "dist/api");
 const GENERATED = {
   "api/index.d.ts": "index.d.ts",
   "api/pulumi-olm.api.md": "pulumi-olm.api.md",
-  "docs/api.md": "reference/api.md",
 };
 
 async function runTool(name: string, ...args: string[]): Promise<void> {
@@ -36,10 +36,11 @@ runTask(async (args) => {
   const checkOnly = args.includes("--check");
   if (args.some((arg) => arg !== "--check")) throw new OlmError("Usage: npm run api, or npm run api:check");
   rmSync(scratch, { recursive: true, force: true });
-  await Promise.all([rollUpDeclarations(), runTool("typedoc", "--options", "api/typedoc.json")]);
+  await rollUpDeclarations();
   const stale = [
     ...Object.entries(GENERATED).map(([path, fresh]) => ({ path, text: readFileSync(join(scratch, fresh), "utf8") })),
     { path: "cli/api-fields.ts", text: apiFieldsModule() },
+    { path: "docs/api.md", text: apiPage(readFileSync(join(scratch, "index.d.ts"), "utf8")) },
     { path: "docs/cli.md", text: commandsPage() },
     { path: "docs/findings.md", text: findingsPage() },
   ].filter(({ path, text }) => textOf(join(checkout, path)) !== text);

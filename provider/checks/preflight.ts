@@ -22,7 +22,7 @@ function reportActions({ change, actions, recovered, olm }: TakeoverSurvey, prev
   const isUnread = ({ code }: Finding): boolean => code === "object-unreadable" || code === "object-unremovable";
   const kinds = [...new Set(actions.filter(({ findings }) => findings?.some(isUnread)).map(({ ref }) => ref.kind))];
   const deferred = `Left for the update: the ownership check of ${kinds.join(", ")} objects, which these credentials can't read.`;
-  const lost = `${recovered.length} objects have the label of ${change.package}, and its record doesn't list them. They are taken back, and none that may hold data is pruned.`;
+  const lost = `${recovered.length} objects have the label of ${change.package}, and its record doesn't list them. The update takes them back, and prunes none that may hold data.`;
   // The update says what it keeps once it has done so.
   const told = actions.filter((action) => preview || action.do !== "release");
   // The takeover from OLM lists its steps instead.

@@ -3,6 +3,7 @@ import { OlmError, UnavailableError } from "./errors.js";
 
 /** Asks until `probe` gives a value, quickly at first. `undefined` once the deadline (ms since the epoch) has passed. */
 export async function pollUntil<T>(deadline: number, probe: () => Promise<T | undefined>): Promise<T | undefined> {
+  // A poll has nothing to repair after a dropped connection, and needs no `watch` permission.
   for (let pause = 50; ; pause = Math.min(pause * 1.5, 1500)) {
     const result = await probe();
     if (result !== undefined || Date.now() >= deadline) return result;

@@ -8,7 +8,7 @@ interface Row {
   readonly severity: "error" | "warning" | "info";
   /** The `force` name that turns an error of this code into a warning. */
   readonly waiver?: ForceName;
-  /** What it means and what to do, for docs/findings.md. */
+  /** What it means and what to do. docs/findings.md gives it for warnings and errors. */
   readonly help: string;
 }
 

@@ -1,3 +1,6 @@
+// A preview finds missing objects with one metadata list per kind, shared by the extensions of a run, and asks by name
+// for whatever a list lacks. So a list that is forbidden or cut short costs requests, and never makes an object
+// missing. For edits, the record keeps only a digest of each object's managed-field set.
 import { isWorkload } from "../k8s/kinds.js";
 import { pullSecretsOf } from "../k8s/managed-fields.js";
 import { describe, type KubeObject } from "../k8s/objects.js";

@@ -153,7 +153,7 @@ export async function despiteLostRecords<T extends Selected>(
     return selections.map((selection) => {
       const record = rebuilt.get(selection.request.package);
       if (!record) return selection;
-      const text = `The cluster record of ${record.package} is lost. It is rebuilt from the objects of ${record.installed?.name}.`;
+      const text = `The cluster record of ${record.package} is lost. The update rebuilds it from the objects of ${record.installed?.name}.`;
       return { ...selection, rebuilt: record, findings: [note("record-rebuilt", text), ...selection.findings] };
     });
   }

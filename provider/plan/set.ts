@@ -111,7 +111,7 @@ function onlyLocked(all: readonly Selection[], goingBack: boolean, context: Sele
       ...each,
       findings: [
         ...each.findings,
-        warning("dependency-added-to-lock", `${lack(each)} It is taken from catalog "${each.target.catalog}".`),
+        warning("dependency-added-to-lock", `${lack(each)} The set takes it from catalog "${each.target.catalog}".`),
       ],
     });
     return all.map((each) => (isAdded(each) ? told(each) : each));

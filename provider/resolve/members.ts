@@ -149,7 +149,7 @@ function unmet(context: ResolutionContext, { goal, providers }: Link, pick: Pick
     return [
       forcedWarning(
         "dependent-broken",
-        `${needs(goal)}, which ${labelOf(pick.candidate.bundle)} no longer meets. It is forced.`,
+        `${needs(goal)}, which ${labelOf(pick.candidate.bundle)} no longer meets. The update goes ahead, as force waives this.`,
       ),
     ];
   }
@@ -159,5 +159,5 @@ function unmet(context: ResolutionContext, { goal, providers }: Link, pick: Pick
   const lack = `${needs(goal)}, which nothing provides.`;
   return pick.candidate.stays
     ? [warning("dependency-unmet", `${lack} It stays installed, but may not work.${hint}`)]
-    : [forcedWarning("dependency-unmet", `${lack} It is forced.${hint}`)];
+    : [forcedWarning("dependency-unmet", `${lack} The update goes ahead, as force waives this.${hint}`)];
 }

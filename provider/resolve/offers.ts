@@ -114,7 +114,9 @@ export class Moves {
     const { place, policy, installed } = this;
     const forced = path
       .filter((hop) => this.tooNew(hop))
-      .map((hop) => forcedWarning("kubernetes-too-old", `${this.needs(hop)}. It is forced.`));
+      .map((hop) =>
+        forcedWarning("kubernetes-too-old", `${this.needs(hop)}. The update goes ahead, as force waives this.`),
+      );
     return {
       bundle: { ...entry, catalog: place.catalog.name, channel: channelOf(place, entry.name, installed?.channel) },
       policy,

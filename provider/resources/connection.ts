@@ -111,7 +111,7 @@ export async function reach(session: Session, state: State, reporter: Reporter):
       reporter.warn(
         warning(
           "cluster-unreachable",
-          `It is dropped from the state, as deleteUnreachable is set. ${messageOf(error)}`,
+          `Pulumi drops it from the state, as deleteUnreachable is set. ${messageOf(error)}`,
         ),
       );
       return undefined;

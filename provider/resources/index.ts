@@ -1,3 +1,11 @@
+// Pulumi's quirks shape these providers. They see no secret markers, so a value stays secret only under the key of a
+// secret input, or in `additionalSecretOutputs`. `diff`, `read` and `delete` get the old outputs and never the old
+// inputs, and `check` gets only the old inputs. `diff` answers `{}` when the inputs differ, because the engine then
+// prints only the changed paths. Cancellation, `customTimeouts` and `retainOnDelete` never arrive, so the program marks
+// a retained operand itself.
+//
+// A preview calls no `delete`, and tells the program no step. So the report finds what leaves by its marks on the
+// cluster, and reads a step from what is unknown: a create has no id, and an update no outputs.
 import type { dynamic } from "@pulumi/pulumi";
 import type { JsonObject } from "../common/json.js";
 import { engineError } from "./calls.js";

@@ -1,3 +1,14 @@
+// Pulumi tells a provider neither what it skipped nor what else it is about to delete, so a whole `destroy` looks like
+// a targeted one. An extension that only undeclared extensions of its own stack need is therefore neither removed nor
+// refused: its record is marked `abandoned`, and the Claim of the last dependent removes it. `dependsOn` edges of our
+// own would let `--target-dependents` destroy the very extensions that the guard protects.
+//
+// An install writes the extensions that it relies on into its record and then reads theirs. A removal writes `Removing`
+// and then reads the others'. So of two runs at once, at least one sees the other.
+//
+// A matching token proves ownership after `pulumi stack rename`. A new Operand's object is marked as pending until
+// Pulumi has saved the resource, and a removal deletes a pending one in the extension's CRDs or namespace, as no state
+// lists it.
 import type { Reporter } from "../apply/reporter.js";
 import { deadlineIn } from "../common/async.js";
 import { OlmError } from "../common/errors.js";

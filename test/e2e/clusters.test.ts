@@ -133,7 +133,7 @@ test("an extension goes to the cluster that @pulumi/kubernetes would use", async
     assertNoStackTrace(output);
     assert.deepEqual(await installations(), ["by-ambient", "by-config", "by-parent", "twice"]);
     stack.env.PULUMI_K8S_DELETE_UNREACHABLE = "true";
-    assert.match(await stack.ok.destroy(), /dropped from the state, as deleteUnreachable is set/);
+    assert.match(await stack.ok.destroy(), /drops it from the state, as deleteUnreachable is set/);
     assert.deepEqual(await installations(), []);
     assert.deepEqual(await packagesOn(one), []);
   });

@@ -188,7 +188,7 @@ test("a lost record is rebuilt", async (t) => {
     await stack.write(programOf(...unpinned, pinned("headless")));
     assert.match(
       await stack.ok.up(),
-      /record of floating is lost\. It is rebuilt from the objects of floating\.v2\.0\.0/,
+      /record of floating is lost\. The update rebuilds it from the objects of floating\.v2\.0\.0/,
     );
     for (const name of names) assert.equal((await recordOn(sandbox, name)).installed.version, "2.0.0");
     const after = await readAll(sandbox, ...operators);

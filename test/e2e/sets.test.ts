@@ -161,7 +161,7 @@ test("what is missing at preview", async (t) => {
     const output = await stack.ok.preview();
     assert.match(output, /warning: .*no CatalogSource default\/later/);
     assert.match(output, /warning: hopeful 1\.0\.0 needs lib.*\n.*may be there by the update/);
-    assert.doesNotMatch(output, /It is forced/);
+    assert.doesNotMatch(output, /The update goes ahead, as force waives this/);
   });
 
   await t.test("is otherwise an error that explains itself", async () => {

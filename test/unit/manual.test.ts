@@ -30,8 +30,7 @@ const SURROUNDINGS = {
 };
 
 test("every TypeScript block compiles against the published declarations", () => {
-  // The blocks of the API reference are signatures and single values.
-  const blocks = PAGES.filter((page) => page !== "docs/api.md").flatMap((page) =>
+  const blocks = PAGES.flatMap((page) =>
     [...read(page).matchAll(FENCE)]
       .filter(([, language]) => language === "ts" || language === "typescript")
       .map(([, , code], index) => [`${page}.${index + 1}.ts`, code]),
@@ -79,7 +78,7 @@ function linksOf(page: string) {
 
 test("every link leads to a file, and to its anchor", () => {
   const anchors = new Map(PAGES.map((page) => [page, anchorsOf(page)]));
-  const broken = PAGES.flatMap((page) =>
+  const broken = [...PAGES, "CHANGELOG.md"].flatMap((page) =>
     linksOf(page)
       .filter(({ target, anchor }) =>
         anchor ? !anchors.get(target)?.includes(anchor) : !existsSync(join(checkout, target)),
@@ -95,4 +94,20 @@ test("the README links every page", () => {
     PAGES.filter((page) => !linked.includes(page)),
     [],
   );
+});
+
+test("the installed package has every file that its manual links", () => {
+  const shipped = [...JSON.parse(read("package.json")).files, "README.md", "LICENSE", "package.json"];
+  const missing = [...PAGES, "CHANGELOG.md"]
+    .flatMap(linksOf)
+    .filter(({ target }) => !shipped.some((path) => target === path || target.startsWith(`${path}/`)));
+  assert.deepEqual(missing, []);
+});
+
+test("the manual has at most 25,000 words", () => {
+  const text = PAGES.filter((page) => page !== "examples/README.md")
+    .map(read)
+    .join("\n");
+  const words = text.match(/\S+/g)?.length ?? 0;
+  assert.ok(words <= 25_000, `It has ${words}.`);
 });

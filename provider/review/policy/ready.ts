@@ -36,8 +36,10 @@ const prefixesShape = inTurn(
 );
 
 /**
- * A policy: every image is from one of these registries, or from under one of these paths. It covers the pods' images,
- * after `imageMirrors`, and unless `relatedImages` is `false` those that the operator is told to start.
+ * A policy: every image is from one of these registries, or from under one of these paths.
+ *
+ * It covers the pods' images, after `imageMirrors`, and unless `relatedImages` is `false` those that the operator is
+ * told to start.
  *
  * It can't see an image that is compiled in.
  * @example
@@ -76,8 +78,10 @@ export function allowedRegistries(
 /** The exceptions to a policy on permissions. */
 export interface PermissionExceptions {
   /**
-   * Targets that may be granted, spelt as in the policy's reasons and the report. Each is excused in every verb and
-   * scope, for the extension's own service accounts. Anyone else is excused by name, in all that they are granted.
+   * Targets that may be granted, spelt as in the policy's reasons and the report.
+   *
+   * Each is excused in every verb and scope, for the extension's own service accounts. Anyone else is excused by name,
+   * in all that they are granted.
    * @example
    * ```ts
    * ["apps/deployments", "ClusterRole (system:auth-delegator)", "ServiceAccount monitoring/prometheus"]
@@ -106,8 +110,9 @@ export function noRiskyRbac(options: PermissionExceptions & { readonly risks?: r
 }
 
 /**
- * A policy: a change of bundle grants nothing that the installed one doesn't, not even in a version on the way. A new
- * subject of a binding gains all that the binding grants.
+ * A policy: a change of bundle grants nothing that the installed one doesn't, not even in a version on the way.
+ *
+ * A new subject of a binding gains all that the binding grants.
  *
  * Where the credentials can't read the cluster's roles, every permission is new.
  */
@@ -122,8 +127,10 @@ export function noNewPermissions(options: PermissionExceptions = {}): Policy {
 }
 
 /**
- * A policy: every pod meets this level of the Pod Security Standards, as Kubernetes 1.35 defines them. So a pod with
- * `hostUsers: false` may run as root, which is safe only on a cluster that has user namespaces, as is usual from 1.33.
+ * A policy: every pod meets this level of the Pod Security Standards, as Kubernetes 1.35 defines them.
+ *
+ * So a pod with `hostUsers: false` may run as root, which is safe only on a cluster that has user namespaces, as is
+ * usual from 1.33.
  *
  * It covers prerequisites and Operands. In a custom resource, any part that has `containers`, `hostPID`, `hostIPC` or
  * `hostNetwork` counts as a pod. What an operator adds by itself, only the namespace's Pod Security admission sees.

@@ -161,7 +161,10 @@ test("a provided package covers its APIs with no catalog too: under a lock, and 
 
 test("ignoring dependencies isn't reported as forcing, while real forcing is", async () => {
   assert.equal(said(await new FakeCluster().one("app", [withApi], {}, { ignoreDependencies: true })), "");
-  assert.match(said(await new FakeCluster().one("app", [withApi], { force: ["dependencies"] })), /It is forced/);
+  assert.match(
+    said(await new FakeCluster().one("app", [withApi], { force: ["dependencies"] })),
+    /The update goes ahead, as force waives this/,
+  );
 });
 
 test("removal is refused while a dependent stays, unless forced", async () => {

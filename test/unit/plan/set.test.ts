@@ -85,7 +85,7 @@ test("previousLock takes back what moved together, and brings back a dropped dep
   await cluster.install(cluster.set({ ...at("3.0.0"), solo: {} }, [hub]), "set");
   const restored = await back();
   assert.deepEqual(outline(restored), ["db 2.0.0", "app 2.0.0", "solo 1.0.0"]);
-  assert.match(said(restored[0]), /lock has no db.*taken from catalog "hub"/);
+  assert.match(said(restored[0]), /lock has no db.*takes it from catalog "hub"/);
 });
 
 test("cert-manager comes before those that use it, and doesn't wait for itself", async () => {

@@ -172,7 +172,10 @@ test("a dependency that has gone missing is a warning, and a set adds it again",
 test("force turns an unmet requirement into a warning", () => {
   const members = run([app], { app: forcing("dependencies") });
   assert.deepEqual(plan(members), ["app 2.0.0"]);
-  assert.match(said(members[0]), /^warning: app 2\.0\.0 needs db <3\.0\.0, which nothing provides\. It is forced/);
+  assert.match(
+    said(members[0]),
+    /^warning: app 2\.0\.0 needs db <3\.0\.0, which nothing provides\. The update goes ahead, as force waives this/,
+  );
 });
 
 test("a fixed bundle needs no edge or catalog, but does need its dependencies", () => {
