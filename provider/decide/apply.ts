@@ -6,6 +6,7 @@ import { isJob, isNamespace, rulesFor, STAGES, type Stage } from "../k8s/kinds.j
 import { ownedPart, pullSecretsOf } from "../k8s/managed-fields.js";
 import { mergePlain } from "../k8s/merge.js";
 import { describe, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import { podOf } from "../k8s/pods.js";
 import { isTrue } from "../k8s/types.js";
 import { findingsOf, refuse, type Action } from "../model/action.js";
 import {
@@ -194,7 +195,7 @@ function decideOwned(context: HopContext, desired: Desired, observed: Observed, 
     ...(isCrd(object) && change.waived.includes("crdSafety") && { forced: true }),
     entry: {
       ...facts,
-      secret: declared.secret || undefined,
+      secret: declared.secret || placeholdersIn(podOf(desired.object)?.spec).length > 0 || undefined,
       digest,
       template,
       pullSecrets: tracksFields && pullSecrets.length > 0 ? pullSecrets : undefined,

@@ -80,7 +80,7 @@ export function foreignOwner(live: KubeObject): string | undefined {
 
 /** The digest of what the bundle last shipped under each key. Unset where we haven't noted it. */
 export function shippedKeysOf(live: KubeObject): ReadonlyMap<string, unknown> | undefined {
-  const noted = parseQuietly(annotationOf(live, Annotation.shippedKeys) ?? "");
+  const noted = parseQuietly(annotationOf(live, Annotation.shippedKeys) ?? "null");
   return isObject(noted) ? new Map(Object.entries(noted)) : undefined;
 }
 

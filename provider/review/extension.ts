@@ -137,10 +137,10 @@ function imageChanges(
   };
 }
 
-/** A prerequisite may have had a value from a Secret, and a record without `runs` is too old to say what held one. */
+/** A prerequisite or a hook may have had a value from a Secret, and a record without `runs` is too old to say what held one. */
 function mayQuote(record: ExtensionRecord | undefined, live: KubeObject): boolean {
   const entry = entryFor(record, live);
-  return record?.runs !== undefined && entry !== undefined && !entry.secret && !entry.prerequisite;
+  return record?.runs !== undefined && entry !== undefined && !entry.secret && !entry.prerequisite && !entry.hook;
 }
 
 /** We let every server read its own certificate and have the API server check its callers, which is no risk to headline. */

@@ -4,6 +4,7 @@ import { ownedPart } from "../k8s/managed-fields.js";
 import { describe, type KubeObject } from "../k8s/objects.js";
 import { amountOf } from "../k8s/quantity.js";
 import type { Secrets } from "../k8s/secrets.js";
+import { placeholderFor, placeholdersIn } from "../model/generated.js";
 import { isImageReference, parseReference } from "../oci/reference.js";
 import { reviewedFields } from "../plan/reviewed-fields.js";
 import type { WorkloadChange, WorkloadField } from "./model.js";
@@ -59,6 +60,8 @@ function changedFields(before: KubeObject, after: KubeObject, context: WorkloadC
     const [old, next] = [live?.[path], wanted?.[path]];
     const [had, has] = [old, next].map((value) => linesOf(value).map(withoutTags)) as [string[], string[]];
     if (canonicalJson(had) === canonicalJson(has) || isOnlySpelling(path, old, next)) return [];
+    // The update keeps a value that a chart has generated.
+    if (old !== undefined && placeholdersIn(next).some((index) => next === placeholderFor(index))) return [];
     // What somebody else has set may be a secret of theirs.
     const isQuotable = mayQuote(before) && (owned?.[path] !== undefined || typeof old === "number");
     if (!isQuotable || secrets.areIn([old, next]))

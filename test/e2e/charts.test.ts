@@ -4,8 +4,11 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Secrets } from "../../provider/k8s/secrets.js";
+import { extensionReport } from "../../provider/review/extension.js";
+import { workloadFieldLines } from "../../provider/review/workloads.js";
 import { serveAt } from "../../sandbox/node/serving.js";
-import { Charted, decoded, generatedValues } from "../support/charts.js";
+import { Charted, decoded, DEPLOYMENT, generatedValues } from "../support/charts.js";
 import { contentsOf, podsIn, program } from "../support/installed.js";
 import { useSandbox } from "../support/sandbox.js";
 import { configMap } from "../support/scenario.js";
@@ -71,6 +74,31 @@ describe("a chart", { concurrency: 3 }, () => {
     await app.apply();
     const renewed = await app.generated();
     assert.deepEqual([renewed.password, renewed.cert === first.cert], [first.password, false]);
+  });
+
+  test("has a report that shows a changed variable, and never a generated one", async () => {
+    const app = new Charted(sandbox, "reported");
+    const withEnv = (...variables: string[]) => ({
+      "templates/main.yaml": `${DEPLOYMENT}          env: [${variables.join(", ")}]\n`,
+    });
+    const generated = (name: string) => `{ name: ${name}, value: "{{ randAlphaNum 20 }}" }`;
+    app.chart("1.0.0", withEnv(generated("KEPT"), generated("GONE")));
+    await app.apply();
+    app.chart("2.0.0", withEnv(generated("KEPT"), "{ name: LEVEL, value: debug }"));
+    const plan = await app.plan();
+    const previewed = {
+      package: app.name,
+      plan,
+      record: plan.record,
+      findings: [],
+      secrets: new Secrets(),
+      tentative: false,
+    };
+    const { workloads } = extensionReport(app.name, previewed, { objects: [], unreadable: [] });
+    assert.deepEqual(
+      workloads.flatMap(({ fields }) => fields.flatMap(workloadFieldLines)),
+      ["- containers[main].env[GONE]: (not shown)", "+ containers[main].env[LEVEL]: debug"],
+    );
   });
 
   test("renews a certificate that is due, and restarts the pods that read it", async () => {

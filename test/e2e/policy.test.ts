@@ -84,7 +84,7 @@ test("a policy stops a preview and an update before any write", async (t) => {
     assert.deepEqual(await recordOn(sandbox, "judged"), before);
     assert.deepEqual(reviews[1], reviews[0]);
     assert.deepEqual([reviews[0].action, reviews[0].versions], ["upgrade", ["1.0.0", "2.0.0", "3.0.0"]]);
-    assert.notDeepEqual(reviews[0].objectChanges.added, []);
+    assert.notDeepEqual(reviews[0].objectChanges.renamed, []);
   });
 
   await t.test("taking a policy away or adding one is no diff", async () => {

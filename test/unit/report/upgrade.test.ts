@@ -4,6 +4,7 @@ import { FIELD_MANAGER } from "../../../provider/k8s/managed-fields.js";
 import { refOf } from "../../../provider/k8s/objects.js";
 import { Secrets } from "../../../provider/k8s/secrets.js";
 import { blocker, warning } from "../../../provider/model/findings.js";
+import { placeholderFor } from "../../../provider/model/generated.js";
 import { lineageOf, withoutVersions } from "../../../provider/model/lineage.js";
 import { withWaivers } from "../../../provider/model/waivers.js";
 import { editedInputs, inputDigests } from "../../../provider/resources/edited-inputs.js";
@@ -93,6 +94,10 @@ test("a value that is or may be a secret isn't quoted", () => {
   assert.deepEqual(changes(before, after, { secrets: new Secrets(["new\nvalue"]) }), [
     `! ${path}: (not shown) → [secret]`,
   ]);
+});
+
+test("a value that a chart has generated is no change", () => {
+  assert.deepEqual(changes(deployment(env({ KEY: "x7Fq2" })), deployment(env({ KEY: placeholderFor(0) }))), []);
 });
 
 test("a name follows the version only where it has that very version", () => {
