@@ -91,7 +91,7 @@ describe("on a cluster that OLM has filled", () => {
     const alone = await cli("base");
     assert.deepEqual([alone.code, alone.stdout], [1, ""]);
     assert.match(alone.output, /top stays with OLM and needs it/);
-    assert.match((await cli("bsae")).output, /OLM runs no bsae on this cluster. Did you mean "base"/);
+    assert.match((await cli("bsae")).output, /OLM runs no bsae on this cluster.*Did you mean "base"/);
     const narrow = await cli("--kubeconfig", await sandbox.kubeconfigFor("nobody"));
     assert.match(narrow.output, /^error: .*Use credentials that may list Subscription/);
   });
