@@ -81,7 +81,8 @@ export declare interface BundleArgs {
      * others, and deprecated bundles last; an exact version can name either. A channel with two heads has no latest
      * version, so it needs an exact one.
      *
-     * docs/resolution.md has the syntax. Of several releases or builds of a version, the one nearest the head counts.
+     * docs/resolution.md has the syntax. A leading `v` is allowed, and spaces work like commas. Of several releases or
+     * builds of a version, the one nearest the head counts.
      *
      * Ranges inside catalogs (`skipRange`, a dependency's `versionRange`) use the stricter syntax of
      * [blang/semver](https://github.com/blang/semver), as in OLM: full versions or a trailing `x`; no `v`, `^`, `~` or
@@ -123,8 +124,9 @@ export declare interface BundleArgs {
     /**
      * A chart's values, or an OLM bundle's `watchNamespace`, `watchNamespaces` and `deploymentConfig`.
      *
-     * `pulumi-olm show --schema` prints its schema. For a bundle, an unknown key or a wrong type, at any depth, is an error that
-     * quotes no value but a namespace. `config` plays no part in choosing the version, and must be valid for every hop.
+     * `pulumi-olm show --schema` prints its schema. For a bundle, an unknown key or a wrong type, at any depth, is an
+     * error that quotes no value but a namespace. `config` plays no part in choosing the version, and must be valid for
+     * every hop.
      *
      * **`watchNamespace`** may be the install namespace if the bundle supports OwnNamespace, and another if it supports
      * SingleNamespace. It is required unless the bundle supports AllNamespaces, where leaving it out or `null` watches
@@ -1033,7 +1035,8 @@ export declare interface FromYamlArgs {
     /**
      * Whether objects that are neither OLM's nor ODLM's are applied. A function decides for each.
      *
-     * `"apply"` makes configuration, RBAC, storage and network objects prerequisites, and the rest operands. A function may decide otherwise. `"skip"` leaves them all to you.
+     * `"apply"` makes configuration, RBAC, storage and network objects prerequisites, and the rest operands. `"skip"`
+     * leaves them all to you.
      *
      * - Core kinds except Pod; RBAC, network, storage, scheduling and policy kinds; CRDs; SecurityContextConstraints: a
      *   prerequisite, Namespaces and CRDs first.
@@ -1641,7 +1644,7 @@ export declare interface RegistryCredentials {
  */
 export declare interface RegistryOptions {
     /**
-     * By registry host, such as `quay.io` or `registry.example.com:5000`.
+     * A `username` and `password`, or a `token`, by host, such as `registry.example.com:5000`.
      *
      * For a mirrored image, give the mirror's host.
      *

@@ -93,7 +93,8 @@ export interface BundleArgs {
    * others, and deprecated bundles last; an exact version can name either. A channel with two heads has no latest
    * version, so it needs an exact one.
    *
-   * docs/resolution.md has the syntax. Of several releases or builds of a version, the one nearest the head counts.
+   * docs/resolution.md has the syntax. A leading `v` is allowed, and spaces work like commas. Of several releases or
+   * builds of a version, the one nearest the head counts.
    *
    * Ranges inside catalogs (`skipRange`, a dependency's `versionRange`) use the stricter syntax of
    * [blang/semver](https://github.com/blang/semver), as in OLM: full versions or a trailing `x`; no `v`, `^`, `~` or
@@ -135,8 +136,9 @@ export interface BundleArgs {
   /**
    * A chart's values, or an OLM bundle's `watchNamespace`, `watchNamespaces` and `deploymentConfig`.
    *
-   * `pulumi-olm show --schema` prints its schema. For a bundle, an unknown key or a wrong type, at any depth, is an error that
-   * quotes no value but a namespace. `config` plays no part in choosing the version, and must be valid for every hop.
+   * `pulumi-olm show --schema` prints its schema. For a bundle, an unknown key or a wrong type, at any depth, is an
+   * error that quotes no value but a namespace. `config` plays no part in choosing the version, and must be valid for
+   * every hop.
    *
    * **`watchNamespace`** may be the install namespace if the bundle supports OwnNamespace, and another if it supports
    * SingleNamespace. It is required unless the bundle supports AllNamespaces, where leaving it out or `null` watches

@@ -51,7 +51,8 @@ export interface FromYamlArgs {
   /**
    * Whether objects that are neither OLM's nor ODLM's are applied. A function decides for each.
    *
-   * `"apply"` makes configuration, RBAC, storage and network objects prerequisites, and the rest operands. A function may decide otherwise. `"skip"` leaves them all to you.
+   * `"apply"` makes configuration, RBAC, storage and network objects prerequisites, and the rest operands. `"skip"`
+   * leaves them all to you.
    *
    * - Core kinds except Pod; RBAC, network, storage, scheduling and policy kinds; CRDs; SecurityContextConstraints: a
    *   prerequisite, Namespaces and CRDs first.

@@ -26,7 +26,7 @@ function rolloutReason(record: ExtensionRecord, change: Change, hop: Hop, found:
   if (found.hasChangedReference) return "a value that a prerequisite refers to has changed";
   // Only what the hop declares can be restored.
   const isRestorable = found.missing?.some((ref) => hop.objects.some(({ object }) => keyOf(object) === keyOf(ref)));
-  return isRestorable ? "its missing objects are created again" : undefined;
+  return isRestorable ? "some of its objects are missing" : undefined;
 }
 
 function bookkeepingReason(record: ExtensionRecord, change: Change): string | undefined {

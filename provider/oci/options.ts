@@ -18,7 +18,7 @@ export interface RegistryCredentials {
  */
 export interface RegistryOptions {
   /**
-   * By registry host, such as `quay.io` or `registry.example.com:5000`.
+   * A `username` and `password`, or a `token`, by host, such as `registry.example.com:5000`.
    *
    * For a mirrored image, give the mirror's host.
    *

@@ -22,9 +22,10 @@ export function commandsPage(): string {
     "`pulumi-olm` needs no Pulumi program and changes no cluster. The answer goes to stdout, and all else to stderr. " +
       "`pulumi-olm <command> --help` gives a command's examples, output and edge cases.",
     FOOTER,
-    ...[...COMMANDS].flatMap(([name, { usage, summary, flags }]) => [
+    ...[...COMMANDS].flatMap(([name, { usage, summary, flags, examples }]) => [
       `## ${name}`,
       [`\`${usage}\`: ${summary}.`, flags.map((flag) => `\`--${flag}\``).join(", ")].filter(Boolean).join(" Flags: "),
+      ["```sh", `npx pulumi-olm ${examples[0]}`, "```"].join("\n"),
     ]),
     "## Flags",
     flagList((Object.keys(FLAGS) as FlagName[]).filter((flag) => !shared.includes(flag))),
