@@ -174,6 +174,8 @@ function decideFate(context: RemovalContext, entry: InventoryEntry, observed: Ob
     contents.find((object) => isUnlistedOperand(record, object) && !context.deleted.has(object.metadata.uid ?? ""));
   if (unlisted) return { do: "delete", ref: refOf(unlisted), live: unlisted, preparatory: true };
   if (otherOwners(live, record.package).length > 0) return release(record.package, live);
+  // An earlier run has adopted it, so it still needs what that run made, and only its entry says so.
+  if (entry.adopted && reason === "rollback" && isWorkload(live)) return { do: "leave", ref, live };
   if (entry.adopted) return { ...release(record.package, live, record.package), because: "it was there before us" };
   const deletion = { do: "delete", ref, live, entry: null } as const;
   if (live.metadata.deletionTimestamp) return deletion;

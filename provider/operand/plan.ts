@@ -9,6 +9,7 @@ import { mergePlain } from "../k8s/merge.js";
 import { describe, gvkOf, type KubeObject, type Metadata } from "../k8s/objects.js";
 import { crdFor, kindDefinedBy } from "../k8s/types.js";
 import type { Expectation } from "../model/change.js";
+import { FENCE_VERSION } from "../model/crd-fence.js";
 import type { DeclaredOperand } from "../model/program.js";
 import { withoutRepeatedKeys } from "../model/repeated-keys.js";
 
@@ -100,7 +101,10 @@ function defaultApiVersion(
       : `${didYouMean(object.kind, context.kinds)} A kind from elsewhere needs an apiVersion.`;
     throw new OlmError(`${context.package} ${cause}.${fix}`);
   }
-  const served = servedVersions(crd).map((version) => `${kindDefinedBy(crd).group}/${version}`);
+  // What is written through a removal's fence would go with the CRD.
+  const served = servedVersions(crd)
+    .filter((version) => version !== FENCE_VERSION)
+    .map((version) => `${kindDefinedBy(crd).group}/${version}`);
   const stored = `${kindDefinedBy(crd).group}/${storageVersion(crd)}`;
   return (
     [...preferred, stored].find((candidate) => candidate !== undefined && served.includes(candidate)) ??

@@ -210,7 +210,10 @@ export function divergences(store: Store, program: Program, forgotten: Forgotten
         `the record of ${name} says ${record?.phase} at ${record?.installed?.version}`,
       ...prerequisitesOf(spec).map(
         ({ object }) =>
-          !store.get(groupKindOf(object), object.metadata.name, spec.namespace) && `${describe(object)} is missing`,
+          // A Job that has run needn't stay.
+          object.kind !== "Job" &&
+          !store.get(groupKindOf(object), object.metadata.name, spec.namespace) &&
+          `${describe(object)} is missing`,
       ),
     ];
   });

@@ -30,6 +30,27 @@ test(`${HISTORIES} histories lose nothing, and have every kind of edit, fault an
 const stack = "prod";
 
 const REGRESSIONS: Record<string, History> = {
+  "a half-adopted Deployment keeps its ServiceAccount, though a failed update came before the destroy": {
+    opening: "db run by hand",
+    steps: [
+      {
+        do: "up",
+        stack,
+        edits: ["adopt db"],
+        faults: [{ fault: "kill before a write", at: "write to a record", nth: 5 }],
+      },
+      { do: "up", stack, edits: ["change an immutable field"] },
+    ],
+    ending: "tear down",
+  },
+  "another stack's new operand isn't written to a CRD that a removal has fenced": {
+    opening: "db run by hand",
+    steps: [
+      { do: "up", stack, edits: ["adopt db"], faults: [{ fault: "kill after a write", at: "write", nth: 20 }] },
+      { do: "destroy", stack, meanwhile: { edit: "add an operand", at: "delete", nth: 3 } },
+    ],
+    ending: "none",
+  },
   "an extension stays for a dependent whose whole install comes between the removal's check and its start": {
     opening: "db and an operand",
     steps: [{ do: "destroy", stack, meanwhile: { edit: "add app", at: "write to a record", nth: 2 } }],
