@@ -93,7 +93,7 @@ test("previews and outputs tell of the cluster as it is", async (t) => {
     stack.env.KUBECONFIG = await sandbox.kubeconfigFor("viewer", reading);
     const output = await stack.ok.preview("--expect-no-changes").finally(() => delete stack.env.KUBECONFIG);
     assert.match(output, /Deployment default\/idle is scaled to zero.*\[operator-scaled-to-zero\]/);
-    assert.match(output, /Deployment default\/hopping is unhealthy: 0 of 1 pods are ready.*\[operator-unhealthy\]/);
+    assert.match(output, /Deployment default\/hopping is unhealthy: 0 of 1 new pods are ready.*\[operator-unhealthy\]/);
     await sandbox.kubectl("rollout", "undo", "deployment/hopping");
     await sandbox.delete(serving);
   });

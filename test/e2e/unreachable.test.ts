@@ -35,7 +35,8 @@ test("skipUpdateUnreachable leaves a silent cluster's resources as they are, unt
   await stack.ok.refresh();
   const stored = async () =>
     (await stack.state()).resources
-      .filter(({ type }) => type.includes("dynamic/olm:"))
+      // A skipped resource also gets a Declaration, which is only read.
+      .filter(({ type }) => type.includes("dynamic/olm:") && !type.endsWith(":Declaration"))
       .map(({ urn, id, modified }) => `${urn} ${id} ${modified}`)
       .sort();
   const before = await stored();
