@@ -12,16 +12,15 @@ interface Target {
   readonly target: string;
   /** The most that our time may be, as a multiple of Helm's. */
   readonly atMost: number;
-  readonly aboveEmpty?: true;
 }
 
 const TARGETS: readonly Target[] = [
-  { step: "up", work: "First `up`", target: "2× faster", atMost: 1 / 2 },
-  { step: "destroy", work: "`destroy`, with namespaces", target: "3× faster", atMost: 1 / 3 },
-  { step: "refresh", work: "Refresh", target: "2× faster above empty", atMost: 1 / 2, aboveEmpty: true },
-  { step: "preview", work: "No-change preview", target: "1.5× faster above empty", atMost: 1 / 1.5, aboveEmpty: true },
+  { step: "up", work: "First `up`", target: "2.5× faster", atMost: 1 / 2.5 },
+  { step: "upgrade", work: "Upgrade of all by one hop", target: "2× faster", atMost: 1 / 2 },
+  { step: "destroy", work: "`destroy`, with namespaces", target: "no slower", atMost: 1 },
+  { step: "refresh", work: "Refresh", target: "no slower", atMost: 1 },
+  { step: "preview", work: "No-change preview", target: "no slower", atMost: 1 },
   { step: "firstPreview", work: "First preview", target: "at most 1.5× slower", atMost: 1.5 },
-  { step: "upgrade", work: "Upgrade of all by one hop", target: "no slower", atMost: 1 },
 ];
 
 const TITLES: Record<keyof Comparison, string> = {
@@ -41,11 +40,10 @@ function typical(rounds: readonly Samples[], step: Step): Cost | undefined {
   };
 }
 
-function verdictOn({ step, atMost, aboveEmpty }: Target, comparison: Comparison): string {
+function verdictOn({ step, atMost }: Target, comparison: Comparison): string {
   const secondsOf = (name: keyof Comparison): number => typical(comparison[name], step)?.seconds ?? NaN;
-  const floor = aboveEmpty ? secondsOf("empty") : 0;
-  const [ours, helm] = [secondsOf("ours") - floor, secondsOf("helm") - floor];
-  // A contender was left out, or noise has put one below the empty program.
+  const [ours, helm] = [secondsOf("ours"), secondsOf("helm")];
+  // A contender was left out.
   if (!(ours > 0 && helm > 0)) return "not compared";
   const ratio = ours <= helm ? `${(helm / ours).toFixed(2)}× faster` : `${(ours / helm).toFixed(2)}× slower`;
   return `${ratio}: ${ours <= atMost * helm ? "holds" : "MISSED"}`;

@@ -14,6 +14,7 @@ import { measureCatalog } from "./catalog.js";
 import { compareCharts } from "./charts.js";
 import { comparisonTable, type Comparison } from "./comparison.js";
 import { withDistantCluster } from "./distant-cluster.js";
+import { measureFeatures } from "./features.js";
 import { measureLifecycle, type Contender } from "./lifecycle.js";
 import { measureMirror } from "./mirror.js";
 import { measureOperands } from "./operands.js";
@@ -25,7 +26,7 @@ import { measureScale } from "./scale.js";
 
 const EXTENSIONS = 10;
 /** No more, as the Pulumi CLI's memory grows with the square of their number: see docs/performance.md. */
-const OPERANDS = [0, 300, 600];
+const OPERANDS = 300;
 const CATALOG_BYTES = 30e6;
 
 const FLAGS = {
@@ -115,6 +116,14 @@ function scale(settings: Settings): Promise<string> {
   );
 }
 
+function features(settings: Settings): Promise<string> {
+  return withDistantCluster(settings, async (sandbox) => {
+    const [few, many] = [await measureFeatures(sandbox, EXTENSIONS), await measureFeatures(sandbox, 10 * EXTENSIONS)];
+    const rows = [...few.keys()].map((work) => [work, ...[few, many].map((each) => `${each.get(work)?.toFixed(1)} s`)]);
+    return table(["Work", `${EXTENSIONS} operators`, `${10 * EXTENSIONS} operators`], rows);
+  });
+}
+
 runTask(async (args) => {
   const { values, positionals } = parseArgs({ args, options: FLAGS, allowPositionals: true });
   const settings: Settings = {
@@ -143,6 +152,7 @@ runTask(async (args) => {
     catalog: async () =>
       tableOf(catalogRows(await measureCatalog(CATALOG_BYTES), await measureCatalog(10 * CATALOG_BYTES))),
     scale: () => scale(settings),
+    features: () => features(settings),
     ...(values.charts !== undefined && {
       charts: () =>
         compareCharts(

@@ -12,14 +12,17 @@ import { TimedStack, type Timing } from "./timed-stack.js";
 export interface OperandMeasurements {
   readonly kind: string;
   readonly crdBytes: number;
-  readonly previews: readonly (Timing & { readonly count: number })[];
+  readonly count: number;
+  readonly ours: Timing;
+  /** As many dynamic resources that do nothing. */
+  readonly idle: Timing;
 }
 
 /** Installs an operator, and previews so many copies of the valid example that has the largest CRD. */
 export async function measureOperands(
   sandbox: Sandbox,
   { package: name, directory, config, objects }: Operator,
-  counts: readonly number[],
+  count: number,
 ): Promise<OperandMeasurements> {
   const [largest] = (await readBundleDirectory(directory)).examples
     .flatMap((example) => {
@@ -32,14 +35,24 @@ export async function measureOperands(
   const extension = programFor({ image: await pushCatalogOf(sandbox.registry, [directory]) }, { [name]: { config } });
   const stack = await TimedStack.create(sandbox, "operands", extension);
   await stack.run("up");
-  const previews = [];
-  for (const count of counts) {
-    stack.write(
-      "index.js",
-      `${extension}
-for (let n = 0; n < ${count}; n++) new olm.Operand("number-" + n, { extension: extensions[0], object: { ...${JSON.stringify(largest.example)}, metadata: { name: "number-" + n } } });`,
-    );
-    previews.push({ count, ...(await stack.measure("firstPreview")) });
-  }
-  return { kind: largest.example.kind, crdBytes: largest.crdBytes, previews };
+  const objectAt = `{ ...${JSON.stringify(largest.example)}, metadata: { name: "number-" + n } }`;
+  const loop = `for (let n = 0; n < ${count}; n++)`;
+  stack.write(
+    "index.js",
+    `${extension}\n${loop} new olm.Operand("number-" + n, { extension: extensions[0], object: ${objectAt} });`,
+  );
+  const idle = await TimedStack.create(
+    sandbox,
+    "idle",
+    `const { dynamic } = require("@pulumi/pulumi"), provider = { create: async () => ({ id: "none" }) };
+${loop} new dynamic.Resource(provider, "number-" + n, ${objectAt});`,
+  );
+  const { kind } = largest.example;
+  return {
+    kind,
+    crdBytes: largest.crdBytes,
+    count,
+    ours: await stack.measure("firstPreview"),
+    idle: await idle.measure("firstPreview"),
+  };
 }

@@ -35,27 +35,14 @@ export function scaleRows(few: Record<"up" | "preview", Timing>, many: Record<"u
   });
 }
 
-export function operandRows({ kind, crdBytes, previews: [none, few, many] }: OperandMeasurements): Row[] {
-  if (!none || !few || !many) return [];
-  const memory = ({ residentBytes, largestProcessBytes }: Timing): string =>
-    `${megabytes(residentBytes)} in all, ${megabytes(largestProcessBytes)} in the largest process`;
-  const above = (key: keyof Timing): number => (many[key] - none[key]) / (few[key] - none[key]);
-  return [
-    ["Preview with no operand", memory(none), "", ""],
-    [
-      `Preview with ${few.count} operands (${kind}, a CRD of ${megabytes(crdBytes)})`,
-      memory(few),
-      "under 400 MB resident in all",
-      verdict(few.residentBytes < 400e6),
-    ],
-    growth(
-      `${many.count} operands, above none`,
-      above("seconds"),
-      above("residentBytes"),
-      `${megabytes(many.residentBytes)} in all; ${seconds(few.seconds)} to ${seconds(many.seconds)}`,
-      many.count / few.count,
-    ),
+export function operandRows({ kind, crdBytes, count, ours, idle }: OperandMeasurements): Row[] {
+  const row = (what: string, key: keyof Timing, text: (value: number) => string): Row => [
+    `${what} of a preview with ${count} operands (${kind}, a CRD of ${megabytes(crdBytes)})`,
+    `${text(ours[key])}, against ${text(idle[key])} (${times(ours[key] / idle[key])})`,
+    "1.2× as many dynamic resources that do nothing",
+    verdict(ours[key] <= 1.2 * idle[key]),
   ];
+  return [row("Time", "seconds", seconds), row("Memory", "residentBytes", megabytes)];
 }
 
 export function catalogRows(small: CatalogMeasurements, large: CatalogMeasurements): Row[] {

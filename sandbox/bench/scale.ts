@@ -4,7 +4,7 @@ import type { Sandbox } from "../index.js";
 import { programFor } from "./ours.js";
 import { TimedStack, type Timing } from "./timed-stack.js";
 
-function writeSmallBundle(root: string, name: string): void {
+export function writeSmallBundle(root: string, name: string): void {
   const pod = {
     metadata: { labels: { app: name } },
     spec: { serviceAccountName: name, containers: [{ name, image: `example.com/${name}` }] },

@@ -38,11 +38,11 @@ function verdict(work: string, step: string, seconds: Record<string, number[]>) 
 }
 
 for (const [work, step, seconds, expected] of [
-  ["First `up`", "up", { ours: [90, 20, 19], helm: [40] }, "2.00× faster: holds"],
+  ["First `up`", "up", { ours: [90, 20, 19], helm: [50] }, "2.50× faster: holds"],
   ["First `up`", "up", { ours: [21], helm: [40], empty: [2] }, "1.90× faster: MISSED"],
   ["First `up`", "up", { ours: [21] }, "not compared"],
-  ["Refresh", "refresh", { ours: [2], helm: [3], empty: [1] }, "2.00× faster: holds"],
-  ["Refresh", "refresh", { ours: [0.9], helm: [3], empty: [1] }, "not compared"],
+  ["Refresh", "refresh", { ours: [2], helm: [3], empty: [1] }, "1.50× faster: holds"],
+  ["Refresh", "refresh", { ours: [3.3], helm: [3] }, "1.10× slower: MISSED"],
   ["First preview", "firstPreview", { ours: [6], helm: [4] }, "1.50× slower: holds"],
   ["First preview", "firstPreview", { ours: [7], helm: [4] }, "1.75× slower: MISSED"],
 ] as [string, string, Record<string, number[]>, string][]) {
