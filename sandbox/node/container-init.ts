@@ -15,7 +15,9 @@ export interface ContainerConfig {
 async function main(configFile: string): Promise<number> {
   const { root, command, env, relays } = JSON.parse(readFileSync(configFile, "utf8")) as ContainerConfig;
   await Promise.all(relays.map(([from, to]) => relay(from, to)));
-  const child = spawn("unshare", [`--root=${root}`, "--", ...command], { env, stdio: "inherit" });
+  // Leader election names a Lease's holder after its host, which in a pod has the pod's name.
+  const script = 'hostname "$HOSTNAME" && exec unshare --root="$0" -- "$@"';
+  const child = spawn("unshare", ["--uts", "sh", "-c", script, root, ...command], { env, stdio: "inherit" });
   process.on("SIGTERM", () => child.kill("SIGTERM"));
   return exitStatus(child);
 }

@@ -50,7 +50,7 @@ test("a takeover that fails leaves the operator working, as does a destroy, and 
   t.after(stopClient);
   const containers = [{ name: "manager", image: "example.com/operator:invalid" }];
   const patches = [{ target: { kind: "Deployment" }, patch: { spec: { template: { spec: { containers } } } } }];
-  const failure = await operator.fails("1.0.0", { patches, graceSeconds: 1 });
+  const failure = await operator.fails("1.0.0", { patches, graceSeconds: 1, force: ["clusterRequirements"] });
   assert.match(failure, /what it changed was restored\. The takeover of radios is unfinished/);
   await operator.driver.destroy();
   assert.match(operator.warnings, /The takeover of radios is unfinished/);

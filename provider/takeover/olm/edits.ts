@@ -15,6 +15,11 @@ function differs(live: unknown, declared: unknown): boolean {
   return live !== undefined && !hasUnknowns(declared) && !isDeepStrictEqual(live, declared);
 }
 
+/** `imageMirrors` gives an image another registry and folder. */
+function isSameImage(live: string, ours: string): boolean {
+  return live.split("/").at(-1) === ours.split("/").at(-1);
+}
+
 /** Only fields that the API server neither defaults nor rewrites can be compared. */
 function podsChanged({ live, object }: ApplyAction): string[] {
   if (!isDeployment(object)) return [];
@@ -31,7 +36,10 @@ function podsChanged({ live, object }: ApplyAction): string[] {
       return !counterpart || differs(textAt(variable, "value"), counterpart.value);
     });
     return [
-      ...["image", "command", "args"].filter((field) => differs(container[field], own[field])),
+      ...(differs(container.image, own.image) && !isSameImage(String(container.image), String(own.image))
+        ? ["image"]
+        : []),
+      ...["command", "args"].filter((field) => differs(container[field], own[field])),
       ...variables.map((variable) => `env ${String(variable.name)}`),
     ].map((field) => `${field} of ${name}`);
   });
