@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { digestOf } from "../common/fingerprint.js";
 import { dig, isObject, mapLeaves } from "../common/json.js";
 import type { KubeObject } from "../k8s/objects.js";
-import { placeholderFor, withDecodedData, type Scalar } from "../model/generated.js";
+import { aroundPlaceholders, placeholderFor, withDecodedData, type Scalar } from "../model/generated.js";
 import type { Templated } from "./helm.js";
 
 /** A copy of `one` in which `change` has replaced each leaf that `other` lacks or has with another value. */
@@ -28,6 +28,19 @@ export function differingLeaves(render: readonly Templated[], other: readonly Te
   return leaves;
 }
 
+/** The leaves with placeholders whose fixed parts another render has otherwise. */
+export function differingBesidePlaceholders(masked: readonly Templated[], other: readonly Templated[]): string[] {
+  const [others, leaves] = [byId(other), [] as string[]];
+  for (const { id, object } of masked) {
+    const counterpart = others.get(id);
+    whereDifferent(object, counterpart && withDecodedData(counterpart), (leaf, otherLeaf) => {
+      const parts = typeof leaf === "string" ? aroundPlaceholders(leaf) : [];
+      if (parts.length > 1 && !parts.every((part) => String(otherLeaf).includes(part))) leaves.push(leaf as string);
+    });
+  }
+  return leaves;
+}
+
 const PEM = /-----BEGIN [^]*?-----END [^\n-]*-----/g;
 /** Shorter values may turn up in other text by chance. */
 export const LONG_ENOUGH = 8;
@@ -38,13 +51,21 @@ function sharedStart(one: string, other: string): string {
   return one.slice(0, length);
 }
 
+function sharedEnd(one: string, other: string): string {
+  const reversed = (text: string): string => [...text].reverse().join("");
+  return reversed(sharedStart(reversed(one), reversed(other)));
+}
+
+// Base64, bcrypt and dates have some of these separators too, so those count only beside text that chance wouldn't repeat.
+const FIXED_START = /^(.*(:\/\/|[:=]))?([^$]{3,}[/._-])?/;
+const FIXED_END = /([@&;,?].*|[/._-](?=.*[a-z])[^=]{3,})$/;
+
 /** `user:<random>@host` keeps its fixed parts. A time keeps none, as its minute may be the same by chance. */
 function maskWord(word: string, other: string, mask: (value: string) => string): string {
   if (word === other) return word;
-  const reversed = (text: string): string => [...text].reverse().join("");
   const isTime = /\d:\d\d/.test(word) && /^\W*\d/.test(word);
-  const lead = isTime ? "" : (/^.*[:=]/.exec(sharedStart(word, other))?.[0] ?? "");
-  const tail = isTime ? "" : (/[@&;,?].*$/.exec(reversed(sharedStart(reversed(word), reversed(other))))?.[0] ?? "");
+  const lead = isTime ? "" : (FIXED_START.exec(sharedStart(word, other))?.[0] ?? "");
+  const tail = isTime ? "" : (FIXED_END.exec(sharedEnd(word.slice(lead.length), other))?.[0] ?? "");
   return lead + mask(word.slice(lead.length, word.length - tail.length)) + tail;
 }
 
@@ -98,7 +119,11 @@ export function withPlaceholders(
   for (const { one, other } of pairs)
     whereDifferent(one.stringData, other.stringData, (leaf, otherLeaf) => {
       const [text, otherText] = [String(leaf), String(otherLeaf)];
-      const isWhole = text.length >= LONG_ENOUGH && !text.includes("\n") && sharedStart(text, otherText).length < 4;
+      const isWhole =
+        text.length >= LONG_ENOUGH &&
+        !text.includes("\n") &&
+        sharedStart(text, otherText).length < 4 &&
+        sharedEnd(text, otherText).length < LONG_ENOUGH;
       if (isWhole) wholes.push([text, otherText]);
     });
   const maskLeaf = (leaf: unknown, otherLeaf: unknown): string => {

@@ -19,20 +19,23 @@ import {
   type GeneratedValue,
   type Scalar,
 } from "../model/generated.js";
+import { Annotation, withAnnotations } from "../model/marks.js";
 import type { Chart } from "./chart.js";
 import {
   byId,
+  differingBesidePlaceholders,
   differingLeaves,
   LONG_ENOUGH,
   whereDifferent,
   withPlaceholders,
   withStableNames,
 } from "./differences.js";
+import { withHashesMarked } from "./hashes.js";
 import { helmTemplate, TemplateError, type Templated, type TemplateRequest } from "./helm.js";
 import { withLookups, type Looked, type OwnObjects, type RenderTarget } from "./lookups.js";
 import { CachedRender } from "./render-cache.js";
 import { checkValues } from "./values.js";
-import { ACTION, isTemplate, longAgo, scrambled, withCapabilities } from "./variations.js";
+import { ACTION, isTemplate, longAgo, scrambled, unhashed, withCapabilities } from "./variations.js";
 
 export interface ChartRequest {
   readonly config: unknown;
@@ -71,6 +74,22 @@ function apisOf(objects: readonly Templated[]): ApiResource[] {
       verbs: ["get", "list"],
     }));
   });
+}
+
+function namesIn(value: unknown): string[] {
+  if (typeof value !== "object" || value === null) return [];
+  return Object.entries(value).flatMap(([key, item]) => [...(Array.isArray(value) ? [] : [key]), ...namesIn(item)]);
+}
+
+/** Names and keys are never masked. One that stays when the secrets are scrambled only looks like a secret. */
+function refuseSecretNames(render: readonly Templated[], ofSecrets: readonly Templated[], secrets: Secrets): void {
+  const all = (object: KubeObject): unknown[] => [object.metadata.name, object.metadata.namespace, ...namesIn(object)];
+  const fixed = new Set(ofSecrets.flatMap(({ object }) => all(object)));
+  const found = render.find(({ object }) => all(object).some((name) => !fixed.has(name) && secrets.areIn(name)));
+  if (found)
+    throw new OlmError(
+      `It puts a secret of config in the name or a key of a ${found.object.kind}, and those can't be secret. If that value isn't secret, wrap it in pulumi.unsecret.`,
+    );
 }
 
 /** The renders of one chart for one request. */
@@ -146,7 +165,7 @@ class Renders {
 
   /** The objects with placeholders, and what is made from secrets and unknown values. `base` changes every render. */
   private async withoutServer(base: (request: TemplateRequest) => TemplateRequest): Promise<ChartRender> {
-    const { config, secrets } = this.request;
+    const { config, secrets, namespace, releaseName } = this.request;
     const varying = (change: (request: TemplateRequest) => TemplateRequest): Promise<Templated[]> =>
       this.render((request) => change(base(request)));
     const [one, two, ofSecrets, ofUnknowns] = await allFinished([
@@ -172,16 +191,25 @@ class Renders {
       throw new OlmError(
         "The chart refuses any other text in the place of a secret of config, so we can't tell what it makes of that. Give it a Secret's name instead, and put that Secret in prerequisites.",
       );
+    if (ofSecrets) refuseSecretNames(first, ofSecrets, secrets);
+    const plainTexts = values.some((value) => String(value).includes("$2a$"))
+      ? await allFinished([varying(unhashed), varying(unhashed)])
+      : [];
+    const { marked, hashes } = await withHashesMarked(masked, first, plainTexts, `${namespace}/${releaseName}`);
     return {
       objects:
         unknowns.size === 0
-          ? masked
-          : masked.map(({ id, object }) => ({
+          ? marked
+          : marked.map(({ id, object }) => ({
               id,
               object: mapLeaves(object, (leaf) => (unknowns.has(leaf) ? UNKNOWN : leaf)),
             })),
-      generated: values.map((value) => ({ value, ...(pemIn(value) && { isCertificate: true, renewed: value }) })),
-      secretLeaves: madeFrom(ofSecrets),
+      generated: values.map((value) => ({
+        value,
+        ...(pemIn(value) && { isCertificate: true, renewed: value }),
+        ...(hashes.some((hash) => String(value).includes(hash)) && { isHash: true }),
+      })),
+      secretLeaves: [...madeFrom(ofSecrets), ...(ofSecrets ? differingBesidePlaceholders(masked, ofSecrets) : [])],
     };
   }
 
@@ -238,16 +266,21 @@ function withBlindPlaceholders(seeing: ChartRender, blind: ChartRender): ChartRe
       ),
     ];
     if (!template || placeholdersIn(template).length === 0) return { id, object };
-    for (const [index, value] of generatedIn(template, withEncodedData(object)))
-      generated[index] = { ...generated[index], value };
-    return {
-      id,
-      object: whereDifferent(withDecodedData(object), template, (leaf, other) =>
-        placeholdersIn(other).length > 0 ? other : leaf,
-      ),
-    };
+    const found = new Map(generatedIn(template, withEncodedData(object)));
+    for (const [index, value] of found) generated[index] = { ...generated[index], value };
+    // A value that the chart has looked up stays, even if it has another shape than a new one would.
+    const merged = whereDifferent(withDecodedData(object), template, (leaf, other) => {
+      const indices = placeholdersIn(other);
+      return indices.length > 0 && (leaf === "" || indices.every((index) => found.has(index))) ? other : leaf;
+    });
+    const hashed = template.metadata.annotations?.[Annotation.hashed];
+    return { id, object: hashed ? withAnnotations(merged, { [Annotation.hashed]: hashed }) : merged };
   });
-  return { ...seeing, objects, generated };
+  const secretLeaves = [
+    ...seeing.secretLeaves,
+    ...blind.secretLeaves.filter((leaf) => placeholdersIn(leaf).length > 0),
+  ];
+  return { ...seeing, objects, generated, secretLeaves };
 }
 
 /** Renders a chart with Helm. One whose inputs are as before comes from the cache. Throws `OlmError`. */
@@ -273,6 +306,9 @@ export async function renderChart(chart: Chart, request: ChartRequest): Promise<
   if (hasErrors(findings)) return { objects: [], generated: [], secretLeaves: [], findings };
   const rendered = { ...(await renders.all()), findings };
   // Two installations must never share a password.
-  await cache?.write({ ...rendered, generated: rendered.generated.map(({ isCertificate }) => ({ isCertificate })) });
+  await cache?.write({
+    ...rendered,
+    generated: rendered.generated.map(({ isCertificate, isHash }) => ({ isCertificate, isHash })),
+  });
   return rendered;
 }

@@ -26,9 +26,24 @@ function withActions(request: TemplateRequest, change: (action: string) => strin
   };
 }
 
-export function longAgo(request: TemplateRequest): TemplateRequest {
+function withFunctions(request: TemplateRequest, standIns: ReadonlyMap<string, string>): TemplateRequest {
   return withActions(request, (action) =>
-    action.replace(/"(?:[^"\\]|\\.)*"|`[^`]*`|(?<![\w.$])now\b/g, (word) => (word === "now" ? LONG_AGO : word)),
+    action.replace(/"(?:[^"\\]|\\.)*"|`[^`]*`|(?<![\w.$])\w+/g, (word) => standIns.get(word) ?? word),
+  );
+}
+
+export function longAgo(request: TemplateRequest): TemplateRequest {
+  return withFunctions(request, new Map([["now", LONG_AGO]]));
+}
+
+/** Each bcrypt hash becomes its password, in hex. */
+export function unhashed(request: TemplateRequest): TemplateRequest {
+  return withFunctions(
+    request,
+    new Map([
+      ["bcrypt", "printf `$2a$%x`"],
+      ["htpasswd", "printf `%s:$2a$%x`"],
+    ]),
   );
 }
 
@@ -37,7 +52,8 @@ export function scrambled(leaf: unknown): unknown {
   if (typeof leaf === "number") return leaf + 1;
   const next = (character: string): string =>
     ({ z: "a", Z: "A", 9: "1" })[character] ?? String.fromCharCode(character.charCodeAt(0) + 1);
-  return typeof leaf === "string" ? leaf.replace(/[a-z0-9]/gi, next) : leaf;
+  if (typeof leaf !== "string") return leaf;
+  return /[a-z0-9]/i.test(leaf) ? leaf.replace(/[a-z0-9]/gi, next) : `${leaf}x`;
 }
 
 /** Without a server, Helm adds every API version that it has ever known. So the chart asks for one that is gone by another name. */

@@ -76,7 +76,13 @@ export function settleGenerated(
   // A Secret has the last word on its values, as whatever else holds one is a copy.
   const bySay = holders.toSorted((a, b) => Number(a.kind === "Secret") - Number(b.kind === "Secret"));
   const kept = new Map(
-    bySay.flatMap((object) => (liveIn(state, object) ? generatedIn(object, liveIn(state, object) as KubeObject) : [])),
+    bySay.flatMap((object) => {
+      const live = liveIn(state, object);
+      if (!live) return [];
+      const [wanted, present] = [object, live].map(({ metadata }) => metadata.annotations?.[Annotation.hashed]);
+      const hasNewPasswords = present !== undefined && present !== wanted;
+      return generatedIn(object, live).filter(([index]) => !(hasNewPasswords && generated[index]?.isHash));
+    }),
   );
   const ofCertificates = generated.flatMap(({ isCertificate }, index) => (isCertificate ? index : []));
   const current = certificatesIn(ofCertificates.map((index) => kept.get(index)));

@@ -12,6 +12,8 @@ export interface GeneratedValue {
   /** Set for a part of a certificate: the new one, for a renewal. */
   readonly renewed?: Scalar;
   readonly isCertificate?: boolean;
+  /** A salted hash of a given password, which is kept only while that stays. */
+  readonly isHash?: boolean;
 }
 
 const PLACEHOLDER = /\[generated (\d+)\]/g;
@@ -23,6 +25,10 @@ export function placeholderFor(index: number): string {
 export function placeholdersIn(value: unknown): number[] {
   if (typeof value === "string") return [...value.matchAll(PLACEHOLDER)].map(([, index]) => Number(index));
   return typeof value === "object" && value !== null ? Object.values(value).flatMap(placeholdersIn) : [];
+}
+
+export function aroundPlaceholders(text: string): string[] {
+  return text.split(/\[generated \d+\]/);
 }
 
 export function withGenerated<T>(value: T, values: readonly (Scalar | undefined)[]): T {

@@ -17,6 +17,8 @@ export const Annotation = {
   shippedKeys: "pulumi-olm.dev/shipped-keys",
   /** On a pod template: changes with the Secrets and ConfigMaps that it reads, where a chart generates a part of them. */
   generated: "pulumi-olm.dev/generated-inputs",
+  /** On an object that holds password hashes: a fingerprint of their passwords. */
+  hashed: "pulumi-olm.dev/hashed-inputs",
   operandToken: "pulumi-olm.dev/operand-token",
   operandStack: "pulumi-olm.dev/operand-stack",
   /** On an operand whose status can't repeat a secret, so that an upgrade may quote it. */

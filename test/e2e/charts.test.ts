@@ -23,7 +23,7 @@ test("under Pulumi a chart keeps its secrets, shows no second diff, and leaves n
   const chart = app.chart("1.0.0", {
     "crds/widgets.yaml": app.crd(),
     "templates/generated.yaml": generatedValues(),
-    "templates/token.yaml": `apiVersion: v1\nkind: ConfigMap\nmetadata: { name: token }\ndata:\n  encoded: {{ .Values.auth.token | b64enc }}\n  all: {{ toYaml .Values.auth | quote }}\n`,
+    "templates/token.yaml": `apiVersion: v1\nkind: ConfigMap\nmetadata: { name: token }\ndata:\n  encoded: {{ .Values.auth.token | b64enc }}\n  all: {{ toYaml .Values.auth | quote }}\n  mixed: {{ randAlphaNum 9 }} {{ upper .Values.auth.token }}\n`,
     ...app.hook("goodbye", "pre-delete"),
   });
   const stack = await Stack.create(
@@ -43,7 +43,7 @@ test("under Pulumi a chart keeps its secrets, shows no second diff, and leaves n
       .flatMap((file) => (statSync(file).isFile() && !file.endsWith("index.js") ? readFileSync(file, "utf8") : [])),
   );
   const seen = [output, JSON.stringify(await stack.state()), ...onDisk].join();
-  for (const value of ["hunter2-hunter2", password])
+  for (const value of ["hunter2-hunter2", "HUNTER2-HUNTER2", password])
     for (const form of [value, btoa(value)]) assert.ok(!seen.includes(form), form);
   assert.ok(!(await stack.pulumi("stack", "export", "--show-secrets")).includes(password));
 
@@ -74,6 +74,55 @@ describe("a chart", { concurrency: 3 }, () => {
     await app.apply();
     const renewed = await app.generated();
     assert.deepEqual([renewed.password, renewed.cert === first.cert], [first.password, false]);
+  });
+
+  test("hashes a password again when that changes, and follows the fixed text beside a generated value", async () => {
+    const app = new Charted(sandbox, "hashed");
+    app.chart("1.0.0", {
+      "templates/secret.yaml": `{{ $own := randAlphaNum 20 }}
+apiVersion: v1
+kind: Secret
+metadata: { name: hashed }
+stringData:
+  given: {{ htpasswd "admin" .Values.password | quote }}
+  own: {{ $own }}
+  ofOwn: {{ $own | bcrypt | quote }}
+  address: {{ $own }}@{{ .Values.host }}
+`,
+    });
+    const applied = async (password: string, host: string) => {
+      await app.apply({ config: { password, host } });
+      return (await sandbox.get(app.ref("Secret"))).data;
+    };
+    const first = await applied("one", "a.example.com");
+    const moved = await applied("one", "b.example.com");
+    assert.deepEqual(moved, { ...first, address: btoa(`${decoded(first.own)}@b.example.com`) });
+    const rotated = await applied("two", "b.example.com");
+    assert.notEqual(rotated.given, first.given);
+    assert.deepEqual({ ...rotated, given: first.given }, moved);
+    assert.equal((await app.plan({ config: { password: "two", host: "b.example.com" } })).work, undefined);
+  });
+
+  test("knows what is made of a secret that has no letter or digit, and refuses a secret as a name or a key", async () => {
+    const rendered = async (text: string) => {
+      const folder = new Charted(sandbox, "odd").chart("1.0.0", {
+        "templates/main.yaml": `apiVersion: v1\nkind: ConfigMap\n${text}`,
+      });
+      const request = { releaseName: "odd", namespace: "odd", isUpgrade: false, isPreview: true };
+      const config = { signs: "!@#%", word: "hunter2" };
+      return renderChart(toChart(await readChartFiles(folder)), {
+        ...request,
+        config,
+        secrets: new Secrets(Object.values(config)),
+      });
+    };
+    const { secretLeaves } = await rendered("metadata: { name: a }\ndata: { hunter2: x{{ urlquery .Values.signs }} }");
+    assert.deepEqual(secretLeaves, ["x%21%40%23%25"]);
+    for (const text of [
+      "metadata: { name: a-{{ .Values.word }} }",
+      "metadata: { name: a }\ndata: { {{ .Values.word }}: b }",
+    ])
+      await assert.rejects(rendered(text), /puts a secret of config in the name or a key of a ConfigMap/);
   });
 
   test("has a report that shows a changed variable, and never a generated one", async () => {

@@ -9,6 +9,8 @@ const pem = (body: string) => `-----BEGIN CERTIFICATE-----\n${body}\n-----END CE
 const CASES: [title: string, render: (value: string) => string, masked: string][] = [
   ["a whole value", (value) => value, "[generated 0]"],
   ["a password in an address", (value) => `pg://app:${value}@db/main`, "pg://app:[generated 0]@db/main"],
+  ["a path below a host", (value) => `a.example.com/${value}`, "a.example.com/[generated 0]"],
+  ["a host in a domain", (value) => `https://${value}.example.com`, "https://[generated 0].example.com"],
   [
     "one line of a file",
     (value) => `port: 1\ntoken: "${value}"\nlevel: 2`,
