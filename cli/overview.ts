@@ -8,6 +8,7 @@ import { columns, indented, oneLine } from "./text.js";
 /** What only the bundle itself tells. */
 export interface BundleFacts {
   readonly namespace: string;
+  readonly provides?: readonly string[];
   readonly installModes?: readonly string[];
   readonly images: readonly string[];
   /** Those that the operator may start. */

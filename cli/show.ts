@@ -2,6 +2,7 @@ import { referencedImages } from "../provider/bundle/referenced-images.js";
 import type { CatalogBundle, CatalogPackage, Channel } from "../provider/catalog/model.js";
 import { OlmError, UnavailableError } from "../provider/common/errors.js";
 import { renderDefault, type Installable } from "../provider/formats/installable.js";
+import { apiPropertiesOf } from "../provider/formats/plain-objects.js";
 import { gvkText } from "../provider/k8s/objects.js";
 import { errorsOf, warning } from "../provider/model/findings.js";
 import { imageOf } from "../provider/model/sources.js";
@@ -92,6 +93,8 @@ async function factsOf(bundle: Installable, { flags, show }: Invocation): Promis
   show([...findings.filter(({ severity }) => severity === "warning"), ...faults]);
   return {
     namespace,
+    // Only an OLM bundle's catalog entry lists its APIs.
+    ...(!bundle.registryV1 && { provides: providedApis(apiPropertiesOf(objects)).map(gvkText).sort() }),
     installModes: bundle.registryV1?.installModes,
     images,
     relatedImages: [...new Set([...bundle.relatedImages, ...referencedImages(objects)])].filter(

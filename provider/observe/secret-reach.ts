@@ -70,5 +70,7 @@ export async function secretInReach(
   holdsSecret: HoldsSecret = () => false,
 ): Promise<string | undefined> {
   if (holdsSecret(workload)) return "it is given a secret";
-  return reachOf(cluster, pod, holdsSecret).catch(() => "these credentials can't tell what it may read");
+  // Every pod mounts the cluster's CA, which has lines in common with any certificate that is a secret.
+  const isSecret: HoldsSecret = (object) => object.metadata.name !== "kube-root-ca.crt" && holdsSecret(object);
+  return reachOf(cluster, pod, isSecret).catch(() => "these credentials can't tell what it may read");
 }

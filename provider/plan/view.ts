@@ -6,6 +6,7 @@ import { describe, groupKindOf, isCrd, isRbac, type KubeObject } from "../k8s/ob
 import type { Secrets } from "../k8s/secrets.js";
 import type { Change, Declared, Hop } from "../model/change.js";
 import { lineageOf, withoutVersions } from "../model/lineage.js";
+import { isPlain } from "../model/sources.js";
 import { compareVersions, versionText } from "../model/versions.js";
 import { grantsOf, permissionMap } from "./permissions.js";
 import { reviewedFields } from "./reviewed-fields.js";
@@ -138,7 +139,8 @@ export function viewOf(
     bundle:
       "image" in release.source ? release.source.image : `${release.name}, content ${release.digest.slice(7, 19)}`,
     namespace: hop.namespace,
-    watches: hop.watchedNamespaces.join(", ") || "all namespaces",
+    // Only an OLM bundle says what its operator watches.
+    watches: isPlain(release.source) ? undefined : hop.watchedNamespaces.join(", ") || "all namespaces",
     images: hop.images,
     permissions: permissionMap(grantsOf(masked.map(({ object }) => object))),
     crds,

@@ -155,14 +155,18 @@ const rewrites: Topic = ({ extensions }) =>
     ALL,
   );
 
+/** Nearly every upgrade of a chart changes these, so they are left to the extension's section. */
+const ROUTINE = /metadata\.(annotations\..*checksum|labels\.(app\.kubernetes\.io\/version|helm\.sh\/chart)$)/;
+
 const workloads: Topic = ({ extensions }) =>
   extensions
     .flatMap((each) => each.workloads)
-    .map(({ object, fields }) => {
+    .flatMap(({ object, fields }) => {
       const lines = fields
+        .filter(({ path }) => !ROUTINE.test(path))
         .flatMap(workloadFieldLines)
         .map((line) => line.replace(/^! /, "").replace(/containers\[.*?\]\./, ""));
-      return `**Changes** ${name(object)}: ${names(lines)}`;
+      return lines.length > 0 ? `**Changes** ${name(object)}: ${names(lines)}` : [];
     });
 
 const otherOperands: Topic = (report) => [

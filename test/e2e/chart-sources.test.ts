@@ -166,6 +166,11 @@ test("a chart that Helm pushed and cosign signed is verified, rendered and mirro
   assert.equal((await run("images", "db")).trim(), `${source.host}/charts/db:1.0.0\nexample.com/db:1.0.0`);
   assert.match(await run("types", "db", "--config", '{"crds":true}'), /Widget/);
   assert.match(await run("show", "db"), /helmRepository: "oci:/);
+  const withCrds = chartOf("0.9.0");
+  withCrds.files["values.yaml"] = "crds: true";
+  writeFileSync(archive, await chartArchive(withCrds));
+  await sandbox.run("helm", ["push", archive, `${url}/older`, "--plain-http"]);
+  assert.match((await terminalWith(`${url}/older`)("show", "db")).stdout, /Provides\n.*Widget/);
 
   const key = await cosign.keyPair();
   const signed = ["--lock", lock, "--verify-key", key.privateKeyFile.replace(/key$/, "pub")];

@@ -4,6 +4,9 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { toChart } from "../../provider/chart/chart.js";
+import { readChartFiles } from "../../provider/chart/files.js";
+import { renderChart } from "../../provider/chart/render.js";
 import { Secrets } from "../../provider/k8s/secrets.js";
 import { extensionReport } from "../../provider/review/extension.js";
 import { workloadFieldLines } from "../../provider/review/workloads.js";
@@ -34,6 +37,7 @@ test("under Pulumi a chart keeps its secrets, shows no second diff, and leaves n
   );
   const output = (await stack.ok.preview("--diff")) + (await stack.ok.up("--diff"));
   assert.match(output, /whole-goodbye/);
+  assert.doesNotMatch(output, /all namespaces/);
   assert.equal(decoded((await sandbox.get(app.ref("ConfigMap", "token"))).data.encoded), "hunter2-hunter2");
   const { password } = await app.generated();
   const cache = sandbox.env.PULUMI_OLM_CACHE!;
@@ -194,6 +198,7 @@ data: { password: {{ if $own }}{{ $own.data.password }}{{ else }}{{ randAlphaNum
     const app = new Charted(sandbox, "hooked");
     const ran = app.watchHooks();
     const hooks = {
+      "templates/generated.yaml": generatedValues(),
       ...app.hook("a", "pre-install,pre-upgrade", { weight: "5" }),
       ...app.hook("b", "pre-install", { weight: "-1", "delete-policy": "hook-succeeded" }),
       ...app.hook("c", "post-install,post-upgrade"),

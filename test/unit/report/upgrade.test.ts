@@ -191,3 +191,16 @@ test("what we grant to a webhook's server is listed, and no headline", async () 
   assert.doesNotMatch(text, /New risky permissions/);
   assert.match(text, /^\+ cluster: ClusterRole \(system:auth-delegator\)/m);
 });
+
+test("a chart's checksums and version labels are listed, and no headline", () => {
+  const previewed = { package: "db", findings: [], secrets: new Secrets(), tentative: false };
+  const report = { ...extensionReport("db", previewed, NOTHING_LIVE), action: "upgrade", versions: ["1.0.0", "2.0.0"] };
+  const changing = (...paths: string[]) => {
+    const fields = paths.map((path) => ({ path, removed: ["1"], added: ["2"] }));
+    return markdown([{ ...report, workloads: [{ object: "Deployment db/db", fields }] }]);
+  };
+  const routine = ["metadata.labels.app.kubernetes.io/version", "spec.template.metadata.annotations.checksum/config"];
+  assert.doesNotMatch(changing(...routine), /\*\*Changes/);
+  assert.match(changing(...routine), /^! .*checksum\/config: 1 → 2$/m);
+  assert.match(changing(...routine, "spec.replicas"), /\*\*Changes\*\* `Deployment db\/db`: `spec.replicas: 1 → 2`$/m);
+});
