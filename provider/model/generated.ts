@@ -44,7 +44,7 @@ export function withGenerated<T>(value: T, values: readonly (Scalar | undefined)
 export function withDecodedData(object: KubeObject): KubeObject {
   if (groupKindOf(object) !== "Secret" || !isObject(object.data)) return object;
   const decoded = Object.entries(object.data).map(
-    ([key, value]) => [key, Buffer.from(String(value ?? ""), "base64")] as const,
+    ([key, value]) => [key, Buffer.from(typeof value === "string" ? value : "", "base64")] as const,
   );
   const texts = Object.fromEntries(
     decoded.filter(([, bytes]) => isUtf8(bytes)).map(([key, bytes]) => [key, bytes.toString()]),
@@ -87,7 +87,7 @@ export function generatedIn(template: KubeObject, filled: KubeObject): [number, 
     const [first] = placeholdersIn(wanted);
     if (first === undefined || found === undefined || found === "" || typeof found === "object") return;
     if (wanted === placeholderFor(first)) wholes.push([first, found as Scalar]);
-    else parts.push(...valuesInText(wanted as string, String(found as Scalar)));
+    else parts.push(...valuesInText(wanted as string, `${found as Scalar}`));
   };
   visit(template, withDecodedData(filled));
   return [...parts, ...wholes];
