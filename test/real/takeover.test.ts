@@ -62,10 +62,12 @@ test("pulumi takes an operator over with no gap, across a network that OLM alway
   await stack.ok.up();
   assert.equal(await operator.image(), "example.com/lamps:v2.0.0");
   await sandbox.delete(operator.widget("first"));
-  await stack.ok.destroy();
+  const output = await stack.ok.destroy();
   const isLeft = (key: string) =>
     key.includes("lamps") && !/^(Namespace|OperatorGroup|Event)|olm\.og\.|default$|root-ca/.test(key);
-  await waitFor("it to be gone", async () => !Object.keys(await sandbox.snapshot()).some(isLeft), 30);
+  const left = async () => Object.keys(await sandbox.snapshot()).filter(isLeft);
+  await waitFor("it to be gone", async () => (await left()).length === 0, 30).catch(() => undefined);
+  assert.deepEqual(await left(), [], output);
 });
 
 test("killed after any write, the next run finishes the job", async (t) => {
