@@ -15,7 +15,7 @@ const SUITES = ["test/unit", "test/corpus", "test/e2e"];
 const REAL_SUITE = "test/real";
 
 const SLOWEST = /^test\/e2e\/(package|faults|released|report|round-trips|resilience|operand|safety|sets)/;
-const MOST_FILES_AT_ONCE = 6;
+const MOST_FILES_AT_ONCE = 3;
 
 const isInside = (file: string, path: string): boolean => file === path || file.startsWith(`${path}/`);
 

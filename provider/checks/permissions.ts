@@ -97,9 +97,10 @@ export async function checkPermissions(survey: Survey, preview: boolean): Promis
   if (preview && writes(missing) === writes(ofCaller)) {
     const left =
       "These credentials are read-only, so two checks are left for the update: the installer's permissions and the server-side dry run.";
-    // An account made for previews can read all but Secrets. Any other may be an installer that has no rights yet.
+    // An account made for previews can read all but Secrets and Leases. Any other may be an installer that has no rights yet.
     const forPreviews = !missing.some(
-      ({ verb, resource, unless }) => !unless && READS.includes(verb) && resource !== "secrets",
+      ({ verb, resource, unless }) =>
+        !unless && READS.includes(verb) && !["secrets", "leases"].includes(resource ?? ""),
     );
     const role = forPreviews
       ? ""

@@ -241,6 +241,7 @@ describe("prerequisites", { concurrency: 4 }, () => {
       "",
       "apps",
       "autoscaling",
+      "coordination.k8s.io",
       "rbac.authorization.k8s.io",
       "apiextensions.k8s.io",
       "operators.coreos.com",
