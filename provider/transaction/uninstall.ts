@@ -138,6 +138,8 @@ export async function releaseClaim(request: Uninstall, successor?: { readonly to
       if (claim !== token) return end({ is: "installation-forgotten" });
       // We took over, and our install never succeeded: the extension goes back to whoever has it installed.
       if (installation && installation.claim !== token) return end({ is: "handed-over", ...installation });
+      // Our Installation has left Pulumi's state, so the successor must never hand the extension back to it.
+      if (successor && (successor.token ?? token) !== token) locked.note({ is: "installation-forgotten" });
       if (successor) return end({ is: "handed-over", owner, claim: successor.token ?? claim });
       if (locked.record.fromOlm) reporter.warn(warning("olm-takeover-unfinished", unfinishedTakeover(locked.record)));
       dependents = await sweep(request, locked);

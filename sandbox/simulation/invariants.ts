@@ -4,6 +4,7 @@ import { dig, textAt, textsAt } from "../../provider/common/json.js";
 import { CRD_KIND, describe, groupKindOf, isCrd, keyOf, type KubeObject } from "../../provider/k8s/objects.js";
 import type { WebhookConfiguration } from "../../provider/k8s/types.js";
 import type { Action } from "../../provider/model/action.js";
+import { ownersOf } from "../../provider/model/marks.js";
 import { JOBS_KEY } from "./api-server/controllers.js";
 import type { Store, Write } from "./api-server/store.js";
 import { DATABASE_KIND, isMarkedAs, isOperand, isUnadopted, named, RECORD_KIND, recordIn, uidOf } from "./inspect.js";
@@ -201,7 +202,12 @@ export function divergences(store: Store, program: Program, forgotten: Forgotten
     const spec = program[name];
     if (!spec) return [];
     const running = named(store, "Deployment.apps", name)
-      .filter((deployment) => deployment.metadata.namespace === spec.namespace || !forgotten.has(uidOf(deployment)))
+      // A copy that the user runs in another namespace, and that no run has adopted, is the user's.
+      .filter(
+        (deployment) =>
+          deployment.metadata.namespace === spec.namespace ||
+          (!forgotten.has(uidOf(deployment)) && ownersOf(deployment).length > 0),
+      )
       .map((deployment) => `${String(imageIn(deployment))} in ${deployment.metadata.namespace}`);
     const record = recordIn(store, name);
     return [

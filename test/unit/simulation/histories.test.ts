@@ -184,6 +184,21 @@ const REGRESSIONS: Record<string, History> = {
     ],
     ending: "converge",
   },
+  "destroy removes an extension whose Claim was handed back to a resource that Pulumi had skipped": {
+    opening: "db and app in a set",
+    steps: [
+      {
+        do: "up",
+        stack,
+        edits: ["toggle the set", "upgrade db"],
+        undo: true,
+        faults: [{ fault: "refused write", at: "write to a Deployment", nth: 1 }],
+      },
+      { do: "up", stack, breaks: "image", continueOnError: "and check dependents" },
+      { do: "up", stack: "other" },
+    ],
+    ending: "tear down",
+  },
 };
 
 for (const [title, history] of Object.entries(REGRESSIONS))
