@@ -196,6 +196,7 @@ function decideOwned(context: HopContext, desired: Desired, observed: Observed, 
     entry: {
       ...facts,
       secret: declared.secret || placeholdersIn(podOf(desired.object)?.spec).length > 0 || undefined,
+      generated: generatedKeys.length > 0 || undefined,
       digest,
       template,
       pullSecrets: tracksFields && pullSecrets.length > 0 ? pullSecrets : undefined,

@@ -1,3 +1,4 @@
+import { dig } from "../common/json.js";
 import { someOf } from "../common/plural.js";
 import { usesClass } from "../k8s/classes.js";
 import { holdsOthersKeys, holdsVolumes, isNamespace, isWorkload, routesToPods, rulesFor } from "../k8s/kinds.js";
@@ -92,7 +93,10 @@ function reasonToKeep(
   if (olmOwner?.is === "present") return `OLM's ${olmOwner.value} owns it too`;
   if (olmOwner?.is === "unknown") return `we can't tell whether OLM owns it too: ${olmOwner.why}`;
   if (csvOwning(live) !== undefined) return `OLM's ${csvOwning(live)} owns it too`;
-  if (entry.fromOlm && holdsOthersKeys(live)) return "it came from OLM, and something else has written to it";
+  // OLM leaves its own CA in the Secret of a certificate that we have issued since.
+  const isOlmCertificate = dig(live, "data", "olmCAKey") !== undefined;
+  if (entry.fromOlm && holdsOthersKeys(live) && !isOlmCertificate)
+    return "it came from OLM, and something else has written to it";
   if (entry.recovered && (holds !== undefined || holdsVolumes(live)) && !isNamespace(live))
     return "the record that said what it was for has been lost";
   const serves = !isNamespace(live) && !routesToPods(live) && (entry.prerequisite ?? !isWorkload(live));
@@ -114,6 +118,8 @@ function reasonToKeep(
     );
     return held.length > 0 ? `it holds ${someOf(held.map(describe), 5)}` : undefined;
   }
+  if (entry.generated && leavesBehind)
+    return "its chart has generated its values, and the custom resources that stay may need those";
   const data = dataIn(entry, live);
   if (data && leavesBehind) return `${data}, and the custom resources that stay may need that`;
   // A prerequisite that leaves the list was asked to go. Whatever else an update drops, nobody has asked to lose.

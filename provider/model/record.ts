@@ -72,6 +72,8 @@ export interface InventoryEntry extends ObjectStatus {
   readonly secret?: boolean;
   /** We inject its CA bundle. */
   readonly trusts?: boolean;
+  /** A Secret or ConfigMap with values that no render would give again. */
+  readonly generated?: boolean;
   /** A hook's, which may be gone by design. */
   readonly hook?: boolean;
   /** It belongs to no healthy version yet. */

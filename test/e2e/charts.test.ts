@@ -236,6 +236,7 @@ data: { password: {{ if $own }}{{ $own.data.password }}{{ else }}{{ randAlphaNum
     const kept = configMap("kept");
     const rest = {
       ...app.hook("wipe", "pre-delete"),
+      "templates/generated.yaml": generatedValues(),
       "templates/kept.yaml": {
         ...kept,
         metadata: { name: "kept", annotations: { "helm.sh/resource-policy": "keep" } },
@@ -255,11 +256,14 @@ data: { password: {{ if $own }}{{ $own.data.password }}{{ else }}{{ randAlphaNum
     await app.apply();
     assert.match(JSON.stringify(await sandbox.get(app.crd())), /"description":"new"/);
 
+    const { password } = await app.generated();
     await app.driver.destroy();
     assert.deepEqual(ran(), []);
     assert.equal((await sandbox.get(app.widget("mine"))).size, 7);
     assert.ok(await sandbox.get(app.ref("ConfigMap", "kept")));
     assert.equal(await sandbox.get(app.deployment), undefined);
+    await app.apply();
+    assert.equal((await app.generated()).password, password);
   });
 
   test("takes its Helm release over, with no pod restarted", async () => {
