@@ -35,7 +35,7 @@ export function releasesToImport(releases: readonly DeployedRelease[], names: re
 function valuesOf(release: DeployedRelease): { values: unknown; keys: string[] } {
   const inSecrets = objectsIn(release)
     .filter(({ kind }) => kind === "Secret")
-    .flatMap((secret) => Object.values(withDecodedData(secret).stringData ?? {}))
+    .flatMap((secret) => Object.values(withDecodedData(secret).stringData ?? {}).map(String))
     .join("\n");
   const keys: string[] = [];
   const isSecret = (text: string, path: readonly string[], name = ""): boolean => {

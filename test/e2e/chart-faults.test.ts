@@ -23,10 +23,9 @@ describe("a chart converges after a fault at each write of its hooks and generat
       t.after(() => proxy.stop());
       const app = new Charted(sandbox, fault, proxy.kubeconfig);
       const ran = app.watchHooks();
-      let password: string | undefined;
 
       /** Runs it until it succeeds, each time with a fault at a write that has had none. */
-      const despiteFaults = async (operation: () => Promise<unknown>) => {
+      const despiteFaults = async (operation: () => Promise<unknown>, password?: string) => {
         const faulted = new Set<string>();
         for (let hit: string | undefined = ""; hit !== undefined;) {
           hit = undefined;
@@ -49,11 +48,10 @@ describe("a chart converges after a fault at each write of its hooks and generat
       app.chart("1.0.0", filesOf(app, "one"));
       assert.match(await despiteFaults(() => app.apply()), /jobs .*-before[^]*secrets[^]*jobs .*-after/);
       const first = await app.generated();
-      password = first.password;
       assert.equal(ran().at(-1), "after");
 
       app.chart("2.0.0", filesOf(app, "two"));
-      assert.match(await despiteFaults(() => app.apply()), /secrets/);
+      assert.match(await despiteFaults(() => app.apply(), first.password), /secrets/);
       assert.notEqual((await app.generated()).cert, first.cert);
       assert.deepEqual([ran().at(-1), (await app.plan()).work], ["after", undefined]);
 

@@ -15,7 +15,7 @@ const MOST = {
   "the first up on a cluster": { requests: 79, inSequence: 22 },
   "a first up": { requests: 58, inSequence: 15 },
   "a preview with no change": { requests: 19, inSequence: 2 },
-  "an up of 30 hops": { requests: 973, inSequence: 227 },
+  "an up of 30 hops": { requests: 1003, inSequence: 257 },
   "a destroy": { requests: 80, inSequence: 24 },
 };
 

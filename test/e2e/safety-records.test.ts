@@ -6,8 +6,8 @@ import {
   assertGone,
   assertKept,
   assertNames,
-  crdOf,
   coreObject,
+  crdOf,
   extension,
   operand,
   operatorOf,
@@ -174,7 +174,7 @@ test("a lost record is rebuilt", async (t) => {
 
   await t.test("with no object left to name the version, the state refuses a jump", async () => {
     await sandbox.delete(operatorOf("headless"));
-    assert.match(await stack.ok.preview(), /rebuilt from the objects of headless\.v2\.0\.0/);
+    assert.match(await stack.ok.preview(), /rebuilds it from the objects of headless\.v2\.0\.0/);
     const metadata = { name: "headless.v2.0.0", namespace: "default" };
     await sandbox.delete({ apiVersion: "operators.coreos.com/v2", kind: "OperatorCondition", metadata });
     await stack.ok.refresh();
