@@ -37,7 +37,7 @@ function hookOf(object: KubeObject): Hook | undefined {
 function withHooksJoined(objects: readonly KubeObject[]): KubeObject[] {
   const wanted = objects.filter((object) => listIn(object, HOOK).length === 0 || hookOf(object));
   return [...Map.groupBy(wanted, keyOf).values()].map((copies) => {
-    const last = copies.findLast((copy) => !hookOf(copy)) ?? copies.at(-1);
+    const last = copies.reduce((kept, copy) => (hookOf(copy) && !hookOf(kept) ? kept : copy));
     const events = [...new Set(copies.flatMap((copy) => listIn(copy, HOOK)))].join();
     return copies.length > 1 && hookOf(last) ? withAnnotations(last, { [HOOK]: events }) : last;
   });
