@@ -201,7 +201,7 @@ test("update, outdated and search take both kinds of repository, and the lock ne
     const flag = url.startsWith("oci") ? "--catalog" : "--helm-repository";
     const run = (...args: string[]) => terminalWith(folder())(...args, flag, url, "--json");
     assert.equal((await run("search", "app")).json()[0].version, "1.2.0");
-    assert.equal((await run("update", "app@1.0.0", "--lock", lock)).stderr, "");
+    assert.match((await run("update", "app@1.0.0", "--lock", lock)).stderr, /^note: .*leaves out 1\.2\.0\..*\n$/);
     assert.equal((await run("outdated", "--lock", lock)).json().app.latest, "1.2.0");
     await run("update", "app@^1", "--lock", lock, "--upgrade-through", "minors");
     const text = readFileSync(lock, "utf8");
