@@ -44,6 +44,14 @@ function namesOf(certificates: readonly X509Certificate[]): string[] {
   return certificates.flatMap(({ subjectAltName }) => subjectAltName?.split(", ") ?? []);
 }
 
+/** Which of the certificates is signed by which, as pairs of their places. */
+function signaturesAmong(values: readonly (Scalar | undefined)[]): string[] {
+  const all = values.map((value) => certificatesIn([value])[0]);
+  return all.flatMap((signed, at) =>
+    all.flatMap((signer, by) => (signer && signed?.verify(signer.publicKey) ? `${at} ${by}` : [])),
+  );
+}
+
 /** The objects whose live state `settleGenerated` reads. */
 export function holdersOfGenerated(hop: Hop): KubeObject[] {
   const objects = hop.objects.map(({ object }) => object);
@@ -87,7 +95,13 @@ export function settleGenerated(
   const ofCertificates = generated.flatMap(({ isCertificate }, index) => (isCertificate ? index : []));
   const current = certificatesIn(ofCertificates.map((index) => kept.get(index)));
   const wanted = namesOf(certificatesIn(generated.map(({ renewed }) => renewed)));
+  // A renewal that was cut short leaves a new certificate beside an old CA bundle.
+  const signatures = signaturesAmong(ofCertificates.map((index) => kept.get(index)));
+  const belongTogether = signaturesAmong(ofCertificates.map((index) => generated[index]?.renewed)).every((pair) =>
+    signatures.includes(pair),
+  );
   const isSound =
+    belongTogether &&
     ofCertificates.every((index) => kept.has(index)) &&
     dueOf(current) > now &&
     wanted.every((name) => namesOf(current).includes(name));

@@ -218,7 +218,12 @@ describe("preflight", { concurrency: 4 }, () => {
     await operator.up("1.0.0");
     await sandbox.apply(operator.widget("invalid", { spec: { mode: "a", size: 5 } }));
     await operator.up("2.0.0", { force: ["crdSafety"] });
-    assert.deepEqual(await operator.preview("3.0.0"), { errors: "", warnings: "", notes: "harmless: 2.0.0 -> 3.0.0" });
+    assert.deepEqual(await operator.preview("3.0.0"), {
+      errors: "",
+      warnings: "",
+      notes:
+        "harmless: 2.0.0 -> 3.0.0\nAfter each hop, the update waits until the objects of widgets.harmless.example.com that were ready before it are ready again.",
+    });
   });
 
   test("a changed scope is blocked, and the CRD is never recreated", async () => {
