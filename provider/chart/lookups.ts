@@ -29,6 +29,22 @@ export interface Looked<T> {
   readonly result: T;
   /** Helm reads the chart's own Secrets whether or not the chart asks for them. */
   readonly secrets: readonly KubeObject[];
+  /** What the cluster has answered, by path. */
+  readonly asked: ReadonlyMap<string, Promise<Answer>>;
+}
+
+/** A status code and a body. */
+export type Answer = [number, unknown];
+
+export function answerTo(cluster: Cluster, path: string): Promise<Answer> {
+  return cluster.send({ path }).then(
+    (body): Answer => [200, body],
+    (error: unknown): Answer => {
+      const code = error instanceof ApiError ? error.code : 500;
+      const reason = { 403: "Forbidden", 404: "NotFound" }[code];
+      return [code, { kind: "Status", apiVersion: "v1", status: "Failure", code, reason, message: messageOf(error) }];
+    },
+  );
 }
 
 function discoveryAt(path: string, { kubeVersion, resources }: RenderTarget): object | undefined {
@@ -75,21 +91,10 @@ export async function withLookups<T>(
   use: (server: string) => Promise<T>,
 ): Promise<Looked<T>> {
   const target = targetNow();
-  const answers = new Map<string, Promise<[number, unknown]>>();
-  const ask = (path: string): Promise<[number, unknown]> => {
-    const answer =
-      answers.get(path) ??
-      target.cluster.send({ path }).then(
-        (body): [number, unknown] => [200, body],
-        (error: unknown): [number, unknown] => {
-          const code = error instanceof ApiError ? error.code : 500;
-          const reason = { 403: "Forbidden", 404: "NotFound" }[code];
-          return [
-            code,
-            { kind: "Status", apiVersion: "v1", status: "Failure", code, reason, message: messageOf(error) },
-          ];
-        },
-      );
+  const answers = new Map<string, Promise<Answer>>();
+  const asked = new Map<string, Promise<Answer>>();
+  const ask = (path: string): Promise<Answer> => {
+    const answer = answers.get(path) ?? (asked.set(path, answerTo(target.cluster, path)).get(path) as Promise<Answer>);
     answers.set(path, answer);
     return answer;
   };
@@ -118,10 +123,10 @@ export async function withLookups<T>(
       /^\/(api\/[^/]+|apis\/[^/]+\/[^/]+)(\/namespaces\/[^/]+)?(\/[^/]+){1,2}$/.test(path) && !path.includes("..");
     void (
       known
-        ? Promise.resolve<[number, unknown]>([200, known])
+        ? Promise.resolve<Answer>([200, known])
         : isObjectPath
           ? ask(path)
-          : Promise.resolve<[number, unknown]>([404, notFound])
+          : Promise.resolve<Answer>([404, notFound])
     ).then(([code, body]) => {
       if (code === 200 && /^\/api\/v1(\/namespaces\/[^/]+)?\/secrets\b/.test(path))
         secrets.push(
@@ -137,7 +142,7 @@ export async function withLookups<T>(
   await once(server.listen(0, "127.0.0.1"), "listening");
   try {
     const result = await use(`http://127.0.0.1:${(server.address() as AddressInfo).port}${prefix}`);
-    return { result, secrets };
+    return { result, secrets, asked };
   } finally {
     server.close().closeAllConnections();
   }

@@ -1,6 +1,6 @@
 import { allFinished } from "../common/async.js";
 import { messageOf, OlmError } from "../common/errors.js";
-import { fingerprint } from "../common/fingerprint.js";
+import { digestOf, fingerprint } from "../common/fingerprint.js";
 import { mapLeaves } from "../common/json.js";
 import { hasUnknowns, UNKNOWN } from "../common/unknown.js";
 import { servedVersions } from "../crd/crd.js";
@@ -32,7 +32,7 @@ import {
 } from "./differences.js";
 import { withHashesMarked } from "./hashes.js";
 import { helmTemplate, TemplateError, type Templated, type TemplateRequest } from "./helm.js";
-import { withLookups, type Looked, type OwnObjects, type RenderTarget } from "./lookups.js";
+import { answerTo, withLookups, type Answer, type Looked, type OwnObjects, type RenderTarget } from "./lookups.js";
 import { CachedRender } from "./render-cache.js";
 import { checkValues } from "./values.js";
 import { ACTION, isTemplate, longAgo, scrambled, unhashed, withCapabilities } from "./variations.js";
@@ -100,6 +100,8 @@ class Renders {
   private readonly plain: TemplateRequest;
   /** With the APIs that the chart itself brings, once those are known. */
   private target?: RenderTarget;
+  /** What `lookup` has found, by path. */
+  readonly found = new Map<string, Promise<Answer>>();
 
   constructor(
     private readonly chart: Chart,
@@ -107,7 +109,10 @@ class Renders {
   ) {
     const { config: values, releaseName, namespace, isUpgrade } = request;
     const texts = [...chart.files].flatMap(([path, bytes]) => (isTemplate(path) ? bytes.toString() : []));
-    this.actions = [...texts, JSON.stringify(values ?? {})].flatMap((text) => text.match(ACTION) ?? []).join("\n");
+    this.actions = [...texts, JSON.stringify(values ?? {})]
+      .flatMap((text) => text.match(ACTION) ?? [])
+      .filter((action) => !/^\{\{-?\s*\/\*[^]*\*\/\s*-?\}\}$/.test(action))
+      .join("\n");
     this.plain = { files: chart.files, values, releaseName, namespace, isUpgrade };
     this.target = request.target;
   }
@@ -230,7 +235,19 @@ class Renders {
         (server) => this.withoutServer((request) => ({ ...request, server, isUpgrade })),
       );
     const offline = await this.withoutServer((request) => ({ ...request, isUpgrade: false })).catch(failing);
-    const { result, secrets } = await serving({ refs: refsIn(offline) }, this.request.isUpgrade);
+    const { result, secrets, asked } = await serving({ refs: refsIn(offline) }, this.request.isUpgrade);
+    // Helm also reads each of the chart's own objects, which changes no render.
+    const kinds = [...this.actions.matchAll(/\blookup\s+(?:"[^"]*"\s+"(\w+)")?/g)].map(([, kind]) => kind);
+    const plurals = this.target?.resources.flatMap(({ kind, plural }) => (kinds.includes(kind) ? plural : [])) ?? [];
+    for (const [path, answer] of asked)
+      if (
+        kinds.includes(undefined) ||
+        path
+          .split("/")
+          .slice(-2)
+          .some((part) => plurals.includes(part))
+      )
+        this.found.set(path, answer);
     // A chart that fails unless it finds others' objects is blind only to its own.
     const blind = offline ?? (await serving({ refs: refsIn(result), areHidden: true }, false).catch(failing))?.result;
     const merged = blind?.generated.length ? withBlindPlaceholders(result, blind) : result;
@@ -295,18 +312,25 @@ export async function renderChart(chart: Chart, request: ChartRequest): Promise<
     namespace,
     isUpgrade,
     target?.kubeVersion,
-    renders.asksForApis && target?.resources.map(gvkText).sort(),
+    (renders.asksForApis || renders.looksUp) && target?.resources.map(gvkText).sort(),
   ];
-  const cache = renders.looksUp
-    ? undefined
-    : new CachedRender<ChartRender>(await fingerprint(inputs, secrets.areIn(config) ? "render" : undefined));
-  const cached = await cache?.read();
+  const key = await fingerprint(inputs, secrets.areIn(config) ? "render" : undefined);
+  const pathsAsked = new CachedRender<string[]>(`${key} paths`);
+  // The answers may hold Secrets, so only who has them too can decrypt the render.
+  const cacheFor = async (answers: Iterable<Promise<Answer>>): Promise<CachedRender<ChartRender>> =>
+    new CachedRender(`${key} ${digestOf(await Promise.all(answers))}`);
+  const paths = renders.looksUp ? await pathsAsked.read() : [];
+  const cached =
+    paths && (await (await cacheFor(paths.flatMap((path) => (target ? answerTo(target.cluster, path) : [])))).read());
   if (cached && (isPreview || cached.generated.length === 0)) return cached;
   const findings = await checkValues(chart, config);
   if (hasErrors(findings)) return { objects: [], generated: [], secretLeaves: [], findings };
   const rendered = { ...(await renders.all()), findings };
   // Two installations must never share a password.
-  await cache?.write({
+  if (renders.looksUp) await pathsAsked.write([...renders.found.keys()]);
+  await (
+    await cacheFor(renders.found.values())
+  ).write({
     ...rendered,
     generated: rendered.generated.map(({ isCertificate, isHash }) => ({ isCertificate, isHash })),
   });

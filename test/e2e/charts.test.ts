@@ -192,6 +192,9 @@ data: { password: {{ if $own }}{{ $own.data.password }}{{ else }}{{ randAlphaNum
     const facts = { colour: "green", kubernetes: gitVersion, apis: "false true", upgrade: "false" };
     assert.deepEqual((await sandbox.get(app.ref("ConfigMap", "facts"))).data, facts);
     assert.equal((await app.plan()).work, undefined);
+    assert.equal((await app.plan()).work, undefined, "from the cache");
+    await sandbox.apply(configMap("asked", { colour: "red" }, "default"));
+    assert.match(JSON.stringify((await app.plan()).view), /"red"/);
   });
 
   test("runs its hooks in Helm's order, and fails with a hook's log", async () => {
