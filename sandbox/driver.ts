@@ -30,7 +30,6 @@ export class Driver {
   /** Of the last `up` or `destroy`. */
   warnings: string[] = [];
   private readonly cluster: Cluster;
-  private readonly tokens = { claim: randomUUID(), installation: randomUUID() };
   private readonly reporter: Reporter = {
     progress: () => undefined,
     conceal: () => undefined,
@@ -42,6 +41,10 @@ export class Driver {
     cluster: Cluster | string,
     readonly name: string,
     private readonly owner = "organization/driver/test",
+    private readonly tokens: Record<"claim" | "installation", string> = {
+      claim: randomUUID(),
+      installation: randomUUID(),
+    },
   ) {
     this.cluster = typeof cluster === "string" ? connectCluster({ kubeconfig: cluster }) : cluster;
   }

@@ -1,4 +1,6 @@
+import type { ChildProcess } from "node:child_process";
 import { webcrypto } from "node:crypto";
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { setImmediate } from "node:timers/promises";
 import { install, type Clock } from "@sinonjs/fake-timers";
 
@@ -19,11 +21,18 @@ export class VirtualTime {
   private readonly clock: Clock;
   private readonly random = Math.random;
   private cryptoCalls = 0;
+  private programs = 0;
+  /** Time stands still while helm renders. */
+  private readonly onSpawn = (message: unknown): void => {
+    this.programs++;
+    (message as { process: ChildProcess }).process.once("close", () => this.programs--);
+  };
 
   constructor(now = START) {
     this.clock = install({ now, toFake: ["setTimeout", "clearTimeout", "setInterval", "clearInterval", "Date"] });
     // Retries pause for a random time, which would make a seed's outcome vary.
     Math.random = () => 0.5;
+    subscribe("child_process", this.onSpawn);
     const { subtle } = webcrypto;
     for (const name of CRYPTO_CALLS) {
       const call = subtle[name].bind(subtle) as (...args: unknown[]) => Promise<unknown>;
@@ -42,7 +51,7 @@ export class VirtualTime {
     let finished = false;
     work.finally(() => (finished = true)).catch(() => undefined);
     for (await setImmediate(); !finished; await setImmediate()) {
-      if (this.cryptoCalls > 0 || isReadingFiles()) continue;
+      if (this.cryptoCalls + this.programs > 0 || isReadingFiles()) continue;
       if (clock.now > deadline || clock.countTimers() === 0) throw new Error("The run never ends.");
       clock.next();
     }
@@ -55,6 +64,7 @@ export class VirtualTime {
   end(): void {
     this.clock.uninstall();
     Math.random = this.random;
+    unsubscribe("child_process", this.onSpawn);
     for (const name of CRYPTO_CALLS) Reflect.deleteProperty(webcrypto.subtle, name);
   }
 }
