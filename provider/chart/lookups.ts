@@ -94,7 +94,8 @@ export async function withLookups<T>(
   const answers = new Map<string, Promise<Answer>>();
   const asked = new Map<string, Promise<Answer>>();
   const ask = (path: string): Promise<Answer> => {
-    const answer = answers.get(path) ?? (asked.set(path, answerTo(target.cluster, path)).get(path) as Promise<Answer>);
+    const answer = answers.get(path) ?? answerTo(target.cluster, path);
+    if (!answers.has(path)) asked.set(path, answer);
     answers.set(path, answer);
     return answer;
   };
