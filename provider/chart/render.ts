@@ -326,11 +326,10 @@ export async function renderChart(chart: Chart, request: ChartRequest): Promise<
   const findings = await checkValues(chart, config);
   if (hasErrors(findings)) return { objects: [], generated: [], secretLeaves: [], findings };
   const rendered = { ...(await renders.all()), findings };
-  // Two installations must never share a password.
   if (renders.looksUp) await pathsAsked.write([...renders.found.keys()]);
-  await (
-    await cacheFor(renders.found.values())
-  ).write({
+  const cache = await cacheFor(renders.found.values());
+  // Two installations must never share a password.
+  await cache.write({
     ...rendered,
     generated: rendered.generated.map(({ isCertificate, isHash }) => ({ isCertificate, isHash })),
   });

@@ -10,6 +10,7 @@ import type { Secrets } from "../k8s/secrets.js";
 import { isNamespaced } from "../kube/discovery.js";
 import type { Declared, Hop } from "../model/change.js";
 import { blocker, blockersOf, note, warning, type Finding } from "../model/findings.js";
+import { withApis } from "../model/properties.js";
 import type { Release } from "../model/record.js";
 import { withoutRepeatedKeys } from "../model/repeated-keys.js";
 import { readinessShape } from "../observe/readiness.js";
@@ -245,8 +246,7 @@ export async function renderHop(step: Stop, context: HopContext): Promise<Render
   const { placed, findings: prerequisiteFindings } = addPrerequisites(declared, context);
   const { byEdge } = step;
   // Only a render tells which CRDs a chart has.
-  const own = step.release.properties.filter(({ type }) => type !== "olm.gvk");
-  const release = helm ? { ...step.release, helm, properties: [...own, ...apiPropertiesOf(objects)] } : step.release;
+  const release = helm ? withApis({ ...step.release, helm }, apiPropertiesOf(objects)) : step.release;
   const signalProblems =
     release.readiness === undefined ? [] : readinessShape(release.readiness, "pulumi-olm.dev/upgrade-readiness");
   const overridden = context.options.upgradeReadiness !== undefined;
