@@ -59,6 +59,7 @@ async function main([script, ...args]) {
     );
   }
   await runQuietly(node, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.all.json"], { cwd: root });
+  await runQuietly(node, ["sandbox/bundle.mjs"], { cwd: root });
   if (!existsSync(join(root, script))) throw new Error(`The build has no ${script}.`);
   process.argv = [node, join(root, script), ...args];
   // Outside this promise, so that the script's own errors keep their stack.

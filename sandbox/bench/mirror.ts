@@ -130,7 +130,7 @@ export async function measureMirror(distribution?: string): Promise<MirrorMeasur
             join(folder, "peak.js"),
             'process.on("exit", () => console.error("peak", process.resourceUsage().maxRSS));',
           );
-          const programs = { CRANE: crane, NODE: process.execPath, CLI: join(checkout, "dist/cli/main.js") };
+          const programs = { CRANE: crane, NODE: process.execPath, CLI: join(checkout, "dist/package/cli.js") };
           const timing = await timed(scripts[contender], folder, { ...programs, HOME: folder, TO: `${host}/site` });
           for (const [name, digest] of digests)
             if ((await resolveImage(`${host}/site/${name}`)).digest !== digest)

@@ -100,7 +100,7 @@ async function record(sandbox: Sandbox, release: string, folder: string): Promis
 }
 
 runTask(async ([given]) => {
-  if (given === undefined || !existsSync(join(given, "dist/components/index.js")))
+  if (given === undefined || !existsSync(join(given, "dist")))
     throw new OlmError("Give the folder of a release that is installed and built: npm run freeze -- <folder>");
   const release = resolve(given);
   const { version } = JSON.parse(await readFile(join(release, "package.json"), "utf8")) as { version: string };

@@ -16,7 +16,7 @@ const STAND_INS = {
 
 /** The checkout's own commands. */
 const COMMANDS = {
-  "pulumi-olm": `exec ${node} ${quoted(join(checkout, "dist/cli/main.js"))} "$@"`,
+  "pulumi-olm": `exec ${node} ${quoted(join(checkout, "dist/package/cli.js"))} "$@"`,
   "push-sample-catalog": `exec ${node} ${quoted(join(checkout, "dist/sandbox/demo/push.js"))} "$@"`,
 };
 

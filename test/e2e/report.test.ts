@@ -67,7 +67,7 @@ test("kubectl applies what the command line renders, and reads its strings as st
   writeFileSync(join(packages, "plain/1.0.0/manifests/tricky.json"), JSON.stringify(configMap("tricky", data)));
   const apply = async (flags: string) => {
     const script = `"$0" "$1" render plain --catalog "$2" ${flags} | kubectl apply --server-side -f -`;
-    const args = ["-c", script, process.execPath, join(checkout, "dist/cli/main.js"), packages];
+    const args = ["-c", script, process.execPath, join(checkout, "dist/package/cli.js"), packages];
     const { code, output } = await sandbox.run("sh", args, { env: { PULUMI_OLM_CACHE: sandbox.tempFolder() } });
     assert.equal(code, 0, output);
   };

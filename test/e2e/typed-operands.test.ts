@@ -24,7 +24,7 @@ test("Pulumi's own compiler refuses a misspelt field of a typed operand, and tak
       object: { kind: "Widget", metadata: { name: "small" }, spec: { ${field}: pulumi.output(3) } },
     });`;
   const stack = await Stack.create(sandbox, programWith("sise"), { language: "typescript" });
-  const command = [join(checkout, "dist/cli/main.js"), "types", "widgets", "--catalog", packages];
+  const command = [join(checkout, "dist/package/cli.js"), "types", "widgets", "--catalog", packages];
   const types = await sandbox.spawn(process.execPath, command).result;
   assert.equal(types.code, 0, types.output);
   await stack.writeFile("widgets.ts", types.stdout);

@@ -216,7 +216,7 @@ test("after a kill, the next run goes on inside the blob that was under way", as
     return response.writeHead(200, { "content-length": bytes.length }).write(bytes.subarray(0, half)) || true;
   };
   const running = start(process.execPath, [
-    join(checkout, "dist/cli/main.js"),
+    join(checkout, "dist/package/cli.js"),
     "mirror",
     "--lock",
     lock,

@@ -19,7 +19,7 @@ for (const kind of ["Catalog", "Claim", "Installation", "Operand", "SecretReader
 }
 
 test("the entry point, the record and the owner mark keep their names", () => {
-  assert.equal(require.resolve("pulumi-olm/provider"), require.resolve("../../../provider/resources/index.js"));
+  assert.equal(require.resolve("pulumi-olm/provider"), require.resolve("../../../package/provider.js"));
   assert.equal(recordCrd.metadata.name, "extensions.pulumi-olm.dev");
   assert.equal(OWNER_PREFIX, "owner.pulumi-olm.dev/");
 });
