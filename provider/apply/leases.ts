@@ -1,5 +1,6 @@
 import type { Lease } from "kubernetes-types/coordination/v1.js";
-import { pollUntil } from "../common/async.js";
+import { pollWhile } from "../common/async.js";
+import { cached } from "../common/cached.js";
 import { OlmError } from "../common/errors.js";
 import { describe, type KubeObject } from "../k8s/objects.js";
 import type { Typed } from "../k8s/types.js";
@@ -27,23 +28,21 @@ export async function waitForLeases(
   const { namespace } = deployment.metadata;
   // As for our own lock: a Lease has run out when we have watched it stand still.
   const firstSeen = new Map<string, number>();
-  let held: Typed<Lease> | undefined;
-  await pollUntil(deadline, async () => {
+  const held = await pollWhile(deadline, async () => {
     signal?.throwIfAborted();
     const all: Typed<Lease>[] = await cluster.list({ apiVersion: "coordination.k8s.io/v1", kind: "Lease", namespace });
     const running = all.filter((lease) => {
       const { renewTime = "", leaseDurationSeconds = 0 } = lease.spec ?? {};
-      const renewal = `${lease.metadata.uid} ${renewTime}`;
-      if (!firstSeen.has(renewal)) firstSeen.set(renewal, Date.now());
-      const since = Math.min(firstSeen.get(renewal) ?? 0, Date.parse(renewTime) + CLOCK_MARGIN);
+      const seenAt = cached(firstSeen, `${lease.metadata.uid} ${renewTime}`, () => Date.now());
+      const since = Math.min(seenAt, Date.parse(renewTime) + CLOCK_MARGIN);
       return holderAmong(lease, deployment) !== undefined && Date.now() < since + leaseDurationSeconds * 1000;
     });
     const pods =
       running.length > 0 ? await cluster.list({ apiVersion: "v1", kind: "Pod", namespace, metadataOnly: true }) : [];
     const staying = pods.filter(({ metadata }) => !metadata.deletionTimestamp).map(({ metadata }) => metadata.name);
-    held = running.find((lease) => !staying.includes(holderAmong(lease, deployment) ?? ""));
-    if (held) reporter.progress(`waiting for a new pod of ${describe(deployment)} to win ${describe(held)}`);
-    return held ? undefined : true;
+    const lease = running.find((each) => !staying.includes(holderAmong(each, deployment) ?? ""));
+    if (lease) reporter.progress(`waiting for a new pod of ${describe(deployment)} to win ${describe(lease)}`);
+    return lease;
   });
   if (held)
     throw new OlmError(

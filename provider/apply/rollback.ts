@@ -4,9 +4,7 @@ import { messageOf, OlmError } from "../common/errors.js";
 import { decideRestore } from "../decide/rollback.js";
 import { isWorkload } from "../k8s/kinds.js";
 import { describe, refOf, type KubeObject } from "../k8s/objects.js";
-import { observeObject } from "../observe/objects.js";
 import { LostLockError } from "../record/lock.js";
-import type { ObjectTask } from "./converge.js";
 import type { Journal } from "./journal.js";
 import { removeEntries } from "./remove.js";
 import type { Run } from "./run.js";
@@ -31,11 +29,8 @@ export async function rollBack(run: Run, { snapshots, created }: Journal): Promi
     // In the order of the apply, so that restored pods find their old Secrets.
     for (const snapshot of snapshots.values()) {
       const { before } = snapshot;
-      const task: ObjectTask = {
-        observe: () => observeObject(run.cluster, refOf(before)),
-        decide: (observed) => decideRestore(run.package, snapshot, observed),
-      };
-      const { result } = (await run.take(execution, task).catch(noting(before))) ?? {};
+      const restoring = run.takeOn(execution, refOf(before), (now) => decideRestore(run.package, snapshot, now));
+      const { result } = (await restoring.catch(noting(before))) ?? {};
       if (typeof result === "object" && hasAvailablePods(before)) wereRunning.push(result);
     }
     await allFinished(wereRunning.map((each) => waitUntilReady(execution, each).catch(noting(each))));

@@ -1,4 +1,4 @@
-import { deadlineIn, inLanes } from "../common/async.js";
+import { deadlineIn, queueOf } from "../common/async.js";
 import { decideEndOfExemption, decideExemption } from "../decide/webhook-exemption.js";
 import { routesToPods } from "../k8s/kinds.js";
 import { keyOf, refOf, type ObjectRef } from "../k8s/objects.js";
@@ -22,7 +22,7 @@ export class Run {
   readonly package: string;
   readonly lastSeen = new LastSeen();
   private readonly account: Cluster;
-  private readonly crdWaits = inLanes(CRDS_AT_A_TIME);
+  private readonly crdWaits = queueOf(CRDS_AT_A_TIME);
   private readonly exempting = new Map<string, ObjectRef>();
   /** As this run found it. It tells which objects hold a secret that the program may no longer have. */
   private readonly before: ExtensionRecord;
@@ -71,14 +71,23 @@ export class Run {
     return { action, result };
   }
 
+  /** The same for a decision that rests on the object alone. */
+  takeOn(execution: Execution, ref: ObjectRef, decide: ObjectTask["decide"]): Promise<Converged> {
+    return this.take(execution, this.taskOn(ref, decide));
+  }
+
+  private taskOn(ref: ObjectRef, decide: ObjectTask["decide"]): ObjectTask {
+    return { observe: () => observeObject(this.cluster, ref), decide };
+  }
+
   /** Runs `work`, after which the operator's webhooks cover its own objects again. */
   async endingExemptions<T>(execution: Execution, work: () => Promise<T>): Promise<T> {
     const end = async (): Promise<void> => {
       for (const [key, ref] of this.exempting) {
-        await converge(execution, {
-          observe: () => observeObject(this.cluster, ref),
-          decide: (observed) => decideEndOfExemption(this.package, ref, observed),
-        });
+        await converge(
+          execution,
+          this.taskOn(ref, (observed) => decideEndOfExemption(this.package, ref, observed)),
+        );
         this.exempting.delete(key);
       }
     };
@@ -94,10 +103,8 @@ export class Run {
   private async exempt(execution: Execution, refusal: string): Promise<boolean> {
     let isOurs = false;
     for (const ref of this.record.inventory.filter(routesToPods)) {
-      const { action } = await converge(execution, {
-        observe: () => observeObject(this.cluster, ref),
-        decide: (observed) => decideExemption(this.record, ref, refusal, observed),
-      });
+      const task = this.taskOn(ref, (observed) => decideExemption(this.record, ref, refusal, observed));
+      const { action } = await converge(execution, task);
       if (action.warning) this.reporter.warn(action.warning);
       if ("live" in action) this.exempting.set(keyOf(ref), ref);
       isOurs ||= "live" in action;

@@ -1,7 +1,7 @@
 import { deadlineIn, pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import type { KubeObject } from "../k8s/objects.js";
-import type { Crd } from "../k8s/types.js";
+import { kindDefinedBy } from "../k8s/types.js";
 import type { Cluster } from "../kube/cluster.js";
 import { hasCode, ignoring } from "../kube/errors.js";
 
@@ -9,22 +9,17 @@ const ESTABLISH_SECONDS = 60;
 
 /** Creates one of the two CRDs that all extensions share, unless the cluster serves its kind already. Never removed. */
 export async function ensureSharedCrd(cluster: Cluster, crd: KubeObject): Promise<void> {
-  const { group, names } = (crd as Crd).spec;
-  const api = { group, kind: names.kind };
-  const served = async (fresh: boolean): Promise<true | undefined> =>
-    (await cluster.discovery({ fresh })).versionsOf(api).length > 0 || undefined;
+  const served = async (fresh: boolean): Promise<boolean> =>
+    (await cluster.discovery({ fresh })).versionsOf(kindDefinedBy(crd)).length > 0;
   if (await served(false)) return;
-  try {
-    await cluster.create(crd).catch(ignoring(409));
-  } catch (error) {
-    if (!hasCode(error, 403)) throw error;
+  await cluster.create(crd).catch((error: unknown) => {
+    if (!hasCode(error, 403)) return ignoring(409)(error);
     throw new OlmError(
       `The cluster lacks the CRD ${crd.metadata.name}, and we may not create it. \`pulumi preview\` lists the missing permissions. ${error.message}`,
     );
-  }
-  if (!(await pollUntil(deadlineIn(ESTABLISH_SECONDS), () => served(true)))) {
+  });
+  if (!(await pollUntil(deadlineIn(ESTABLISH_SECONDS), () => served(true), Boolean)))
     throw new OlmError(
       `The cluster doesn't serve the CRD ${crd.metadata.name}. See \`kubectl describe crd ${crd.metadata.name}\`.`,
     );
-  }
 }

@@ -1,6 +1,7 @@
 import { pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { describe, refOf } from "../k8s/objects.js";
+import { containerStatusesOf } from "../k8s/pods.js";
 import { conditionOf, isTrue, type Deployment, type Pod } from "../k8s/types.js";
 import { explain, restartCounter, troubleOf, type Trouble } from "../observe/diagnose.js";
 import { podsOf } from "../observe/workloads.js";
@@ -16,8 +17,7 @@ export function defaultStableSeconds(deployment: Deployment, isFirstInstall: boo
 
 /** Changes whenever the pod restarts or stops being ready, even between two polls. */
 function uptimeMark(pod: Pod): string {
-  const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
-  const restarts = [...initContainerStatuses, ...containerStatuses].map(({ restartCount }) => restartCount);
+  const restarts = containerStatusesOf(pod).map(({ restartCount }) => restartCount);
   return [pod.metadata.uid, conditionOf(pod, "Ready")?.lastTransitionTime, ...restarts].join();
 }
 

@@ -3,14 +3,15 @@ import { isDeepStrictEqual } from "node:util";
 import { inBatches, pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { lossFindings, prunedBy, type Loss } from "../crd/losses.js";
-import type { Migration } from "../crd/migration.js";
 import { describe, gvkOf, refOf, type KubeObject } from "../k8s/objects.js";
 import { serverWords } from "../k8s/server-words.js";
 import type { Crd } from "../k8s/types.js";
 import { hasCode, ignoring } from "../kube/errors.js";
 import { blockersOf } from "../model/findings.js";
+import type { Migration } from "../model/migration.js";
 import { isOperand } from "../model/operand-mark.js";
-import { inVersion, isAlreadyMigrated, lostByWebhook } from "../observe/conversion.js";
+import { inVersion } from "../observe/contents.js";
+import { isAlreadyMigrated, lostByWebhook } from "../observe/conversion.js";
 import type { Execution } from "./waiting.js";
 
 /** Each API server of a cluster learns of a new storage version on its own, and nothing tells when all have. */

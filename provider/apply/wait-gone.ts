@@ -16,13 +16,13 @@ function waitsForDeadApi(live: KubeObject): boolean {
 export async function waitUntilGone(waiting: Waiting, object: KubeObject): Promise<void> {
   const { cluster, reporter, deadline, crdWaits } = waiting;
   if (crdWaits && isCrd(object)) return crdWaits(() => waitUntilGone({ ...waiting, crdWaits: undefined }, object));
-  let live: KubeObject | undefined;
-  await pollUntil(deadline, async () => {
-    live = await lookAgain(cluster, object, { metadataOnly: !isNamespace(object) });
-    if (live?.metadata.uid !== object.metadata.uid) live = undefined;
-    if (live) reporter.progress(`waiting for ${describe(object)} to go`);
-    return !live || waitsForDeadApi(live) || undefined;
-  });
+  const stillThere = async (): Promise<KubeObject | undefined> => {
+    const found = await lookAgain(cluster, object, { metadataOnly: !isNamespace(object) });
+    if (!found || found.metadata.uid !== object.metadata.uid) return undefined;
+    reporter.progress(`waiting for ${describe(object)} to go`);
+    return found;
+  };
+  const live = await pollUntil(deadline, stillThere, (found) => !found || waitsForDeadApi(found));
   if (!live) return;
   if (isNamespace(live)) {
     const causes = conditionsOf(live).flatMap(({ status, message = "" }) => (status === "True" ? message : []));

@@ -1,3 +1,4 @@
+import type { Queue } from "../common/async.js";
 import type { KubeObject } from "../k8s/objects.js";
 import { Cluster } from "../kube/cluster.js";
 import type { HoldsSecret } from "../observe/secret-reach.js";
@@ -14,7 +15,7 @@ export interface Waiting {
   readonly holdsSecret?: HoldsSecret;
   readonly grace?: Grace;
   /** Reading a CRD is costly, and they settle in about the order of their writes, so only a few are polled at a time. */
-  readonly crdWaits?: <T>(wait: () => Promise<T>) => Promise<T>;
+  readonly crdWaits?: Queue;
   readonly deletePod?: (pod: KubeObject) => Promise<unknown>;
   /** Hears the API server's words where a webhook that is down keeps a workload's pods from being created. */
   readonly onWebhookDown?: (refusal: string) => Promise<unknown>;

@@ -1,7 +1,6 @@
 import { createPrivateKey, KeyObject, randomBytes, webcrypto, X509Certificate } from "node:crypto";
 import type { ServingCertificate } from "../model/certificates.js";
 
-/** In PEM. `ca` may hold several certificates. */
 const HOUR = 3_600_000;
 const DAY = 24 * HOUR;
 const LIFETIME_YEARS = 10;

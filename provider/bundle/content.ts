@@ -28,7 +28,7 @@ export type ParseFile = (text: string, path: string, budget: Budget) => unknown[
 
 export const ANNOTATION_PREFIX = "operators.operatorframework.io.bundle.";
 
-export const BUNDLE_LIMITS = { totalBytes: 128 * MIB } as const;
+const BUNDLE_LIMITS = { totalBytes: 128 * MIB } as const;
 
 /** Throws where a file, or the bundle up to and including it, is too large. */
 export function checkSize(path: string, bytes: number, totalBytes: number): void {

@@ -1,6 +1,6 @@
 import type { JsonObject } from "../common/json.js";
 import type { Gvk, KubeObject } from "../k8s/objects.js";
-import type { CertificateRequest } from "../model/certificate-request.js";
+import type { CertificateRequest } from "../model/certificates.js";
 import type { Finding } from "../model/findings.js";
 import type { Property } from "../model/properties.js";
 

@@ -1,9 +1,8 @@
 import { messageOf } from "../common/errors.js";
-import { objectsAt } from "../common/json.js";
 import { hasUnknowns } from "../common/unknown.js";
-import { describe, gvkOf, isCrd, keyOf, type KubeObject } from "../k8s/objects.js";
+import { describe, isCrd, keyOf, type KubeObject } from "../k8s/objects.js";
 import { serverWords } from "../k8s/server-words.js";
-import type { Crd } from "../k8s/types.js";
+import { crdFor, type Role } from "../k8s/types.js";
 import {
   hasCode,
   isDenial,
@@ -14,7 +13,7 @@ import {
 } from "../kube/errors.js";
 import { droppedFieldWarning, droppingUnknownFields } from "../kube/unknown-fields.js";
 import { findingsOf, isApply, type ApplyAction } from "../model/action.js";
-import { distinctObjects, mayDropField, type Declared } from "../model/change.js";
+import { mayDropField, objectsOfChange, type Declared } from "../model/change.js";
 import { blocker, warning, type Finding } from "../model/findings.js";
 import { placeholdersIn } from "../model/generated.js";
 import { liveIn, type LiveState } from "../model/live.js";
@@ -25,10 +24,7 @@ import { hasReferences } from "../references/value-from.js";
 import type { Survey } from "../steps/step.js";
 
 function bringsApi({ change }: Survey, object: KubeObject): boolean {
-  const { group, kind } = gvkOf(object);
-  const defines = (crd: KubeObject): boolean =>
-    isCrd(crd) && (crd as Crd).spec.group === group && (crd as Crd).spec.names.kind === kind;
-  return isOperatorCondition(object) || distinctObjects(change.hops).some((declared) => defines(declared.object));
+  return isOperatorCondition(object) || crdFor(object, objectsOfChange(change)) !== undefined;
 }
 
 interface Verdict {
@@ -39,8 +35,8 @@ interface Verdict {
 /** Admission refuses a pod whose account or class is missing, which the change itself may bring. */
 function namesWhatIsToCome(survey: Survey, refusal: string): boolean {
   const words = /not found|was found/.test(refusal) ? refusal.replace(/^.*? is forbidden:/, "").split(/[\s"/]+/) : [];
-  return distinctObjects(survey.change.hops).some(
-    ({ object }) =>
+  return objectsOfChange(survey.change).some(
+    (object) =>
       !liveIn(survey, object) &&
       words.includes(object.metadata.name) &&
       words.some((word) => word.toLowerCase() === object.kind.toLowerCase()),
@@ -103,9 +99,9 @@ function writesToTry(survey: Survey): Declared[] {
 }
 
 /** Each API brings the same few roles for its users, which differ only in the names that they hold. */
-function sortOf(object: KubeObject): string {
+function sortOf(object: Role): string {
   const labels = Object.keys(object.metadata.labels ?? {});
-  const rules = objectsAt(object, "rules");
+  const rules = object.rules ?? [];
   return object.kind === "ClusterRole" && rules.length === 1 && labels.some((label) => label.includes("/aggregate-to-"))
     ? JSON.stringify([labels, rules[0]?.verbs])
     : keyOf(object);

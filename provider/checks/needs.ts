@@ -1,7 +1,7 @@
 import { Projection } from "../decide/projection.js";
 import { gvkOf, refOf } from "../k8s/objects.js";
 import { crdFor } from "../k8s/types.js";
-import { distinctObjects, type Change } from "../model/change.js";
+import { objectsOfChange, type Change } from "../model/change.js";
 import { operatorConditionCrd } from "../model/operator-condition.js";
 import { previewScript } from "../rollout/preview.js";
 import { removalScript } from "../rollout/script.js";
@@ -19,7 +19,7 @@ function impersonationNeeds({ removal }: Change): Need[] {
 export async function needsOf(survey: Survey): Promise<Required<Needs>> {
   const { cluster, change, after } = survey;
   const discovery = await cluster.discovery();
-  const crds = [...distinctObjects(change.hops).map(({ object }) => object), operatorConditionCrd];
+  const crds = [...objectsOfChange(change), operatorConditionCrd];
   const on: NeedsContext["on"] = (verbs, subject) => {
     const { namespace, name } = refOf(subject);
     const [api, crd] = [gvkOf(subject), crdFor(subject, crds)];

@@ -1,21 +1,24 @@
+import type { SubjectAccessReviewStatus } from "kubernetes-types/authorization/v1.js";
+import { cached } from "../common/cached.js";
 import { digestOf } from "../common/fingerprint.js";
-import { dig, textAt } from "../common/json.js";
 import { clusterRoleYaml, covers, permissionsOf, targetText, type Permission } from "../k8s/rbac.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
 import { blocker, warning, type Finding } from "../model/findings.js";
 import { OPERATOR_CONDITION } from "../model/operator-condition.js";
 import { recordCrd } from "../record/crd.js";
-import type { Need } from "../steps/needs.js";
+import { resourceOfCrd, type Need } from "../steps/needs.js";
 import type { Survey } from "../steps/step.js";
 import { needsOf } from "./needs.js";
 
 /** No RoleBinding lives here, so the rules that hold in it are the cluster-wide ones. */
 const NOWHERE = "pulumi-olm-no-such-namespace";
+const EVERYTHING = { verb: "*", group: "*", resource: "*" };
 
-function review(cluster: Cluster, kind: string, spec: object): Promise<unknown> {
+async function review<Status>(cluster: Cluster, kind: string, spec: object): Promise<Status | undefined> {
   const body = { apiVersion: "authorization.k8s.io/v1", kind, spec };
-  return cluster.send({ method: "POST", path: `/apis/authorization.k8s.io/v1/${kind.toLowerCase()}s`, body });
+  const path = `/apis/${body.apiVersion}/${kind.toLowerCase()}s`;
+  return ((await cluster.send({ method: "POST", path, body })) as { status?: Status }).status;
 }
 
 async function isAllowed(
@@ -26,29 +29,21 @@ async function isAllowed(
   const spec = url
     ? { nonResourceAttributes: { verb, path: url } }
     : { resourceAttributes: { verb, group, resource: main, subresource, name, namespace } };
-  return dig(await review(cluster, "SelfSubjectAccessReview", spec), "status", "allowed") === true;
-}
-
-function isAdministrator(cluster: Cluster): Promise<boolean> {
-  return isAllowed(cluster, { verb: "*", group: "*", resource: "*" });
+  return (await review<SubjectAccessReviewStatus>(cluster, "SelfSubjectAccessReview", spec))?.allowed === true;
 }
 
 /** Without this right an update fails at its first write, before the provider can say what else is missing. */
 export function mayKeepRecord(cluster: Cluster): Promise<boolean> {
-  const [group, resource] = [textAt(recordCrd, "spec", "group"), textAt(recordCrd, "spec", "names", "plural")];
-  return isAllowed(cluster, { verb: "create", group, resource });
+  return isAllowed(cluster, { verb: "create", ...resourceOfCrd(recordCrd) });
 }
 
 async function lacking(cluster: Cluster, needs: readonly Need[]): Promise<Need[]> {
   const answers = new Map<string, Promise<boolean>>();
-  const allowed = (need: Need): Promise<boolean> => {
-    const key = JSON.stringify(need);
-    if (!answers.has(key)) answers.set(key, isAllowed(cluster, need));
-    return answers.get(key) as Promise<boolean>;
-  };
+  const allowed = (need: Need): Promise<boolean> =>
+    cached(answers, JSON.stringify(need), () => isAllowed(cluster, need));
   const byNamespace = Map.groupBy(needs, ({ namespace }) => namespace);
   const missing = [...byNamespace].map(async ([namespace, wanted]) => {
-    const rules = dig(await review(cluster, "SelfSubjectRulesReview", { namespace: namespace ?? NOWHERE }), "status");
+    const rules = await review(cluster, "SelfSubjectRulesReview", { namespace: namespace ?? NOWHERE });
     const held = [...permissionsOf(rules, "resourceRules"), ...permissionsOf(rules, "nonResourceRules")];
     const open = wanted.filter((need) => !held.some((permission) => covers(permission, need)));
     // The rules are RBAC's alone, and another authorizer may still allow a request. It can't allow a grant.
@@ -75,12 +70,8 @@ function report(who: string, packageName: string, missing: readonly Need[], othe
   const escalation = missing.some(({ unless }) => unless)
     ? " It includes what the bundle grants its operator, as nobody may grant what they don't hold."
     : "";
-  return [
-    blocker(
-      "permissions-missing",
-      `${who} lacks permissions. Apply this ClusterRole and bind it to that user.${escalation}${otherFix}\n${roleFor(packageName, missing)}\n`,
-    ),
-  ];
+  const text = `${who} lacks permissions. Apply this ClusterRole and bind it to that user.${escalation}${otherFix}`;
+  return [blocker("permissions-missing", `${text}\n${roleFor(packageName, missing)}\n`)];
 }
 
 const READS = ["get", "list", "watch"];
@@ -88,7 +79,7 @@ const READS = ["get", "list", "watch"];
 export async function checkPermissions(survey: Survey, preview: boolean): Promise<Finding[]> {
   const { cluster, change } = survey;
   const { installAs } = change.removal;
-  if (installAs === undefined && (await isAdministrator(cluster))) return [];
+  if (installAs === undefined && (await isAllowed(cluster, EVERYTHING))) return [];
   const needs = await needsOf(survey);
   const ofCaller = installAs === undefined ? [...needs.caller, ...needs.writer] : needs.caller;
   const missing = await lacking(cluster, ofCaller);

@@ -1,5 +1,5 @@
 import { describe, isDeployment, keyOf, type KubeObject } from "../k8s/objects.js";
-import { inputsOf, issuedNames, type PodInput } from "../k8s/pod-inputs.js";
+import { distinctInputs, inputsOf, issuedNames, type PodInput } from "../k8s/pod-inputs.js";
 import { ignoring } from "../kube/errors.js";
 import { warning, type Finding } from "../model/findings.js";
 import type { ChangeContext } from "../observe/change.js";
@@ -12,10 +12,7 @@ export function undeclaredInputs(objects: readonly KubeObject[]): PodInput[] {
     .filter(isDeployment)
     .flatMap(inputsOf)
     .filter(({ ref, required }) => required && ref.name && !declared.has(keyOf(ref)) && !supplied.includes(ref.name));
-  return [...Map.groupBy(needed, ({ ref }) => keyOf(ref)).values()].map((uses) => ({
-    ...(uses[0] as PodInput),
-    keys: [...new Set(uses.flatMap(({ keys }) => keys))],
-  }));
+  return distinctInputs(needed);
 }
 
 /** Only a warning: another resource of the program, or a controller, may yet create it. */
@@ -24,14 +21,8 @@ export async function checkPodInputs({ cluster, change }: ChangeContext): Promis
   const findings = inputs.map(async ({ ref, keys }) => {
     const missing = await cluster.get(ref, { metadataOnly: true }).then((live) => !live, ignoring(403));
     const withKeys = keys.length > 0 ? ` with the keys ${keys.join(", ")}` : "";
-    return missing
-      ? [
-          warning(
-            "pod-input-missing",
-            `The operator's pods can't start without ${describe(ref)}${withKeys}, which the bundle doesn't ship and the cluster lacks. Add it to prerequisites.`,
-          ),
-        ]
-      : [];
+    const text = `The operator's pods can't start without ${describe(ref)}${withKeys}, which the bundle doesn't ship and the cluster lacks. Add it to prerequisites.`;
+    return missing ? [warning("pod-input-missing", text)] : [];
   });
   return (await Promise.all(findings)).flat();
 }

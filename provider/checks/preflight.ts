@@ -9,7 +9,7 @@ import { surveyChange, surveyOf } from "../rollout/preview.js";
 import { checkCrdSafety } from "../steps/crd-safety.js";
 import type { Survey } from "../steps/step.js";
 import { checkAdoption } from "../takeover/checks.js";
-import type { TakeoverSurvey } from "../takeover/former.js";
+import type { TakeoverSurvey } from "../takeover/observe.js";
 import { checkOlmTakeover } from "../takeover/olm/checks.js";
 import { checkLiveOlm } from "../takeover/olm/live-olm.js";
 import { dryRun } from "./dry-run.js";

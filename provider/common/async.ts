@@ -1,14 +1,29 @@
+import { createRequire } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
 import { OlmError, UnavailableError } from "./errors.js";
 
-/** Asks until `probe` gives a value, quickly at first. `undefined` once the deadline (ms since the epoch) has passed. */
-export async function pollUntil<T>(deadline: number, probe: () => Promise<T | undefined>): Promise<T | undefined> {
+const AT_A_TIME = 10;
+
+/**
+ * Asks, quickly at first, until `probe` gives a value, or an answer that `isDone` accepts. Once the deadline (ms since
+ * the epoch) has passed, it gives the last answer, whatever that is.
+ */
+export async function pollUntil<T>(
+  deadline: number,
+  probe: () => Promise<T>,
+  isDone = (answer: T): boolean => answer !== undefined,
+): Promise<T> {
   // A poll has nothing to repair after a dropped connection, and needs no `watch` permission.
   for (let pause = 50; ; pause = Math.min(pause * 1.5, 1500)) {
-    const result = await probe();
-    if (result !== undefined || Date.now() >= deadline) return result;
+    const answer = await probe();
+    if (isDone(answer) || Date.now() >= deadline) return answer;
     await sleep(Math.min(pause, deadline - Date.now()));
   }
+}
+
+/** Asks until `probe` finds nothing in the way. Gives what still is at the deadline. */
+export function pollWhile<T>(deadline: number, probe: () => Promise<T | undefined>): Promise<T | undefined> {
+  return pollUntil(deadline, probe, (obstacle) => obstacle === undefined);
 }
 
 export function deadlineIn(seconds: number): number {
@@ -21,23 +36,25 @@ export async function allFinished<T>(work: readonly Promise<T>[]): Promise<T[]> 
   return Promise.all(work);
 }
 
+export type Queue = <T>(work: () => Promise<T>) => Promise<T>;
+
+/** Runs so many pieces of work at a time, in the order of their coming. */
+export function queueOf(concurrency: number): Queue {
+  return (createRequire(__filename)("p-limit") as typeof import("p-limit")).default(concurrency);
+}
+
 /** Maps a few items at a time, and starts no more after a failure. */
-export async function inBatches<T, R>(items: readonly T[], work: (item: T) => Promise<R>, size = 10): Promise<R[]> {
+export async function inBatches<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
   const results: R[] = [];
-  for (let at = 0; at < items.length; at += size)
-    results.push(...(await allFinished(items.slice(at, at + size).map(work))));
+  for (let at = 0; at < items.length; at += AT_A_TIME)
+    results.push(...(await allFinished(items.slice(at, at + AT_A_TIME).map(work))));
   return results;
 }
 
-/** Maps every item, at most `size` at a time, and throws all the foreseen failures together. */
-export async function mapReportingAll<T, R>(
-  items: readonly T[],
-  work: (item: T) => Promise<R>,
-  size = 10,
-): Promise<R[]> {
-  const { default: pLimit } = await import("p-limit");
-  const limit = pLimit(size);
-  const running = items.map((item) => limit(work, item));
+/** Maps every item, a few at a time, and throws all the foreseen failures together. */
+export async function mapReportingAll<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
+  const queue = queueOf(AT_A_TIME);
+  const running = items.map((item) => queue(() => work(item)));
   const failures = (await Promise.allSettled(running)).flatMap((one): unknown[] =>
     one.status === "rejected" ? [one.reason] : [],
   );
@@ -80,21 +97,4 @@ export function once<T>(load: () => Promise<T>): () => Promise<T> {
       result = undefined;
       throw error;
     }));
-}
-
-/** A queue: each piece of work starts when the one before it has ended, however that was. */
-export function oneAtATime(): <T>(work: () => Promise<T>) => Promise<T> {
-  let last: Promise<unknown> = Promise.resolve();
-  return (work) => {
-    const result = last.then(work);
-    last = result.catch(() => undefined);
-    return result;
-  };
-}
-
-/** So many queues, which take the pieces of work in turn. */
-export function inLanes(count: number): <T>(work: () => Promise<T>) => Promise<T> {
-  const lanes: ReturnType<typeof oneAtATime>[] = [];
-  let turn = 0;
-  return (work) => (lanes[turn++ % count] ??= oneAtATime())(work);
 }

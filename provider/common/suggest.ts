@@ -1,8 +1,8 @@
 import { distance } from "fastest-levenshtein";
 import { compareText } from "./json.js";
 
-/** The candidates that `wanted` could be a misspelling or a part of, nearest first. */
-export function nearest(wanted: string, candidates: Iterable<string>, most = 5): string[] {
+/** The three candidates that `wanted` could be a misspelling or a part of, nearest first. */
+function nearest(wanted: string, candidates: Iterable<string>): string[] {
   const target = wanted.toLowerCase();
   const tolerance = Math.max(2, Math.floor(target.length / 4));
   return [...new Set(candidates)]
@@ -14,12 +14,12 @@ export function nearest(wanted: string, candidates: Iterable<string>, most = 5):
         (lower.length > 3 && target.includes(lower)),
     )
     .sort((a, b) => a.edits - b.edits || compareText(a.name, b.name))
-    .slice(0, most)
+    .slice(0, 3)
     .map(({ name }) => name);
 }
 
 /** ` Did you mean "x"?`, to append to a sentence; empty when nothing is near. */
 export function didYouMean(wanted: string, candidates: Iterable<string>): string {
-  const near = nearest(wanted, candidates, 3).map((name) => `"${name}"`);
+  const near = nearest(wanted, candidates).map((name) => `"${name}"`);
   return near.length === 0 ? "" : ` Did you mean ${near.join(" or ")}?`;
 }

@@ -2,9 +2,9 @@ import { canonicalJson, isObject } from "../common/json.js";
 import { someOf } from "../common/plural.js";
 import { describe, gvkOf, type KubeObject } from "../k8s/objects.js";
 import { blocker, warning, type Finding } from "../model/findings.js";
+import type { Migration } from "../model/migration.js";
 import { versionNamed } from "./crd.js";
 import { decode } from "./decode.js";
-import type { Migration } from "./migration.js";
 import { childPath } from "./model.js";
 
 /** A field that rewriting an object in another version would drop. It never holds the value, which may be a secret. */

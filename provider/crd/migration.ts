@@ -12,8 +12,6 @@ import {
 } from "./crd.js";
 import { isLikeStorage } from "./served-versions.js";
 
-export type { Migration };
-
 /**
  * The stored versions whose objects only the webhook of `live` can convert, where `crd` has none. If it doesn't serve
  * the next storage version, the present one must do, and `objectsStillFit` judges whether relabelling those is safe.

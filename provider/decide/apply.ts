@@ -8,7 +8,7 @@ import { mergePlain } from "../k8s/merge.js";
 import { describe, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { podOf } from "../k8s/pods.js";
 import { isTrue } from "../k8s/types.js";
-import { findingsOf, refuse, type Action } from "../model/action.js";
+import { findingsOf, refuse, refuseUnread, type Action } from "../model/action.js";
 import {
   caBundleHolders,
   caFor,
@@ -39,16 +39,21 @@ import { differingLabels, ownershipOf, type DecisionContext } from "./ownership.
 import { sparingEditedKeys } from "./shipped-keys.js";
 import { isExempting } from "./webhook-exemption.js";
 import { decideWrite } from "./write.js";
-export interface HopContext extends DecisionContext {
-  readonly hop: Hop;
-  readonly certificates: readonly IssuedCertificate[];
-  readonly generated?: SettledValues;
+
+/** What a hop's steps find out for those that follow, in a preview and in an update alike. */
+export interface HopFacts {
+  certificates: readonly IssuedCertificate[];
+  generated?: SettledValues;
+  /** A former owner's objects that the hop's replace. */
+  retired?: readonly KubeObject[];
   /**
    * An earlier run left a hop partly applied. It may have stopped between taking an object's fields over and applying
    * it, after which the object only looks up to date.
    */
   readonly resumes?: boolean;
 }
+
+export type HopContext = DecisionContext & Readonly<HopFacts> & { readonly hop: Hop };
 
 /** A hop's objects in the order of their applying. Prerequisites go one by one, as each may need the last. */
 export function stagesOf(objects: readonly Declared[]): { name: Stage; objects: readonly Declared[] }[] {
@@ -212,8 +217,7 @@ export function decideApply(context: HopContext, desired: Desired, observed: Obs
   const hasRun =
     isJob(ref) && entry?.state === "Ready" && (entry.digest === digest || declared.prerequisite?.createOnly);
   if (hasRun) return { do: "leave", ref };
-  if (observed.live.is === "unknown")
-    return refuse(ref, "object-unreadable", `${describe(ref)} can't be read: ${observed.live.why}`);
+  if (observed.live.is === "unknown") return refuseUnread(ref, observed.live.why);
   const live = valueOf(observed.live);
   if (!live || live.metadata.deletionTimestamp) return decideOwned(context, desired, observed);
   const ownership = ownershipOf(context, desired, live);

@@ -6,7 +6,7 @@ import { mergePlain } from "../k8s/merge.js";
 import { keyOf, type KubeObject } from "../k8s/objects.js";
 import { inputsOf } from "../k8s/pod-inputs.js";
 import { podOf } from "../k8s/pods.js";
-import type { Hop } from "../model/change.js";
+import { objectsIn, type Hop } from "../model/change.js";
 import { generatedIn, pemIn, placeholdersIn, withGenerated, type Scalar } from "../model/generated.js";
 import { liveIn, type LiveState } from "../model/live.js";
 import { Annotation } from "../model/marks.js";
@@ -54,7 +54,7 @@ function signaturesAmong(values: readonly (Scalar | undefined)[]): string[] {
 
 /** The objects whose live state `settleGenerated` reads. */
 export function holdersOfGenerated(hop: Hop): KubeObject[] {
-  const objects = hop.objects.map(({ object }) => object);
+  const objects = objectsIn(hop);
   const holders = hop.generated ? objects.filter((object) => placeholdersIn(object).length > 0) : [];
   const keys = new Set(holders.map(keyOf));
   const readers = objects.filter(
@@ -77,7 +77,6 @@ export function holdersOfGenerated(hop: Hop): KubeObject[] {
 export function settleGenerated(
   hop: Hop,
   state: { readonly live: LiveState },
-  now = Date.now(),
 ): Required<Pick<SettledValues, "values">> & SettledValues {
   const { generated = [] } = hop;
   const holders = holdersOfGenerated(hop);
@@ -103,7 +102,7 @@ export function settleGenerated(
   const isSound =
     belongTogether &&
     ofCertificates.every((index) => kept.has(index)) &&
-    dueOf(current) > now &&
+    dueOf(current) > Date.now() &&
     wanted.every((name) => namesOf(current).includes(name));
   const hasAny = ofCertificates.some((index) => kept.has(index));
   const values = generated.map(({ value, renewed, isCertificate }, index) =>

@@ -2,7 +2,7 @@ import { withEncodedData } from "../k8s/apply-quirks.js";
 import { holdsVolumes, isJob, rulesFor } from "../k8s/kinds.js";
 import { mergePlain } from "../k8s/merge.js";
 import { describe, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
-import { refuse, type Action } from "../model/action.js";
+import { refuse, refuseUnread, type Action } from "../model/action.js";
 import type { Change, Declared, Hop } from "../model/change.js";
 import { valueOf, type Observed } from "../model/live.js";
 import { Annotation, annotationOf, isOwnedBy, otherOwners, withOwners } from "../model/marks.js";
@@ -22,7 +22,7 @@ export function occasionOf(
 }
 
 /** Hooks never delete what holds other objects or data, whatever their policy. */
-export function isDisposable(live: KubeObject): boolean {
+function isDisposable(live: KubeObject): boolean {
   return rulesFor(live).holds !== "objects" && !holdsVolumes(live);
 }
 
@@ -35,8 +35,7 @@ export function decideHook(
   mayTakeOver: boolean,
 ): Action {
   const ref = refOf(content);
-  if (observed.live.is === "unknown")
-    return refuse(ref, "object-unreadable", `${describe(ref)} can't be read: ${observed.live.why}`);
+  if (observed.live.is === "unknown") return refuseUnread(ref, observed.live.why);
   const live = valueOf(observed.live);
   const isKept = annotationOf(live, Annotation.keptFor) === owner;
   if (live && !isOwnedBy(live, owner) && !isKept && !mayTakeOver)

@@ -7,11 +7,10 @@ import { mergePlain } from "../k8s/merge.js";
 import { isCrd, keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import type { Crd } from "../k8s/types.js";
 import { isApply, isDeletion, type Action } from "../model/action.js";
-import type { IssuedCertificate } from "../model/certificates.js";
 import { seen, valueOf, type LiveState, type Observed } from "../model/live.js";
 import type { ExtensionRecord } from "../model/record.js";
 import { next, type RecordEvent } from "../record/next.js";
-import type { SettledValues } from "./generated.js";
+import type { HopFacts } from "./apply.js";
 
 /** The object as the next hop will find it. */
 function projected(action: Action, observed: Observed): Observed {
@@ -46,15 +45,8 @@ function projected(action: Action, observed: Observed): Observed {
 export class Projection {
   readonly live: Map<string, Observed>;
   readonly actions: Action[] = [];
-  /** Of the hop that is under way, as in `Attempt`. */
-  hop: {
-    resumes?: boolean;
-    certificates: readonly IssuedCertificate[];
-    generated?: SettledValues;
-    retired?: readonly KubeObject[];
-  } = {
-    certificates: [],
-  };
+  /** Of the hop that is under way. */
+  hop: HopFacts = { certificates: [] };
 
   constructor(
     public record: ExtensionRecord,

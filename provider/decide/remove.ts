@@ -1,11 +1,11 @@
-import { dig } from "../common/json.js";
 import { someOf } from "../common/plural.js";
-import { usesClass } from "../k8s/classes.js";
 import { holdsOthersKeys, holdsVolumes, isNamespace, isWorkload, routesToPods, rulesFor } from "../k8s/kinds.js";
 import { otherDeclarer } from "../k8s/managed-fields.js";
 import { describe, gvkOf, isCrd, keyOf, refOf, type KubeObject } from "../k8s/objects.js";
+import { usesClass } from "../k8s/pods.js";
 import { isTrue, type Crd } from "../k8s/types.js";
 import { isDeletion, refuse, type Action, type PatchAction } from "../model/action.js";
+import { holdsOlmCa } from "../model/certificates.js";
 import type { Change } from "../model/change.js";
 import { fencingPatch, isFenced } from "../model/crd-fence.js";
 import { blocker, warning, type Finding } from "../model/findings.js";
@@ -93,9 +93,7 @@ function reasonToKeep(
   if (olmOwner?.is === "present") return `OLM's ${olmOwner.value} owns it too`;
   if (olmOwner?.is === "unknown") return `we can't tell whether OLM owns it too: ${olmOwner.why}`;
   if (csvOwning(live) !== undefined) return `OLM's ${csvOwning(live)} owns it too`;
-  // OLM leaves its own CA in the Secret of a certificate that we have issued since.
-  const isOlmCertificate = dig(live, "data", "olmCAKey") !== undefined;
-  if (entry.fromOlm && holdsOthersKeys(live) && !isOlmCertificate)
+  if (entry.fromOlm && holdsOthersKeys(live) && !holdsOlmCa(live))
     return "it came from OLM, and something else has written to it";
   if (entry.recovered && (holds !== undefined || holdsVolumes(live)) && !isNamespace(live))
     return "the record that said what it was for has been lost";

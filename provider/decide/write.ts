@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from "node:util";
-import { dig } from "../common/json.js";
 import { hasUnknowns } from "../common/unknown.js";
 import { migrationOf } from "../crd/migration.js";
 import { clearingPatch, withEncodedData } from "../k8s/apply-quirks.js";
@@ -7,19 +6,21 @@ import { dataOf } from "../k8s/data-keys.js";
 import { isJob, isWorkload, mayRecreate, rulesFor } from "../k8s/kinds.js";
 import { withManagersRetired } from "../k8s/managed-fields.js";
 import { describe, isCrd, refOf, type KubeObject } from "../k8s/objects.js";
+import type { Binding, Deployment } from "../k8s/types.js";
 import { refuse, type Action, type ApplyAction } from "../model/action.js";
 import { warning } from "../model/findings.js";
 import { valueOf, type Observed } from "../model/live.js";
 import { otherOwners, ownersOf, withOwners } from "../model/marks.js";
 import { displacedBy } from "./rival-fields.js";
+
 /** The changes that can be told to be refused without asking the API server. */
 function immutableChange(live: KubeObject, object: KubeObject): string | undefined {
-  const differs = (...path: string[]): boolean =>
-    dig(object, ...path) !== undefined &&
-    !hasUnknowns(dig(object, ...path)) &&
-    !isDeepStrictEqual(dig(live, ...path), dig(object, ...path));
-  if (isWorkload(object) && !isJob(object) && differs("spec", "selector")) return "its selector can't be changed";
-  return differs("roleRef", "name") || differs("roleRef", "kind") ? "its roleRef can't be changed" : undefined;
+  const differs = (read: (each: Deployment & Partial<Binding>) => unknown): boolean =>
+    read(object) !== undefined && !hasUnknowns(read(object)) && !isDeepStrictEqual(read(live), read(object));
+  if (isWorkload(object) && !isJob(object) && differs(({ spec }) => spec?.selector))
+    return "its selector can't be changed";
+  const isRebound = differs(({ roleRef }) => roleRef?.name) || differs(({ roleRef }) => roleRef?.kind);
+  return isRebound ? "its roleRef can't be changed" : undefined;
 }
 
 export function refuseRecreation(live: KubeObject, because: string): Action {

@@ -3,7 +3,7 @@ import { withEncodedData } from "./apply-quirks.js";
 import type { KubeObject } from "./objects.js";
 
 /** Where a stored Secret or ConfigMap has its keys. No key is in both. */
-export const DATA_FIELDS = ["data", "binaryData"] as const;
+const DATA_FIELDS = ["data", "binaryData"] as const;
 
 /** The values of a Secret or ConfigMap by key, as the API server stores them. */
 export function dataOf(object: KubeObject): Map<string, unknown> {

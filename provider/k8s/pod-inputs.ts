@@ -1,6 +1,6 @@
 import { dig, isObject, objectsAt, textAt } from "../common/json.js";
-import type { KubeObject, ObjectRef } from "./objects.js";
-import { uncheckedContainersOf } from "./pods.js";
+import { keyOf, type KubeObject, type ObjectRef } from "./objects.js";
+import { podOf, uncheckedContainersOf } from "./pods.js";
 
 /** A Secret, ConfigMap or ServiceAccount that a pod reads when it starts. */
 export interface PodInput {
@@ -10,8 +10,9 @@ export interface PodInput {
   readonly keys: readonly string[];
 }
 
+/** In a preview any part of the pod may be unknown, so it isn't read through its type. */
 export function inputsOf(workload: KubeObject): PodInput[] {
-  const pod = dig(workload, "spec", "template", "spec");
+  const pod = podOf(workload)?.spec;
   const containers = uncheckedContainersOf(pod);
   const holders = [
     ...objectsAt(pod, "volumes").flatMap((volume) => [volume, ...objectsAt(volume, "projected", "sources")]),
@@ -37,6 +38,14 @@ export function inputsOf(workload: KubeObject): PodInput[] {
     ...sources("secret", "secretRef", "secretKeyRef").map((source) => input("Secret", source)),
     ...sources("configMap", "configMapRef", "configMapKeyRef").map((source) => input("ConfigMap", source)),
   ];
+}
+
+/** Each object once, with the keys of all its uses. */
+export function distinctInputs(inputs: readonly PodInput[]): PodInput[] {
+  return [...Map.groupBy(inputs, ({ ref }) => keyOf(ref)).values()].map((uses) => ({
+    ...(uses[0] as PodInput),
+    keys: [...new Set(uses.flatMap(({ keys }) => keys))],
+  }));
 }
 
 /** The Secrets and ConfigMaps that Kubernetes supplies, or that `objects` ask of cert-manager or OpenShift. */

@@ -23,6 +23,11 @@ export function permissionsOf(holder: unknown, field = "rules"): Permission[] {
   });
 }
 
+/** Whether a list of an RBAC or admission rule has one of these, or the wildcard. */
+export function namesAny(list: readonly string[] | undefined, ...wanted: string[]): boolean {
+  return ["*", ...wanted].some((each) => list?.includes(each));
+}
+
 /** As RBAC decides it: a wildcard is covered only by a wildcard. */
 export function covers(held: Permission, wanted: Permission): boolean {
   const matches = (have?: string, want?: string): boolean => have === "*" || have === want;

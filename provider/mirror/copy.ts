@@ -1,4 +1,4 @@
-import { allFinished } from "../common/async.js";
+import { allFinished, queueOf, type Queue } from "../common/async.js";
 import { hashFor, matches, type Descriptor } from "../oci/content.js";
 import { sizeText } from "../oci/limits.js";
 import { DamagedError, isSignature, manifestsIn, nameOf, type Artifact, type Manifest, type Target } from "./model.js";
@@ -11,10 +11,8 @@ export interface CopyOptions {
   readonly onProgress: (line: string) => void;
 }
 
-type Limit = <T>(work: () => Promise<T>) => Promise<T>;
-
 /** A manifest doesn't queue behind other images' blobs, as a registry may collect the blobs that nothing refers to yet. */
-type Queues = Readonly<Record<"blobs" | "manifests", Limit>>;
+type Queues = Readonly<Record<"blobs" | "manifests", Queue>>;
 
 /** The last chunk is held back until the digest matches, so that no target ever gets the whole of a damaged blob. */
 async function* checked(chunks: AsyncIterable<Buffer>, blob: Descriptor, image: string): AsyncGenerator<Buffer> {
@@ -111,8 +109,7 @@ export async function copyArtifacts(
   target: Target,
   { parallel, onProgress }: CopyOptions,
 ): Promise<{ copiedBytes: number; totalBytes: number }> {
-  const { default: pLimit } = await import("p-limit");
-  const copier = new Copier(artifacts, target, { blobs: pLimit(parallel), manifests: pLimit(parallel) }, onProgress);
+  const copier = new Copier(artifacts, target, { blobs: queueOf(parallel), manifests: queueOf(parallel) }, onProgress);
   const { images = [], signatures = [] } = Object.groupBy(artifacts, (one) =>
     isSignature(one) ? "signatures" : "images",
   );

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../common/json.js";
-import { refOf, type KubeObject, type ManagedFields, type ObjectRef } from "../k8s/objects.js";
+import { describe, refOf, type KubeObject, type ManagedFields, type ObjectRef } from "../k8s/objects.js";
 import type { Declared } from "./change.js";
 import { blocker, type Finding } from "./findings.js";
 import type { FindingCode } from "./findings-table.js";
@@ -107,6 +107,10 @@ export function provesItsRead(action: Action): boolean {
 
 export function refuse(subject: KubeObject | ObjectRef, code: FindingCode, message: string): Action {
   return { do: "refuse", ref: refOf(subject), findings: [blocker(code, message)] };
+}
+
+export function refuseUnread(ref: ObjectRef, why: string): Action {
+  return refuse(ref, "object-unreadable", `${describe(ref)} can't be read: ${why}`);
 }
 
 export function findingsOf(actions: readonly Action[]): Finding[] {

@@ -2,7 +2,6 @@ import { cloneJson, isObject, objectsAt, type JsonObject } from "../common/json.
 import { routesToPods } from "../k8s/kinds.js";
 import { groupKindOf, isCrd, keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import type { Crd, Secret } from "../k8s/types.js";
-import type { CertificateRequest } from "./certificate-request.js";
 
 /** The parts of an object that have a `caBundle` field. */
 export function caBundleHolders(object: KubeObject): JsonObject[] {
@@ -22,6 +21,7 @@ export function trusting(object: KubeObject, ca: string): KubeObject {
   return copy;
 }
 
+/** In PEM. `ca` may hold several certificates. */
 export interface ServingCertificate {
   readonly certificate: string;
   readonly key: string;
@@ -37,9 +37,15 @@ export function secretRefOf({ secretName, namespace }: CertificateRequest): Obje
   return { apiVersion: "v1", kind: "Secret", name: secretName, namespace };
 }
 
+/** OLM has a name of its own for the CA, and leaves that key in the Secret of a certificate that we have issued since. */
+const OLM_CA = "olmCAKey";
+
+export function holdsOlmCa(secret: Secret): boolean {
+  return secret.data?.[OLM_CA] !== undefined;
+}
+
 export function certificateIn(secret: Secret | undefined): ServingCertificate | undefined {
-  // OLM has a name of its own for the CA.
-  const authority = secret?.data?.["ca.crt"] ? "ca.crt" : "olmCAKey";
+  const authority = secret?.data?.["ca.crt"] ? "ca.crt" : OLM_CA;
   const [certificate, key, ca] = ["tls.crt", "tls.key", authority].map((file) =>
     Buffer.from(secret?.data?.[file] ?? "", "base64").toString(),
   );
@@ -61,4 +67,13 @@ export function withCertificates(object: KubeObject, issued: readonly IssuedCert
   if (own) return { ...object, stringData: { "tls.crt": own.certificate, "tls.key": own.key, "ca.crt": own.ca } };
   const ca = caFor(object, issued);
   return ca === undefined ? object : trusting(object, ca);
+}
+
+/** A serving certificate that we issue ourselves, at apply. */
+export interface CertificateRequest {
+  readonly secretName: string;
+  readonly namespace: string;
+  readonly dnsNames: readonly string[];
+  /** The webhook configurations, CRDs, APIServices and ConfigMaps that must carry its CA. */
+  readonly trustedBy: readonly ObjectRef[];
 }

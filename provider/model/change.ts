@@ -1,7 +1,7 @@
 import { digestOf } from "../common/fingerprint.js";
 import { isDeployment, keyOf, type KubeObject } from "../k8s/objects.js";
 import { inputsOf } from "../k8s/pod-inputs.js";
-import type { CertificateRequest } from "./certificate-request.js";
+import type { CertificateRequest } from "./certificates.js";
 import type { ForceName } from "./findings-table.js";
 import type { GeneratedValue } from "./generated.js";
 import type { ExtensionRecord, RebuiltRecord, Release, RemovalSettings } from "./record.js";
@@ -209,4 +209,17 @@ export function inputsUsedBy(deployment: KubeObject, hop: Hop): Declared[] {
 
 export function targetVersionOf({ hops }: Change): string {
   return hops.at(-1)?.release.version ?? "";
+}
+
+export function objectsIn({ objects }: Pick<Hop, "objects">): KubeObject[] {
+  return objects.map(({ object }) => object);
+}
+
+/** Those of all hops, each once. */
+export function objectsOfChange({ hops }: Change): KubeObject[] {
+  return distinctObjects(hops).map(({ object }) => object);
+}
+
+export function operatorDeploymentsOf(hop: Hop): KubeObject[] {
+  return hop.objects.filter(isOperatorDeployment).map(({ object }) => object);
 }

@@ -54,7 +54,7 @@ export function withDecodedData(object: KubeObject): KubeObject {
 }
 
 /** The counterpart of a list's item: that with its name, else that at its place. */
-export function counterpartIn(list: unknown, item: unknown, at: number): unknown {
+function counterpartIn(list: unknown, item: unknown, at: number): unknown {
   const items: unknown[] = Array.isArray(list) ? list : [];
   const name = textAt(item, "name");
   return name === undefined ? items[at] : (items.find((other) => textAt(other, "name") === name) ?? undefined);

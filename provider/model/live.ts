@@ -1,3 +1,4 @@
+import { messageOf } from "../common/errors.js";
 import { keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 
 /** What a read gave. Unknown is not absent: it is never a reason to delete. */
@@ -45,4 +46,9 @@ export function isSameCluster(a: ClusterId, b: ClusterId): boolean {
 
 export function liveIn({ live }: { readonly live: LiveState }, object: KubeObject | ObjectRef): KubeObject | undefined {
   return valueOf(live.get(keyOf(object))?.live);
+}
+
+/** Any failure of the read is unknown. */
+export function orUnreadable<T>(read: Promise<T | undefined>): Promise<Seen<T>> {
+  return read.then(seen, (error: unknown) => ({ is: "unknown", why: messageOf(error) }));
 }

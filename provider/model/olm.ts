@@ -58,7 +58,7 @@ export function isPaused({ metadata }: KubeObject): boolean {
 }
 
 /** The name of the package's `Operator` object. */
-export function operatorNameOf(marks: OlmMarks): string {
+function operatorNameOf(marks: OlmMarks): string {
   return `${marks.package}.${marks.namespace}`;
 }
 

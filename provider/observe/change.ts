@@ -2,7 +2,7 @@ import { messageOf } from "../common/errors.js";
 import type { DecisionContext } from "../decide/ownership.js";
 import { keyOf, refOf, type KubeObject } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
-import { distinctObjects, type Change, type Declared, type Desired } from "../model/change.js";
+import { objectsOfChange, type Change, type Declared, type Desired } from "../model/change.js";
 import { valueOf, type LiveState } from "../model/live.js";
 import { ownersOf } from "../model/marks.js";
 import { entryFor, type ExtensionRecord } from "../model/record.js";
@@ -29,7 +29,7 @@ export interface ObservedChange {
 /** Reads all that the decisions of a change need. */
 export async function observeChange(context: Omit<ChangeContext, "siblings">): Promise<ObservedChange> {
   const { cluster, change, record } = context;
-  const objects = distinctObjects(change.hops).map(({ object }) => object);
+  const objects = objectsOfChange(change);
   const [declared, desired] = await Promise.all([
     observeAll(objects, (object) => observeForApply(cluster, object)),
     Promise.all(change.hops.flatMap((hop) => hop.objects.map((each) => desiredOf(cluster, each, hop.namespace)))),

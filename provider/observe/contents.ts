@@ -69,10 +69,11 @@ async function listByCrd(cluster: Cluster, api: ApiResource, namespace: string, 
 
 /** The objects that deleting a namespace would take from somebody. */
 export async function namespaceContents(cluster: Cluster, namespace: string): Promise<KubeObject[]> {
-  await pollUntil(deadlineIn(SILENCE_SECONDS), async () =>
-    (await cluster.discovery({ fresh: true })).silentGroups.length === 0 ? true : undefined,
+  const { resources, silentGroups } = await pollUntil(
+    deadlineIn(SILENCE_SECONDS),
+    () => cluster.discovery({ fresh: true }),
+    (discovery) => discovery.silentGroups.length === 0,
   );
-  const { resources, silentGroups } = await cluster.discovery();
   if (silentGroups.length > 0) throw new OlmError(`the server of API group ${silentGroups.join(", ")} doesn't answer`);
   const kinds = listableKinds(resources.filter(({ namespaced }) => namespaced));
   const lists = await Promise.all(
@@ -93,16 +94,11 @@ export async function customResourcesOf(
   crd: KubeObject,
   { metadataOnly = false } = {},
 ): Promise<KubeObject[]> {
-  const { group, names } = (crd as Crd).spec;
   const served = servedVersions(crd);
   const version = served.includes(storageVersion(crd)) ? storageVersion(crd) : served[0];
   if (version === undefined) throw new OlmError("it serves no version");
-  const apiVersion = `${group}/${version}`;
-  return cluster.listAt(
-    { group, version, ...names },
-    { apiVersion, kind: names.kind, metadataOnly },
-    isFenced(crd) ? FENCE_SECONDS : undefined,
-  );
+  const [resource, query] = inVersion(crd, version);
+  return cluster.listAt(resource, { ...query, metadataOnly }, isFenced(crd) ? FENCE_SECONDS : undefined);
 }
 
 /** The metadata of the objects that an operator can reach in these CRDs, but for those that are being deleted. */
@@ -114,4 +110,22 @@ export async function objectsOfCrds(cluster: Cluster, crds: readonly ObjectRef[]
     return isServed ? customResourcesOf(cluster, crd, { metadataOnly: true }) : [];
   });
   return (await Promise.all(lists)).flat().filter(({ metadata }) => !metadata.deletionTimestamp);
+}
+
+/** The arguments with which `listAt` and `pagesAt` read a CRD's objects in one version, or only the one that is named. */
+export function inVersion(crd: KubeObject, version: string, only?: KubeObject): Parameters<Cluster["pagesAt"]> {
+  const { group, names } = (crd as Crd).spec;
+  const { name, namespace } = only?.metadata ?? {};
+  const query: ListQuery = {
+    apiVersion: `${group}/${version}`,
+    kind: names.kind,
+    fieldSelector: name && `metadata.name=${name}${namespace ? `,metadata.namespace=${namespace}` : ""}`,
+  };
+  return [{ group, version, ...names }, query];
+}
+
+/** Reads the first few objects of a CRD in one version, with no second try, to see whether they convert. */
+export function probeVersion(cluster: Cluster, crd: KubeObject, version: string, limit: number): Promise<unknown> {
+  const { group, names } = (crd as Crd).spec;
+  return cluster.send({ path: `/apis/${group}/${version}/${names.plural}`, query: { limit: `${limit}` }, probe: true });
 }

@@ -1,22 +1,10 @@
 import { storageVersion } from "../crd/crd.js";
 import { pathsMissingFrom, pathsNotMoved, type Loss } from "../crd/losses.js";
 import { refOf, type KubeObject } from "../k8s/objects.js";
-import type { Crd } from "../k8s/types.js";
-import type { Cluster, ListQuery } from "../kube/cluster.js";
+import type { Cluster } from "../kube/cluster.js";
 import { hasCode, isWebhookDown } from "../kube/errors.js";
 import type { Migration } from "../model/migration.js";
-
-/** The arguments with which `listAt` and `pagesAt` read a CRD's objects in one version, or only the one that is named. */
-export function inVersion(crd: KubeObject, version: string, only?: KubeObject): Parameters<Cluster["pagesAt"]> {
-  const { group, names } = (crd as Crd).spec;
-  const { name, namespace } = only?.metadata ?? {};
-  const query: ListQuery = {
-    apiVersion: `${group}/${version}`,
-    kind: names.kind,
-    fieldSelector: name && `metadata.name=${name}${namespace ? `,metadata.namespace=${namespace}` : ""}`,
-  };
-  return [{ group, version, ...names }, query];
-}
+import { inVersion, probeVersion } from "./contents.js";
 
 /**
  * Whether the conversion webhook is down and every object reads as `to` all the same, which proves that each is stored
@@ -26,11 +14,7 @@ export async function isAlreadyMigrated(cluster: Cluster, migration: Migration):
   const { bridge, converter, to } = migration;
   const [source] = migration.sources;
   if (converter !== "webhook" || source === undefined) return false;
-  const { group, names } = (bridge as Crd).spec;
-  const isDown = (): Promise<boolean> =>
-    cluster
-      .send({ path: `/apis/${group}/${source}/${names.plural}`, query: { limit: "1" }, probe: true })
-      .then(() => false, isWebhookDown);
+  const isDown = (): Promise<boolean> => probeVersion(cluster, bridge, source, 1).then(() => false, isWebhookDown);
   if (!(await isDown())) return false;
   await cluster.listAt(...inVersion(bridge, to));
   return isDown();

@@ -1,5 +1,7 @@
 import type { ContainerStatus, Event } from "kubernetes-types/core/v1.js";
+import { cached } from "../common/cached.js";
 import { describe, type KubeObject } from "../k8s/objects.js";
+import { containerStatusesOf } from "../k8s/pods.js";
 import { conditionOf, isTrue, type Pod, type Typed } from "../k8s/types.js";
 import type { Cluster } from "../kube/cluster.js";
 import { secretInReach, type HoldsSecret } from "./secret-reach.js";
@@ -31,11 +33,8 @@ export type RestartCounter = (pod: KubeObject, status: ContainerStatus) => numbe
 
 export function restartCounter(): RestartCounter {
   const firstSeen = new Map<string, number>();
-  return (pod, status) => {
-    const key = `${pod.metadata.uid}/${status.name}`;
-    if (!firstSeen.has(key)) firstSeen.set(key, status.restartCount);
-    return status.restartCount - (firstSeen.get(key) ?? 0);
-  };
+  return (pod, { name, restartCount }) =>
+    restartCount - cached(firstSeen, `${pod.metadata.uid}/${name}`, () => restartCount);
 }
 
 function containerTrouble(pod: KubeObject, status: ContainerStatus, restartsSeen: RestartCounter): Trouble | undefined {
@@ -51,12 +50,7 @@ function containerTrouble(pod: KubeObject, status: ContainerStatus, restartsSeen
       reason === "SignatureValidationFailed" ||
       PULL_REFUSALS.test(message) ||
       (/^Back-off pulling image "[^"]*"$/.test(message) && "perhaps");
-    return {
-      pod,
-      hopeless,
-      stuck,
-      text: `${subject}, can't pull ${status.image}: ${reason}: ${message}. ${fix}.`,
-    };
+    return { pod, hopeless, stuck, text: `${subject}, can't pull ${status.image}: ${reason}: ${message}. ${fix}.` };
   }
   const current = status.state?.terminated;
   const ended = current ?? status.lastState?.terminated;
@@ -95,8 +89,7 @@ export function troubleOf(pods: readonly Pod[], restartsSeen: RestartCounter): T
       const scheduled = conditionOf(pod, "PodScheduled");
       if (scheduled?.status === "False")
         return [{ pod, hopeless: false, text: `${describe(pod)} can't be scheduled: ${String(scheduled.message)}` }];
-      const statuses = [...(pod.status?.initContainerStatuses ?? []), ...(pod.status?.containerStatuses ?? [])];
-      return statuses.flatMap((status) => containerTrouble(pod, status, restartsSeen) ?? []);
+      return containerStatusesOf(pod).flatMap((status) => containerTrouble(pod, status, restartsSeen) ?? []);
     });
   return troubles.find(({ hopeless }) => hopeless) ?? troubles.find(({ stuck }) => stuck) ?? troubles[0];
 }

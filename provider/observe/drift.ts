@@ -1,14 +1,15 @@
 // A preview finds missing objects with one metadata list per kind, shared by the extensions of a run, and asks by name
 // for whatever a list lacks. So a list that is forbidden or cut short costs requests, and never makes an object
 // missing. For edits, the record keeps only a digest of each object's managed-field set.
+import { isObject, parseQuietly } from "../common/json.js";
+import { someOf } from "../common/plural.js";
 import { isWorkload } from "../k8s/kinds.js";
-import { pullSecretsOf } from "../k8s/managed-fields.js";
+import { FIELD_MANAGER, isOurApply, pullSecretsOf } from "../k8s/managed-fields.js";
 import { describe, type KubeObject } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { Annotation, annotationOf, isOwnedBy, otherOwners } from "../model/marks.js";
 import { lastingEntries, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
 import { fieldsDigest, hasRecordedFields } from "../model/recorded-fields.js";
-import { editsOf } from "./edits.js";
 import { isAutoscaled } from "./workloads.js";
 
 export type Drift = "deleted" | "edited";
@@ -68,4 +69,27 @@ export function driftLines(
   return Object.entries(drift).map(
     ([object, how]) => `${object} was ${how}${edits[object]?.length ? ` (${edits[object].join("; ")})` : ""}`,
   );
+}
+
+/** The paths of a FieldsV1 tree. The key of a list's item may be a secret, so it is named only on request. */
+function pathsIn(tree: unknown, path: string, namesItems: boolean): string[] {
+  const inner = Object.entries(isObject(tree) ? tree : {}).filter(([name]) => name !== ".");
+  if (inner.length === 0) return [path.slice(1)];
+  return inner.flatMap(([name, fields]) => {
+    if (name.startsWith("f:")) return pathsIn(fields, `${path}.${name.slice(2)}`, namesItems);
+    const key = parseQuietly(name.slice(2));
+    const label = namesItems ? (isObject(key) ? Object.values(key) : [key]).map(String).join(" ") : "*";
+    return pathsIn(fields, `${path}[${label}]`, namesItems);
+  });
+}
+
+/** Who has written which fields since our last apply, as `kubectl-edit wrote spec.replicas`. A removal leaves no trace. */
+export function editsOf({ metadata: { managedFields = [] } }: KubeObject, { holdsSecret = false } = {}): string[] {
+  const applied = managedFields.find(isOurApply)?.time ?? "";
+  return managedFields.flatMap(({ manager = "somebody", subresource, time, fieldsV1 }) => {
+    // A write through the scale subresource has no time.
+    if (manager === FIELD_MANAGER || subresource === "status" || (time !== undefined && time < applied)) return [];
+    const paths = [...new Set(pathsIn(fieldsV1, "", !holdsSecret))].filter(Boolean);
+    return paths.length > 0 ? [`${manager} wrote ${someOf(paths, 5)}`] : [];
+  });
 }

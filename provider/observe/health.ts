@@ -5,10 +5,10 @@ import type { Deployment } from "../k8s/types.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
 import { warning, type Finding } from "../model/findings.js";
-import { valueOf } from "../model/live.js";
+import { orUnreadable, valueOf } from "../model/live.js";
 import { lastingEntries, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
 import { isEdited } from "./drift.js";
-import { MetadataCache, orUnreadable } from "./metadata-cache.js";
+import { MetadataCache } from "./metadata-cache.js";
 import { diagnose, diagnosisText, type Diagnosis } from "./object-health.js";
 
 export interface ExtensionHealth {

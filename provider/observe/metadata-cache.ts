@@ -1,18 +1,13 @@
 import { cached } from "../common/cached.js";
-import { messageOf } from "../common/errors.js";
 import { groupKindOf, keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
-import { seen, type Seen } from "../model/live.js";
+import { orUnreadable, seen, type Seen } from "../model/live.js";
 import type { ExtensionRecord } from "../model/record.js";
 
 /** Below this many objects of a kind, asking for each is cheaper than a list. */
 const WORTH_A_LIST = 8;
 /** A large cluster may hold any number of Secrets, say, of which few are ours. */
 const LONGEST_LIST = 2000;
-
-export function orUnreadable<T>(read: Promise<T | undefined>): Promise<Seen<T>> {
-  return read.then(seen, (error: unknown) => ({ is: "unknown", why: messageOf(error) }));
-}
 
 /**
  * Finds the objects of many extensions with one metadata list per kind. What a list lacks is asked for by name, so a

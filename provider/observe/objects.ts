@@ -1,13 +1,12 @@
 import { once } from "../common/async.js";
-import { messageOf } from "../common/errors.js";
 import { textAt } from "../common/json.js";
-import { usesClass } from "../k8s/classes.js";
 import { isNamespace, isWorkload, rulesFor } from "../k8s/kinds.js";
 import { groupKindOf, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import { usesClass } from "../k8s/pods.js";
 import { isTrue, type Deployment } from "../k8s/types.js";
 import type { Cluster } from "../kube/cluster.js";
 import { hasCode } from "../kube/errors.js";
-import { seen, valueOf, type LiveState, type Observed, type Seen } from "../model/live.js";
+import { orUnreadable, seen, valueOf, type LiveState, type Observed, type Seen } from "../model/live.js";
 import { annotationOf } from "../model/marks.js";
 import { customResourcesOf, namespaceContents } from "./contents.js";
 import { olmInstallations } from "./olm.js";
@@ -21,12 +20,8 @@ export function orUnknown<T>(read: Promise<T | undefined>): Promise<Seen<T>> {
   });
 }
 
-export async function observeObject(
-  cluster: Cluster,
-  ref: ObjectRef,
-  { metadataOnly = false } = {},
-): Promise<Observed> {
-  return { live: await orUnknown(cluster.get(ref, { metadataOnly })) };
+export async function observeObject(cluster: Cluster, ref: ObjectRef): Promise<Observed> {
+  return { live: await orUnknown(cluster.get(ref)) };
 }
 
 /** Before `object` is applied. With `presumed`, the object itself isn't read. */
@@ -64,10 +59,6 @@ function contentsOf(cluster: Cluster, live: KubeObject): Promise<KubeObject[]> |
   return isTrue(live, "Established") ? customResourcesOf(cluster, live, { metadataOnly: true }) : Promise.resolve([]);
 }
 
-function failureAsUnknown<T>(read: Promise<T | undefined> | undefined): Promise<Seen<T>> | undefined {
-  return read?.then(seen, (error: unknown) => ({ is: "unknown", why: messageOf(error) }));
-}
-
 /** Observes objects before their removal. What a live OLM has is read once for all of them. */
 export function removalObserver(cluster: Cluster): (ref: ObjectRef, presumed?: Seen<KubeObject>) => Promise<Observed> {
   const olm = once(() => olmInstallations(cluster));
@@ -77,18 +68,15 @@ export function removalObserver(cluster: Cluster): (ref: ObjectRef, presumed?: S
     const live = presumed ?? (await observeObject(cluster, ref)).live;
     const object = valueOf(live);
     if (!object || object.metadata.deletionTimestamp) return { live };
-    const olmOwner = isCrd(ref) ? await failureAsUnknown(olmOwnerOf(ref.name)) : undefined;
-    return { live, olmOwner, contents: await failureAsUnknown(contentsOf(cluster, object)) };
+    const olmOwner = isCrd(ref) ? await orUnreadable(olmOwnerOf(ref.name)) : undefined;
+    const contents = contentsOf(cluster, object);
+    return { live, olmOwner, contents: contents && (await orUnreadable(contents)) };
   };
 }
 
 /** For a read that is made before its turn, at which a failure shows. */
 export function observeAhead(cluster: Cluster, refs: readonly ObjectRef[]): Promise<LiveState> {
-  return observeAll(refs, (ref) =>
-    observeObject(cluster, ref).catch((error: unknown): Observed => ({
-      live: { is: "unknown", why: messageOf(error) },
-    })),
-  );
+  return observeAll(refs, async (ref) => ({ live: await orUnreadable(cluster.get(ref)) }));
 }
 
 export async function observeAll<T extends KubeObject | ObjectRef>(

@@ -1,4 +1,4 @@
-import { dig, objectsAt, textAt } from "../common/json.js";
+import { dig, objectsAt, parseQuietly, textAt } from "../common/json.js";
 import { describe, type KubeObject } from "../k8s/objects.js";
 import type { Cluster, ListQuery } from "../kube/cluster.js";
 import { FROM_OLM, isPaused, originOf } from "../model/olm.js";
@@ -31,12 +31,8 @@ export async function listIfServed(
 }
 
 function declaredProperties(csv: KubeObject): Property[] {
-  try {
-    const parsed: unknown = JSON.parse(csv.metadata.annotations?.["operatorframework.io/properties"] ?? "{}");
-    return objectsAt(parsed, "properties").map(({ type, value }) => ({ type: String(type), value }));
-  } catch {
-    return [];
-  }
+  const parsed = parseQuietly(csv.metadata.annotations?.["operatorframework.io/properties"] ?? "{}");
+  return objectsAt(parsed, "properties").map(({ type, value }) => ({ type: String(type), value }));
 }
 
 export function packageOfCsv(csv: KubeObject, subscriptions: readonly KubeObject[]): string {
@@ -44,13 +40,10 @@ export function packageOfCsv(csv: KubeObject, subscriptions: readonly KubeObject
   const subscription = subscriptions.find(
     (item) => item.metadata.namespace === namespace && textAt(item, "status", "installedCSV") === name,
   );
+  const declared = declaredProperties(csv).find(({ type }) => type === "olm.package");
   return (
     labels[FROM_OLM] ??
-    textAt(
-      declaredProperties(csv).find(({ type }) => type === "olm.package"),
-      "value",
-      "packageName",
-    ) ??
+    textAt(declared?.value, "packageName") ??
     textAt(subscription, "spec", "name") ??
     Object.keys(labels)
       .map((label) => /^operators\.coreos\.com\/([^.]+)\./.exec(label)?.[1])

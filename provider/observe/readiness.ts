@@ -1,10 +1,10 @@
 import { messageOf } from "../common/errors.js";
-import { dig, objectsAt, textAt } from "../common/json.js";
+import { dig, objectsAt } from "../common/json.js";
 import { fields, inTurn, oneOf, rule, seconds, text } from "../common/shape.js";
 import { conditionText } from "../k8s/health.js";
 import { describe, isDeployment, type KubeObject } from "../k8s/objects.js";
-import { uncheckedContainersOf } from "../k8s/pods.js";
-import { isTrue } from "../k8s/types.js";
+import { containersOf } from "../k8s/pods.js";
+import { isTrue, type Deployment, type Pod } from "../k8s/types.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ApiError, hasCode } from "../kube/errors.js";
 import type { ReadinessSignals } from "../model/change.js";
@@ -58,15 +58,15 @@ function isOfInstalledBundle({ prerequisite, fresh, state }: InventoryEntry): bo
   return !prerequisite && !fresh && state === "Ready";
 }
 
-export function operatorDeployments(cluster: Cluster, record: ExtensionRecord): Promise<(KubeObject | undefined)[]> {
+export function operatorDeployments(cluster: Cluster, record: ExtensionRecord): Promise<(Deployment | undefined)[]> {
   const entries = record.inventory.filter((entry) => isDeployment(entry) && isOfInstalledBundle(entry));
   return Promise.all(entries.map((entry) => cluster.get(entry)));
 }
 
-function portOf(pod: KubeObject, port: number | string): unknown {
-  const ports = uncheckedContainersOf(pod.spec).flatMap((container) => objectsAt(container, "ports"));
-  return ports.find(({ name, containerPort }) => name === port || String(containerPort) === String(port))
-    ?.containerPort;
+function portOf(pod: Pod, port: number | string): number | undefined {
+  return containersOf(pod.spec)
+    .flatMap(({ ports = [] }) => ports)
+    .find(({ name, containerPort }) => name === port || String(containerPort) === String(port))?.containerPort;
 }
 
 async function askHttp(
@@ -78,7 +78,7 @@ async function askHttp(
   const declaring = pods.filter((pod) => portOf(pod, http.port) !== undefined);
   const answers = (declaring.length > 0 ? declaring : pods).map(async (pod) => {
     const { namespace, name } = pod.metadata;
-    const target = `${http.scheme ?? "http"}:${name}:${Number(portOf(pod, http.port)) || http.port}`;
+    const target = `${http.scheme ?? "http"}:${name}:${portOf(pod, http.port) ?? http.port}`;
     try {
       await cluster.send({
         path: `/api/v1/namespaces/${namespace}/pods/${target}/proxy/${http.path.replace(/^\//, "")}`,
@@ -107,11 +107,11 @@ async function askPods(
   const deployments = (await operatorDeployments(cluster, record)).filter((deployment) => deployment !== undefined);
   const podsByDeployment = await Promise.all(deployments.map((deployment) => podsOf(cluster, deployment)));
   // An evicted pod stays listed, and will never answer again.
-  const pods = podsByDeployment.flat().filter((pod) => textAt(pod, "status", "phase") !== "Failed");
+  const pods = podsByDeployment.flat().filter((pod) => pod.status?.phase !== "Failed");
   const anyReady = (some: readonly KubeObject[] = []): boolean => some.some((pod) => isTrue(pod, "Ready"));
   if (!anyReady(pods)) return ["the operator has no ready pod"];
   const down = deployments.filter(
-    (deployment, index) => dig(deployment, "spec", "replicas") !== 0 && !anyReady(podsByDeployment[index]),
+    (deployment, index) => deployment.spec?.replicas !== 0 && !anyReady(podsByDeployment[index]),
   );
   if (down.length > 0) return down.map((deployment) => `${describe(deployment)} has no ready pod`);
   const annotated = pods.flatMap((pod) => {

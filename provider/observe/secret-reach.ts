@@ -1,8 +1,7 @@
-import type { RoleBinding } from "kubernetes-types/rbac/v1.js";
-import { objectsAt, textsAt } from "../common/json.js";
 import { apiVersionOf, describe, RBAC, type KubeObject } from "../k8s/objects.js";
 import { inputsOf } from "../k8s/pod-inputs.js";
-import type { Pod } from "../k8s/types.js";
+import { namesAny } from "../k8s/rbac.js";
+import type { Binding, Pod, Role } from "../k8s/types.js";
 import type { Cluster } from "../kube/cluster.js";
 import type { ApiResource } from "../kube/discovery.js";
 import { isOperand } from "../model/operand-mark.js";
@@ -18,7 +17,7 @@ async function readableKinds(cluster: Cluster, { metadata, spec }: Pod): Promise
   const asUser = `system:serviceaccount:${metadata.namespace}:${account}`;
   const groups = ["system:authenticated", "system:serviceaccounts", `system:serviceaccounts:${metadata.namespace}`];
   const lists = ["ClusterRoleBinding", "RoleBinding"].map((kind) => cluster.list({ apiVersion: RBAC_V1, kind }));
-  const bindings = ((await Promise.all(lists)).flat() as (KubeObject & RoleBinding)[]).filter((binding) =>
+  const bindings = ((await Promise.all(lists)).flat() as Binding[]).filter((binding) =>
     binding.subjects?.some(({ kind, name, namespace = binding.metadata.namespace }) =>
       kind === "ServiceAccount"
         ? name === account && namespace === metadata.namespace
@@ -30,22 +29,22 @@ async function readableKinds(cluster: Cluster, { metadata, spec }: Pod): Promise
       cluster.get({ apiVersion: RBAC_V1, kind, name, namespace }),
     ),
   );
-  const rules = roles.flatMap((role) => objectsAt(role, "rules"));
-  const has = (rule: unknown, field: string, ...wanted: string[]): boolean =>
-    textsAt(rule, field).some((item) => item === "*" || wanted.includes(item));
+  const rules = (roles as (Role | undefined)[]).flatMap((role) => role?.rules ?? []);
   return (await cluster.discovery({ fresh: true })).resources.filter(
     ({ group, plural, verbs }) =>
       verbs.includes("list") &&
       rules.some(
         (rule) =>
-          has(rule, "verbs", "get", "list", "watch") && has(rule, "apiGroups", group) && has(rule, "resources", plural),
+          namesAny(rule.verbs, "get", "list", "watch") &&
+          namesAny(rule.apiGroups, group) &&
+          namesAny(rule.resources, plural),
       ),
   );
 }
 
 async function reachOf(cluster: Cluster, pod: Pod, holdsSecret: HoldsSecret): Promise<string | undefined> {
   const spec = { ...pod.spec, imagePullSecrets: undefined };
-  for (const { ref } of inputsOf({ ...pod, spec: { template: { spec } } })) {
+  for (const { ref } of inputsOf({ ...pod, spec })) {
     const map = ref.kind === "ConfigMap" ? await cluster.get(ref) : undefined;
     if (ref.kind === "Secret" || (map && (isOperand(map) || holdsSecret(map)))) return `it reads ${describe(ref)}`;
   }

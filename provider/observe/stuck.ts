@@ -1,10 +1,11 @@
-import { objectsAt, textAt } from "../common/json.js";
-import { describe, isBuiltIn, isDeployment, keyOf, type KubeObject } from "../k8s/objects.js";
-import { inputsOf, issuedNames, type PodInput } from "../k8s/pod-inputs.js";
-import { uncheckedContainersOf } from "../k8s/pods.js";
-import { conditionOf, isTrue, type Pod } from "../k8s/types.js";
+import type { Event } from "kubernetes-types/core/v1.js";
+import { textAt } from "../common/json.js";
+import { describe, isBuiltIn, isDeployment, type KubeObject } from "../k8s/objects.js";
+import { distinctInputs, inputsOf, issuedNames, type PodInput } from "../k8s/pod-inputs.js";
+import { containersOf, containerStatusesOf } from "../k8s/pods.js";
+import { conditionOf, isTrue, type Pod, type Typed } from "../k8s/types.js";
 import type { Cluster } from "../kube/cluster.js";
-import { orUnreadable } from "./metadata-cache.js";
+import { orUnreadable } from "../model/live.js";
 import { replicaSetsOf } from "./workloads.js";
 
 /** Why the API server refuses a workload's new pods. A Deployment's own condition may be an older revision's. */
@@ -16,24 +17,23 @@ export async function refusalOf(cluster: Cluster, workload: KubeObject): Promise
   }
   // The other kinds tell of it only in events.
   const fieldSelector = `involvedObject.uid=${uid},reason=FailedCreate`;
-  const events = await cluster.list({ apiVersion: "v1", kind: "Event", namespace, fieldSelector }).catch(() => []);
-  return textAt(events.at(-1), "message");
+  const events: Typed<Partial<Event>>[] = await cluster
+    .list({ apiVersion: "v1", kind: "Event", namespace, fieldSelector })
+    .catch(() => []);
+  return events.at(-1)?.message;
 }
 
 /** What the kubelet needs before it takes the pod any further. An init container may yet create what a later one reads. */
 function awaitedInputs(pod: Pod): PodInput[] {
-  const { initContainerStatuses = [], containerStatuses = [], phase } = pod.status ?? {};
-  if (phase !== "Pending") return [];
-  const statuses = [...initContainerStatuses, ...containerStatuses];
-  const all = uncheckedContainersOf(pod.spec);
+  if (pod.status?.phase !== "Pending") return [];
+  const statuses = containerStatusesOf(pod);
+  const all = containersOf(pod.spec);
   const containers = all.filter(({ name }) =>
     statuses.some((status) => status.name === name && status.state?.waiting?.reason === "CreateContainerConfigError"),
   );
-  const mounts = statuses.every(({ state }) => state?.waiting)
-    ? all.flatMap((each) => objectsAt(each, "volumeMounts"))
-    : [];
+  const mounts = statuses.every(({ state }) => state?.waiting) ? all.flatMap((each) => each.volumeMounts ?? []) : [];
   const volumes = pod.spec?.volumes?.filter((volume) => mounts.some(({ name }) => name === volume.name));
-  return inputsOf({ ...pod, spec: { template: { spec: { containers, volumes } } } }).filter(({ required }) => required);
+  return inputsOf({ ...pod, spec: { containers, volumes } }).filter(({ required }) => required);
 }
 
 /** A prerequisite such as an ExternalSecret or a SealedSecret has a controller make the Secret. */
@@ -66,15 +66,10 @@ async function lackOf(cluster: Cluster, { ref, keys }: PodInput): Promise<string
 async function missingInputsOf(cluster: Cluster, pod: Pod, declared: readonly KubeObject[]): Promise<string[]> {
   const coming = [...issuedNames(declared), ...declared.flatMap(derivedNames)];
   const awaited = awaitedInputs(pod).filter(({ ref }) => !coming.includes(ref.name));
-  const lacks = await Promise.all(
-    [...Map.groupBy(awaited, ({ ref }) => keyOf(ref)).values()].map(async (uses) => {
-      const { ref } = uses[0] as PodInput;
-      const text = await lackOf(cluster, { ref, required: true, keys: [...new Set(uses.flatMap(({ keys }) => keys))] });
-      return text ? [{ ref, text }] : [];
-    }),
-  ).then((found) => found.flat());
+  const looks = distinctInputs(awaited).map(async (input) => ({ ...input.ref, text: await lackOf(cluster, input) }));
+  const lacks = (await Promise.all(looks)).filter(({ text }) => text);
   const issued = lacks.length > 0 ? issuedNames(await issuersIn(cluster, pod.metadata.namespace)) : [];
-  return lacks.filter(({ ref }) => !issued.includes(ref.name)).map(({ text }) => text);
+  return lacks.flatMap(({ name, text }) => (text && !issued.includes(name) ? text : []));
 }
 
 /** What keeps a workload's pods from starting until somebody acts, and what to do about it. */

@@ -1,15 +1,17 @@
 import type { RuleWithOperations } from "kubernetes-types/admissionregistration/v1.js";
 import { messageOf } from "../common/errors.js";
-import { isObject, textAt } from "../common/json.js";
+import { objectsAt, parseQuietly } from "../common/json.js";
 import { storageVersion } from "../crd/crd.js";
 import { hasConversionWebhook } from "../k8s/apply-quirks.js";
-import { apiVersionOf, describe, isCrd, isDeployment, type KubeObject } from "../k8s/objects.js";
-import type { Crd, Deployment, WebhookConfiguration } from "../k8s/types.js";
+import { apiVersionOf, describe, isCrd, type KubeObject } from "../k8s/objects.js";
+import { podOf } from "../k8s/pods.js";
+import { namesAny } from "../k8s/rbac.js";
+import type { Crd, WebhookConfiguration } from "../k8s/types.js";
 import type { Cluster } from "../kube/cluster.js";
 import { rootOf, type ApiResource } from "../kube/discovery.js";
 import { isWebhookDown } from "../kube/errors.js";
 import type { ApiRequest } from "../kube/transport.js";
-import type { Hop } from "../model/change.js";
+import { operatorDeploymentsOf, type Hop } from "../model/change.js";
 
 type Rule = RuleWithOperations & { readonly resources?: string[] };
 
@@ -32,13 +34,11 @@ export interface WebhookRoute {
 }
 
 function covers(rule: Rule, { group, version, plural, verbs }: ApiResource): boolean {
-  const has = (list: string[] = [], ...wanted: string[]): boolean =>
-    ["*", ...wanted].some((each) => list.includes(each));
   return (
-    has(rule.apiGroups, group) &&
-    has(rule.apiVersions, version) &&
-    has(rule.resources, plural, "*/*") &&
-    has(rule.operations, "CREATE", "UPDATE") &&
+    namesAny(rule.apiGroups, group) &&
+    namesAny(rule.apiVersions, version) &&
+    namesAny(rule.resources, plural, "*/*") &&
+    namesAny(rule.operations, "CREATE", "UPDATE") &&
     verbs.includes("create")
   );
 }
@@ -77,15 +77,11 @@ export function webhookRoutes(hop: Hop, resources: readonly ApiResource[]): Webh
 
 /** The bundle's example of the kind, which its pods carry. A validating webhook only sees what fits the schema. */
 function exampleOf(hop: Hop, resource: ApiResource): object | undefined {
-  const deployment = hop.objects.find(({ object, prerequisite }) => isDeployment(object) && !prerequisite)?.object;
-  try {
-    const text = (deployment as Deployment).spec?.template.metadata?.annotations?.["alm-examples"];
-    return (JSON.parse(text ?? "[]") as unknown[])
-      .filter(isObject)
-      .find(({ kind, apiVersion }) => kind === resource.kind && apiVersion === apiVersionOf(resource));
-  } catch {
-    return undefined;
-  }
+  const [deployment] = operatorDeploymentsOf(hop);
+  const text = deployment && podOf(deployment)?.metadata?.annotations?.["alm-examples"];
+  return objectsAt(parseQuietly(text ?? "[]")).find(
+    ({ kind, apiVersion }) => kind === resource.kind && apiVersion === apiVersionOf(resource),
+  );
 }
 
 /** A list, and dry runs of a create and of an update that changes nothing. Only the bundle's own kinds are read. */
@@ -105,7 +101,7 @@ async function requestsFor(cluster: Cluster, hop: Hop, { resource, source }: Web
   const page = await cluster.send({ path: stored, query: { limit: "1" }, probe: true }).catch(() => undefined);
   const [existing] = (page as { items?: KubeObject[] } | undefined)?.items ?? [];
   if (!existing) return requests;
-  const path = `${pathIn(textAt(existing, "metadata", "namespace"))}/${encodeURIComponent(existing.metadata.name)}`;
+  const path = `${pathIn(existing.metadata.namespace)}/${encodeURIComponent(existing.metadata.name)}`;
   return [...requests, { method: "PATCH", path, query, body: {}, contentType: "application/merge-patch+json" }];
 }
 

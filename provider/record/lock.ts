@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { deadlineIn, oneAtATime, pollUntil } from "../common/async.js";
+import { deadlineIn, pollUntil, queueOf } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { canonicalJson } from "../common/json.js";
 import { hasDied, machineId } from "../common/processes.js";
@@ -21,7 +21,7 @@ export class LostLockError extends OlmError {}
 export class LockedRecord {
   private readonly holder = randomUUID();
   private readonly machine = machineId();
-  private readonly inTurn = oneAtATime();
+  private readonly inTurn = queueOf(1);
   private renewedAt = 0;
   private open = true;
   /** As the cluster has it. */

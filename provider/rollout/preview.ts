@@ -1,16 +1,15 @@
 import { Projection } from "../decide/projection.js";
 import { Cluster } from "../kube/cluster.js";
 import { adoptedBy, type Action } from "../model/action.js";
-import { distinctObjects } from "../model/change.js";
+import { objectsOfChange } from "../model/change.js";
 import { liveIn, valueOf } from "../model/live.js";
 import { Annotation, annotationOf } from "../model/marks.js";
-import { isHalfAdopted, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
+import { isHalfAdopted, type ExtensionRecord } from "../model/record.js";
 import { observeChange, type ChangeContext, type ObservedChange } from "../observe/change.js";
 import { observeAll, orUnknown, removalObserver } from "../observe/objects.js";
 import { newRecord } from "../record/next.js";
 import type { ChangeState, PreviewedStep, Step } from "../steps/step.js";
-import type { FormerOwners, TakeoverSurvey } from "../takeover/former.js";
-import { observeAdoption } from "../takeover/observe.js";
+import { observeAdoption, type FormerOwners, type TakeoverSurvey } from "../takeover/observe.js";
 import { observeOlmHoldings } from "../takeover/olm/observe.js";
 import { removalScript, scriptOf } from "./script.js";
 
@@ -34,27 +33,22 @@ export function surveyOf(state: ChangeState & FormerOwners): TakeoverSurvey {
 export async function surveyChange(context: ChangeContext, observed?: ObservedChange): Promise<TakeoverSurvey> {
   const { cluster, change, record } = context;
   const state = { ...context, ...(observed ?? (await observeChange(context))) };
-  const present = distinctObjects(change.hops).flatMap(({ object }) => liveIn(state, object) ?? []);
+  const present = objectsOfChange(change).flatMap((object) => liveIn(state, object) ?? []);
   const first = surveyOf({ ...state, olm: await observeOlmHoldings(cluster, change, record, present) });
   const adoption = await orUnknown(observeAdoption(cluster, change, record, adoptedBy(first.actions)));
   return valueOf(adoption)?.releases.length ? surveyOf({ ...first, adoption }) : { ...first, adoption };
 }
 
-/** What removing an extension would do now, to those of its objects that `only` picks. */
-export async function plannedRemoval(
-  cluster: Cluster,
-  record: ExtensionRecord,
-  only: (entry: InventoryEntry) => boolean = () => true,
-): Promise<Action[]> {
-  const entries = record.inventory.filter(only);
-  const live = await observeAll(entries, removalObserver(cluster));
+/** What removing an extension would do now. */
+export async function plannedRemoval(cluster: Cluster, record: ExtensionRecord): Promise<Action[]> {
+  const live = await observeAll(record.inventory, removalObserver(cluster));
   // Pulumi deletes the stack's operands first, unless they are retained.
   const operands = [...live.values()]
     .flatMap(({ contents }) => valueOf(contents) ?? [])
     .filter((object) => annotationOf(object, Annotation.operandStack) === record.owner)
     .filter((object) => !annotationOf(object, Annotation.operandRetained));
   const leavesBehind = isHalfAdopted(record) ? "an adopted operator" : record.leavesBehind;
-  const projection = new Projection({ ...record, inventory: entries, leavesBehind }, live);
+  const projection = new Projection({ ...record, leavesBehind }, live);
   previewScript(removalScript(record, { leavingOperands: operands }), projection);
   return projection.actions;
 }

@@ -18,8 +18,8 @@ import { remove } from "../steps/remove.js";
 import { awaitLastRun, awaitResources, noteReadyResources } from "../steps/resources-ready.js";
 import type { ChangeState, Step } from "../steps/step.js";
 import { verify } from "../steps/verify.js";
-import type { FormerOwners } from "../takeover/former.js";
 import { noteReleases, retireRelease } from "../takeover/helm/steps.js";
+import type { FormerOwners } from "../takeover/observe.js";
 import { takeOverFromOlm } from "../takeover/olm/steps.js";
 
 function stepsOf(state: ChangeState, hop: Hop, olm: OlmHoldings | undefined): Step[] {

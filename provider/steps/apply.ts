@@ -14,12 +14,11 @@ import type { Typed } from "../k8s/types.js";
 import { ApiError } from "../kube/errors.js";
 import { droppedFieldWarning } from "../kube/unknown-fields.js";
 import { needsWaiting } from "../model/action.js";
-import { distinctObjects, mayDropField, type Declared, type Desired, type Hop } from "../model/change.js";
+import { mayDropField, objectsOfChange, type Declared, type Desired, type Hop } from "../model/change.js";
 import { warning } from "../model/findings.js";
-import { liveIn, seen } from "../model/live.js";
+import { liveIn, orUnreadable, seen } from "../model/live.js";
 import { entryFor } from "../model/record.js";
 import { desiredOf, refersToCluster } from "../observe/desired.js";
-import { orUnreadable } from "../observe/metadata-cache.js";
 import { observeForApply } from "../observe/objects.js";
 import { grantNeeds, migrationNeeds, need, type Need, type Needs } from "./needs.js";
 import { attemptOf, type Attempt, type ChangeState, type NeedsContext, type Step } from "./step.js";
@@ -28,8 +27,7 @@ type Applied = Attempt["applied"][number];
 
 async function applyOne(state: ChangeState, run: Run, attempt: Attempt, declared: Declared): Promise<Applied> {
   const { cluster, reporter, locked } = run;
-  const { hop, journal, execution, certificates, generated, justRead } = attempt;
-  const resumes = attempt.before.underway !== undefined;
+  const { hop, journal, execution, justRead } = attempt;
   const { object } = declared;
   const desired = refersToCluster(declared)
     ? await desiredOf(cluster, declared, hop.namespace, (value) => reporter.conceal(value))
@@ -46,8 +44,7 @@ async function applyOne(state: ChangeState, run: Run, attempt: Attempt, declared
       if (!presumed) presumption.settle(observed.live);
       return observed;
     },
-    decide: (observed) =>
-      decideApply({ ...state, record: run.record, hop, certificates, generated, resumes }, desired, observed),
+    decide: (observed) => decideApply({ ...state, ...attempt, record: run.record }, desired, observed),
     async before(action) {
       const entry = entryFor(run.record, object);
       journal.add(action, entry);
@@ -82,14 +79,12 @@ async function awaitOne(run: Run, waiting: Execution, { action, result, declared
     await (await waiting.writer()).patch(refOf(object), { spec: { ttlSecondsAfterFinished } });
 }
 
-export async function applyNeeds(
-  { survey, actions, on }: NeedsContext,
-  objects: readonly KubeObject[],
-): Promise<Needs> {
+export async function applyNeeds({ survey, actions, on }: NeedsContext, declared: readonly Declared[]): Promise<Needs> {
+  const objects = declared.map(({ object }) => object);
   const foreign = new Set(actions.filter(({ entry }) => entry?.state === "Existing").map(({ ref }) => keyOf(ref)));
   // What this run leaves as it is, a repair may have to write.
   const written = objects.filter((object) => !foreign.has(keyOf(object)));
-  const all = distinctObjects(survey.change.hops).map(({ object }) => object);
+  const all = objectsOfChange(survey.change);
   // A rollback grants again what the live roles grant.
   const granting = [...written, ...written.flatMap((object) => liveIn(survey, object) ?? [])];
   // A rollback replaces what it gives back. Credentials that can't read an object may find it there.
@@ -130,20 +125,13 @@ export function apply(state: ChangeState, hop: Hop, { name, objects }: ReturnTyp
     preview(projection) {
       for (const declared of objects) {
         const context = { ...state, ...projection.hop, record: projection.record, hop };
-        const action = decideApply(
-          context,
-          state.desired.get(declared) as Desired,
-          projection.observe(declared.object),
-        );
+        const desired = state.desired.get(declared) as Desired;
+        const action = decideApply(context, desired, projection.observe(declared.object));
         const object = projection.take(action);
         if (object && needsWaiting(action)) projection.note({ is: "ready", object });
       }
     },
-    needs: (asked) =>
-      applyNeeds(
-        asked,
-        objects.map(({ object }) => object),
-      ),
+    needs: (asked) => applyNeeds(asked, objects),
     async run(rollout) {
       const [{ run }, attempt] = [rollout, attemptOf(rollout)];
       const { execution, grace } = attempt;

@@ -5,7 +5,6 @@ import { certificateIn, secretRefOf } from "../model/certificates.js";
 import type { Hop } from "../model/change.js";
 import { liveIn } from "../model/live.js";
 import { isRenewalDue } from "../model/record.js";
-import { observeObject } from "../observe/objects.js";
 import { attemptOf, type ChangeState, type Step } from "./step.js";
 
 /** Issues a hop's self-signed certificates where they are missing or due. Their callers learn a new CA first. */
@@ -25,12 +24,8 @@ export function issueCertificates({ cluster }: ChangeState, hop: Hop): Step {
         const current = certificateIn(await cluster.get(secretRefOf(request)));
         const issued = await ensureCertificate(current, request.dnsNames, new Date());
         const callers = current && current.ca !== issued.ca ? request.trustedBy : [];
-        for (const ref of callers.filter(({ kind }) => kind !== "ConfigMap")) {
-          await run.take(attempt.execution, {
-            observe: () => observeObject(cluster, ref),
-            decide: (observed) => decideTrust(run.record, ref, issued.ca, observed),
-          });
-        }
+        for (const ref of callers.filter(({ kind }) => kind !== "ConfigMap"))
+          await run.takeOn(attempt.execution, ref, (observed) => decideTrust(run.record, ref, issued.ca, observed));
         return { ...issued, request };
       });
       const certificates = await allFinished(issuing);

@@ -5,7 +5,7 @@ import { migrationOf } from "../crd/migration.js";
 import { crdToApply } from "../decide/apply.js";
 import { isCrd, keyOf } from "../k8s/objects.js";
 import { hasCode } from "../kube/errors.js";
-import { distinctObjects } from "../model/change.js";
+import { objectsIn, objectsOfChange } from "../model/change.js";
 import { blocker, hasErrors, type Finding } from "../model/findings.js";
 import { valueOf } from "../model/live.js";
 import { Annotation, annotationOf } from "../model/marks.js";
@@ -19,9 +19,9 @@ async function checkOne(survey: CrdState, key: string): Promise<Finding[]> {
   const { cluster, change, live } = survey;
   const current = valueOf(live.get(key)?.live);
   const steps = change.hops.flatMap((hop) =>
-    hop.objects
-      .filter(({ object }) => keyOf(object) === key)
-      .map(({ object }) => (current ? crdToApply(survey, hop, object, current) : object)),
+    objectsIn(hop)
+      .filter((object) => keyOf(object) === key)
+      .map((object) => (current ? crdToApply(survey, hop, object, current) : object)),
   );
   const [first, ...rest] = steps;
   if (!current) {
@@ -50,8 +50,6 @@ async function checkOne(survey: CrdState, key: string): Promise<Finding[]> {
 }
 
 export async function checkCrdSafety(survey: CrdState): Promise<Finding[]> {
-  const keys = distinctObjects(survey.change.hops)
-    .filter(({ object }) => isCrd(object))
-    .map(({ object }) => keyOf(object));
+  const keys = objectsOfChange(survey.change).filter(isCrd).map(keyOf);
   return (await Promise.all(keys.map((key) => checkOne(survey, key)))).flat();
 }

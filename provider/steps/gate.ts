@@ -2,9 +2,9 @@ import { deadlineIn, pollUntil } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { restartsOf } from "../decide/restarts.js";
 import { gvkOf, isCrd, refOf } from "../k8s/objects.js";
-import { isTrue, type Deployment } from "../k8s/types.js";
+import { isTrue } from "../k8s/types.js";
 import type { Action } from "../model/action.js";
-import { isOperatorDeployment, targetVersionOf, type Hop } from "../model/change.js";
+import { isOperatorDeployment, objectsIn, targetVersionOf, type Hop } from "../model/change.js";
 import { forcedWarning, refuseOn, warning, type Finding } from "../model/findings.js";
 import type { LiveState } from "../model/live.js";
 import { Annotation, annotationOf } from "../model/marks.js";
@@ -42,8 +42,7 @@ async function isGated(context: ChangeContext, hop: Hop, actions: readonly Actio
   // A missing or broken operator can't answer, and must stay repairable.
   const deployments = await operatorDeployments(cluster, record);
   return deployments.every(
-    (deployment) =>
-      deployment && isTrue(deployment, "Available") && Number((deployment as Deployment).status?.readyReplicas) > 0,
+    (deployment) => deployment && isTrue(deployment, "Available") && Number(deployment.status?.readyReplicas) > 0,
   );
 }
 
@@ -100,7 +99,7 @@ async function readinessFindings(survey: Survey, hop: Hop): Promise<Finding[]> {
 export function gate(state: ChangeState, hop: Hop): Step {
   const { cluster, change } = state;
   const isFirst = hop === change.hops[0];
-  const crds = hop.objects.map(({ object }) => refOf(object)).filter(isCrd);
+  const crds = objectsIn(hop).map(refOf).filter(isCrd);
   const observeCrds = (): Promise<LiveState> => observeAll(crds, (ref) => observeObject(cluster, ref));
   return {
     name: "upgrade readiness",

@@ -13,7 +13,7 @@ import type { Declared, HookEvent, Hop } from "../model/change.js";
 import { note, warning } from "../model/findings.js";
 import { withGenerated } from "../model/generated.js";
 import { hooksFor, hooksStoredIn, hookStoreRef } from "../model/hooks.js";
-import { valueOf, type Observed } from "../model/live.js";
+import { valueOf } from "../model/live.js";
 import { entryFor, type ExtensionRecord } from "../model/record.js";
 import { observeAll, observeObject, removalObserver } from "../observe/objects.js";
 import { LostLockError } from "../record/lock.js";
@@ -40,24 +40,14 @@ async function runHooks(
   hooks: readonly Declared[],
   event: HookEvent,
 ): Promise<void> {
-  const observe =
-    ({ object }: Declared) =>
-    (): Promise<Observed> =>
-      observeObject(run.cluster, refOf(object));
-  const deleting = (all: readonly Declared[]): Promise<unknown> =>
-    allFinished(
-      all.map((each) =>
-        run.take(execution, {
-          observe: observe(each),
-          decide: (observed) => decideHookDeletion(run.package, refOf(each.object), observed),
-        }),
-      ),
-    );
+  const deleteOne = ({ object }: Declared): Promise<unknown> =>
+    run.takeOn(execution, refOf(object), (observed) => decideHookDeletion(run.package, refOf(object), observed));
+  const deleting = (all: readonly Declared[]): Promise<unknown> => allFinished(all.map(deleteOne));
   for (const [at, declared] of hooks.entries()) {
     run.reporter.progress(`running the ${event} hook ${describe(declared.object)}`);
     const content = withGenerated(declared.object, attempt?.generated?.values ?? []);
     const task: ObjectTask = {
-      observe: observe(declared),
+      observe: () => observeObject(run.cluster, refOf(declared.object)),
       decide: (observed) => decideHook(run.package, declared, content, observed, mayTakeOver),
       before: (action) => Promise.resolve(void (action.do === "create" && attempt?.journal.add(action, undefined))),
     };
@@ -105,7 +95,7 @@ export function hooks({ change }: ChangeState, hop: Hop, when: "pre" | "post"): 
     needs: (asked) =>
       applyNeeds(
         asked,
-        hop.objects.flatMap(({ hook, object }) => (hook ? object : [])),
+        hop.objects.filter(({ hook }) => hook),
       ),
     run(rollout) {
       const attempt = attemptOf(rollout);
@@ -132,22 +122,17 @@ export function deleteHooks(event: "pre-delete" | "post-delete"): Step {
       if (!store || !installed || hooksRun === event || hooksRun === "post-delete") return;
       const stored = hooksStoredIn(await run.cluster.get(store));
       const isSkipped = await keepsUsersObjects(run);
-      if (isSkipped && stored.length > 0)
-        run.reporter.warn(
-          warning(
-            "object-kept",
-            `The delete hooks of ${run.package} don't run, as custom resources stay that they might delete.`,
-          ),
+      const skipping = `The delete hooks of ${run.package} don't run, as custom resources stay that they might delete.`;
+      if (isSkipped && stored.length > 0) run.reporter.warn(warning("object-kept", skipping));
+      try {
+        if (!isSkipped)
+          await runHooks({ run, execution: run.execution(), mayTakeOver: true }, hooksFor(stored, event), event);
+      } catch (error) {
+        if (error instanceof LostLockError) throw error;
+        throw new OlmError(
+          `${messageOf(error)}\nTo remove ${run.package} without its hooks, first run: kubectl delete secret ${store.name} --namespace ${namespace}`,
         );
-      if (!isSkipped)
-        await runHooks({ run, execution: run.execution(), mayTakeOver: true }, hooksFor(stored, event), event).catch(
-          (error: unknown) => {
-            if (error instanceof LostLockError) throw error;
-            throw new OlmError(
-              `${messageOf(error)}\nTo remove ${run.package} without its hooks, first run: kubectl delete secret ${store.name} --namespace ${namespace}`,
-            );
-          },
-        );
+      }
       await run.locked.save({ is: "delete-hooks-run", event: isSkipped ? "post-delete" : event });
     },
   };

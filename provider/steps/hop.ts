@@ -4,7 +4,7 @@ import { ensureSharedCrd } from "../apply/shared-crds.js";
 import { workOf } from "../decide/work.js";
 import { isNamespace } from "../k8s/kinds.js";
 import { refOf } from "../k8s/objects.js";
-import { distinctObjects, type Hop } from "../model/change.js";
+import { objectsIn, objectsOfChange, type Hop } from "../model/change.js";
 import { isOperatorCondition, operatorConditionCrd } from "../model/operator-condition.js";
 import { observeAhead } from "../observe/objects.js";
 import { recordCrd } from "../record/crd.js";
@@ -26,8 +26,7 @@ export function prepare({ cluster, change, recovered, live }: ChangeState): Step
       ],
     }),
     async run({ run }) {
-      if (distinctObjects(change.hops).some(({ object }) => isOperatorCondition(object)))
-        await ensureSharedCrd(cluster, operatorConditionCrd);
+      if (objectsOfChange(change).some(isOperatorCondition)) await ensureSharedCrd(cluster, operatorConditionCrd);
       run.locked.note(event);
       run.lastSeen.noteAll(live);
     },
@@ -36,7 +35,7 @@ export function prepare({ cluster, change, recovered, live }: ChangeState): Step
 
 /** Lists the hop's objects in the record. From here until `commit`, a failure rolls the hop back. */
 export function begin({ cluster, change }: ChangeState, hop: Hop): Step {
-  const objects = hop.objects.map(({ object }) => object);
+  const objects = objectsIn(hop);
   return {
     name: "start",
     preview(projection) {
@@ -63,6 +62,7 @@ export function begin({ cluster, change }: ChangeState, hop: Hop): Step {
         justRead: new Map(justRead),
         execution: run.execution(),
         certificates: [],
+        resumes: before.underway !== undefined,
       };
     },
   };

@@ -6,10 +6,10 @@ import { messageOf, OlmError } from "../common/errors.js";
 import { digestOf } from "../common/fingerprint.js";
 import { someOf } from "../common/plural.js";
 import { restartsOf } from "../decide/restarts.js";
-import { isCrd, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import { crdRef, isCrd, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { hasCode, isWebhookDown } from "../kube/errors.js";
 import type { Action } from "../model/action.js";
-import type { Change, Hop } from "../model/change.js";
+import { objectsIn, type Change, type Hop } from "../model/change.js";
 import { note } from "../model/findings.js";
 import { liveIn, valueOf } from "../model/live.js";
 import type { ExtensionRecord } from "../model/record.js";
@@ -28,7 +28,7 @@ function idOf({ metadata }: KubeObject): string {
 }
 
 function crdsOf(hop: Hop): ObjectRef[] {
-  return hop.objects.map(({ object }) => refOf(object)).filter(isCrd);
+  return objectsIn(hop).map(refOf).filter(isCrd);
 }
 
 /** Whether the hop replaces an operator that already has objects to look after. */
@@ -43,7 +43,7 @@ function replacesOperator(
 }
 
 async function resourcesOf(run: Run, name: string): Promise<Reporting[]> {
-  const ref = { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", name };
+  const ref = crdRef(name);
   const known = run.lastSeen.of(ref);
   const crd = known ? valueOf(known) : await run.cluster.get(ref);
   return crd ? reportingResources(run.cluster, crd) : [];
@@ -126,12 +126,8 @@ export function awaitResources({ change }: ChangeState, hop: Hop): Step {
         crds.map(({ name }) => name),
         3,
       );
-      return [
-        note(
-          "resources-awaited",
-          `After each hop, the update waits until the objects of ${names} that were ready before it are ready again.`,
-        ),
-      ];
+      const text = `After each hop, the update waits until the objects of ${names} that were ready before it are ready again.`;
+      return [note("resources-awaited", text)];
     },
     needs: () => ({ caller: crdsOf(hop).flatMap((crd) => need(["list"], resourceOfCrd(crd))) }),
     run: ({ run }) => waitForResources(run, change),

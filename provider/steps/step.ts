@@ -3,12 +3,11 @@ import { Grace } from "../apply/grace.js";
 import { Journal } from "../apply/journal.js";
 import { Run } from "../apply/run.js";
 import type { Execution } from "../apply/waiting.js";
-import type { SettledValues } from "../decide/generated.js";
+import type { HopFacts } from "../decide/apply.js";
 import { Projection } from "../decide/projection.js";
 import type { KubeObject, ObjectRef } from "../k8s/objects.js";
 import { Discovery } from "../kube/discovery.js";
 import type { Action } from "../model/action.js";
-import type { IssuedCertificate } from "../model/certificates.js";
 import type { Change, Declared, Hop } from "../model/change.js";
 import type { Finding } from "../model/findings.js";
 import type { Observed } from "../model/live.js";
@@ -34,7 +33,7 @@ export interface Survey extends ChangeState {
 }
 
 /** A hop that has begun and isn't healthy yet, so that a failure rolls it back. */
-export interface Attempt {
+export interface Attempt extends HopFacts {
   readonly change: Change;
   readonly hop: Hop;
   /** The record as the hop found it. */
@@ -45,11 +44,7 @@ export interface Attempt {
   /** Reads that serve its first writes. */
   readonly justRead: Map<string, Observed>;
   execution: Execution;
-  certificates: readonly IssuedCertificate[];
-  generated?: SettledValues;
   renewAt?: string;
-  /** A former owner's objects that the hop's replace. */
-  retired?: readonly KubeObject[];
 }
 
 /** What the steps of one update or removal hand on to each other. */

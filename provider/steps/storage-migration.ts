@@ -2,13 +2,15 @@ import { inBatches } from "../common/async.js";
 import { messageOf } from "../common/errors.js";
 import { servedVersions, storedVersions } from "../crd/crd.js";
 import { lossFindings, prunedBy, type Loss } from "../crd/losses.js";
-import { migrationsAlong, type Migration } from "../crd/migration.js";
+import { migrationsAlong } from "../crd/migration.js";
 import { hasConversionWebhook } from "../k8s/apply-quirks.js";
 import { keyOf, type KubeObject } from "../k8s/objects.js";
 import { ApiError, hasCode } from "../kube/errors.js";
 import { blocker, type Finding } from "../model/findings.js";
+import type { Migration } from "../model/migration.js";
 import type { ChangeContext } from "../observe/change.js";
-import { inVersion, isAlreadyMigrated, lostByWebhook } from "../observe/conversion.js";
+import { inVersion } from "../observe/contents.js";
+import { isAlreadyMigrated, lostByWebhook } from "../observe/conversion.js";
 
 async function throughWebhook(context: ChangeContext, live: KubeObject, migration: Migration): Promise<Finding[]> {
   const { cluster, change } = context;

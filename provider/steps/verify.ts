@@ -2,20 +2,21 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { waitForLeases } from "../apply/leases.js";
 import { defaultStableSeconds, waitUntilStable } from "../apply/stability.js";
 import type { Execution } from "../apply/waiting.js";
-import { allOrFirstFailure, deadlineIn, pollUntil } from "../common/async.js";
+import { allOrFirstFailure, deadlineIn, pollWhile } from "../common/async.js";
 import { messageOf, OlmError } from "../common/errors.js";
 import { servedVersions } from "../crd/crd.js";
 import { restartsOf } from "../decide/restarts.js";
 import { hasConversionWebhook } from "../k8s/apply-quirks.js";
 import { isPausedByOthers } from "../k8s/health.js";
 import { routesToPods } from "../k8s/kinds.js";
-import { describe, isCrd, keyOf } from "../k8s/objects.js";
-import type { Crd, Deployment } from "../k8s/types.js";
+import { describe, isCrd, keyOf, type KubeObject } from "../k8s/objects.js";
+import type { Deployment } from "../k8s/types.js";
 import { Cluster } from "../kube/cluster.js";
 import { isApply } from "../model/action.js";
-import { isOperatorDeployment, type Declared, type Hop } from "../model/change.js";
+import { operatorDeploymentsOf, type Declared, type Hop } from "../model/change.js";
 import { blocker } from "../model/findings.js";
 import { valueOf } from "../model/live.js";
+import { probeVersion } from "../observe/contents.js";
 import { probeWebhook, webhookRoutes } from "../observe/webhook-probe.js";
 import { need } from "./needs.js";
 import { attemptOf, type ChangeState, type Step } from "./step.js";
@@ -35,11 +36,9 @@ async function waitForWebhooks(execution: Execution, hop: Hop, graceSeconds: num
   await sleep(REGISTRATION_DELAY);
   const account = await execution.writer();
   const routes = webhookRoutes(hop, (await execution.cluster.discovery({ fresh: true })).resources);
-  let failure: string | undefined;
-  await pollUntil(Math.min(deadlineIn(graceSeconds), execution.deadline), async () => {
+  const failure = await pollWhile(Math.min(deadlineIn(graceSeconds), execution.deadline), async () => {
     execution.reporter.progress("waiting for its webhooks to answer");
-    failure = (await Promise.all(routes.map((route) => probeWebhook(account, hop, route)))).find(Boolean);
-    return failure ? undefined : true;
+    return (await Promise.all(routes.map((route) => probeWebhook(account, hop, route)))).find(Boolean);
   });
   if (failure)
     throw new OlmError(
@@ -48,17 +47,14 @@ async function waitForWebhooks(execution: Execution, hop: Hop, graceSeconds: num
 }
 
 /** Preflight can't judge what a new conversion webhook will do, so read through it now that it runs. */
-async function readEveryVersion(cluster: Cluster, crd: Crd): Promise<void> {
-  const { group, names } = crd.spec;
-  let failure: unknown;
-  const read = (version: string): Promise<unknown> =>
-    cluster.send({ path: `/apis/${group}/${version}/${names.plural}`, query: { limit: "50" }, probe: true });
-  const works = await pollUntil(deadlineIn(CONVERSION_SECONDS), () =>
-    Promise.all(servedVersions(crd).map(read)).catch((error: unknown) => void (failure = error)),
+async function readEveryVersion(cluster: Cluster, crd: KubeObject): Promise<void> {
+  const read = (version: string): Promise<unknown> => probeVersion(cluster, crd, version, 50);
+  const failure = await pollWhile(deadlineIn(CONVERSION_SECONDS), () =>
+    Promise.all(servedVersions(crd).map(read)).then(() => undefined, messageOf),
   );
-  if (!works)
+  if (failure !== undefined)
     throw new OlmError(
-      `The objects of ${describe(crd)} can't be read at every served version. Check the operator's conversion webhook: ${messageOf(failure)}`,
+      `The objects of ${describe(crd)} can't be read at every served version. Check the operator's conversion webhook: ${failure}`,
     );
 }
 
@@ -78,25 +74,16 @@ export function verify({ cluster, change }: ChangeState, hop: Hop): Step {
           ),
         ),
     needs: () => ({
-      caller: hop.objects
-        .filter(isOperatorDeployment)
-        .flatMap(({ object }) =>
-          need(["list"], { group: "coordination.k8s.io", resource: "leases", namespace: object.metadata.namespace }),
-        ),
+      caller: operatorDeploymentsOf(hop).flatMap(({ metadata: { namespace } }) =>
+        need(["list"], { group: "coordination.k8s.io", resource: "leases", namespace }),
+      ),
     }),
     async run(rollout) {
-      const { execution, before, applied, journal } = attemptOf(rollout);
-      const restarts = restartsOf(
-        applied.map(({ action }) => action),
-        hop,
-        before,
-      );
+      const { execution, before, applied, journal, resumes } = attemptOf(rollout);
+      const actions = applied.map(({ action }) => action);
+      const restarts = restartsOf(actions, hop, before);
       // What an unfinished run rolled out has never passed this watch.
-      const rolledOut = hop.objects
-        .filter(
-          (each) => isOperatorDeployment(each) && (before.underway !== undefined || restarts.has(keyOf(each.object))),
-        )
-        .map(({ object }) => object as Deployment);
+      const rolledOut: Deployment[] = operatorDeploymentsOf(hop).filter((each) => resumes || restarts.has(keyOf(each)));
       const isWatched = stableSeconds !== 0 || rollout.run.record.awaited !== undefined;
       if (isWatched && (before.installed ?? change.adopt))
         await allOrFirstFailure(rolledOut, (deployment, signal) => waitForLeases({ ...execution, signal }, deployment));
@@ -111,7 +98,7 @@ export function verify({ cluster, change }: ChangeState, hop: Hop): Step {
       const converting = hooked
         .map(({ declared }) => declared.object)
         .filter((each) => isCrd(each) && journal.snapshots.has(keyOf(each)));
-      await Promise.all(converting.map((crd) => readEveryVersion(cluster, crd as Crd)));
+      await Promise.all(converting.map((crd) => readEveryVersion(cluster, crd)));
     },
   };
 }

@@ -2,13 +2,13 @@ import { holdsVolumes, isWorkload } from "../k8s/kinds.js";
 import { describe, keyOf } from "../k8s/objects.js";
 import { ApiError } from "../kube/errors.js";
 import { adoptedBy } from "../model/action.js";
-import type { Hop } from "../model/change.js";
+import { operatorDeploymentsOf, type Hop } from "../model/change.js";
 import { blocker, note, warning, type Finding } from "../model/findings.js";
 import { valueOf } from "../model/live.js";
-import type { TakeoverSurvey } from "./former.js";
 import { formerOwnerFindings } from "./former-owners.js";
-import { namedRelease, operatorDeploymentsOf } from "./helm/observe.js";
+import { namedRelease } from "./helm/observe.js";
 import type { HelmRelease } from "./helm/release.js";
+import type { TakeoverSurvey } from "./observe.js";
 import { retiredBy } from "./olm/decide.js";
 import { runsImageOf } from "./operator-images.js";
 

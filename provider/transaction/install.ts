@@ -11,7 +11,6 @@ import { observeChange, siblingsOf } from "../observe/change.js";
 import { withRecord, type LockedRecord } from "../record/lock.js";
 import { readRecords } from "../record/store.js";
 import { runScript } from "../rollout/update.js";
-import { holdDependencies } from "./dependencies.js";
 
 /** Another run may have taken some of the hops since they were planned. */
 function remainingHops({ hops, from, package: name }: Change, { installed }: ExtensionRecord): readonly Hop[] {
@@ -67,4 +66,21 @@ export async function install(
   const result = await withRecord(cluster, planned.package, reporter, update, created);
   if (!result) throw new OlmError(`The cluster record of ${planned.package} was deleted during this run. Run again.`);
   return result;
+}
+
+/**
+ * Says in the record which extensions the run relies on, and then sees that they are still there. A removal does the
+ * same from its side, so of two runs at once at least one sees the other.
+ */
+async function holdDependencies(run: Run, { package: name, reliesOn = [] }: Change): Promise<void> {
+  if (reliesOn.length === 0) return;
+  await run.locked.save({ is: "dependencies-held", packages: reliesOn });
+  const { records } = await readRecords(run.cluster);
+  const gone = reliesOn.filter(
+    (needed) => !records.some((each) => each.package === needed && each.installed && each.phase !== "Removing"),
+  );
+  if (gone.length > 0)
+    throw new OlmError(
+      `${name} needs ${gone.join(" and ")}, which another run has begun to remove since this one was planned. Install that again first.`,
+    );
 }

@@ -1,7 +1,7 @@
 import { dig, objectsAt } from "../../common/json.js";
 import { groupKindOf, isCrd, refOf, type KubeObject } from "../../k8s/objects.js";
 import { containersOf } from "../../k8s/pods.js";
-import type { CertificateRequest } from "../../model/certificate-request.js";
+import type { CertificateRequest } from "../../model/certificates.js";
 import { blocker, warning } from "../../model/findings.js";
 import { mountPathOf } from "../../model/repeated-keys.js";
 import { annotationOf, scalarAt } from "../csv.js";

@@ -2,7 +2,7 @@ import { isWorkload, routesToPods } from "../../k8s/kinds.js";
 import { keyOf, refOf, type KubeObject } from "../../k8s/objects.js";
 import type { Deployment } from "../../k8s/types.js";
 import type { Cluster } from "../../kube/cluster.js";
-import { isOperatorDeployment, type Change, type Hop } from "../../model/change.js";
+import type { Change, Hop } from "../../model/change.js";
 import { foreignOwner, ownersOf } from "../../model/marks.js";
 import { runsImageOf } from "../operator-images.js";
 import { emptyingPatch, helmReleaseOf, objectsOf, type HelmRelease } from "./release.js";
@@ -23,10 +23,6 @@ export async function operatorCopies(cluster: Cluster, ours: readonly object[]):
       ownersOf(other).length === 0 &&
       runsImageOf(ours, other),
   );
-}
-
-export function operatorDeploymentsOf(hop: Hop): KubeObject[] {
-  return hop.objects.filter(isOperatorDeployment).map(({ object }) => object);
 }
 
 export async function findHelmRelease(cluster: Cluster, id: string, hop: Hop): Promise<HelmRelease> {

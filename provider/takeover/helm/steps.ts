@@ -4,7 +4,6 @@ import { adoptedBy, refuse, type Action } from "../../model/action.js";
 import type { Hop } from "../../model/change.js";
 import { warning } from "../../model/findings.js";
 import { seen, valueOf, type Observed } from "../../model/live.js";
-import { observeObject } from "../../observe/objects.js";
 import { need } from "../../steps/needs.js";
 import type { ChangeState, Step } from "../../steps/step.js";
 import { findHelmRelease, namedRelease } from "./observe.js";
@@ -74,10 +73,7 @@ export function retireRelease({ cluster, change }: ChangeState, release: HelmRel
     async run({ run }) {
       for (const found of retirementOrder(await findHelmRelease(cluster, release.id, change.hops.at(-1) as Hop))) {
         run.reporter.progress(`retiring Helm's ${describe(found)}`);
-        await run.take(run.execution(), {
-          observe: () => observeObject(cluster, refOf(found)),
-          decide: (observed) => decideRetirement(found, observed),
-        });
+        await run.takeOn(run.execution(), refOf(found), (observed) => decideRetirement(found, observed));
       }
     },
   };

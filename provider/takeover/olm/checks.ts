@@ -1,18 +1,20 @@
 import { isDeepStrictEqual } from "node:util";
-import { objectsAt, textAt, textsAt } from "../../common/json.js";
+import { textAt, textsAt } from "../../common/json.js";
 import { hasUnknowns } from "../../common/unknown.js";
 import { hasConversionWebhook } from "../../k8s/apply-quirks.js";
 import { describe, groupKindOf, isCrd, keyOf, type KubeObject } from "../../k8s/objects.js";
+import type { Deployment } from "../../k8s/types.js";
 import { secretRefOf } from "../../model/certificates.js";
-import { isOperatorDeployment, type Adoption, type Hop } from "../../model/change.js";
+import { objectsIn, operatorDeploymentsOf, type Adoption, type Hop } from "../../model/change.js";
 import { blocker, warning, type Finding } from "../../model/findings.js";
 import { liveIn } from "../../model/live.js";
 import { isMadeByOlm, isPaused, type OlmHoldings } from "../../model/olm.js";
 import { isOperatorCondition } from "../../model/operator-condition.js";
 import type { OlmOrigin } from "../../model/record.js";
 import { conditionVerdict } from "../../observe/readiness.js";
-import type { TakeoverSurvey } from "../former.js";
+import type { ChangeState } from "../../steps/step.js";
 import { formerOwnerFindings } from "../former-owners.js";
+import type { TakeoverSurvey } from "../observe.js";
 import { actionsOf, HANDOVER_STEPS, retiredBy, undeclared, type HandoverStep } from "./decide.js";
 import { editsUndone } from "./edits.js";
 import { settingsLost } from "./subscription-config.js";
@@ -83,7 +85,7 @@ function differences(holdings: OlmHoldings, origin: OlmOrigin, hop: Hop): Findin
         : `${runs} for all namespaces. Take the watched namespaces out of config.`,
     );
   }
-  const deployments = hop.objects.filter(isOperatorDeployment).map(({ object }) => object);
+  const deployments = operatorDeploymentsOf(hop);
   for (const subscription of holdings.subscriptions) {
     const lost = settingsLost(subscription, deployments).join(", ");
     if (lost)
@@ -102,16 +104,14 @@ function differences(holdings: OlmHoldings, origin: OlmOrigin, hop: Hop): Findin
 
 /** Our pod template isn't OLM's, so the pods are replaced. */
 async function restarts(survey: TakeoverSurvey, { services }: OlmHoldings, hop: Hop): Promise<Finding[]> {
-  const condition = hop.objects.map(({ object }) => object).find(isOperatorCondition);
+  const condition = objectsIn(hop).find(isOperatorCondition);
   const verdict = await conditionVerdict(condition && liveIn(survey, condition));
-  const stopping = hop.objects.filter(
-    (each) => isOperatorDeployment(each) && textAt(each.object, "spec", "strategy", "type") === "Recreate",
-  );
+  const stopping = operatorDeploymentsOf(hop).filter(({ spec }: Deployment) => spec?.strategy?.type === "Recreate");
   return [
     ...(verdict?.objections ?? []).map((objection) =>
       blocker("operator-not-upgradeable", `The operator isn't ready to be restarted: ${objection}.`),
     ),
-    ...(services.length > 0 ? stopping : []).map(({ object }) =>
+    ...(services.length > 0 ? stopping : []).map((object) =>
       warning(
         "olm-takeover-gap",
         `${describe(object)} has the strategy Recreate, so any webhook that it serves is down while its pods are replaced.`,
@@ -120,10 +120,14 @@ async function restarts(survey: TakeoverSurvey, { services }: OlmHoldings, hop: 
   ];
 }
 
+/** The live CRDs for which the hop declares a conversion webhook. */
+export function convertingCrds(state: ChangeState, hop: Hop): KubeObject[] {
+  return objectsIn(hop).flatMap((each) => (isCrd(each) && hasConversionWebhook(each) && liveIn(state, each)) || []);
+}
+
 /** OLM does this for a moment whenever it runs an InstallPlan. A failed takeover would go back to that state. */
 function conversionsOff(survey: TakeoverSurvey, { csvs }: OlmHoldings, hop: Hop): Finding[] {
-  const crds = hop.objects.map(({ object }) => object).filter((each) => isCrd(each) && hasConversionWebhook(each));
-  return (csvs.every(isPaused) ? [] : crds.flatMap((crd) => liveIn(survey, crd) ?? []))
+  return (csvs.every(isPaused) ? [] : convertingCrds(survey, hop))
     .filter((live) => !hasConversionWebhook(live))
     .map((live) =>
       blocker("olm-busy", `OLM hasn't set the conversion of ${describe(live)} up yet. Run again once it has.`),
@@ -152,9 +156,7 @@ function stepsOf(holdings: OlmHoldings, hop: Hop): string[] {
 
 function isWorthTelling(object: KubeObject): boolean {
   const isDefaultAccount = object.kind === "ServiceAccount" && object.metadata.name === "default";
-  return (
-    !isDefaultAccount && objectsAt(object, "metadata", "ownerReferences").every(({ kind }) => kind !== "Subscription")
-  );
+  return !isDefaultAccount && !object.metadata.ownerReferences?.some(({ kind }) => kind === "Subscription");
 }
 
 /** All that speaks against taking an operator from OLM, and the steps that it takes. */

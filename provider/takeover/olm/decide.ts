@@ -3,8 +3,7 @@ import { hasConversionWebhook } from "../../k8s/apply-quirks.js";
 import { describe, keyOf, refOf, type KubeObject } from "../../k8s/objects.js";
 import type { Crd } from "../../k8s/types.js";
 import type { Action } from "../../model/action.js";
-import type { CertificateRequest } from "../../model/certificate-request.js";
-import { caBundleHolders, trusting } from "../../model/certificates.js";
+import { caBundleHolders, trusting, type CertificateRequest } from "../../model/certificates.js";
 import type { Hop } from "../../model/change.js";
 import { warning } from "../../model/findings.js";
 import {

@@ -1,11 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
-import { dig, objectsAt, textAt } from "../../common/json.js";
+import { installSpec } from "../../bundle/csv.js";
+import { objectsAt } from "../../common/json.js";
 import { someOf } from "../../common/plural.js";
 import { hasUnknowns } from "../../common/unknown.js";
-import { describe, gvkOf, isDeployment, RBAC } from "../../k8s/objects.js";
+import { describe, isDeployment, isRbac } from "../../k8s/objects.js";
+import { mainContainersOf } from "../../k8s/pods.js";
 import { covers, permissionsOf, targetText } from "../../k8s/rbac.js";
+import type { Deployment } from "../../k8s/types.js";
 import type { Action, ApplyAction } from "../../model/action.js";
-import type { Hop } from "../../model/change.js";
+import { objectsIn, type Hop } from "../../model/change.js";
 import { blocker, type Finding } from "../../model/findings.js";
 import type { OlmHoldings } from "../../model/olm.js";
 
@@ -23,36 +26,30 @@ function isSameImage(live: string, ours: string): boolean {
 /** Only fields that the API server neither defaults nor rewrites can be compared. */
 function podsChanged({ live, object }: ApplyAction): string[] {
   if (!isDeployment(object)) return [];
-  const [running = [], ours = []] = [live, object].map((each) =>
-    objectsAt(each, "spec", "template", "spec", "containers"),
-  );
-  const replicas = differs(dig(live, "spec", "replicas"), dig(object, "spec", "replicas") ?? 1) ? ["replicas"] : [];
-  const ofContainers = running.flatMap((container) => {
-    const own = ours.find(({ name }) => name === container.name);
-    const name = String(container.name);
+  const [running, ours] = [live, object].map((each?: Deployment) => each?.spec);
+  const replicas = differs(running?.replicas, ours?.replicas ?? 1) ? ["replicas"] : [];
+  const ofContainers = mainContainersOf(running?.template.spec).flatMap(({ name, env = [], image = "", ...rest }) => {
+    const own = mainContainersOf(ours?.template?.spec).find((each) => each.name === name);
     if (!own) return [`the container ${name}`];
-    const variables = objectsAt(container, "env").filter((variable) => {
-      const counterpart = objectsAt(own, "env").findLast((each) => each.name === variable.name);
-      return !counterpart || differs(textAt(variable, "value"), counterpart.value);
+    const variables = env.filter((variable) => {
+      // Our list may be unknown in a preview.
+      const counterpart = objectsAt(own.env).findLast((each) => each.name === variable.name);
+      return !counterpart || differs(variable.value, counterpart.value);
     });
     return [
-      ...(differs(container.image, own.image) && !isSameImage(String(container.image), String(own.image))
-        ? ["image"]
-        : []),
-      ...["command", "args"].filter((field) => differs(container[field], own[field])),
-      ...variables.map((variable) => `env ${String(variable.name)}`),
+      ...(differs(image, own.image) && !isSameImage(image, String(own.image)) ? ["image"] : []),
+      ...(["command", "args"] as const).filter((field) => differs(rest[field], own[field])),
+      ...variables.map((variable) => `env ${variable.name}`),
     ].map((field) => `${field} of ${name}`);
   });
   return [...replicas, ...ofContainers];
 }
 
 function permissionsLost({ csvs }: OlmHoldings, hop: Hop): string[] {
-  const roles = hop.objects.map(({ object }) => object).filter((object) => gvkOf(object).group === RBAC);
+  const roles = objectsIn(hop).filter(isRbac);
   const ours = roles.flatMap((role) => permissionsOf(role));
   const lost = csvs
-    .flatMap((csv) =>
-      ["permissions", "clusterPermissions"].flatMap((list) => objectsAt(csv, "spec", "install", "spec", list)),
-    )
+    .flatMap((csv) => [...installSpec(csv, "permissions"), ...installSpec(csv, "clusterPermissions")])
     .flatMap((holder) => permissionsOf(holder))
     .filter((wanted) => wanted.url === undefined && !ours.some((held) => covers(held, wanted)));
   return hasUnknowns(roles) ? [] : [...new Set(lost.map((each) => `${each.verb} ${targetText(each)}`))];

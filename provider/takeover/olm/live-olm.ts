@@ -1,6 +1,6 @@
 import { isCrd } from "../../k8s/objects.js";
 import { Discovery } from "../../kube/discovery.js";
-import { distinctObjects } from "../../model/change.js";
+import { objectsOfChange } from "../../model/change.js";
 import { blocker, type Finding } from "../../model/findings.js";
 import type { ChangeContext } from "../../observe/change.js";
 import { olmInstallations } from "../../observe/olm.js";
@@ -8,9 +8,7 @@ import { need, type Need } from "../../steps/needs.js";
 import { takesFromOlm } from "./observe.js";
 
 export async function checkLiveOlm({ cluster, change, record }: ChangeContext): Promise<Finding[]> {
-  const crds = distinctObjects(change.hops)
-    .filter(({ object }) => isCrd(object))
-    .map(({ object }) => object.metadata.name);
+  const crds = objectsOfChange(change).flatMap((object) => (isCrd(object) ? object.metadata.name : []));
   return (await olmInstallations(cluster)).flatMap((installation) => {
     if (installation.package === change.package) {
       const isV1 = installation.kind === "ClusterExtension";
@@ -19,22 +17,14 @@ export async function checkLiveOlm({ cluster, change, record }: ChangeContext): 
         isV1 || record?.installed
           ? "Read docs/moving-from-olm.md before you remove it from OLM, as that can cost data."
           : "Take it over with adopt: { olm: true }. Don't remove it from OLM yourself, as that can cost custom resources their fields.";
-      return [
-        blocker(
-          "olm-manages-package",
-          `OLM already manages ${change.package} here, through ${installation.object}. ${way}`,
-        ),
-      ];
+      return blocker(
+        "olm-manages-package",
+        `OLM already manages ${change.package} here, through ${installation.object}. ${way}`,
+      );
     }
     const contested = installation.ownedCrds.filter((name) => crds.includes(name));
-    return contested.length === 0
-      ? []
-      : [
-          blocker(
-            "olm-owns-crd",
-            `OLM's ${installation.object} owns ${contested.join(", ")}, which ${change.package} ships too. Install only one of them.`,
-          ),
-        ];
+    const text = `OLM's ${installation.object} owns ${contested.join(", ")}, which ${change.package} ships too. Install only one of them.`;
+    return contested.length > 0 ? blocker("olm-owns-crd", text) : [];
   });
 }
 

@@ -2,9 +2,8 @@ import { textAt } from "../../common/json.js";
 import { rulesFor, SHIPPED_KINDS } from "../../k8s/kinds.js";
 import { CSV_KIND, gvkOf, keyOf, RBAC, refOf, type KubeObject } from "../../k8s/objects.js";
 import type { Cluster, ListQuery } from "../../kube/cluster.js";
-import { hasCode } from "../../kube/errors.js";
-import type { Change, Hop } from "../../model/change.js";
-import { valueOf } from "../../model/live.js";
+import { hasCode, ignoring } from "../../kube/errors.js";
+import { objectsIn, type Change, type Hop } from "../../model/change.js";
 import {
   FROM_OLM,
   isMarked,
@@ -18,7 +17,6 @@ import {
 } from "../../model/olm.js";
 import { OPERATOR_CONDITION } from "../../model/operator-condition.js";
 import type { ExtensionRecord } from "../../model/record.js";
-import { observeAll, observeObject } from "../../observe/objects.js";
 import { listIfServed, packageOfCsv } from "../../observe/olm.js";
 
 const WEBHOOK_LISTS: readonly ListQuery[] = ["Validating", "Mutating"].map((type) => ({
@@ -62,9 +60,8 @@ function goneCsvs(objects: readonly KubeObject[], csvs: readonly KubeObject[]): 
 }
 
 async function liveObjectsOf(cluster: Cluster, hop: Hop): Promise<KubeObject[]> {
-  const objects = hop.objects.map(({ object }) => object);
-  const live = await observeAll(objects, (each) => observeObject(cluster, refOf(each), { metadataOnly: true }));
-  return [...live.values()].flatMap((each) => valueOf(each.live) ?? []);
+  const reads = objectsIn(hop).map((each) => cluster.get(refOf(each), { metadataOnly: true }).catch(ignoring(403)));
+  return (await Promise.all(reads)).filter((live) => live !== undefined);
 }
 
 /**

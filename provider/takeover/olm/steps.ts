@@ -3,19 +3,17 @@ import type { Run } from "../../apply/run.js";
 import type { Execution } from "../../apply/waiting.js";
 import { allFinished } from "../../common/async.js";
 import { OlmError } from "../../common/errors.js";
-import { hasConversionWebhook } from "../../k8s/apply-quirks.js";
 import { routesToPods } from "../../k8s/kinds.js";
-import { describe, isCrd, keyOf, refOf, type KubeObject } from "../../k8s/objects.js";
-import { refuse, type Action } from "../../model/action.js";
+import { describe, keyOf, refOf, type KubeObject } from "../../k8s/objects.js";
+import { refuseUnread, type Action } from "../../model/action.js";
 import { targetVersionOf, type Hop } from "../../model/change.js";
 import { blockersOf } from "../../model/findings.js";
-import { liveIn, seen, valueOf } from "../../model/live.js";
+import { seen, valueOf } from "../../model/live.js";
 import type { OlmHoldings } from "../../model/olm.js";
 import type { ExtensionRecord } from "../../model/record.js";
 import { withWaivers } from "../../model/waivers.js";
-import { observeObject } from "../../observe/objects.js";
 import { attemptOf, type ChangeState, type Step } from "../../steps/step.js";
-import { olmAtWork } from "./checks.js";
+import { convertingCrds, olmAtWork } from "./checks.js";
 import { actionsOf, decideConversion, decideOlmTrust, HANDOVER_STEPS, nextStep, retiredBy } from "./decide.js";
 import { observeOlmHoldings } from "./observe.js";
 
@@ -34,13 +32,10 @@ async function takeOn(
   decide: (live: KubeObject) => Action,
 ): Promise<void> {
   const ref = refOf(found);
-  await run.take(execution, {
-    observe: () => observeObject(run.cluster, ref),
-    decide({ live: read }) {
-      if (read.is === "unknown") return refuse(ref, "object-unreadable", `${describe(ref)} can't be read: ${read.why}`);
-      const live = valueOf(read);
-      return live && live.metadata.uid === found.metadata.uid ? decide(live) : { do: "leave", ref };
-    },
+  await run.takeOn(execution, ref, ({ live: read }) => {
+    if (read.is === "unknown") return refuseUnread(ref, read.why);
+    const live = valueOf(read);
+    return live && live.metadata.uid === found.metadata.uid ? decide(live) : { do: "leave", ref };
   });
 }
 
@@ -77,7 +72,7 @@ async function handOver(run: Run, state: State, hop: Hop): Promise<OlmHoldings> 
     const due = step.subjects(found).filter((each) => decide(each, found).do !== "leave");
     await allFinished(due.map((each) => takeOn(run, execution, each, (live) => decide(live, found))));
     if (step.name === "unsubscribe") await sleep(SETTLING);
-    if (step.name !== "unsubscribe") await restoreConversions(run, state, hop);
+    else await restoreConversions(run, state, hop);
     holdings = await observe(run, state);
   }
   return holdings;
@@ -85,11 +80,8 @@ async function handOver(run: Run, state: State, hop: Hop): Promise<OlmHoldings> 
 
 /** Tells whether OLM had turned any off. */
 async function restoreConversions(run: Run, state: State, hop: Hop): Promise<boolean> {
-  const converting = hop.objects
-    .filter(({ object }) => isCrd(object) && hasConversionWebhook(object))
-    .flatMap(({ object }) => liveIn(state, object) ?? []);
   let wasReset = false;
-  const restoring = converting.map((before) =>
+  const restoring = convertingCrds(state, hop).map((before) =>
     takeOn(run, run.execution(), before, (live) => {
       const action = decideConversion(before, live);
       wasReset ||= action.do !== "leave";

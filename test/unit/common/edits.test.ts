@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { editsOf } from "../../../provider/observe/edits.js";
+import { editsOf } from "../../../provider/observe/drift.js";
 
 test("drift names the fields that others have written since our apply", () => {
   const env = { "f:env": { 'k:{"name":"TOKEN"}': { ".": {}, "f:value": {} } } };
