@@ -1,7 +1,7 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { UNKNOWN } from "../provider/common/unknown.js";
 import type { ClusterId } from "../provider/model/live.js";
-import { RECORD_FORMAT, type ExtensionRecord } from "../provider/model/record.js";
+import type { ExtensionRecord } from "../provider/model/record.js";
 import { operandObjections, removalObjections } from "../provider/plan/dependents.js";
 import type { ClusterFacts } from "../provider/plan/facts.js";
 import { givenLocks } from "../provider/plan/lock.js";
@@ -35,24 +35,9 @@ function mayStandFor(outcome: Outcome, cluster: string, record: ExtensionRecord)
 
 /** A cluster's records as the deletes will find them, which come after every install and upgrade. */
 function recordsAfter(facts: ClusterFacts, outcomes: readonly Outcome[]): ExtensionRecord[] {
-  const plans = outcomes.flatMap(
-    (each) => (each.facts && clusterKey(each.facts) === clusterKey(facts) && each.plan) || [],
+  const planned = outcomes.flatMap(
+    (each) => (each.facts && clusterKey(each.facts) === clusterKey(facts) && each.plan?.after) || [],
   );
-  const planned = plans.map(({ record, history, change }): ExtensionRecord => {
-    const { package: name, owner, set, provided } = change;
-    const blank = { format: RECORD_FORMAT, claim: "", inventory: [], conditions: [] };
-    return {
-      ...blank,
-      ...record,
-      ...history,
-      package: name,
-      owner,
-      set,
-      provided,
-      phase: "Installed",
-      reliesOn: undefined,
-    };
-  });
   return [...facts.records.filter((record) => !planned.some((each) => each.package === record.package)), ...planned];
 }
 

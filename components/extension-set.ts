@@ -15,9 +15,9 @@ import {
 } from "../provider/model/findings.js";
 import type { History } from "../provider/model/history.js";
 import type { RegistryOptions } from "../provider/oci/options.js";
-import { selectSetInUse } from "../provider/plan/dependencies-in-use.js";
 import { givenLocks, setLocks } from "../provider/plan/lock.js";
 import type { Selection } from "../provider/plan/selection.js";
+import { selectSet } from "../provider/plan/set.js";
 import type { Catalog } from "./catalog.js";
 import { urnOf } from "./dynamic.js";
 import { Extension, origin, type InternalArgs } from "./extension.js";
@@ -246,7 +246,7 @@ async function chooseTogether(
     };
     const selections = await run.track(
       selectDespite(!facts || mayInstall === true, (ignoreDependencies) =>
-        selectSetInUse(set, { facts, planned, ignoreDependencies }),
+        selectSet(set, { facts, planned, ignoreDependencies }),
       ),
     );
     // Pulumi would delete a dependency that isn't registered.
@@ -288,7 +288,7 @@ async function historiesOf(members: readonly Extension[]): Promise<Record<string
       member[extensionRunning],
     ]);
     if (!plan || tentative || !now) return unknownValue();
-    if (now !== "nothing") entries.push([key, now.history]);
+    if (now !== "nothing") entries.push([key, now]);
   }
   return Object.fromEntries(entries);
 }

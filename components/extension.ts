@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
-import { refOf } from "../provider/k8s/objects.js";
+import { isCrd } from "../provider/k8s/objects.js";
 import type { Condition } from "../provider/model/findings.js";
-import { objectStatusesOf, type ObjectStatus } from "../provider/model/record.js";
+import { objectStatusesOf, type ExtensionRecord, type ObjectStatus } from "../provider/model/record.js";
 import { givenLocks, lockOf, lockText, previousLockOf, withRanges, type LockedPackage } from "../provider/plan/lock.js";
 import type { ExtensionArgs } from "./extension-args.js";
 import { unknownValue } from "./inputs.js";
@@ -10,7 +10,7 @@ import { extensionOutcome, type BundleChoice, type Outcome } from "./outcome.js"
 import { chooseAlone, outcomeOf } from "./planning.js";
 import { currentRun } from "./program-run.js";
 import { referenceOutcome } from "./reference.js";
-import { extensionDone, extensionRunning, runningAfter, type Running } from "./running.js";
+import { extensionDone, extensionRunning, runningAfter } from "./running.js";
 import { declareIfSkippedExtension } from "./skipped.js";
 import { kubernetesProviderOf } from "./target.js";
 
@@ -22,15 +22,11 @@ export interface InternalArgs extends ExtensionArgs {
   readonly [origin]?: Promise<BundleChoice> | "reference";
 }
 
-/** Only mocks come here with a plan alone, and under them every update succeeds. */
-function conditionsOf({ recorded }: Running, { plan }: Outcome): Condition[] {
-  if (recorded || !plan) return [...(recorded?.conditions ?? [])];
-  return [{ type: "Ready", status: "True", reason: "Installed", message: `${plan.selection.target.name} is running` }];
-}
-
-function objectsOf({ recorded }: Running, { plan }: Outcome): ObjectStatus[] {
-  if (recorded) return objectStatusesOf(recorded);
-  return plan?.change.hops.at(-1)?.objects.map(({ object }) => ({ ...refOf(object), state: "Ready" })) ?? [];
+function crdsOf({ inventory }: ExtensionRecord): string[] {
+  return inventory
+    .filter((entry) => isCrd(entry) && !entry.fresh && entry.state !== "Stale" && entry.state !== "DeleteFailed")
+    .map(({ name }) => name)
+    .sort();
 }
 
 /**
@@ -142,7 +138,7 @@ export class Extension extends pulumi.ComponentResource {
     const output = <T>(value: () => Promise<T>): pulumi.Output<T> =>
       installation ? installation.urn.apply<T>(value) : (pulumi.output(value()) as pulumi.Output<T>);
     const from = <T>(
-      pick: (now: Running, known: Outcome) => T | undefined,
+      pick: (now: ExtensionRecord, known: Outcome) => T | undefined,
       certain = (known: Outcome): boolean => !known.tentative,
     ): pulumi.Output<T> =>
       output(async () => {
@@ -153,28 +149,28 @@ export class Extension extends pulumi.ComponentResource {
       (_now, known) => known.package,
       (known) => !known.tentative || known.selection !== undefined,
     );
-    this.version = from(({ history }) => history.installed?.version);
-    this.channel = from(({ history }) => history.installed?.channel);
-    this.bundle = from(({ history }) => history.installed?.name);
+    this.version = from(({ installed }) => installed?.version);
+    this.channel = from(({ installed }) => installed?.channel);
+    this.bundle = from(({ installed }) => installed?.name);
     this.namespace = from(
       ({ namespace }) => namespace,
       (known) => !known.tentative || known.selection?.request.options.namespace !== undefined,
     );
     this.latestVersion = from((_now, { selection }) => selection?.latestVersion);
-    this.images = from(({ images }) => [...images]);
-    this.crds = from(({ crds }) => [...crds]);
+    this.images = from(({ images = [] }) => [...images]);
+    this.crds = from(crdsOf);
     const textOf = (locked: LockedPackage, { package: key, selection }: Outcome): string =>
       lockText(withRanges({ [key]: locked }, givenLocks([selection?.request])));
-    this.lock = from(({ history }, known) => textOf(lockOf(history), known));
-    this.previousLock = from(({ history }, known) => {
-      const previous = previousLockOf(history);
+    this.lock = from((now, known) => textOf(lockOf(now), known));
+    this.previousLock = from((now, known) => {
+      const previous = previousLockOf(now);
       return previous && textOf(previous, known);
     });
     // Pulumi knows whether a preview leaves these as they are.
-    const reported = <T>(key: string, otherwise: (now: Running, known: Outcome) => T): pulumi.Output<T> =>
+    const reported = <T>(key: string, otherwise: (now: ExtensionRecord, known: Outcome) => T): pulumi.Output<T> =>
       installation && component.run.preview && !component.run.mocked ? installation.output<T>(key) : from(otherwise);
-    this.objects = reported("inventory", objectsOf);
-    this.conditions = reported("conditions", conditionsOf).apply(async (recorded) => [
+    this.objects = reported("inventory", objectStatusesOf);
+    this.conditions = reported("conditions", (now) => [...now.conditions]).apply(async (recorded) => [
       ...recorded,
       ...((await outcome).selection?.conditions ?? []),
     ]);

@@ -6,9 +6,12 @@ import { UNKNOWN } from "./unknown.js";
  * Checks an option and gives its problems. These few combinators stand in for a JSON Schema validator because they run
  * in every preview, and loading one costs more than the rest of our start-up. Values are never echoed: they may be secret.
  */
-export type Shape = (value: unknown, path: string) => string[];
+export type Shape<T = unknown> = ((value: unknown, path: string) => string[]) & {
+  /** Never set. It tells the compiler the type of a value that has no problems. */
+  readonly accepts?: T;
+};
 
-export function rule(expected: string, test: (value: unknown) => boolean): Shape {
+export function rule<T>(expected: string, test: (value: unknown) => boolean): Shape<T> {
   return (value, path) => (value === UNKNOWN || test(value) ? [] : [`${path} must be ${expected}.`]);
 }
 
@@ -24,32 +27,32 @@ export function inTurn(...shapes: readonly Shape[]): Shape {
 }
 
 export const anything: Shape = () => [];
-export const text = rule("a non-empty string", (value) => typeof value === "string" && value !== "");
-export const flag = rule("true or false", (value) => typeof value === "boolean");
+export const text = rule<string>("a non-empty string", (value) => typeof value === "string" && value !== "");
+export const flag = rule<boolean>("true or false", (value) => typeof value === "boolean");
 export const integer = rule("a whole number", Number.isInteger);
 /** `Infinity` is refused, as JSON would carry it to the provider and the cluster record as `null`. */
-export const seconds = rule(
+export const seconds = rule<number>(
   "a finite number of seconds above 0",
   (value) => Number.isFinite(value) && Number(value) > 0,
 );
-export const secondsOrZero = rule(
+export const secondsOrZero = rule<number>(
   "a finite number of seconds, or 0",
   (value) => Number.isFinite(value) && Number(value) >= 0,
 );
 export const anyObject = rule("an object", isObject);
 
-export function oneOf(choices: readonly string[]): Shape {
+export function oneOf<const T extends string>(choices: readonly T[]): Shape<T> {
   const expected = `one of ${choices.map((choice) => `"${choice}"`).join(", ")}`;
   return (value, path) =>
-    rule(expected, (given) => choices.includes(given as string))(value, path).map(
+    rule(expected, (given) => choices.includes(given as T))(value, path).map(
       (problem) => problem + (typeof value === "string" ? didYouMean(value, choices) : ""),
     );
 }
 
-export function listOf(item: Shape): Shape {
+export function listOf<T>(item: Shape<T>): Shape<readonly T[]> {
   return inTurn(rule("a list", Array.isArray), (value, path) =>
     (value as unknown[]).flatMap((entry, index) => item(entry, `${path}[${index}]`)),
-  );
+  ) as Shape<readonly T[]>;
 }
 
 const aFunction = rule("a function", (value) => typeof value === "function");
@@ -59,10 +62,10 @@ function below(path: string, key: string): string {
   return path === "" ? key : `${path}.${key}`;
 }
 
-export function mapOf(item: Shape): Shape {
+export function mapOf<T>(item: Shape<T>): Shape<Readonly<Record<string, T>>> {
   return inTurn(anyObject, (value, path) =>
     Object.entries(value as object).flatMap(([key, entry]) => item(entry, below(path, key))),
-  );
+  ) as Shape<Readonly<Record<string, T>>>;
 }
 
 export interface FieldRules {

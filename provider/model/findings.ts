@@ -47,6 +47,11 @@ export function invalidOptions(problems: readonly string[]): Finding[] {
   return problems.map((problem) => blocker("options-invalid", problem));
 }
 
+/** Each message once. */
+export function distinctFindings(findings: readonly Finding[]): Finding[] {
+  return [...new Map(findings.map((finding) => [finding.message, finding])).values()];
+}
+
 export function errorsOf(findings: readonly Finding[]): Finding[] {
   return findings.filter(({ severity }) => severity === "error");
 }

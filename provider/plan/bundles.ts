@@ -11,13 +11,6 @@ import { SignatureError, type VerifyOptions } from "../signatures/options.js";
 import type { ExtensionRequest } from "./request.js";
 import { bundleSigners, bundlesIn, imageSigners, imageToVerify } from "./signers.js";
 
-/** A version to install. */
-export interface Stop {
-  readonly release: Release;
-  readonly bundle: Installable;
-  readonly byEdge: boolean;
-}
-
 function mergedRegistry(all: readonly (RegistryOptions | undefined)[]): RegistryOptions {
   const given = all.filter((registry) => registry !== undefined);
   return {
@@ -29,13 +22,12 @@ function mergedRegistry(all: readonly (RegistryOptions | undefined)[]): Registry
   };
 }
 
-/** A bundle is pulled with its catalog's registry options, or all the catalogs' where it has none, and then the extension's. */
-export function registryFor(request: ExtensionRequest, catalog?: string): RegistryOptions {
-  const own = request.catalogs.filter(({ spec }) => spec.name === catalog);
-  return mergedRegistry([
-    ...(own.length > 0 ? own : request.catalogs).map(({ spec }) => spec.registry),
-    request.options.registry,
-  ]);
+/** An image is pulled with its catalog's registry options, or all the catalogs' where it has none, and then the extension's. */
+export function pullOptionsFor(request: ExtensionRequest, catalog?: string, overrides?: RegistryOptions): PullOptions {
+  const { catalogs, options, onProgress, clusterMirrors, session } = request;
+  const own = catalogs.filter(({ spec }) => spec.name === catalog);
+  const all = [...(own.length > 0 ? own : catalogs).map(({ spec }) => spec.registry), options.registry];
+  return { registry: { ...mergedRegistry(all), ...overrides }, onProgress, clusterMirrors, session };
 }
 
 /** The digest is verified first, so that nothing of an unsigned image is unpacked. */
@@ -57,18 +49,15 @@ export async function fetchBundle(
   catalog?: string,
   signers = bundleSigners(request, source, catalog),
 ): Promise<Loaded> {
-  const registry = registryFor(request, catalog);
-  const { onProgress, clusterMirrors, session, options } = request;
-  const failures: unknown[] = [];
+  const { imageMirrors: mirrors = {} } = request.options;
+  const routes = [pullOptionsFor(request, catalog)];
   // Where pod images are mirrored, bundles often are too.
-  const mirrored = Object.keys(options.imageMirrors ?? {}).some((prefix) => imageOf(source)?.startsWith(prefix));
-  const routes = [
-    { registry, clusterMirrors },
-    ...(mirrored ? [{ registry: { ...registry, mirrors: options.imageMirrors } }] : []),
-  ];
+  if (Object.keys(mirrors).some((prefix) => imageOf(source)?.startsWith(prefix)))
+    routes.push({ ...pullOptionsFor(request, catalog, { mirrors }), clusterMirrors: undefined });
+  const failures: unknown[] = [];
   for (const route of routes) {
     try {
-      return await loadSigned(source, signers, { ...route, onProgress, session }, request.package);
+      return await loadSigned(source, signers, route, request.package);
     } catch (error) {
       failures.push(error);
     }

@@ -1,7 +1,9 @@
+import type { CatalogBundle } from "../catalog/model.js";
 import type { OpenedCatalog } from "../catalog/source.js";
 import { countOf } from "../common/plural.js";
 import type { Condition } from "../model/findings.js";
 import type { RankedCatalog } from "../resolve/index.js";
+import type { ExtensionRequest } from "./request.js";
 
 /** The catalogs whose `hold` stops anything new from being resolved. */
 export function holding(catalogs: readonly OpenedCatalog[]): OpenedCatalog[] {
@@ -16,15 +18,15 @@ export function usable(catalogs: readonly OpenedCatalog[]): RankedCatalog[] {
   );
 }
 
+/** Every bundle of a request's package in its usable catalogs. */
+export function listedBundles({ catalogs, package: name }: ExtensionRequest): CatalogBundle[] {
+  return usable(catalogs).flatMap(({ index }) => index.package(name)?.bundles ?? []);
+}
+
 function ageOf(date: Date): string {
   const minutes = Math.max(0, Math.round((Date.now() - date.getTime()) / 60_000));
-  const [count, unit] =
-    minutes < 120
-      ? [minutes, "minute"]
-      : minutes < 2880
-        ? [Math.round(minutes / 60), "hour"]
-        : [Math.round(minutes / 1440), "day"];
-  return countOf(count, unit);
+  if (minutes < 120) return countOf(minutes, "minute");
+  return minutes < 2880 ? countOf(Math.round(minutes / 60), "hour") : countOf(Math.round(minutes / 1440), "day");
 }
 
 export function catalogConditions(catalogs: readonly OpenedCatalog[]): Condition[] {
@@ -33,14 +35,8 @@ export function catalogConditions(catalogs: readonly OpenedCatalog[]): Condition
     const lead = `Catalog "${opened.spec.name}" is unavailable`;
     const status = "True";
     if (opened.state === "Stale") {
-      return [
-        {
-          type: "UsingStaleCatalog",
-          status,
-          reason: "UseCache",
-          message: `${lead}, so its cached copy, ${ageOf(opened.readAt)} old, is used. ${opened.reason}`,
-        },
-      ];
+      const message = `${lead}, so its cached copy, ${ageOf(opened.readAt)} old, is used. ${opened.reason}`;
+      return [{ type: "UsingStaleCatalog", status, reason: "UseCache", message }];
     }
     const [reason, effect] =
       opened.state === "Skipped"

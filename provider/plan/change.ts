@@ -3,12 +3,10 @@ import { isObject } from "../common/json.js";
 import { isCrd } from "../k8s/objects.js";
 import type { Change, Hop } from "../model/change.js";
 import { saltFor } from "../observe/desired.js";
-import type { PlanContext } from "./context.js";
+import type { HopContext } from "./context.js";
 import { reliedOn } from "./dependents.js";
-import type { HopContext, RenderedHop } from "./hop.js";
+import type { RenderedHop } from "./hop.js";
 import { DEFAULT_TIMEOUT_SECONDS, requestOf, userOf, waivedFor } from "./options.js";
-import type { ExtensionRequest } from "./request.js";
-import type { Selection } from "./selection.js";
 import { shortDigest } from "./view.js";
 
 function keysIn(value: unknown): string[] {
@@ -28,17 +26,12 @@ function contentOf({ objects, certificates }: Hop): unknown {
 
 /** By these the record tells whether the options, the objects or `postRender` have changed. */
 async function fingerprintsOf(
-  request: ExtensionRequest,
   last: RenderedHop | undefined,
-  { options, secrets, facts }: HopContext,
+  { selection, options, secrets, facts }: HopContext,
 ): Promise<Pick<Change, "request" | "content" | "postRender">> {
-  const isSecret = secrets.areIn(requestOf(options));
-  const salt =
-    isSecret || secrets.derived.length > 0
-      ? facts
-        ? await saltFor(facts.cluster, request.package)
-        : request.package
-      : undefined;
+  const { request } = selection;
+  const isSecret = secrets.areIn(requestOf(options)) || secrets.derived.length > 0;
+  const salt = isSecret ? ((await (facts && saltFor(facts.cluster, request.package))) ?? request.package) : undefined;
   const digests = last?.postRendered?.digests;
   const [ofOptions, content, given, result] = await Promise.all([
     fingerprint(requestOf(request.options), salt),
@@ -50,23 +43,17 @@ async function fingerprintsOf(
 }
 
 /** All that the provider gets of a plan. */
-export async function changeOf(
-  selection: Selection,
-  rendered: readonly RenderedHop[],
-  hopContext: HopContext,
-  context: PlanContext,
-): Promise<Change> {
+export async function changeOf(rendered: readonly RenderedHop[], context: HopContext): Promise<Change> {
+  const { selection, options, facts } = context;
   const { request, rebuilt, running } = selection;
-  const [{ options }, { facts }] = [request, context];
-
   const hops = rendered.map(({ hop }) => hop);
   return {
     package: request.package,
     owner: context.owner,
     startedAt: context.startedAt,
-    from: hopContext.installed?.digest,
+    from: context.record?.installed?.digest,
     hops,
-    ...(await fingerprintsOf(request, rendered.at(-1), hopContext)),
+    ...(await fingerprintsOf(rendered.at(-1), context)),
     set: context.set,
     dependency: context.set === undefined ? undefined : selection.reasons.length > 0,
     reliesOn: reliedOn(request.package, hops, options.provided ?? [], facts?.records ?? []),
@@ -84,7 +71,7 @@ export async function changeOf(
     removal: {
       crdsOnRemove: options.crdsOnRemove ?? "deleteIfUnused",
       timeoutSeconds: options.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS,
-      installAs: userOf(options.installAs, hopContext.namespace),
+      installAs: userOf(options.installAs, context.namespace),
       // A waiver for one version is about installing that version, and is meant to be safe to leave in.
       ignoreDependents: waivedFor(options.force).includes("dependencies") || undefined,
       retained: context.retained || undefined,

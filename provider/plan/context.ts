@@ -1,7 +1,10 @@
-import { Secrets } from "../k8s/secrets.js";
-import { MetadataCache } from "../observe/metadata-cache.js";
+import type { Secrets } from "../k8s/secrets.js";
+import type { ExtensionRecord } from "../model/record.js";
+import type { MetadataCache } from "../observe/metadata-cache.js";
 import type { KnownBundle } from "../resolve/model.js";
 import type { ClusterFacts } from "./facts.js";
+import type { ExtensionOptions } from "./options.js";
+import type { Selection } from "./selection.js";
 
 export interface PlanContext {
   readonly owner: string;
@@ -20,4 +23,13 @@ export interface PlanContext {
   readonly retained?: boolean;
   /** It has `protect`. */
   readonly protected?: boolean;
+}
+
+/** What each version on the way of one selection is rendered with. */
+export interface HopContext extends PlanContext {
+  readonly selection: Selection;
+  readonly record?: ExtensionRecord;
+  /** The request's, with the cluster's proxy. */
+  readonly options: ExtensionOptions;
+  readonly namespace: string;
 }

@@ -1,22 +1,49 @@
+// The routes to a bundle that `bundle`, `lock` or the cluster's history names, so that the resolver doesn't choose it.
 import { allFinished } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
-import type { Finding } from "../model/findings.js";
-import type { ExtensionRecord, Pin } from "../model/record.js";
+import { warning, type Finding } from "../model/findings.js";
+import type { BundleSource } from "../model/properties.js";
+import type { ExtensionRecord, FormerPin, Pin } from "../model/record.js";
 import { formerPins } from "../model/runs.js";
 import { isPlain } from "../model/sources.js";
-import { compareVersions, versionText } from "../model/versions.js";
+import { compareVersions, versionText, type Versioned } from "../model/versions.js";
+import { forceLine } from "../model/waivers.js";
 import { channelFor, holds, usablePackage } from "../resolve/candidate.js";
 import { ALL_CHANNELS, satisfiesRequest } from "../resolve/index.js";
-import { fetchBundle, fetchPinned, releaseOf, type Stop } from "./bundles.js";
+import { fetchBundle, fetchPinned, releaseOf } from "./bundles.js";
 import { usable } from "./catalog-states.js";
-import { checkDowngrade, forcedJump, formerHopsTo, hasRun } from "./going-back.js";
 import { parseLock, type LockedPackage } from "./lock.js";
+import { waivedFor } from "./options.js";
 import type { ExtensionRequest } from "./request.js";
+import type { Route, Stop } from "./selection.js";
 
-/** The steps to a bundle that `bundle`, `lock` or the cluster's history names. */
-export interface FixedRoute {
-  readonly steps: readonly Stop[];
-  readonly findings: readonly Finding[];
+function hasRun(record: ExtensionRecord, version: Versioned): boolean {
+  return formerPins(record).some((pin) => compareVersions(pin, version) === 0);
+}
+
+/** The versions that have run here between the installed one and a higher one, lowest first. */
+function formerHopsTo(record: ExtensionRecord, target: Versioned): FormerPin[] {
+  const { installed = target } = record;
+  const between = formerPins(record).filter(
+    (pin) => compareVersions(pin, installed) > 0 && compareVersions(pin, target) < 0,
+  );
+  return [...new Map(between.map((pin) => [pin.name, pin])).values()].sort(compareVersions);
+}
+
+/** Refuses a move that no edge leads to, unless `force` waives that for `version`. */
+function forcedJump({ options }: ExtensionRequest, version: string, problem: string, otherFix: string): Finding {
+  if (!waivedFor(options.force, version).includes("upgradeEdges"))
+    throw new OlmError(`${problem} ${otherFix}, or set ${forceLine("upgradeEdges", version)}.`);
+  return warning("upgrade-edge-missing", `Waived by force "upgradeEdges": ${problem}`);
+}
+
+/** A version that has run on this cluster may come back. Any other lower one must be forced. */
+function checkDowngrade(request: ExtensionRequest, record: ExtensionRecord | undefined, target: Versioned): Finding[] {
+  if (!record?.installed || compareVersions(target, record.installed) >= 0 || hasRun(record, target)) return [];
+  const problem = `Going from ${request.package} ${versionText(record.installed)} to ${versionText(target)} is a downgrade to a version that hasn't run on this cluster.`;
+  return [
+    forcedJump(request, target.version, problem, `Choose one that \`pulumi-olm history ${request.package}\` lists`),
+  ];
 }
 
 function checkVersion(
@@ -33,9 +60,9 @@ function checkVersion(
 
 export async function bundleRoute(
   request: ExtensionRequest,
-  source: NonNullable<ExtensionRequest["options"]["bundle"]>,
-  record: ExtensionRecord | undefined,
-): Promise<FixedRoute> {
+  source: BundleSource,
+  record?: ExtensionRecord,
+): Promise<Route> {
   const loaded = await fetchBundle(request, source);
   if (loaded.bundle.package !== request.package) {
     throw new OlmError(
@@ -67,12 +94,7 @@ export function namedChannel({ options: { channel } }: ExtensionRequest): string
   return channel === ALL_CHANNELS ? undefined : channel;
 }
 
-async function stepTo(
-  request: ExtensionRequest,
-  pin: Pin,
-  channel: string | undefined,
-  byEdge: boolean,
-): Promise<Stop> {
+export async function stepTo(request: ExtensionRequest, pin: Pin, channel?: string, byEdge = false): Promise<Stop> {
   const bundle = await fetchPinned(request, pin);
   const properties = [...bundle.properties, ...(pin.addedProperties ?? [])];
   const origin = { ...pin, properties, channel: namedChannel(request) ?? channel };
@@ -80,10 +102,7 @@ async function stepTo(
 }
 
 /** Goes back to a `version` that has run here and that the channel doesn't offer. The resolver finds those that it does. */
-export async function formerRoute(
-  request: ExtensionRequest,
-  record?: ExtensionRecord,
-): Promise<FixedRoute | undefined> {
+export async function formerRoute(request: ExtensionRequest, record?: ExtensionRecord): Promise<Route | undefined> {
   const { version, channel: asked } = request.options;
   const installed = record?.installed;
   if (version === undefined || !installed) return undefined;
@@ -98,7 +117,7 @@ export async function formerRoute(
     .sort(compareVersions)
     .at(-1);
   if (!pin) return undefined;
-  const step = await stepTo(request, pin, pin.channel ?? installed.channel, false);
+  const step = await stepTo(request, pin, pin.channel ?? installed.channel);
   return { steps: [{ ...step, release: { ...step.release, catalog: installed.catalog } }], findings: [] };
 }
 
@@ -110,7 +129,7 @@ export async function lockRoute(
   request: ExtensionRequest,
   record: ExtensionRecord | undefined,
   viaCatalogs: (version: string) => Promise<readonly Stop[] | undefined>,
-): Promise<FixedRoute> {
+): Promise<Route> {
   const { bundles, target, channel } = lockedPackage(request);
   const along = (pins: readonly Pin[], byEdge = true): Promise<Stop[]> =>
     allFinished(pins.map((pin) => stepTo(request, pin, channel, byEdge)));

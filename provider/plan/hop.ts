@@ -5,38 +5,21 @@ import type { RenderResult } from "../formats/installable.js";
 import { apiPropertiesOf } from "../formats/plain-objects.js";
 import { isNamespace } from "../k8s/kinds.js";
 import { mergePatch } from "../k8s/merge.js";
-import { describe, gvkText, isCrd, keyOf, type Gvk, type KubeObject } from "../k8s/objects.js";
+import { describe, gvkText, isCrd, keyOf, type KubeObject } from "../k8s/objects.js";
 import type { Secrets } from "../k8s/secrets.js";
 import { isNamespaced } from "../kube/discovery.js";
 import type { Declared, Hop } from "../model/change.js";
-import { blocker, blockersOf, note, warning, type Finding } from "../model/findings.js";
+import { blocker, errorsOf, note, warning, type Finding } from "../model/findings.js";
 import { withApis } from "../model/properties.js";
-import type { Release } from "../model/record.js";
 import { withoutRepeatedKeys } from "../model/repeated-keys.js";
 import { readinessShape } from "../observe/readiness.js";
-import { compareVersions, meetsKubeVersion } from "../resolve/index.js";
-import type { Stop } from "./bundles.js";
+import { compareVersions, meetsKubeVersion, providedApis } from "../resolve/index.js";
+import type { HopContext } from "./context.js";
 import { declaredKeysOf } from "./declared-keys.js";
-import type { ClusterFacts } from "./facts.js";
 import { expectationOf, renderOptionsOf, type ExtensionOptions } from "./options.js";
 import { postRender, type PostRendered } from "./post-render.js";
 import { kindRefusal } from "./scope.js";
-
-export interface HopContext {
-  readonly package: string;
-  readonly options: ExtensionOptions;
-  readonly namespace: string;
-  readonly secrets: Secrets;
-  readonly facts?: ClusterFacts;
-  readonly serves?: (api: Gvk) => boolean;
-  readonly installed?: Release;
-  /** A dependency gets a `watchNamespace` where it needs one, as its user never asked for it. */
-  readonly isDependency: boolean;
-  readonly fixed: boolean;
-  readonly isPreview?: boolean;
-  /** The Helm release that it takes over. */
-  readonly adopted?: Release["helm"];
-}
+import type { Stop } from "./selection.js";
 
 export interface RenderedHop {
   readonly hop: Hop;
@@ -64,100 +47,93 @@ function droppedNamespaces(given: readonly KubeObject[], result: readonly KubeOb
     );
 }
 
-async function render(step: Stop, context: HopContext): Promise<RenderResult & Pick<RenderedHop, "postRendered">> {
-  const { options, namespace, facts } = context;
-  const option = options.postRender;
-  if (!option) return renderWith(step, context);
-  const about = { package: context.package, version: step.release.version, namespace };
+/** Whether the cluster serves an API, or will once the extensions in `dependsOn` are installed. */
+function servesOf({ facts, planned = [] }: HopContext): RenderOptions["serves"] {
+  const coming = new Set(planned.flatMap(({ properties }) => providedApis(properties).map(gvkText)));
+  return facts && ((api) => facts.discovery.find(api) !== undefined || coming.has(gvkText(api)));
+}
+
+type Rendering = RenderResult & Pick<RenderedHop, "postRendered">;
+
+async function render(step: Stop, context: HopContext, options: ExtensionOptions): Promise<Rendering> {
+  const { selection, namespace, facts, secrets, record } = context;
+  const { request, running } = selection;
+  const about = { package: request.package, version: step.release.version, namespace };
   let postRendered: PostRendered | undefined;
-  const rendered = await renderWith(step, context, (given) => {
-    postRendered = postRender(option, given, about, facts?.discovery);
+  const change: RenderOptions["postRender"] = (given) => {
+    postRendered = postRender(options.postRender ?? [], given, about, facts?.discovery);
     const { objects, findings } = postRendered;
     return { objects, findings: [...findings, ...droppedNamespaces(given, objects, namespace)] };
+  };
+  const rendered = await step.bundle.render({
+    ...renderOptionsOf(options, namespace),
+    postRender: options.postRender && change,
+    serves: servesOf(context),
+    facts,
+    secrets,
+    isPreview: context.preview,
+    from: record?.installed,
+    adopted: running?.helm && {
+      releaseName: running.helm.name,
+      isUpgrade: running.differs || running.helm.revision > 1,
+    },
   });
   return { ...rendered, postRendered };
 }
 
-async function renderWith(
-  step: Stop,
-  context: HopContext,
-  change?: RenderOptions["postRender"],
-): Promise<RenderResult> {
-  const { options, namespace, serves, installed } = context;
-  const config = context.isDependency ? withNeededWatch(step, options.config, namespace) : options.config;
+function chosenWatch(name: string, config: unknown): Finding[] {
+  return Object.entries(isObject(config) ? config : {})
+    .filter(([key]) => key.startsWith("watchNamespace"))
+    .map(([key, value]) => {
+      const text = `${name} can't watch all namespaces, so the set gives it ${key}: ${JSON.stringify(value)}. List it in extensions to choose another.`;
+      return note("watch-namespace-chosen", text);
+    });
+}
+
+/** Renders a version. Where that fails, tries without what a preview doesn't know, or else says what is at fault. */
+async function renderExplained(step: Stop, context: HopContext): Promise<Rendering> {
+  const { selection, options, namespace, record } = context;
+  const [name, installed] = [selection.request.package, record?.installed];
+  // A dependency gets a `watchNamespace` where it needs one, as its user never asked for it.
+  const config = selection.reasons.length > 0 ? withNeededWatch(step, options.config, namespace) : options.config;
+  const led = (leads: Finding[], all: Rendering): Rendering => ({ ...all, findings: [...leads, ...all.findings] });
+  const rendered = await render(step, context, { ...options, config });
+  const problems = errorsOf(rendered.findings);
+  if (problems.length === 0) return led(config === options.config ? [] : chosenWatch(name, config), rendered);
+
   const asked = { ...renderOptionsOf(options, namespace), config };
-  const { facts, secrets, isPreview, adopted } = context;
-  const where = { serves, facts, secrets, isPreview, adopted, from: installed };
-  const rendered = await step.bundle.render({ ...where, ...asked, postRender: change });
-  const problems = blockersOf(rendered.findings);
-  if (problems.length === 0) {
-    const watch = Object.entries(isObject(config) && config !== options.config ? config : {});
-    const given = watch
-      .filter(([key]) => key.startsWith("watchNamespace"))
-      .map(([key, value]) =>
-        note(
-          "watch-namespace-chosen",
-          `${context.package} can't watch all namespaces, so it is given ${key}: ${JSON.stringify(value)}. List it in extensions to choose another.`,
-        ),
-      );
-    return { ...rendered, findings: [...given, ...rendered.findings] };
-  }
   if (hasUnknowns(asked)) {
     // A placeholder is text, and may stand where a list or a namespace belongs.
-    const known = withoutUnknowns(asked);
-    const retried = await step.bundle.render({
-      ...where,
-      ...known,
-      postRender: change,
-      config: hasUnknowns(config) ? withNeededWatch(step, known.config, namespace) : config,
-    });
-    return {
-      ...retried,
-      findings: [
-        warning(
-          "preview-tentative-config",
-          "Some of config or patches isn't known yet, so this preview leaves it out and is tentative.",
-        ),
-        ...retried.findings,
-      ],
-    };
+    const { config: knownConfig, patches } = withoutUnknowns(asked);
+    const known = { patches, config: hasUnknowns(config) ? withNeededWatch(step, knownConfig, namespace) : config };
+    const text = "Some of config or patches isn't known yet, so this preview leaves it out and is tentative.";
+    return led([warning("preview-tentative-config", text)], await render(step, context, { ...options, ...known }));
   }
-  const isPostRenderAtFault = rendered.findings.some(({ code }) => code === "post-render-invalid");
+  const isPostRenderAtFault = problems.some(({ code }) => code === "post-render-invalid");
   if (!installed || installed.digest === step.release.digest || isPostRenderAtFault) return rendered;
-  const configAtFault =
-    blockersOf(
-      (await step.bundle.render({ ...where, ...asked, config: step.bundle.defaultConfig(namespace) })).findings,
-    ).length < problems.length;
-  const [cause, fix] = configAtFault
+  const plain = { ...options, config: step.bundle.defaultConfig(namespace), postRender: undefined };
+  const isConfigAtFault = errorsOf((await render(step, context, plain)).findings).length < problems.length;
+  const [cause, fix] = isConfigAtFault
     ? ["the present config isn't valid for", `Correct it as follows. If it suits ${installed.version}, you can also`]
     : ["of problems in", "Resolve them, or"];
   const move = compareVersions(step.release, installed) < 0 ? "downgrade" : "upgrade";
-  const lead = `The ${move} of ${context.package} from ${installed.version} is blocked, because ${cause} ${step.release.version}. ${fix} stay with version: "${installed.version}".`;
-  return { ...rendered, findings: [blocker("upgrade-blocked", lead), ...rendered.findings] };
+  const lead = `The ${move} of ${name} from ${installed.version} is blocked, because ${cause} ${step.release.version}. ${fix} stay with version: "${installed.version}".`;
+  return led([blocker("upgrade-blocked", lead)], rendered);
 }
 
-function clusterRequirements({ bundle, release }: Stop, { facts, serves, installed, fixed }: HopContext): Finding[] {
-  if (!facts || installed?.digest === release.digest) return [];
-  const tooOld = fixed && bundle.minKubeVersion && !meetsKubeVersion(bundle.minKubeVersion, facts.kubeVersion);
-  return [
-    ...(tooOld
-      ? [
-          blocker(
-            "kubernetes-too-old",
-            `${release.name} needs Kubernetes ${bundle.minKubeVersion}, and the cluster runs ${facts.kubeVersion}. Upgrade the cluster, or choose an older version.`,
-          ),
-        ]
-      : []),
-    ...bundle.nativeApis
-      .filter((api) => !serves?.(api))
-      .map((api) => ({
-        ...blocker(
-          "required-api-missing",
-          `${release.name} needs the API ${gvkText(api)}, which the cluster doesn't serve. Install what provides it first.`,
-        ),
-        curable: true,
-      })),
-  ];
+function clusterRequirements({ bundle, release }: Stop, context: HopContext): Finding[] {
+  const { facts, record, selection } = context;
+  if (!facts || record?.installed?.digest === release.digest) return [];
+  const findings: Finding[] = [];
+  if (selection.fixed && bundle.minKubeVersion && !meetsKubeVersion(bundle.minKubeVersion, facts.kubeVersion)) {
+    const text = `${release.name} needs Kubernetes ${bundle.minKubeVersion}, and the cluster runs ${facts.kubeVersion}. Upgrade the cluster, or choose an older version.`;
+    findings.push(blocker("kubernetes-too-old", text));
+  }
+  for (const api of bundle.nativeApis.filter((each) => !servesOf(context)?.(each))) {
+    const text = `${release.name} needs the API ${gvkText(api)}, which the cluster doesn't serve. Install what provides it first.`;
+    findings.push({ ...blocker("required-api-missing", text), curable: true });
+  }
+  return findings;
 }
 
 function addPrerequisites(
@@ -180,27 +156,25 @@ function addPrerequisites(
     };
     const key = keyOf(object);
     placed.push(object);
-    const refusal = seen.has(key) ? "it is listed twice. Keep one." : kindRefusal(object, options.allowedKinds);
+    const shipped = declared.get(key);
+    const refusal = seen.has(key)
+      ? "it is listed twice. Keep one."
+      : shipped?.generated
+        ? "that Secret holds a certificate that we issue. Remove it from the list."
+        : kindRefusal(object, options.allowedKinds);
     if (refusal) return [blocker("prerequisite-invalid", `Prerequisite ${describe(object)}: ${refusal}`)];
     seen.add(key);
-    const shipped = declared.get(key);
     const secret = secrets.areIn(object);
+    // Prerequisites are applied in the order of their list, so it moves to the end.
     declared.delete(key);
-    if (shipped && !shipped.generated)
+    if (shipped)
       declared.set(key, {
         object: mergePatch(shipped.object, object),
         extended: true,
         secret: secret || shipped.secret,
       });
     else declared.set(key, { object, prerequisite: { createOnly, waitFor: expectationOf(waitFor) }, secret });
-    return shipped?.generated
-      ? [
-          blocker(
-            "prerequisite-invalid",
-            `Prerequisite ${describe(object)}: that Secret holds a certificate that we issue. Remove it from the list.`,
-          ),
-        ]
-      : [];
+    return [];
   });
   return { placed, findings: [...findings, ...refusals] };
 }
@@ -213,38 +187,23 @@ export function renderedSecrets(options: ExtensionOptions, secrets: Secrets): Se
 }
 
 export async function renderHop(step: Stop, context: HopContext): Promise<RenderedHop> {
-  const rendered = await render(step, context);
-  const {
-    objects,
-    watchedNamespaces,
-    certificates,
-    images,
-    findings,
-    postRendered,
-    secretLeaves = [],
-    helm,
-  } = rendered;
-  for (const leaf of secretLeaves) context.secrets.add(leaf, { isDerived: true });
+  const rendered = await renderExplained(step, context);
+  const { objects, watchedNamespaces, certificates, images, findings, postRendered, helm } = rendered;
+  for (const leaf of rendered.secretLeaves ?? []) context.secrets.add(leaf, { isDerived: true });
   const patchesCrds =
     postRendered !== undefined ||
     context.options.patches?.some(({ target }) => target.kind === "CustomResourceDefinition");
   const secrets = renderedSecrets(context.options, context.secrets);
-  const declared = new Map<string, Declared>(
-    objects.map((object) => [
-      keyOf(object),
-      {
-        object,
-        ...rendered.roleOf?.(object),
-        secret: (patchesCrds === true || !isCrd(object)) && secrets.areIn(object),
-      },
-    ]),
-  );
+  const declared = new Map<string, Declared>();
+  for (const object of objects) {
+    const secret = (patchesCrds === true || !isCrd(object)) && secrets.areIn(object);
+    declared.set(keyOf(object), { object, ...rendered.roleOf?.(object), secret });
+  }
   for (const { secretName: name, namespace } of certificates) {
     const object = { apiVersion: "v1", kind: "Secret", metadata: { name, namespace }, type: "kubernetes.io/tls" };
     declared.set(keyOf(object), { object, generated: true });
   }
   const { placed, findings: prerequisiteFindings } = addPrerequisites(declared, context);
-  const { byEdge } = step;
   // Only a render tells which CRDs a chart has.
   const release = helm ? withApis({ ...step.release, helm }, apiPropertiesOf(objects)) : step.release;
   const signalProblems =
@@ -254,7 +213,7 @@ export async function renderHop(step: Stop, context: HopContext): Promise<Render
     postRendered,
     hop: {
       release: signalProblems.length > 0 ? { ...release, readiness: undefined } : release,
-      byEdge,
+      byEdge: step.byEdge,
       namespace: context.namespace,
       watchedNamespaces,
       objects: [...declared.values()],

@@ -9,20 +9,15 @@ import { isOperatorCondition, OPERATOR_CONDITION } from "../model/operator-condi
 import { entryFor, hasLostItsBundle, type ExtensionRecord, type Release } from "../model/record.js";
 import { isOriginal, labelledObjects } from "../observe/labelled.js";
 import { newRecord, next } from "../record/next.js";
-import { fetchBundle, fetchPinned, releaseOf } from "./bundles.js";
+import { fetchBundle, releaseOf } from "./bundles.js";
 import { fetchListed } from "./catalog-release.js";
 import { usable } from "./catalog-states.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
-import { namedChannel } from "./fixed.js";
+import { stepTo } from "./fixed.js";
 import { parseLock } from "./lock.js";
 import type { ExtensionRequest } from "./request.js";
+import type { Selection } from "./selection.js";
 import type { SelectionContext } from "./selection-context.js";
-
-/** The part of a `Selection` that matters here. */
-interface Selected {
-  readonly request: ExtensionRequest;
-  readonly findings: readonly Finding[];
-}
 
 interface RunningOperator {
   /** The bundle's name, as an object may be named. */
@@ -67,12 +62,8 @@ export async function outdatedRecord(
   if (!installed || underway !== undefined || !missing.some(isOperatorCondition)) return [];
   const { bundleName } = (await runningOperator(facts, name, record)) ?? {};
   if (bundleName === undefined || bundleName === toDnsSubdomain(installed.name)) return [];
-  return [
-    blocker(
-      "record-outdated",
-      `The cluster record of ${name} says ${installed.name}, but the cluster runs ${bundleName}. Run \`kubectl delete extensions.pulumi-olm.dev ${name}\`, which deletes nothing else, and \`pulumi up\` will rebuild the record.`,
-    ),
-  ];
+  const text = `The cluster record of ${name} says ${installed.name}, but the cluster runs ${bundleName}. Run \`kubectl delete extensions.pulumi-olm.dev ${name}\`, which deletes nothing else, and \`pulumi up\` will rebuild the record.`;
+  return [blocker("record-outdated", text)];
 }
 
 /** From the request's lock, its `bundle` or its catalogs. */
@@ -81,16 +72,7 @@ async function releaseNamed(request: ExtensionRequest, bundleName: string): Prom
   const isIt = ({ name }: { readonly name: string }): boolean => toDnsSubdomain(name) === bundleName;
   const locked = lock === undefined ? undefined : parseLock(lock)[request.package];
   const pin = locked?.bundles.find(isIt);
-  if (pin) {
-    const bundle = await fetchPinned(request, pin);
-    const properties = [...bundle.properties, ...(pin.addedProperties ?? [])];
-    return {
-      ...pin,
-      properties,
-      channel: namedChannel(request) ?? locked?.channel,
-      readiness: bundle.upgradeReadiness,
-    };
-  }
+  if (pin) return (await stepTo(request, pin, locked?.channel)).release;
   const given = source && releaseOf(await fetchBundle(request, source), source);
   if (given && isIt(given)) return given;
   for (const { name: catalog, index } of usable(request.catalogs).sort((a, b) => b.priority - a.priority)) {
@@ -118,19 +100,17 @@ async function rebuiltRecord(request: ExtensionRequest, facts: ClusterFacts): Pr
     throw new OlmError(
       `The cluster record of ${name} is lost, and the cluster runs ${bundleName}, which no catalog, lock or bundle of this extension has. Give it one that has, for one update.`,
     );
-  const { inventory } = next(record ?? newRecord(name, "", ""), {
-    is: "recovered",
-    objects: await labelledObjects(facts.cluster, name),
-  });
-  return next(record ?? newRecord(name, "", ""), { is: "rebuilt", rebuilt: { installed, namespace, inventory } });
+  const lost = record ?? newRecord(name, "", "");
+  const { inventory } = next(lost, { is: "recovered", objects: await labelledObjects(facts.cluster, name) });
+  return next(lost, { is: "rebuilt", rebuilt: { installed, namespace, inventory } });
 }
 
 /** Selects as if no record had been lost, so that a running operator stays at its version or follows its upgrade edges. */
-export async function despiteLostRecords<T extends Selected>(
+export async function despiteLostRecords(
   requests: readonly ExtensionRequest[],
   context: SelectionContext,
-  choose: (context: SelectionContext) => Promise<T[]>,
-): Promise<(T & { readonly rebuilt?: ExtensionRecord })[]> {
+  choose: (context: SelectionContext) => Promise<Selection[]>,
+): Promise<Selection[]> {
   const { facts, set } = context;
   if (!facts) return choose(context);
   const rebuilt = new Map<string, ExtensionRecord | undefined>();

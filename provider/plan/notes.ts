@@ -4,11 +4,10 @@ import { blocker, hasErrors, note, warning, type Finding } from "../model/findin
 import type { ExtensionRecord } from "../model/record.js";
 import { compareVersions } from "../model/versions.js";
 import { withWaivers } from "../model/waivers.js";
-import type { ClusterFacts } from "./facts.js";
+import type { HopContext } from "./context.js";
 import { olmDependents, olmReturned } from "./from-olm.js";
 import { openShiftLimit } from "./openshift.js";
 import { differingValues } from "./running-release.js";
-import type { Selection } from "./selection.js";
 
 /** Calling it twice can't expose a function that depends on something which is fixed for one run, such as its start. */
 function postRenderChange({ postRender: now }: Change, record: ExtensionRecord | undefined): Finding[] {
@@ -23,32 +22,21 @@ function postRenderChange({ postRender: now }: Change, record: ExtensionRecord |
 }
 
 /** What the user should know of the way to the target. */
-function notesOn(
-  { reasons, target, request }: Selection,
-  change: Change,
-  record: ExtensionRecord | undefined,
-): Finding[] {
-  const versions = change.hops.map(({ release }) => release.version);
-  const moves = record?.installed && change.hops.length > 0 && record.installed.digest !== target.digest;
-  const way = record?.installed && compareVersions(target, record.installed) < 0 ? "downgrade " : "";
-  const [from, to] = [record?.installed && record.namespace, change.hops.at(-1)?.namespace];
-  const relocates = from !== undefined && to !== undefined && to !== UNKNOWN && from !== to;
-  return [
-    ...(relocates
-      ? [
-          warning(
-            "namespace-moves",
-            `${request.package} moves from the namespace ${from} to ${to}. Custom resources and volume claims stay where they are.`,
-          ),
-        ]
-      : []),
-    ...(reasons.length > 0
-      ? [note("dependency-added", `${request.package} ${target.version} is a dependency: ${reasons.join("; ")}`)]
-      : []),
-    ...(moves
-      ? [note("upgrade-path", `${request.package}: ${way}${[record.installed?.version, ...versions].join(" -> ")}`)]
-      : []),
-  ];
+function notesOn({ package: name, hops }: Change, { selection, record, namespace }: HopContext): Finding[] {
+  const { reasons, target } = selection;
+  const installed = hops.length > 0 ? record?.installed : undefined;
+  const findings: Finding[] = [];
+  if (installed && record?.namespace !== undefined && ![record.namespace, UNKNOWN].includes(namespace)) {
+    const text = `${name} moves from the namespace ${record.namespace} to ${namespace}. Custom resources and volume claims stay where they are.`;
+    findings.push(warning("namespace-moves", text));
+  }
+  if (reasons.length > 0)
+    findings.push(note("dependency-added", `${name} ${target.version} is a dependency: ${reasons.join("; ")}`));
+  if (installed && installed.digest !== target.digest) {
+    const way = [installed, ...hops.map(({ release }) => release)].map(({ version }) => version).join(" -> ");
+    findings.push(note("upgrade-path", `${name}: ${compareVersions(target, installed) < 0 ? "downgrade " : ""}${way}`));
+  }
+  return findings;
 }
 
 function stuckOptions(change: Change, record: ExtensionRecord | undefined): Finding[] {
@@ -59,17 +47,12 @@ function stuckOptions(change: Change, record: ExtensionRecord | undefined): Find
 }
 
 /** What selecting and rendering have found, before the cluster's objects are looked at. */
-export function planningFindings(
-  selection: Selection,
-  change: Change,
-  record: ExtensionRecord | undefined,
-  ofRendering: readonly Finding[],
-  facts: ClusterFacts | undefined,
-): Finding[] {
+export function planningFindings(change: Change, ofRendering: readonly Finding[], context: HopContext): Finding[] {
+  const { selection, record, facts } = context;
   const { request, target } = selection;
   const findings = [
     ...(selection.running?.helm ? differingValues(selection.running.helm, request.options.config) : []),
-    ...notesOn(selection, change, record),
+    ...notesOn(change, context),
     ...selection.findings,
     ...ofRendering,
     ...(hasErrors(ofRendering) ? [] : postRenderChange(change, record)),

@@ -1,4 +1,4 @@
-import type { Patch, RenderOptions } from "../bundle/model.js";
+import type { Patch } from "../bundle/model.js";
 import { dig, isObject } from "../common/json.js";
 import {
   anyObject,
@@ -25,7 +25,6 @@ import type { Adoption, ReadinessSignals, WaitFor } from "../model/change.js";
 import { expectationShape } from "../model/expectation.js";
 import { FORCE_NAMES, type ForceName } from "../model/findings-table.js";
 import type { BundleSource } from "../model/properties.js";
-import type { CrdPolicy } from "../model/record.js";
 import { readinessShape } from "../observe/readiness.js";
 import type { RegistryOptions } from "../oci/options.js";
 import { referencesShape } from "../references/value-from.js";
@@ -54,6 +53,9 @@ export interface Prerequisite {
   readonly fromOdlm?: boolean;
 }
 
+/** A member's demand that has joined its set's makes a list. */
+type OneOrMore<T> = T | readonly T[];
+
 interface VersionWaiver {
   readonly checks: true | readonly ForceName[];
   readonly forVersion: string;
@@ -62,52 +64,13 @@ interface VersionWaiver {
 /** A list holds a `VersionWaiver` only where a member's `force` has joined its set's. */
 export type Force = boolean | VersionWaiver | readonly (ForceName | VersionWaiver)[];
 
-/** An extension's options as plain values. `ExtensionArgs` documents them. */
-export interface ExtensionOptions {
-  readonly package?: string;
-  readonly bundle?: Exclude<BundleSource, { cached: string }>;
-  readonly releaseName?: string;
-  readonly channel?: string;
-  readonly version?: string;
-  readonly startingVersion?: string;
-  readonly updatePolicy?: "manual" | "automatic";
-  readonly upgradeThrough?: "minors" | "majors";
-  readonly lock?: unknown;
-  readonly namespace?: string;
-  readonly config?: unknown;
-  readonly prerequisites?: readonly Prerequisite[];
-  readonly upgradeReadiness?: ReadinessSignals;
-  readonly certificates?: RenderOptions["certificates"];
-  readonly patches?: readonly Patch[];
-  readonly postRender?: PostRender | readonly PostRender[];
-  readonly imagePullSecrets?: readonly string[];
-  readonly imageMirrors?: Readonly<Record<string, string>>;
-  readonly pinImages?: boolean;
-  readonly registry?: RegistryOptions;
-  /** A list where a member's demand has joined its set's. */
-  readonly verify?: VerifyOptions | readonly VerifyOptions[];
-  readonly provided?: readonly string[];
-  readonly force?: Force;
-  readonly adopt?: boolean | Adoption;
-  readonly takeOverFrom?: string;
-  readonly rollback?: boolean;
-  readonly crdsOnRemove?: CrdPolicy;
-  readonly installAs?: string | { readonly name: string; readonly namespace?: string };
-  readonly allowedKinds?: readonly string[];
-  readonly acknowledge?: readonly string[];
-  readonly timeoutSeconds?: number;
-  readonly stableSeconds?: number;
-  readonly graceSeconds?: number;
-  readonly operandHealth?: boolean;
-}
-
 export const registryShape = fields({
   credentials: mapOf(fields({ username: text, password: text, token: text })),
   ca: text,
   insecureHosts: listOf(text),
   mirrors: mapOf(text),
   mirrorSets: listOf(text),
-});
+}) as Shape<RegistryOptions>;
 
 /** One of `others`, a chart, or manifests with their version. */
 export function sourceShape(others: Readonly<Record<string, Shape>>): Shape {
@@ -119,6 +82,9 @@ export function sourceShape(others: Readonly<Record<string, Shape>>): Shape {
     return fields({ ...sources, ...(hasManifests && { version: text }) }, rules)(value, path);
   };
 }
+
+const bundleShape = sourceShape({ image: text, directory: text }) as Shape<Exclude<BundleSource, { cached: string }>>;
+const nameShape = dnsLabel as Shape<string>;
 
 export const waitForShape = objectOr(expectationShape({ failWhen: expectationShape() }), text);
 
@@ -136,17 +102,17 @@ const objectShape = fields(
 const patchShape = fields(
   { target: fields({ kind: text, name: text }, { required: ["kind"] }), patch: anyObject },
   { required: ["target", "patch"] },
-);
+) as Shape<Patch>;
 
 const prerequisiteShape = fields(
   { object: inTurn(objectShape, referencesShape), createOnly: flag, waitFor: waitForShape, fromOdlm: flag },
   { required: ["object"] },
-);
+) as Shape<Prerequisite>;
 
 const forceShape = objectOr(
   fields({ checks: forceNames, forVersion: text }, { required: ["checks", "forVersion"] }),
   forceNames,
-);
+) as Shape<Force>;
 
 const adoptShape = objectOr(
   inTurn(
@@ -158,7 +124,7 @@ const adoptShape = objectOr(
     rule("given helmRelease or olm, and not both", (value) => !(dig(value, "helmRelease") && dig(value, "olm"))),
   ),
   flag,
-);
+) as Shape<boolean | Adoption>;
 
 const accountShape = objectOr(
   fields({ name: text, namespace: dnsLabel }, { required: ["name"] }),
@@ -168,7 +134,7 @@ const accountShape = objectOr(
       /^([a-z0-9-]+\/)?[a-z0-9.-]+$|^system:serviceaccount:[^:]+:[^:]+$/.test(String(value)),
     ),
   ),
-);
+) as Shape<string | { readonly name: string; readonly namespace?: string }>;
 
 const appendObjects = appendBy((prerequisite) =>
   [["apiVersion"], ["kind"], ["metadata", "namespace"], ["metadata", "name"]].map(
@@ -200,24 +166,21 @@ const shapesObjects = { decides: "objects", isDiff: true } as const;
 
 /** The options that choose a bundle and decide what it renders to. */
 export const BUNDLE_OPTIONS = {
-  package: { shape: dnsLabel, ...namesBundle },
-  bundle: {
-    shape: sourceShape({ image: text, directory: text }),
-    ...namesBundle,
-  },
-  releaseName: { shape: dnsLabel, joins: replace, ...shapesObjects, isName: true, hasNoDefault: true },
+  package: { shape: nameShape, ...namesBundle },
+  bundle: { shape: bundleShape, ...namesBundle },
+  releaseName: { shape: nameShape, joins: replace, ...shapesObjects, isName: true, hasNoDefault: true },
   channel: { shape: text, ...namesBundle },
   version: { shape: text, ...namesBundle },
   lock: { shape: anything, ...namesBundle },
-  namespace: { shape: dnsLabel, joins: replace, ...shapesObjects, isName: true },
+  namespace: { shape: nameShape, joins: replace, ...shapesObjects, isName: true },
   config: { shape: anything, joins: mergeConfig, isDiff: true, takesPlaceholders: true },
   certificates: { shape: oneOf(["self-signed", "cert-manager", "openshift"]), joins: replace, ...shapesObjects },
   patches: { shape: listOf(patchShape), joins: append, ...shapesObjects, takesPlaceholders: true },
-  postRender: { shape: functions, joins: addUp, decides: "objects", isDemand: true },
+  postRender: { shape: functions as Shape<OneOrMore<PostRender>>, joins: addUp, decides: "objects", isDemand: true },
   imagePullSecrets: { shape: listOf(text), joins: append, ...shapesObjects, isName: true },
   imageMirrors: { shape: mapOf(text), joins: mergeKeys, ...shapesObjects },
   registry: { shape: registryShape, joins: mergeRegistry, decides: "bundle" },
-  verify: { shape: verifyShape, joins: addUp, decides: "bundle", isDemand: true },
+  verify: { shape: verifyShape as Shape<OneOrMore<VerifyOptions>>, joins: addUp, decides: "bundle", isDemand: true },
 } satisfies Record<string, OptionRules>;
 
 export const EXTENSION_OPTIONS = {
@@ -227,7 +190,7 @@ export const EXTENSION_OPTIONS = {
   updatePolicy: { shape: oneOf(["manual", "automatic"]), joins: replace },
   upgradeThrough: { shape: oneOf(["minors", "majors"]), joins: replace, decides: "bundle" },
   prerequisites: { shape: listOf(prerequisiteShape), joins: appendObjects, ...shapesObjects, takesPlaceholders: true },
-  upgradeReadiness: { shape: readinessShape, joins: mergeKeys },
+  upgradeReadiness: { shape: readinessShape as Shape<ReadinessSignals>, joins: mergeKeys },
   provided: { shape: listOf(text), joins: append, isName: true },
   force: { shape: forceShape, joins: joinWaivers, isDiff: true },
   adopt: { shape: adoptShape, joins: replace },
@@ -236,12 +199,17 @@ export const EXTENSION_OPTIONS = {
   crdsOnRemove: { shape: oneOf(["deleteIfUnused", "keep", "delete"]), joins: replace, isDiff: true },
   installAs: { shape: accountShape, joins: replace, isDiff: true, isName: true },
   allowedKinds: { shape: listOf(text), joins: narrowKinds, isDemand: true },
-  acknowledge: { shape: acknowledgeShape, joins: append },
+  acknowledge: { shape: acknowledgeShape as Shape<readonly string[]>, joins: append },
   timeoutSeconds: { shape: seconds, joins: replace },
   stableSeconds: { shape: secondsOrZero, joins: replace },
   graceSeconds: { shape: seconds, joins: replace },
   operandHealth: { shape: flag, joins: replace },
-} satisfies Record<keyof ExtensionOptions, OptionRules>;
+} satisfies Record<string, OptionRules>;
+
+type Rows = typeof EXTENSION_OPTIONS;
+
+/** An extension's options as plain values. `ExtensionArgs` documents them. */
+export type ExtensionOptions = { readonly [Option in keyof Rows]?: Rows[Option]["shape"]["accepts"] };
 
 export function shapesOf<Option extends string>(table: Readonly<Record<Option, OptionRules>>): Record<Option, Shape> {
   const rows = Object.entries<OptionRules>(table);

@@ -7,15 +7,14 @@ import { neededImages } from "../formats/needed-images.js";
 import type { Hop } from "../model/change.js";
 import { blocker, warning, type Finding } from "../model/findings.js";
 import { applyMirrors, isImageReference, parseReference } from "../oci/reference.js";
-import type { PullOptions } from "../oci/session.js";
-import { registryFor, type Stop } from "./bundles.js";
-import { renderedSecrets, renderHop, type HopContext, type RenderedHop } from "./hop.js";
-import type { ExtensionRequest } from "./request.js";
-import type { Selection } from "./selection.js";
+import { pullOptionsFor } from "./bundles.js";
+import type { HopContext } from "./context.js";
+import { renderedSecrets, renderHop, type RenderedHop } from "./hop.js";
+import type { Selection, Stop } from "./selection.js";
 import { imageSigners } from "./signers.js";
 
 /** An image of a hop's pods. */
-export interface HopImage extends PodImage {
+interface HopImage extends PodImage {
   /** Its name before `imageMirrors`, which is what a lock keeps. */
   readonly original: string;
 }
@@ -28,7 +27,7 @@ interface Pinning {
 }
 
 /** A lock that holds digests is meant to be followed, unless the program says otherwise. */
-export function pinsImages({ request, steps, target }: Pick<Selection, "request" | "steps" | "target">): boolean {
+function pinsImages({ request, steps, target }: Selection): boolean {
   const { options } = request;
   if (steps.some(({ release }) => imageSigners(request, release.source, release.catalog).length > 0)) return true;
   return options.pinImages ?? (options.lock !== undefined && target.images !== undefined);
@@ -39,7 +38,7 @@ function podImagesIn({ objects }: Hop): PodImage[] {
 }
 
 /** Several registries may share one mirror, so only rendering without mirrors tells what an image was called. */
-export async function imagesOfHop(hop: Hop, step: Stop, context: HopContext): Promise<HopImage[]> {
+async function imagesOfHop(hop: Hop, step: Stop, context: HopContext): Promise<HopImage[]> {
   const { imageMirrors, postRender: _postRender, ...options } = context.options;
   const unmirrored = imageMirrors ? podImagesIn((await renderHop(step, { ...context, options })).hop) : [];
   const originals = new Map(unmirrored.map(({ image }) => [applyMirrors(image, imageMirrors), image]));
@@ -49,18 +48,6 @@ export async function imagesOfHop(hop: Hop, step: Stop, context: HopContext): Pr
     variable: uses.every(({ variable }) => variable) ? uses[0]?.variable : undefined,
     original: originals.get(image) ?? image,
   }));
-}
-
-/** How to ask for an image by its original name. Where the pods pull from a mirror, that mirror is asked. */
-export function pullOptionsFor(
-  { image, original }: HopImage,
-  request: ExtensionRequest,
-  catalog?: string,
-): PullOptions {
-  const { onProgress, clusterMirrors, session, options } = request;
-  const registry = registryFor(request, catalog);
-  const mirrors = image === original ? registry.mirrors : options.imageMirrors;
-  return { registry: { ...registry, mirrors }, onProgress, clusterMirrors, session };
 }
 
 function notAnImage({ image, variable }: HopImage, bundleName: string): Finding {
@@ -80,12 +67,8 @@ function holdsSecret(image: string, { options, secrets }: HopContext): boolean {
   );
 }
 
-async function pinningOf(
-  used: HopImage,
-  { release, bundle }: Stop,
-  request: ExtensionRequest,
-  context: HopContext,
-): Promise<Pinning> {
+async function pinningOf(used: HopImage, { release, bundle }: Stop, context: HopContext): Promise<Pinning> {
+  const [{ request }, installed] = [context.selection, context.record?.installed];
   const { image, original, variable } = used;
   if (!isImageReference(image)) return { finding: notAnImage(used, release.name) };
   const isSecret = holdsSecret(original, context);
@@ -97,7 +80,7 @@ async function pinningOf(
     return { finding: blocker("image-unresolved", message) };
   }
   const locked = request.options.lock === undefined ? undefined : release.images;
-  const running = context.installed?.digest === release.digest ? context.installed.images : undefined;
+  const running = installed?.digest === release.digest ? installed.images : undefined;
   const known = digestIn(locked, original) ?? digestIn(running, original);
   if (known) return { digest: known, isKept: true };
   if (locked) {
@@ -106,7 +89,9 @@ async function pinningOf(
   }
   try {
     const { resolveImage } = await import("../oci/index.js");
-    const { digest } = await resolveImage(original, pullOptionsFor(used, request, release.catalog));
+    // Where the pods pull from a mirror, that mirror is asked.
+    const mirrored = image === original ? {} : { mirrors: request.options.imageMirrors };
+    const { digest } = await resolveImage(original, pullOptionsFor(request, release.catalog, mirrored));
     return { digest, isKept: true };
   } catch (error) {
     if (!(error instanceof OlmError)) throw error;
@@ -116,19 +101,13 @@ async function pinningOf(
 }
 
 /** Replaces each tag with a digest: the lock's, else the one that already runs, else the registry's. */
-export async function pinHop(
-  rendered: RenderedHop,
-  step: Stop,
-  selection: Selection,
-  context: HopContext,
-): Promise<RenderedHop> {
+export async function pinHop(rendered: RenderedHop, step: Stop, context: HopContext): Promise<RenderedHop> {
   const { hop, findings } = rendered;
-  const { request } = selection;
   const { images: former, ...release } = hop.release;
-  if (!pinsImages(selection)) return { ...rendered, hop: { ...hop, release } };
+  if (!pinsImages(context.selection)) return { ...rendered, hop: { ...hop, release } };
   const pinnings = await inBatches(await imagesOfHop(hop, step, context), async (used) => ({
     ...used,
-    ...(await pinningOf(used, step, request, context)),
+    ...(await pinningOf(used, step, context)),
   }));
   const replacements = new Map(
     pinnings.flatMap(({ image, digest }) =>
@@ -139,7 +118,7 @@ export async function pinHop(
     digest && isKept ? [[original, digest] as const] : [],
   );
   // A lock also pins related images that no pod template names.
-  const images = { ...(request.options.lock === undefined ? {} : former), ...Object.fromEntries(kept) };
+  const images = { ...(context.options.lock === undefined ? {} : former), ...Object.fromEntries(kept) };
   return {
     ...rendered,
     hop: {

@@ -4,28 +4,27 @@ import { allFinished } from "../common/async.js";
 import { someOf } from "../common/plural.js";
 import { workOf } from "../decide/work.js";
 import type { Installable } from "../formats/installable.js";
-import { describe, gvkText, isCrd, refOf, type Gvk, type ObjectRef } from "../k8s/objects.js";
+import { describe } from "../k8s/objects.js";
 import type { Action } from "../model/action.js";
 import { adoptedFrom, type Change, type Hop } from "../model/change.js";
-import { blockersOf, warning, type Finding } from "../model/findings.js";
-import { advanced, type History } from "../model/history.js";
+import { distinctFindings, errorsOf, warning, type Finding } from "../model/findings.js";
 import { hookStoreOf } from "../model/hooks.js";
 import { entryFor, type ExtensionRecord } from "../model/record.js";
 import { siblingsOf } from "../observe/change.js";
 import { desiredOf, refersToCluster } from "../observe/desired.js";
 import { extensionHealth } from "../observe/health.js";
-import { providedApis } from "../resolve/index.js";
+import { newRecord, next } from "../record/next.js";
 import { surveyChange } from "../rollout/preview.js";
 import { changeOf } from "./change.js";
-import type { PlanContext } from "./context.js";
+import type { HopContext, PlanContext } from "./context.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
 import { olmOriginOf } from "./from-olm.js";
-import { renderedSecrets, renderHop, type HopContext, type RenderedHop } from "./hop.js";
+import { renderedSecrets, renderHop, type RenderedHop } from "./hop.js";
 import { outdatedRecord } from "./lost-records.js";
 import { planningFindings } from "./notes.js";
 import { withClusterProxy } from "./openshift.js";
 import { pinHop } from "./pin-images.js";
-import type { Selection } from "./selection.js";
+import type { Selection, Stop } from "./selection.js";
 import { withVerifiedImages } from "./verify-images.js";
 import { viewOf, type View } from "./view.js";
 
@@ -33,12 +32,10 @@ export interface Plan {
   readonly selection: Selection;
   readonly change: Change;
   readonly record?: ExtensionRecord;
-  /** The record's history once the change has succeeded. */
-  readonly history: History;
+  /** The record as the change would leave it. */
+  readonly after: ExtensionRecord;
   readonly namespace: string;
   readonly watchedNamespaces: readonly string[];
-  readonly images: readonly string[];
-  readonly crds: readonly string[];
   /** Both unset where the installed bundle can't be read. */
   readonly bundle?: Installable;
   readonly view?: View;
@@ -58,86 +55,41 @@ async function changedReference({ cluster }: ClusterFacts, record: ExtensionReco
   return (await Promise.all(changed)).includes(true);
 }
 
-function editWarning(edited: readonly ObjectRef[]): Finding {
-  const text = `Edited on the cluster: ${someOf(edited.map(describe), 5)}. The next update of this extension undoes that, as does \`pulumi up --refresh\`.`;
-  return warning("object-edited", text);
-}
-
-function servesOf({ facts, planned = [] }: PlanContext): ((api: Gvk) => boolean) | undefined {
-  const coming = new Set(planned.flatMap(({ properties }) => providedApis(properties).map(gvkText)));
-  return facts && ((api) => facts.discovery.find(api) !== undefined || coming.has(gvkText(api)));
-}
-
 function softened(finding: Finding, pending: boolean | undefined): Finding {
-  return pending && finding.curable
-    ? {
-        code: finding.code,
-        severity: "warning",
-        message: `${finding.message}\nA resource in dependsOn may yet cure this, so the update will check again.`,
-      }
-    : finding;
+  const outlook = "A resource in dependsOn may yet cure this, so the update will check again.";
+  return pending && finding.curable ? warning(finding.code, `${finding.message}\n${outlook}`) : finding;
 }
 
-function hopContextOf(selection: Selection, record: ExtensionRecord | undefined, context: PlanContext): HopContext {
+function hopContextOf(selection: Selection, context: PlanContext): HopContext {
   const [{ request, steps, running }, { facts, secrets }] = [selection, context];
-  const bundle = steps.at(-1)?.bundle;
-  return {
-    package: request.package,
-    options: withClusterProxy(request.options, facts?.openShift, secrets),
-    namespace:
-      request.options.namespace ??
-      record?.namespace ??
-      running?.helm?.namespace ??
-      olmOriginOf(request, facts)?.namespace ??
-      bundle?.defaultNamespace ??
-      request.package,
-    secrets,
-    facts,
-    serves: servesOf(context),
-    installed: record?.installed,
-    isDependency: selection.reasons.length > 0,
-    fixed: selection.fixed,
-    isPreview: context.preview,
-    adopted: running?.helm && {
-      releaseName: running.helm.name,
-      isUpgrade: running.differs || running.helm.revision > 1,
-    },
-  };
+  const record = selection.rebuilt ?? recordIn(facts, request.package);
+  const namespace =
+    request.options.namespace ??
+    record?.namespace ??
+    running?.helm?.namespace ??
+    olmOriginOf(request, facts)?.namespace ??
+    steps.at(-1)?.bundle.defaultNamespace ??
+    request.package;
+  const options = withClusterProxy(request.options, facts?.openShift, secrets);
+  return { ...context, selection, record, namespace, options };
 }
 
-/** Last, so that the stored hooks have their patches and their pinned images. */
-function withDeleteHooksStored(rendered: RenderedHop, { package: name }: HopContext): RenderedHop {
-  const { hop } = rendered;
-  const object = hookStoreOf(name, hop);
-  const secret = hop.objects.some((each) => each.hook && each.secret);
-  return object ? { ...rendered, hop: { ...hop, objects: [...hop.objects, { object, secret }] } } : rendered;
-}
-
-async function renderHops(
-  selection: Selection,
-  context: HopContext,
-): Promise<{ rendered: RenderedHop[]; findings: Finding[] }> {
-  const rendered = await allFinished(
-    selection.steps.map(async (step) =>
-      withVerifiedImages(
-        withDeleteHooksStored(await pinHop(await renderHop(step, context), step, selection, context), context),
-        selection.request,
-      ),
-    ),
-  );
-  // Only the target's warnings matter: the versions on the way don't stay.
-  const findings = rendered.flatMap((each) =>
-    each.findings.filter(({ severity }) => each === rendered.at(-1) || severity === "error"),
-  );
-  return { rendered, findings };
+/** One version as it will be applied. */
+async function finishedHop(step: Stop, context: HopContext): Promise<RenderedHop> {
+  const { request } = context.selection;
+  const pinned = await pinHop(await renderHop(step, context), step, context);
+  // The delete hooks are stored last, so that they have their patches and their pinned images.
+  const object = hookStoreOf(request.package, pinned.hop);
+  const secret = pinned.hop.objects.some((each) => each.hook && each.secret);
+  const objects = [...pinned.hop.objects, ...(object ? [{ object, secret }] : [])];
+  return withVerifiedImages({ ...pinned, hop: { ...pinned.hop, objects } }, request);
 }
 
 /** What the change would do to the cluster. `isFit`: its objects are as they were asked for, so that checks make sense. */
 async function examine(
   change: Change,
-  record: ExtensionRecord | undefined,
   isFit: boolean,
-  { facts, metadata, preview }: PlanContext,
+  { facts, record, metadata, preview }: HopContext,
 ): Promise<Pick<Plan, "work" | "actions" | "findings">> {
   if (!facts) return { actions: [], findings: [] };
   const [{ cluster }, hop] = [facts, change.hops.at(-1)];
@@ -156,33 +108,43 @@ async function examine(
   }
   if (work || !preview || !hop || !health?.edited.length) return { work, actions: [], findings };
   // Only Pulumi's state knows whether a refresh has seen an edit, and so whether this run will undo it.
-  return { actions: (await surveyChange(context)).actions, findings: [...findings, editWarning(health.edited)] };
+  const text = `Somebody has edited ${someOf(health.edited.map(describe), 5)} on the cluster. The next update of this extension undoes that, as does \`pulumi up --refresh\`.`;
+  return { actions: (await surveyChange(context)).actions, findings: [...findings, warning("object-edited", text)] };
 }
 
-export async function planExtension(selection: Selection, context: PlanContext): Promise<Plan> {
-  const { facts, secrets } = context;
-  const record = selection.rebuilt ?? recordIn(facts, selection.request.package);
-  const hopContext = hopContextOf(selection, record, context);
-  const { rendered, findings: ofRendering } = await renderHops(selection, hopContext);
-  const change = await changeOf(selection, rendered, hopContext, context);
-  const isFit = blockersOf(ofRendering.filter(({ waivedBy, curable }) => !waivedBy && !curable)).length === 0;
-  const examined = await examine(change, record, isFit, context);
-  const findings = [...planningFindings(selection, change, record, ofRendering, facts), ...examined.findings];
-  const hop = change.hops.at(-1);
-  const objects = hop?.objects.map(({ object }) => refOf(object)) ?? record?.inventory ?? [];
+function recordAfter(change: Change, record = newRecord(change.package, change.owner, "")): ExtensionRecord {
+  let after = next(record, { is: "handed-over", owner: change.owner, claim: record.claim });
+  // Each hop ends with just its own objects, all of them ready.
+  for (const hop of change.hops) {
+    const started = next({ ...after, inventory: [] }, { is: "hop-started", change, hop });
+    const inventory = started.inventory.map((entry) => ({ ...entry, state: "Ready" as const }));
+    after = next({ ...started, inventory }, { is: "hop-succeeded", change, hop });
+  }
+  return next(after, { is: "update-succeeded", change, token: "" });
+}
+
+export async function planExtension(selection: Selection, given: PlanContext): Promise<Plan> {
+  const context = hopContextOf(selection, given);
+  const { record, secrets } = context;
+  const rendered = await allFinished(selection.steps.map((step) => finishedHop(step, context)));
+  // Only the target's warnings matter: the versions on the way don't stay.
+  const ofRendering = rendered.flatMap((each) => (each === rendered.at(-1) ? each.findings : errorsOf(each.findings)));
+  const change = await changeOf(rendered, context);
+  const isFit = errorsOf(ofRendering).every(({ waivedBy, curable }) => waivedBy ?? curable);
+  const examined = await examine(change, isFit, context);
+  const findings = [...planningFindings(change, ofRendering, context), ...examined.findings];
+  const [hop, after] = [change.hops.at(-1), recordAfter(change, record)];
   const from = record?.installed?.version ?? adoptedFrom(change);
   return {
     ...examined,
     selection,
     change,
     record,
-    history: change.hops.reduce<History>((history, each) => advanced(history, each, change.startedAt), record ?? {}),
-    namespace: hopContext.namespace,
-    watchedNamespaces: hop?.watchedNamespaces ?? record?.watchedNamespaces ?? [],
-    images: hop?.images ?? record?.images ?? [],
-    crds: objects.flatMap((ref) => (isCrd(ref) ? ref.name : [])).sort(),
+    after,
+    namespace: context.namespace,
+    watchedNamespaces: after.watchedNamespaces ?? [],
     bundle: selection.steps.at(-1)?.bundle,
-    view: hop && viewOf(change, hop, from, secrets, renderedSecrets(hopContext.options, secrets)),
-    findings: [...new Map(findings.map((finding) => [finding.message, softened(finding, context.pending)])).values()],
+    view: hop && viewOf(change, hop, from, secrets, renderedSecrets(context.options, secrets)),
+    findings: distinctFindings(findings.map((finding) => softened(finding, context.pending))),
   };
 }

@@ -7,13 +7,12 @@ import { blocker, note, type Finding } from "../model/findings.js";
 import { compareVersions } from "../model/versions.js";
 import { operatorCopies } from "../takeover/helm/observe.js";
 import { imageName, operatorImages } from "../takeover/operator-images.js";
-import type { Stop } from "./bundles.js";
-import { usable } from "./catalog-states.js";
+import { listedBundles } from "./catalog-states.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
 import { olmOriginOf } from "./from-olm.js";
 import type { ExtensionRequest } from "./request.js";
 import { releaseToAdopt } from "./running-release.js";
-import type { Running } from "./selection.js";
+import type { Selection, Stop } from "./selection.js";
 
 /** The tag or digest. */
 function suffixOf(image: string): string {
@@ -25,10 +24,10 @@ export async function runningOperator(
   request: ExtensionRequest,
   { bundle, release }: Stop,
   facts: ClusterFacts | undefined,
-): Promise<Running | undefined> {
+): Promise<Selection["running"]> {
   const isFirst = !recordIn(facts, request.package)?.installed && !olmOriginOf(request, facts);
   if (!facts || !request.options.adopt || !isFirst) return undefined;
-  const bundles = usable(request.catalogs).flatMap(({ index }) => index.package(request.package)?.bundles ?? []);
+  const bundles = listedBundles(request);
   const helm = bundle.chartName === undefined ? undefined : await releaseToAdopt(request, bundle.chartName, facts);
   if (helm) {
     const { version } = helm;
@@ -57,7 +56,7 @@ export async function runningOperator(
 }
 
 /** Something else installed what runs, so no upgrade edge has been checked from there. */
-export function adoptionChanges(name: string, running: Running | undefined, to: string): Finding[] {
+export function adoptionChanges(name: string, running: Selection["running"], to: string): Finding[] {
   if (!running?.differs) return [];
   const { version, image, isListed } = running;
   const isDowngrade = version !== undefined && compareVersions({ version: to }, { version }) < 0;

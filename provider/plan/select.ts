@@ -1,7 +1,7 @@
 import { withPackages } from "../catalog/chart-registry.js";
 import { allFinished } from "../common/async.js";
 import { messageOf, OlmError, problemsOf, UnavailableError } from "../common/errors.js";
-import { warning, type Finding } from "../model/findings.js";
+import { warning } from "../model/findings.js";
 import { withApis, type Property } from "../model/properties.js";
 import type { Release } from "../model/record.js";
 import { isLocal } from "../model/sources.js";
@@ -15,32 +15,27 @@ import {
 } from "../resolve/index.js";
 import { describeRequirements } from "../resolve/requirements.js";
 import { SignatureError } from "../signatures/options.js";
-import { fetchPinned, type Stop } from "./bundles.js";
-import { providedApisFor } from "./catalog-facts.js";
-import { fetchListed } from "./catalog-release.js";
-import { catalogConditions, holding, usable } from "./catalog-states.js";
+import { fetchPinned } from "./bundles.js";
+import { fetchListed, providedApisFor } from "./catalog-release.js";
+import { catalogConditions, holding, listedBundles, usable } from "./catalog-states.js";
 import { apisOfChart } from "./chart-apis.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
-import { bundleRoute, formerRoute, lockedPackage, lockRoute, namedChannel, type FixedRoute } from "./fixed.js";
+import { bundleRoute, formerRoute, lockedPackage, lockRoute, namedChannel } from "./fixed.js";
 import { olmOriginOf } from "./from-olm.js";
 import { despiteLostRecords } from "./lost-records.js";
 import { waivedFor } from "./options.js";
 import type { ExtensionRequest } from "./request.js";
 import { adoptionChanges, runningOperator } from "./running-version.js";
-import type { Selection } from "./selection.js";
+import type { Route, Selection, Stop } from "./selection.js";
 import { installedOf, policyOf, type SelectionContext } from "./selection-context.js";
 import { bundlesIn } from "./signers.js";
 
-function versionWanted(
-  request: ExtensionRequest,
-  facts: ClusterFacts | undefined,
-  adopted?: string,
-): string | undefined {
+function versionWanted(request: ExtensionRequest, facts?: ClusterFacts, adopted?: string): string | undefined {
   const { version, startingVersion } = request.options;
   if (adopted && (version === undefined || satisfiesRequest({ version: adopted }, version))) return adopted;
   const origin = olmOriginOf(request, facts);
   if (recordIn(facts, request.package)?.installed || (startingVersion === undefined && !origin)) return version;
-  const bundles = usable(request.catalogs).flatMap(({ index }) => index.package(request.package)?.bundles ?? []);
+  const bundles = listedBundles(request);
   // A takeover changes no version, so that the next update finds the way on by upgrade edges.
   const running = bundles.find(({ name }) => name === origin?.csv);
   if (origin)
@@ -65,42 +60,39 @@ class Selector {
   private readonly chartApis = new Map<string, readonly Property[]>();
   private readonly renderedCharts = new Set<string>();
 
-  constructor(private readonly context: SelectionContext) {}
+  /** By package, for the requests that name their bundle. */
+  private routes = new Map<string, Route | undefined>();
 
-  async select(requests: readonly ExtensionRequest[]): Promise<Selection[]> {
-    const outcomes = await Promise.allSettled(requests.map((request) => this.fixedRoute(request)));
-    const problems = outcomes.flatMap((outcome) => (outcome.status === "rejected" ? problemsOf(outcome.reason) : []));
-    if (problems.length > 0) throw new OlmError(problems);
-    const routes = new Map(
-      requests.map((request, index) => [
-        request.package,
-        (outcomes[index] as PromiseFulfilledResult<FixedRoute | undefined>).value,
-      ]),
-    );
-    const charts = this.chartsAmong(requests, routes);
+  constructor(
+    private readonly requests: readonly ExtensionRequest[],
+    private readonly context: SelectionContext,
+  ) {}
+
+  async select(): Promise<Selection[]> {
+    const routing = this.requests.map(async (request) => [request.package, await this.fixedRoute(request)] as const);
+    const failures = (await Promise.allSettled(routing)).filter((outcome) => outcome.status === "rejected");
+    if (failures.length > 0) throw new OlmError(failures.flatMap(({ reason }) => problemsOf(reason)));
+    this.routes = new Map(await Promise.all(routing));
+    const charts = this.charts();
     await allFinished(charts.map((request) => this.learnApisAlone(request)));
     const known = (): number => this.minKubeVersions.size + this.adopted.size + this.renderedCharts.size;
     for (;;) {
       const learnt = known();
-      const members = this.resolve(
-        requests.map((request) => this.packageRequestOf(request, routes.get(request.package))),
-        requests,
-      );
-      const selections = await allFinished(
-        members.map((member) => this.selectionOf(member, requests, routes.get(member.package))),
-      );
-      await allFinished(
-        selections.filter(({ request }) => charts.includes(request)).map((each) => this.learnApis(each)),
-      );
+      const selections = await allFinished(this.resolve().map((member) => this.selectionOf(member)));
+      const ofCharts = selections.filter(({ request }) => charts.includes(request));
+      await allFinished(ofCharts.map((each) => this.learnApis(each)));
       if (known() === learnt) return selections;
     }
   }
 
+  /** A selector for one request, whatever that depends on. */
+  private alone(request: ExtensionRequest): Selector {
+    return new Selector([request], { facts: this.context.facts, ignoreDependencies: true });
+  }
+
   /** The requests that may come to a chart, if anything may depend on its APIs. Learning those takes a render. */
-  private chartsAmong(
-    requests: readonly ExtensionRequest[],
-    routes: ReadonlyMap<string, FixedRoute | undefined>,
-  ): ExtensionRequest[] {
+  private charts(): ExtensionRequest[] {
+    const { requests, routes } = this;
     const isChart = (request: ExtensionRequest): boolean => {
       const fixed = routes.get(request.package)?.steps.at(-1)?.release;
       const all = fixed ? [fixed] : request.catalogs.flatMap((opened) => bundlesIn(opened, request.package) ?? []);
@@ -113,9 +105,9 @@ class Selector {
   }
 
   private async learnApisAlone(request: ExtensionRequest): Promise<void> {
-    const alone = new Selector({ facts: this.context.facts, ignoreDependencies: true });
+    const selecting = this.alone(request).select();
     // Resolving it with the others reports a fault, together with theirs.
-    const [selection] = await alone.select([request]).catch(() => []);
+    const [selection] = await selecting.catch(() => []);
     if (selection) await this.learnApis(selection);
   }
 
@@ -124,17 +116,15 @@ class Selector {
     if (!last || !("chart" in last.release.source) || this.renderedCharts.has(last.release.digest)) return;
     this.renderedCharts.add(last.release.digest);
     const apis = await apisOfChart(request, last.bundle, this.context.facts);
-    this.chartApis.set(
-      request.package,
-      apis ?? this.installed(request)?.properties.filter(({ type }) => type === "olm.gvk") ?? [],
-    );
+    const installed = this.installed(request)?.properties.filter(({ type }) => type === "olm.gvk");
+    this.chartApis.set(request.package, apis ?? installed ?? []);
   }
 
   private installed(request: ExtensionRequest): Release | undefined {
     return recordIn(this.context.facts, request.package)?.installed;
   }
 
-  private async fixedRoute(request: ExtensionRequest): Promise<FixedRoute | undefined> {
+  private async fixedRoute(request: ExtensionRequest): Promise<Route | undefined> {
     const { bundle, lock } = request.options;
     const record = recordIn(this.context.facts, request.package);
     const installed = record?.installed;
@@ -146,8 +136,8 @@ class Selector {
         lock === undefined
           ? installed && error instanceof UnavailableError
           : installed?.digest === lockedPackage(request).target.digest;
-      if (!stays || error instanceof SignatureError) throw error;
-      return { steps: [], findings: [unreadable(error)] };
+      if (!stays) throw error;
+      return stayDespite(error);
     }
     const former = await formerRoute(request, record);
     if (!former) this.refuseIfHeld(request);
@@ -172,25 +162,26 @@ class Selector {
 
   /** Unset where no edges lead to the version. A bundle on the way that can't be read is an error. */
   private async stepsTo(request: ExtensionRequest, version: string): Promise<readonly Stop[] | undefined> {
-    const channel = request.options.channel ?? lockedPackage(request).channel;
-    const force = waivedFor(request.options.force, lockedPackage(request).target.version).filter(
-      (check) => check !== "upgradeEdges",
-    );
-    const unlocked = { ...request, options: { ...request.options, version, lock: undefined, channel, force } };
-    const selector = new Selector({ facts: this.context.facts, ignoreDependencies: true });
+    const { channel: locked, target } = lockedPackage(request);
+    const { channel = locked } = request.options;
+    const force = waivedFor(request.options.force, target.version).filter((check) => check !== "upgradeEdges");
+    const selector = this.alone({
+      ...request,
+      options: { ...request.options, version, lock: undefined, channel, force },
+    });
     try {
-      const [member] = selector.resolve([selector.packageRequestOf(unlocked, undefined)], [unlocked]);
+      const [member] = selector.resolve();
       if (!member || member.jumps) return undefined;
     } catch (error) {
       if (error instanceof OlmError) return undefined;
       throw error;
     }
-    return (await selector.select([unlocked]))[0]?.steps;
+    return (await selector.select())[0]?.steps;
   }
 
-  private packageRequestOf(request: ExtensionRequest, route: FixedRoute | undefined): PackageRequest {
-    const fixed = route && (route.steps.at(-1)?.release ?? this.installed(request));
-    const installed = this.installed(request);
+  private packageRequestOf(request: ExtensionRequest): PackageRequest {
+    const [route, installed] = [this.routes.get(request.package), this.installed(request)];
+    const fixed = route && (route.steps.at(-1)?.release ?? installed);
     const common = {
       ...policyOf(request.options, [fixed, installed], this.context),
       ...(isFromSkipped(installed, [request]) && STAY),
@@ -200,19 +191,16 @@ class Selector {
       advice: request.advice,
     };
     if (fixed) return { ...common, fixed: { ...fixed, package: request.package } };
-    return {
-      ...common,
-      channel: request.options.channel,
-      version: versionWanted(request, this.context.facts, this.adopted.get(request.package)),
-    };
+    const version = versionWanted(request, this.context.facts, this.adopted.get(request.package));
+    return { ...common, channel: request.options.channel, version };
   }
 
-  private resolve(packageRequests: PackageRequest[], requests: readonly ExtensionRequest[]): ResolvedPackage[] {
-    const { facts, set } = this.context;
+  private resolve(): ResolvedPackage[] {
+    const [{ requests }, { facts, set }] = [this, this.context];
     const held = (set?.holds ?? []).map((name) => recordIn(facts, name)?.installed);
     const leavingOlm = requests.filter((each) => olmOriginOf(each, facts)).map((each) => each.package);
     const input: ResolutionInput = {
-      requests: packageRequests,
+      requests: requests.map((request) => this.packageRequestOf(request)),
       installed: installedOf(this.context),
       external: (facts?.olm ?? []).filter((each) => each.succeeded && !leavingOlm.includes(each.package)),
       dependencyPolicy: set && {
@@ -235,21 +223,17 @@ class Selector {
     }
   }
 
-  private async selectionOf(
-    member: ResolvedPackage,
-    requests: readonly ExtensionRequest[],
-    route: FixedRoute | undefined,
-  ): Promise<Selection> {
+  private async selectionOf(member: ResolvedPackage): Promise<Selection> {
+    const [{ requests }, route] = [this, this.routes.get(member.package)];
+    // A dependency is pulled as the members are, from any of their catalogs.
     const request = requests.find(({ package: name }) => name === member.package) ?? {
+      ...requests[0],
       package: member.package,
       options: this.context.set?.defaults ?? {},
       catalogs: [...new Set(requests.flatMap(({ catalogs }) => catalogs))],
-      onProgress: requests[0]?.onProgress,
-      session: requests[0]?.session,
-      clusterMirrors: requests[0]?.clusterMirrors,
     };
     const installed = this.installed(request);
-    const { steps, findings } = route ?? (await this.catalogRoute(request, member, installed));
+    const { steps, findings } = route ?? (await this.catalogRoute(request, member));
     const target = steps.at(-1)?.release ?? installed;
     if (!target) throw new OlmError(`${request.package} has no bundle to install.`);
     const apis = this.chartApis.get(request.package);
@@ -288,11 +272,8 @@ class Selector {
     };
   }
 
-  private async catalogRoute(
-    request: ExtensionRequest,
-    member: ResolvedPackage,
-    installed: Release | undefined,
-  ): Promise<FixedRoute> {
+  private async catalogRoute(request: ExtensionRequest, member: ResolvedPackage): Promise<Route> {
+    const installed = this.installed(request);
     const { catalog = installed?.catalog, channel = installed?.channel, entry } = member;
     // An image stays pinned when its tag moves, while a folder is meant to be edited.
     const editable = entry && "directory" in entry.source && installed && "directory" in installed.source;
@@ -301,35 +282,26 @@ class Selector {
       const release = { ...installed, catalog, channel, providedApis };
       return fetchPinned(request, installed, catalog).then(
         (bundle) => ({ steps: [{ release, bundle, byEdge: false }], findings: [] }),
-        (error: unknown) => {
-          if (error instanceof SignatureError) throw error;
-          return { steps: [], findings: [unreadable(error)] };
-        },
+        stayDespite,
       );
     }
     const path = member.path.length === 0 && entry ? [entry] : member.path;
     const steps = path.map(async (listed): Promise<Stop> => {
-      const { name, minKubeVersion } = listed;
       const { release, bundle } = await fetchListed(request, listed, { catalog, channel });
-      const kubeVersion = this.context.facts?.kubeVersion;
-      if (
-        !minKubeVersion &&
-        bundle.minKubeVersion &&
-        kubeVersion &&
-        !meetsKubeVersion(bundle.minKubeVersion, kubeVersion)
-      )
-        this.minKubeVersions.set(name, bundle.minKubeVersion);
+      const [needed, actual] = [bundle.minKubeVersion, this.context.facts?.kubeVersion];
+      if (!listed.minKubeVersion && needed && actual && !meetsKubeVersion(needed, actual))
+        this.minKubeVersions.set(listed.name, needed);
       return { release, bundle, byEdge: !member.jumps };
     });
     return { steps: await allFinished(steps), findings: [] };
   }
 }
 
-function unreadable(error: unknown): Finding {
-  return warning(
-    "installed-bundle-unreadable",
-    `The installed bundle can't be read, so the extension is left as it is. ${messageOf(error)}`,
-  );
+/** An installed bundle that can't be read stays as it is, unless it has to be verified. */
+function stayDespite(error: unknown): Route {
+  if (error instanceof SignatureError) throw error;
+  const text = `The installed bundle can't be read, so this run leaves the extension as it is. ${messageOf(error)}`;
+  return { steps: [], findings: [warning("installed-bundle-unreadable", text)] };
 }
 
 /** Asks the catalogs that can't list their packages for those of the requests, and for a set's dependencies. */
@@ -347,16 +319,8 @@ async function withOwnPackages(
   }));
 }
 
-/** `select` where no record is lost. It asks the cluster nothing. */
-export function selectByRecords(
-  requests: readonly ExtensionRequest[],
-  context: SelectionContext,
-): Promise<Selection[]> {
-  return new Selector(context).select(requests);
-}
-
 /** In install order. Throws `OlmError` with every problem. */
 export async function select(given: readonly ExtensionRequest[], context: SelectionContext): Promise<Selection[]> {
   const requests = await withOwnPackages(given, context.set?.holds);
-  return despiteLostRecords(requests, context, (whole) => selectByRecords(requests, whole));
+  return despiteLostRecords(requests, context, (whole) => new Selector(requests, whole).select());
 }

@@ -1,4 +1,11 @@
-import { note, warning } from "../model/findings.js";
+import { messageOf } from "../common/errors.js";
+import { someOf } from "../common/plural.js";
+import { describe, isCrd } from "../k8s/objects.js";
+import { Cluster } from "../kube/cluster.js";
+import { note, warning, type Finding } from "../model/findings.js";
+import { Annotation, annotationOf, ownersOf } from "../model/marks.js";
+import type { ExtensionRecord } from "../model/record.js";
+import { objectsOfCrds } from "../observe/contents.js";
 import { MissingDependencyError, unmetWithout, type InstalledPackage, type KnownBundle } from "../resolve/index.js";
 import { recordIn, type ClusterFacts } from "./facts.js";
 import { dependentsFirst } from "./from-olm.js";
@@ -22,7 +29,7 @@ export interface SetRequest {
 }
 
 /** The installed packages that are the set's, also under the name that it or its stack had before. */
-export function heldBy(set: SetRequest, facts: ClusterFacts | undefined): string[] {
+function heldBy(set: SetRequest, facts: ClusterFacts | undefined): string[] {
   const { name, owner, members, dependency, declaredElsewhere, otherSets } = set;
   // A member that comes from a set which lives on brings none of that set's dependencies.
   const formerHomes = members
@@ -65,6 +72,10 @@ function needed(
   return all.flatMap(({ request }) => kept.get(request.package) ?? []);
 }
 
+function withFinding(selection: Selection, finding: Finding): Selection {
+  return { ...selection, findings: [...selection.findings, finding] };
+}
+
 function dependsOn(all: readonly Selection[], from: string, to: string): boolean {
   return (
     from === to ||
@@ -81,22 +92,13 @@ function afterCertManager(all: readonly Selection[]): Selection[] {
   )?.request.package;
   const present = all.map(({ request }) => request.package);
   return all.map((selection) => {
-    const { request, findings } = selection;
+    const { request } = selection;
     const after = selection.after.filter((name) => present.includes(name));
     if (issuer === undefined || request.options.certificates !== "cert-manager") return { ...selection, after };
     if (!dependsOn(all, issuer, request.package)) return { ...selection, after: [...new Set([...after, issuer])] };
-    return {
-      ...selection,
-      after,
-      request: { ...request, options: { ...request.options, certificates: "self-signed" } },
-      findings: [
-        ...findings,
-        note(
-          "certificates-self-signed",
-          `${request.package} gets self-signed certificates, as ${issuer} can't issue any before it runs.`,
-        ),
-      ],
-    };
+    const text = `${request.package} gets self-signed certificates, as ${issuer} can't issue any before it runs.`;
+    const selfSigned = { ...request, options: { ...request.options, certificates: "self-signed" as const } };
+    return withFinding({ ...selection, after, request: selfSigned }, note("certificates-self-signed", text));
   });
 }
 
@@ -106,30 +108,17 @@ function onlyLocked(all: readonly Selection[], goingBack: boolean, context: Sele
     !fixed && recordIn(context.facts, request.package)?.installed?.digest !== target.digest;
   const lack = ({ request, target, reasons }: Selection): string =>
     `lock has no ${request.package} ${target.version}, and ${reasons.join("; ")}.`;
-  if (goingBack) {
-    const told = (each: Selection): Selection => ({
-      ...each,
-      findings: [
-        ...each.findings,
-        warning("dependency-added-to-lock", `${lack(each)} The set takes it from catalog "${each.target.catalog}".`),
-      ],
-    });
-    return all.map((each) => (isAdded(each) ? told(each) : each));
-  }
-  if (all.some(isAdded) && !context.ignoreDependencies) {
-    throw new MissingDependencyError(
-      all
-        .filter(isAdded)
-        .map(
-          (each) => `${lack(each)} Use the lock of a set that has it, or install it first and name it in dependsOn.`,
-        ),
-    );
-  }
+  const taken = (each: Selection): Finding =>
+    warning("dependency-added-to-lock", `${lack(each)} The set takes it from catalog "${each.target.catalog}".`);
+  if (goingBack) return all.map((each) => (isAdded(each) ? withFinding(each, taken(each)) : each));
+  const fix = "Use the lock of a set that has it, or install it first and name it in dependsOn.";
+  if (all.some(isAdded) && !context.ignoreDependencies)
+    throw new MissingDependencyError(all.filter(isAdded).map((each) => `${lack(each)} ${fix}`));
   return all.filter((each) => !isAdded(each));
 }
 
-/** A set's members and their dependencies. */
-export async function selectSet(set: SetRequest, outside: Omit<SelectionContext, "set">): Promise<Selection[]> {
+/** A set's members, and the dependencies that their bundles need. */
+async function selectNeeded(set: SetRequest, outside: SelectionContext): Promise<Selection[]> {
   const { members, dependency } = set;
   const { lock, ...defaults }: ExtensionOptions = dependency.options;
   const holds = heldBy(set, outside.facts);
@@ -147,4 +136,40 @@ export async function selectSet(set: SetRequest, outside: Omit<SelectionContext,
   const all = await select([...members, ...extras], context);
   const goingBack = Object.values(locked).some(({ backFrom }) => backFrom !== undefined);
   return ordered(onlyLocked(needed(all, members, outsiders), goingBack, context));
+}
+
+/** Why a dependency that no bundle needs must still run. What the stack itself declares leaves with the program's word. */
+async function useOf(cluster: Cluster, record: ExtensionRecord): Promise<string | undefined> {
+  const { dependency, installed, phase, removal, owner, inventory } = record;
+  if (dependency === false || !installed || phase === "Removing" || removal?.ignoreDependents) return undefined;
+  try {
+    const objects = (await objectsOfCrds(cluster, inventory.filter(isCrd))).filter(
+      (object) =>
+        !ownersOf(object).includes(record.package) &&
+        (annotationOf(object, Annotation.operandStack) !== owner || annotationOf(object, Annotation.operandRetained)),
+    );
+    return objects.length > 0 ? `it still looks after ${someOf(objects.map(describe), 5)}` : undefined;
+  } catch (error) {
+    return `we can't tell whether it still has objects: ${messageOf(error)}`;
+  }
+}
+
+/** A set's members and dependencies. Nobody has asked for a dependency's removal, so it stays while it has objects. */
+export async function selectSet(set: SetRequest, outside: SelectionContext): Promise<Selection[]> {
+  const { facts } = outside;
+  const selections = await selectNeeded(set, outside);
+  if (!facts) return selections;
+  const reasons = new Map<string, string>();
+  for (const name of heldBy(set, facts)) {
+    const record = selections.some(({ request }) => request.package === name) ? undefined : recordIn(facts, name);
+    const reason = record && (await useOf(facts.cluster, record));
+    if (reason) reasons.set(name, reason);
+  }
+  if (reasons.size === 0) return selections;
+  const options = { ...set.dependency.options, lock: undefined, updatePolicy: "manual" as const };
+  const kept = [...reasons.keys()].map((name) => ({ ...set.dependency, options, package: name }));
+  return (await selectNeeded({ ...set, members: [...set.members, ...kept] }, outside)).map((selection) => {
+    const reason = reasons.get(selection.request.package);
+    return reason ? { ...selection, reasons: [reason] } : selection;
+  });
 }

@@ -34,26 +34,15 @@ export async function renderAlone(request: ExtensionRequest): Promise<Rendered> 
   if (unsigned.length > 0) throw new OlmError(unsigned);
   const needs = describeRequirements(target.properties);
   const secretNames = rendered.certificates.map(({ secretName }) => secretName).join(", ");
-  const findings = [
-    ...ofChoosing,
-    ...rendered.findings,
-    ...(needs.length > 0
-      ? [
-          warning(
-            "dependencies-not-rendered",
-            `${target.name} needs ${needs.join(" and ")}, which isn't rendered with it.`,
-          ),
-        ]
-      : []),
-    ...(secretNames
-      ? [
-          warning(
-            "certificates-not-rendered",
-            `Self-signed certificates are made only by an Extension, so the Secrets ${secretNames} and their CA bundles are missing. Supply them, or set certificates to "cert-manager" or "openshift".`,
-          ),
-        ]
-      : []),
-  ];
+  const findings = [...ofChoosing, ...rendered.findings];
+  if (needs.length > 0) {
+    const text = `${target.name} needs ${needs.join(" and ")}, which isn't rendered with it.`;
+    findings.push(warning("dependencies-not-rendered", text));
+  }
+  if (secretNames) {
+    const text = `Self-signed certificates are made only by an Extension, so the Secrets ${secretNames} and their CA bundles are missing. Supply them, or set certificates to "cert-manager" or "openshift".`;
+    findings.push(warning("certificates-not-rendered", text));
+  }
   const values = rendered.generated?.map(({ value }) => value) ?? [];
   return {
     ...rendered,

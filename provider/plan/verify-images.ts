@@ -6,7 +6,7 @@ import { blocker } from "../model/findings.js";
 import type { Release } from "../model/record.js";
 import { isImageReference } from "../oci/reference.js";
 import type { PullOptions } from "../oci/session.js";
-import { registryFor } from "./bundles.js";
+import { pullOptionsFor } from "./bundles.js";
 import type { RenderedHop } from "./hop.js";
 import type { ExtensionRequest } from "./request.js";
 import { imageSigners } from "./signers.js";
@@ -20,16 +20,10 @@ export async function unsignedImages(
   const signers = imageSigners(request, source, catalog);
   if (signers.length === 0) return [];
   const { verifyImage } = await import("../signatures/verify.js");
-  const { onProgress, clusterMirrors, session } = request;
-  const registry = registryFor(request, catalog);
   const mirrors = Object.values(request.options.imageMirrors ?? {}).map((prefix) => prefix.replace(/\/?$/, "/"));
   // A mirror may lie under the prefix that it stands for, and must not be applied twice.
-  const optionsFor = (image: string): PullOptions => ({
-    registry: mirrors.some((prefix) => image.startsWith(prefix)) ? { ...registry, mirrors: undefined } : registry,
-    onProgress,
-    clusterMirrors,
-    session,
-  });
+  const optionsFor = (image: string): PullOptions =>
+    pullOptionsFor(request, catalog, mirrors.some((prefix) => image.startsWith(prefix)) ? { mirrors: undefined } : {});
   // The update checks what a preview doesn't know yet.
   const images = podImages
     .filter(({ image, variable }) => !image.includes(UNKNOWN) && (!variable || isImageReference(image)))

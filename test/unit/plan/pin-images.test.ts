@@ -42,18 +42,10 @@ async function setUp(t: TestContext, related?: string) {
   const up = async (cluster: FakeCluster, given: ExtensionOptions, secrets = new Secrets()) => {
     const options = given.lock ? given : { version: "1.0.0", ...given };
     const selection = await cluster.one("app", [catalog], options);
-    const installed = cluster.records.get("app")?.installed;
-    const context = {
-      package: "app",
-      options,
-      namespace: "app",
-      secrets,
-      installed,
-      isDependency: false,
-      fixed: false,
-    };
+    const run = { owner: "o/p/s", startedAt: "", preview: true, secrets };
+    const context = { ...run, selection, record: cluster.records.get("app"), options, namespace: "app" };
     const hops = await Promise.all(
-      selection.steps.map(async (step) => pinHop(await renderHop(step, context), step, selection, context)),
+      selection.steps.map(async (step) => pinHop(await renderHop(step, context), step, context)),
     );
     const steps = selection.steps.map((step, index) => ({ ...step, release: hops[index].hop.release }));
     await cluster.install(Promise.resolve({ ...selection, steps }));

@@ -33,7 +33,7 @@ test("it sees patches and mirrors, and the view, the images and the permissions 
   });
   assert.deepEqual(plan.findings, []);
   assert.equal(find(plan, "Deployment").spec.replicas, 3);
-  assert.deepEqual(plan.images, ["mirror.test/widgets:v1.0.0-widgets-1.0.0-widgets"]);
+  assert.deepEqual(plan.after.images, ["mirror.test/widgets:v1.0.0-widgets-1.0.0-widgets"]);
   assert.match(JSON.stringify(plan.view?.inputs.workloads), /"spec.replicas":3/);
   assert.deepEqual(plan.view?.inputs.permissions, {});
 });
@@ -62,7 +62,7 @@ test("an added object gets the operator's namespace where its kind has one, and 
   );
   assert.equal(describe(find(plan, "DaemonSet")), "DaemonSet widgets/agent");
   assert.deepEqual(find(plan, "Widget"), widget);
-  assert.deepEqual(plan.images, ["example.com/agent:v1", "example.com/widgets:v1.0.0"]);
+  assert.deepEqual(plan.after.images, ["example.com/agent:v1", "example.com/widgets:v1.0.0"]);
 });
 
 test("a webhook that it renames still gets the certificate's CA", async () => {
@@ -145,7 +145,7 @@ test("one that gives two results is named, with the field", async () => {
 test("a set's default runs before the member's own", async () => {
   const append = (text: string) => editing("Deployment", (object) => (containerOf(object).image += text));
   const plan = await planOf(withDefaults({ postRender: append("-default") }, { postRender: [append("-own")] }));
-  assert.deepEqual(plan.images, ["example.com/widgets:v1.0.0-default-own"]);
+  assert.deepEqual(plan.after.images, ["example.com/widgets:v1.0.0-default-own"]);
 });
 
 test("an offline render runs it, and may go without the Namespace", async () => {

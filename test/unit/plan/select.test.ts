@@ -44,7 +44,7 @@ test("an installed bundle that can't be read is left as it is", async () => {
   for (const options of [{}, { lock: cluster.locks.lock }]) {
     const held = await cluster.one("app", [down(gone)], options);
     assert.deepEqual([hops(held), held.target.version], [[], "1.0.0"]);
-    assert.match(said(held), /left as it is/);
+    assert.match(said(held), /leaves the extension as it is/);
   }
 });
 
