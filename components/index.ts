@@ -17,7 +17,8 @@ export {
 export { fromYaml, type FromYamlArgs, type Manifests } from "./from-yaml.js";
 export type { DeepInput } from "./inputs.js";
 export type { MemberResourceOptions } from "./member-options.js";
-export { Operand, type ExampleOperandArgs, type OperandArgs } from "./operand.js";
+export type { ExampleOperandArgs, OperandArgs } from "./operand-args.js";
+export { Operand } from "./operand.js";
 export { render, type RenderArgs } from "./render.js";
 export type { FieldInput, ObjectInput, Overrides, ValueFromArgs } from "./typed-object.js";
 

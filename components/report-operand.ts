@@ -17,6 +17,7 @@ import { partsOf } from "./inputs.js";
 
 /** What the program knows of an Operand before Pulumi has previewed it. */
 export interface ExaminedOperand extends OperandPreview {
+  readonly object?: KubeObject;
   readonly declared: DeclaredOperand;
   readonly client?: Cluster;
   readonly secrets: Secrets;

@@ -53,7 +53,7 @@ export async function declareIfSkippedOperand(
   preparing: Promise<{ readonly examined: ExaminedOperand }>,
   resource: DynamicResource,
 ): Promise<void> {
-  if (run.preview || run.mocked) return;
+  if (run.mocked) return;
   const [{ examined }, token, ref] = await Promise.all([
     preparing,
     knownOutput<string>(resource, "token"),

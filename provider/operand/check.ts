@@ -2,35 +2,46 @@ import { canonicalJson, sha256 } from "../common/json.js";
 import { describe, keyOf, refOf, type KubeObject } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { hasCode } from "../kube/errors.js";
-import { blocker, note, Refusal, warning, type Finding } from "../model/findings.js";
+import { blocker, note, Refusal, type Finding } from "../model/findings.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import { hasReferences, withReferencesRead } from "../references/value-from.js";
 import { probeOperand } from "./context.js";
 import { operandRefusal } from "./decide.js";
-import { planOperand, type OperandContext, type OperandDefaults, type OperandOptions } from "./plan.js";
-import { operandProblems } from "./problems.js";
+import { planOperand, type OperandDefaults, type PlannedOperand } from "./plan.js";
+import { invalidOperand, operandProblems } from "./problems.js";
 import { claimOf, type OperandRequest } from "./request.js";
+import { OperandSchemas } from "./schemas.js";
 import { concealedIn, type StoredOperand } from "./stored.js";
 
-/** The object to apply, given the first defaults and the identity that only Pulumi's state knows. */
+type CheckedRequest = OperandRequest & Required<Pick<OperandRequest, "options" | "context">>;
+
+/** An operand keeps its first defaults, which only Pulumi's state knows. Where today's differ, the program's plan doesn't hold. */
+function withFirstDefaults(
+  { options, context: packed, probe }: CheckedRequest,
+  schemas: OperandSchemas,
+  first: OperandDefaults | undefined,
+): PlannedOperand {
+  const context = schemas.unpack(packed);
+  const planned = planOperand(options, context, first);
+  const { tolerated, problems = [] } = (probe?.key === keyOf(planned.object) && probe) || {};
+  const errors = invalidOperand([...operandProblems(planned.object, { ...context, tolerated }), ...problems]);
+  const trimmed = planned.findings.filter(({ code }) => code === "operand-example-trimmed");
+  return { ...planned, findings: [...trimmed, ...errors] };
+}
+
+/** The object to apply, given the defaults and the identity that are in Pulumi's state. */
 export function checkOperand(
-  request: OperandRequest & { readonly options: OperandOptions },
-  context: OperandContext,
-  earlier: { readonly defaults?: OperandDefaults; readonly identity?: unknown },
-): { object: KubeObject; defaults: OperandDefaults; findings: Finding[] } {
-  const { object, defaults, warnings } = planOperand(request.options, context, earlier.defaults);
-  const probe = request.probe?.key === keyOf(object) ? request.probe : undefined;
+  request: CheckedRequest,
+  schemas: OperandSchemas,
+  stored: { readonly defaults?: OperandDefaults; readonly identity?: unknown },
+): PlannedOperand {
+  const { planned, probe } = request;
+  const holds = planned && (!stored.defaults || canonicalJson(stored.defaults) === canonicalJson(planned.defaults));
+  const checked = holds ? planned : withFirstDefaults(request, schemas, stored.defaults);
   // Only `diff` sees the token with which an existing operand may prove ownership.
-  const refusal =
-    probe?.live && earlier.identity !== keyOf(object) ? operandRefusal(probe.live, claimOf(request)) : undefined;
-  const findings = [
-    ...warnings.map((text) => warning("operand-example-trimmed", text)),
-    ...[...operandProblems(object, { ...context, tolerated: probe?.tolerated }), ...(probe?.problems ?? [])].map(
-      (text) => blocker("operand-invalid", text),
-    ),
-    ...(refusal ? [blocker("object-not-ours", refusal)] : []),
-  ];
-  return { object, defaults, findings };
+  const isTaken = probe?.key === keyOf(checked.object) && stored.identity !== probe.key;
+  const refusal = isTaken && probe.live && operandRefusal(probe.live, claimOf(request));
+  return refusal ? { ...checked, findings: [...checked.findings, blocker("object-not-ours", refusal)] } : checked;
 }
 
 /** Whether it is another object than the stored one. A cluster-wide kind ignores the namespace that it is given. */

@@ -10,6 +10,7 @@ import { describe, gvkOf, type KubeObject, type Metadata } from "../k8s/objects.
 import { crdFor, kindDefinedBy } from "../k8s/types.js";
 import type { Expectation } from "../model/change.js";
 import { FENCE_VERSION } from "../model/crd-fence.js";
+import { warning, type Finding } from "../model/findings.js";
 import type { DeclaredOperand } from "../model/program.js";
 import { withoutRepeatedKeys } from "../model/repeated-keys.js";
 
@@ -175,7 +176,7 @@ export interface PlannedOperand {
   readonly object: KubeObject;
   /** To hand back as `earlier` in the next run. */
   readonly defaults: OperandDefaults;
-  readonly warnings: readonly string[];
+  readonly findings: readonly Finding[];
 }
 
 /** The object to apply. Throws where its API version or example can't be found. */
@@ -189,11 +190,11 @@ export function planOperand(
   const defaults = { ...found, example: without(dropped, found.example) as KubeObject | undefined };
   const { objects, findings } = withoutRepeatedKeys([operandObject(options, defaults)]);
   const object = objects[0] as KubeObject;
-  const warning = `${describe(object)}: the example's fields ${dropped.join(", ")} are left out, as the CRD's schema lacks them.`;
+  const trimmed = `${describe(object)}: the example's fields ${dropped.join(", ")} are left out, as the CRD's schema lacks them.`;
   return {
     object,
     defaults,
-    warnings: [...(dropped.length > 0 ? [warning] : []), ...findings.map(({ message }) => message)],
+    findings: [...(dropped.length > 0 ? [warning("operand-example-trimmed", trimmed)] : []), ...findings],
   };
 }
 

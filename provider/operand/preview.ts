@@ -1,29 +1,20 @@
 import { problemsOf } from "../common/errors.js";
 import { didYouMean } from "../common/suggest.js";
-import type { KubeObject } from "../k8s/objects.js";
 import { Secrets } from "../k8s/secrets.js";
 import { crdFor } from "../k8s/types.js";
-import { blocker, warning, type Finding } from "../model/findings.js";
-import type { ClusterId } from "../model/live.js";
+import { warning, type Finding } from "../model/findings.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import { operandContext, probeOperand, type OperandHome, type Probe } from "./context.js";
 import { operandRefusal } from "./decide.js";
 import { toleratedProblems } from "./leeway.js";
-import { planOperand, sameKind, type OperandOptions } from "./plan.js";
-import { certainProblems, operandProblems } from "./problems.js";
+import { planOperand, sameKind, type OperandOptions, type PlannedOperand } from "./plan.js";
+import { certainProblems, invalidOperand, operandProblems } from "./problems.js";
 import type { OperandReads } from "./reads.js";
-import type { OperandSchemas, PackedContext } from "./schemas.js";
+import type { OperandPlan } from "./request.js";
+import type { OperandSchemas } from "./schemas.js";
 
-/** What a program can tell of an operand. An existing one keeps its first defaults, which only Pulumi's state knows. */
-export interface OperandPreview {
-  readonly options?: OperandOptions;
-  readonly context?: PackedContext;
-  readonly cluster?: ClusterId;
-  readonly stacks?: readonly string[];
-  /** As a new operand would be. */
-  readonly object?: KubeObject;
-  readonly probe?: Probe;
-  /** Those that hold whatever the first defaults were. The provider finds the rest, one operand at a time. */
+export interface OperandPreview extends OperandPlan {
+  /** Those that hold whatever its first defaults were, which only Pulumi's state knows. The provider shows the rest. */
   readonly findings: readonly Finding[];
 }
 
@@ -58,19 +49,17 @@ export async function previewOperand(
   const context = { ...(await operandContext(options, home, reads)), compiled: schemas.compiled };
   const owners = options.takeOverFrom ? await reads?.records() : undefined;
   const stacks = owners?.records.map(({ owner }) => owner);
-  const known = { options, context: schemas.pack(context), cluster: await cluster?.id(), stacks };
-  let object: KubeObject;
+  const known = { options, context: schemas.pack(context, options), cluster: await cluster?.id(), stacks };
+  let planned: PlannedOperand;
   try {
-    ({ object } = planOperand(options, context));
+    planned = planOperand(options, context);
   } catch (error) {
     const served = (await cluster?.discovery())?.resources.some(({ kind }) => sameKind(kind, options.object.kind));
     // No operand can exist of a kind that the cluster lacks.
     const certain = run.isNew || served === false;
-    return {
-      ...known,
-      findings: certain ? problemsOf(error).map((problem) => blocker("operand-invalid", problem)) : [],
-    };
+    return { ...known, findings: certain ? invalidOperand(problemsOf(error)) : [] };
   }
+  const { object } = planned;
   const hasSchema = crdFor(object, context.crds) !== undefined;
   const found =
     cluster &&
@@ -83,12 +72,11 @@ export async function previewOperand(
   const tolerated = isDoubtful ? await toleratedProblems(object, context, home, found, reads) : [];
   const probe = found && tolerated.length > 0 ? { ...found, tolerated } : found;
   const judged = { ...context, tolerated };
-  const remaining = (): string[] =>
-    run.isNew ? operandProblems(object, judged) : certainProblems(options, object, judged);
-  const problems = objections.length > 0 ? remaining() : [];
-  const findings = [...problems, ...clusterProblems(options, probe, run)].map((problem) =>
-    blocker("operand-invalid", problem),
-  );
+  const problems = tolerated.length > 0 ? operandProblems(object, judged) : objections;
+  const certain = run.isNew || problems.length === 0 ? problems : certainProblems(options, object, judged);
+  // An existing operand has been told of its example.
+  const warnings = planned.findings.filter(({ code }) => !probe?.live || code !== "operand-example-trimmed");
+  const findings = [...warnings, ...invalidOperand([...certain, ...clusterProblems(options, probe, run)])];
   if (probe?.unserved && !hasSchema)
     findings.push(
       warning(
@@ -96,5 +84,6 @@ export async function previewOperand(
         `Neither ${context.package} nor the cluster has ${object.kind} at ${object.apiVersion}, so it isn't checked, and the update will wait for that API.${didYouMean(object.kind, context.kinds)}`,
       ),
     );
-  return { ...known, object, probe, findings };
+  const unshown = invalidOperand([...problems, ...(probe?.problems ?? [])]);
+  return { ...known, planned: { ...planned, findings: unshown }, probe, findings };
 }

@@ -4,6 +4,7 @@ import { servedVersions, validateCustomResource, type SchemaProblem } from "../c
 import { childPath } from "../crd/model.js";
 import { describe, gvkOf, type KubeObject } from "../k8s/objects.js";
 import { crdFor } from "../k8s/types.js";
+import { blocker, type Finding } from "../model/findings.js";
 import { kindRefusal } from "../plan/scope.js";
 import { isReference } from "../references/value-from.js";
 import type { Probe } from "./context.js";
@@ -37,6 +38,10 @@ function placementProblems(object: KubeObject, context: OperandContext): (string
 function about(object: KubeObject, problems: readonly (string | false | undefined)[]): string[] {
   const subject = object.metadata.name ? describe(object) : object.kind;
   return problems.flatMap((problem) => (problem ? [`${subject}: ${problem}`] : []));
+}
+
+export function invalidOperand(problems: readonly string[]): Finding[] {
+  return problems.map((problem) => blocker("operand-invalid", problem));
 }
 
 export function operandProblems(object: KubeObject, context: Judged): string[] {

@@ -1,11 +1,11 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import { cached } from "../common/cached.js";
 import { isObject, parseJson } from "../common/json.js";
-import { schemaCompiler } from "../crd/crd.js";
+import { schemaCompiler, servedVersions } from "../crd/crd.js";
 import type { Schema } from "../crd/model.js";
 import type { KubeObject } from "../k8s/objects.js";
 import type { Crd } from "../k8s/types.js";
-import type { OperandContext } from "./plan.js";
+import type { OperandContext, OperandOptions } from "./plan.js";
 
 /** A field may itself be called `description`, and so may a key of a default, so this follows the schema's own shape. */
 function withoutDescriptions(schema: Schema): Schema {
@@ -21,14 +21,15 @@ function withoutDescriptions(schema: Schema): Schema {
   };
 }
 
-/** Only what validation reads. Descriptions are most of a CRD. */
-function trimmed(crd: KubeObject): KubeObject {
+/** Only what planning reads, with or without what validation does. Descriptions are most of a CRD. */
+function packed(crd: KubeObject, withSchemas: boolean): string {
   const versions = (crd as Crd).spec.versions.map((version) => {
     const schema = version.schema?.openAPIV3Schema as Schema | undefined;
-    return schema ? { ...version, schema: { openAPIV3Schema: withoutDescriptions(schema) } } : version;
+    return { ...version, schema: withSchemas && schema ? { openAPIV3Schema: withoutDescriptions(schema) } : undefined };
   });
-  const { apiVersion, kind, metadata, spec } = crd;
-  return { apiVersion, kind, metadata: { name: metadata.name }, spec: { ...(spec as object), versions } };
+  const { apiVersion, kind, metadata, spec } = crd as Crd;
+  const trimmed = { apiVersion, kind, metadata: { name: metadata.name }, spec: { ...spec, versions } };
+  return gzipSync(JSON.stringify(trimmed)).toString("base64");
 }
 
 /**
@@ -37,13 +38,19 @@ function trimmed(crd: KubeObject): KubeObject {
  */
 export class OperandSchemas {
   readonly compiled = schemaCompiler();
-  private readonly packed = new WeakMap<KubeObject, string>();
+  private readonly packed = { whole: new WeakMap<KubeObject, string>(), bare: new WeakMap<KubeObject, string>() };
   private readonly unpacked = new Map<string, KubeObject>();
 
-  /** For the program. */
-  pack({ crds, compiled: _compiled, ...context }: OperandContext): PackedContext {
-    const pack = (crd: KubeObject): string => gzipSync(JSON.stringify(trimmed(crd))).toString("base64");
-    return { ...context, crds: crds.map((crd) => cached(this.packed, crd, () => pack(crd))) };
+  /** For the program. Its verdict on the schema is final, unless an earlier example or API version may be in the state. */
+  pack({ crds, examples, compiled: _compiled, ...context }: OperandContext, options: OperandOptions): PackedContext {
+    const hasChoice = options.object.apiVersion === undefined && crds.flatMap(servedVersions).length > 1;
+    const withSchemas = Boolean(options.fromExample) || hasChoice;
+    const known = this.packed[withSchemas ? "whole" : "bare"];
+    return {
+      ...context,
+      examples: options.fromExample ? examples : [],
+      crds: crds.map((crd) => cached(known, crd, () => packed(crd, withSchemas))),
+    };
   }
 
   /** For the provider. */

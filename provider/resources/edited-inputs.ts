@@ -1,4 +1,5 @@
 import type { dynamic } from "@pulumi/pulumi";
+import { cached } from "../common/cached.js";
 import { canonicalJson, isObject, sha256, type JsonObject } from "../common/json.js";
 import { hasUnknowns } from "../common/unknown.js";
 import { engineError } from "./calls.js";
@@ -59,8 +60,9 @@ function identityOf(inputs: JsonObject): string | undefined {
  */
 export function refusingEdits(kind: ResourceKind, provider: dynamic.ResourceProvider): dynamic.ResourceProvider {
   if (!ADVICE[kind]) return provider;
-  const checked: InputDigests[] = [];
-  /** By identity. A refresh and `--target` also ask for diffs, of inputs that were never checked. */
+  /** Both by identity. */
+  const checked = new Map<string | undefined, InputDigests[]>();
+  /** A refresh and `--target` also ask for diffs, of inputs that were never checked. */
   const awaitingDiff = new Map<string | undefined, InputDigests[]>();
 
   function requireAmong(candidates: readonly InputDigests[], inputs: JsonObject): InputDigests | undefined {
@@ -70,6 +72,11 @@ export function refusingEdits(kind: ResourceKind, provider: dynamic.ResourceProv
       .sort((a, b) => a.edited.length - b.edited.length);
     if (nearest?.edited.length) throw engineError("operation-failed", editRefusal(kind, REMEDIATION, nearest.edited));
     return nearest?.digests;
+  }
+
+  function requireChecked(inputs: JsonObject): void {
+    // The edit may be to the identity itself.
+    requireAmong(checked.get(identityOf(inputs)) ?? [...checked.values()].flat(), inputs);
   }
 
   return {
@@ -83,9 +90,8 @@ export function refusingEdits(kind: ResourceKind, provider: dynamic.ResourceProv
       }
       const result = (await provider.check?.(olds, inputs)) ?? { inputs };
       const [digests, identity] = [inputDigests(result.inputs as JsonObject), identityOf(result.inputs as JsonObject)];
-      checked.push(digests);
-      if (identity && Object.keys(olds).length > 0)
-        awaitingDiff.set(identity, [...(awaitingDiff.get(identity) ?? []), digests]);
+      cached(checked, identity, () => []).push(digests);
+      if (identity && Object.keys(olds).length > 0) cached(awaitingDiff, identity, () => []).push(digests);
       return result;
     },
 
@@ -97,12 +103,12 @@ export function refusingEdits(kind: ResourceKind, provider: dynamic.ResourceProv
     },
 
     async create(inputs: JsonObject) {
-      requireAmong(checked, inputs);
+      requireChecked(inputs);
       return await provider.create(inputs);
     },
 
     async update(id, state, inputs: JsonObject) {
-      requireAmong(checked, inputs);
+      requireChecked(inputs);
       return (await provider.update?.(id, state, inputs)) ?? {};
     },
   };

@@ -25,7 +25,7 @@ function check(session: Session, olds: Inputs, given: Inputs, handoff: OperandHa
   const { options, context } = handoff;
   if (handoff.blocked) throw new Refusal([blocker("resource-blocked", handoff.blocked)]);
   if (!options || !context) return { ...olds, ...given, identity: olds.identity ?? UNKNOWN, object: UNKNOWN };
-  const { object, defaults, findings } = checkOperand({ ...handoff, options }, session.schemas.unpack(context), {
+  const { object, defaults, findings } = checkOperand({ ...handoff, options, context }, session.schemas, {
     defaults: typeof olds.defaults === "string" ? (parseJson(olds.defaults) as OperandDefaults) : undefined,
     identity: olds.identity,
   });

@@ -67,10 +67,10 @@ test("an example's fields that the CRD lacks are left out with one warning, and 
   const spec = { size: 1, colour: null, "a.b": 1, nodes: [{ name: "a", zone: "b" }] };
   const context = contextOf({ examples: [example(spec)] });
   const options = widget({}, { fromExample: true });
-  const { object, defaults, warnings } = planOperand(options, context);
+  const { object, defaults, findings } = planOperand(options, context);
   assert.deepEqual(object.spec, { size: 1, nodes: [{ name: "a" }] });
-  assert.match(warnings.join(), /spec\["a\.b"\], spec\.nodes\[0\]\.zone are left out/);
-  assert.deepEqual(planOperand(options, context, defaults).warnings, []);
+  assert.match(findings[0].message, /spec\["a\.b"\], spec\.nodes\[0\]\.zone are left out/);
+  assert.deepEqual(planOperand(options, context, defaults).findings, []);
   assert.match(problemsOf(widget({ "a.b": 2 }, { fromExample: true }), context).join(), /is not in the schema/);
 });
 

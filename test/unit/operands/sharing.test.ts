@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { clusterOver } from "../../../provider/kube/cluster.js";
 import { ApiError } from "../../../provider/kube/errors.js";
+import { checkOperand } from "../../../provider/operand/check.js";
 import { toleratedProblems } from "../../../provider/operand/leeway.js";
 import { planOperand } from "../../../provider/operand/plan.js";
 import { previewOperand } from "../../../provider/operand/preview.js";
@@ -106,13 +107,15 @@ test("before its CRD is there, only the bundle's mutating webhook for its kind e
   assert.deepEqual([await toleratedWith("widgets"), await toleratedWith("gadgets")], [["settings is required."], []]);
 });
 
+const fromExample = { object: widget("one", {}), fromExample: true };
+
 test("a CRD travels without its descriptions, and the provider keeps one copy", () => {
   const fields = Array.from({ length: 500 }, (_, n) => [
     `field${n}`,
     { type: "string", description: Array.from({ length: 100 }, (_, word) => Math.sin(n * 100 + word)).join(" ") },
   ]);
   const context = contextOf(schemaOf(Object.fromEntries(fields)));
-  const handoff = JSON.stringify(new OperandSchemas().pack(context));
+  const handoff = JSON.stringify(new OperandSchemas().pack(context, fromExample));
   assert.ok(handoff.length < JSON.stringify(context).length / 100, `${handoff.length} bytes`);
   const provider = new OperandSchemas();
   assert.equal(provider.unpack(JSON.parse(handoff)).crds[0], provider.unpack(JSON.parse(handoff)).crds[0]);
@@ -131,7 +134,61 @@ test("a packed CRD finds the same problems, also in fields that are called descr
   const wrong = { description: "text" };
   const options = { object: widget("one", { ...wrong, list: [wrong], map: { key: wrong }, other: 1 }) };
   const problemsIn = (given) => operandProblems(planOperand(options, given).object, given);
-  const travelled = new OperandSchemas().unpack(JSON.parse(JSON.stringify(new OperandSchemas().pack(context))));
+  const travelled = new OperandSchemas().unpack(
+    JSON.parse(JSON.stringify(new OperandSchemas().pack(context, fromExample))),
+  );
   assert.equal(problemsIn(context).length, 4);
   assert.deepEqual(problemsIn(travelled), problemsIn(context));
+});
+
+const sized = crd({ schema: schemaOf({ size: { type: "integer" }, zone: { type: "string" } }) });
+const example = widget("sample", { size: 1 });
+const today = {
+  kind: "Widget",
+  apiVersion: "example.com/v1",
+  namespace: "new",
+  fromExample: true,
+  example: { ...example, metadata: { name: "sample" } },
+};
+
+for (const [title, defaults, expected] of [
+  ["a new operand", undefined, { plans: 0, namespace: "new", spec: { size: 1 }, codes: [] }],
+  ["one with today's defaults", today, { plans: 0, namespace: "new", spec: { size: 1 }, codes: [] }],
+  [
+    "one with an earlier namespace",
+    { ...today, namespace: "old" },
+    { plans: 1, namespace: "old", spec: { size: 1 }, codes: [] },
+  ],
+  [
+    "one with an earlier example",
+    { ...today, example: { ...today.example, spec: { zone: 1, gone: true } } },
+    { plans: 1, namespace: "new", spec: { zone: 1 }, codes: ["operand-example-trimmed", "operand-invalid"] },
+  ],
+] as const) {
+  test(`the provider ${expected.plans ? "plans" : "takes the program's plan for"} ${title}`, async (t) => {
+    const plan = {
+      namespace: "new",
+      change: { hops: [{ objects: [{ object: sized }] }] },
+      bundle: { examples: [example] },
+      selection: { request: { options: {} } },
+    };
+    const previewed = await previewOperand(
+      { object: { kind: "Widget" }, fromExample: true },
+      { package: "widgets", plan } as any,
+      { owner: "o/p/s", preview: true, isNew: false, schemas: new OperandSchemas(), reads: undefined },
+    );
+    const schemas = new OperandSchemas();
+    const unpack = t.mock.method(schemas, "unpack");
+    const { object, findings } = checkOperand(JSON.parse(JSON.stringify(previewed)), schemas, { defaults });
+    const [{ namespace }, codes] = [object.metadata, findings.map(({ code }) => code)];
+    assert.deepEqual({ plans: unpack.mock.callCount(), namespace, spec: object.spec, codes }, expected);
+  });
+}
+
+test("an operand that leaves nothing to an example or a choice of versions travels without its schema", () => {
+  const context = contextOf(schemaOf({ size: { type: "integer" } }));
+  const schemas = new OperandSchemas();
+  const travelled = (options) => JSON.stringify(schemas.unpack(schemas.pack(context, options)).crds);
+  assert.match(travelled(fromExample), /integer/);
+  assert.doesNotMatch(travelled({ object: { kind: "Widget" } }), /integer/);
 });
