@@ -3,6 +3,7 @@ import type { Cluster } from "../kube/cluster.js";
 import { ignoring } from "../kube/errors.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import { isRemoved, type ExtensionRecord } from "../model/record.js";
+import { guardRemoval } from "../plan/dependents.js";
 import { readRecords } from "../record/store.js";
 import type { StoredOperand } from "./stored.js";
 
@@ -24,7 +25,6 @@ export async function guardHomeRemoval(
   const { records = [] } = (await readRecords(cluster).catch(ignoring(403))) ?? {};
   for (const home of records.filter(isLeavingHome)) {
     refuseOwn(home);
-    const { guardRemoval } = await import("../plan/dependents.js");
     const advice = "To delete only its Operands, drop them from the program and run `pulumi up`.";
     await guardRemoval(cluster, home, isDeclared, { records, advice });
   }

@@ -86,9 +86,14 @@ function executed(before: ExtensionRecord, action: Action, result: KubeObject | 
   return tracking(record, refOf(result), { ...entry, uid: result.metadata.uid, ...fields });
 }
 
-/** A removal may have deleted what a Job made, so after one that was cut short only a Job that still stands has run. */
-function withoutJobResults(inventory: readonly InventoryEntry[]): InventoryEntry[] {
-  return inventory.map((entry) => (isJob(entry) ? { ...entry, state: "Pending", digest: undefined } : entry));
+/**
+ * A removal may have deleted what a Job made, and so may the rollback of the hop that added it, without getting to record
+ * that. After either, only a Job that still stands has run.
+ */
+function withoutDoubtfulResults({ inventory, phase }: ExtensionRecord): InventoryEntry[] {
+  return inventory.map((entry) =>
+    isJob(entry) && (phase === "Removing" || entry.fresh) ? { ...entry, state: "Pending", digest: undefined } : entry,
+  );
 }
 
 /** Lists each object before it exists, so that a killed run leaves nothing unaccounted for. */
@@ -118,7 +123,7 @@ function hopStarted(record: ExtensionRecord, change: Change, hop: Hop, idle = fa
     forced: change.waived.length > 0 ? change.waived : undefined,
     protected: change.protected,
     leavesBehind: undefined,
-    inventory: [...(record.phase === "Removing" ? withoutJobResults(record.inventory) : record.inventory), ...added],
+    inventory: [...withoutDoubtfulResults(record), ...added],
   };
 }
 

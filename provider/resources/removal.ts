@@ -18,6 +18,7 @@ import { Annotation, annotationOf } from "../model/marks.js";
 import type { ExtensionRecord } from "../model/record.js";
 import { deleteOperand } from "../operand/apply.js";
 import { guardHomeRemoval } from "../operand/remove.js";
+import { removalGuard } from "../plan/dependents.js";
 import { releaseClaim, uninstall } from "../transaction/uninstall.js";
 import { fromState } from "./calls.js";
 import { reach } from "./connection.js";
@@ -27,7 +28,7 @@ import { isOnClusterOf, type ExtensionState, type InstallationState, type Operan
 
 /** Tells whether the program still declares a package of the cluster that the state is about. */
 function declaredIn(session: Session, state: State): (name: string) => boolean {
-  const skipped = session.skipped(state);
+  const skipped = session.skipped();
   return (name) =>
     session.successorOf(state, name) !== undefined || extensionRemovalRefusal(name, skipped) !== undefined;
 }
@@ -53,16 +54,18 @@ export async function deleteExtension(
   kind: "Installation" | "Claim",
   state: ExtensionState,
 ): Promise<void> {
-  const successor = session.successorOf(state, state.package);
-  if (successor && kind === "Installation") return;
+  const { package: name, token } = state;
+  const successor = session.successorOf(state, name);
+  // Other creates come before the deletes, so another resource that has given no token was skipped after its check.
+  const skipped = successor?.token === undefined && successor?.handoff.urn !== state.messagesTo;
   await fromState(session, state, async (reporter) => {
-    const refusal = successor ? undefined : extensionRemovalRefusal(state.package, session.skipped(state));
+    const declared = successor ? [{ urn: successor.handoff.urn, package: name }] : session.skipped();
+    const refusal = skipped && extensionRemovalRefusal(name, declared);
     if (refusal) throw new OlmError(refusal);
+    if (successor && kind === "Installation") return null;
     // The successor's credentials may be the only ones that still work.
     const cluster = await reach(session, { ...state, connection: successor?.connection ?? state.connection }, reporter);
     if (!cluster) return null;
-    const { package: name, token } = state;
-    const { removalGuard } = await import("../plan/dependents.js");
     const ofCluster = removalGuard(cluster, declaredIn(session, state));
     const dependentsOf = (leaving: ExtensionRecord): Promise<string[]> => {
       refuseUnderOwnOperands(session, state, leaving);
@@ -90,7 +93,7 @@ export async function removeOperand(session: Session, state: OperandState, repor
   const live = successor ? undefined : await cluster.get(ref, { metadataOnly: true });
   if (annotationOf(live, Annotation.operandToken) === token) {
     const declared = others.map((each) => each.declared);
-    const skipped = twin ? [twin.declared] : session.skipped(state);
+    const skipped = twin ? [twin.declared] : session.skipped();
     const refusal = operandRemovalRefusal({ urn, ref, written }, skipped, declared);
     if (refusal) throw new OlmError(refusal);
     await guardHomeRemoval(cluster, state, live, declaredIn(session, state), (home) =>

@@ -80,7 +80,10 @@ export class Session {
   }
 
   /** The checked resource that stands for a package, if the program has one. */
-  successorOf(state: State, name: string): Pick<CheckedClaim, "connection" | "token"> | undefined {
+  successorOf(
+    state: State,
+    name: string,
+  ): (Pick<CheckedClaim, "connection" | "token"> & Pick<CheckedInstallation, "handoff">) | undefined {
     const isHere = ({ handoff }: CheckedClaim | CheckedInstallation): boolean => isOnClusterOf(state, handoff);
     return (
       this.claims.all().find((each) => each.handoff.request.package === name && isHere(each)) ??
@@ -88,10 +91,10 @@ export class Session {
     );
   }
 
-  /** What else the program declares that Pulumi hasn't checked. */
-  skipped({ messagesTo: ownUrn }: State): Declaration[] {
+  /** What the program declares that Pulumi hasn't checked. A delete that an earlier run left pending may share its URN. */
+  skipped(): Declaration[] {
     const all = [...this.claims.all(), ...this.installations.all(), ...this.operands.all()];
     const checked = new Set(all.flatMap(({ handoff }) => (handoff.cluster ? handoff.urn : [])));
-    return this.declarations.filter(({ urn }) => urn !== ownUrn && !checked.has(urn));
+    return this.declarations.filter(({ urn }) => !checked.has(urn));
   }
 }

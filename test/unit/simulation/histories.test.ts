@@ -199,6 +199,35 @@ const REGRESSIONS: Record<string, History> = {
     ],
     ending: "tear down",
   },
+  "an extension stays in the state where the Claim that was to take it over is checked, and then skipped": {
+    opening: "db and app in a set",
+    steps: [
+      { do: "up", stack, edits: ["remove db"], undo: true, oldestFirst: true },
+      { do: "up", stack, breaks: "image", continueOnError: "and check dependents" },
+    ],
+    ending: "tear down",
+  },
+  "a pending delete spares the object that a skipped Operand of the same name now declares": {
+    opening: "db run by hand",
+    steps: [
+      { do: "up", stack, edits: ["adopt db"] },
+      { do: "up", stack, edits: ["add an operand"] },
+      { do: "up", stack, edits: ["move db's namespace", "rename the operands"] },
+      { do: "up", stack, edits: ["give the operands other objects", "add an operand"] },
+      { do: "up", stack, edits: ["rename the operands"], breaks: "image", continueOnError: "and skip dependents" },
+    ],
+    ending: "none",
+  },
+  "a Job runs again after a rollback that couldn't record what it deleted": {
+    opening: "db and an operand",
+    steps: [
+      { do: "user", act: "creates a ConfigMap beside the operator" },
+      { do: "destroy", stack },
+      { do: "up", stack, faults: [{ fault: "refused write", at: "write to a record", nth: 5 }] },
+      { do: "up", stack },
+    ],
+    ending: "none",
+  },
 };
 
 for (const [title, history] of Object.entries(REGRESSIONS))
