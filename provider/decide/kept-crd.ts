@@ -5,7 +5,7 @@ import { withoutConversion } from "../crd/served-versions.js";
 import { hasConversionWebhook, NO_CONVERSION } from "../k8s/apply-quirks.js";
 import type { Crd } from "../k8s/types.js";
 import type { PatchAction } from "../model/action.js";
-import { isFenced, unfencedVersions } from "../model/crd-fence.js";
+import { isFenced, withoutFence } from "../model/crd-fence.js";
 import type { Observed } from "../model/live.js";
 import { Annotation, csvOwning } from "../model/marks.js";
 
@@ -14,7 +14,7 @@ export function keptCrd(release: PatchAction, { contents, olmOwner }: Observed):
   const live = release.live as Crd;
   const isOlms = olmOwner?.is === "present" || csvOwning(live) !== undefined;
   if (!isFenced(live) && (isOlms || !hasConversionWebhook(live))) return release;
-  const whole = isFenced(live) ? { ...live, spec: { ...live.spec, versions: unfencedVersions(live) } } : live;
+  const whole = isFenced(live) ? withoutFence(live) : live;
   const kept = withoutConversion(whole);
   const migration = migrationOf(live, kept);
   const saying = (text: string): PatchAction["warning"] =>

@@ -1,9 +1,11 @@
 import { migrationOf } from "../crd/migration.js";
-import { restoredCrd } from "../crd/served-versions.js";
+import { restoredCrd, withoutConversion } from "../crd/served-versions.js";
 import { isJob, mayRecreate } from "../k8s/kinds.js";
 import { ownedFields, ownedPart, unionOfFields } from "../k8s/managed-fields.js";
 import { isCrd, refOf, type KubeObject } from "../k8s/objects.js";
+import type { Crd } from "../k8s/types.js";
 import { refuse, type Action } from "../model/action.js";
+import { isFenced, withoutFence } from "../model/crd-fence.js";
 import { valueOf, type Observed } from "../model/live.js";
 import { isOwnedBy, ownersOf } from "../model/marks.js";
 import type { InventoryEntry } from "../model/record.js";
@@ -29,7 +31,9 @@ export function decideRestore(owner: string, { before: found, entry }: Snapshot,
   const ref = refOf(found);
   if (observed.live.is === "unknown") return refuse(ref, "object-unreadable", observed.live.why);
   const live = valueOf(observed.live);
-  const before = live && isCrd(live) ? restoredCrd(found, live) : found;
+  // The fence of a removal that was cut short would hide the custom resources that the hop has let in.
+  const open = isCrd(found) && isFenced(found) ? withoutConversion(withoutFence(found as Crd)) : found;
+  const before = live && isCrd(live) ? restoredCrd(open, live) : found;
   // A Job is not run again. An object that we only joined is given up with what the hop added.
   const wasOurs = isOwnedBy(before, owner, entry);
   if (isJob(before) || (!wasOurs && ownersOf(before).length > 0)) return { do: "leave", ref };

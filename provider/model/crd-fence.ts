@@ -26,10 +26,11 @@ export function fencingPatch(crd: Crd): JsonObject {
   };
 }
 
-/** The CRD's versions as they were before the fence. */
-export function unfencedVersions(crd: Crd): Crd["spec"]["versions"] {
+/** The CRD with its versions as they were before the fence. */
+export function withoutFence(crd: Crd): Crd {
   const served = annotationOf(crd, Annotation.served)?.split(",");
-  return crd.spec.versions
+  const versions = crd.spec.versions
     .filter(({ name }) => name !== FENCE_VERSION)
     .map((version) => ({ ...version, served: served?.includes(version.name) ?? version.storage }));
+  return { ...crd, spec: { ...crd.spec, versions } };
 }

@@ -42,6 +42,15 @@ export function unlisted(store: Store, forgotten: Forgotten): string[] {
     .map((object) => `${describe(object)} is ours, and no record lists it`);
 }
 
+/** The user's objects that a failed adoption had to create anew, and has given back without our marks. */
+export function restoredForUser({ before, after, writes, errors }: Witnessed): KubeObject[] {
+  if (errors.length === 0) return [];
+  const created = new Set(writes.flatMap((write) => (write.before ? [] : keyOf(write.object))));
+  const isUsers = (object: KubeObject): boolean => created.has(keyOf(object)) && ownersOf(object).length === 0;
+  const keys = before.filter(isUsers).map(keyOf);
+  return after.filter((object) => isUsers(object) && keys.includes(keyOf(object)));
+}
+
 /** What stays keeps what it calls, however the run that deletes it ends. */
 export function leftWithout({ writes, after }: Witnessed): string[] {
   const deleted = writes.filter((write) => write.by !== USER && isDeletion(write)).map(({ object }) => object);

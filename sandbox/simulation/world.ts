@@ -17,6 +17,7 @@ import {
   notRolledBack,
   reasonsToFail,
   refusedLate,
+  restoredForUser,
   strandedOperands,
   unfinished,
   unlisted,
@@ -222,6 +223,7 @@ export class World {
     for (const run of runs) this.surroundings.trace?.(run);
     const [first, second] = runs.map((run) => rightsAfter(this.rights, run)) as [Rights, Rights?];
     const during = second ? either(this.rights, either(first, second)) : this.rights;
+    for (const restored of runs.flatMap(restoredForUser)) this.forgotten.add(uidOf(restored));
     insist([
       ...runs.flatMap((run) => [...lossesIn(run, during), ...leftWithout(run)]),
       ...unlisted(store, this.forgotten),

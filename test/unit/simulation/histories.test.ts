@@ -228,6 +228,15 @@ const REGRESSIONS: Record<string, History> = {
     ],
     ending: "none",
   },
+  "a rollback doesn't put back the fence of a removal that was killed": {
+    opening: "db and an operand",
+    steps: [
+      { do: "destroy", stack, faults: [{ fault: "kill after a write", at: "write to a CRD", nth: 2 }] },
+      { do: "up", stack, breaks: "image" },
+      { do: "up", stack: "other", edits: ["take over an operand"] },
+    ],
+    ending: "tear down",
+  },
 };
 
 for (const [title, history] of Object.entries(REGRESSIONS))
