@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import { readFile } from "node:fs/promises";
 import valid from "semver/functions/valid.js";
 import { scalarAt } from "../bundle/csv.js";
 import { cachePath, markUsed, writeAtomically } from "../common/cache.js";
@@ -7,7 +6,7 @@ import { OlmError } from "../common/errors.js";
 import { compareText, isObject, objectsAt, sha256, textAt, textsAt, type JsonObject } from "../common/json.js";
 import { decodeText } from "../common/text.js";
 import { parseYamlDocuments } from "../common/yaml.js";
-import type { ChartFiles } from "./files.js";
+import { archiveOf, readChartFiles, type ChartFiles } from "./files.js";
 
 export interface Dependency {
   readonly name: string;
@@ -68,34 +67,28 @@ export function toChart(files: ChartFiles): Chart {
       `Chart ${top.name} lacks its dependencies ${[...new Set(missing)].join(", ")}. Run \`helm dependency build\` in its folder.`,
     );
   // Git may check a folder's files out with other line endings on another machine.
-  const hashes = [...files].map(
-    ([path, bytes]) => `${sha256(bytes.toString("latin1").replaceAll("\r\n", "\n"))} ${path}`,
-  );
+  const withLineFeeds = (bytes: Buffer): Buffer =>
+    bytes.includes("\r") ? Buffer.from(bytes.toString("latin1").replaceAll("\r\n", "\n"), "latin1") : bytes;
+  const hashes = [...files].map(([path, bytes]) => `${sha256(withLineFeeds(bytes))} ${path}`);
   return { ...top, version, files, digest: sha256(hashes.sort(compareText).join("\n")) };
 }
 
-function entryPath(digest: string): string {
-  return cachePath("bundles-v1", "chart", digest.replace(/\W/g, "-"));
+function usedEntry(digest: string): string {
+  const path = cachePath("bundles-v1", "charts", digest.replace(/\W/g, "-"));
+  markUsed(path);
+  return path;
 }
 
 /** Keeps a chart for a lock or a history that names it after its source has changed. */
 export async function cacheChart({ files, digest }: Chart): Promise<void> {
-  markUsed(entryPath(digest));
-  if (existsSync(entryPath(digest))) return;
-  await writeAtomically(
-    entryPath(digest),
-    JSON.stringify([...files].map(([path, bytes]) => [path, bytes.toString("base64")])),
-  );
+  const path = usedEntry(digest);
+  if (!existsSync(path)) await writeAtomically(path, await archiveOf(files));
 }
 
 /** The chart with this digest, if the cache holds it undamaged. */
 export async function cachedChart(digest: string): Promise<Chart | undefined> {
-  markUsed(entryPath(digest));
-  try {
-    const entries = JSON.parse(await readFile(entryPath(digest), "utf8")) as [string, string][];
-    const chart = toChart(new Map(entries.map(([path, bytes]) => [path, Buffer.from(bytes, "base64")])));
-    return chart.digest === digest ? chart : undefined;
-  } catch {
-    return undefined;
-  }
+  const chart = await readChartFiles(usedEntry(digest))
+    .then(toChart)
+    .catch(() => undefined);
+  return chart?.digest === digest ? chart : undefined;
 }

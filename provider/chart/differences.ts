@@ -1,4 +1,4 @@
-// What depends on chance, on the time or on a secret is found by rendering twice and comparing.
+// Compares two renders, and puts placeholders where they differ.
 import { isDeepStrictEqual } from "node:util";
 import { digestOf } from "../common/fingerprint.js";
 import { dig, isObject, mapLeaves } from "../common/json.js";
@@ -19,6 +19,10 @@ export function whereDifferent<T>(one: T, other: unknown, change: (leaf: unknown
 
 export function byId(render: readonly Templated[]): Map<string, KubeObject> {
   return new Map(render.map(({ id, object }) => [id, object]));
+}
+
+export function withLeaves(render: readonly Templated[], change: (leaf: unknown) => unknown): Templated[] {
+  return render.map(({ id, object }) => ({ id, object: mapLeaves(object, change) }));
 }
 
 /** The leaves of a render that another has otherwise. */
@@ -93,9 +97,7 @@ export function withStableNames(render: readonly Templated[], other: readonly Te
   });
   const rename = (leaf: unknown): unknown =>
     typeof leaf === "string" ? renamed.reduce((text, [from, to]) => text.replaceAll(from, to), leaf) : leaf;
-  return renamed.length === 0
-    ? [...render]
-    : render.map(({ id, object }) => ({ id, object: mapLeaves(object, rename) }));
+  return renamed.length === 0 ? [...render] : withLeaves(render, rename);
 }
 
 /** The first render with a placeholder for each value that the second has otherwise, and those values. */

@@ -1,10 +1,9 @@
-import { createReadStream } from "node:fs";
-import { readdir, readFile, realpath, stat } from "node:fs/promises";
+import { createReadStream, existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, join, relative } from "node:path";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
-import { createGunzip } from "node:zlib";
+import { createGunzip, gzipSync } from "node:zlib";
 import { messageOf, OlmError } from "../common/errors.js";
 
 /** By path from the chart's own folder. A packed subchart is unpacked among them. */
@@ -56,41 +55,49 @@ class Collector {
   }
 
   async addFolder(root: string): Promise<void> {
-    const rules = await readFile(join(root, ".helmignore"), "utf8").catch(() => "");
+    const ignoreFile = join(root, ".helmignore");
+    const rules = existsSync(ignoreFile) ? readFileSync(ignoreFile, "utf8") : "";
     const ignored = (await import("ignore")).default().add(["templates/.?*", ".git/", rules].join("\n"));
+    // Hundreds of small files are read several times faster without the thread pool.
     const visit = async (folder: string): Promise<void> => {
-      for (const name of await readdir(join(root, folder))) {
-        const path = folder + name;
+      for (const found of readdirSync(join(root, folder), { withFileTypes: true })) {
+        const [path, file] = [folder + found.name, join(root, folder, found.name)];
         if (ignored.ignores(path)) continue;
-        const inside = relative(root, await realpath(join(root, path)));
+        const inside = found.isSymbolicLink() ? relative(root, realpathSync(file)) : path;
         if (inside.split(/[\\/]/)[0] === ".." || isAbsolute(inside))
           throw new OlmError(`${path} is a link to a file outside the chart. Copy that in, or package the chart.`);
-        const entry = await stat(join(root, path));
+        const entry = statSync(file);
         if (entry.isDirectory() && ignored.ignores(`${path}/`)) continue;
         this.admit(path, entry.isFile() ? entry.size : 0);
         if (entry.isDirectory()) await visit(`${path}/`);
-        else if (entry.isFile()) await this.add(path, await readFile(join(root, path)));
+        else if (entry.isFile()) await this.add(path, readFileSync(file));
       }
     };
     await visit("");
   }
 }
 
-async function collected(name: string, collect: (collector: Collector) => Promise<void>): Promise<ChartFiles> {
+/** A chart's folder, or its archive. */
+export async function readChartFiles(path: string, name = path): Promise<ChartFiles> {
   const collector = new Collector();
-  await collect(collector).catch((error: unknown) => {
+  try {
+    await (statSync(path).isDirectory()
+      ? collector.addFolder(realpathSync(path))
+      : collector.addArchive(createReadStream(path)));
+  } catch (error) {
     throw new OlmError(`Chart ${name}: ${error instanceof OlmError ? "" : "It can't be read: "}${messageOf(error)}`);
-  });
+  }
   if (!collector.files.has("Chart.yaml"))
     throw new OlmError(`Chart ${name} has no Chart.yaml. Name a chart's folder or its archive.`);
   return collector.files;
 }
 
-/** A chart's folder, or its archive. */
-export function readChartFiles(path: string, name = path): Promise<ChartFiles> {
-  return collected(name, async (collector) =>
-    (await stat(path)).isDirectory()
-      ? collector.addFolder(await realpath(path))
-      : collector.addArchive(createReadStream(path)),
-  );
+/** An archive that Helm and `readChartFiles` read. It isn't compressed, as that would take longer than a render. */
+export async function archiveOf(files: ChartFiles): Promise<Buffer> {
+  const packed = (await import("tar-stream")).pack();
+  for (const [path, bytes] of files) packed.entry({ name: `chart/${path}` }, bytes);
+  packed.finalize();
+  const chunks: Buffer[] = [];
+  for await (const chunk of packed) chunks.push(chunk as Buffer);
+  return gzipSync(Buffer.concat(chunks), { level: 0, chunkSize: MIB });
 }

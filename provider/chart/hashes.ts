@@ -2,13 +2,12 @@
 import { fingerprint } from "../common/fingerprint.js";
 import { withDecodedData } from "../model/generated.js";
 import { Annotation, withAnnotations } from "../model/marks.js";
-import { byId } from "./differences.js";
 import type { Templated } from "./helm.js";
 
 const HASH = /\$2a\$[\w$./]*/g;
 
 function hashesIn(render: readonly Templated[], id: string): string[] {
-  const object = byId(render).get(id);
+  const object = render.find((each) => each.id === id)?.object;
   return (object && JSON.stringify(withDecodedData(object)).match(HASH)) ?? [];
 }
 

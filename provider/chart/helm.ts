@@ -1,15 +1,18 @@
 import { manifestsIn } from "../bundle/content.js";
+import { inLanes } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { printableJson } from "../common/printable.js";
 import { runProgram } from "../common/subprocess.js";
 import { parseYamlDocuments } from "../common/yaml.js";
 import type { KubeObject } from "../k8s/objects.js";
-import type { ChartFiles } from "./files.js";
-import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { archiveOf, type ChartFiles } from "./files.js";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { availableParallelism, tmpdir } from "node:os";
+import { join } from "node:path";
 
 const TIMEOUT = 120_000;
+/** A process takes about 100 MB, and a program may declare a hundred charts at once. */
+const inTurn = inLanes(4 * availableParallelism());
 const HOW_TO_GET = "A chart needs helm 3.17 or later on PATH: see https://helm.sh/docs/intro/install/.";
 
 export interface TemplateRequest {
@@ -51,28 +54,27 @@ function objectsIn(output: string, parsed: Map<string, KubeObject[]>): Templated
   });
 }
 
-/**
- * Runs `helm template` on a copy of the files, with nothing of this machine's Helm or Kubernetes settings. The values go
- * through its standard input.
- */
-export async function helmTemplate(
-  request: TemplateRequest,
-  parsed = new Map<string, KubeObject[]>(),
-): Promise<Templated[]> {
+function kubeconfigFor(server = "http://127.0.0.1:1"): string {
+  const contexts = [{ name: "own", context: { cluster: "own" } }];
+  const clusters = [{ name: "own", cluster: { server } }];
+  return JSON.stringify({ apiVersion: "v1", kind: "Config", "current-context": "own", contexts, clusters });
+}
+
+/** Has nothing of this machine's Helm or Kubernetes settings. */
+function environmentIn(home: string): NodeJS.ProcessEnv {
+  const { PATH, PATHEXT, SystemRoot, HOME } = process.env;
+  const helm = { HELM_CACHE_HOME: home, HELM_CONFIG_HOME: home, HELM_DATA_HOME: home };
+  const kube = { KUBECACHEDIR: home, KUBECONFIG: join(home, "kubeconfig") };
+  // Helm ends within a second, so most of its garbage collection is wasted.
+  return { PATH, PATHEXT, SystemRoot, HOME, ...helm, ...kube, TZ: "UTC", GOGC: "400" };
+}
+
+async function outputOf(request: TemplateRequest): Promise<string> {
   const { files, values = {}, releaseName, namespace, isUpgrade, kubeVersion, apiVersions = [], server } = request;
   const home = await mkdtemp(join(tmpdir(), "pulumi-olm-helm-"));
   try {
-    const paths = [...files.keys()].map((path) => join(home, "chart", path));
-    for (const folder of new Set(paths.map(dirname))) await mkdir(folder, { recursive: true });
-    await Promise.all([...files.values()].map((bytes, at) => writeFile(paths[at] as string, bytes)));
-    const kubeconfig = {
-      "current-context": "own",
-      contexts: [{ name: "own", context: { cluster: "own" } }],
-      clusters: [{ name: "own", cluster: { server: server ?? "http://127.0.0.1:1" } }],
-    };
-    await writeFile(join(home, "kubeconfig"), JSON.stringify({ apiVersion: "v1", kind: "Config", ...kubeconfig }), {
-      mode: 0o600,
-    });
+    await writeFile(join(home, "chart.tgz"), await archiveOf(files));
+    await writeFile(join(home, "kubeconfig"), kubeconfigFor(server), { mode: 0o600 });
     const args = [
       ...["template", `--namespace=${namespace}`, "--values=-", "--include-crds", "--skip-tests"],
       // The second flag came with Helm 3.17, so an older one refuses it.
@@ -81,27 +83,20 @@ export async function helmTemplate(
       ...(kubeVersion ? [`--kube-version=${kubeVersion}`] : []),
       ...(apiVersions.length > 0 ? [`--api-versions=${apiVersions.join()}`] : []),
       ...(server ? ["--dry-run=server", "--disable-openapi-validation", "--qps=1000", "--burst-limit=1000"] : []),
-      ...["--", releaseName, join(home, "chart")],
+      ...["--", releaseName, join(home, "chart.tgz")],
     ];
-    const { PATH, PATHEXT, SystemRoot } = process.env;
-    const homes = Object.fromEntries(["CACHE", "CONFIG", "DATA"].map((name) => [`HELM_${name}_HOME`, home]));
-    const env = {
-      PATH,
-      PATHEXT,
-      SystemRoot,
-      HOME: process.env.HOME,
-      ...homes,
-      KUBECACHEDIR: home,
-      KUBECONFIG: join(home, "kubeconfig"),
-      TZ: "UTC",
-    };
-    const input = printableJson(JSON.stringify(values));
+    const [env, input] = [environmentIn(home), printableJson(JSON.stringify(values))];
     const { stdout, stderr, failure, notFound } = await runProgram("helm", args, { env, input, timeoutMs: TIMEOUT });
     if (notFound || /unknown flag/.test(stderr)) throw new OlmError(HOW_TO_GET);
     const words = /(?:^|\n)Error: ([^]*)/.exec(stderr)?.[1]?.replace(/Use --debug.*/, "");
     if (failure) throw new TemplateError((words ?? `helm failed: ${failure}`).trim());
-    return objectsIn(stdout, parsed);
+    return stdout;
   } finally {
     await rm(home, { recursive: true, force: true });
   }
+}
+
+/** Runs `helm template` on a copy of the files. The values go through its standard input. */
+export async function helmTemplate(request: TemplateRequest, parsed: Map<string, KubeObject[]>): Promise<Templated[]> {
+  return objectsIn(await inTurn(() => outputOf(request)), parsed);
 }

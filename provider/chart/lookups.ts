@@ -5,11 +5,12 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { messageOf } from "../common/errors.js";
-import { dig } from "../common/json.js";
+import { dig, isObject, objectsAt } from "../common/json.js";
 import { apiVersionOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
-import { Cluster } from "../kube/cluster.js";
+import { pathOf, type Cluster } from "../kube/cluster.js";
 import { rootOf, type ApiResource } from "../kube/discovery.js";
 import { ApiError } from "../kube/errors.js";
+import { Templates } from "./templates.js";
 
 /** The cluster that a chart is rendered for. */
 export interface RenderTarget {
@@ -18,33 +19,19 @@ export interface RenderTarget {
   readonly resources: readonly ApiResource[];
 }
 
-/** The objects that the chart is expected to have. Helm reads each in turn, so they are read ahead. */
+/** The objects that the chart is expected to have. */
 export interface OwnObjects {
   readonly refs: readonly ObjectRef[];
   /** They seem not to exist. */
   readonly areHidden?: boolean;
 }
 
-export interface Looked<T> {
-  readonly result: T;
-  /** Helm reads the chart's own Secrets whether or not the chart asks for them. */
-  readonly secrets: readonly KubeObject[];
-  /** What the cluster has answered, by path. */
-  readonly asked: ReadonlyMap<string, Promise<Answer>>;
-}
-
 /** A status code and a body. */
-export type Answer = [number, unknown];
+type Answer = [number, unknown];
 
-export function answerTo(cluster: Cluster, path: string): Promise<Answer> {
-  return cluster.send({ path }).then(
-    (body): Answer => [200, body],
-    (error: unknown): Answer => {
-      const code = error instanceof ApiError ? error.code : 500;
-      const reason = { 403: "Forbidden", 404: "NotFound" }[code];
-      return [code, { kind: "Status", apiVersion: "v1", status: "Failure", code, reason, message: messageOf(error) }];
-    },
-  );
+function failure(code: number, message?: string): Answer {
+  const reason = { 403: "Forbidden", 404: "NotFound" }[code];
+  return [code, { kind: "Status", apiVersion: "v1", status: "Failure", code, reason, message }];
 }
 
 function discoveryAt(path: string, { kubeVersion, resources }: RenderTarget): object | undefined {
@@ -54,12 +41,8 @@ function discoveryAt(path: string, { kubeVersion, resources }: RenderTarget): ob
   }
   if (path === "/api") return { kind: "APIVersions", versions: ["v1"] };
   if (path === "/apis") {
-    const groups = [
-      ...Map.groupBy(
-        resources.filter(({ group }) => group),
-        ({ group }) => group,
-      ),
-    ].map(([name, all]) => {
+    const named = resources.filter(({ group }) => group);
+    const groups = [...Map.groupBy(named, ({ group }) => group)].map(([name, all]) => {
       const versions = [...new Set(all.map(({ version }) => version))].map((version) => ({
         groupVersion: `${name}/${version}`,
         version,
@@ -69,82 +52,94 @@ function discoveryAt(path: string, { kubeVersion, resources }: RenderTarget): ob
     return { kind: "APIGroupList", apiVersion: "v1", groups };
   }
   const served = resources.filter((resource) => rootOf(resource) === path);
-  const listed = served.map(({ plural, kind, namespaced, verbs }) => ({
-    name: plural,
-    singularName: "",
-    kind,
-    namespaced,
-    verbs,
-  }));
+  const listed = served.map(({ plural: name, kind, namespaced, verbs }) => ({ name, kind, namespaced, verbs }));
   return (
     served[0] && { kind: "APIResourceList", apiVersion: "v1", groupVersion: apiVersionOf(served[0]), resources: listed }
   );
 }
 
-/**
- * Runs `use` with the address of that server, and tells which Secrets were read.
- * @param targetNow Asked each time, as a render may teach it the chart's own APIs.
- */
-export async function withLookups<T>(
-  targetNow: () => RenderTarget,
-  own: OwnObjects,
-  use: (server: string) => Promise<T>,
-): Promise<Looked<T>> {
-  const target = targetNow();
-  const answers = new Map<string, Promise<Answer>>();
-  const asked = new Map<string, Promise<Answer>>();
-  const ask = (path: string): Promise<Answer> => {
-    const answer = answers.get(path) ?? answerTo(target.cluster, path);
-    if (!answers.has(path)) asked.set(path, answer);
-    answers.set(path, answer);
-    return answer;
-  };
-  const notFound = { kind: "Status", apiVersion: "v1", status: "Failure", code: 404, reason: "NotFound" };
-  for (const { namespace, name, ...type } of own.refs) {
-    const resource = target.resources.find((each) => each.kind === type.kind && apiVersionOf(each) === type.apiVersion);
-    const path =
-      resource &&
-      `${rootOf(resource)}${resource.namespaced ? `/namespaces/${namespace}` : ""}/${resource.plural}/${encodeURIComponent(name)}`;
-    // A preview may not read Secrets. What the chart then makes anew is kept from the cluster anyway.
-    if (path)
-      answers.set(
-        path,
-        own.areHidden
-          ? Promise.resolve([404, notFound])
-          : ask(path).then((answer) => (answer[0] === 403 ? [404, notFound] : answer)),
-      );
+/** A path of one object or of a list: the API's root, and the plural. */
+const OBJECT_PATH = /^(\/api\/[^/]+|\/apis\/[^/]+\/[^/]+)(?:\/namespaces\/[^/]+)?\/([^/]+)(?:\/[^/]+)?$/;
+/** Every write changes these, and a list's version changes with any write to the cluster. */
+const BOOKKEEPING = ["resourceVersion", "managedFields"];
+
+/** What the renders of one chart ask the cluster. Each path is read once, so that they all see the same. */
+export class Lookups {
+  private readonly answers = new Map<string, Promise<Answer>>();
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly templates: Templates,
+  ) {}
+
+  get paths(): string[] {
+    return [...this.answers.keys()];
   }
-  // Any user of this machine can reach the port, and only Helm knows this path.
-  const prefix = `/${randomUUID()}`;
-  const secrets: KubeObject[] = [];
-  const server = createServer(({ method, url = "" }, response) => {
-    const path = method === "GET" && url.startsWith(`${prefix}/`) ? url.slice(prefix.length).replace(/\?.*/, "") : "";
-    const known = discoveryAt(path, targetNow());
-    const isObjectPath =
-      /^\/(api\/[^/]+|apis\/[^/]+\/[^/]+)(\/namespaces\/[^/]+)?(\/[^/]+){1,2}$/.test(path) && !path.includes("..");
-    void (
-      known
-        ? Promise.resolve<Answer>([200, known])
-        : isObjectPath
-          ? ask(path)
-          : Promise.resolve<Answer>([404, notFound])
-    ).then(([code, body]) => {
-      if (code === 200 && /^\/api\/v1(\/namespaces\/[^/]+)?\/secrets\b/.test(path))
-        secrets.push(
-          ...((dig(body, "items") ?? [body]) as KubeObject[]).map((each) => ({
-            ...each,
-            apiVersion: "v1",
-            kind: "Secret",
-          })),
-        );
-      response.writeHead(code, { "content-type": "application/json" }).end(JSON.stringify(body));
+
+  ask(path: string): Promise<Answer> {
+    const answer =
+      this.answers.get(path) ??
+      this.cluster.send({ path }).then(
+        (body): Answer => [200, this.withoutBookkeeping(body)],
+        (error: unknown) => failure(error instanceof ApiError ? error.code : 500, messageOf(error)),
+      );
+    this.answers.set(path, answer);
+    return answer;
+  }
+
+  /** A template that doesn't name those fields doesn't get them, so its render outlasts a write that changes nothing else. */
+  private withoutBookkeeping(body: unknown): unknown {
+    const unread = BOOKKEEPING.filter((field) => !this.templates.mentions(field));
+    for (const metadata of [body, ...objectsAt(body, "items")].map((each) => dig(each, "metadata")).filter(isObject))
+      for (const field of unread) delete metadata[field];
+    return body;
+  }
+
+  /** The Secrets among the answers. */
+  async secrets(): Promise<KubeObject[]> {
+    const paths = this.paths.filter((path) => /^\/api\/v1(\/namespaces\/[^/]+)?\/secrets\b/.test(path));
+    return (await Promise.all(paths.map((path) => this.ask(path))))
+      .flatMap(([code, body]) => (code === 200 ? ((dig(body, "items") ?? [body]) as KubeObject[]) : []))
+      .map((secret) => ({ ...secret, apiVersion: "v1", kind: "Secret" }));
+  }
+
+  /** Helm 4 also reads each of the chart's own objects in turn, which changes no render. */
+  private answerer(target: RenderTarget, own: OwnObjects): (path: string) => Promise<Answer> {
+    const wanted = target.resources.filter((resource) => this.templates.mayLookUp(resource));
+    const ownPaths = own.refs.flatMap(({ apiVersion, kind, namespace, name }) =>
+      wanted
+        .filter((resource) => resource.kind === kind && apiVersionOf(resource) === apiVersion)
+        .map((resource) => pathOf(resource, { namespace, name })),
+    );
+    if (!own.areHidden) for (const path of ownPaths) void this.ask(path);
+    return async (path) => {
+      const [, root, plural] = (!path.includes("..") && OBJECT_PATH.exec(path)) || [];
+      const [known, isOwn] = [discoveryAt(path, target), ownPaths.includes(path)];
+      if (known) return [200, known];
+      const isWanted = wanted.some((resource) => rootOf(resource) === root && resource.plural === plural);
+      if (!isWanted || (isOwn && own.areHidden)) return failure(404);
+      const answer = await this.ask(path);
+      // A preview may not read Secrets. What the chart then makes anew is kept from the cluster anyway.
+      return isOwn && answer[0] === 403 ? failure(404) : answer;
+    };
+  }
+
+  /** Runs `use` with the address of the server. */
+  async serving<T>(target: RenderTarget, own: OwnObjects, use: (server: string) => Promise<T>): Promise<T> {
+    const answer = this.answerer(target, own);
+    // Any user of this machine can reach the port, and only Helm knows this path.
+    const prefix = `/${randomUUID()}`;
+    const server = createServer(({ method, url = "" }, response) => {
+      const path = method === "GET" && url.startsWith(`${prefix}/`) ? url.slice(prefix.length).replace(/\?.*/, "") : "";
+      void answer(path).then(([code, body]) =>
+        response.writeHead(code, { "content-type": "application/json" }).end(JSON.stringify(body)),
+      );
     });
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  try {
-    const result = await use(`http://127.0.0.1:${(server.address() as AddressInfo).port}${prefix}`);
-    return { result, secrets, asked };
-  } finally {
-    server.close().closeAllConnections();
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    try {
+      return await use(`http://127.0.0.1:${(server.address() as AddressInfo).port}${prefix}`);
+    } finally {
+      server.close().closeAllConnections();
+    }
   }
 }

@@ -32,6 +32,14 @@ export class CachedRender<T> {
     }
   }
 
+  /** What the entry holds, or else what `make` gives, which it holds from then on. */
+  async orElse(make: () => Promise<T> | T): Promise<T> {
+    const cached = await this.read();
+    const value = cached ?? (await make());
+    if (!cached) await this.write(value);
+    return value;
+  }
+
   write(render: T): Promise<void> {
     const iv = randomBytes(IV_BYTES);
     const cipher = createCipheriv(CIPHER, this.key, iv);

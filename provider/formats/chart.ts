@@ -1,14 +1,12 @@
 import { documentIn, type Chart } from "../chart/chart.js";
-import type { ChartRender } from "../chart/render.js";
-import { OlmError } from "../common/errors.js";
 import { keyOf, type KubeObject } from "../k8s/objects.js";
 import { Secrets } from "../k8s/secrets.js";
 import type { Declared, Hook, HookEvent } from "../model/change.js";
-import { blocker, hasErrors } from "../model/findings.js";
+import { hasErrors } from "../model/findings.js";
 import { placeholdersIn, withDecodedData } from "../model/generated.js";
 import { withAnnotations } from "../model/marks.js";
 import type { Installable, RenderRequest, RenderResult } from "./installable.js";
-import { withOptions } from "./plain-objects.js";
+import { plainPackage, refused, withOptions } from "./plain-objects.js";
 
 const HOOK = "helm.sh/hook";
 const EVENTS: readonly string[] = ["pre", "post"].flatMap((when) =>
@@ -52,25 +50,13 @@ async function render(chart: Chart, request: RenderRequest): Promise<RenderResul
     : request.adopted?.isUpgrade === true;
   const target = facts && { ...facts, resources: facts.discovery.resources };
   const { renderChart } = await import("../chart/render.js");
-  const rendered = await renderChart(chart, {
-    config,
-    releaseName,
-    namespace,
-    isUpgrade,
-    target,
-    secrets,
-    isPreview,
-  }).catch((error: unknown): ChartRender => {
-    if (!(error instanceof OlmError)) throw error;
-    const text = `Chart ${chart.name} ${chart.version} can't be rendered: ${error.message}`;
-    return { objects: [], generated: [], secretLeaves: [], findings: [blocker("render-invalid", text)] };
-  });
-  const { generated, secretLeaves, findings = [] } = rendered;
-  if (hasErrors(findings)) return { objects: [], watchedNamespaces: [], certificates: [], images: [], findings };
-  const given = rendered.objects.map(({ object }) => object);
+  const rendered = await renderChart(chart, { config, releaseName, namespace, isUpgrade, target, secrets, isPreview });
+  const { objects: templated = [], generated, secretLeaves, findings } = rendered;
+  if (hasErrors(findings)) return refused(findings);
+  const given = templated.map(({ object }) => object);
   const early = new Set(given.filter(hookOf).map(({ kind, metadata }) => `${kind} ${metadata.name}`));
   // Helm creates what is in crds/ before any hook.
-  for (const { id, object } of rendered.objects)
+  for (const { id, object } of templated)
     if (/\/crds\//.test(id) && !id.includes("/templates/")) early.add(`${object.kind} ${object.metadata.name}`);
   const roleOf = (object: KubeObject): Pick<Declared, "hook" | "early"> => {
     const hook = hookOf(object);
@@ -94,17 +80,10 @@ async function render(chart: Chart, request: RenderRequest): Promise<RenderResul
 export function fromChart(chart: Chart): Installable {
   const { name, version, digest } = chart;
   return {
+    ...plainPackage(name, version),
     digest,
-    package: name,
-    name: `${name}.v${version}`,
-    version,
-    properties: [{ type: "olm.package", value: { packageName: name, version } }],
-    nativeApis: [],
-    examples: [],
-    relatedImages: [],
     defaultNamespace: name,
     chartName: name,
-    defaultConfig: () => undefined,
     configSchema: () => documentIn(chart.files, "values.schema.json"),
     render: (request) => render(chart, request),
   };

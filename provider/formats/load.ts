@@ -10,7 +10,7 @@ import type { Installable, Loaded } from "./installable.js";
 import { cachedManifests, loadManifests } from "./manifests.js";
 import { fromBundle } from "./registry-v1.js";
 
-async function archiveOf(place: string, options: PullOptions): Promise<PulledChart> {
+async function pulled(place: string, options: PullOptions): Promise<PulledChart> {
   if (!isUrl(place)) return { path: place };
   const { downloadChart, pullChart } = await import("../chart/pull.js");
   const reference = imageOf({ chart: place });
@@ -18,7 +18,7 @@ async function archiveOf(place: string, options: PullOptions): Promise<PulledCha
 }
 
 async function loadChart(place: string, options: PullOptions): Promise<Loaded> {
-  const { path, image } = await archiveOf(place, options);
+  const { path, image } = await pulled(place, options);
   const chart = toChart(await readChartFiles(path, isUrl(place) ? place.replace(/[?#].*/, "") : place));
   await cacheChart(chart);
   return { bundle: fromChart(chart), image };

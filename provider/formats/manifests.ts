@@ -13,7 +13,7 @@ import { parseVersion } from "../model/versions.js";
 import type { PullOptions } from "../oci/session.js";
 import type { Installable, RenderRequest, RenderResult } from "./installable.js";
 import { readManifestFiles } from "./manifest-files.js";
-import { apiPropertiesOf, withOptions } from "./plain-objects.js";
+import { plainPackage, refused, withOptions } from "./plain-objects.js";
 
 /** Locks and records hold its digest, so it is a stored format. */
 interface Manifests {
@@ -83,23 +83,15 @@ function refusals({ objects }: Manifests, { config, releaseName, namespace }: Re
 
 function render(manifests: Manifests, request: RenderRequest): RenderResult {
   const findings = refusals(manifests, request);
-  if (findings.length > 0) return { objects: [], watchedNamespaces: [], certificates: [], images: [], findings };
-  return withOptions(cloneJson(manifests.objects), manifests, request);
+  return findings.length > 0 ? refused(findings) : withOptions(cloneJson(manifests.objects), manifests, request);
 }
 
 function fromManifests(manifests: Manifests): Installable {
   const { package: name, version, objects } = manifests;
   return {
+    ...plainPackage(name, version, objects),
     digest: sha256(canonicalJson(manifests)),
-    package: name,
-    name: `${name}.v${version}`,
-    version,
-    properties: [{ type: "olm.package", value: { packageName: name, version } }, ...apiPropertiesOf(objects)],
-    nativeApis: [],
-    examples: [],
-    relatedImages: [],
     defaultNamespace: namespaceOf(objects),
-    defaultConfig: () => undefined,
     configSchema: () => undefined,
     render: (request) => Promise.resolve(render(manifests, request)),
   };
@@ -127,7 +119,6 @@ export async function loadManifests(source: ManifestsSource, name: string, optio
     throw new OlmError("The manifests hold no object. Name the files that install the operator.");
   const manifests = { package: name, version, objects };
   const installable = fromManifests(manifests);
-  const entry = cacheEntry(installable.digest);
-  if (!(await entry.read())) await entry.write(manifests);
+  await cacheEntry(installable.digest).orElse(() => manifests);
   return installable;
 }

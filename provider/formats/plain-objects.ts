@@ -63,3 +63,25 @@ export function apiPropertiesOf(objects: readonly KubeObject[]): Property[] {
     return servedVersions(crd).map((version) => ({ type: "olm.gvk", value: { group, kind: names.kind, version } }));
   });
 }
+
+export function refused(findings: readonly Finding[]): Rendered {
+  return { objects: [], watchedNamespaces: [], certificates: [], images: [], findings };
+}
+
+/** What a chart and manifests say of themselves alike. */
+export function plainPackage(
+  name: string,
+  version: string,
+  objects: readonly KubeObject[] = [],
+): Omit<Installable, "digest" | "defaultNamespace" | "configSchema" | "render"> {
+  return {
+    package: name,
+    name: `${name}.v${version}`,
+    version,
+    properties: [{ type: "olm.package", value: { packageName: name, version } }, ...apiPropertiesOf(objects)],
+    nativeApis: [],
+    examples: [],
+    relatedImages: [],
+    defaultConfig: () => undefined,
+  };
+}

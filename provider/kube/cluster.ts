@@ -28,7 +28,7 @@ function metadataAs(kind: string): string {
   return `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
 }
 
-function pathOf(resource: ApiResource, { namespace, name }: Partial<ObjectRef>): string {
+export function pathOf(resource: ApiResource, { namespace, name }: Partial<ObjectRef>): string {
   const scope = resource.namespaced && namespace ? `/namespaces/${encodeURIComponent(namespace)}` : "";
   return `${rootOf(resource)}${scope}/${resource.plural}${name ? `/${encodeURIComponent(name)}` : ""}`;
 }

@@ -58,6 +58,41 @@ test("under Pulumi a chart keeps its secrets, shows no second diff, and leaves n
   assert.deepEqual(await contentsOf(sandbox), before);
 });
 
+test("a chart is rendered for its own cluster", async () => {
+  const app = new Charted(sandbox, "asking");
+  await sandbox.apply(configMap("asked", { colour: "green" }, "default"));
+  app.chart("1.0.0", {
+    "crds/widgets.yaml": app.crd(),
+    "templates/facts.yaml": `apiVersion: v1
+kind: ConfigMap
+metadata: { name: facts }
+data:
+  colour: {{ (lookup "v1" "ConfigMap" "default" "asked").data.colour }}
+  kubernetes: {{ .Capabilities.KubeVersion.Version }}
+  apis: "{{ .Capabilities.APIVersions.Has "policy/v1beta1" }} {{ .Capabilities.APIVersions.Has "asking.example.com/v1" }} {{ has "batch/v1beta1" .Capabilities.APIVersions }}"
+  upgrade: "{{ .Release.IsUpgrade }}"
+---
+{{ $own := lookup "v1" "Secret" .Release.Namespace "kept" }}
+apiVersion: v1
+kind: Secret
+metadata: { name: kept }
+data: { password: {{ if $own }}{{ $own.data.password }}{{ else }}{{ randAlphaNum 12 | b64enc }}{{ end }} }
+`,
+  });
+  await app.apply();
+  const { gitVersion } = await sandbox.api.request<any>("GET", "/version");
+  const facts = { colour: "green", kubernetes: gitVersion, apis: "false true false", upgrade: "false" };
+  assert.deepEqual((await sandbox.get(app.ref("ConfigMap", "facts"))).data, facts);
+  assert.equal((await app.plan()).work, undefined);
+  const renders = () => readdirSync(cachePath("bundles-v1", "render")).length;
+  const cached = renders();
+  await sandbox.api.apply(configMap("asked", { colour: "green" }, "default"), "a-second-manager");
+  assert.equal((await app.plan()).work, undefined);
+  assert.equal(renders(), cached, "A write that changes only an object's version costs no render.");
+  await sandbox.apply(configMap("asked", { colour: "red" }, "default"));
+  assert.match(JSON.stringify((await app.plan()).view), /"red"/);
+});
+
 describe("a chart", { concurrency: 3 }, () => {
   test("keeps what it generates, and renews a certificate with its CA bundle", async () => {
     const app = new Charted(sandbox, "random");
@@ -126,7 +161,10 @@ stringData:
       "metadata: { name: a-{{ .Values.word }} }",
       "metadata: { name: a }\ndata: { {{ .Values.word }}: b }",
     ])
-      await assert.rejects(rendered(text), /puts a secret of config in the name or a key of a ConfigMap/);
+      assert.match(
+        (await rendered(text)).findings[0].message,
+        /puts a secret of config in the name or a key of a ConfigMap/,
+      );
   });
 
   test("has a report that shows a changed variable, and never a generated one", async () => {
@@ -164,37 +202,6 @@ stringData:
     await app.apply();
     assert.notEqual((await app.generated()).cert, first.cert);
     assert.notDeepEqual(await podsIn(sandbox, "due"), pods);
-  });
-
-  test("is rendered for its own cluster", async () => {
-    const app = new Charted(sandbox, "asking");
-    await sandbox.apply(configMap("asked", { colour: "green" }, "default"));
-    app.chart("1.0.0", {
-      "crds/widgets.yaml": app.crd(),
-      "templates/facts.yaml": `apiVersion: v1
-kind: ConfigMap
-metadata: { name: facts }
-data:
-  colour: {{ (lookup "v1" "ConfigMap" "default" "asked").data.colour }}
-  kubernetes: {{ .Capabilities.KubeVersion.Version }}
-  apis: "{{ .Capabilities.APIVersions.Has "policy/v1beta1" }} {{ .Capabilities.APIVersions.Has "asking.example.com/v1" }}"
-  upgrade: "{{ .Release.IsUpgrade }}"
----
-{{ $own := lookup "v1" "Secret" .Release.Namespace "kept" }}
-apiVersion: v1
-kind: Secret
-metadata: { name: kept }
-data: { password: {{ if $own }}{{ $own.data.password }}{{ else }}{{ randAlphaNum 12 | b64enc }}{{ end }} }
-`,
-    });
-    await app.apply();
-    const { gitVersion } = await sandbox.api.request<any>("GET", "/version");
-    const facts = { colour: "green", kubernetes: gitVersion, apis: "false true", upgrade: "false" };
-    assert.deepEqual((await sandbox.get(app.ref("ConfigMap", "facts"))).data, facts);
-    assert.equal((await app.plan()).work, undefined);
-    assert.equal((await app.plan()).work, undefined, "from the cache");
-    await sandbox.apply(configMap("asked", { colour: "red" }, "default"));
-    assert.match(JSON.stringify((await app.plan()).view), /"red"/);
   });
 
   test("runs its hooks in Helm's order, and fails with a hook's log", async () => {
