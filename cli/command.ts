@@ -1,4 +1,5 @@
 import type { Finding } from "../provider/model/findings.js";
+import type { FindingCode } from "../provider/model/findings-table.js";
 import type { RegistrySession } from "../provider/oci/session.js";
 import type { Arguments, FlagName } from "./flags.js";
 
@@ -8,10 +9,10 @@ export const Exit = { ok: 0, failed: 1, usage: 2, unavailable: 3, found: 4 } as 
 export interface Invocation extends Arguments {
   readonly registries: RegistrySession;
   readonly env: NodeJS.ProcessEnv;
-  /** For a remark on the command's own answer, which is no finding. */
-  readonly warn: (message: string) => void;
   /** Prints findings with their codes. An error among them doesn't fail the command. */
   readonly show: (findings: readonly Finding[]) => void;
+  /** Shows one warning. */
+  readonly warn: (code: FindingCode, message: string) => void;
   readonly progress: (line: string) => void;
 }
 

@@ -27,7 +27,10 @@ export function configOf(given: string | undefined, warn: Invocation["warn"]): u
   const positionAt = positionsIn(text);
   for (const { key, offset } of repeatedKeys) {
     const place = file === undefined ? name : `${file}, line ${positionAt(offset).line},`;
-    warn(`${place} gives the key ${JSON.stringify(key)} twice, and only its last value counts. Keep one.`);
+    warn(
+      "key-repeated",
+      `${place} gives the key ${JSON.stringify(key)} twice, and only its last value counts. Keep one.`,
+    );
   }
   if (documents.length > 1) throw new UsageError(`${name} holds several documents. Keep one.`);
   const config = documents[0]?.value;

@@ -62,7 +62,8 @@ export async function history(invocation: Invocation): Promise<Answer> {
   // A set's lock must name all its members, so the others are pinned where they are.
   const isFellow = ({ set, owner, installed }: ExtensionRecord): boolean =>
     set !== undefined && set === record.set && owner === record.owner && installed !== undefined;
-  if (record.set !== undefined) all.damaged?.forEach((problem) => warn(`The lock may lack a member. ${problem}`));
+  if (record.set !== undefined)
+    all.damaged?.forEach((problem) => warn("record-unreadable", `The lock may lack a member. ${problem}`));
   const fellows = Object.fromEntries(all.records.filter(isFellow).map((each) => [each.package, lockOf(each)]));
   const lock: unknown = JSON.parse(lockText({ ...fellows, [name]: lockTo(record, flags.lock) }));
   return { data: lock, text: () => jsonText(lock) };

@@ -2,14 +2,15 @@ import { referencedImages } from "../provider/bundle/referenced-images.js";
 import { compareText } from "../provider/common/json.js";
 import { renderToList } from "../provider/formats/installable.js";
 import { imageOf } from "../provider/model/sources.js";
-import { isImageReference } from "../provider/oci/reference.js";
 import { usable } from "../provider/plan/catalog-states.js";
 import type { ExtensionRequest } from "../provider/plan/request.js";
 import { select } from "../provider/plan/select.js";
 import type { Selection } from "../provider/plan/selection.js";
 import { selectSet } from "../provider/plan/set.js";
+import { lockedImages } from "../provider/plan/standalone.js";
 import { MissingDependencyError } from "../provider/resolve/index.js";
 import type { Answer, Invocation } from "./command.js";
+import { isListable } from "./lock-images.js";
 import { requestsOf } from "./requests.js";
 
 type Role = "catalog" | "bundle" | "operator" | "related" | "referenced";
@@ -26,26 +27,32 @@ async function usesOf({ request, steps, target }: Selection, warn: Invocation["w
   if (!bundle) return [];
   const catalog = usable(request.catalogs).find(({ name }) => name === target.catalog);
   const entry = catalog?.index.package(request.package)?.bundles.find(({ name }) => name === target.name);
-  // As the catalog spells it, not by digest, since that is what an install asks the mirror for.
-  const source = entry?.source ?? request.options.bundle;
+  // As the lock or the catalog spells it, since that is what an install asks the mirror for.
+  const source = request.options.lock === undefined ? (entry?.source ?? request.options.bundle) : target.source;
   const own = [(source && imageOf(source)) ?? []].flat();
   const { objects, images: pods } = await renderToList(bundle, request.options.config);
   const related = [...bundle.relatedImages, ...(entry?.relatedImages ?? [])].filter(
-    (image) => !own.includes(image) && !pods.includes(image),
+    (image) => !own.includes(image) && !(entry && imageOf(entry.source) === image) && !pods.includes(image),
   );
   const unlisted = referencedImages(objects).filter((image) => !related.includes(image) && !pods.includes(image));
   const advice = "Its operator may start images that are missing here: see its documentation.";
   if (unlisted.length > 0)
-    warn(`${target.name} refers to ${unlisted.join(", ")} outside its relatedImages. They are listed too. ${advice}`);
+    warn(
+      "images-incomplete",
+      `${target.name} refers to ${unlisted.join(", ")} outside its relatedImages. They are listed too. ${advice}`,
+    );
   else if (bundle.relatedImages.length === 0 && related.length === 0)
-    warn(`${target.name} lists no relatedImages. ${advice}`);
+    warn("images-incomplete", `${target.name} lists no relatedImages. ${advice}`);
   const byRole: [Role, readonly string[]][] = [
     ["bundle", own],
     ["operator", pods],
     ["related", related],
     ["referenced", unlisted],
   ];
-  return byRole.flatMap(([role, all]) => all.map((image) => ({ image, role, by: target.name })));
+  const pinned = lockedImages(objects, target, request.options);
+  return byRole.flatMap(([role, all]) =>
+    all.map((image) => ({ image: pinned.get(image) ?? image, role, by: target.name })),
+  );
 }
 
 /** As a set would, so that a lock also decides the dependencies. */
@@ -63,7 +70,7 @@ async function selected(
     if (!flags["no-dependencies"]) return await withDependencies(requests);
   } catch (error) {
     if (!(error instanceof MissingDependencyError)) throw error;
-    warn(`The images of dependencies are missing. ${error.message}`);
+    warn("images-incomplete", `The images of dependencies are missing. ${error.message}`);
   }
   return select(requests, { ignoreDependencies: true });
 }
@@ -79,11 +86,7 @@ export async function images(invocation: Invocation): Promise<Answer> {
     ),
     ...ofBundles.flat(),
   ];
-  // The list is fed to scripts, so nothing but an image reference may get into it.
-  const { valid = [], invalid = [] } = Object.groupBy(uses, ({ image }) =>
-    isImageReference(image) ? "valid" : "invalid",
-  );
-  for (const { image, by } of invalid) warn(`${by} lists ${JSON.stringify(image)}, which is no image. It is left out.`);
+  const valid = uses.filter(({ image, by }) => isListable(image, by, invocation));
   const data = [...Map.groupBy(valid, ({ image }) => image)]
     .sort(([a], [b]) => compareText(a, b))
     .map(([image, same]) => ({

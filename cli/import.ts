@@ -85,7 +85,7 @@ async function catalogsOfFlags(invocation: Invocation): Promise<Catalogs> {
 function firstOfEachChart(releases: readonly DeployedRelease[], warn: Invocation["warn"]): DeployedRelease[] {
   return [...Map.groupBy(releases, ({ chart }) => chart).values()].flatMap((same) => {
     for (const { id, chart } of same.slice(1))
-      warn(`${id} stays with Helm, as a cluster can have only one extension of ${chart}.`);
+      warn("import-incomplete", `${id} stays with Helm, as a cluster can have only one extension of ${chart}.`);
     return same.slice(0, 1);
   });
 }
@@ -98,7 +98,11 @@ export async function importCluster(invocation: Invocation): Promise<Answer> {
     readRecords(cluster).catch(ignoring(403)),
     deployedReleases(cluster).catch(ignoring(403)),
   ]);
-  if (!deployed) warn("Helm's releases are left out, as these credentials may not list Secrets and ConfigMaps.");
+  if (!deployed)
+    warn(
+      "import-incomplete",
+      "Helm's releases are left out, as these credentials may not list Secrets and ConfigMaps.",
+    );
   const operators = olmOperatorsIn(objects);
   const releases = firstOfEachChart(releasesToImport(deployed ?? [], words), warn);
   if (operators.length + releases.length === 0)
@@ -118,10 +122,13 @@ export async function importCluster(invocation: Invocation): Promise<Answer> {
     ? catalogsOfFlags(invocation)
     : catalogsOfCluster(invocation, cluster, objects, wanted));
   const plan = planImport(operators, catalogs, words);
-  for (const remark of remarksOn(plan)) warn(remark);
+  for (const remark of remarksOn(plan)) warn("import-incomplete", remark);
   for (const [stack, records] of Map.groupBy(ours?.records ?? [], ({ owner }) => owner)) {
     const held = records.map((record) => record.package).join(", ");
-    warn(`The stack ${stack} already has ${held}. Add to its program: an update removes what a program leaves out.`);
+    warn(
+      "import-incomplete",
+      `The stack ${stack} already has ${held}. Add to its program: an update removes what a program leaves out.`,
+    );
   }
   const connection = { kubeconfig: flags.kubeconfig, context: flags.context };
   const program =

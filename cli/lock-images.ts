@@ -16,18 +16,29 @@ export function isSkipped(image: string, { flags }: Invocation): boolean {
   return mirrorOf(image, prefixes) !== undefined;
 }
 
+/** Lists are fed to scripts, so nothing but an image reference may get into one. `by` is the bundle that names it. */
+export function isListable(image: string, by: string | undefined, { warn }: Invocation): boolean {
+  if (isImageReference(image)) return true;
+  warn("images-incomplete", `${by} lists ${JSON.stringify(image)}, which is no image. It is left out.`);
+  return false;
+}
+
+/** Every hop of every package. */
+export function pinsIn(packages: LockedPackages): { name: string; pin: Pin }[] {
+  return Object.entries(packages).flatMap(([name, { bundles }]) => bundles.map((pin) => ({ name, pin })));
+}
+
 /** The images that a locked bundle names, less those of `--skip-image`. */
 export async function imagesOfPin(pin: Pin, request: ExtensionRequest, invocation: Invocation): Promise<string[]> {
   const onMissing = (reason: string): void =>
     invocation.warn(
+      "images-incomplete",
       `The images of ${pin.name} are left out. List them with \`images --config\`, and give them to mirror as --add-image. ${reason}`,
     );
   const named = (await neededImages(await fetchPinned(request, pin), onMissing)).filter(
     (image) => !isSkipped(image, invocation),
   );
-  for (const image of named.filter((one) => !isImageReference(one)))
-    invocation.warn(`${pin.name} lists ${JSON.stringify(image)}, which is no image. It is left out.`);
-  return named.filter(isImageReference);
+  return named.filter((image) => isListable(image, pin.name, invocation));
 }
 
 /** Says which image is at fault, and how to do without it. */
@@ -57,10 +68,8 @@ export async function withPinnedImages(
 ): Promise<LockedPackages> {
   // A signature vouches for a digest, and not for what a tag will be later.
   const pinsAll = invocation.flags["pin-images"] === true || signerOf(invocation, "images") !== undefined;
-  const open = Object.entries(packages).flatMap(([name, { bundles }]) =>
-    bundles
-      .filter((pin) => !pin.images && (pinsAll || inheritsPinning(before, name, pin)))
-      .map((pin) => ({ name, pin })),
+  const open = pinsIn(packages).filter(
+    ({ name, pin }) => !pin.images && (pinsAll || inheritsPinning(before, name, pin)),
   );
   const tags = new Map(
     await mapReportingAll(open, async ({ name, pin }) => {
@@ -92,8 +101,7 @@ export async function verifyLock(
 ): Promise<void> {
   const imageSigner = signerOf(invocation, "images");
   if (!imageSigner && !signerOf(invocation, "bundles")) return;
-  const pins = Object.entries(packages).flatMap(([name, { bundles }]) => bundles.map((pin) => ({ name, pin })));
-  await mapReportingAll(pins, async ({ name, pin }) => {
+  await mapReportingAll(pinsIn(packages), async ({ name, pin }) => {
     // The request demands the bundle's own signature.
     if (!imageSigner) return void (await fetchPinned(requestFor(name), pin));
     const images = await imagesOfPin(pin, requestFor(name), invocation);

@@ -9,7 +9,7 @@ import { imageOf, isLocal, isPlain, placesOf } from "../provider/model/sources.j
 import { parseReference } from "../provider/oci/reference.js";
 import type { LockedPackages } from "../provider/plan/lock.js";
 import type { Invocation } from "./command.js";
-import { aboutImage, imagesOfPin, isSkipped } from "./lock-images.js";
+import { aboutImage, imagesOfPin, isSkipped, pinsIn } from "./lock-images.js";
 import { openCatalogs, pullOptionsOf } from "./sources.js";
 import { requireSigned, signerOf } from "./verify.js";
 
@@ -36,15 +36,14 @@ async function wantedBy(packages: LockedPackages, invocation: Invocation): Promi
   const catalogs = sources.length > 0 ? await openCatalogs(invocation, Object.keys(packages)) : [];
   const { registry, ...pulling } = pullOptionsOf(invocation);
   const verify = signerOf(invocation, "bundles");
-  const pins = Object.entries(packages).flatMap(([name, { bundles }]) => bundles.map((pin) => ({ name, pin })));
-  const ofPins = await mapReportingAll(pins, async ({ name, pin }) => {
+  const ofPins = await mapReportingAll(pinsIn(packages), async ({ name, pin }) => {
     const named = await imagesOfPin(
       pin,
       { ...pulling, package: name, options: { registry, verify }, catalogs },
       invocation,
     );
     const problem = sourceWarning(pin);
-    if (problem) warn(problem);
+    if (problem) warn("source-not-mirrored", problem);
     const unpinned = named.filter((image) => !Object.hasOwn(pin.images ?? {}, image));
     return [...listedIn(pin), ...unpinned.map((image) => ({ image }))];
   });
@@ -69,8 +68,7 @@ export async function contentsOfLock(packages: LockedPackages, invocation: Invoc
   const options = pullOptionsOf(invocation);
   const wanted = await wantedBy(packages, invocation);
   invocation.progress(`Reading the manifests of ${countOf(wanted.length, "image")}`);
-  const pins = Object.values(packages).flatMap((locked) => locked.bundles);
-  const bundles = new Set(pins.flatMap(({ source }) => imageOf(source) ?? []));
+  const bundles = new Set(pinsIn(packages).flatMap(({ pin }) => imageOf(pin.source) ?? []));
   const [bundleSigner, imageSigner] = [signerOf(invocation, "bundles"), signerOf(invocation, "images")];
   const read = async (one: WantedImage): Promise<Artifact[]> => {
     const image = await readImage(one, options);
@@ -88,10 +86,11 @@ export async function contentsOfFolder(
   invocation: Invocation,
 ): Promise<Artifact[]> {
   const { artifacts, unnamed } = await readLayout(folder);
-  if (unnamed > 0) invocation.warn(`${unnamed} of the entries in ${folder} name no registry, and are left out.`);
+  if (unnamed > 0)
+    invocation.warn("images-incomplete", `${unnamed} of the entries in ${folder} name no registry, and are left out.`);
   const held = new Set(artifacts.map((artifact) => nameOf({ ...artifact, tag: undefined })));
-  const missing = Object.values(packages)
-    .flatMap(({ bundles }) => bundles.flatMap(listedIn))
+  const missing = pinsIn(packages)
+    .flatMap(({ pin }) => listedIn(pin))
     .filter(({ image }) => !isSkipped(image, invocation))
     .filter(({ image, digest: locked }) => {
       const { registry, repository, digest = locked } = parseReference(image);

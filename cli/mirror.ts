@@ -94,6 +94,7 @@ export async function mirror(invocation: Invocation): Promise<Answer> {
     : contentsOfLock(packages, invocation));
   for (const artifact of artifacts.filter(({ manifest }) => absentIn(manifest).length > 0))
     invocation.warn(
+      "images-incomplete",
       `The source lacks ${countOf(absentIn(artifact.manifest).length, "platform")} of ${nameOf(artifact)}, and so will the copy.`,
     );
   const collisions = tagCollisions(artifacts);

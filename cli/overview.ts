@@ -28,6 +28,7 @@ export interface Overview extends Partial<BundleFacts> {
   readonly version: string;
   readonly bundle: string;
   readonly bundleImage?: string;
+  readonly isChart?: true;
   readonly minKubeVersion?: string;
   readonly defaultChannel: string;
   readonly channels: readonly { name: string; versions: readonly string[]; deprecation?: string }[];
@@ -70,7 +71,7 @@ export function overviewText(overview: Overview): string {
   const facts = {
     Catalog: overview.catalog,
     Channel: overview.channel,
-    Bundle: overview.bundleImage ?? overview.bundle,
+    [overview.isChart ? "Chart" : "Bundle"]: overview.bundleImage ?? overview.bundle,
     Namespace: overview.namespace,
     "Install modes": overview.installModes?.join(", "),
     Kubernetes: overview.minKubeVersion && `${overview.minKubeVersion} or later`,

@@ -3,7 +3,7 @@ import { describe, groupKindOf, gvkOf, isBuiltIn, isCrd, type KubeObject } from 
 import { mainContainersOf } from "../provider/k8s/pods.js";
 import { kindDefinedBy, type Deployment } from "../provider/k8s/types.js";
 import { droppedFieldWarning } from "../provider/kube/unknown-fields.js";
-import { warning } from "../provider/model/findings.js";
+import { warning, type Finding } from "../provider/model/findings.js";
 import { conditionRoleName, OPERATOR_CONDITION, operatorConditionCrd } from "../provider/model/operator-condition.js";
 import { renderAlone } from "../provider/plan/standalone.js";
 import type { Answer, Invocation } from "./command.js";
@@ -35,12 +35,15 @@ function withoutCondition(objects: readonly KubeObject[]): KubeObject[] {
     });
 }
 
-function apiWarnings(objects: readonly KubeObject[]): string[] {
+function apiWarnings(objects: readonly KubeObject[]): Finding[] {
   const shipped = objects.filter(isCrd).map((crd) => kindDefinedBy(crd).group);
   const custom = objects.filter((object) => !isBuiltIn(object));
   return [...Map.groupBy(custom, (object) => gvkOf(object).group)].map(([group, some]) => {
     const fix = shipped.includes(group) ? "Apply the output of --crds first." : "Install what provides it first.";
-    return `The cluster must serve ${group} before it takes ${some.map(describe).join(", ")}. ${fix}`;
+    return warning(
+      "api-unserved",
+      `The cluster must serve ${group} before it takes ${some.map(describe).join(", ")}. ${fix}`,
+    );
   });
 }
 
@@ -56,8 +59,8 @@ export async function render(invocation: Invocation): Promise<Answer> {
     ? rendered.objects.toSpliced(1, 0, operatorConditionCrd)
     : withoutCondition(rendered.objects);
   const objects = (flags.crds ? all.filter(isCrd) : all).map((object) =>
-    withKnownFields(object, (path) => invocation.show([warning("field-dropped", droppedFieldWarning(object, path))])),
+    withKnownFields(object, (path) => invocation.warn("field-dropped", droppedFieldWarning(object, path))),
   );
-  invocation.show([...rendered.findings, ...apiWarnings(objects).map((text) => warning("api-unserved", text))]);
+  invocation.show([...rendered.findings, ...apiWarnings(objects)]);
   return { data: objects, text: () => yamlText(objects) };
 }

@@ -6,7 +6,7 @@ import { didYouMean } from "../provider/common/suggest.js";
 import { blockersFrom, warning, type Finding } from "../provider/model/findings.js";
 import { errorText, printFindings } from "../provider/model/print-findings.js";
 import { RegistrySession } from "../provider/oci/session.js";
-import { Exit } from "./command.js";
+import { Exit, type Invocation } from "./command.js";
 import { commandHelp, COMMANDS, generalHelp } from "./commands.js";
 import { parseFlags, SHARED_FLAGS, UsageError } from "./flags.js";
 import { jsonText } from "./text.js";
@@ -41,9 +41,9 @@ async function answerTo(args: readonly string[], { env, stderr }: Terminal): Pro
   // A message may quote a catalog, whose line breaks must not start what looks like a message of ours.
   const say = (text: string): void => stderr(`${text.replaceAll("\n", "\n  ")}\n`);
   const progress = (line: string): void => say(printable(line));
-  const warn = (message: string): void => progress(`warning: ${message}`);
   const show = (findings: readonly Finding[]): void =>
     void printFindings(findings, (severity, text) => say(`${severity === "info" ? "note" : severity}: ${text}`));
+  const warn: Invocation["warn"] = (code, message) => show([warning(code, message)]);
   const perform = await command.load();
   // The command that looks after the cache neither holds it nor shrinks it unasked.
   const release = name === "cache" ? undefined : leaseCache();
@@ -52,7 +52,7 @@ async function answerTo(args: readonly string[], { env, stderr }: Terminal): Pro
     return [given.flags.json ? jsonText(answer.data) : answer.text(), answer.status];
   } finally {
     release?.();
-    if (release) shrinkCache(cacheLimitOrNone(env, (text) => show([warning("cache-limit-invalid", text)])));
+    if (release) shrinkCache(cacheLimitOrNone(env, (text) => warn("cache-limit-invalid", text)));
   }
 }
 

@@ -46,6 +46,7 @@ export async function search(invocation: Invocation): Promise<Answer> {
   const catalogs = await openCatalogs(invocation, words.length > 0 ? [words.join("-")] : []);
   for (const { spec } of catalogs.filter((catalog) => catalog.withPackages))
     invocation.warn(
+      "catalog-not-listable",
       `${spec.name} is a registry, which can't list its charts. Only a chart's whole name is found there.`,
     );
   const hits = catalogs

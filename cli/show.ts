@@ -62,7 +62,7 @@ function choose({ package: name, options, catalogs: opened }: ExtensionRequest, 
   const pkg = catalogs.find((each) => each.name === member?.catalog)?.index.package(name);
   const channel = pkg?.channels.find((each) => each.name === member?.channel);
   if (!member?.catalog || !member.entry || !pkg || !channel) throw new OlmError(`${name} has no bundle to show.`);
-  for (const { message } of member.conditions) warn(message);
+  for (const { message } of member.conditions) warn("deprecated", message);
   return { catalog: member.catalog, pkg, channel, entry: member.entry };
 }
 
@@ -78,7 +78,7 @@ function headlessChannel(
     if (channelHeads(channel).length === 1) return undefined;
     const { version } = options;
     if (version !== undefined && !channelOrder(pkg, channel).some(parseUserRange(version).test)) continue;
-    warn(noSingleHead({ catalog, pkg, channel }));
+    warn("catalog-package-invalid", noSingleHead({ catalog, pkg, channel }));
     return { catalog, pkg, channel };
   }
   return undefined;
@@ -131,6 +131,7 @@ async function overviewOf(
     version,
     bundle: entry.name,
     bundleImage: imageOf(entry.source),
+    isChart: "chart" in entry.source || undefined,
     minKubeVersion: bundle?.minKubeVersion ?? entry.minKubeVersion,
     defaultChannel: pkg.defaultChannel,
     channels: pkg.channels.map((each) => ({
@@ -175,7 +176,10 @@ export async function show(invocation: Invocation): Promise<Answer> {
       : await fetchBundle(request, choice.entry.source, choice.catalog));
   } catch (error) {
     if (flags.schema || !(error instanceof OlmError)) throw error;
-    warn(`Install modes, permissions and config are missing, as the bundle can't be read. ${error.message}`);
+    warn(
+      "bundle-unreadable",
+      `Install modes, permissions and config are missing, as the ${"chart" in choice.entry.source ? "chart" : "bundle"} can't be read. ${error.message}`,
+    );
     status = error instanceof UnavailableError ? Exit.unavailable : Exit.failed;
   }
   const overview = await overviewOf(request, choice, bundle, invocation);

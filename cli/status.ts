@@ -8,6 +8,7 @@ import type { ExtensionRecord } from "../provider/model/record.js";
 import { reportingResources, unreadyText } from "../provider/observe/custom-resources.js";
 import { driftLines, driftOf, editsIn, type Drift } from "../provider/observe/drift.js";
 import { extensionHealth, type ExtensionHealth } from "../provider/observe/health.js";
+import { MetadataCache } from "../provider/observe/metadata-cache.js";
 import { olmInstallations, type OlmInstallation } from "../provider/observe/olm.js";
 import { usable } from "../provider/plan/catalog-states.js";
 import { readRecords } from "../provider/record/store.js";
@@ -68,6 +69,7 @@ async function rowOf(
   record: ExtensionRecord,
   catalogs: readonly RankedCatalog[],
   installations: readonly OlmInstallation[],
+  metadata: MetadataCache,
 ): Promise<Row> {
   const { installed, namespace, phase, owner, set } = record;
   const problems: string[] = [];
@@ -76,8 +78,8 @@ async function rowOf(
       .then(read)
       .catch((error: unknown) => void problems.push(`Its ${what} can't be told: ${messageOf(error)}`));
   const [health, drift, update, resources] = await Promise.all([
-    installed && attempt("health", () => extensionHealth(cluster, record)),
-    attempt("drift", () => driftOf(cluster, record)),
+    installed && attempt("health", () => extensionHealth(cluster, record, metadata)),
+    attempt("drift", () => driftOf(cluster, record, metadata)),
     attempt("update", () => updateFor(record, catalogs)),
     attempt("custom resources' readiness", () => resourcesOf(cluster, record)),
   ]);
@@ -154,11 +156,12 @@ export async function status(invocation: Invocation): Promise<Answer> {
   const hasCatalog = namesCatalog(invocation);
   const opened = await (hasCatalog ? openCatalogs(invocation, names) : Promise.resolve([])).catch((error: unknown) => {
     if (!(error instanceof UnavailableError)) throw error;
-    return void warn(error.message);
+    return void warn("catalog-unavailable", error.message);
   });
   const olm = (await olmInstallations(cluster).catch(ignoring(403))) ?? [];
+  const metadata = new MetadataCache(cluster, records);
   const rows = [
-    ...(await Promise.all(records.map((record) => rowOf(cluster, record, usable(opened ?? []), olm)))),
+    ...(await Promise.all(records.map((record) => rowOf(cluster, record, usable(opened ?? []), olm, metadata)))),
     ...damaged.map(([name, problem]): Row => ({ package: name, health: "unknown", problems: [problem] })),
   ].sort((a, b) => compareText(a.package, b.package));
   const exit =

@@ -15,6 +15,7 @@ export async function types(invocation: Invocation): Promise<Answer> {
   const data = typesModule(objects.filter(isCrd), heading);
   if (data.types.length === 0)
     invocation.warn(
+      "types-empty",
       `${label} ships no CRD that is served, so there are no types.${bundle.registryV1 ? "" : " A chart may need --config to render them."}`,
     );
   return { data, text: () => data.source };

@@ -100,7 +100,7 @@ function heldBack({ package: name, latestVersion }: ResolvedPackage, locked: Loc
 }
 
 export async function update(invocation: Invocation): Promise<Answer> {
-  const { flags, warn, progress } = invocation;
+  const { flags, progress } = invocation;
   const path = lockPathOf(invocation);
   const named = namedBy(invocation);
   const removed = flags.remove ?? [];
@@ -143,8 +143,10 @@ export async function update(invocation: Invocation): Promise<Answer> {
     affected.flatMap(({ findings }) => findings).filter(({ severity, forced }) => severity !== "info" && !forced),
   );
   invocation.show(affected.flatMap((member) => heldBack(member, entryIn(after, member.package))));
-  for (const name of unneeded)
-    warn(`Nothing in ${path} needs ${name} any more. It stays in case a program lists it: --remove takes it out.`);
+  for (const name of unneeded) {
+    const text = `Nothing in ${path} needs ${name} any more. It stays in case a program lists it: --remove takes it out.`;
+    invocation.show([note("lock-has-unused-packages", text)]);
+  }
   const changes = changesBetween(before, after);
   if (changes.length > 0) await writeLock(path, after);
   else progress(`${path} stays as it is.`);

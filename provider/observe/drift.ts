@@ -10,6 +10,7 @@ import type { Cluster } from "../kube/cluster.js";
 import { Annotation, annotationOf, isOwnedBy, otherOwners } from "../model/marks.js";
 import { lastingEntries, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
 import { fieldsDigest, hasRecordedFields } from "../model/recorded-fields.js";
+import type { MetadataCache } from "./metadata-cache.js";
 import { isAutoscaled } from "./workloads.js";
 
 export type Drift = "deleted" | "edited";
@@ -32,17 +33,27 @@ export async function isEdited(
   return !onlyScaled || !(await isAutoscaled(cluster, entry));
 }
 
-async function driftOfEntry(cluster: Cluster, owner: string, entry: InventoryEntry): Promise<Drift | undefined> {
-  const live = await cluster.get(entry, { metadataOnly: entry.pullSecrets === undefined });
+async function driftOfEntry(
+  cluster: Cluster,
+  owner: string,
+  entry: InventoryEntry,
+  cache?: MetadataCache,
+): Promise<Drift | undefined> {
+  const metadataOnly = entry.pullSecrets === undefined;
+  const live = (metadataOnly && (await cache?.listed(entry))) || (await cluster.get(entry, { metadataOnly }));
   if (!live || live.metadata.deletionTimestamp) return "deleted";
   return (await isEdited(cluster, owner, entry, live)) ? "edited" : undefined;
 }
 
 /** The objects that are no longer as we applied them. It needs no bundle: an edit takes its fields from our manager. */
-export async function driftOf(cluster: Cluster, record: ExtensionRecord): Promise<Record<string, Drift>> {
+export async function driftOf(
+  cluster: Cluster,
+  record: ExtensionRecord,
+  cache?: MetadataCache,
+): Promise<Record<string, Drift>> {
   const watched = lastingEntries(record);
   const found = await Promise.all(
-    watched.map(async (entry) => [describe(entry), await driftOfEntry(cluster, record.package, entry)] as const),
+    watched.map(async (entry) => [describe(entry), await driftOfEntry(cluster, record.package, entry, cache)] as const),
   );
   return Object.fromEntries(found.filter((pair): pair is [string, Drift] => pair[1] !== undefined));
 }

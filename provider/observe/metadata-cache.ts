@@ -27,9 +27,14 @@ export class MetadataCache {
     );
   }
 
-  async find(ref: ObjectRef): Promise<Seen<KubeObject>> {
+  /** Unset where the object has to be asked for by name. */
+  async listed(ref: ObjectRef): Promise<KubeObject | undefined> {
     const isCommon = (this.expected.get(groupKindOf(ref))?.length ?? 0) >= WORTH_A_LIST;
-    const listed = isCommon ? (await this.listOf(ref)).get(keyOf(ref)) : undefined;
+    return isCommon ? (await this.listOf(ref)).get(keyOf(ref)) : undefined;
+  }
+
+  async find(ref: ObjectRef): Promise<Seen<KubeObject>> {
+    const listed = await this.listed(ref);
     return listed ? seen(listed) : orUnreadable(this.cluster.get(ref, { metadataOnly: true }));
   }
 

@@ -1,11 +1,14 @@
 import type { Rendered } from "../bundle/model.js";
-import { podImagesOf } from "../bundle/pod-images.js";
+import { podImagesOf, withPodImages } from "../bundle/pod-images.js";
 import { OlmError } from "../common/errors.js";
 import type { Installable } from "../formats/installable.js";
+import type { KubeObject } from "../k8s/objects.js";
 import { refuseOn, warning } from "../model/findings.js";
 import { withGenerated } from "../model/generated.js";
+import type { Pin } from "../model/record.js";
+import { applyMirrors, parseReference } from "../oci/reference.js";
 import { describeRequirements } from "../resolve/index.js";
-import { renderOptionsOf } from "./options.js";
+import { renderOptionsOf, type ExtensionOptions } from "./options.js";
 import { postRender } from "./post-render.js";
 import type { ExtensionRequest } from "./request.js";
 import { select } from "./select.js";
@@ -18,6 +21,21 @@ export async function selectAlone(request: ExtensionRequest): Promise<Selection 
   const bundle = selection?.steps.at(-1)?.bundle;
   if (!selection || !bundle) throw new OlmError(`${request.package} has no bundle to render.`);
   return { ...selection, bundle };
+}
+
+/** For each pod image that a lock pins, the name by digest that an install would run. */
+export function lockedImages(
+  objects: readonly KubeObject[],
+  { images = {} }: Pin,
+  { lock, imageMirrors }: ExtensionOptions,
+): Map<string, string> {
+  const used = new Set(podImagesOf(objects).map(({ image }) => image));
+  return new Map(
+    Object.entries(lock === undefined ? {} : images).flatMap(([original, digest]) => {
+      const image = applyMirrors(original, imageMirrors);
+      return used.has(image) ? [[image, `${parseReference(image).name}@${digest}`]] : [];
+    }),
+  );
 }
 
 /** Renders a request with no cluster and no lifecycle. Throws `OlmError` where it can't be rendered. */
@@ -44,9 +62,7 @@ export async function renderAlone(request: ExtensionRequest): Promise<Rendered> 
     findings.push(warning("certificates-not-rendered", text));
   }
   const values = rendered.generated?.map(({ value }) => value) ?? [];
-  return {
-    ...rendered,
-    objects: values.length > 0 ? withGenerated(rendered.objects, values) : rendered.objects,
-    findings,
-  };
+  const pinned = lockedImages(rendered.objects, target, request.options);
+  const objects = rendered.objects.map((object) => withPodImages(object, pinned));
+  return { ...rendered, objects: values.length > 0 ? withGenerated(objects, values) : objects, findings };
 }

@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { OlmError } from "../../provider/common/errors.js";
+import type { KubeObject } from "../../provider/k8s/objects.js";
 import { checkout } from "../checkout.js";
 import { pushCatalogOf } from "../images.js";
 import type { Sandbox } from "../index.js";
@@ -39,6 +41,16 @@ function writeInputs(stack: TimedStack, names: readonly string[]): void {
     spec: { name, source: "catalog", sourceNamespace: "olm" },
   }));
   stack.write("olm.json", JSON.stringify({ apiVersion: "v1", kind: "List", items: subscriptions }));
+}
+
+/** The record that Helm keeps of a release whose chart ships CRDs. */
+function helmReleaseOf(name: string): KubeObject {
+  const chart = { metadata: { name, version: "1.0.0" }, files: [{ name: "crds/all.yaml" }] };
+  const manifest = JSON.stringify({ apiVersion: "v1", kind: "ConfigMap", metadata: { name } });
+  const release = gzipSync(JSON.stringify({ name, version: 1, chart, manifest, config: { replicas: 2 } }));
+  const labels = { owner: "helm", name, status: "deployed", version: "1" };
+  const metadata = { name: `sh.helm.release.v1.${name}.v1`, namespace: "default", labels };
+  return { apiVersion: "v1", kind: "Secret", metadata, data: { release: btoa(release.toString("base64")) } };
 }
 
 /** The seconds of a first preview with each feature, and of each command, for this many small operators. */
@@ -89,6 +101,7 @@ const catalogs = [new olm.Catalog("catalog", { image: "${image}" })], keys = [re
   await timeCommands(["update", ...names, "--lock=olm.lock.json"], ["outdated", "--lock=olm.lock.json"]);
   stack.write("index.js", head + FEATURES.Extensions);
   await stack.run("up");
-  await timeCommands(["status"], ["history", first]);
+  for (const name of names) await sandbox.api.apply(helmReleaseOf(name));
+  await timeCommands(["status"], ["history", first], ["import", ...names]);
   return seconds;
 }

@@ -7,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { toChart } from "../../provider/chart/chart.js";
 import { readChartFiles } from "../../provider/chart/files.js";
 import { renderChart } from "../../provider/chart/render.js";
+import { cachePath } from "../../provider/common/cache.js";
 import { Secrets } from "../../provider/k8s/secrets.js";
 import { extensionReport } from "../../provider/review/extension.js";
 import { workloadFieldLines } from "../../provider/review/workloads.js";

@@ -106,7 +106,7 @@ test("show draws a channel with two heads, and warns of it", async () => {
   writeFileSync(join(forked, "catalog.json"), blobs.map((blob) => JSON.stringify(blob)).join("\n"));
   const { status, stdout, stderr } = await cli("show", "widgets", "--graph=text", "--catalog", forked);
   assert.deepEqual([status, stdout], [0, "1.2.0  replaces 1.0.0\n1.1.0  replaces 1.0.0\n1.0.0\n"]);
-  assert.match(stderr, /warning: .* has 2 heads, w\.3 and w\.2/);
+  assert.match(stderr, /warning: .* has 2 heads, w\.3 and w\.2.* \[catalog-package-invalid\]/);
   assert.equal((await cli("show", "widgets", "--graph=text", "--version=9", "--catalog", forked)).status, 1);
 });
 

@@ -130,7 +130,7 @@ test("a dependency is held by its dependents, stays when unneeded, and leaves on
   assert.deepEqual((await cli("outdated", "--json")).json().db.wanted, "1.0.0");
   assert.match((await cli("update", "--remove", "db")).stderr, /db can't be removed, as app 1\.0\.0 needs db/);
   publish([{ package: "app", version: "2.0.0", replaces: "1.0.0" }]);
-  assert.match((await update("app")).stderr, /warning: Nothing in .* needs db any more/);
+  assert.match((await update("app")).stderr, /note: Nothing in .* needs db any more.* \[lock-has-unused-packages\]/);
   assert.deepEqual(paths(), ["app 1.0.0 2.0.0", "db 1.0.0"]);
   assert.equal((await update("--remove", "db")).stdout, "remove db 1.0.0\n");
   await update("app@1.0.0", "--remove", "app", "--provided", "db");

@@ -102,6 +102,29 @@ test("update --pin-images locks each tag of every hop, and never moves a digest"
   assert.deepEqual(pins(), [{ ...expected[1], [operand.image]: moved.digest }]);
 });
 
+test("render and images show the digests of a pinned lock, as an install would run them", async (t) => {
+  const { ok, push, source, operators, bundles, operand, tool } = await setUp(t, "--pin-images");
+  await push("acme/operand:1", "moved");
+  const pods = [operators[1].pinned, operand.pinned];
+  const rendered = async (...flags: string[]) => {
+    const { spec } = (await ok("render", "widgets", "--json", ...flags))
+      .json()
+      .find(({ kind }) => kind === "Deployment");
+    const [{ image, env }] = spec.template.spec.containers;
+    return [image, env[0].value];
+  };
+  assert.deepEqual(await rendered(), pods);
+  assert.deepEqual(
+    await rendered("--image-mirror", `${source.host}=far.example`),
+    pods.map((image) => image.replace(source.host, "far.example")),
+  );
+  const listed = (await ok("images", "--json")).json().filter(({ roles }) => !roles.includes("catalog"));
+  assert.deepEqual(
+    listed.map(({ image }) => image),
+    [...pods, bundles[1].pinned, tool.pinned].sort(),
+  );
+});
+
 test("update leaves an older hop unpinned, as a stack that pinned later has it, until it is asked", async (t) => {
   const { ok, lock } = await setUp(t, "--pin-images");
   const [whole, mixed] = [readJson(lock), readJson(lock)];
