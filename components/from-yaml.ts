@@ -16,7 +16,8 @@ import { ExtensionSet, fromFiles, type DefaultArgs, type InternalSetArgs, type M
 import { isPlain, resourcesIn } from "./inputs.js";
 import { withClusterGroups } from "./manifest-groups.js";
 import { declared, extensionFor, layersOf } from "./manifest-options.js";
-import { Operand, type OperandArgs } from "./operand.js";
+import { Operand } from "./operand.js";
+import type { OperandArgs } from "./operand-args.js";
 import { show } from "./program-run.js";
 
 /** The manifests decide which resources exist, so these are plain values, not `Output`s. */

@@ -5,11 +5,11 @@ import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { createGunzip, gzipSync } from "node:zlib";
 import { messageOf, OlmError } from "../common/errors.js";
+import { MIB } from "../common/limits.js";
 
 /** By path from the chart's own folder. A packed subchart is unpacked among them. */
 export type ChartFiles = ReadonlyMap<string, Buffer>;
 
-const MIB = 1024 * 1024;
 /** The sizes are Helm's own. */
 export const CHART_LIMITS = { fileBytes: 5 * MIB, totalBytes: 100 * MIB, files: 20_000, levels: 30 } as const;
 const PACKED_SUBCHART = /(^|\/)charts\/[^/]+\.tgz$/;
