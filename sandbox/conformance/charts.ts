@@ -61,9 +61,7 @@ function contentOf(live: KubeObject | undefined): unknown {
 export function supplyInputs({ api }: Sandbox): () => void {
   const supply = async (): Promise<void> => {
     for (const pod of await api.list({ apiVersion: "v1", kind: "Pod" }))
-      for (const input of inputsOf({ ...pod, spec: { template: pod } }).filter(
-        ({ ref, required }) => ref.kind === "Secret" && required,
-      )) {
+      for (const input of inputsOf(pod).filter(({ ref, required }) => ref.kind === "Secret" && required)) {
         const [live, { name, namespace, uid = "" }] = [await api.get(input.ref), pod.metadata];
         const owners = live?.metadata.ownerReferences ?? [];
         if (live && (owners[0]?.kind !== "Pod" || owners.some((owner) => owner.uid === uid))) continue;
