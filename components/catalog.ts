@@ -226,17 +226,12 @@ async function open(
     if (problems.length > 0) throw new OlmError(problems.map((problem) => `Catalog "${name}": ${problem}`));
     const target = "catalogSource" in location ? await targetOf(catalog, run) : undefined;
     if (hasUnknowns(value) || target?.connection === UNKNOWN || target?.unreachable) return { problems: [], secrets };
-    const onProgress = (line: string): void => progressOf(catalog)(secrets.redact(line));
     // Without a provider of its own, the ambient cluster may be one that the program never means to reach.
     const mirroring = "image" in location && kubernetesProviderOf(catalog);
     const { cluster } = (mirroring ? await targetOf(catalog, run).catch(() => undefined) : target) ?? {};
     const { pending } = await upstreamOf(catalog, opts.dependsOn, UNKNOWN);
-    const opening = run.track(
-      openCatalog(
-        { name, location, priority, onUnavailable, registry, verify },
-        { cluster, onProgress, session: currentRun().registries },
-      ),
-    );
+    const pull = { cluster, onProgress: progressOf(catalog, secrets), session: run.registries };
+    const opening = run.track(openCatalog({ name, location, priority, onUnavailable, registry, verify }, pull));
     const fault = pending ? await opening.then(outageOf, messageOf) : undefined;
     if (fault === undefined) return { opened: await opening, problems: [], secrets };
     const outlook = "A resource in dependsOn may yet cure this, so the update will read it again.";
@@ -244,10 +239,8 @@ async function open(
     return { problems: [], secrets };
   } catch (error) {
     const problems = problemsOf(error).map((problem) => secrets.redact(problem));
-    await show(
-      problems.map((problem) => blocker("catalog-invalid", problem)),
-      catalog,
-    );
+    const errors = problems.map((problem) => blocker("catalog-invalid", problem));
+    await show(errors, catalog);
     return { problems, secrets };
   }
 }

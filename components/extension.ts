@@ -3,11 +3,12 @@ import { isCrd } from "../provider/k8s/objects.js";
 import type { Condition } from "../provider/model/findings.js";
 import { objectStatusesOf, type ExtensionRecord, type ObjectStatus } from "../provider/model/record.js";
 import { givenLocks, lockOf, lockText, previousLockOf, withRanges, type LockedPackage } from "../provider/plan/lock.js";
+import { chooseAlone } from "./choose.js";
 import type { ExtensionArgs } from "./extension-args.js";
 import { unknownValue } from "./inputs.js";
 import { registerInstallation } from "./installation.js";
-import { extensionOutcome, type BundleChoice, type Outcome } from "./outcome.js";
-import { chooseAlone, outcomeOf } from "./planning.js";
+import { extensionOutcome, type Outcome } from "./outcome.js";
+import { outcomeOf } from "./planning.js";
 import { currentRun } from "./program-run.js";
 import { referenceOutcome } from "./reference.js";
 import { extensionDone, extensionRunning, runningAfter } from "./running.js";
@@ -19,7 +20,7 @@ export const origin = Symbol("origin");
 
 /** @internal */
 export interface InternalArgs extends ExtensionArgs {
-  readonly [origin]?: Promise<BundleChoice> | "reference";
+  readonly [origin]?: Promise<Outcome> | "reference";
 }
 
 function crdsOf({ inventory }: ExtensionRecord): string[] {
@@ -114,12 +115,8 @@ export class Extension extends pulumi.ComponentResource {
     const source = (args as InternalArgs | undefined)?.[origin];
     super(`pulumi-olm:index:Extension${source === "reference" ? "Reference" : ""}`, name, {}, opts);
     const component = { resource: this, name, opts, run: currentRun() };
-    if (!source)
-      component.run.declarations.announce(
-        typeof args?.package === "string" ? args.package : name,
-        this,
-        kubernetesProviderOf(this),
-      );
+    const key = typeof args?.package === "string" ? args.package : name;
+    if (!source) component.run.declarations.announce(key, this, kubernetesProviderOf(this));
     const outcome =
       source === "reference"
         ? referenceOutcome(component, args)

@@ -1,24 +1,25 @@
 import * as pulumi from "@pulumi/pulumi";
 import { isObject } from "../provider/common/json.js";
 import { printable } from "../provider/common/printable.js";
-import { fields, objectOr, oneOf, text } from "../provider/common/shape.js";
+import { anything, fields, inTurn, mapOf, objectOr, oneOf, rule, text, type Shape } from "../provider/common/shape.js";
 import { didYouMean } from "../provider/common/suggest.js";
 import { readManifestFiles } from "../provider/formats/manifest-files.js";
 import type { ObjectRef } from "../provider/k8s/objects.js";
 import { readManifests, type Declarations } from "../provider/manifests/index.js";
 import { defined, type Placement, type Placer } from "../provider/manifests/model.js";
-import { blocker, hasErrors, type Finding } from "../provider/model/findings.js";
-import type { FindingCode } from "../provider/model/findings-table.js";
+import { blocker, hasErrors, invalidOptions, type Finding } from "../provider/model/findings.js";
 import { errorText } from "../provider/model/print-findings.js";
 import { lockText } from "../provider/plan/lock.js";
 import { Catalog } from "./catalog.js";
-import { ExtensionSet, fromFiles, type DefaultArgs, type InternalSetArgs, type MemberArgs } from "./extension-set.js";
+import { fromFiles, type InternalSetArgs } from "./choose-together.js";
+import { ExtensionSet } from "./extension-set.js";
 import { isPlain, resourcesIn } from "./inputs.js";
 import { withClusterGroups } from "./manifest-groups.js";
 import { declared, extensionFor, layersOf } from "./manifest-options.js";
 import { Operand } from "./operand.js";
 import type { OperandArgs } from "./operand-args.js";
 import { show } from "./program-run.js";
+import type { DefaultArgs, MemberArgs } from "./set-args.js";
 
 /** The manifests decide which resources exist, so these are plain values, not `Output`s. */
 export interface FromYamlArgs {
@@ -131,44 +132,34 @@ export interface Manifests extends pulumi.ComponentResource {
   readonly previousLock: pulumi.Output<string | undefined>;
 }
 
-const OPTIONS = [
-  "files",
-  "yaml",
-  "kustomize",
-  "otherObjects",
-  "lock",
-  "catalogs",
-  "defaults",
-  "extensions",
-  "operands",
-];
+const isTexts = (value: unknown): boolean => Array.isArray(value) && value.every((item) => typeof item === "string");
+const plainTexts = rule("plain text, and no Output: the manifests decide which resources exist", (value) =>
+  isTexts([value].flat()),
+);
+const plainObject = rule("a plain object. Each option in it may be an Input", isPlain);
 
-function argumentProblems(args: FromYamlArgs): string[] {
-  const { files, yaml, catalogs = [], kustomize = true, otherObjects = "apply" } = args;
-  const problems = Object.keys(args)
-    .filter((key) => !OPTIONS.includes(key))
-    .map((key) => `Unknown option "${key}".${didYouMean(key, OPTIONS)}`);
-  if ((files === undefined) === (yaml === undefined)) problems.push("Set exactly one of `files` and `yaml`.");
-  if ([files ?? [], yaml ?? []].flat().some((value) => typeof value !== "string")) {
-    problems.push("`files` and `yaml` take plain strings, not Outputs: the manifests decide which resources exist.");
-  }
-  if (Array.isArray(kustomize) ? kustomize.some((flag) => typeof flag !== "string") : typeof kustomize !== "boolean")
-    problems.push("`kustomize` must be true, false or a list of flags.");
-  if (typeof otherObjects !== "function" && !["skip", "apply"].includes(otherObjects))
-    problems.push('`otherObjects` must be "skip", "apply" or a function.');
-  if (
-    !(Array.isArray(catalogs) || isPlain(catalogs)) ||
-    !Object.values(catalogs).every((item) => pulumi.Resource.isInstance(item))
-  ) {
-    problems.push("`catalogs` must be a list of Catalogs, or a map of them by name.");
-  }
-  const { defaults = {}, extensions = {}, operands = {} } = args;
-  if (!isPlain(defaults) || ![extensions, operands].every((map) => isPlain(map) && Object.values(map).every(isPlain)))
-    problems.push(
-      "`defaults`, `extensions`, `operands` and their entries are plain objects. Each option may be an Input.",
-    );
-  return problems;
-}
+const shape = fields(
+  {
+    files: plainTexts,
+    yaml: plainTexts,
+    kustomize: rule("true, false or a list of flags", (value) => typeof value === "boolean" || isTexts(value)),
+    otherObjects: rule(
+      '"skip", "apply" or a function',
+      (value) => typeof value === "function" || value === "skip" || value === "apply",
+    ),
+    lock: anything,
+    catalogs: rule(
+      "a list of Catalogs, or a map of them by name",
+      (value) =>
+        (Array.isArray(value) || isPlain(value)) &&
+        Object.values(value).every((item) => pulumi.Resource.isInstance(item)),
+    ),
+    defaults: plainObject,
+    extensions: inTurn(plainObject, mapOf(plainObject)),
+    operands: inTurn(plainObject, mapOf(plainObject)),
+  } satisfies Record<keyof FromYamlArgs, Shape>,
+  { oneOf: ["files", "yaml"] },
+);
 
 function overrideProblems({ extensions = {}, operands = {} }: FromYamlArgs, declarations: Declarations): string[] {
   const strays = (option: string, given: object, known: readonly string[]): string[] =>
@@ -178,17 +169,11 @@ function overrideProblems({ extensions = {}, operands = {} }: FromYamlArgs, decl
         const hint = didYouMean(key, known) || ` They have ${known.join(", ") || "none"}.`;
         return `\`${option}\` names "${key}", which the manifests don't declare.${hint}`;
       });
+  const packages = declarations.extensions.map((extension) => extension.package);
+  const names = declarations.operands.map((operand) => operand.name);
   return [
-    ...strays(
-      "extensions",
-      extensions,
-      declarations.extensions.map((extension) => extension.package),
-    ),
-    ...strays(
-      "operands",
-      operands,
-      declarations.operands.map((operand) => operand.name),
-    ),
+    ...strays("extensions", extensions, packages),
+    ...strays("operands", operands, names),
     ...Object.entries(operands)
       .filter(([, options]) => "object" in options || "extension" in options)
       .map(([key]) => `operands.${key} can't set object or extension. Edit the manifests instead.`),
@@ -201,20 +186,13 @@ function placerOf(name: string, { otherObjects }: FromYamlArgs): Placer {
   if (typeof otherObjects !== "function") return () => (otherObjects === "skip" ? "skip" : undefined);
   return (object) => {
     const placement = otherObjects(object);
-    refuse(name, placementShape(placement ?? {}, `otherObjects(${object.kind} ${object.name})`));
+    refuse(name, invalidOptions(placementShape(placement ?? {}, `otherObjects(${object.kind} ${object.name})`)));
     return placement;
   };
 }
 
-function refuseFindings(name: string, findings: readonly Finding[]): void {
+function refuse(name: string, findings: readonly Finding[]): void {
   if (hasErrors(findings)) throw new pulumi.RunError(`fromYaml "${printable(name)}":\n${errorText(findings)}`);
-}
-
-function refuse(name: string, problems: readonly string[], code: FindingCode = "options-invalid"): void {
-  refuseFindings(
-    name,
-    problems.map((problem) => blocker(code, problem)),
-  );
 }
 
 class ManifestsComponent extends pulumi.ComponentResource implements Manifests {
@@ -317,14 +295,15 @@ class ManifestsComponent extends pulumi.ComponentResource implements Manifests {
  * A resource that exists already, such as one that ODLM created, is left as it is: delete it to have it managed here.
  */
 export function fromYaml(name: string, args: FromYamlArgs, opts?: pulumi.ComponentResourceOptions): Manifests {
-  refuse(name, argumentProblems(args ?? {}));
+  refuse(name, invalidOptions(shape(args ?? {}, "")));
   const { files = [], yaml, catalogs = [], kustomize = true } = args;
   const paths = [files].flat();
   const { texts, problems }: ReturnType<typeof readManifestFiles> =
     yaml === undefined
       ? readManifestFiles(paths, kustomize === true ? [] : kustomize)
       : { texts: [{ name: "yaml", text: yaml }], problems: [] };
-  refuse(name, problems, "manifest-invalid");
+  const unreadable = problems.map((problem) => blocker("manifest-invalid", problem));
+  refuse(name, unreadable);
 
   const isList = !isObject(catalogs);
   const byName = Object.fromEntries(
@@ -332,7 +311,7 @@ export function fromYaml(name: string, args: FromYamlArgs, opts?: pulumi.Compone
   );
   const given = { names: Object.keys(byName), standIn: isList };
   const declarations = readManifests(texts, given, placerOf(name, args));
-  refuseFindings(name, declarations.findings);
-  refuse(name, overrideProblems(args, declarations));
+  refuse(name, declarations.findings);
+  refuse(name, invalidOptions(overrideProblems(args, declarations)));
   return new ManifestsComponent(name, declarations, byName, args, opts);
 }

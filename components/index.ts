@@ -7,13 +7,9 @@ export { Catalog, type CatalogArgs } from "./catalog.js";
 export { Extension } from "./extension.js";
 export type { BundleArgs, PatchArgs } from "./bundle-args.js";
 export type { ExtensionArgs, ObjectArgs, PrerequisiteArgs } from "./extension-args.js";
-export {
-  ExtensionSet,
-  type DefaultArgs,
-  type ExtensionSetArgs,
-  type MemberArgs,
-  type Removable,
-} from "./extension-set.js";
+export { ExtensionSet } from "./extension-set.js";
+export type { DemandOption, PackageOption } from "./option-names.js";
+export type { DefaultArgs, ExtensionSetArgs, MemberArgs, MergedArgs, Removable } from "./set-args.js";
 export { fromYaml, type FromYamlArgs, type Manifests } from "./from-yaml.js";
 export type { DeepInput } from "./inputs.js";
 export type { MemberResourceOptions } from "./member-options.js";

@@ -2,32 +2,17 @@ import { OlmError } from "../provider/common/errors.js";
 import { canonicalJson } from "../provider/common/json.js";
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
 import { blockersOf } from "../provider/model/findings.js";
+import { VIEW_KEYS } from "../provider/plan/view.js";
 import type { ClaimHandoff, Handoff, InstallationHandoff } from "../provider/resources/protocol.js";
+import type { PlannedComponent } from "./choose.js";
 import { DynamicResource, inputsFrom } from "./dynamic.js";
 import type { Outcome } from "./outcome.js";
-import type { PlannedComponent } from "./planning.js";
+import { ProgramRun } from "./program-run.js";
 
-const VIEW_KEYS = [
-  "version",
-  "upgrade",
-  "downgrade",
-  "channel",
-  "catalog",
-  "bundle",
-  "namespace",
-  "watches",
-  "images",
-  "permissions",
-  "crds",
-  "workloads",
-  "prerequisites",
-  "objects",
-  "settings",
-];
-
-function handoffOf({ urn, secrets, acknowledged, blocked, facts }: Outcome): Handoff {
+function handoffOf({ urn, secrets, acknowledged, blocked, facts }: Outcome, run: ProgramRun): Handoff {
   return {
     urn,
+    relayTo: run.report?.relayTo,
     secrets: secrets.list(),
     acknowledged,
     blocked: blocked ? "it is blocked by the errors that are listed with its Extension or ExtensionSet" : undefined,
@@ -35,13 +20,13 @@ function handoffOf({ urn, secrets, acknowledged, blocked, facts }: Outcome): Han
   };
 }
 
-export function claimInputs(outcome: Outcome, owner: string): Record<string, unknown> {
+function claimInputs(outcome: Outcome, run: ProgramRun): Record<string, unknown> {
   const { package: name, record, selection, target } = outcome;
   const { takeOverFrom } = selection?.request.options ?? {};
   const stacks = takeOverFrom === undefined ? undefined : outcome.facts?.records.map((each) => each.owner);
-  const request = { package: name, owner, takeOverFrom, stacks };
+  const request = { package: name, owner: run.owner, takeOverFrom, stacks };
   const handoff: ClaimHandoff = {
-    ...handoffOf(outcome),
+    ...handoffOf(outcome, run),
     ...(name === UNKNOWN && { cluster: undefined }),
     request,
     record: record && { owner: record.owner, claim: record.claim },
@@ -49,12 +34,12 @@ export function claimInputs(outcome: Outcome, owner: string): Record<string, unk
   return { package: name, connection: target.connection, handoff: JSON.stringify(handoff) };
 }
 
-export function installationInputs(outcome: Outcome, preview: boolean): Record<string, unknown> {
+function installationInputs(outcome: Outcome, run: ProgramRun): Record<string, unknown> {
   const { plan, record, selection, target } = outcome;
   const { updatePolicy, version = "" } = selection?.request.options ?? {};
   const handoff: InstallationHandoff = {
-    ...handoffOf(outcome),
-    change: preview ? undefined : plan?.change,
+    ...handoffOf(outcome, run),
+    change: run.preview ? undefined : plan?.change,
     work: plan?.work,
     isFirstInstall: plan && outcome.facts && !plan.record?.installed && !plan.record?.inventory.length,
     token: record?.installation?.token,
@@ -95,7 +80,7 @@ export function registerInstallation(
     name,
     {
       ...inputsFrom(
-        outcome.then((result) => claimInputs(result, run.owner)),
+        outcome.then((result) => claimInputs(result, run)),
         ["package"],
         ["connection", "handoff"],
       ),
@@ -103,9 +88,8 @@ export function registerInstallation(
     },
     { parent: resource, inherited: opts, dependsOn: upstream },
   );
-  void run.report?.addClaim(resource, claim);
   const inputs = inputsFrom(
-    outcome.then((result) => installationInputs(result, run.preview)),
+    outcome.then((result) => installationInputs(result, run)),
     ["package", ...VIEW_KEYS],
     ["connection", "secrets", "handoff"],
   );

@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Finding } from "../provider/model/findings.js";
 import { printFindings, type Audience } from "../provider/model/print-findings.js";
 
-/** Prints findings in Pulumi's display. Those of a resource go through `show`, which also tells the report. */
+/** Prints findings in Pulumi's display. Those that the report doesn't have yet go through `show`. */
 export async function log(
   findings: readonly Finding[],
   resource?: pulumi.Resource,

@@ -7,7 +7,7 @@ import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
 import { keyOf, refOf, type KubeObject, type ObjectRef } from "../provider/k8s/objects.js";
 import { Secrets } from "../provider/k8s/secrets.js";
 import { acknowledgedIn, acknowledgeShape } from "../provider/model/acknowledge.js";
-import { blockersFrom, blockersOf, invalidOptions } from "../provider/model/findings.js";
+import { blockersFrom, blockersOf, invalidOptions, withoutSecrets } from "../provider/model/findings.js";
 import { Annotation, annotationOf } from "../provider/model/marks.js";
 import { OPERAND_SHAPES } from "../provider/operand/options.js";
 import { declarationOf, type OperandOptions } from "../provider/operand/plan.js";
@@ -111,10 +111,7 @@ export async function prepare(declaring: Declaring, args: OperandArgs): Promise<
     : { findings: [] };
   const { findings: found, ...known } = examined;
   const object = known.planned?.object;
-  const findings = [...settled.findings, ...invalidOptions(problems), ...found].map((finding) => ({
-    ...finding,
-    message: secrets.redact(finding.message),
-  }));
+  const findings = withoutSecrets([...settled.findings, ...invalidOptions(problems), ...found], secrets);
   const errors = home?.blocked ? [`Its extension, ${home.package}, is blocked.`] : blockersOf(findings);
   // Mocks run no provider, so the outputs must carry the errors.
   if (errors.length > 0 && run.mocked) throw new OlmError(errors);
@@ -128,6 +125,7 @@ export async function prepare(declaring: Declaring, args: OperandArgs): Promise<
     secrets: secrets.list(),
     acknowledged,
     owner: run.owner,
+    relayTo: run.report?.relayTo,
     blocked,
     retained,
     preview: run.preview,

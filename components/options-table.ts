@@ -1,7 +1,7 @@
 import { isObject } from "../provider/common/json.js";
-import { flag, functions, listOf, rule } from "../provider/common/shape.js";
+import { fields, flag, functions, listOf, rule } from "../provider/common/shape.js";
 import { addUp, replace } from "../provider/plan/joins.js";
-import { EXTENSION_OPTIONS, type OptionRules } from "../provider/plan/options.js";
+import { EXTENSION_OPTIONS, shapesOf, type OptionRules } from "../provider/plan/options.js";
 import { catalogOutcome } from "./catalog.js";
 import type { ExtensionArgs } from "./extension-args.js";
 
@@ -21,3 +21,7 @@ export const OPTIONS: Readonly<Record<keyof ExtensionArgs | "inheritPatches", Op
 export function rulesOf(option: string): OptionRules | undefined {
   return Object.hasOwn(OPTIONS, option) ? OPTIONS[option as keyof typeof OPTIONS] : undefined;
 }
+
+const { inheritPatches: _inheritPatches, ...extensionShapes } = shapesOf(OPTIONS);
+
+export const extensionShape = fields(extensionShapes);

@@ -11,35 +11,31 @@ import type { Target } from "./target.js";
 
 export const extensionOutcome = Symbol.for("pulumi-olm.extension");
 
-/** An extension once its bundle is chosen: by itself, or by its set. */
-export interface BundleChoice {
+/** All that a run has worked out about one extension. Choosing its bundle and planning it each fill in more. */
+export interface Outcome {
+  readonly urn: string;
   /** `UNKNOWN` where even that isn't known. */
   readonly package: string;
-  /** Unset where there are errors, or a preview can't tell yet. */
-  readonly selection?: Selection;
-  /** Its set has reported errors. */
-  readonly blocked?: boolean;
-  /** The options that a preview doesn't know yet. */
-  readonly unknown: readonly string[];
   readonly set?: string;
-  readonly target: Target;
-  /** Unset in the choice of a set's member, as the members before it change the cluster. */
-  readonly facts?: ClusterFacts;
   readonly secrets: Secrets;
   readonly dependencies: readonly pulumi.Resource[];
-  readonly findings: readonly Finding[];
   readonly policy?: Policy | readonly Policy[];
   /** The codes of the warnings to leave out. */
   readonly acknowledged: readonly string[];
-}
-
-/** All that a run has worked out about one extension. */
-export interface Outcome extends BundleChoice {
-  readonly urn: string;
+  /** The options that a preview doesn't know yet. */
+  readonly unknown: readonly string[];
+  readonly target: Target;
   readonly upstream: Upstream;
+  /** A set leaves it unset for its members, as the members before each change the cluster. */
+  readonly facts?: ClusterFacts;
+  /** Unset where there are errors, or a preview can't tell yet. */
+  readonly selection?: Selection;
   readonly plan?: Plan;
   /** As this run found it. */
   readonly record?: ExtensionRecord;
+  readonly findings: readonly Finding[];
+  /** Its errors, or those of its set, have been reported. */
+  readonly blocked?: boolean;
   /** The cluster or some option isn't known yet, so the update may do otherwise. */
   readonly tentative: boolean;
 }

@@ -5,6 +5,7 @@ import { cacheLimitOrNone, leaseCache, leaseCacheForHours, shrinkCache } from ".
 import { cached } from "../provider/common/cached.js";
 import { UnavailableError } from "../provider/common/errors.js";
 import { printable } from "../provider/common/printable.js";
+import { Secrets } from "../provider/k8s/secrets.js";
 import { clusterPool, type Cluster } from "../provider/kube/cluster.js";
 import { note, warning, type Finding } from "../provider/model/findings.js";
 import { MetadataCache } from "../provider/observe/metadata-cache.js";
@@ -25,7 +26,7 @@ const LONGEST_SILENCE = 5000;
 
 /** Keeps what the run uses from being evicted, and keeps the cache within its limit. */
 function holdCache(): void {
-  const limit = cacheLimitOrNone(process.env, (message) => void log([warning("cache-limit-invalid", message)]));
+  const limit = cacheLimitOrNone(process.env, (message) => void show([warning("cache-limit-invalid", message)]));
   // Nothing tells of an inline program's end, so it shrinks the cache at its start, and its lease runs out by itself.
   if (!process.env.PULUMI_NODEJS_MONITOR) {
     leaseCacheForHours();
@@ -67,7 +68,6 @@ export class ProgramRun {
     this.report = this.declaredExtensions && reportFor(this.owner, this.declaredExtensions);
     // Only then is every extension declared. An inline Automation API program ends before its process does.
     if (process.env.PULUMI_NODEJS_MONITOR) process.once("beforeExit", (code) => code === 0 && void this.findRemovals());
-    if (!mocked) holdCache();
   }
 
   /** A preview reads each cluster once. An update reads it again, as earlier resources change it. */
@@ -125,7 +125,7 @@ export class ProgramRun {
     const unused = this.declaredExtensions?.unusedLocked() ?? [];
     const flags = unused.map((name) => `--remove ${name}`).join(" ");
     const text = `The lock pins ${unused.join(", ")}, which this program doesn't install. Unless another program needs that, run \`pulumi-olm update ${flags}\` on the lock.`;
-    if (unused.length > 0) await log([note("lock-has-unused-packages", text)]);
+    if (unused.length > 0) await show([note("lock-has-unused-packages", text)]);
   }
 
   /** No error, as `retainOnDelete` or `--target` may mean that nothing is removed. */
@@ -146,22 +146,27 @@ const runs = new WeakMap<object, ProgramRun>();
 /** The Automation API may run several programs in one process, each with a monitor of its own. */
 export function currentRun(): ProgramRun {
   const monitor = pulumi.runtime.getMonitor() ?? runs;
-  return cached(runs, monitor, () => new ProgramRun("mocks" in monitor));
+  const known = runs.get(monitor);
+  if (known) return known;
+  const run = new ProgramRun("mocks" in monitor);
+  runs.set(monitor, run);
+  if (!run.mocked) holdCache();
+  return run;
 }
 
 // A program that fails before its first component must not leave an earlier report in place.
 if (process.env.PULUMI_OLM_REPORT && (pulumi.runtime.isDryRun() || process.env.PULUMI_NODEJS_MONITOR)) currentRun();
 
-/** Prints a resource's findings, its errors as one. */
+/** Prints the findings of a resource, or else of the stack, and puts them in the report. They must be free of secrets. */
 export async function show(
   findings: readonly Finding[],
-  resource: pulumi.Resource,
+  resource?: pulumi.Resource,
   acknowledged: readonly string[] = [],
 ): Promise<void> {
-  await currentRun().report?.addFindings(resource, findings, acknowledged);
+  await runs.get(pulumi.runtime.getMonitor() ?? runs)?.report?.addFindings(resource, findings, acknowledged);
   await log(findings, resource, { acknowledged });
 }
 
-export function progressOf(resource: pulumi.Resource): (line: string) => void {
-  return (line) => void pulumi.log.info(printable(line), resource, undefined, true);
+export function progressOf(resource: pulumi.Resource, secrets: Secrets): (line: string) => void {
+  return (line) => void pulumi.log.info(printable(secrets.redact(line)), resource, undefined, true);
 }

@@ -4,21 +4,20 @@ import { fields } from "../provider/common/shape.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
 import { dnsLabel } from "../provider/k8s/dns-names.js";
 import { hasCode } from "../provider/kube/errors.js";
-import { acknowledgedIn, acknowledgeShape } from "../provider/model/acknowledge.js";
-import { blockersFrom, hasErrors, invalidOptions, Refusal, warning } from "../provider/model/findings.js";
+import { acknowledgeShape } from "../provider/model/acknowledge.js";
+import { blockersFrom, hasErrors, invalidOptions, refuseOn, warning } from "../provider/model/findings.js";
 import { errorText } from "../provider/model/print-findings.js";
 import { readRecord } from "../provider/record/store.js";
-import { urnOf } from "./dynamic.js";
-import { settle } from "./inputs.js";
+import { begin, type PlannedComponent } from "./choose.js";
 import type { Outcome } from "./outcome.js";
-import type { PlannedComponent } from "./planning.js";
 import { show } from "./program-run.js";
 import { targetOf } from "./target.js";
 import { upstreamOf } from "./upstream.js";
 
 const shape = fields({ package: dnsLabel, acknowledge: acknowledgeShape });
 
-async function lookUp({ resource, opts, run }: PlannedComponent, start: Outcome): Promise<Outcome> {
+async function lookUp({ resource, opts, run }: PlannedComponent, options: object, start: Outcome): Promise<Outcome> {
+  refuseOn(invalidOptions(shape(options, "")));
   const target = await targetOf(resource, run);
   const upstream = await upstreamOf(resource, opts.dependsOn, target.connection);
   const found = { ...start, target, upstream };
@@ -39,26 +38,10 @@ async function lookUp({ resource, opts, run }: PlannedComponent, start: Outcome)
 
 /** Reads what another stack has installed. */
 export async function referenceOutcome(component: PlannedComponent, args: unknown): Promise<Outcome> {
-  const [{ value, secrets, dependencies }, urn] = await Promise.all([
-    settle<{ package?: string }>(args),
-    urnOf(component.resource),
-  ]);
-  const start: Outcome = {
-    package: value.package ?? component.name,
-    urn,
-    unknown: [],
-    target: { connection: UNKNOWN },
-    upstream: { planned: [], pending: false },
-    secrets,
-    dependencies,
-    findings: [],
-    acknowledged: acknowledgedIn(value),
-    tentative: false,
-  };
-  const problems = shape(value, "");
-  const outcome = await (
-    problems.length > 0 ? Promise.reject(new Refusal(invalidOptions(problems))) : lookUp(component, start)
-  ).catch((error: unknown) => ({ ...start, findings: blockersFrom(error) }));
+  const [options, start] = await begin<{ package?: string }>(component, args);
+  const named = { ...start, package: options.package ?? component.name, findings: [] };
+  const failed = (error: unknown): Outcome => ({ ...named, findings: blockersFrom(error) });
+  const outcome = await lookUp(component, options, named).catch(failed);
   await show(outcome.findings, component.resource, outcome.acknowledged);
   if (!hasErrors(outcome.findings)) return outcome;
   // A reference has no resource whose check could end the run.

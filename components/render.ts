@@ -6,7 +6,14 @@ import { fields, flag } from "../provider/common/shape.js";
 import { hasUnknowns } from "../provider/common/unknown.js";
 import { describe, isCrd, type KubeObject } from "../provider/k8s/objects.js";
 import type { Secrets } from "../provider/k8s/secrets.js";
-import { blockersFrom, invalidOptions, refuseOn, warning, type Finding } from "../provider/model/findings.js";
+import {
+  blockersFrom,
+  invalidOptions,
+  refuseOn,
+  warning,
+  withoutSecrets,
+  type Finding,
+} from "../provider/model/findings.js";
 import { isOperatorCondition, operatorConditionCrd } from "../provider/model/operator-condition.js";
 import { errorText } from "../provider/model/print-findings.js";
 import { BUNDLE_OPTIONS, shapesOf } from "../provider/plan/options.js";
@@ -14,8 +21,8 @@ import { renderAlone } from "../provider/plan/standalone.js";
 import type { BundleArgs } from "./bundle-args.js";
 import { runError } from "./dynamic.js";
 import { settle, unknownValue } from "./inputs.js";
-import { log } from "./log.js";
 import { catalogsShape } from "./options-table.js";
+import { show } from "./program-run.js";
 import { draftRequest, sourceProblems, type GivenOptions } from "./requests.js";
 
 export interface RenderArgs extends BundleArgs {
@@ -58,7 +65,7 @@ async function rendered(
     ...((options.bundle ?? options.package) ? [] : ["package is required."]),
   ];
   refuseOn([...settled, ...invalidOptions(problems)]);
-  const { request, unknown } = await draftRequest(options.package ?? "bundle", options, secrets, () => undefined);
+  const { request, unknown } = await draftRequest(options.package ?? "bundle", options, secrets);
   if (!request || unknown.length > 0 || hasUnknowns(request.options)) return unknownValue();
   const { objects, findings } = await renderAlone(request);
   const needsCrd = withCrd && objects.some((object) => isOperatorCondition(object));
@@ -67,7 +74,7 @@ async function rendered(
     forOutput(object, warnings),
   );
   const named = warnings.map((each) => ({ ...each, message: `render ${request.package}: ${each.message}` }));
-  await log(named, undefined, { secrets });
+  await show(withoutSecrets(named, secrets));
   return result;
 }
 

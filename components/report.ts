@@ -15,23 +15,18 @@ import { operandObjections } from "../provider/plan/dependents.js";
 import type { ClusterFacts } from "../provider/plan/facts.js";
 import {
   extensionReport,
-  messagesOf,
   objectsToCompare,
   removalReport,
+  resourceReport,
+  withSaid,
   type LiveObjects,
 } from "../provider/review/extension.js";
-import {
-  REPORT_FORMAT,
-  type ExtensionReport,
-  type OperandReport,
-  type Report,
-  type ResourceReport,
-} from "../provider/review/model.js";
+import { REPORT_FORMAT, type ExtensionReport, type OperandReport, type Report } from "../provider/review/model.js";
 import { leavingOperands, operandReport, type PreviewedOperand } from "../provider/review/operands.js";
+import { receiveRelayed, type Said } from "../provider/review/relay.js";
 import { plannedRemoval } from "../provider/rollout/preview.js";
 import { clusterKey, type DeclaredExtensions } from "./declared-extensions.js";
 import { urnOf, type DynamicResource } from "./dynamic.js";
-import { partsOf } from "./inputs.js";
 import { log } from "./log.js";
 import type { Outcome } from "./outcome.js";
 import { writeReport } from "./report-file.js";
@@ -39,9 +34,8 @@ import { operandAfterUpdate, operandBeforeUpdate, previewedOperand, type Examine
 
 interface Entry {
   readonly name: string;
-  planned?: ExtensionReport;
-  /** The stack has it installed already. */
-  isInstalled?: boolean;
+  readonly urn?: string;
+  readonly planned?: ExtensionReport;
 }
 
 export async function liveObjects(
@@ -60,9 +54,10 @@ export async function liveObjects(
 
 /** Keeps the file that `PULUMI_OLM_REPORT` names up to date, as a failing preview may end the program at any moment. */
 export class PreviewReport {
+  /** Where the provider sends its findings. Unset in an update, whose failures may quote a secret of the cluster. */
+  relayTo?: string;
   private readonly extensions = new Map<pulumi.Resource, Entry>();
-  private readonly resources = new Map<string, ResourceReport>();
-  private readonly said = new Map<string, Finding[]>();
+  private readonly said: Said[] = [];
   private readonly removed = new Map<ExtensionRecord, [LiveObjects, Action[], string[]]>();
   private readonly operands = new Map<symbol, [PreviewedOperand, OperandReport[]]>();
   /** By cluster. */
@@ -77,6 +72,7 @@ export class PreviewReport {
     private readonly declaredExtensions: DeclaredExtensions,
   ) {
     this.write();
+    if (pulumi.runtime.isDryRun()) void receiveRelayed((said) => this.add(said)).then((url) => (this.relayTo = url));
   }
 
   expect(resource: pulumi.Resource, name: string): void {
@@ -86,26 +82,14 @@ export class PreviewReport {
   }
 
   async addExtension(resource: pulumi.Resource, outcome: Outcome): Promise<void> {
-    const { facts, plan, record } = outcome;
-    const entry = this.extensions.get(resource);
+    const { urn, facts, plan, record } = outcome;
+    const name = pulumi.resourceName(resource);
     const [live] = await Promise.all([
       liveObjects(facts, plan?.work ? record : undefined),
       facts && this.listOperands(facts.cluster, facts),
     ]);
-    if (entry) {
-      entry.planned = extensionReport(entry.name, outcome, live);
-      entry.isInstalled = record?.owner === this.stack && record.installed !== undefined;
-    }
+    this.extensions.set(resource, { name, urn, planned: extensionReport(name, outcome, live) });
     await this.readRemovals();
-  }
-
-  /** A Claim that Pulumi would create, for a package that the stack has, takes the place of another. */
-  async addClaim(resource: pulumi.Resource, claim: DynamicResource): Promise<void> {
-    const isNew = !(await partsOf(claim.id).isKnown.catch(() => true));
-    const entry = this.extensions.get(resource);
-    if (!isNew || !entry?.planned || entry.planned.blocked || !entry.isInstalled) return;
-    entry.planned = { ...entry.planned, takeover: { by: "rename", from: this.stack } };
-    this.write();
   }
 
   /** A cluster that the program can reach, and on which it may declare nothing. `facts` is unset if they can't be read. */
@@ -145,27 +129,22 @@ export class PreviewReport {
     return compared.catch(() => undefined);
   }
 
-  /** For any other resource. The findings must be free of secrets. */
+  /** For all but the findings of an extension's outcome. */
   async addFindings(
-    resource: pulumi.Resource,
+    resource: pulumi.Resource | undefined,
     findings: readonly Finding[],
     acknowledged: readonly string[],
   ): Promise<void> {
-    if (this.extensions.has(resource) || findings.length === 0) return;
-    const urn = await urnOf(resource);
-    const [, , type = "", ...name] = urn.split("::");
-    const all = [...(this.said.get(urn) ?? []), ...findings];
-    this.said.set(urn, all);
-    this.resources.set(urn, {
-      type: type.replace(/.*:/, ""),
-      name: name.join("::"),
-      ...messagesOf(all, acknowledged),
-    });
-    this.write();
+    if (findings.length > 0) this.add({ urn: resource && (await urnOf(resource)), findings, acknowledged });
   }
 
   fail(): void {
     this.failed = true;
+    this.write();
+  }
+
+  private add(said: Said): void {
+    this.said.push(said);
     this.write();
   }
 
@@ -201,9 +180,15 @@ export class PreviewReport {
 
   private current(): Report {
     const entries = [...this.extensions.values()];
-    const reports = entries.flatMap((entry) => entry.planned ?? []);
+    const said = Map.groupBy(this.said, ({ urn }) => urn);
+    const reports = entries.flatMap(({ planned, urn }) =>
+      planned ? withSaid(planned, said.get(urn), this.stack) : [],
+    );
     const unplanned = entries.filter((entry) => !entry.planned).map(({ name }) => name);
-    const resources = [...this.resources.values()].sort((a, b) => compareText(a.name, b.name));
+    const resources = [...said]
+      .filter(([urn]) => urn === undefined || !entries.some((entry) => entry.urn === urn))
+      .map(([, all]) => resourceReport(all, this.stack))
+      .sort((a, b) => compareText(a.name, b.name));
     // A program that crashed may not have come to all of its extensions and operands.
     const crashed = this.failed && [...reports, ...resources].every(({ blockers }) => blockers.length === 0);
     const removals = (crashed ? [] : this.declaredExtensions.removals()).flatMap(({ record, ofDependents, isLast }) => {
@@ -252,9 +237,6 @@ export function reportFor(stack: string, declaredExtensions: DeclaredExtensions)
   if (!path) return undefined;
   const report = new PreviewReport(resolve(path), stack, declaredExtensions);
   // An inline Automation API program shares its process with other work, so the exit status says nothing of it.
-  if (process.env.PULUMI_NODEJS_MONITOR)
-    process.once("exit", (code) => {
-      if (code !== 0 || process.exitCode) report.fail();
-    });
+  if (process.env.PULUMI_NODEJS_MONITOR) process.once("exit", (code) => (code || process.exitCode) && report.fail());
   return report;
 }

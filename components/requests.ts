@@ -1,12 +1,10 @@
-import { mirrorSetsOf } from "../provider/catalog/mirror-sets.js";
 import type { OpenedCatalog } from "../provider/catalog/source.js";
 import { OlmError } from "../provider/common/errors.js";
 import { isObject } from "../provider/common/json.js";
 import { hasUnknowns, UNKNOWN } from "../provider/common/unknown.js";
 import { dnsLabel } from "../provider/k8s/dns-names.js";
 import type { Secrets } from "../provider/k8s/secrets.js";
-import type { Cluster } from "../provider/kube/cluster.js";
-import type { RegistrySession } from "../provider/oci/session.js";
+import type { PullOptions } from "../provider/oci/session.js";
 import { fetchBundle } from "../provider/plan/bundles.js";
 import type { ExtensionOptions, Prerequisite } from "../provider/plan/options.js";
 import type { ExtensionRequest } from "../provider/plan/request.js";
@@ -58,8 +56,7 @@ export async function draftRequest(
   name: string,
   given: GivenOptions,
   secrets: Secrets,
-  onProgress: (line: string) => void,
-  { cluster, session }: { readonly cluster?: Cluster; readonly session?: RegistrySession } = {},
+  pull?: PullOptions,
 ): Promise<RequestDraft> {
   const { catalogs: listed = [], acknowledge: _acknowledge, policy: _policy, ...rest } = given;
   const isOpen = ([key, value]: [string, unknown]): boolean =>
@@ -83,14 +80,7 @@ export async function draftRequest(
   if (unknown.some((key) => rulesOf(key)?.decides === "bundle")) return { unknown };
 
   const options = { ...known, prerequisites, patches };
-  const request = {
-    package: options.package ?? name,
-    options,
-    catalogs: catalogs as OpenedCatalog[],
-    onProgress: (line: string) => onProgress(secrets.redact(line)),
-    session,
-    clusterMirrors: mirrorSetsOf(cluster),
-  };
+  const request = { ...pull, package: options.package ?? name, options, catalogs: catalogs as OpenedCatalog[] };
   if (options.package === undefined && options.bundle && !("manifests" in options.bundle))
     return { request: { ...request, package: (await fetchBundle(request, options.bundle)).bundle.package }, unknown };
   if (dnsLabel(request.package, "").length > 0)

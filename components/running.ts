@@ -3,10 +3,10 @@ import { warning } from "../provider/model/findings.js";
 import type { ExtensionRecord } from "../provider/model/record.js";
 import { newRecord } from "../provider/record/next.js";
 import { readRecord } from "../provider/record/store.js";
+import type { PlannedComponent } from "./choose.js";
 import type { DynamicResource } from "./dynamic.js";
 import { partsOf } from "./inputs.js";
 import type { Outcome } from "./outcome.js";
-import type { PlannedComponent } from "./planning.js";
 import { show } from "./program-run.js";
 
 export const extensionDone = Symbol.for("pulumi-olm.done");

@@ -6,6 +6,7 @@ import { checkout } from "./checkout.js";
 import { start } from "./processes.js";
 import { apiFieldsModule } from "./reference/api-fields.js";
 import { apiPage } from "./reference/api-page.js";
+import { optionNamesModule } from "./reference/option-names.js";
 import { commandsPage, findingsPage } from "./reference/pages.js";
 import { runTask } from "./task.js";
 
@@ -32,18 +33,8 @@ function textOf(path: string): string | undefined {
   return existsSync(path) ? readFileSync(path, "utf8").replaceAll("\r\n", "\n") : undefined;
 }
 
-runTask(async (args) => {
-  const checkOnly = args.includes("--check");
-  if (args.some((arg) => arg !== "--check")) throw new OlmError("Usage: npm run api, or npm run api:check");
-  rmSync(scratch, { recursive: true, force: true });
-  await rollUpDeclarations();
-  const stale = [
-    ...Object.entries(GENERATED).map(([path, fresh]) => ({ path, text: readFileSync(join(scratch, fresh), "utf8") })),
-    { path: "cli/api-fields.ts", text: apiFieldsModule() },
-    { path: "docs/api.md", text: apiPage(readFileSync(join(scratch, "index.d.ts"), "utf8")) },
-    { path: "docs/cli.md", text: commandsPage() },
-    { path: "docs/findings.md", text: findingsPage() },
-  ].filter(({ path, text }) => textOf(join(checkout, path)) !== text);
+function regenerate(files: readonly { path: string; text: string }[], checkOnly: boolean): void {
+  const stale = files.filter(({ path, text }) => textOf(join(checkout, path)) !== text);
   if (checkOnly && stale.length > 0) {
     const paths = stale.map(({ path }) => path).join(", ");
     throw new OlmError(`Out of date: ${paths}. Run \`npm run api\`, and review the change.`);
@@ -52,5 +43,22 @@ runTask(async (args) => {
     writeFileSync(join(checkout, path), text);
     console.log(`Wrote ${path}`);
   }
+}
+
+runTask(async (args) => {
+  const checkOnly = args.includes("--check");
+  if (args.some((arg) => arg !== "--check")) throw new OlmError("Usage: npm run api, or npm run api:check");
+  // First, as the declarations include it.
+  regenerate([{ path: "components/option-names.ts", text: optionNamesModule() }], checkOnly);
+  rmSync(scratch, { recursive: true, force: true });
+  await rollUpDeclarations();
+  const files = [
+    ...Object.entries(GENERATED).map(([path, fresh]) => ({ path, text: readFileSync(join(scratch, fresh), "utf8") })),
+    { path: "cli/api-fields.ts", text: apiFieldsModule() },
+    { path: "docs/api.md", text: apiPage(readFileSync(join(scratch, "index.d.ts"), "utf8")) },
+    { path: "docs/cli.md", text: commandsPage() },
+    { path: "docs/findings.md", text: findingsPage() },
+  ];
+  regenerate(files, checkOnly);
   return 0;
 });

@@ -52,6 +52,10 @@ export function distinctFindings(findings: readonly Finding[]): Finding[] {
   return [...new Map(findings.map((finding) => [finding.message, finding])).values()];
 }
 
+export function withoutSecrets(findings: readonly Finding[], secrets: { redact(text: string): string }): Finding[] {
+  return findings.map((finding) => ({ ...finding, message: secrets.redact(finding.message) }));
+}
+
 export function errorsOf(findings: readonly Finding[]): Finding[] {
   return findings.filter(({ severity }) => severity === "error");
 }

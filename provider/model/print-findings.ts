@@ -16,21 +16,28 @@ function textOf({ code, message }: Finding, { secrets }: Audience): string {
   return printable(secrets?.redact(message) ?? message).replace(/$/m, ` [${code}]`);
 }
 
-/** The errors among some findings as one text, for a failure's message. */
-export function errorText(findings: readonly Finding[], audience: Audience = {}): string {
-  return new OlmError(errorsOf(findings).map((error) => textOf(error, audience))).message;
+/** One as it is, and several as a list. */
+function listOf(findings: readonly Finding[], audience: Audience): string {
+  return new OlmError(findings.map((finding) => textOf(finding, audience))).message;
 }
 
-/** How the program, the provider and the command line print findings. The errors come last, as one message. */
+/** The errors among some findings as one text, for a failure's message. */
+export function errorText(findings: readonly Finding[], audience: Audience = {}): string {
+  return listOf(errorsOf(findings), audience);
+}
+
+/**
+ * How the program, the provider and the command line print findings. The warnings of one code are one message, and so
+ * are the errors, which come last.
+ */
 export function printFindings<Written>(
   findings: readonly Finding[],
   write: (severity: Finding["severity"], text: string) => Written,
   audience: Audience = {},
 ): Written[] {
   const others = findings.filter((each) => each.severity !== "error" && !isAcknowledged(each, audience.acknowledged));
-  const errors = errorText(findings, audience);
-  return [
-    ...others.map((finding) => write(finding.severity, textOf(finding, audience))),
-    ...(errors ? [write("error", errors)] : []),
-  ];
+  const groups = Map.groupBy(others, (each) => (each.severity === "warning" ? each.code : each)).values();
+  return [...groups, errorsOf(findings)].flatMap((same) =>
+    same[0] ? [write(same[0].severity, listOf(same, audience))] : [],
+  );
 }

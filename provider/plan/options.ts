@@ -216,8 +216,6 @@ export function shapesOf<Option extends string>(table: Readonly<Record<Option, O
   return Object.fromEntries(rows.map(([option, { shape }]) => [option, shape])) as Record<Option, Shape>;
 }
 
-export const extensionShapes = shapesOf(EXTENSION_OPTIONS);
-
 export function optionsWhere(test: (rules: OptionRules) => unknown): (keyof ExtensionOptions)[] {
   return (Object.keys(EXTENSION_OPTIONS) as (keyof ExtensionOptions)[]).filter((key) => test(EXTENSION_OPTIONS[key]));
 }

@@ -15,6 +15,12 @@ import { reviewedFields } from "./reviewed-fields.js";
 const SMALL_OBJECT = 2000;
 const SHORT_ANNOTATION = 200;
 
+/** Pulumi must be told the names of a resource's inputs before there is a plan. */
+export const VIEW_KEYS = [
+  ...["version", "upgrade", "downgrade", "channel", "catalog", "bundle", "chart", "manifests", "namespace", "watches"],
+  ...["images", "permissions", "crds", "workloads", "prerequisites", "objects", "settings"],
+];
+
 type Unversioned = (text: string) => string;
 
 /** What `pulumi preview --diff` shows of an extension, and all that its state holds of the plan. */
@@ -136,7 +142,7 @@ export function viewOf(
       fromVersion === undefined || change.from === release.digest ? undefined : [fromVersion, ...versions].join(" -> "),
     channel: release.channel,
     catalog: release.catalog,
-    bundle:
+    [["chart", "manifests"].find((format) => format in release.source) ?? "bundle"]:
       "image" in release.source ? release.source.image : `${release.name}, content ${release.digest.slice(7, 19)}`,
     namespace: hop.namespace,
     // Only an OLM bundle says what its operator watches.

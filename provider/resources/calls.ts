@@ -1,11 +1,13 @@
+import type { dynamic } from "@pulumi/pulumi";
 import { messageOf, OlmError } from "../common/errors.js";
 import { isObject, parseJson } from "../common/json.js";
 import { plain } from "../common/plain.js";
 import { UNKNOWN } from "../common/unknown.js";
 import { Secrets } from "../k8s/secrets.js";
-import { blocker, blockersFrom, type Finding } from "../model/findings.js";
+import { blocker, blockersFrom, withoutSecrets, type Finding } from "../model/findings.js";
 import type { FindingCode } from "../model/findings-table.js";
 import { errorText } from "../model/print-findings.js";
+import { relay } from "../review/relay.js";
 import { EngineReporter } from "./engine.js";
 import type { Handoff } from "./protocol.js";
 import type { Session } from "./session.js";
@@ -30,6 +32,18 @@ function printableError(message: string): Error {
   return Object.assign(new Error(message), { stack: "see the error", toString: () => "pulumi-olm" });
 }
 
+type Source = Pick<Handoff, "urn" | "secrets" | "acknowledged" | "relayTo">;
+
+async function tellReport(
+  { urn, acknowledged, relayTo }: Source,
+  all: readonly Finding[],
+  secrets: Secrets,
+): Promise<void> {
+  // The report has the errors that block a resource from the program itself.
+  const findings = withoutSecrets(all, secrets).filter(({ code }) => code !== "resource-blocked");
+  if (relayTo && findings.length > 0) await relay(relayTo, { urn, findings, acknowledged });
+}
+
 function forEngine(error: unknown, reporter: EngineReporter, stub: unknown): Error {
   const errors = blockersFrom(error, "operation-failed");
   let message = errorText(errors, reporter);
@@ -48,7 +62,7 @@ function forEngine(error: unknown, reporter: EngineReporter, stub: unknown): Err
 /** Runs one provider call, with its messages shown and its errors made fit to print. */
 export async function reporting<T>(
   { host }: Session,
-  source: Pick<Handoff, "urn" | "secrets" | "acknowledged">,
+  source: Source,
   stub: unknown,
   call: (reporter: EngineReporter) => Promise<T>,
 ): Promise<T> {
@@ -56,9 +70,10 @@ export async function reporting<T>(
   try {
     return plain(await call(reporter));
   } catch (error) {
+    reporter.findings.push(...blockersFrom(error, "operation-failed"));
     throw forEngine(error, reporter, stub);
   } finally {
-    await reporter.flush();
+    await Promise.all([reporter.flush(), tellReport(source, reporter.findings, reporter.secrets)]);
   }
 }
 
@@ -82,11 +97,14 @@ export function splitHandoff<T extends Handoff>({ handoff, ...inputs }: Inputs):
 }
 
 /** What `check` answers to refuse a resource. */
-export function failure(
+export async function refusal(
+  inputs: Inputs,
   errors: readonly Finding[],
   handoff: Handoff,
-): { failures: { property: string; reason: string }[] } {
-  return { failures: [{ property: "", reason: errorText(errors, { secrets: new Secrets(handoff.secrets) }) }] };
+): Promise<dynamic.CheckResult<Inputs>> {
+  const secrets = new Secrets(handoff.secrets);
+  await tellReport(handoff, errors, secrets);
+  return { inputs, failures: [{ property: "", reason: errorText(errors, { secrets }) }] };
 }
 
 /** A failure outside any call that `reporting` runs. */

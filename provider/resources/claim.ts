@@ -5,7 +5,7 @@ import { UNKNOWN } from "../common/unknown.js";
 import { claimRefusal } from "../decide/stacks.js";
 import { blocker, note, Refusal } from "../model/findings.js";
 import { claim } from "../transaction/claim.js";
-import { failure, reporting, splitHandoff, stateFor } from "./calls.js";
+import { refusal, reporting, splitHandoff, stateFor } from "./calls.js";
 import { hasMovedCluster, plannedCluster, refresh } from "./connection.js";
 import type { ClaimHandoff, Handoff } from "./protocol.js";
 import { deleteExtension } from "./removal.js";
@@ -37,7 +37,7 @@ export function claimProvider(session: Session): dynamic.ResourceProvider<Inputs
       // Only `diff` sees the token with which an existing Claim may prove ownership.
       const reason = handoff.blocked ?? (olds.package === inputs.package ? undefined : claimRefusal(record, request));
       const code = handoff.blocked ? "resource-blocked" : "package-of-other-stack";
-      if (reason) return Promise.resolve({ inputs, ...failure([blocker(code, reason)], handoff) });
+      if (reason) return refusal(inputs, [blocker(code, reason)], handoff);
       session.claims.keep(inputs, { handoff, connection: inputs.connection });
       return reporting(session, handoff, undefined, (reporter) => {
         if (olds.package === undefined && record?.owner === request.owner)

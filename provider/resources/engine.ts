@@ -37,6 +37,8 @@ export function engineLog(address: string): EngineLog {
 
 /** Shows a resource's progress and warnings in Pulumi's display, without its secrets. */
 export class EngineReporter implements Reporter {
+  /** Those of this call, for the report. */
+  readonly findings: Finding[] = [];
   private readonly shown = new Map<string, number>();
   private sent: Promise<unknown> = Promise.resolve();
 
@@ -54,6 +56,7 @@ export class EngineReporter implements Reporter {
   }
 
   show(...findings: Finding[]): void {
+    this.findings.push(...findings);
     printFindings(findings, (severity, text) => this.log(severity, text), this);
   }
 

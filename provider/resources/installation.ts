@@ -9,7 +9,7 @@ import { objectStatusesOf, type ExtensionRecord } from "../model/record.js";
 import { driftLines, driftOf, editsIn } from "../observe/drift.js";
 import { readRecord } from "../record/store.js";
 import { claimToInstall } from "../transaction/claim.js";
-import { failure, PartialFailure, reporting, splitHandoff, stateFor } from "./calls.js";
+import { PartialFailure, refusal, reporting, splitHandoff, stateFor } from "./calls.js";
 import { replacement } from "./claim.js";
 import { plannedCluster, refresh } from "./connection.js";
 import { refuseJump, survivorsOf } from "./lost-record.js";
@@ -87,8 +87,7 @@ export function installationProvider(session: Session): dynamic.ResourceProvider
   return {
     async check(olds, news) {
       const { inputs: given, handoff } = splitHandoff<InstallationHandoff>(news);
-      if (handoff.blocked)
-        return { inputs: given, ...failure([blocker("resource-blocked", handoff.blocked)], handoff) };
+      if (handoff.blocked) return refusal(given, [blocker("resource-blocked", handoff.blocked)], handoff);
       const isSettled = handoff.cluster !== undefined && handoff.work === undefined;
       const inputs = await checkedInputs(olds, isSettled ? inStoredLayout(olds, given) : given, handoff);
       // A rollback brings the last update's secrets back, and its pods may print them.

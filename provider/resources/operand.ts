@@ -14,7 +14,7 @@ import { checkOperand, isAnotherObject, needsMarks, referencesChanged } from "..
 import { declarationOf, type OperandDefaults } from "../operand/plan.js";
 import { concealedIn } from "../operand/stored.js";
 import { refreshOperand, updateOperand } from "../operand/update.js";
-import { failure, PartialFailure, reporting, splitHandoff, stateFor } from "./calls.js";
+import { PartialFailure, refusal, reporting, splitHandoff, stateFor } from "./calls.js";
 import { hasMovedCluster, plannedCluster, refresh } from "./connection.js";
 import type { OperandHandoff } from "./protocol.js";
 import { removeOperand } from "./removal.js";
@@ -75,10 +75,7 @@ export function operandProvider(session: Session): dynamic.ResourceProvider<Inpu
         try {
           return Promise.resolve({ inputs: check(session, olds, inputs, handoff, reporter) });
         } catch (error) {
-          return Promise.resolve({
-            inputs,
-            ...failure(blockersFrom(error, "operand-invalid"), handoff),
-          });
+          return refusal(inputs, blockersFrom(error, "operand-invalid"), handoff);
         }
       });
     },

@@ -36,6 +36,8 @@ export interface Handoff {
   readonly secrets: readonly SecretValue[];
   /** The codes of the warnings to leave out. */
   readonly acknowledged?: readonly string[];
+  /** In a preview with a report: the URL at which the program takes the provider's findings. */
+  readonly relayTo?: string;
   /** Set where the program has found errors. */
   readonly blocked?: string;
   /** Unset where the cluster is unknown. */

@@ -7,17 +7,18 @@ import type { Binding, Role } from "../k8s/types.js";
 import { isAcknowledged } from "../model/acknowledge.js";
 import { findingsOf, type Action } from "../model/action.js";
 import { adoptedFrom, type Hop } from "../model/change.js";
-import { blocker, blockersOf, type Finding } from "../model/findings.js";
+import { blocker, blockersOf, distinctFindings, hasErrors, type Finding } from "../model/findings.js";
 import { withoutVersions } from "../model/lineage.js";
 import { entryFor, type ExtensionRecord } from "../model/record.js";
 import { compareVersions, versionText } from "../model/versions.js";
 import { accountsOf, grantsOf } from "../plan/permissions.js";
 import type { Plan } from "../plan/plan.js";
-import type { CrdChange, ExtensionReport, Messages, PermissionRow, ReportedAction } from "./model.js";
+import type { CrdChange, ExtensionReport, Messages, PermissionRow, ReportedAction, ResourceReport } from "./model.js";
 import { objectChanges } from "./objects.js";
 import { permissionChanges } from "./permissions.js";
 import { historiesOf, privilegeChanges, withPredecessors } from "./privileges.js";
 import { redacted } from "./redact.js";
+import type { Said } from "./relay.js";
 import { workloadChanges } from "./workloads.js";
 
 /** What a preview has worked out about one extension. */
@@ -258,6 +259,34 @@ export function extensionReport(name: string, previewed: Previewed, live: LiveOb
     ],
   };
   return redacted(report, secrets);
+}
+
+function findingsIn(said: readonly Said[]): [Finding[], string[]] {
+  const findings = distinctFindings(said.flatMap((each) => each.findings));
+  return [redacted(findings, new Secrets()), said.flatMap(({ acknowledged = [] }) => acknowledged)];
+}
+
+/** An extension's report, with the findings that came after its plan. Some tell of what only Pulumi's state shows. */
+export function withSaid(report: ExtensionReport, said: readonly Said[] | undefined, stack: string): ExtensionReport {
+  if (!said) return report;
+  const [late, acknowledged] = findingsIn(said);
+  const has = (code: Finding["code"]): boolean => late.some((finding) => finding.code === code);
+  const isRenamed = has("taken-over-in-place") && report.action !== "install";
+  const codes = [...acknowledged, ...report.acknowledged.map(({ code }) => code)];
+  return {
+    ...report,
+    ...messagesOf([...(report.findings as readonly Finding[]), ...late], codes),
+    action: report.action === "none" && has("repair-planned") ? "update" : report.action,
+    blocked: report.blocked || hasErrors(late),
+    takeover: isRenamed ? { by: "rename", from: stack } : report.takeover,
+    notes: [...report.notes, ...late.filter(({ severity }) => severity === "info").map(({ message }) => message)],
+  };
+}
+
+/** `said` is all of one catalog, set or operand, or of the stack. */
+export function resourceReport(said: readonly Said[], stack: string): ResourceReport {
+  const [, , type = "Stack", ...name] = said[0]?.urn?.split("::") ?? [];
+  return { type: type.replace(/.*:/, ""), name: name.join("::") || stack, ...messagesOf(...findingsIn(said)) };
 }
 
 export function removalReport(

@@ -237,11 +237,11 @@ function* partsOf(report: Report, limit: number): Generator<string> {
   const rank = ({ blocked, action }: ExtensionReport): number => (blocked ? -1 : Object.keys(VERBS).indexOf(action));
   const extensions = report.extensions.toSorted((a, b) => rank(a) - rank(b));
   const saidAbove = report.resources.flatMap(({ blockers }) => blockers);
-  const unchanged = extensions
-    .filter(isQuiet)
-    .map(
-      (each) => `  ${each.package} ${each.versions.join()}${each.available ? ` (${each.available} is available)` : ""}`,
-    );
+  const quiet = extensions.filter(isQuiet);
+  const unchanged = quiet.flatMap((each) => [
+    `  ${each.package} ${each.versions.join()}${each.available ? ` (${each.available} is available)` : ""}`,
+    ...withCodes(each.notes, each).map((note) => `    ${note}`),
+  ]);
   yield `## Operators in ${code(report.stack)}`;
   yield countsOf(report);
   yield summaryLines(report).join("\n");
@@ -249,7 +249,7 @@ function* partsOf(report: Report, limit: number): Generator<string> {
   for (const resource of report.resources) yield resourceText(resource, limit);
   yield operandsText(report.operands, limit);
   for (const extension of extensions) if (!isQuiet(extension)) yield extensionText(extension, saidAbove, limit);
-  yield folded(`Unchanged: ${unchanged.length}`, unchanged, limit).join("\n\n");
+  yield folded(`Unchanged: ${quiet.length}`, unchanged, limit).join("\n\n");
   yield scopeText(report, limit);
 }
 

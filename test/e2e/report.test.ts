@@ -199,6 +199,7 @@ test("the report", async (t) => {
     assert.match(text, /### `leaving`: remove blocked[^#]*while needy/);
     assert.match(text, /### `helper`: remove\n/);
     assert.match(text, /moves from the namespace widgets to elsewhere/);
+    assert.match(text, /Takes over\*\* `widgets` in place, as a renamed[^]*\[taken-over-in-place\] This stack already/);
   });
 
   await t.test("replaces an earlier one, and takes a crash for no removal", async () => {
@@ -380,6 +381,12 @@ test("a report to approve from", async (t) => {
     const { json } = await preview(guest, "report.json", "--target", "**");
     assert.deepEqual(fatesIn(json), ["delete ConfigMap agent/tuning", "delete Sensor agent/gpu"]);
     assert.deepEqual(json.extensions[0].takeover, { by: "takeOverFrom", from: `organization/${stack.project}/test` });
+
+    // Only the provider can tell that this is no renamed stack.
+    await guest.write(programOf(`${reference} new olm.Extension("backup", { catalogs });`));
+    await guest.fails.preview();
+    const [refused] = JSON.parse(readFileSync(join(guest.folder, guest.env.PULUMI_OLM_REPORT!), "utf8")).extensions;
+    assert.deepEqual([refused.blocked, refused.findings.at(-1).code], [true, "package-of-other-stack"]);
   });
 
   await t.test("up --target changes the extension that it names, and nothing else", async () => {

@@ -73,7 +73,7 @@ test("a set and its neighbours", async (t) => {
   await t.test("the preview says why each dependency is there, and what it watches", async () => {
     const output = await stack.ok.preview();
     assert.match(output, /db 1\.0\.0 is a dependency: app 1\.0\.0 needs db >=1\.0\.0/);
-    assert.match(output, /is given watchNamespace: "default"/);
+    assert.match(output, /gives it watchNamespace: "default"/);
     assert.match(output, /queue *: "1\.0\.0"/);
     assert.doesNotMatch(output, /is not installed/);
   });

@@ -44,7 +44,10 @@ test("skipUpdateUnreachable leaves a silent cluster's resources as they are, unt
   proxy.intercept = () => Promise.resolve("drop");
   await stack.write(programAt("1.1.0"));
   await stack.setConfig("kubernetes:skipUpdateUnreachable", "true");
-  assert.match(await stack.ok.preview("--expect-no-changes"), /left as it is.*skipUpdateUnreachable.*can't be reached/);
+  assert.match(
+    await stack.ok.preview("--expect-no-changes"),
+    /leaves the extension as it is.*skipUpdateUnreachable.*can't be reached/,
+  );
   await stack.ok.up("--expect-no-changes");
   assert.deepEqual(await stored(), before);
   assert.deepEqual((await stack.outputsWithSecrets()).keys, { user: "me" });

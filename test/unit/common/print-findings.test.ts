@@ -23,6 +23,14 @@ test("every finding prints its code on its first line, and the errors come last 
   );
 });
 
+test("the warnings of one code are one message, and notes stay apart", () => {
+  const findings = ["A.", "B."].flatMap((text) => [warning("deprecated", text), note("upgrade-path", text)]);
+  assert.deepEqual(
+    printFindings(findings, (severity, text) => `${severity}: ${text}`),
+    ["warning: - A. [deprecated]\n- B. [deprecated]", "info: A. [upgrade-path]", "info: B. [upgrade-path]"],
+  );
+});
+
 test("the code doesn't split a secret of several lines", () => {
   const secrets = new Secrets(["first line\nsecond line"]);
   const text = errorText([blocker("patch-invalid", "Not first line\nsecond line.")], { secrets });

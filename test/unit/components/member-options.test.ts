@@ -7,7 +7,7 @@ import {
   withDefaults,
 } from "../../../components/member-options.js";
 import { UNKNOWN } from "../../../provider/common/unknown.js";
-import { extensionShapes, waivedFor } from "../../../provider/plan/options.js";
+import { EXTENSION_OPTIONS, shapesOf, waivedFor } from "../../../provider/plan/options.js";
 import { bundleSigners } from "../../../provider/plan/signers.js";
 
 const claim = (name, size = "1Gi") => ({
@@ -95,8 +95,11 @@ test("null may remove a default, but not a demand", () => {
 
 test("no option in seconds takes Infinity, which would reach the provider as 0", () => {
   for (const option of ["timeoutSeconds", "graceSeconds", "stableSeconds"])
-    assert.match(extensionShapes[option](Infinity, option).join(), /must be a finite number/);
-  assert.match(extensionShapes.upgradeReadiness({ timeoutSeconds: Infinity }, "").join(), /must be a finite number/);
+    assert.match(shapesOf(EXTENSION_OPTIONS)[option](Infinity, option).join(), /must be a finite number/);
+  assert.match(
+    shapesOf(EXTENSION_OPTIONS).upgradeReadiness({ timeoutSeconds: Infinity }, "").join(),
+    /must be a finite number/,
+  );
 });
 
 test("a resource option or a member that doesn't exist is named", () => {

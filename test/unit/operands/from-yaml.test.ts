@@ -130,11 +130,11 @@ test("options for what the files don't declare are errors", () => {
 
 test("arguments that can't be used are errors", () => {
   const attempt = (args) => () => fromYaml("faulty", args);
-  assert.throws(attempt(undefined), /exactly one of `files` and `yaml`/);
-  assert.throws(attempt({ yaml: "", defaults: pulumi.output({}) }), /plain objects/);
+  assert.throws(attempt(undefined), /exactly one of files, yaml/);
+  assert.throws(attempt({ yaml: "", defaults: pulumi.output({}) }), /defaults must be a plain object/);
   for (const faulty of [null, catalogs[0], Promise.resolve(catalogs), pulumi.output(catalogs)])
     assert.throws(attempt({ yaml: "", catalogs: faulty }), /must be a list of Catalogs/);
-  assert.throws(attempt({ yaml: "", kustomize: "yes", otherObjects: true }), /`kustomize` must[^]*`otherObjects` must/);
+  assert.throws(attempt({ yaml: "", kustomize: "yes", otherObjects: true }), /kustomize must[^]*otherObjects must/);
   const yaml = `${subscription("widgets")}---\napiVersion: v1\nkind: Secret\nmetadata: { name: a }\n`;
   assert.throws(attempt({ yaml, catalogs, otherObjects: () => "operand" }), /otherObjects\(Secret a\) must be/);
   assert.throws(attempt({ files: join(folder, "*.yaml") }), /not patterns/);

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Secrets } from "../../../provider/k8s/secrets.js";
 import { expectationShape, unmet } from "../../../provider/model/expectation.js";
-import { extensionShapes } from "../../../provider/plan/options.js";
+import { EXTENSION_OPTIONS, shapesOf } from "../../../provider/plan/options.js";
 import { referencesShape, withReferencesRead } from "../../../provider/references/value-from.js";
 
 const widget = (body: object) => ({ apiVersion: "example.com/v1", kind: "Widget", metadata: { name: "a" }, ...body });
@@ -136,7 +136,7 @@ test("a malformed reference is an error with its path, in a prerequisite too", (
   assert.match(problems({ ...from("key"), required: true }), /Unknown option "object\.list\[0\]\.required"/);
   assert.match(problems(from("key", { configMapKeyRef: { name: "a", key: "b" } })), /exactly one/);
   const list = [{ object: widget({ spec: from("") }) }];
-  assert.match(extensionShapes.prerequisites(list, "prerequisites").join(), /secretKeyRef\.key must be/);
+  assert.match(shapesOf(EXTENSION_OPTIONS).prerequisites(list, "prerequisites").join(), /secretKeyRef\.key must be/);
 });
 
 test("waitFor reads kubectl's JSONPath", async () => {

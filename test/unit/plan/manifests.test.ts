@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { lockOf, lockText } from "../../../provider/plan/lock.js";
-import { extensionShapes, type ExtensionOptions } from "../../../provider/plan/options.js";
+import { EXTENSION_OPTIONS, shapesOf, type ExtensionOptions } from "../../../provider/plan/options.js";
 import { renderAlone, selectAlone } from "../../../provider/plan/standalone.js";
 import { crd, writePackages } from "../../support/bundles.js";
 import { useScratch } from "../../support/catalog-servers-suite.js";
@@ -64,9 +64,9 @@ test("bad input gets one clear error", async () => {
     ["ftp://127.0.0.1/install.yaml", {}, /Give a valid https/],
   ];
   for (const [manifests, options, message] of cases) await assert.rejects(rendered(manifests, options), message);
-  assert.deepEqual(extensionShapes.bundle({ manifests: ["a"] }, "bundle"), ["bundle.version is required."]);
+  assert.deepEqual(shapesOf(EXTENSION_OPTIONS).bundle({ manifests: ["a"] }, "bundle"), ["bundle.version is required."]);
   assert.match(
-    extensionShapes.bundle({ chart: "a", version: "1" }, "bundle").join(),
+    shapesOf(EXTENSION_OPTIONS).bundle({ chart: "a", version: "1" }, "bundle").join(),
     /Unknown option "bundle.version"/,
   );
 });
