@@ -1,5 +1,5 @@
 import { createPrivateKey, KeyObject, randomBytes, webcrypto, X509Certificate } from "node:crypto";
-import type { ServingCertificate } from "../model/certificates.js";
+import { certificatesIn, type ServingCertificate } from "../model/certificates.js";
 
 const HOUR = 3_600_000;
 const DAY = 24 * HOUR;
@@ -12,16 +12,6 @@ const BACKDATE = HOUR;
 const MOST_AUTHORITIES = 4;
 
 const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
-
-function certificatesIn(pem: string): X509Certificate[] {
-  return (pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? []).flatMap((block) => {
-    try {
-      return [new X509Certificate(block)];
-    } catch {
-      return [];
-    }
-  });
-}
 
 function endOf(certificate: X509Certificate): number {
   return Date.parse(certificate.validTo);

@@ -9,7 +9,6 @@ import type { PullOptions } from "../oci/session.js";
 import {
   ANNOTATION_PREFIX,
   checkSize,
-  digestOf,
   isBundleFile,
   parseContent,
   skimFile,
@@ -18,8 +17,6 @@ import {
 } from "./content.js";
 import type { Bundle, LoadedBundle } from "./model.js";
 import { toBundle, toSummary, type BundleSummary } from "./read.js";
-
-export type { BundleSummary };
 
 const DIGEST = /^sha256:[0-9a-f]{64}$/;
 
@@ -70,7 +67,7 @@ async function throughCache(
   const known = await cachedBundle(header.split(" ")[0] ?? "", header);
   if (known) return known;
   const content = await read();
-  const bundle = toBundle(content, digestOf(content));
+  const bundle = toBundle(content);
   const json = JSON.stringify(content);
   const written = headerOf(bundle.digest, json);
   await writeAtomically(entryPath("content", bundle.digest), `${written}\n${json}`);

@@ -8,7 +8,6 @@ export type InstallMode = "AllNamespaces" | "OwnNamespace" | "SingleNamespace" |
 
 /** One version of an operator, read and parsed. Plain JSON, so that it can be cached. */
 export interface Bundle {
-  readonly format: string;
   /** The digest of the parsed content. It is the same for an image and a folder, and whatever the line endings. */
   readonly digest: string;
   readonly package: string;

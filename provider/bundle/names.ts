@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { unicodeEscape } from "../common/printable.js";
 import { DNS_LABEL } from "../k8s/dns-names.js";
 
 export function toDnsLabel(name: string): string {
@@ -25,7 +26,6 @@ export function suffixed(base: string, suffix: string): string {
 
 /** OLM v1's hash: SHA-224 in base 36, over the value as Go's JSON encoder writes it. */
 export function goHash(value: unknown): string {
-  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  const json = JSON.stringify(value).replace(/[<>&\u2028\u2029]/g, escape);
+  const json = JSON.stringify(value).replace(/[<>&\u2028\u2029]/g, unicodeEscape);
   return BigInt(`0x${createHash("sha224").update(`${json}\n`).digest("hex")}`).toString(36);
 }

@@ -2,7 +2,7 @@ import { OlmError } from "../common/errors.js";
 import { dig, isObject, objectsAt, textAt, textsAt, type JsonObject } from "../common/json.js";
 import { SHIPPED_KINDS } from "../k8s/kinds.js";
 import { CSV_KIND, type KubeObject } from "../k8s/objects.js";
-import { ANNOTATION_PREFIX, digestOf, parseContent, type BundleContent, type BundleFiles } from "./content.js";
+import { ANNOTATION_PREFIX, digestOf, type BundleContent } from "./content.js";
 import { annotationOf, jsonAnnotation, namespaceTemplate, scalarAt } from "./csv.js";
 import type { Bundle, InstallMode } from "./model.js";
 import { deriveProperties, gvkAt } from "./properties.js";
@@ -70,15 +70,13 @@ function toUndigested(content: BundleContent): Omit<Bundle, "digest"> {
   const objects = content.manifests.filter(({ kind }) => kind !== CSV_KIND).map(withApiVersion);
   const modes = objectsAt(csv, "spec", "installModes").filter(({ supported }) => supported === true);
   return {
-    format,
     package: packageName,
     name: csv.metadata.name,
     version,
     channels: [
       ...new Set(
         annotation("channels")
-          .split(",")
-          .map((channel) => channel.trim())
+          .split(/\s*,\s*/)
           .filter(Boolean),
       ),
     ],
@@ -100,7 +98,7 @@ function toUndigested(content: BundleContent): Omit<Bundle, "digest"> {
   };
 }
 
-export function toBundle(content: BundleContent, digest: string = digestOf(content)): Bundle {
+export function toBundle(content: BundleContent, digest = digestOf(content)): Bundle {
   return { ...toUndigested(content), digest };
 }
 
@@ -115,9 +113,4 @@ export function toSummary(content: BundleContent): BundleSummary {
       skipRange: annotationOf(csv, "olm.skipRange"),
     }),
   };
-}
-
-/** Parses a bundle's files, keyed by their path inside it. */
-export function readBundle(files: BundleFiles): Bundle {
-  return toBundle(parseContent(files));
 }

@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join, sep } from "node:path";
-import { readBundleSummary, type BundleSummary } from "../bundle/load.js";
+import { readBundleSummary } from "../bundle/load.js";
+import type { BundleSummary } from "../bundle/read.js";
 import { OlmError, problemsOf } from "../common/errors.js";
 import { dig, type JsonObject } from "../common/json.js";
 import { decodeText } from "../common/text.js";

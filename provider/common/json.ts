@@ -111,6 +111,11 @@ export function sha256(content: string | Uint8Array): string {
   return `sha256:${createHash("sha256").update(content).digest("hex")}`;
 }
 
+/** Every value, at any depth, that holds no others. */
+export function leavesOf(value: unknown): unknown[] {
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(leavesOf) : [value];
+}
+
 /** A copy with each value that is neither a list nor a mapping replaced. */
 export function mapLeaves<T>(value: T, change: (leaf: unknown) => unknown): T {
   if (Array.isArray(value)) return value.map((item: unknown) => mapLeaves(item, change)) as T;

@@ -22,7 +22,7 @@ export interface Decoded {
 const RESOURCE_FIELDS = ["apiVersion", "kind", "metadata"];
 
 /** A copy of an object as the API server has it before validation: pruned, without stray nulls, and with defaults. */
-export function decode(version: CrdVersion, object: object, options: ValidationOptions): Decoded {
+export function decode(version: CrdVersion, object: object, options: ValidationOptions = {}): Decoded {
   const dropped: SchemaProblem[] = [];
   const atDefault = new Set<string>();
 

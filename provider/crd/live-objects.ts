@@ -1,23 +1,19 @@
-import { someOf } from "../common/plural.js";
 import { hasConversionWebhook } from "../k8s/apply-quirks.js";
 import { describe, type KubeObject } from "../k8s/objects.js";
 import { kindDefinedBy } from "../k8s/types.js";
 import { blocker, warning, type Finding } from "../model/findings.js";
 import { storageVersion, versionNamed, versionsOf, type CrdVersion } from "./crd.js";
 import { decode } from "./decode.js";
+import { editCommand, harmlessWarning, isHarmlessLoss, listed, someObjectsOf, type Harm } from "./harm.js";
 import { migrationsAlong } from "./migration.js";
 import type { SchemaProblem } from "./model.js";
 import { storedObjectProblems } from "./validate.js";
 
-interface Case {
-  readonly object: KubeObject;
-  readonly problem: SchemaProblem;
-}
+type Case = SchemaProblem & Harm;
 
-const MOST_LINES = 10;
-
-function asVersion(object: KubeObject, crd: KubeObject, version: CrdVersion): KubeObject {
-  return { ...object, apiVersion: `${kindDefinedBy(crd).group}/${version.name}` };
+/** A suggestion or a limit in the message may change while the fault stays the same. */
+function identityOf({ kind, path, rule = "" }: SchemaProblem): string {
+  return `${kind} ${path} ${rule}`;
 }
 
 /** The problems that objects have as `next` and didn't have as any of `baselines`. */
@@ -27,76 +23,40 @@ function newProblems(
   next: CrdVersion,
   baselines: readonly CrdVersion[],
 ): Case[] {
-  // A suggestion or a limit in the message may change while the fault stays the same.
-  const identity = ({ kind, path, rule = "" }: SchemaProblem): string => `${kind} ${path} ${rule}`;
   return objects.flatMap((object) => {
-    const problems = storedObjectProblems(next, asVersion(object, live, next));
+    const problemsAs = (version: CrdVersion): SchemaProblem[] =>
+      storedObjectProblems(version, { ...object, apiVersion: `${kindDefinedBy(live).group}/${version.name}` });
+    const problems = problemsAs(next);
     if (problems.length === 0) return [];
-    const known = new Set(
-      baselines.flatMap((version) => storedObjectProblems(version, asVersion(object, live, version))).map(identity),
-    );
-    return problems.filter((problem) => !known.has(identity(problem))).map((problem) => ({ object, problem }));
+    const known = new Set(baselines.flatMap(problemsAs).map(identityOf));
+    return problems.filter((problem) => !known.has(identityOf(problem))).map((problem) => ({ ...problem, object }));
   });
 }
 
-/** One line for each fault, with the objects that have it. */
-function listed(cases: readonly Case[]): string {
-  const groups = Map.groupBy(cases, ({ problem }) => `${problem.path || "the object"} ${problem.message}`);
-  const lines = [...groups].map(
-    ([fault, group]) =>
-      `  ${someOf(
-        group.map(({ object }) => describe(object)),
-        5,
-      )}: ${fault}`,
-  );
-  const rest = lines.length > MOST_LINES ? [`  and ${lines.length - MOST_LINES} more`] : [];
-  return [...lines.slice(0, MOST_LINES), ...rest].join("\n");
-}
-
-function howToMigrate(live: KubeObject, cases: readonly Case[]): string {
-  const { name, namespace } = cases[0]?.object.metadata ?? { name: "NAME" };
-  const command = `kubectl edit ${live.metadata.name} ${name}${namespace ? ` --namespace ${namespace}` : ""}`;
-  return `Correct or remove these fields first, where the objects are declared or with:\n  ${command}`;
-}
-
-/** A field that nobody chose (a default) or that the operator writes again (status) is no loss to block for. */
-function isHarmless(stored: CrdVersion, { object, problem }: Case): boolean {
-  if (problem.kind !== "dropped") return false;
-  return /^status\b/.test(problem.path) || decode(stored, object, {}).atDefault.has(problem.path);
-}
-
 function judge(live: KubeObject, stored: CrdVersion, subject: string, cases: readonly Case[]): Finding[] {
-  const {
-    harmless = [],
-    harmful = [],
-    unchecked = [],
-  } = Object.groupBy(cases, (item) =>
-    item.problem.kind === "unchecked" ? "unchecked" : isHarmless(stored, item) ? "harmless" : "harmful",
+  const { harmless, harmful, unchecked } = Object.groupBy(cases, (item) =>
+    item.kind === "unchecked"
+      ? "unchecked"
+      : item.kind === "dropped" && isHarmlessLoss(stored, item)
+        ? "harmless"
+        : "harmful",
   );
   const findings: Finding[] = [];
-  if (unchecked.length > 0) {
+  if (unchecked) {
     const message = `${subject} has new rules that only the API server can evaluate, and an object that breaks one would refuse edits. Check that these keep them:\n${listed(unchecked)}`;
     findings.push(blocker("crd-breaks-objects", message));
   }
-  if (harmful.length > 0) {
+  if (harmful?.[0]) {
     const message = `${subject} would reject existing objects or drop fields from them:\n${listed(harmful)}`;
-    findings.push(blocker("crd-breaks-objects", `${message}\n${howToMigrate(live, harmful)}`));
+    const advice = `Correct or remove these fields first, where the objects are declared or with:\n  ${editCommand(live.metadata.name, harmful[0].object)}`;
+    findings.push(blocker("crd-breaks-objects", `${message}\n${advice}`));
   }
-  if (harmless.length > 0) {
-    const paths = [...new Set(harmless.map(({ problem }) => problem.path.replace(/\[\d+\]/g, "[*]")))];
-    findings.push(
-      warning(
-        "crd-drops-status-or-defaults",
-        `${subject} drops status or default values from existing objects: ${someOf(paths, 5)}.`,
-      ),
-    );
-  }
-  return findings;
+  return [...findings, ...harmlessWarning(`${subject} drops status or default values from existing objects`, harmless)];
 }
 
 /** kubectl takes the highest served version, so a single `kubectl label` may write through this one. */
 function judgeServed(name: string, stored: CrdVersion, version: CrdVersion, cases: readonly Case[]): Finding[] {
-  const erased = cases.filter((item) => item.problem.kind === "dropped" && !isHarmless(stored, item));
+  const erased = cases.filter((item) => item.kind === "dropped" && !isHarmlessLoss(stored, item));
   if (erased.length === 0) {
     const text = `${name}: existing objects don't fit ${version.name}, which is served but not stored. Write them as ${stored.name}:\n${listed(cases)}`;
     return [warning("crd-served-version-mismatch", text)];
@@ -124,8 +84,7 @@ export function objectsStillFit(
     );
   const reported = new Set<string>();
   const unreported = (cases: readonly Case[]): Case[] => {
-    const key = ({ object, problem }: Case): string =>
-      `${describe(object)} ${problem.kind} ${problem.path} ${problem.rule}`;
+    const key = (item: Case): string => `${describe(item.object)} ${identityOf(item)}`;
     const fresh = cases.filter((item) => !reported.has(key(item)));
     for (const item of fresh) reported.add(key(item));
     return fresh;
@@ -144,7 +103,7 @@ export function objectsStillFit(
       const baselines = [stored, ...(namesake ? [holdsData ? { ...namesake, prunes: false } : namesake] : [])];
       const cases = unreported(
         newProblems(live, objects, version, baselines).filter(
-          ({ problem }) => problem.kind === "dropped" || (version.served && (holdsData || problem.kind === "invalid")),
+          ({ kind }) => kind === "dropped" || (version.served && (holdsData || kind === "invalid")),
         ),
       );
       if (cases.length === 0) return [];
@@ -153,14 +112,9 @@ export function objectsStillFit(
         return judge(live, stored, `${name}: the schema of ${role} ${version.name}`, cases);
       }
       if (converted) {
-        const names = someOf([...new Set(cases.map(({ object }) => describe(object)))], 5);
         const check = `kubectl get ${live.metadata.name.replace(".", `.${version.name}.`)} --all-namespaces`;
-        return [
-          warning(
-            "crd-conversion-unchecked",
-            `${name}: only the operator's conversion webhook can make ${names} fit new version ${version.name}. After the upgrade, check with: ${check}`,
-          ),
-        ];
+        const text = `${name}: only the operator's conversion webhook can make ${someObjectsOf(cases)} fit new version ${version.name}. After the upgrade, check with: ${check}`;
+        return [warning("crd-conversion-unchecked", text)];
       }
       return judgeServed(name, stored, version, cases);
     });
@@ -169,11 +123,9 @@ export function objectsStillFit(
   for (const [at, step] of steps.slice(0, -1).entries()) {
     const version = versionNamed(step, stored.name);
     if (!version?.storage) continue;
-    const lost = objects.flatMap((object) =>
-      decode(version, object, {}).dropped.map((problem) => ({ object, problem })),
-    );
+    const lost = objects.flatMap((object) => decode(version, object).dropped.map((each) => ({ ...each, object })));
     const cases = unreported(lost).filter(
-      ({ object, problem }) => !decode(stored, object, {}).dropped.some(({ path }) => path === problem.path),
+      ({ object, path }) => !decode(stored, object).dropped.some((each) => each.path === path),
     );
     findings.push(
       ...judge(live, stored, `${name}: the schema of ${version.name} at hop ${at + 1} of ${steps.length}`, cases),

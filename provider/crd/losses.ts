@@ -1,24 +1,19 @@
 import { canonicalJson, isObject } from "../common/json.js";
-import { someOf } from "../common/plural.js";
-import { describe, gvkOf, type KubeObject } from "../k8s/objects.js";
+import { gvkOf, type KubeObject } from "../k8s/objects.js";
 import { blocker, warning, type Finding } from "../model/findings.js";
 import type { Migration } from "../model/migration.js";
 import { versionNamed } from "./crd.js";
 import { decode } from "./decode.js";
+import { editCommand, harmlessWarning, isHarmlessLoss, listed, type Harm } from "./harm.js";
 import { childPath } from "./model.js";
 
-/** A field that rewriting an object in another version would drop. It never holds the value, which may be a secret. */
-export interface Loss {
-  /** As read in the version that has the field. */
-  readonly object: KubeObject;
-  readonly path: string;
+/** A field that rewriting an object in another version would drop. The object is as read in the version that has it. */
+export interface Loss extends Harm {
   /** Only a dry run could show that the value comes back, and these credentials may make none. */
   readonly unproven?: boolean;
 }
 
 type Leaf = readonly [path: string, json: string];
-
-const MOST_LINES = 10;
 
 function leavesAt(value: unknown, path: string): Leaf[] {
   if (Array.isArray(value)) return value.flatMap((item, at) => leavesAt(item, `${path}[${at}]`));
@@ -57,32 +52,20 @@ export function pathsNotMoved(converted: KubeObject, object: KubeObject): string
 export function prunedBy({ bridge, to }: Migration, objects: readonly KubeObject[]): Loss[] {
   const version = versionNamed(bridge, to);
   return objects.flatMap((object) =>
-    version ? decode(version, object, {}).dropped.map(({ path }) => ({ object, path })) : [],
+    version ? decode(version, object).dropped.map(({ path }) => ({ object, path })) : [],
   );
-}
-
-function listed(losses: readonly Loss[]): string {
-  const lines = [...Map.groupBy(losses, ({ path }) => path)].map(
-    ([path, group]) => `  ${someOf([...new Set(group.map(({ object }) => describe(object)))], 5)}: ${path}`,
-  );
-  return someOf(lines, MOST_LINES, "\n");
 }
 
 export function lossFindings({ bridge, dropped, to, converter }: Migration, losses: readonly Loss[]): Finding[] {
   const { name: crd } = bridge.metadata;
-  // As for any schema change: nobody chose a default, and the operator writes its status again.
-  const isHarmless = ({ object, path }: Loss): boolean => {
-    const version = versionNamed(bridge, gvkOf(object).version);
-    return /^status\b/.test(path) || (version !== undefined && decode(version, object, {}).atDefault.has(path));
-  };
+  const isHarmless = (loss: Loss): boolean => isHarmlessLoss(versionNamed(bridge, gvkOf(loss.object).version), loss);
   const groups = Object.groupBy(losses, (loss) => (isHarmless(loss) ? "harmless" : loss.unproven ? "open" : "lost"));
   const subject = `CRD ${crd} drops the stored version ${dropped.join(" and ")}, and rewriting its objects as ${to}`;
   const findings: Finding[] = [];
   if (groups.lost?.[0]) {
     const { object } = groups.lost[0];
-    const { name, namespace } = object.metadata;
     const cause = converter === "none" ? `${to} doesn't have` : "the operator's conversion webhook doesn't carry over";
-    const edit = `kubectl edit ${crd.replace(".", `.${gvkOf(object).version}.`)} ${name}${namespace ? ` --namespace ${namespace}` : ""}`;
+    const edit = editCommand(crd.replace(".", `.${gvkOf(object).version}.`), object);
     const advice = `Move or remove these fields first, as the operator's upgrade notes describe, where the objects are declared or with:\n  ${edit}`;
     const text = `${subject} would lose fields that ${cause}:\n${listed(groups.lost)}\n${advice}`;
     findings.push(blocker("crd-stored-version-dropped", text));
@@ -91,10 +74,5 @@ export function lossFindings({ bridge, dropped, to, converter }: Migration, loss
     const text = `${subject} may lose these fields. Telling takes the right to patch them, so it is left for the update:\n${listed(groups.open)}`;
     findings.push(warning("crd-conversion-unchecked", text));
   }
-  if (groups.harmless) {
-    const paths = [...new Set(groups.harmless.map(({ path }) => path.replace(/\[\d+\]/g, "[*]")))];
-    const text = `${subject} drops status or default values: ${someOf(paths, 5)}.`;
-    findings.push(warning("crd-drops-status-or-defaults", text));
-  }
-  return findings;
+  return [...findings, ...harmlessWarning(`${subject} drops status or default values`, groups.harmless)];
 }

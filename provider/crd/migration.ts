@@ -32,6 +32,11 @@ function destinations(live: KubeObject, crd: KubeObject): string[] {
   );
 }
 
+/** The stored versions in which objects can be read before they are rewritten as `to`. */
+export function sourcesOf(live: KubeObject, to: string): string[] {
+  return storedVersions(live).filter((name) => name !== to && servedVersions(live).includes(name));
+}
+
 /** `undefined` where `crd` can read every version that `live` has stored. */
 export function migrationOf(live: KubeObject, crd: KubeObject): Migration | undefined {
   const dropped = [...droppedStoredVersions(live, crd), ...strandedVersions(live, crd)];
@@ -46,7 +51,7 @@ export function migrationOf(live: KubeObject, crd: KubeObject): Migration | unde
   return {
     dropped,
     to,
-    sources: storedVersions(live).filter((name) => name !== to && servedVersions(live).includes(name)),
+    sources: sourcesOf(live, to),
     bridge: { ...live, spec: { ...(live.spec as object), versions } },
     converter: !hasConversionWebhook(live) ? "none" : shared ? "webhook" : "unable",
   };

@@ -1,4 +1,5 @@
 import type { JSONSchemaProps, ValidationRule } from "kubernetes-types/apiextensions/v1.js";
+import { someLeaf } from "../common/unknown.js";
 
 type Nested = "properties" | "additionalProperties" | "items" | "allOf" | "anyOf" | "oneOf" | "not";
 
@@ -62,10 +63,6 @@ export function fieldSchema(schema: Schema, key: string): Schema | undefined {
   return declaredField(schema, key) ?? valueSchema(schema);
 }
 
-export function holdsUnknown(value: unknown, options: ValidationOptions): boolean {
-  if (!options.isUnknown) return false;
-  if (options.isUnknown(value)) return true;
-  return (
-    typeof value === "object" && value !== null && Object.values(value).some((item) => holdsUnknown(item, options))
-  );
+export function holdsUnknown(value: unknown, { isUnknown }: ValidationOptions): boolean {
+  return isUnknown !== undefined && someLeaf(value, isUnknown);
 }

@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import type { CelEnv, CelInput, CelResult } from "@bufbuild/cel";
+import { cached } from "../common/cached.js";
 import { isObject, LargeInteger } from "../common/json.js";
 import {
   declaredField,
@@ -57,13 +58,11 @@ export function celEvaluator(): Evaluate {
   let engine: { cel: Cel; env: CelEnv } | undefined;
   return (expression, self) => {
     const { cel, env } = (engine ??= loadEngine());
-    let program = programs.get(expression);
-    if (!program) {
+    const program = cached(programs, expression, () => {
       const parsed = cel.parse(expression);
       guardComparisons(parsed.expr);
-      program = cel.plan(env, parsed);
-      programs.set(expression, program);
-    }
+      return cel.plan(env, parsed);
+    });
     const result = program({ self, oldSelf: self });
     if (cel.isCelError(result)) throw result;
     return result;

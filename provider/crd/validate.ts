@@ -3,22 +3,21 @@ import type { KubeObject } from "../k8s/objects.js";
 import { kindDefinedBy } from "../k8s/types.js";
 import { checkMetadata, checkValue } from "./constraints.js";
 import { servedVersions, storageVersion, versionsOf, type CrdVersion } from "./crd.js";
-import { decode } from "./decode.js";
+import { decode, type Decoded } from "./decode.js";
 import { invalid, type SchemaProblem, type ValidationOptions } from "./model.js";
 
 /** `compiled` is for a caller that validates many objects. */
 type Options = ValidationOptions & Partial<Pick<CrdVersion, "compiled">>;
 
-function rejections(version: CrdVersion, decoded: JsonObject, given: Options): SchemaProblem[] {
+function problemsIn(version: CrdVersion, { value, dropped }: Decoded, given: Options): SchemaProblem[] {
   const options = { ...given, ...(given.compiled ?? version.compiled) };
-  const problems = [...checkMetadata(decoded, "", options), ...checkValue(version.schema, decoded, "", options)];
-  return [...new Map(problems.map((problem) => [`${problem.path} ${problem.message}`, problem])).values()];
+  const problems = [...checkMetadata(value, "", options), ...checkValue(version.schema, value, "", options)];
+  return [...new Map(problems.map((problem) => [`${problem.path} ${problem.message}`, problem])).values(), ...dropped];
 }
 
 /** The problems of an object that the cluster holds, status included, when it is read as a version. */
 export function storedObjectProblems(version: CrdVersion, object: KubeObject): SchemaProblem[] {
-  const { value, dropped } = decode(version, object, {});
-  return [...rejections(version, value, { isStored: true }), ...dropped];
+  return problemsIn(version, decode(version, object), { isStored: true });
 }
 
 /**
@@ -45,20 +44,12 @@ export function validateCustomResource(
   }
 
   const whole: JsonObject = { ...object, apiVersion, kind };
-  if (!version.hasStatusSubresource) {
-    const { value, dropped } = decode(version, whole, options);
-    return [...rejections(version, value, options), ...dropped];
-  }
+  if (!version.hasStatusSubresource) return problemsIn(version, decode(version, whole, options), options);
   const { status, ...declared } = whole;
-  const { value, dropped } = decode(version, declared, options);
-  delete value.status;
-  const problems = [...rejections(version, value, options), ...dropped];
-  if (isObject(status) && Object.keys(status).length > 0 && !options.isUnknown?.(status)) {
-    problems.push({
-      path: "status",
-      message: "is the operator's to write, so the API server would drop it.",
-      kind: "dropped",
-    });
-  }
-  return problems;
+  const decoded = decode(version, declared, options);
+  delete decoded.value.status;
+  const problems = problemsIn(version, decoded, options);
+  if (!isObject(status) || Object.keys(status).length === 0 || options.isUnknown?.(status)) return problems;
+  const message = "is the operator's to write, so the API server would drop it.";
+  return [...problems, { path: "status", message, kind: "dropped" }];
 }

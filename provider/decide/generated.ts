@@ -1,4 +1,4 @@
-import { X509Certificate } from "node:crypto";
+import type { X509Certificate } from "node:crypto";
 import { digestOf } from "../common/fingerprint.js";
 import { dataOf } from "../k8s/data-keys.js";
 import { isJob, isWorkload, rulesFor } from "../k8s/kinds.js";
@@ -6,6 +6,7 @@ import { mergePlain } from "../k8s/merge.js";
 import { keyOf, type KubeObject } from "../k8s/objects.js";
 import { inputsOf } from "../k8s/pod-inputs.js";
 import { podOf } from "../k8s/pods.js";
+import { certificatesIn } from "../model/certificates.js";
 import { objectsIn, type Hop } from "../model/change.js";
 import { generatedIn, pemIn, placeholdersIn, withGenerated, type Scalar } from "../model/generated.js";
 import { liveIn, type LiveState } from "../model/live.js";
@@ -22,14 +23,8 @@ export interface SettledValues {
   readonly renewAt?: string;
 }
 
-function certificatesIn(values: readonly (Scalar | undefined)[]): X509Certificate[] {
-  return values.flatMap((value) => {
-    try {
-      return new X509Certificate(pemIn(value) ?? "");
-    } catch {
-      return [];
-    }
-  });
+function certificatesAmong(values: readonly (Scalar | undefined)[]): X509Certificate[] {
+  return values.flatMap((value) => certificatesIn(pemIn(value) ?? "")[0] ?? []);
 }
 
 /** Nothing renews between runs, so that is once a third of its life, or a year, is left. */
@@ -46,7 +41,7 @@ function namesOf(certificates: readonly X509Certificate[]): string[] {
 
 /** Which of the certificates is signed by which, as pairs of their places. */
 function signaturesAmong(values: readonly (Scalar | undefined)[]): string[] {
-  const all = values.map((value) => certificatesIn([value])[0]);
+  const all = values.map((value) => certificatesAmong([value])[0]);
   return all.flatMap((signed, at) =>
     all.flatMap((signer, by) => (signer && signed?.verify(signer.publicKey) ? `${at} ${by}` : [])),
   );
@@ -74,10 +69,7 @@ export function holdersOfGenerated(hop: Hop): KubeObject[] {
 }
 
 /** Keeps each value that the cluster has. Certificates, their keys and CA bundles are kept or renewed together. */
-export function settleGenerated(
-  hop: Hop,
-  state: { readonly live: LiveState },
-): Required<Pick<SettledValues, "values">> & SettledValues {
+export function settleGenerated(hop: Hop, state: { readonly live: LiveState }): SettledValues {
   const { generated = [] } = hop;
   const holders = holdersOfGenerated(hop);
   // A Secret has the last word on its values, as whatever else holds one is a copy.
@@ -92,13 +84,13 @@ export function settleGenerated(
     }),
   );
   const ofCertificates = generated.flatMap(({ isCertificate }, index) => (isCertificate ? index : []));
-  const current = certificatesIn(ofCertificates.map((index) => kept.get(index)));
-  const wanted = namesOf(certificatesIn(generated.map(({ renewed }) => renewed)));
+  const keptParts = ofCertificates.map((index) => kept.get(index));
+  const renewedParts = ofCertificates.map((index) => generated[index]?.renewed);
+  const current = certificatesAmong(keptParts);
+  const wanted = namesOf(certificatesAmong(generated.map(({ renewed }) => renewed)));
   // A renewal that was cut short leaves a new certificate beside an old CA bundle.
-  const signatures = signaturesAmong(ofCertificates.map((index) => kept.get(index)));
-  const belongTogether = signaturesAmong(ofCertificates.map((index) => generated[index]?.renewed)).every((pair) =>
-    signatures.includes(pair),
-  );
+  const signatures = signaturesAmong(keptParts);
+  const belongTogether = signaturesAmong(renewedParts).every((pair) => signatures.includes(pair));
   const isSound =
     belongTogether &&
     ofCertificates.every((index) => kept.has(index)) &&
@@ -123,7 +115,7 @@ export function settleGenerated(
       const isUnmarked = live !== undefined && podOf(live)?.metadata?.annotations?.[Annotation.generated] === undefined;
       return [keyOf(workload), isUnmarked && next === present ? undefined : next] as const;
     });
-  const due = dueOf(certificatesIn(ofCertificates.map((index) => values[index])));
+  const due = dueOf(certificatesAmong(ofCertificates.map((index) => values[index])));
   return {
     values,
     marks: Object.fromEntries(marks),

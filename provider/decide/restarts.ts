@@ -1,4 +1,4 @@
-import { dig, isObject } from "../common/json.js";
+import { missingFields } from "../k8s/differing-fields.js";
 import { ownedPart } from "../k8s/managed-fields.js";
 import { describe, keyOf } from "../k8s/objects.js";
 import type { Deployment } from "../k8s/types.js";
@@ -6,18 +6,6 @@ import { isApply, type Action, type ApplyAction } from "../model/action.js";
 import { inputsUsedBy, isOperatorDeployment, type Declared, type Hop } from "../model/change.js";
 import { restartMarksOf } from "../model/marks.js";
 import { entryFor, type ExtensionRecord } from "../model/record.js";
-
-/** Whether `owned` still has every field of `declared`. Values don't compare: the API server normalises them. */
-function hasFieldsOf(declared: unknown, owned: unknown): boolean {
-  if (Array.isArray(declared)) {
-    const items: unknown[] = Array.isArray(owned) ? owned : [];
-    return declared.every((item) =>
-      items.some((own) => dig(own, "name") === dig(item, "name") && hasFieldsOf(item, own)),
-    );
-  }
-  if (isObject(declared)) return Object.entries(declared).every(([key, value]) => hasFieldsOf(value, dig(owned, key)));
-  return !declared || owned !== undefined;
-}
 
 /**
  * The one answer to whether a hop's actions replace the operator's pods: the reasons, by the key of each Deployment.
@@ -47,7 +35,7 @@ export function restartsOf(
     }
     // Whoever edits a field takes it from our manager.
     const [wanted, owned] = [object, ownedPart(live)].map((each: Deployment) => each.spec?.template);
-    return hasFieldsOf(wanted, owned) ? [] : [`an edit of ${describe(object)} is undone`];
+    return missingFields(wanted, owned).length === 0 ? [] : [`an edit of ${describe(object)} is undone`];
   };
   const reasons = writes
     .filter(({ declared }) => declared && hop.objects.includes(declared) && isOperatorDeployment(declared))

@@ -31,3 +31,16 @@ export function differingFields(declared: KubeObject, live: KubeObject): string[
   const { labels, annotations } = metadata;
   return differences({ ...body, metadata: { labels, annotations } }, live, "").map((path) => path.slice(1));
 }
+
+/** The declared paths that `actual` lacks. Values don't compare: the API server normalises them. */
+export function missingFields(declared: unknown, actual: unknown, path = ""): string[] {
+  if (typeof declared !== "object" || declared === null) return declared && actual === undefined ? [path.slice(1)] : [];
+  const missing = Object.entries(declared).flatMap(([key, item]) => {
+    if (!Array.isArray(declared)) return missingFields(item, dig(actual, key), `${path}.${key}`);
+    // Others may have put items in between, so any item of the same name will do.
+    const namesakes = (Array.isArray(actual) ? actual : []).filter((each) => dig(each, "name") === dig(item, "name"));
+    const gaps = namesakes.map((each) => missingFields(item, each, `${path}[${key}]`));
+    return gaps.sort((a, b) => a.length - b.length)[0] ?? [`${path}[${key}]`.slice(1)];
+  });
+  return actual === undefined && missing.length > 0 ? [path.slice(1)] : missing;
+}

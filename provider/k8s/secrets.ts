@@ -1,4 +1,4 @@
-import { isObject } from "../common/json.js";
+import { isObject, leavesOf } from "../common/json.js";
 import { someLeaf, UNKNOWN } from "../common/unknown.js";
 import { groupKindOf, type KubeObject } from "./objects.js";
 
@@ -56,12 +56,7 @@ export class Secrets {
 
   /** The leaves of `source` that hold a secret: all that can reach what is made from it. */
   within(source: unknown): Secrets {
-    const found = new Secrets();
-    someLeaf(source, (leaf) => {
-      if (this.hides(leaf)) found.add(leaf as SecretValue);
-      return false;
-    });
-    return found;
+    return new Secrets(leavesOf(source).filter((leaf) => this.hides(leaf)) as SecretValue[]);
   }
 
   redact(text: string): string {

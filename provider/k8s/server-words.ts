@@ -1,4 +1,4 @@
-import { isObject } from "../common/json.js";
+import { isObject, leavesOf } from "../common/json.js";
 import { someLeaf } from "../common/unknown.js";
 import { describe, groupKindOf, gvkOf, isCrd, RBAC, type KubeObject } from "./objects.js";
 import { MASK, MIN_LENGTH, Secrets } from "./secrets.js";
@@ -27,12 +27,10 @@ function valuesOf(object: KubeObject): string[] {
   const identity = `${apiVersion} ${describe({ apiVersion, kind, metadata })}`;
   const data = new Secrets();
   data.addDataOf(object);
-  const values = data.list().map(String);
-  someLeaf([body, metadata.annotations, metadata.labels], (leaf) => {
-    if (typeof leaf === "number" || (typeof leaf === "string" && !identity.includes(leaf))) values.push(String(leaf));
-    return false;
-  });
-  return values;
+  const values = leavesOf([body, metadata.annotations, metadata.labels]).filter(
+    (leaf) => typeof leaf === "number" || (typeof leaf === "string" && !identity.includes(leaf)),
+  );
+  return [...data.list(), ...values].map(String);
 }
 
 /** What is never secret in an object: its keys, and the parts of its name. */

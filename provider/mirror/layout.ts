@@ -11,12 +11,12 @@ import { hashFor, holds, matches, type Descriptor } from "../oci/content.js";
 import { descriptorOf } from "../oci/manifest.js";
 import { isImageReference, parseReference, type ImageReference } from "../oci/reference.js";
 import { NotHeldError } from "../oci/repository.js";
+import { OCI_INDEX } from "../signatures/artifacts.js";
 import {
   absentIn,
   DamagedError,
   isSignature,
   nameOf,
-  OCI_INDEX,
   readManifest,
   type Artifact,
   type BlobReader,

@@ -4,9 +4,7 @@ import { dig, objectsAt, parseQuietly, textAt, textsAt } from "../common/json.js
 import type { Descriptor } from "../oci/content.js";
 import { DEEPEST_INDEX, descriptorOf, notAnImage } from "../oci/manifest.js";
 import { NotHeldError } from "../oci/repository.js";
-
-export const OCI_INDEX = "application/vnd.oci.image.index.v1+json";
-const OCI_MANIFEST = "application/vnd.oci.image.manifest.v1+json";
+import { OCI_INDEX, OCI_MANIFEST } from "../signatures/artifacts.js";
 
 /** Streams a blob from an offset. */
 export type BlobReader = (offset: number) => AsyncIterable<Buffer>;

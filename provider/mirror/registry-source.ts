@@ -61,8 +61,8 @@ export async function readSignatures(image: Artifact, options: PullOptions): Pro
   const found = await allFinished(
     manifestsIn(image.manifest).map(({ digest }) => signatureArtifacts(`${name}@${digest}`, options)),
   );
-  const signatures = found.flat().map(async ({ tag, descriptor, manifest: bytes }) => {
-    const manifest = await readManifest({ manifest: () => Promise.resolve(bytes) }, descriptor.digest, name);
+  const signatures = found.flat().map(async ({ tag, digest, manifest: bytes }) => {
+    const manifest = await readManifest({ manifest: () => Promise.resolve(bytes) }, digest, name);
     return { ...image, tag, manifest };
   });
   return allFinished(signatures);

@@ -6,8 +6,8 @@ import { parseReference } from "../oci/reference.js";
 import { Repository } from "../oci/repository.js";
 import { RegistrySession, type PullOptions } from "../oci/session.js";
 import { locationOf, retrying, type HttpResponse } from "../oci/transport.js";
-import { manifestIfAny, referrersTag } from "../signatures/artifacts.js";
-import { isSignature, nameOf, OCI_INDEX, type Artifact, type BlobReader, type Manifest, type Target } from "./model.js";
+import { manifestIfAny, OCI_INDEX, referrersTag } from "../signatures/artifacts.js";
+import { isSignature, nameOf, type Artifact, type BlobReader, type Manifest, type Target } from "./model.js";
 
 type Document = Pick<Manifest, "mediaType" | "bytes"> & Partial<Pick<Manifest, "absent">>;
 

@@ -1,3 +1,4 @@
+import { X509Certificate } from "node:crypto";
 import { cloneJson, isObject, objectsAt, type JsonObject } from "../common/json.js";
 import { routesToPods } from "../k8s/kinds.js";
 import { groupKindOf, isCrd, keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
@@ -76,4 +77,15 @@ export interface CertificateRequest {
   readonly dnsNames: readonly string[];
   /** The webhook configurations, CRDs, APIServices and ConfigMaps that must carry its CA. */
   readonly trustedBy: readonly ObjectRef[];
+}
+
+/** A damaged one is passed over. */
+export function certificatesIn(pem: string): X509Certificate[] {
+  return (pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? []).flatMap((block) => {
+    try {
+      return [new X509Certificate(block)];
+    } catch {
+      return [];
+    }
+  });
 }

@@ -3,15 +3,20 @@
 // missing. For edits, the record keeps only a digest of each object's managed-field set.
 import { isObject, parseQuietly } from "../common/json.js";
 import { someOf } from "../common/plural.js";
+import { missingFields } from "../k8s/differing-fields.js";
 import { isWorkload } from "../k8s/kinds.js";
 import { FIELD_MANAGER, isOurApply, pullSecretsOf } from "../k8s/managed-fields.js";
-import { describe, type KubeObject } from "../k8s/objects.js";
+import { describe, keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
+import { isApply, type Action } from "../model/action.js";
 import { Annotation, annotationOf, isOwnedBy, otherOwners } from "../model/marks.js";
 import { lastingEntries, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
 import { fieldsDigest, hasRecordedFields } from "../model/recorded-fields.js";
 import type { MetadataCache } from "./metadata-cache.js";
 import { isAutoscaled } from "./workloads.js";
+
+/** A removal leaves no trace on the object, so only a run that has what is declared can name the field. */
+const REMOVAL = "a field was removed, which `pulumi preview` names";
 
 export type Drift = "deleted" | "edited";
 
@@ -68,7 +73,8 @@ export async function editsIn(
     .filter((entry) => drift[describe(entry)] === "edited")
     .map(async (entry) => {
       const live = await cluster.get(entry, { metadataOnly: true });
-      return [describe(entry), live ? editsOf(live, { holdsSecret: entry.secret }) : []] as const;
+      const edits = live ? editsOf(live, { holdsSecret: entry.secret }) : [];
+      return [describe(entry), live && edits.length === 0 ? [REMOVAL] : edits] as const;
     });
   return Object.fromEntries(await Promise.all(found));
 }
@@ -94,7 +100,7 @@ function pathsIn(tree: unknown, path: string, namesItems: boolean): string[] {
   });
 }
 
-/** Who has written which fields since our last apply, as `kubectl-edit wrote spec.replicas`. A removal leaves no trace. */
+/** Who has written which fields since our last apply, as `kubectl-edit wrote spec.replicas`. */
 export function editsOf({ metadata: { managedFields = [] } }: KubeObject, { holdsSecret = false } = {}): string[] {
   const applied = managedFields.find(isOurApply)?.time ?? "";
   return managedFields.flatMap(({ manager = "somebody", subresource, time, fieldsV1 }) => {
@@ -103,4 +109,11 @@ export function editsOf({ metadata: { managedFields = [] } }: KubeObject, { hold
     const paths = [...new Set(pathsIn(fieldsV1, "", !holdsSecret))].filter(Boolean);
     return paths.length > 0 ? [`${manager} wrote ${someOf(paths, 5)}`] : [];
   });
+}
+
+/** An edited object for a preview, with the declared fields that it has lost. `actions` would repair it. */
+export function describeEdited(ref: ObjectRef, actions: readonly Action[]): string {
+  const { object, live } = actions.filter(isApply).find((action) => keyOf(action.ref) === keyOf(ref)) ?? {};
+  const removed = live ? missingFields(object, live) : [];
+  return removed.length > 0 ? `${describe(ref)} (which lacks ${someOf(removed, 5)})` : describe(ref);
 }

@@ -1,3 +1,4 @@
+import { ownedApiServices } from "../bundle/csv.js";
 import { dig, objectsAt, parseQuietly, textAt } from "../common/json.js";
 import { describe, type KubeObject } from "../k8s/objects.js";
 import type { Cluster, ListQuery } from "../kube/cluster.js";
@@ -57,7 +58,7 @@ function fromCsv(csv: KubeObject, subscriptions: readonly KubeObject[]): OlmInst
   const origin = originOf(csv);
   const { csv: name, version } = origin;
   const crds = objectsAt(csv, "spec", "customresourcedefinitions", "owned");
-  const apis = [...crds, ...objectsAt(csv, "spec", "apiservicedefinitions", "owned")].map((api) => ({
+  const apis = [...crds, ...ownedApiServices(csv)].map((api) => ({
     type: "olm.gvk",
     value: { group: api.group ?? String(api.name).replace(/^[^.]*\./, ""), version: api.version, kind: api.kind },
   }));

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { once } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
-import { dig, isObject, parseQuietly, textAt } from "../common/json.js";
+import { dig, isObject, leavesOf, parseQuietly, textAt, textsAt } from "../common/json.js";
 import { fields, flag, inTurn, listOf, text, type Shape } from "../common/shape.js";
 import { someLeaf } from "../common/unknown.js";
 import { dnsLabel } from "../k8s/dns-names.js";
@@ -98,11 +98,6 @@ const referenceShape = fields({
     { oneOf: Object.keys(sourceShapes) },
   ),
 });
-
-function textsIn(value: unknown): string[] {
-  if (typeof value === "string") return [value];
-  return typeof value === "object" && value !== null ? Object.values(value).flatMap(textsIn) : [];
-}
 
 /** What an optional reference gives when its source is missing or empty. */
 const MISSING = Symbol("missing");
@@ -284,7 +279,7 @@ class Reader {
 
   /** The items of a list go their own ways once it is converted. */
   private conceal(value: string): void {
-    const items = value.trimStart().startsWith("[") ? textsIn(parseQuietly(value)) : [];
+    const items = value.trimStart().startsWith("[") ? textsAt(leavesOf(parseQuietly(value))) : [];
     for (const part of new Set([value, ...items])) this.options.conceal?.(part);
   }
 }

@@ -1,7 +1,7 @@
 import { inBatches } from "../common/async.js";
 import { isCacheFailure } from "../common/cache.js";
 import { OlmError } from "../common/errors.js";
-import { dig, objectsAt, parseQuietly, sha256, textAt, type JsonObject } from "../common/json.js";
+import { objectsAt, parseQuietly, sha256, textAt, type JsonObject } from "../common/json.js";
 import { hashFor, matches } from "../oci/content.js";
 import { isDigest, parseReference } from "../oci/reference.js";
 import type { Repository } from "../oci/repository.js";
@@ -9,8 +9,8 @@ import type { PullOptions } from "../oci/session.js";
 import { ImageSources } from "../oci/sources.js";
 import { readDocument } from "../oci/transport.js";
 
-const OCI_MANIFEST = "application/vnd.oci.image.manifest.v1+json";
-const OCI_INDEX = "application/vnd.oci.image.index.v1+json";
+export const OCI_MANIFEST = "application/vnd.oci.image.manifest.v1+json";
+export const OCI_INDEX = "application/vnd.oci.image.index.v1+json";
 const ACCEPT = { accept: `${OCI_MANIFEST}, ${OCI_INDEX}, application/vnd.docker.distribution.manifest.v2+json` };
 export const SIMPLE_SIGNING = "application/vnd.dev.cosign.simplesigning.v1+json";
 const SIGSTORE_BUNDLE = "application/vnd.dev.sigstore.bundle";
@@ -21,14 +21,7 @@ const MOST_PAGES = 100;
 export interface SignatureArtifact {
   /** `sha256-<hex>.sig` in the tag layout. A referrer has none: it names the image as its `subject`. */
   readonly tag?: string;
-  /** As an index of referrers lists it. */
-  readonly descriptor: {
-    readonly mediaType: string;
-    readonly digest: string;
-    readonly size: number;
-    readonly artifactType?: string;
-    readonly annotations?: unknown;
-  };
+  readonly digest: string;
   readonly manifest: Buffer;
 }
 
@@ -72,16 +65,7 @@ async function listedByApi(from: Repository, digest: string): Promise<JsonObject
 }
 
 function artifactOf(manifest: Buffer, digest: string, tag?: string): SignatureArtifact[] {
-  if (signatureLayers(manifest).length === 0) return [];
-  const parsed = parseQuietly(manifest.toString());
-  const descriptor = {
-    mediaType: textAt(parsed, "mediaType") ?? OCI_MANIFEST,
-    digest,
-    size: manifest.length,
-    artifactType: textAt(parsed, "artifactType") ?? textAt(parsed, "config", "mediaType"),
-    annotations: dig(parsed, "annotations"),
-  };
-  return [{ tag, descriptor, manifest }];
+  return signatureLayers(manifest).length > 0 ? [{ tag, digest, manifest }] : [];
 }
 
 /**

@@ -1,7 +1,8 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { defaultConfig, defaultNamespace, renderBundle } from "../../provider/bundle/index.js";
+import { defaultConfig, defaultNamespace } from "../../provider/bundle/config/schema.js";
 import { readBundleDirectory } from "../../provider/bundle/load.js";
+import { renderBundle } from "../../provider/bundle/render/render.js";
 import { undeclaredInputs } from "../../provider/checks/pod-inputs.js";
 import { OlmError } from "../../provider/common/errors.js";
 import { objectsAt, textAt, textsAt, type JsonObject } from "../../provider/common/json.js";

@@ -1,5 +1,6 @@
-import { defaultConfig, defaultNamespace, renderBundle } from "../../provider/bundle/index.js";
+import { defaultConfig, defaultNamespace } from "../../provider/bundle/config/schema.js";
 import { readBundleDirectory } from "../../provider/bundle/load.js";
+import { renderBundle } from "../../provider/bundle/render/render.js";
 import { undeclaredInputs } from "../../provider/checks/pod-inputs.js";
 import { messageOf, OlmError } from "../../provider/common/errors.js";
 import { textAt } from "../../provider/common/json.js";

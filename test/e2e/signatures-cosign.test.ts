@@ -147,13 +147,12 @@ test("lists and verifies what cosign stored: the .sig tag, and referrers by the 
 
     const artifacts = await signatureArtifacts(image);
     const tag = referrersTag(image.split("@")[1]!);
-    const bundle = [undefined, "application/vnd.dev.sigstore.bundle.v0.3+json"];
     assert.deepEqual(
-      artifacts.map((each) => [each.tag, each.descriptor.artifactType]),
-      [[`${tag}.sig`, "application/vnd.oci.image.config.v1+json"], bundle, bundle],
+      artifacts.map((each) => each.tag),
+      [`${tag}.sig`, undefined, undefined],
     );
-    for (const { descriptor, manifest } of artifacts)
-      assert.equal(await registry.crane("manifest", `${host}/images/app@${descriptor.digest}`), manifest.toString());
+    for (const { digest, manifest } of artifacts)
+      assert.equal(await registry.crane("manifest", `${host}/images/app@${digest}`), manifest.toString());
     const tags = (await registry.crane("ls", `${host}/images/app`)).split("\n");
     assert.equal(tags.includes(tag), host === registry.host);
   }

@@ -2,7 +2,6 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { dump } from "js-yaml";
 import type { Bundle, InstallMode } from "../../provider/bundle/model.js";
-import { readBundle } from "../../provider/bundle/read.js";
 
 export interface CrdOptions {
   /** Default `example.com`. */
@@ -208,4 +207,8 @@ export function writePackages(root: string, bundles: BundleOptions[]): string {
   for (const options of bundles)
     writeBundle(join(root, options.package ?? "widgets", options.version ?? "1.0.0"), options);
   return root;
+}
+
+export function readBundle(files: BundleFiles) {
+  return toBundle(parseContent(files));
 }

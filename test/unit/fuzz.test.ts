@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { dump } from "js-yaml";
-import { readBundle } from "../../provider/bundle/read.js";
 import { fitsWildcards } from "../../provider/bundle/render/patches.js";
 import { BlobReader, type Parsed } from "../../provider/catalog/blobs.js";
 import { OlmError } from "../../provider/common/errors.js";
@@ -13,7 +12,7 @@ import { parseReference } from "../../provider/oci/reference.js";
 import { lockText, parseLock } from "../../provider/plan/lock.js";
 import { parseCatalogRange } from "../../provider/resolve/catalog-range.js";
 import { parseUserRange } from "../../provider/resolve/user-range.js";
-import { bundleFiles, crd } from "../support/bundles.js";
+import { bundleFiles, crd, readBundle } from "../support/bundles.js";
 import * as samples from "./manifests/samples.js";
 
 fc.configureGlobal({ seed: 1, numRuns: Number(process.env.FUZZ_RUNS ?? 200) });

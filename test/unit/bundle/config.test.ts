@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Ajv } from "ajv";
-import { configSchema, defaultConfig, defaultNamespace } from "../../../provider/bundle/index.js";
+import { configSchema, defaultConfig, defaultNamespace } from "../../../provider/bundle/config/schema.js";
 import type { InstallMode } from "../../../provider/bundle/model.js";
 import { bundleOf } from "../../support/bundles.js";
 import { object, rendered, withPod } from "./rendered.js";

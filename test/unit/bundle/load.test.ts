@@ -10,10 +10,9 @@ import {
   readBundleSummary,
   storeBundle,
 } from "../../../provider/bundle/load.js";
-import { readBundle } from "../../../provider/bundle/read.js";
 import { INPUT_LIMITS } from "../../../provider/common/limits.js";
 import { parseYamlDocuments } from "../../../provider/common/yaml.js";
-import { bundleFiles, bundleOf, crd, writeBundle } from "../../support/bundles.js";
+import { bundleFiles, bundleOf, crd, readBundle, writeBundle } from "../../support/bundles.js";
 import { startRegistry } from "../../support/registry.js";
 import { object } from "./rendered.js";
 

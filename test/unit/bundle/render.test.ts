@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { renderBundle } from "../../../provider/bundle/index.js";
 import { suffixed } from "../../../provider/bundle/names.js";
+import { renderBundle } from "../../../provider/bundle/render/render.js";
 import { bundleOf, crd, type BundleOptions } from "../../support/bundles.js";
 import { object, plainKubernetes, rendered, withPod } from "./rendered.js";
 

@@ -1,5 +1,5 @@
-import { renderBundle } from "../../../provider/bundle/index.js";
 import type { RenderOptions } from "../../../provider/bundle/model.js";
+import { renderBundle } from "../../../provider/bundle/render/render.js";
 import { bundleOf, type BundleOptions } from "../../support/bundles.js";
 
 function freeze(value) {
