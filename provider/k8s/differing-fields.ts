@@ -34,7 +34,7 @@ export function differingFields(declared: KubeObject, live: KubeObject): string[
 
 /** The declared paths that `actual` lacks. Values don't compare: the API server normalises them. */
 export function missingFields(declared: unknown, actual: unknown, path = ""): string[] {
-  if (typeof declared !== "object" || declared === null) return declared && actual === undefined ? [path.slice(1)] : [];
+  if (!isObject(declared) && !Array.isArray(declared)) return declared && actual === undefined ? [path.slice(1)] : [];
   const missing = Object.entries(declared).flatMap(([key, item]) => {
     if (!Array.isArray(declared)) return missingFields(item, dig(actual, key), `${path}.${key}`);
     // Others may have put items in between, so any item of the same name will do.

@@ -16,7 +16,7 @@ import type { MetadataCache } from "./metadata-cache.js";
 import { isAutoscaled } from "./workloads.js";
 
 /** A removal leaves no trace on the object, so only a run that has what is declared can name the field. */
-const REMOVAL = "a field was removed, which `pulumi preview` names";
+const REMOVAL = "perhaps a field was removed: `pulumi preview` would name it";
 
 export type Drift = "deleted" | "edited";
 

@@ -4,7 +4,6 @@ import { allFinished } from "../common/async.js";
 import { someOf } from "../common/plural.js";
 import { workOf } from "../decide/work.js";
 import type { Installable } from "../formats/installable.js";
-import { describe } from "../k8s/objects.js";
 import type { Action } from "../model/action.js";
 import { adoptedFrom, type Change, type Hop } from "../model/change.js";
 import { distinctFindings, errorsOf, warning, type Finding } from "../model/findings.js";
@@ -12,6 +11,7 @@ import { hookStoreOf } from "../model/hooks.js";
 import { entryFor, type ExtensionRecord } from "../model/record.js";
 import { siblingsOf } from "../observe/change.js";
 import { desiredOf, refersToCluster } from "../observe/desired.js";
+import { describeEdited } from "../observe/drift.js";
 import { extensionHealth } from "../observe/health.js";
 import { newRecord, next } from "../record/next.js";
 import { surveyChange } from "../rollout/preview.js";
@@ -108,8 +108,10 @@ async function examine(
   }
   if (work || !preview || !hop || !health?.edited.length) return { work, actions: [], findings };
   // Only Pulumi's state knows whether a refresh has seen an edit, and so whether this run will undo it.
-  const text = `Somebody has edited ${someOf(health.edited.map(describe), 5)} on the cluster. The next update of this extension undoes that, as does \`pulumi up --refresh\`.`;
-  return { actions: (await surveyChange(context)).actions, findings: [...findings, warning("object-edited", text)] };
+  const { actions } = await surveyChange(context);
+  const edited = health.edited.map((ref) => describeEdited(ref, actions));
+  const text = `Somebody has edited ${someOf(edited, 5)} on the cluster. The next update of this extension undoes that, as does \`pulumi up --refresh\`.`;
+  return { actions, findings: [...findings, warning("object-edited", text)] };
 }
 
 function recordAfter(change: Change, record = newRecord(change.package, change.owner, "")): ExtensionRecord {

@@ -1,6 +1,6 @@
+import { textAt } from "../common/json.js";
 import { gvkOf, keyOf, RBAC, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import { permissionsOf, type Permission } from "../k8s/rbac.js";
-import type { Binding } from "../k8s/types.js";
 import { Cluster } from "../kube/cluster.js";
 
 export interface Need extends Permission {
@@ -43,7 +43,8 @@ export async function grantNeeds(cluster: Cluster, object: KubeObject, all: read
       ? [unless]
       : permissionsOf(object).map((permission) => ({ ...permission, namespace, unless }));
   }
-  const { kind = "", name = "" } = (object as Partial<Binding>).roleRef ?? {};
+  // The API server has yet to judge the binding.
+  const [kind = "", name = ""] = [textAt(object, "roleRef", "kind"), textAt(object, "roleRef", "name")];
   const ref = { apiVersion: `${RBAC}/v1`, kind, name, namespace: kind === "Role" ? namespace : undefined };
   const unless = { verb: "bind", group: RBAC, resource: `${kind.toLowerCase()}s`, name };
   const role =

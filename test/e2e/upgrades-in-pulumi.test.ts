@@ -55,6 +55,13 @@ test("a failed second hop, drift and a removal, as Pulumi shows them", async (t)
     assert.deepEqual(await stack.outputs(), { manual: "3.0.0", automatic: "3.0.0" });
   });
 
+  await t.test("a preview names a field that was only removed, which a refresh can't", async () => {
+    const removal = JSON.stringify([{ op: "remove", path: "/spec/template/spec/containers/0/env" }]);
+    await sandbox.kubectl("patch", "deployment/manual", "--type=json", `--patch=${removal}`, "--namespace=manual");
+    assert.match(await stack.ok.preview(), /manual\/manual \(which lacks spec.template.spec.containers\[0\].env\)/);
+    assert.match(await stack.ok.refresh(), /manual\/manual was edited \(perhaps a field was removed/);
+  });
+
   await t.test("refresh shows edited and deleted objects, and the next update repairs them", async () => {
     await sandbox.kubectl("set", "image", "deployment/manual", "manager=example.com/other:1", "--namespace=manual");
     await sandbox.delete(operators[1]!.deployment);

@@ -1,7 +1,9 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { dump } from "js-yaml";
+import { parseContent } from "../../provider/bundle/content.js";
 import type { Bundle, InstallMode } from "../../provider/bundle/model.js";
+import { toBundle } from "../../provider/bundle/read.js";
 
 export interface CrdOptions {
   /** Default `example.com`. */
@@ -209,6 +211,6 @@ export function writePackages(root: string, bundles: BundleOptions[]): string {
   return root;
 }
 
-export function readBundle(files: BundleFiles) {
+export function readBundle(files) {
   return toBundle(parseContent(files));
 }
