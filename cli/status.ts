@@ -159,7 +159,7 @@ export async function status(invocation: Invocation): Promise<Answer> {
     return void warn("catalog-unavailable", error.message);
   });
   const olm = (await olmInstallations(cluster).catch(ignoring(403))) ?? [];
-  const metadata = new MetadataCache(cluster, records);
+  const metadata = new MetadataCache(cluster);
   const rows = [
     ...(await Promise.all(records.map((record) => rowOf(cluster, record, usable(opened ?? []), olm, metadata)))),
     ...damaged.map(([name, problem]): Row => ({ package: name, health: "unknown", problems: [problem] })),

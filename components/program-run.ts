@@ -83,8 +83,8 @@ export class ProgramRun {
     return cached(this.outages, cluster, () => cluster.version().then(() => undefined, whyDown));
   }
 
-  metadataOf({ cluster, records }: ClusterFacts): MetadataCache {
-    return cached(this.metadataCaches, cluster, () => new MetadataCache(cluster, records));
+  metadataOf({ cluster }: ClusterFacts): MetadataCache {
+    return cached(this.metadataCaches, cluster, () => new MetadataCache(cluster));
   }
 
   operandReadsOf(cluster: Cluster): OperandReads {

@@ -243,7 +243,8 @@ export class Cluster {
       if (items.length > 0) expiries = 0;
       yield items;
       token = textAt(page, "metadata", "continue");
-      if (!token || query.atMost !== undefined) return;
+      // A server may send a short page, so only one without a token ends a list that is below `atMost`.
+      if (!token || given.size >= (query.atMost ?? Infinity)) return;
     }
   }
 

@@ -3,11 +3,12 @@ import type { DecisionContext } from "../decide/ownership.js";
 import { keyOf, refOf, type KubeObject } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { objectsOfChange, type Change, type Declared, type Desired } from "../model/change.js";
-import { valueOf, type LiveState } from "../model/live.js";
+import { valueOf, type LiveState, type Observed } from "../model/live.js";
 import { ownersOf } from "../model/marks.js";
 import { entryFor, type ExtensionRecord } from "../model/record.js";
 import { desiredOf } from "./desired.js";
 import { labelledObjects } from "./labelled.js";
+import { MetadataCache } from "./metadata-cache.js";
 import { observeAll, observeForApply, removalObserver } from "./objects.js";
 
 /** One extension's change, and the cluster that it is for. */
@@ -26,12 +27,20 @@ export interface ObservedChange {
   readonly recovered: readonly KubeObject[];
 }
 
+/** For more new objects of a kind than we have connections, one list is the quicker proof that they are absent. */
+const READS_AT_ONCE = 32;
+
 /** Reads all that the decisions of a change need. */
 export async function observeChange(context: Omit<ChangeContext, "siblings">): Promise<ObservedChange> {
   const { cluster, change, record } = context;
   const objects = objectsOfChange(change);
+  const lists = new MetadataCache(cluster, READS_AT_ONCE);
+  const observe = async (object: KubeObject): Promise<Observed> => {
+    const listed = entryFor(record, object) ? undefined : await lists.listed(refOf(object));
+    return observeForApply(cluster, object, listed?.is === "absent" ? listed : undefined);
+  };
   const [declared, desired] = await Promise.all([
-    observeAll(objects, (object) => observeForApply(cluster, object)),
+    observeAll(objects, observe),
     Promise.all(change.hops.flatMap((hop) => hop.objects.map((each) => desiredOf(cluster, each, hop.namespace)))),
   ]);
   const isUnlisted = (live: KubeObject): boolean => ownersOf(live).includes(change.package) && !entryFor(record, live);

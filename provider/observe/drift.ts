@@ -12,7 +12,7 @@ import { isApply, type Action } from "../model/action.js";
 import { Annotation, annotationOf, isOwnedBy, otherOwners } from "../model/marks.js";
 import { lastingEntries, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
 import { fieldsDigest, hasRecordedFields } from "../model/recorded-fields.js";
-import type { MetadataCache } from "./metadata-cache.js";
+import { MetadataCache } from "./metadata-cache.js";
 import { isAutoscaled } from "./workloads.js";
 
 /** A removal leaves no trace on the object, so only a run that has what is declared can name the field. */
@@ -38,29 +38,18 @@ export async function isEdited(
   return !onlyScaled || !(await isAutoscaled(cluster, entry));
 }
 
-async function driftOfEntry(
-  cluster: Cluster,
-  owner: string,
-  entry: InventoryEntry,
-  cache?: MetadataCache,
-): Promise<Drift | undefined> {
-  const metadataOnly = entry.pullSecrets === undefined;
-  const live = (metadataOnly && (await cache?.listed(entry))) || (await cluster.get(entry, { metadataOnly }));
-  if (!live || live.metadata.deletionTimestamp) return "deleted";
-  return (await isEdited(cluster, owner, entry, live)) ? "edited" : undefined;
-}
-
 /** The objects that are no longer as we applied them. It needs no bundle: an edit takes its fields from our manager. */
 export async function driftOf(
   cluster: Cluster,
   record: ExtensionRecord,
-  cache?: MetadataCache,
+  cache = new MetadataCache(cluster),
 ): Promise<Record<string, Drift>> {
-  const watched = lastingEntries(record);
-  const found = await Promise.all(
-    watched.map(async (entry) => [describe(entry), await driftOfEntry(cluster, record.package, entry, cache)] as const),
-  );
-  return Object.fromEntries(found.filter((pair): pair is [string, Drift] => pair[1] !== undefined));
+  const found = lastingEntries(record).map(async (entry): Promise<[string, Drift][]> => {
+    const live = await (entry.pullSecrets ? cluster : cache).get(entry);
+    if (!live || live.metadata.deletionTimestamp) return [[describe(entry), "deleted"]];
+    return (await isEdited(cluster, record.package, entry, live)) ? [[describe(entry), "edited"]] : [];
+  });
+  return Object.fromEntries((await Promise.all(found)).flat());
 }
 
 /** For each edited object, who has written which of its fields. */

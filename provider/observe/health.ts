@@ -40,13 +40,13 @@ async function findingsFor(cluster: Cluster, live: KubeObject, entry: InventoryE
 export async function extensionHealth(
   cluster: Cluster,
   record: ExtensionRecord,
-  cache = new MetadataCache(cluster, [record]),
+  cache = new MetadataCache(cluster),
 ): Promise<ExtensionHealth> {
   const entries = lastingEntries(record);
   const looks = entries.map(async (entry) => {
     const ref = refOf(entry);
     const hasStatus = entry.state === "Ready" && hasHealthRule(ref) && !isCrd(ref) && ref.kind !== "Service";
-    const read = await (hasStatus || entry.pullSecrets ? orUnreadable(cluster.get(ref)) : cache.find(ref));
+    const read = await orUnreadable((hasStatus || entry.pullSecrets ? cluster : cache).get(ref));
     const live = valueOf(read);
     if (read.is === "unknown") return { ref, is: "unreadable", findings: [] };
     if (live && !live.metadata.deletionTimestamp) {

@@ -1,49 +1,42 @@
 import { cached } from "../common/cached.js";
 import { groupKindOf, keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
-import { orUnreadable, seen, type Seen } from "../model/live.js";
-import type { ExtensionRecord } from "../model/record.js";
+import { seen, valueOf, type Seen } from "../model/live.js";
 
-/** Below this many objects of a kind, asking for each is cheaper than a list. */
-const WORTH_A_LIST = 8;
 /** A large cluster may hold any number of Secrets, say, of which few are ours. */
 const LONGEST_LIST = 2000;
 
-/**
- * Finds the objects of many extensions with one metadata list per kind. What a list lacks is asked for by name, so a
- * list that is forbidden, cut short or out of date never makes an object absent.
- */
+/** Finds many objects with one metadata list per kind, once `worthAList` of that kind have been asked for. */
 export class MetadataCache {
-  private readonly expected: ReadonlyMap<string, readonly ObjectRef[]>;
-  private readonly lists = new Map<string, Promise<ReadonlyMap<string, KubeObject>>>();
+  private readonly asked = new Map<string, number>();
+  private readonly lists = new Map<string, Promise<ReadonlyMap<string, KubeObject> | undefined>>();
 
   constructor(
     private readonly cluster: Cluster,
-    records: readonly ExtensionRecord[],
-  ) {
-    this.expected = Map.groupBy(
-      records.flatMap(({ inventory }) => inventory),
-      groupKindOf,
-    );
+    private readonly worthAList = 8,
+  ) {}
+
+  /** As of the list. Unset where there is none, as for a user who may only get, or where it was cut short. */
+  async listed(ref: ObjectRef): Promise<Seen<KubeObject> | undefined> {
+    const kind = groupKindOf(ref);
+    this.asked.set(kind, (this.asked.get(kind) ?? 0) + 1);
+    // Those that ask together are all counted first.
+    await Promise.resolve();
+    if ((this.asked.get(kind) ?? 0) < this.worthAList) return undefined;
+    const all = await cached(this.lists, kind, () => this.list(ref));
+    const found = all?.get(keyOf(ref));
+    return all && (found || all.size < LONGEST_LIST) ? seen(found) : undefined;
   }
 
-  /** Unset where the object has to be asked for by name. */
-  async listed(ref: ObjectRef): Promise<KubeObject | undefined> {
-    const isCommon = (this.expected.get(groupKindOf(ref))?.length ?? 0) >= WORTH_A_LIST;
-    return isCommon ? (await this.listOf(ref)).get(keyOf(ref)) : undefined;
+  /** What a list lacks is asked for by name, so one that is out of date never makes an object absent. */
+  async get(ref: ObjectRef): Promise<KubeObject | undefined> {
+    return valueOf(await this.listed(ref)) ?? this.cluster.get(ref, { metadataOnly: true });
   }
 
-  async find(ref: ObjectRef): Promise<Seen<KubeObject>> {
-    const listed = await this.listed(ref);
-    return listed ? seen(listed) : orUnreadable(this.cluster.get(ref, { metadataOnly: true }));
-  }
-
-  private listOf({ apiVersion, kind }: ObjectRef): Promise<ReadonlyMap<string, KubeObject>> {
-    return cached(this.lists, groupKindOf({ apiVersion, kind }), () =>
-      this.cluster
-        .list({ apiVersion, kind, metadataOnly: true, atMost: LONGEST_LIST })
-        .catch(() => [])
-        .then((objects) => new Map(objects.map((object) => [keyOf(object), object]))),
+  private list({ apiVersion, kind }: ObjectRef): Promise<ReadonlyMap<string, KubeObject> | undefined> {
+    return this.cluster.list({ apiVersion, kind, metadataOnly: true, atMost: LONGEST_LIST }).then(
+      (objects) => new Map(objects.map((object) => [keyOf(object), object])),
+      () => undefined,
     );
   }
 }

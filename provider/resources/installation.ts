@@ -139,7 +139,7 @@ export function installationProvider(session: Session): dynamic.ResourceProvider
         const isLost = !record?.installed && !record?.inventory.length;
         if (isLost && (await survivorsOf(cluster, state)).length > 0) return state;
         if (!record?.installed) return undefined;
-        const found = await driftOf(cluster, record);
+        const found = await driftOf(cluster, record, session.metadataOf(cluster));
         const drift = Object.keys(found).length > 0 ? found : undefined;
         if (drift)
           reporter.warn(

@@ -44,3 +44,7 @@ export function installedVersion(store: Store, name: PackageName): string | unde
   const ofConditions = conditions.map(({ metadata }) => metadata.name.replace(/.*\.v/, ""));
   return recordIn(store, name)?.installed?.version ?? (running.length > 0 ? running : ofConditions).sort().at(-1);
 }
+
+export function isKept({ metadata }: KubeObject): boolean {
+  return metadata.annotations?.["pulumi-olm.dev/kept-for"] !== undefined;
+}

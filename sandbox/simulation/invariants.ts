@@ -7,7 +7,17 @@ import type { Action } from "../../provider/model/action.js";
 import { ownersOf } from "../../provider/model/marks.js";
 import { JOBS_KEY } from "./api-server/controllers.js";
 import type { Store, Write } from "./api-server/store.js";
-import { DATABASE_KIND, isMarkedAs, isOperand, isUnadopted, named, RECORD_KIND, recordIn, uidOf } from "./inspect.js";
+import {
+  DATABASE_KIND,
+  isKept,
+  isMarkedAs,
+  isOperand,
+  isUnadopted,
+  named,
+  RECORD_KIND,
+  recordIn,
+  uidOf,
+} from "./inspect.js";
 import { GROUP, imageOf, PACKAGES } from "./operators.js";
 import { isDeletion, subjectOf, type Witnessed } from "./oracle.js";
 import { ownerOf, prerequisitesOf, type Program } from "./program.js";
@@ -24,10 +34,6 @@ function createdByUs(store: Store): KubeObject[] {
   const creations = store.log.filter(({ before, by, indirect }) => !before && !indirect && by !== USER);
   const uids = new Set(creations.map(({ object }) => uidOf(object)));
   return store.filter((object) => uids.has(uidOf(object)));
-}
-
-function isKept({ metadata }: KubeObject): boolean {
-  return metadata.annotations?.["pulumi-olm.dev/kept-for"] !== undefined;
 }
 
 /** Whatever we have created is in the record of each package that marks it, or says that it was kept on purpose. */

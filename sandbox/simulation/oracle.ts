@@ -3,7 +3,7 @@ import { CRD_KIND, describe, gvkOf, isCrd, keyOf, type KubeObject } from "../../
 import type { CrdPolicy } from "../../provider/model/record.js";
 import type { Store, Write } from "./api-server/store.js";
 import type { Call } from "./engine.js";
-import { isMarkedAs, isOperand, isUnadopted, named, recordIn, uidOf } from "./inspect.js";
+import { isKept, isMarkedAs, isOperand, isUnadopted, named, recordIn, uidOf } from "./inspect.js";
 import { GROUP, PACKAGES, type PackageName } from "./operators.js";
 import { ownerOf, rivalOf, type Program, type StackName } from "./program.js";
 import { USER, USERS_KEY } from "./user.js";
@@ -96,7 +96,10 @@ class Judge {
     if (object.metadata.name.startsWith("users-"))
       return gvkOf(object).group === GROUP && this.policies().includes("delete") ? undefined : "it is the user's";
     if (isCrd(object)) return this.policies().some((policy) => policy !== "keep") ? undefined : "CRDs are to be kept";
-    if (isUnadopted(this.run.before, object) && !this.run.declared.db?.adopt) return "no adoption of it has ended";
+    // An install needs no `adopt` for what the removal of an unfinished adoption has kept for it.
+    const { db } = this.run.declared;
+    const mayAdopt = db?.adopt ?? (db && this.run.before.filter((each) => uidOf(each) === uidOf(object)).some(isKept));
+    if (isUnadopted(this.run.before, object) && !mayAdopt) return "no adoption of it has ended";
     if (object.kind === "Deployment") return this.forOperator(object.metadata.name as PackageName);
     const holdsData = ["PersistentVolumeClaim", "Database"].includes(object.kind) || usersData(object) !== undefined;
     return holdsData && !this.mayDrop(object) ? "it holds data, and nobody asked to lose that" : undefined;

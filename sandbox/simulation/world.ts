@@ -125,8 +125,11 @@ export class World {
       state,
       state.filter((saved) => isTargetOf(step, saved)),
     );
+    // A Claim whose Installation never succeeded doesn't keep what a targeted one has installed.
+    const uninstalled = going.flatMap((resource) => subjectOf({ resource }) ?? []);
     const left = state
       .filter((saved) => !going.includes(saved))
+      .filter(({ kind, inputs }) => kind !== "Claim" || !uninstalled.includes(String(inputs.package)))
       .map((resource) => subjectOf({ resource }) ?? String(resource.inputs.package));
     const [db, app] = PACKAGES.map((name) => (left.includes(name) ? (program[name] ?? DEFAULTS[name]) : undefined));
     const operands = left.flatMap((name) => (name?.startsWith("of-") ? { resource: name, name, size: 1 } : []));
