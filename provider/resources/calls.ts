@@ -59,16 +59,17 @@ function forEngine(error: unknown, reporter: EngineReporter, stub: unknown): Err
   return Object.assign(printableError(message), partial);
 }
 
-/** Runs one provider call, with its messages shown and its errors made fit to print. */
+/** Runs one provider call, with its messages shown and its errors made fit to print. A `PartialFailure` needs `stub`. */
 export async function reporting<T>(
   { host }: Session,
   source: Source,
-  stub: unknown,
-  call: (reporter: EngineReporter) => Promise<T>,
+  call: (reporter: EngineReporter) => T | Promise<T>,
+  stub?: unknown,
 ): Promise<T> {
   const reporter = new EngineReporter(host.log, source.urn, new Secrets(source.secrets), source.acknowledged);
   try {
-    return plain(await call(reporter));
+    const result = await call(reporter);
+    return result && plain(result);
   } catch (error) {
     reporter.findings.push(...blockersFrom(error, "operation-failed"));
     throw forEngine(error, reporter, stub);
@@ -82,7 +83,7 @@ export function fromState<T>(
   state: State,
   call: (reporter: EngineReporter) => Promise<T>,
 ): Promise<T> {
-  return reporting(session, { urn: state.messagesTo, secrets: [] }, undefined, call);
+  return reporting(session, { urn: state.messagesTo, secrets: [] }, call);
 }
 
 export function stateFor({ connection }: Inputs, { cluster, urn }: Handoff): State {

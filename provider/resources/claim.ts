@@ -39,7 +39,7 @@ export function claimProvider(session: Session): dynamic.ResourceProvider<Inputs
       const code = handoff.blocked ? "resource-blocked" : "package-of-other-stack";
       if (reason) return refusal(inputs, [blocker(code, reason)], handoff);
       session.claims.keep(inputs, { handoff, connection: inputs.connection });
-      return reporting(session, handoff, undefined, (reporter) => {
+      return reporting(session, handoff, (reporter) => {
         if (olds.package === undefined && record?.owner === request.owner)
           reporter.show(
             note(
@@ -47,7 +47,7 @@ export function claimProvider(session: Session): dynamic.ResourceProvider<Inputs
               `This stack already has ${request.package}, and takes it over in place. Deleting the Claim and Installation that held it removes nothing.`,
             ),
           );
-        return Promise.resolve({ inputs });
+        return { inputs };
       });
     },
 
@@ -55,15 +55,15 @@ export function claimProvider(session: Session): dynamic.ResourceProvider<Inputs
       const checked = session.claims.peek(inputs);
       if (!checked) return Promise.resolve({});
       const { handoff } = checked;
-      return reporting(session, handoff, undefined, () => {
+      return reporting(session, handoff, () => {
         const { cluster, record, request } = handoff;
         const replaced = replacement(session, state, inputs, handoff, record?.claim);
         const reason = claimRefusal(record, request, state.token);
         if (reason) throw new Refusal([blocker("package-of-other-stack", reason)]);
-        if (replaced) return Promise.resolve(replaced);
+        if (replaced) return replaced;
         checked.token = state.token;
         const isHeld = record?.claim === state.token && record.owner === request.owner && isOnClusterOf(state, handoff);
-        return Promise.resolve(cluster && !isHeld ? { changes: true } : {});
+        return cluster && !isHeld ? { changes: true } : {};
       });
     },
 
@@ -77,7 +77,7 @@ export function claimProvider(session: Session): dynamic.ResourceProvider<Inputs
 
     update(_id, { token }, inputs) {
       const { handoff } = session.claims.recall(inputs);
-      return reporting(session, handoff, undefined, async (reporter) => {
+      return reporting(session, handoff, async (reporter) => {
         await claim(await plannedCluster(session, inputs, handoff), handoff.request, token, reporter);
         return { outs: { ...stateFor(inputs, handoff), package: handoff.request.package, token } };
       });

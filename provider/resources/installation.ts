@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { dynamic } from "@pulumi/pulumi";
+import type { Reporter } from "../apply/reporter.js";
 import { OlmError } from "../common/errors.js";
 import { canonicalJson } from "../common/json.js";
 import { UNKNOWN } from "../common/unknown.js";
@@ -8,7 +9,9 @@ import { blocker, note, warning } from "../model/findings.js";
 import { objectStatusesOf, type ExtensionRecord } from "../model/record.js";
 import { driftLines, driftOf, editsIn } from "../observe/drift.js";
 import { readRecord } from "../record/store.js";
+import { satisfiesRequest } from "../resolve/user-range.js";
 import { claimToInstall } from "../transaction/claim.js";
+import { install } from "../transaction/install.js";
 import { PartialFailure, refusal, reporting, splitHandoff, stateFor } from "./calls.js";
 import { replacement } from "./claim.js";
 import { plannedCluster, refresh } from "./connection.js";
@@ -30,15 +33,14 @@ function factsOf(record: ExtensionRecord | undefined): Pick<InstallationState, "
   };
 }
 
-async function checkedInputs(olds: Inputs, inputs: Inputs, { held, wouldKeep }: InstallationHandoff): Promise<Inputs> {
+function checkedInputs(olds: Inputs, inputs: Inputs, { held, wouldKeep }: InstallationHandoff): Inputs {
   if (olds.package === undefined || (inputs.package !== olds.package && inputs.package !== UNKNOWN)) return inputs;
   const { connection } = inputs;
   if (held) return { ...olds, connection, version: inputs.version };
-  if (wouldKeep !== undefined && olds.version !== inputs.version) {
-    const { satisfiesRequest } = await import("../resolve/index.js");
-    if (wouldKeep === "" || satisfiesRequest({ version: String(olds.version) }, wouldKeep))
-      return { ...olds, connection };
-  }
+  const wouldStay = (range: string): boolean =>
+    range === "" || satisfiesRequest({ version: String(olds.version) }, range);
+  if (wouldKeep !== undefined && olds.version !== inputs.version && wouldStay(wouldKeep))
+    return { ...olds, connection };
   // The way that led to this version stays, or its going would be a change.
   const way = ["upgrade", "downgrade"].find((key) => olds[key] !== undefined);
   const stays = olds.version === inputs.version && (inputs.upgrade ?? inputs.downgrade) === undefined;
@@ -47,10 +49,9 @@ async function checkedInputs(olds: Inputs, inputs: Inputs, { held, wouldKeep }: 
 
 function update(session: Session, id: string, inputs: Inputs, earlier?: InstallationState): Promise<InstallationState> {
   const { handoff } = session.installations.recall(inputs);
-  return reporting(session, handoff, inputs.__provider, async (reporter) => {
+  const call = async (reporter: Reporter): Promise<InstallationState> => {
     const { change } = handoff;
     if (!change) throw new OlmError("The program made no plan for this update. Run `pulumi up` again.");
-    const { install } = await import("../transaction/install.js");
     const cluster = await plannedCluster(session, inputs, handoff);
     const { handoff: claimed, token } = session.claims.peek(inputs) ?? {};
     const isUnclaimed = claimed && token && claimed.record?.claim !== token;
@@ -79,7 +80,8 @@ function update(session: Session, id: string, inputs: Inputs, earlier?: Installa
         inventory: facts.inventory.slice(0, MOST_OBJECTS_IN_A_FAILURE),
       });
     }
-  });
+  };
+  return reporting(session, handoff, call, inputs.__provider);
 }
 
 /** One extension's objects, changed as one transaction. */
@@ -89,7 +91,7 @@ export function installationProvider(session: Session): dynamic.ResourceProvider
       const { inputs: given, handoff } = splitHandoff<InstallationHandoff>(news);
       if (handoff.blocked) return refusal(given, [blocker("resource-blocked", handoff.blocked)], handoff);
       const isSettled = handoff.cluster !== undefined && handoff.work === undefined;
-      const inputs = await checkedInputs(olds, isSettled ? inStoredLayout(olds, given) : given, handoff);
+      const inputs = checkedInputs(olds, isSettled ? inStoredLayout(olds, given) : given, handoff);
       // A rollback brings the last update's secrets back, and its pods may print them.
       const earlier = typeof olds.secrets === "string" ? (JSON.parse(olds.secrets) as Record<string, SecretValue>) : {};
       const secrets = [...handoff.secrets, ...Object.values(earlier)];
@@ -105,7 +107,7 @@ export function installationProvider(session: Session): dynamic.ResourceProvider
     diff(_id, state, inputs) {
       const { handoff, inputsChanged } = session.installations.peek(inputs) ?? {};
       if (!handoff) return Promise.resolve(state.drift ? { changes: true } : {});
-      return reporting(session, handoff, undefined, async (reporter): Promise<dynamic.DiffResult> => {
+      return reporting(session, handoff, async (reporter): Promise<dynamic.DiffResult> => {
         const replaced = replacement(session, state, inputs, handoff, handoff.token);
         if (replaced) return replaced;
         if (handoff.isFirstInstall) await refuseJump(session.connect(inputs), state, inputs.version);

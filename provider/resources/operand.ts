@@ -16,6 +16,7 @@ import { concealedIn } from "../operand/stored.js";
 import { refreshOperand, updateOperand } from "../operand/update.js";
 import { PartialFailure, refusal, reporting, splitHandoff, stateFor } from "./calls.js";
 import { hasMovedCluster, plannedCluster, refresh } from "./connection.js";
+import { EngineReporter } from "./engine.js";
 import type { OperandHandoff } from "./protocol.js";
 import { removeOperand } from "./removal.js";
 import type { Session } from "./session.js";
@@ -53,7 +54,7 @@ function check(session: Session, olds: Inputs, given: Inputs, handoff: OperandHa
 function update(session: Session, inputs: Inputs, earlier?: OperandState): Promise<OperandState> {
   const checked = session.operands.recall(inputs);
   const { handoff, object, declared } = checked;
-  return reporting(session, handoff, inputs.__provider, async (reporter) => {
+  const call = async (reporter: EngineReporter): Promise<OperandState> => {
     const cluster = await plannedCluster(session, inputs, handoff);
     const { stored, whenReady } = await updateOperand(cluster, reporter, handoff, object, earlier);
     checked.token = stored.token;
@@ -63,7 +64,8 @@ function update(session: Session, inputs: Inputs, earlier?: OperandState): Promi
     } catch (error) {
       throw new PartialFailure(error, keyOf(stored.ref), { ...state, ...stored });
     }
-  });
+  };
+  return reporting(session, handoff, call, inputs.__provider);
 }
 
 /** One object that an operator looks after. */
@@ -71,9 +73,9 @@ export function operandProvider(session: Session): dynamic.ResourceProvider<Inpu
   return {
     check(olds, news) {
       const { inputs, handoff } = splitHandoff<OperandHandoff>(news);
-      return reporting(session, handoff, undefined, (reporter): Promise<dynamic.CheckResult<Inputs>> => {
+      return reporting(session, handoff, (reporter) => {
         try {
-          return Promise.resolve({ inputs: check(session, olds, inputs, handoff, reporter) });
+          return { inputs: check(session, olds, inputs, handoff, reporter) };
         } catch (error) {
           return refusal(inputs, blockersFrom(error, "operand-invalid"), handoff);
         }
@@ -84,7 +86,7 @@ export function operandProvider(session: Session): dynamic.ResourceProvider<Inpu
       const checked = session.operands.peek(inputs);
       if (!checked) return Promise.resolve(state.drift ? { changes: true } : {});
       const { handoff, object, inputsChanged } = checked;
-      return reporting(session, handoff, undefined, async (reporter): Promise<dynamic.DiffResult> => {
+      return reporting(session, handoff, async (reporter): Promise<dynamic.DiffResult> => {
         const moved = isAnotherObject(state, object);
         const isFound = annotationOf(handoff.probe?.live, Annotation.operandToken) === state.token;
         if (hasMovedCluster(session, state, inputs, handoff, isFound) || moved)
@@ -114,8 +116,8 @@ export function operandProvider(session: Session): dynamic.ResourceProvider<Inpu
     },
 
     delete: (_id, state) =>
-      reporting(session, { urn: state.messagesTo, secrets: concealedIn(state).values }, undefined, (reporter) =>
-        removeOperand(session, state, reporter).then(() => null),
-      ).then(() => undefined),
+      reporting(session, { urn: state.messagesTo, secrets: concealedIn(state).values }, (reporter) =>
+        removeOperand(session, state, reporter),
+      ),
   };
 }

@@ -62,10 +62,10 @@ export async function deleteExtension(
     const declared = successor ? [{ urn: successor.handoff.urn, package: name }] : session.skipped();
     const refusal = skipped && extensionRemovalRefusal(name, declared);
     if (refusal) throw new OlmError(refusal);
-    if (successor && kind === "Installation") return null;
+    if (successor && kind === "Installation") return;
     // The successor's credentials may be the only ones that still work.
     const cluster = await reach(session, { ...state, connection: successor?.connection ?? state.connection }, reporter);
-    if (!cluster) return null;
+    if (!cluster) return;
     const ofCluster = removalGuard(cluster, declaredIn(session, state));
     const dependentsOf = (leaving: ExtensionRecord): Promise<string[]> => {
       refuseUnderOwnOperands(session, state, leaving);
@@ -75,7 +75,6 @@ export async function deleteExtension(
     await (kind === "Claim"
       ? releaseClaim(request, successor)
       : uninstall(request, (found) => recordFromState(cluster, state as InstallationState, found)));
-    return null;
   });
 }
 
