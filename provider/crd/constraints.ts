@@ -1,21 +1,13 @@
 import { canonicalJson, dig, isObject, LargeInteger, type JsonObject } from "../common/json.js";
 import { countOf, someOf } from "../common/plural.js";
-import type { CrdVersion } from "./crd.js";
-import { unmetFormat } from "./formats.js";
+import { hasUnknowns, UNKNOWN } from "../common/unknown.js";
+import { fitsPattern, unmetFormat } from "./formats.js";
 import { namingProblems, OBJECT_META } from "./metadata.js";
-import {
-  childPath,
-  fieldSchema,
-  holdsUnknown,
-  invalid,
-  type Schema,
-  type SchemaProblem,
-  type ValidationOptions,
-} from "./model.js";
+import { childPath, fieldSchema, invalid, type Schema, type SchemaProblem } from "./model.js";
 import { brokenRules } from "./rules.js";
 
-type Validation = ValidationOptions & CrdVersion["compiled"];
-type Check<T> = (schema: Schema, value: T, path: string, options: Validation) => SchemaProblem[];
+/** `isStored`: the cluster holds the object already. */
+type Check<T> = (schema: Schema, value: T, path: string, isStored: boolean) => SchemaProblem[];
 
 const TYPE_NAMES: Readonly<Record<string, string>> = {
   string: "a string",
@@ -47,10 +39,10 @@ function sizeFaults(size: number, least: number | undefined, most: number | unde
   return size > (most ?? Infinity) ? [`must have at most ${count(most ?? 0)}.`] : [];
 }
 
-function textFaults({ minLength, maxLength, pattern, format }: Schema, text: string, options: Validation): string[] {
+function textFaults({ minLength, maxLength, pattern, format }: Schema, text: string): string[] {
   const faults =
     minLength || maxLength !== undefined ? sizeFaults([...text].length, minLength, maxLength, "character") : [];
-  if (pattern && !options.fitsPattern(pattern, text)) faults.push(`must match the pattern ${pattern}`);
+  if (pattern && !fitsPattern(pattern, text)) faults.push(`must match the pattern ${pattern}`);
   const expected = format && unmetFormat(format, text);
   return expected ? [...faults, `must be ${expected}.`] : faults;
 }
@@ -70,20 +62,20 @@ function numberFaults(schema: Schema, value: number): string[] {
   return faults;
 }
 
-const checkEnum: Check<unknown> = (schema, value, path, options) => {
-  if (!schema.enum?.length || holdsUnknown(value, options)) return [];
+const checkEnum: Check<unknown> = (schema, value, path) => {
+  if (!schema.enum?.length || hasUnknowns(value)) return [];
   const allowed = schema.enum.map(canonicalJson);
   return allowed.includes(canonicalJson(value)) ? [] : [invalid(path, `must be one of ${someOf(allowed, 20)}.`)];
 };
 
-const checkDuplicates: Check<unknown[]> = (schema, list, path, options) => {
+const checkDuplicates: Check<unknown[]> = (schema, list, path) => {
   const type = schema["x-kubernetes-list-type"];
   if (type !== "set" && type !== "map") return [];
   const keys = schema["x-kubernetes-list-map-keys"] ?? [];
   const firstAt = new Map<string, number>();
   return list.flatMap((item, at) => {
     const identity = type === "set" ? item : keys.map((key) => dig(item, key));
-    if (options.isUnknown?.(item) || holdsUnknown(identity, options)) return [];
+    if (item === UNKNOWN || hasUnknowns(identity)) return [];
     const text = canonicalJson(identity);
     const first = firstAt.get(text) ?? at;
     firstAt.set(text, first);
@@ -92,13 +84,13 @@ const checkDuplicates: Check<unknown[]> = (schema, list, path, options) => {
   });
 };
 
-const checkList: Check<unknown[]> = (schema, list, path, options) => [
+const checkList: Check<unknown[]> = (schema, list, path, isStored) => [
   ...sizeFaults(list.length, schema.minItems, schema.maxItems, "item").map((fault) => invalid(path, fault)),
-  ...list.flatMap((item, at) => checkValue(schema.items ?? {}, item, `${path}[${at}]`, options)),
-  ...checkDuplicates(schema, list, path, options),
+  ...list.flatMap((item, at) => checkValue(schema.items ?? {}, item, `${path}[${at}]`, isStored)),
+  ...checkDuplicates(schema, list, path, isStored),
 ];
 
-const checkObject: Check<JsonObject> = (schema, object, path, options) => {
+const checkObject: Check<JsonObject> = (schema, object, path, isStored) => {
   const embedded = schema["x-kubernetes-embedded-resource"] === true;
   const required = [...(schema.required ?? []), ...(embedded ? ["apiVersion", "kind"] : [])];
   return [
@@ -110,19 +102,19 @@ const checkObject: Check<JsonObject> = (schema, object, path, options) => {
       .map((key) => invalid(childPath(path, key), "is required.")),
     ...Object.entries(object).flatMap(([key, item]) => {
       const field = fieldSchema(schema, key);
-      if (field) return checkValue(field, item, childPath(path, key), options);
+      if (field) return checkValue(field, item, childPath(path, key), isStored);
       return schema.additionalProperties === false ? [invalid(childPath(path, key), "is not allowed.")] : [];
     }),
-    ...(embedded ? checkMetadata(object, path, options) : []),
+    ...(embedded ? checkMetadata(object, path, isStored) : []),
   ];
 };
 
-const checkAlternatives: Check<unknown> = (schema, value, path, options) => {
+const checkAlternatives: Check<unknown> = (schema, value, path, isStored) => {
   // The API server reads a null branch as an empty one.
-  const problemsOf = (branch: Schema | null): SchemaProblem[] => checkValue(branch ?? {}, value, path, options);
+  const problemsOf = (branch: Schema | null): SchemaProblem[] => checkValue(branch ?? {}, value, path, isStored);
   const problems = (schema.allOf ?? []).flatMap(problemsOf);
   // What is unknown passes every branch, so only a complete value can be said to match too many.
-  const isComplete = (): boolean => !holdsUnknown(value, options);
+  const isComplete = (): boolean => !hasUnknowns(value);
   for (const keyword of ["anyOf", "oneOf"] as const) {
     const results = (schema[keyword] ?? []).map(problemsOf);
     const matches = results.filter((result) => result.length === 0).length;
@@ -147,31 +139,31 @@ const checkAlternatives: Check<unknown> = (schema, value, path, options) => {
   return problems;
 };
 
-function checkByType(schema: Schema, value: unknown, path: string, options: Validation): SchemaProblem[] {
-  if (typeof value === "string") return textFaults(schema, value, options).map((fault) => invalid(path, fault));
+function checkByType(schema: Schema, value: unknown, path: string, isStored: boolean): SchemaProblem[] {
+  if (typeof value === "string") return textFaults(schema, value).map((fault) => invalid(path, fault));
   if (typeof value === "number" || value instanceof LargeInteger)
     return numberFaults(schema, Number(value)).map((fault) => invalid(path, fault));
-  if (Array.isArray(value)) return checkList(schema, value, path, options);
-  return isObject(value) ? checkObject(schema, value, path, options) : [];
+  if (Array.isArray(value)) return checkList(schema, value, path, isStored);
+  return isObject(value) ? checkObject(schema, value, path, isStored) : [];
 }
 
 /** Everything that the API server would reject in a decoded value. */
-export function checkValue(schema: Schema, value: unknown, path: string, options: Validation): SchemaProblem[] {
-  if (options.isUnknown?.(value)) return [];
+export function checkValue(schema: Schema, value: unknown, path: string, isStored: boolean): SchemaProblem[] {
+  if (value === UNKNOWN) return [];
   const typeFault = wrongType(schema, value);
   if (typeFault) return [invalid(path, typeFault)];
-  const problems = checkEnum(schema, value, path, options);
+  const problems = checkEnum(schema, value, path, isStored);
   if (value === null) return problems;
-  problems.push(...checkByType(schema, value, path, options), ...checkAlternatives(schema, value, path, options));
-  if (schema["x-kubernetes-validations"] && !holdsUnknown(value, options)) {
-    problems.push(...brokenRules(schema, value, path, options));
+  problems.push(...checkByType(schema, value, path, isStored), ...checkAlternatives(schema, value, path, isStored));
+  if (schema["x-kubernetes-validations"] && !hasUnknowns(value)) {
+    problems.push(...brokenRules(schema, value, path, isStored));
   }
   return problems;
 }
 
-export function checkMetadata(resource: JsonObject, path: string, options: Validation): SchemaProblem[] {
+export function checkMetadata(resource: JsonObject, path: string, isStored: boolean): SchemaProblem[] {
   return [
-    ...checkValue(OBJECT_META, resource.metadata ?? {}, childPath(path, "metadata"), options),
-    ...namingProblems(resource, path, options),
+    ...checkValue(OBJECT_META, resource.metadata ?? {}, childPath(path, "metadata"), isStored),
+    ...namingProblems(resource, path),
   ];
 }

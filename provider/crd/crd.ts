@@ -1,9 +1,7 @@
 import { dig, isObject, objectsAt, textAt } from "../common/json.js";
 import type { KubeObject } from "../k8s/objects.js";
 import type { Crd } from "../k8s/types.js";
-import { patternChecker } from "./formats.js";
 import type { Schema } from "./model.js";
-import { celEvaluator, type Evaluate } from "./rules.js";
 
 export interface CrdVersion {
   readonly name: string;
@@ -13,13 +11,6 @@ export interface CrdVersion {
   readonly hasStatusSubresource: boolean;
   /** False for CRDs from before structural schemas, which keep every field. */
   readonly prunes: boolean;
-  /** These keep the schema's patterns and rules compiled from one object to the next. */
-  readonly compiled: { readonly fitsPattern: ReturnType<typeof patternChecker>; readonly evaluate: Evaluate };
-}
-
-/** It goes by the text of a pattern or a rule, so one can serve several schemas. */
-export function schemaCompiler(): CrdVersion["compiled"] {
-  return { fitsPattern: patternChecker(), evaluate: celEvaluator() };
 }
 
 /** A CRD's versions. Old bundles still hold v1beta1 CRDs, with one version and one schema at the top. */
@@ -39,7 +30,6 @@ export function versionsOf(crd: KubeObject): CrdVersion[] {
         dig(version, "subresources", "status") ?? dig(crd, "spec", "subresources", "status"),
       ),
       prunes: keepsAll !== true && isObject(schema),
-      compiled: schemaCompiler(),
     };
   });
 }

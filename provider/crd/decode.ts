@@ -1,16 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { isObject, type JsonObject } from "../common/json.js";
 import { didYouMean } from "../common/suggest.js";
+import { UNKNOWN } from "../common/unknown.js";
 import type { CrdVersion } from "./crd.js";
 import { OBJECT_META } from "./metadata.js";
-import {
-  childPath,
-  declaredField,
-  fieldSchema,
-  type Schema,
-  type SchemaProblem,
-  type ValidationOptions,
-} from "./model.js";
+import { childPath, declaredField, fieldSchema, type Schema, type SchemaProblem } from "./model.js";
 
 export interface Decoded {
   readonly value: JsonObject;
@@ -22,12 +16,12 @@ export interface Decoded {
 const RESOURCE_FIELDS = ["apiVersion", "kind", "metadata"];
 
 /** A copy of an object as the API server has it before validation: pruned, without stray nulls, and with defaults. */
-export function decode(version: CrdVersion, object: object, options: ValidationOptions = {}): Decoded {
+export function decode(version: CrdVersion, object: object): Decoded {
   const dropped: SchemaProblem[] = [];
   const atDefault = new Set<string>();
 
   function visit(schema: Schema, given: unknown, path: string, keepsUnknown = false): unknown {
-    if (options.isUnknown?.(given)) return given;
+    if (given === UNKNOWN) return given;
     const value = given === undefined || (given === null && !schema.nullable) ? (schema.default ?? null) : given;
     if (schema.default !== undefined && isDeepStrictEqual(value, schema.default)) atDefault.add(path);
     const keeps = keepsUnknown || !version.prunes || schema["x-kubernetes-preserve-unknown-fields"] === true;
@@ -46,7 +40,8 @@ export function decode(version: CrdVersion, object: object, options: ValidationO
       const at = childPath(path, key);
       const field = fieldSchema(schema, key);
       if (isResource && RESOURCE_FIELDS.includes(key)) {
-        if (item !== null) fields.set(key, key === "metadata" ? visitMetadata(item, at) : item);
+        if (item !== null)
+          fields.set(key, key === "metadata" && isObject(item) ? visitFields(OBJECT_META, item, at, false) : item);
       } else if (field) {
         if (item !== null || field.nullable || field.default !== undefined) fields.set(key, visit(field, item, at));
       } else if (keeps) {
@@ -65,12 +60,6 @@ export function decode(version: CrdVersion, object: object, options: ValidationO
         fields.set(key, visit(field, undefined, childPath(path, key)));
     }
     return Object.fromEntries(fields);
-  }
-
-  function visitMetadata(metadata: unknown, path: string): unknown {
-    return isObject(metadata) && !options.isUnknown?.(metadata)
-      ? visitFields(OBJECT_META, metadata, path, false)
-      : metadata;
   }
 
   const keeps = !version.prunes || version.schema["x-kubernetes-preserve-unknown-fields"] === true;

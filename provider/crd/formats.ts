@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import { isIPv4, isIPv6 } from "node:net";
+import { cached } from "../common/cached.js";
 
 interface Format {
   readonly expected: string;
@@ -72,20 +73,18 @@ export function unmetFormat(format: string, text: string): string | undefined {
   return known && !known.accepts(text) ? known.expected : undefined;
 }
 
-/** Tests text against patterns, and compiles each pattern once. */
-export function patternChecker(): (pattern: string, text: string) => boolean {
-  const compiled = new Map<string, { test(text: string): boolean } | undefined>();
-  return (pattern, text) => {
-    if (!compiled.has(pattern)) {
-      // Patterns are RE2, which JavaScript would refuse (`(?i)`), misread (`[[:alpha:]]`) or take for ever over.
-      const { RE2JS } = createRequire(__filename)("@bufbuild/re2") as typeof import("@bufbuild/re2");
-      try {
-        compiled.set(pattern, RE2JS.compile(pattern));
-      } catch {
-        // The fault is then the CRD's or the library's, not the object's.
-        compiled.set(pattern, undefined);
-      }
+const compiled = new Map<string, { test(text: string): boolean } | undefined>();
+
+export function fitsPattern(pattern: string, text: string): boolean {
+  const expression = cached(compiled, pattern, () => {
+    // Patterns are RE2, which JavaScript would refuse (`(?i)`), misread (`[[:alpha:]]`) or take for ever over.
+    const { RE2JS } = createRequire(__filename)("@bufbuild/re2") as typeof import("@bufbuild/re2");
+    try {
+      return RE2JS.compile(pattern);
+    } catch {
+      // The fault is then the CRD's or the library's, not the object's.
+      return undefined;
     }
-    return compiled.get(pattern)?.test(text) !== false;
-  };
+  });
+  return expression?.test(text) !== false;
 }

@@ -1,6 +1,7 @@
 import { dig, isObject, type JsonObject } from "../common/json.js";
+import { UNKNOWN } from "../common/unknown.js";
 import { isDnsLabel, isDnsSubdomain } from "../k8s/dns-names.js";
-import { childPath, invalid, type Schema, type SchemaProblem, type ValidationOptions } from "./model.js";
+import { childPath, invalid, type Schema, type SchemaProblem } from "./model.js";
 
 const text: Schema = { type: "string" };
 const integer: Schema = { type: "integer" };
@@ -45,11 +46,10 @@ function isQualifiedName(key: string): boolean {
 }
 
 /** What Kubernetes asks of the names, labels and annotations of an object, or of one embedded at `path`. */
-export function namingProblems(resource: JsonObject, path: string, options: ValidationOptions): SchemaProblem[] {
+export function namingProblems(resource: JsonObject, path: string): SchemaProblem[] {
   const problems: SchemaProblem[] = [];
   const at = childPath(path, "metadata");
-  const isSet = (value: unknown): value is string =>
-    typeof value === "string" && value !== "" && !options.isUnknown?.(value);
+  const isSet = (value: unknown): value is string => typeof value === "string" && value !== "" && value !== UNKNOWN;
 
   const name = dig(resource, "metadata", "name");
   if (path === "" && isSet(name) && !isDnsSubdomain(name)) {
@@ -63,7 +63,7 @@ export function namingProblems(resource: JsonObject, path: string, options: Vali
   }
   for (const field of ["labels", "annotations"]) {
     const map = dig(resource, "metadata", field);
-    if (!isObject(map) || options.isUnknown?.(map)) continue;
+    if (!isObject(map)) continue;
     for (const [key, value] of Object.entries(map)) {
       const entry = childPath(`${at}.${field}`, key);
       if (!isQualifiedName(field === "labels" ? key : key.toLowerCase())) {

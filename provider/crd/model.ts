@@ -1,5 +1,4 @@
 import type { JSONSchemaProps, ValidationRule } from "kubernetes-types/apiextensions/v1.js";
-import { someLeaf } from "../common/unknown.js";
 
 type Nested = "properties" | "additionalProperties" | "items" | "allOf" | "anyOf" | "oneOf" | "not";
 
@@ -34,13 +33,6 @@ export interface SchemaProblem {
   readonly rule?: string;
 }
 
-export interface ValidationOptions {
-  /** Tells a value that is not known yet. Such a value passes every check. */
-  readonly isUnknown?: (value: unknown) => boolean;
-  /** The cluster holds the object already. */
-  readonly isStored?: boolean;
-}
-
 export function invalid(path: string, message: string): SchemaProblem {
   return { path, message, kind: "invalid" };
 }
@@ -61,8 +53,4 @@ export function valueSchema({ additionalProperties }: Schema): Schema | undefine
 
 export function fieldSchema(schema: Schema, key: string): Schema | undefined {
   return declaredField(schema, key) ?? valueSchema(schema);
-}
-
-export function holdsUnknown(value: unknown, { isUnknown }: ValidationOptions): boolean {
-  return isUnknown !== undefined && someLeaf(value, isUnknown);
 }

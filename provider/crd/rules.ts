@@ -2,17 +2,9 @@ import { createRequire } from "node:module";
 import type { CelEnv, CelInput, CelResult } from "@bufbuild/cel";
 import { cached } from "../common/cached.js";
 import { isObject, LargeInteger } from "../common/json.js";
-import {
-  declaredField,
-  fieldSchema,
-  invalid,
-  type Schema,
-  type SchemaProblem,
-  type ValidationOptions,
-} from "./model.js";
+import { declaredField, fieldSchema, invalid, type Schema, type SchemaProblem } from "./model.js";
 
 type Cel = typeof import("@bufbuild/cel");
-export type Evaluate = (expression: string, self: CelInput) => CelInput;
 type Program = (bindings: { self: CelInput; oldSelf: CelInput }) => CelResult;
 
 const ORDERED = "orderedOnly";
@@ -52,21 +44,20 @@ function guardComparisons(node: unknown): void {
   }
 }
 
-/** Evaluates expressions, and compiles each once. `oldSelf` is `self`. Throws the errors of CEL, and for what only Kubernetes has. */
-export function celEvaluator(): Evaluate {
-  const programs = new Map<string, Program>();
-  let engine: { cel: Cel; env: CelEnv } | undefined;
-  return (expression, self) => {
-    const { cel, env } = (engine ??= loadEngine());
-    const program = cached(programs, expression, () => {
-      const parsed = cel.parse(expression);
-      guardComparisons(parsed.expr);
-      return cel.plan(env, parsed);
-    });
-    const result = program({ self, oldSelf: self });
-    if (cel.isCelError(result)) throw result;
-    return result;
-  };
+const programs = new Map<string, Program>();
+let engine: { cel: Cel; env: CelEnv } | undefined;
+
+/** `oldSelf` is `self`. Throws the errors of CEL, and for what only Kubernetes has. */
+function evaluate(expression: string, self: CelInput): CelInput {
+  const { cel, env } = (engine ??= loadEngine());
+  const program = cached(programs, expression, () => {
+    const parsed = cel.parse(expression);
+    guardComparisons(parsed.expr);
+    return cel.plan(env, parsed);
+  });
+  const result = program({ self, oldSelf: self });
+  if (cel.isCelError(result)) throw result;
+  return result;
 }
 
 /** The names under which rules reach a field: `a-b` as `a__dash__b`, a keyword as `__namespace__`. */
@@ -79,7 +70,7 @@ function namesInRules(key: string): string[] {
   return [escaped, `__${key}__`];
 }
 
-function toCel(schema: Schema, value: unknown, evaluate: Evaluate): CelInput {
+function toCel(schema: Schema, value: unknown): CelInput {
   if (value instanceof LargeInteger) return schema.type === "number" ? Number(value) : BigInt(value.digits);
   if (typeof value === "number") return schema.type !== "number" && Number.isInteger(value) ? BigInt(value) : value;
   if (typeof value === "string") {
@@ -87,13 +78,13 @@ function toCel(schema: Schema, value: unknown, evaluate: Evaluate): CelInput {
     const conversion = CONVERSIONS.get(schema.format ?? "");
     return conversion ? evaluate(conversion, value) : value;
   }
-  if (Array.isArray(value)) return value.map((item) => toCel(schema.items ?? {}, item, evaluate));
+  if (Array.isArray(value)) return value.map((item) => toCel(schema.items ?? {}, item));
   if (!isObject(value)) return value as boolean | null;
   const fields = new Map<string, CelInput>();
   for (const [key, item] of Object.entries(value)) {
     const declared = declaredField(schema, key) !== undefined;
     if (declared && item === null) continue;
-    const converted = toCel(fieldSchema(schema, key) ?? {}, item, evaluate);
+    const converted = toCel(fieldSchema(schema, key) ?? {}, item);
     for (const name of declared ? namesInRules(key) : [key]) fields.set(name, converted);
   }
   return fields;
@@ -114,19 +105,14 @@ function liesInValue(error: unknown): boolean {
  * last word on a new object, but is never asked about a stored one. So there a rule that can't be evaluated is told too,
  * and a rule on changes meets an edit that leaves its value as it is.
  */
-export function brokenRules(
-  schema: Schema,
-  value: unknown,
-  path: string,
-  { evaluate, isStored }: ValidationOptions & { readonly evaluate: Evaluate },
-): SchemaProblem[] {
+export function brokenRules(schema: Schema, value: unknown, path: string, isStored: boolean): SchemaProblem[] {
   let self: CelInput | undefined;
   return (schema["x-kubernetes-validations"] ?? []).flatMap(({ rule, message, fieldPath }): SchemaProblem[] => {
     if (!isStored && /\boldSelf\b/.test(rule)) return [];
     const at = `${path}${fieldPath ?? ""}`.replace(/^\./, "");
     const inOneLine = (text: string): string => text.trim().replace(/\s+/g, " ");
     try {
-      self ??= toCel(schema, value, evaluate);
+      self ??= toCel(schema, value);
       if (evaluate(rule, self) !== false) return [];
       // A messageExpression is passed over, because it would quote the values.
       return [{ ...invalid(at, `breaks a rule of the CRD: ${inOneLine(message ?? rule)}`), rule }];

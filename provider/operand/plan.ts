@@ -2,7 +2,7 @@ import { OlmError } from "../common/errors.js";
 import { isObject, textAt } from "../common/json.js";
 import { didYouMean } from "../common/suggest.js";
 import { UNKNOWN } from "../common/unknown.js";
-import { scopeOf, type CrdVersion } from "../crd/crd.js";
+import { scopeOf } from "../crd/crd.js";
 import { servedVersions, storageVersion, validateCustomResource } from "../crd/index.js";
 import { childPath } from "../crd/model.js";
 import { mergePlain } from "../k8s/merge.js";
@@ -43,8 +43,6 @@ export interface OperandContext {
   readonly kinds: readonly string[];
   /** Those of the operand's kind. */
   readonly crds: readonly KubeObject[];
-  /** The validators that the run has compiled so far. */
-  readonly compiled?: CrdVersion["compiled"];
   readonly examples: readonly KubeObject[];
   /** For a kind without a CRD above. */
   readonly served?: { readonly apiVersion?: string; readonly namespaced: boolean };
@@ -163,12 +161,9 @@ function without(paths: readonly string[], value: unknown, path = ""): unknown {
 }
 
 /** Many bundles' examples have fields that their own CRD lacks, which is nothing that their user could mend. */
-function droppedFromExample(
-  { example, apiVersion, kind }: OperandDefaults,
-  { crds, compiled }: OperandContext,
-): string[] {
+function droppedFromExample({ example, apiVersion, kind }: OperandDefaults, { crds }: OperandContext): string[] {
   const crd = crdFor({ apiVersion, kind }, crds);
-  const problems = crd && example ? validateCustomResource(crd, { ...example, apiVersion, kind }, { compiled }) : [];
+  const problems = crd && example ? validateCustomResource(crd, { ...example, apiVersion, kind }) : [];
   return problems.filter((problem) => problem.kind === "dropped").map(({ path }) => path);
 }
 

@@ -46,7 +46,7 @@ export async function previewOperand(
 ): Promise<OperandPreview> {
   const { cluster } = home;
   const { schemas, reads, secrets = new Secrets() } = run;
-  const context = { ...(await operandContext(options, home, reads)), compiled: schemas.compiled };
+  const context = await operandContext(options, home, reads);
   const owners = options.takeOverFrom ? await reads?.records() : undefined;
   const stacks = owners?.records.map(({ owner }) => owner);
   const known = { options, context: schemas.pack(context, options), cluster: await cluster?.id(), stacks };

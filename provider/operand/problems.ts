@@ -6,16 +6,15 @@ import { describe, gvkOf, type KubeObject } from "../k8s/objects.js";
 import { crdFor } from "../k8s/types.js";
 import { blocker, type Finding } from "../model/findings.js";
 import { kindRefusal } from "../plan/scope.js";
-import { isReference } from "../references/value-from.js";
+import { withReferencesUnknown } from "../references/value-from.js";
 import type { Probe } from "./context.js";
 import type { OperandContext, OperandOptions } from "./plan.js";
 
 type Judged = OperandContext & Pick<Probe, "tolerated">;
 
-export function schemaProblems(object: KubeObject, { crds, compiled, tolerated = [] }: Judged): SchemaProblem[] {
+export function schemaProblems(object: KubeObject, { crds, tolerated = [] }: Judged): SchemaProblem[] {
   const crd = crdFor(object, crds);
-  const isUnknown = (value: unknown): boolean => value === UNKNOWN || isReference(value);
-  const problems = crd && object.metadata.name ? validateCustomResource(crd, object, { isUnknown, compiled }) : [];
+  const problems = crd && object.metadata.name ? validateCustomResource(crd, withReferencesUnknown(object)) : [];
   return problems.filter((problem) => !tolerated.includes(textOf(problem)));
 }
 

@@ -1,7 +1,7 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import { cached } from "../common/cached.js";
 import { isObject, parseJson } from "../common/json.js";
-import { schemaCompiler, servedVersions } from "../crd/crd.js";
+import { servedVersions } from "../crd/crd.js";
 import type { Schema } from "../crd/model.js";
 import type { KubeObject } from "../k8s/objects.js";
 import type { Crd } from "../k8s/types.js";
@@ -33,16 +33,15 @@ function packed(crd: KubeObject, withSchemas: boolean): string {
 }
 
 /**
- * The CRDs and validators that the operands of one run share. Pulumi has no input that several resources share, so each
+ * The CRDs that the operands of one run share. Pulumi has no input that several resources share, so each
  * operand takes its CRD to the provider, and the SDK and the engine hold many copies of what it takes. It goes packed.
  */
 export class OperandSchemas {
-  readonly compiled = schemaCompiler();
   private readonly packed = { whole: new WeakMap<KubeObject, string>(), bare: new WeakMap<KubeObject, string>() };
   private readonly unpacked = new Map<string, KubeObject>();
 
   /** For the program. Its verdict on the schema is final, unless an earlier example or API version may be in the state. */
-  pack({ crds, examples, compiled: _compiled, ...context }: OperandContext, options: OperandOptions): PackedContext {
+  pack({ crds, examples, ...context }: OperandContext, options: OperandOptions): PackedContext {
     const hasChoice = options.object.apiVersion === undefined && crds.flatMap(servedVersions).length > 1;
     const withSchemas = Boolean(options.fromExample) || hasChoice;
     const known = this.packed[withSchemas ? "whole" : "bare"];
@@ -58,8 +57,8 @@ export class OperandSchemas {
     const unpack = (text: string): KubeObject =>
       parseJson(gunzipSync(Buffer.from(text, "base64")).toString()) as KubeObject;
     const crds = context.crds.map((text) => cached(this.unpacked, text, () => unpack(text)));
-    return { ...context, crds, compiled: this.compiled };
+    return { ...context, crds };
   }
 }
 
-export type PackedContext = Omit<OperandContext, "crds" | "compiled"> & { readonly crds: readonly string[] };
+export type PackedContext = Omit<OperandContext, "crds"> & { readonly crds: readonly string[] };

@@ -3,7 +3,7 @@ import { once } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { dig, isObject, leavesOf, parseQuietly, textAt, textsAt } from "../common/json.js";
 import { fields, flag, inTurn, listOf, text, type Shape } from "../common/shape.js";
-import { someLeaf } from "../common/unknown.js";
+import { someLeaf, UNKNOWN } from "../common/unknown.js";
 import { dnsLabel } from "../k8s/dns-names.js";
 import { jsonPathShape, valuesAt } from "../k8s/json-path.js";
 import { ownedPart } from "../k8s/managed-fields.js";
@@ -48,6 +48,14 @@ export function isReference(value: unknown): boolean {
 
 export function hasReferences(object: KubeObject): boolean {
   return someLeaf(object, isReference);
+}
+
+/** A copy with `UNKNOWN` in the place of each reference. */
+export function withReferencesUnknown<T>(value: T): T {
+  if (isReference(value)) return UNKNOWN as T;
+  if (Array.isArray(value)) return value.map(withReferencesUnknown) as T;
+  if (!isObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withReferencesUnknown(item)])) as T;
 }
 
 /** Checks every reference in a value, at any depth. */

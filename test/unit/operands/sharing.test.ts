@@ -75,13 +75,6 @@ test("an update sees what has changed since earlier operands looked", async () =
   assert.deepEqual((await examine(widget("sized", { size: 1 }))).findings, []);
 });
 
-test("operands are checked with the run's one validator", async (t) => {
-  const { examine, schemas } = await run();
-  const fitsPattern = t.mock.method(schemas.compiled, "fitsPattern");
-  assert.deepEqual((await examine(widget("one", { colour: "red" }))).findings, []);
-  assert.equal(fitsPattern.mock.callCount(), 1);
-});
-
 test("the schema's objection holds unless the API server accepts the operand, as after a webhook has mended it", async () => {
   const findingsWhere = async (refuses) =>
     (await (await run({ refuses })).examine(widget("one", { colour: "RED" }))).findings;

@@ -1,13 +1,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { UNKNOWN } from "../../../provider/common/unknown.js";
 import { servedVersions, storageVersion, validateCustomResource } from "../../../provider/crd/index.js";
 import { CASES } from "./cases.js";
 import { crdOf, integer, objectOf, text, version, widget } from "./fixtures.js";
 
-const UNKNOWN = "<unknown>";
-const isUnknown = (value) => value === UNKNOWN;
-const check = (schema, spec, options = {}) =>
-  validateCustomResource(crdOf([version("v1", schema)]), widget(spec), options);
+const check = (schema, spec) => validateCustomResource(crdOf([version("v1", schema)]), widget(spec));
 const lines = (problems) => problems.map(({ kind, path, message }) => `${kind}: ${path} ${message}`);
 
 for (const [name, { schema, ...values }] of Object.entries(CASES)) {
@@ -68,12 +66,12 @@ test("a rule's own message and field are used", () => {
 
 test("an unknown value passes wherever it stands, and hides no other problem", () => {
   for (const [name, { schema }] of Object.entries(CASES)) {
-    assert.deepEqual(check(objectOf({ field: schema }), { field: UNKNOWN }, { isUnknown }), [], name);
+    assert.deepEqual(check(objectOf({ field: schema }), { field: UNKNOWN }), [], name);
   }
-  assert.deepEqual(check(CASES.set?.schema, [UNKNOWN, UNKNOWN], { isUnknown }), []);
-  assert.deepEqual(check(CASES.listMap?.schema, [{ port: UNKNOWN }, { port: UNKNOWN }], { isUnknown }), []);
-  assert.deepEqual(check(CASES.ruleOnItems?.schema, [{ name: UNKNOWN }, { name: UNKNOWN }], { isUnknown }), []);
-  const problems = check(objectOf({ a: integer, b: integer }), { a: UNKNOWN, b: "", c: UNKNOWN }, { isUnknown });
+  assert.deepEqual(check(CASES.set?.schema, [UNKNOWN, UNKNOWN]), []);
+  assert.deepEqual(check(CASES.listMap?.schema, [{ port: UNKNOWN }, { port: UNKNOWN }]), []);
+  assert.deepEqual(check(CASES.ruleOnItems?.schema, [{ name: UNKNOWN }, { name: UNKNOWN }]), []);
+  const problems = check(objectOf({ a: integer, b: integer }), { a: UNKNOWN, b: "", c: UNKNOWN });
   assert.deepEqual(
     problems.map(({ path }) => path),
     ["spec.b", "spec.c"],
