@@ -17,7 +17,6 @@ import type { OperandHandoff } from "../provider/resources/protocol.js";
 import { mayBeRetained, urnOf } from "./dynamic.js";
 import { Extension } from "./extension.js";
 import { settle } from "./inputs.js";
-import { Operand } from "./operand.js";
 import type { OperandArgs } from "./operand-args.js";
 import { providerNamespaceOf } from "./operand-namespace.js";
 import { extensionOutcome, type Outcome } from "./outcome.js";
@@ -48,7 +47,7 @@ export interface Prepared {
 
 /** What the constructor knows of an operand besides its arguments. */
 export interface Declaring {
-  readonly operand: Operand;
+  readonly operand: pulumi.Resource;
   readonly opts: pulumi.ComponentResourceOptions;
   /** Whether `readSecret` has been called so far. */
   readsSecrets(): boolean;
