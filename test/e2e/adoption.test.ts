@@ -75,12 +75,6 @@ describe("adoption", { concurrency: 4 }, () => {
     assert.deepEqual(await deploymentsOf(operator), []);
   });
 
-  test("refuses to run beside a copy under another name", async () => {
-    const operator = scenario("copied");
-    await installBy("kubectl", operator.publish({ crds: [operator.crd()] }), manifests(operator, "controller"));
-    assert.match(await operator.fails("1.0.0", { adopt: true }), /copied\/controller runs this operator's image/);
-  });
-
   test("retires a Helm release and its workloads, but only once the operator is ready", async () => {
     const operator = scenario("charted");
     operator.publish({ crds: [operator.crd()], ...BROKEN }, { crds: [operator.crd()] });

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
+import { selectAlone } from "../../provider/plan/standalone.js";
 import { checkout } from "../../sandbox/checkout.js";
 import { pushCatalogOf, pushImage } from "../../sandbox/images.js";
 import { bundleFiles, bundleOf, writeBundle, type BundleOptions } from "../support/bundles.js";
@@ -91,11 +92,11 @@ async function push(folder: string) {
 }
 
 /** Sets the project up, with an empty cache, and gives the flags of its config. */
-async function given({ lock = locks["1.0.0"]!, publicKey = key.publicKey, through = mirrors } = {}) {
+async function given({ lock = locks["1.0.0"]! } = {}) {
   await stack.writeFile("olm.lock.json", lock);
-  await stack.writeFile("cosign.pub", publicKey);
+  await stack.writeFile("cosign.pub", key.publicKey);
   stack.env.PULUMI_OLM_CACHE = sandbox.tempFolder("cache");
-  return ["--config=package=widgets", `--config=mirrors=${JSON.stringify(through)}`];
+  return ["--config=package=widgets", `--config=mirrors=${JSON.stringify(mirrors)}`];
 }
 
 async function running() {
@@ -108,12 +109,18 @@ async function running() {
 
 const copiesOf = (...names: string[]) => names.map((name) => `${sandbox.registry}/carried${pinned[name]}`);
 
-test("a missing signature stops the preview", async () => {
-  const flags = await given({ through: await push("unsigned") });
-  assert.match(await stack.fails.preview(...flags), /unsigned\/bundles\/widgets holds no signature/);
+/** Chooses the bundle with the example's options and an empty cache, as a preview does first. */
+function selecting({ lock = locks["1.0.0"]!, through = mirrors }) {
+  process.env.PULUMI_OLM_CACHE = sandbox.tempFolder("cache");
+  const options = { lock, registry: { mirrors: through }, verify: { keys: [key.publicKey], images: true } };
+  return selectAlone({ package: "widgets", options, catalogs: [] });
+}
+
+test("a missing signature is refused", async () => {
+  await assert.rejects(selecting({ through: await push("unsigned") }), /unsigned\/bundles\/widgets holds no signature/);
 });
 
-test("a bundle whose bytes were changed in the mirror stops the preview", async (t) => {
+test("a bundle whose bytes were changed in the mirror is refused", async (t) => {
   const tampering = await serve(async ({ url = "", method }, response) => {
     const answer = await fetch(`http://${sandbox.registry}${url}`, { method });
     const body = Buffer.from(await answer.arrayBuffer());
@@ -121,11 +128,11 @@ test("a bundle whose bytes were changed in the mirror stops the preview", async 
     response.writeHead(answer.status, Object.fromEntries(answer.headers)).end(isLayer ? body.reverse() : body);
   });
   t.after(tampering.stop);
-  const flags = await given({ through: { [publisher]: `${tampering.host}/carried` } });
-  assert.match(await stack.fails.preview(...flags), /bundles\/widgets sent for sha256:\w+ doesn't match that digest/);
+  const through = { [publisher]: `${tampering.host}/carried` };
+  await assert.rejects(selecting({ through }), /bundles\/widgets sent for sha256:\w+ doesn't match that digest/);
 });
 
-test("a changed bundle stops the preview, even with a lock that names it and the original's signature", async () => {
+test("a changed bundle is refused, even with a lock that names it and the original's signature", async () => {
   const changed = { ...widgets, permissions: [{ apiGroups: [""], resources: ["secrets"], verbs: ["get"] }] };
   const image = await pushImage(sandbox.registry, "carried/bundles/widgets:changed", bundleFiles(changed), {});
   const lock = JSON.parse(locks["1.0.0"]!);
@@ -135,7 +142,7 @@ test("a changed bundle stops the preview, even with a lock that names it and the
   assert.equal(copied.code, 0, copied.output);
   pin.source.image = image.pinned.replace(mirrors[publisher]!, publisher);
   pin.digest = bundleOf(changed).digest;
-  assert.match(await stack.fails.preview(...(await given({ lock: JSON.stringify(lock) }))), /is for another image/);
+  await assert.rejects(selecting({ lock: JSON.stringify(lock) }), /is for another image/);
 });
 
 test("it installs and upgrades from the lock alone, until the policy refuses a version", async () => {

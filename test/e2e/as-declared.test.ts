@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { schemaOf } from "../support/ledger-operator.js";
 import { useSandbox } from "../support/sandbox.js";
-import { configMap, deploymentOf, Scenario } from "../support/scenario.js";
+import { BROKEN, configMap, deploymentOf, Scenario } from "../support/scenario.js";
 
 const sandbox = useSandbox({ kubernetesPlugin: false });
 
@@ -113,4 +113,26 @@ test("a crashed pod's log is quoted only where it has no secret within reach", {
       }),
     ),
   );
+});
+
+test("what others wrote into a bundle's Secret or ConfigMap is no drift, and outlives an upgrade and a rollback", async () => {
+  const shipping = (token, level) => ({
+    objects: [
+      { apiVersion: "v1", kind: "Secret", metadata: { name: "login" }, stringData: { token } },
+      configMap("settings", { stores: "[]", level }),
+    ],
+  });
+  const operator = new Scenario(sandbox, "filled");
+  await operator
+    .publish(shipping("", "info"), shipping("other", "warn"), { ...shipping("", "error"), ...BROKEN })
+    .up("1.0.0");
+  const [login, settings] = [operator.ref("Secret", "login"), operator.ref("ConfigMap", "settings")];
+  await sandbox.patch(login, { stringData: { token: "filled" } });
+  await sandbox.patch(settings, { data: { stores: "[a]" } });
+  assert.deepEqual(await operator.driver.drift(), {});
+  await operator.up("2.0.0");
+  await operator.fails("3.0.0", { graceSeconds: 1 });
+  assert.equal(atob((await sandbox.get(login)).data.token), "filled");
+  assert.deepEqual((await sandbox.get(settings)).data, { stores: "[a]", level: "warn" });
+  assert.deepEqual(await operator.driver.drift(), {});
 });

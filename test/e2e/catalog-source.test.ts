@@ -1,12 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { loadBundle } from "../../provider/bundle/load.js";
 import { openCatalog } from "../../provider/catalog/open.js";
 import { connectCluster } from "../../provider/kube/cluster.js";
-import { pushCatalogOf } from "../../sandbox/images.js";
-import { crd, writeBundle } from "../support/bundles.js";
+import { crd } from "../support/bundles.js";
+import { startGrpcCatalog, type Blob } from "../support/catalog-servers.js";
 import { describeSource, packageBlobs, readyIndex, useScratch } from "../support/catalog-servers-suite.js";
-import { type Blob, startGrpcCatalog } from "../support/catalog-servers.js";
 import { useSandbox, waitFor } from "../support/sandbox.js";
 
 const sandbox = useSandbox();
@@ -102,11 +100,4 @@ test("a misspelt CatalogSource and missing permissions are errors", async () => 
   const misspelt = { catalogSource: { name: "operatorhib", namespace } };
   await assert.rejects(readyIndex(misspelt, contextFor()), /Did you mean "operatorhub"/);
   await assert.rejects(readyIndex(location, contextFor(await sandbox.kubeconfigFor("nobody"))), /pods\/portforward/);
-});
-
-test("a catalog and its bundle are pulled from a real registry", async () => {
-  await sandbox.start();
-  const image = await pushCatalogOf(sandbox.registry, [writeBundle(folder())]);
-  const { source } = (await readyIndex({ image })).package("widgets")!.bundles[0];
-  assert.equal((await loadBundle(source)).bundle.name, "widgets.v1.0.0");
 });

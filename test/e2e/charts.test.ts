@@ -329,14 +329,9 @@ stringData:
     const schema = {
       properties: { replicas: { type: "integer" }, far: { $ref: `http://127.0.0.1:${server.ports[80]}/x.json` } },
     };
-    const sub = {
-      "charts/db/Chart.yaml": { apiVersion: "v2", name: "db", version: "1.0.0" },
-      "charts/db/values.schema.json": schema,
-    };
     const cases: [object, unknown, RegExp][] = [
-      [{ "values.schema.json": schema }, { replicas: "two", far: 1 }, /^render-invalid: .*config\.replicas/],
-      [sub, { db: { replicas: [] } }, /^render-invalid: .*config\.db\.replicas/],
-      [{ "values.yaml": { replicas: 1 } }, { replicsa: 1 }, /^config-key-unknown: .*config\.replicsa.*replicas/],
+      [{ "values.schema.json": schema }, { replicas: 1, far: 1 }, /^$/],
+      [{ "values.schema.json": schema }, { replicas: "two" }, /^render-invalid: .*config\.replicas/],
       [
         { "templates/x.yaml": '{{ required "give a licence" .Values.licence }}' },
         {},

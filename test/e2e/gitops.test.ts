@@ -142,7 +142,7 @@ test("a Kustomize overlay with its namespace, other objects, large integers and 
   });
 });
 
-test("a Subscription with no OperatorGroup in the files gets the cluster's, or is refused", async () => {
+test("a Subscription with no OperatorGroup in the files gets the cluster's", async () => {
   const packages = writePackages(sandbox.tempFolder(), [{ package: "lonely" }]);
   const yaml = subscription("lonely").replace("replaced", "stable").replace(" }", ", namespace: default }");
   const stack = await Stack.create(
@@ -151,11 +151,6 @@ test("a Subscription with no OperatorGroup in the files gets the cluster's, or i
     const catalogs = [new olm.Catalog("hub", { packagesDirectory: ${JSON.stringify(packages)} })];
     olm.fromYaml("files", { yaml: ${JSON.stringify(yaml)}, catalogs });`,
   );
-  assert.match(
-    await stack.fails.up(),
-    /yaml:1:1: the files have no OperatorGroup in default, and neither has the cluster/,
-  );
-
   await sandbox.apply(crd({ group: "operators.coreos.com", kind: "OperatorGroup" }));
   await sandbox.kubectl("wait", "--for=condition=Established", "crd/operatorgroups.operators.coreos.com");
   const metadata = { name: "own", namespace: "default" };

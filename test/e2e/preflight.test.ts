@@ -93,18 +93,6 @@ describe("preflight", { concurrency: 4 }, () => {
     assert.deepEqual(await sandbox.get(taken), taken);
   });
 
-  test("refuses a package, or a CRD, that a live OLM has", async () => {
-    const olmObject = (kind, name, spec) => ({ apiVersion: `${OLM}/v1alpha1`, kind, metadata: { name }, spec });
-    const operator = scenario("managed");
-    operator.publish({ crds: [operator.crd()] });
-    const owned = [{ name: `widgets.${operator.group}`, kind: "Widget", version: "v1" }];
-    await sandbox.apply(olmObject("Subscription", "sub", { name: "managed" }));
-    await sandbox.apply(olmObject("ClusterServiceVersion", "rival.v1", { customresourcedefinitions: { owned } }));
-    const failure = await operator.fails("1.0.0", { force: true, adopt: true });
-    assert.match(failure, /OLM already manages managed here, through Subscription default\/sub/);
-    assert.match(failure, /rival.v1 owns widgets.managed.example.com/);
-  });
-
   test("the printed ClusterRoles are enough to install, upgrade, roll back, repair and remove", async () => {
     const operator = publishDemanding(scenario("limited", await sandbox.kubeconfigFor("caller", [READ_RECORDS])));
     operator.options = { ...operator.options, upgradeReadiness: { podAnnotation: "busy" } };
@@ -207,23 +195,6 @@ describe("preflight", { concurrency: 4 }, () => {
     await sandbox.patch(noted, { spec: { note: null } });
     await operator.up("2.0.0");
     assert.match(operator.warnings, /gets stricter/);
-  });
-
-  test("a description, a new enum value and a fault that was there before block nothing", async () => {
-    const operator = scenario("harmless");
-    const version = (mode, size: object = { ...number, maximum: 3 }) => ({
-      crds: [operator.crd({ schema: specOf({ mode: { ...text, ...mode }, size }) })],
-    });
-    operator.publish(version({}, number), version({ enum: ["a"] }), version({ enum: ["a", "b"], description: "New" }));
-    await operator.up("1.0.0");
-    await sandbox.apply(operator.widget("invalid", { spec: { mode: "a", size: 5 } }));
-    await operator.up("2.0.0", { force: ["crdSafety"] });
-    assert.deepEqual(await operator.preview("3.0.0"), {
-      errors: "",
-      warnings: "",
-      notes:
-        "harmless: 2.0.0 -> 3.0.0\nAfter each hop, the update waits until the objects of widgets.harmless.example.com that were ready before it are ready again.",
-    });
   });
 
   test("a changed scope is blocked, and the CRD is never recreated", async () => {

@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { RECORD_TYPE } from "../../provider/record/crd.js";
 import { Driver } from "../../sandbox/driver.js";
 import { obligingOperator } from "../../sandbox/obliging-operator.js";
-import { crd, writeBundle, type BundleOptions } from "../support/bundles.js";
+import { writeBundle, type BundleOptions } from "../support/bundles.js";
 import { podsIn } from "../support/installed.js";
 import { useSandbox, waitFor } from "../support/sandbox.js";
 import { configMap, Scenario } from "../support/scenario.js";
@@ -21,20 +20,7 @@ const FINALIZER = "example.com/cleanup";
 const uidOf = async (target) => (await sandbox.get(target))?.metadata.uid;
 const hold = (target, finalizers: string[] | null = [FINALIZER]) => sandbox.patch(target, { metadata: { finalizers } });
 
-describe("only what is ours is changed or removed", { concurrency: true }, () => {
-  test("an update applies what changed, prunes what is gone and leaves the rest alone", async () => {
-    const pruned = driver("pruned");
-    await pruned.up({
-      bundle: bundle("pruned", { objects: ["same", "changed", "dropped"].map((name) => configMap(name, BUNDLED)) }),
-    });
-    const same = await sandbox.get(configMap("same", {}, "pruned"));
-    const objects = [configMap("same", BUNDLED), configMap("changed", { from: "update" })];
-    await pruned.up({ bundle: bundle("pruned", { objects }) });
-    assert.deepEqual(await sandbox.get(same), same);
-    assert.deepEqual((await sandbox.get(configMap("changed", {}, "pruned"))).data, { from: "update" });
-    assert.equal(await sandbox.get(configMap("dropped", {}, "pruned")), undefined);
-  });
-
+describe("a namespace", { concurrency: true }, () => {
   test("a namespace that we created goes with its last extension, Leases and Events and all", async () => {
     const [creator, joiner] = [driver("creator"), driver("joiner")];
     for (const each of [creator, joiner]) await each.up({ bundle: bundle(each.name), namespace: "common" });
@@ -52,56 +38,6 @@ describe("only what is ours is changed or removed", { concurrency: true }, () =>
     await Promise.all(twins.map((each) => each.up({ bundle: bundle(each.name), namespace: "twins" })));
     await Promise.all(twins.map((each) => each.destroy()));
     assert.equal(await namespace("twins"), undefined);
-  });
-
-  test("a namespace that holds something of somebody else's stays, with a warning", async () => {
-    const host = driver("host");
-    await host.up({ bundle: bundle("host") });
-    const theirs = await sandbox.apply(configMap("theirs", {}, "host"));
-    await host.destroy();
-    assert.deepEqual(await sandbox.get(theirs), theirs);
-    assert.deepEqual(await podsIn(sandbox, "host"), []);
-    assert.match(host.warnings.join(), /Namespace host is kept, as it holds .*theirs/);
-  });
-
-  test("a namespace that was there before stays untouched, even if it is empty", async () => {
-    await sandbox.createNamespace("guest");
-    const before = await namespace("guest");
-    const guest = driver("guest");
-    await guest.up({ bundle: bundle("guest") });
-    await guest.destroy();
-    assert.deepEqual(await namespace("guest"), before);
-  });
-
-  test("existing objects are all named, and none is overwritten or deleted", async () => {
-    await sandbox.createNamespace("clash");
-    const definition = crd({ group: "clash.example.com" });
-    await sandbox.apply(definition);
-    await sandbox.apply(configMap("settings", { from: "somebody" }, "clash"));
-    const read = () =>
-      Promise.all([definition, configMap("settings", {}, "clash")].map((object) => sandbox.get(object)));
-    const before = await read();
-    const clash = driver("clash");
-    await assert.rejects(
-      clash.up({ bundle: bundle("clash", { crds: [definition], objects: [configMap("settings", BUNDLED)] }) }),
-      (error: Error) => {
-        assert.match(error.message, /ConfigMap clash\/settings already exists and isn't ours/);
-        assert.match(error.message, /widgets\.clash\.example\.com already exists and isn't ours/);
-        return true;
-      },
-    );
-    await clash.destroy();
-    assert.deepEqual(await read(), before);
-    assert.equal(await clash.record(), undefined);
-  });
-
-  test("a namesake that somebody put in the place of our object is not deleted", async () => {
-    const swapped = driver("swapped");
-    await swapped.up({ bundle: bundle("swapped", { objects: [configMap("settings", BUNDLED)] }) });
-    await sandbox.delete(configMap("settings", {}, "swapped"));
-    const theirs = await sandbox.apply(configMap("settings", { from: "somebody" }, "swapped"));
-    await swapped.destroy();
-    assert.deepEqual(await sandbox.get(theirs), theirs);
   });
 });
 
@@ -226,25 +162,4 @@ describe("removal", { concurrency: 4 }, () => {
     ]);
     assert.ok(!inventory.some(({ kind }) => /ConfigMap|Secret|Definition/.test(kind)));
   });
-
-  test("an account that is both shipped and named by the CSV is one object, and goes", async () => {
-    const imagePullSecrets = [{ name: "pull" }];
-    const account = { apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "twice" }, imagePullSecrets };
-    const operator = scenario("twice").publish({ objects: [account] });
-    await sandbox.createNamespace("twice");
-    await operator.up("1.0.0");
-    assert.deepEqual((await sandbox.get(operator.ref("ServiceAccount"))).imagePullSecrets, imagePullSecrets);
-    await operator.driver.destroy();
-    assert.equal(await uidOf(operator.ref("ServiceAccount")), undefined);
-  });
-});
-
-test("a record that a newer release wrote is neither read nor removed", async () => {
-  const future = driver("future");
-  const options = { bundle: bundle("future") };
-  await future.up(options);
-  await sandbox.patch({ ...RECORD_TYPE, name: "future" }, { spec: { format: 99 } });
-  await assert.rejects(future.preview(options), /record of future has format 99.*Upgrade pulumi-olm/);
-  await assert.rejects(future.destroy(), /format 99/);
-  assert.equal((await podsIn(sandbox, "future")).length, 1);
 });

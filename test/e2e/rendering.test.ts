@@ -6,7 +6,7 @@ import type { Plan } from "../../provider/plan/plan.js";
 import { checkout } from "../../sandbox/checkout.js";
 import { Driver } from "../../sandbox/driver.js";
 import { pushCatalogOf } from "../../sandbox/images.js";
-import { crd, writeBundle, writePackages, type BundleOptions } from "../support/bundles.js";
+import { crd, writeBundle, type BundleOptions } from "../support/bundles.js";
 import { corpusFolder, corpusSkip } from "../support/corpus.js";
 import { useSandbox } from "../support/sandbox.js";
 import { Stack } from "../support/stack.js";
@@ -38,18 +38,6 @@ test("the example feeds render() to a ConfigGroup", async () => {
 });
 
 describe("on a cluster", { concurrency: true }, () => {
-  test("an object of an optional API is skipped, and appears once the API does", async () => {
-    const monitor = { apiVersion: "monitoring.coreos.com/v1", kind: "PodMonitor", metadata: { name: "metrics" } };
-    const options = bundle({ package: "watched", objects: [monitor] });
-    const watched = driver("watched");
-    await watched.up(options);
-    assert.match(watched.warnings.join(), /Skipped PodMonitor.*doesn't serve monitoring\.coreos\.com/);
-    await sandbox.apply(crd({ group: "monitoring.coreos.com", kind: "PodMonitor" }));
-    assert.ok((await watched.preview(options)).work);
-    await watched.up(options);
-    assert.ok(await sandbox.get({ ...monitor, metadata: { name: "metrics", namespace: "watched" } }));
-  });
-
   test("fields that an API doesn't have are dropped with a warning at the first preview", async () => {
     const definition = crd({ group: "sloppy.test" });
     definition.spec.version = "v1";
@@ -86,22 +74,6 @@ describe("on a cluster", { concurrency: true }, () => {
       [],
     );
   });
-
-  test("config that a hop on the way refuses blocks the whole upgrade", async () => {
-    const packagesDirectory = writePackages(sandbox.tempFolder(), [
-      { package: "picky" },
-      { package: "picky", version: "1.1.0", installModes: ["AllNamespaces"] },
-      { package: "picky", version: "1.2.0" },
-    ]);
-    const options = { catalog: { packagesDirectory }, config: { watchNamespace: "picky" } };
-    const picky = driver("picky");
-    await picky.up({ ...options, version: "1.0.0" });
-    const { generation } = (await deployment("picky")).metadata;
-    const blocked = /from 1\.0\.0 is blocked.*config isn't valid for 1\.1\.0.*stay with version: "1\.0\.0"/;
-    assert.match(said(await picky.preview({ ...options, version: "1.2.0" })), blocked);
-    await assert.rejects(picky.up({ ...options, version: "1.2.0" }), blocked);
-    assert.equal((await deployment("picky")).metadata.generation, generation);
-  });
 });
 
 describe("real pairs", { skip: corpusSkip }, () => {
@@ -116,16 +88,6 @@ describe("real pairs", { skip: corpusSkip }, () => {
     await extension.up(real(name));
     return extension;
   };
-
-  test("two operators that name a webhook alike live side by side", async () => {
-    await Promise.all(["rabbitmq-messaging-topology-operator", "vault-config-operator"].map(up));
-    const all = await sandbox.list({
-      apiVersion: "admissionregistration.k8s.io/v1",
-      kind: "ValidatingWebhookConfiguration",
-    });
-    const alike = all.flatMap(({ webhooks }) => webhooks).filter(({ name }) => name === "vpolicy.kb.io");
-    assert.equal(new Set(alike.map(({ clientConfig }) => clientConfig.service.name)).size, 2);
-  });
 
   test("a CRD that two ship alike is shared, and leaves with the last", async () => {
     const [first, second] = [await up("k8gb"), await up("global-load-balancer-operator")];

@@ -103,12 +103,6 @@ describe("a green update", { concurrency: 4 }, () => {
       );
     });
 
-  test("isn't begun while a rollout is paused", async () => {
-    const operator = await installed("paused", {});
-    await sandbox.kubectl("rollout", "pause", "deployment/paused", "--namespace=paused");
-    assert.match((await operator.preview("2.0.0")).errors, /is paused, .* kubectl rollout resume deployment\/paused/);
-  });
-
   test("is what status tells: a new pod that fails beside the old, a version that has failed, OLM's return", async () => {
     const operator = await installed("telling", BROKEN);
     await operator.fails("2.0.0", { rollback: false });

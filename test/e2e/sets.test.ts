@@ -138,15 +138,9 @@ test("what is missing at preview", async (t) => {
   const catalog = writePackages(sandbox.tempFolder(), [
     { package: "lib" },
     { package: "lib", version: "2.0.0" },
-    { package: "old", ...needs("lib", "<2.0.0") },
-    { package: "new", ...needs("lib", ">=2.0.0") },
-    { package: "unrelated" },
-    { package: "lonely", ...needs("lib") },
     { package: "hopeful", ...needs("lib") },
-    { package: "bare", ...needsApi("Bare") },
     { package: "vouched", ...needsApi("Bare") },
     { package: "neighbour", ...needsApi("Managed") },
-    { package: "future", minKubeVersion: "9.0.0" },
   ]);
   await sandbox.apply(crd({ kind: "Bare" }));
   const body = `
@@ -162,20 +156,6 @@ test("what is missing at preview", async (t) => {
     assert.match(output, /warning: .*no CatalogSource default\/later/);
     assert.match(output, /warning: hopeful 1\.0\.0 needs lib.*\n.*may be there by the update/);
     assert.doesNotMatch(output, /The update goes ahead, as force waives this/);
-  });
-
-  await t.test("is otherwise an error that explains itself", async () => {
-    const failing = `
-      set("clash", { old: {}, new: {} });
-      lone("lonely", {}, { dependsOn: lone("unrelated") });
-      lone("bare");
-      lone("future");`;
-    await stack.write(program(catalog, failing));
-    const output = await stack.fails.preview();
-    assert.match(output, /error: old 1\.0\.0 needs lib <2\.0\.0, but new 1\.0\.0 needs lib >=2\.0\.0/);
-    assert.match(output, /error: bare .*serves that API.*provided: \["example\.com\/v1\/Bare"\]/);
-    assert.match(output, /error: future 1\.0\.0 needs Kubernetes 9\.0\.0/);
-    assert.match(output, /error: lonely .*lib 2\.0\.0 \(catalog "hub"\) would do/);
   });
 
   await t.test("may come from a live OLM, once its CSV has succeeded", async () => {

@@ -5,6 +5,7 @@ import { after, before, test } from "node:test";
 import { run } from "../../cli/run.js";
 import { openCatalog } from "../../provider/catalog/open.js";
 import { cacheEntries } from "../../provider/common/cache-eviction.js";
+import { errorsOf } from "../../provider/model/findings.js";
 import { renderAlone } from "../../provider/plan/standalone.js";
 import { Driver } from "../../sandbox/driver.js";
 import { pushCatalogOf, pushImage } from "../../sandbox/images.js";
@@ -223,8 +224,8 @@ test("a mirror under its source's own host is asked for a pod image's signature 
   assert.equal(await run(["mirror", "--to", `${source.host}/far`, "--lock", lockFile, "--json"], terminal), 0);
   const verify = { issuer: ISSUER, subject, trustedRoot: sigstore.trustedRoot, images: true };
   const options = { lock: readFileSync(lockFile, "utf8"), ...JSON.parse(printed).settings, verify };
-  const stack = await Stack.create(sandbox, program(`new olm.Extension("iota", ${JSON.stringify(options)});`));
-  await stack.ok.preview();
+  const { findings } = await new Driver(sandbox.kubeconfig, "iota").preview(options);
+  assert.deepEqual(errorsOf(findings), []);
 });
 
 test("through Pulumi: beyond an air gap, the lock and a mirror are enough", async (t) => {

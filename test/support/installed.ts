@@ -22,7 +22,7 @@ export async function contentsOf(sandbox: TestSandbox) {
 }
 
 /** The UIDs of a namespace's pods, which stay the same for as long as its operator runs undisturbed. */
-export async function podsIn(sandbox: TestSandbox, namespace: string) {
+export async function podsIn(sandbox: Pick<TestSandbox, "list">, namespace: string) {
   const pods = await sandbox.list({ apiVersion: "v1", kind: "Pod", namespace });
   return pods.filter(({ metadata }) => !metadata.deletionTimestamp).map(({ metadata }) => metadata.uid);
 }

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { Driver, type DriverOptions } from "../../sandbox/driver.js";
 import { crd, writePackages, type BundleOptions, type CrdOptions } from "./bundles.js";
+import type { TestCluster } from "./memory-cluster.js";
 import type { TestSandbox } from "./sandbox.js";
 
 /** A version whose pods can never start. */
@@ -15,16 +16,16 @@ export const configMap = (name, data = {}, namespace?: string) => ({
 });
 
 /** One package on a shared cluster. Its namespace, Deployment and API group are named after it. */
-export class Scenario {
+export class Scenario<On extends TestCluster = TestSandbox> {
   readonly driver: Driver;
   readonly group: string;
   /** What every run gets. */
   options: DriverOptions;
 
   constructor(
-    protected readonly sandbox: TestSandbox,
+    protected readonly sandbox: On,
     readonly name: string,
-    kubeconfig = sandbox.kubeconfig,
+    kubeconfig: TestCluster["kubeconfig"] = sandbox.kubeconfig,
   ) {
     this.driver = new Driver(kubeconfig, name);
     this.group = `${name}.example.com`;
