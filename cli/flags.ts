@@ -167,3 +167,9 @@ export function parseFlags(args: readonly string[], allowed: readonly FlagName[]
 export function pairsOf(values: readonly string[] | undefined): Record<string, string> | undefined {
   return values && Object.fromEntries(values.map((pair) => pair.split("=") as [string, string]));
 }
+
+/** Throws the problem of each rule that is broken, and `more`, together. */
+export function checkUsage(rules: readonly [broken: unknown, problem: string][], more: readonly string[] = []): void {
+  const problems = [...rules.filter(([broken]) => broken).map(([, problem]) => problem), ...more];
+  if (problems.length > 0) throw new UsageError(problems);
+}

@@ -7,7 +7,7 @@ import { readRecords } from "../provider/record/store.js";
 import { clusterOf, notInstalled } from "./cluster.js";
 import type { Answer, Invocation } from "./command.js";
 import { UsageError } from "./flags.js";
-import { columns, jsonText, oneLine } from "./text.js";
+import { jsonText, oneLine, table } from "./text.js";
 
 /** Newest first. A record from release 0.1.0 has no runs, and knows only its last move. */
 function runsOf({ runs, installed, previous, movedAt, owner }: ExtensionRecord): RunEntry[] {
@@ -24,9 +24,9 @@ function versionsOf(record: ExtensionRecord): string[] {
 function tableOf(runs: readonly RunEntry[]): string {
   const rows = runs.map(({ at, from = "-", to, reached, result, stack }) => {
     const outcome = result === "Succeeded" || reached === undefined ? result : `${result}, reached ${reached}`;
-    return [at.replace(/\.\d+Z$/, "Z"), from, to, outcome, stack].map((cell) => oneLine(cell));
+    return [at.replace(/\.\d+Z$/, "Z"), from, to, outcome, stack];
   });
-  return columns([["WHEN", "FROM", "TO", "RESULT", "STACK"], ...rows]).join("\n");
+  return table([["WHEN", "FROM", "TO", "RESULT", "STACK"], ...rows]).join("\n");
 }
 
 function lockTo(record: ExtensionRecord, version: string): LockedPackage {

@@ -1,8 +1,7 @@
 // Helm doesn't record where a chart came from, or which of its values are secret.
-import type { DeployedRelease } from "../provider/chart/releases.js";
+import { objectsOfRelease, type DeployedRelease } from "../provider/chart/releases.js";
 import { isObject, textAt } from "../provider/common/json.js";
-import { parseYamlDocuments } from "../provider/common/yaml.js";
-import { isCrd, type KubeObject } from "../provider/k8s/objects.js";
+import { isCrd } from "../provider/k8s/objects.js";
 import { withDecodedData } from "../provider/model/generated.js";
 import { Code, literal, wrapped } from "./snippet.js";
 import { oneLine } from "./text.js";
@@ -15,25 +14,19 @@ const SECRET_TEXT = /PRIVATE KEY-----|:\/\/[^/\s]*:[^/\s]*@|(password|secret|tok
 /** Kubernetes' own fields, whose `key` is a label's. */
 const SCHEDULING = /tolerations|affinity|selector|topologySpread|Ref$/i;
 
-function objectsIn({ id, manifest }: DeployedRelease): KubeObject[] {
-  return parseYamlDocuments(manifest, `Helm release ${id}`).filter((each) =>
-    textAt(each, "apiVersion"),
-  ) as KubeObject[];
-}
-
 /** The releases that are operators, by their CRDs, or that `names` asks for. */
 export function releasesToImport(releases: readonly DeployedRelease[], names: readonly string[]): DeployedRelease[] {
   return releases.filter((each) => {
     if (each.manifest === "") return false;
     return names.length > 0
       ? names.includes(each.chart) || names.includes(each.name)
-      : each.shipsCrds || objectsIn(each).some(isCrd);
+      : each.shipsCrds || objectsOfRelease(each).some(isCrd);
   });
 }
 
 /** The values, with a read of the stack's config in place of each that may be secret, and those keys. */
 function valuesOf(release: DeployedRelease): { values: unknown; keys: string[] } {
-  const inSecrets = objectsIn(release)
+  const inSecrets = objectsOfRelease(release)
     .filter(({ kind }) => kind === "Secret")
     .flatMap((secret) => Object.values(withDecodedData(secret).stringData ?? {}).map(String))
     .join("\n");

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { chmod, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { messageOf, OlmError, problemsOf } from "../provider/common/errors.js";
 import { didYouMean } from "../provider/common/suggest.js";
-import { lockText, parseLock, type LockedPackages } from "../provider/plan/lock.js";
+import { lockText, parseLock, type LockedPackage, type LockedPackages } from "../provider/plan/lock.js";
 import type { Invocation } from "./command.js";
 import { UsageError } from "./flags.js";
 import { readText } from "./read-text.js";
@@ -43,4 +43,8 @@ export async function writeLock(path: string, packages: LockedPackages): Promise
     await rm(scratch, { force: true }).catch(() => undefined);
     throw new OlmError(`${path} can't be written: ${messageOf(error)}. Check that its folder exists and is writable.`);
   }
+}
+
+export function entryIn(packages: LockedPackages, name: string): LockedPackage | undefined {
+  return Object.hasOwn(packages, name) ? packages[name] : undefined;
 }

@@ -15,9 +15,9 @@ import { usablePackage } from "../provider/resolve/candidate.js";
 import type { InstalledPackage, RankedCatalog } from "../provider/resolve/index.js";
 import type { Invocation } from "./command.js";
 import { UsageError } from "./flags.js";
-import { NO_CATALOG } from "./lock-file.js";
+import { entryIn, NO_CATALOG } from "./lock-file.js";
 import type { Current, Wanted } from "./lock-update.js";
-import { namesCatalog, openCatalogs } from "./sources.js";
+import { namesCatalog, openCatalogs, requestFor } from "./sources.js";
 import { signerOf } from "./verify.js";
 
 /** Tells what a lock's bundles provide and need, which the lock itself doesn't. */
@@ -37,6 +37,11 @@ export class LockedBundles {
     return new LockedBundles(await openCatalogs(invocation, packages), invocation);
   }
 
+  /** A package's bundles in all the catalogs. */
+  listed(name: string): CatalogBundle[] {
+    return this.catalogs.flatMap((catalog) => usablePackage(catalog, name)?.bundles ?? []);
+  }
+
   /** `--provided`, and the packages that a pin remembers as provided. */
   provided(pin?: Pin): string[] {
     return [...new Set([...(this.invocation.flags.provided ?? []), ...Object.keys(pin?.providedApis ?? {})])];
@@ -44,20 +49,12 @@ export class LockedBundles {
 
   requestFor(name: string, pin?: Pin): ExtensionRequest {
     const options = { provided: this.provided(pin), verify: signerOf(this.invocation, "bundles") };
-    return {
-      package: name,
-      options,
-      catalogs: this.opened,
-      onProgress: this.invocation.progress,
-      session: this.invocation.registries,
-    };
+    return requestFor(name, options, this.opened, this.invocation);
   }
 
   /** The bundle is pulled only where no catalog lists it. */
   async describe(name: string, pin: Pin, channel: string | undefined): Promise<InstalledPackage> {
-    const listed = this.catalogs
-      .flatMap((catalog) => usablePackage(catalog, name)?.bundles ?? [])
-      .find((bundle) => bundle.name === pin.name);
+    const listed = this.listed(name).find((bundle) => bundle.name === pin.name);
     const properties = listed?.properties ?? [
       ...(await fetchPinned(this.requestFor(name), pin)).properties,
       ...(pin.addedProperties ?? []),
@@ -70,12 +67,9 @@ export class LockedBundles {
    * nothing is rendered where all are charts.
    */
   async chartApis(packages: LockedPackages, wanted: readonly Wanted[] = []): Promise<Map<string, Property[]>> {
-    const pinOf = (name: string): Pin | undefined =>
-      Object.hasOwn(packages, name) ? packages[name]?.bundles.at(-1) : undefined;
-    const listedAs = (name: string): CatalogBundle[] =>
-      this.catalogs.flatMap((catalog) => usablePackage(catalog, name)?.bundles ?? []);
+    const pinOf = (name: string): Pin | undefined => entryIn(packages, name)?.bundles.at(-1);
     const names = [...new Set([...Object.keys(packages), ...wanted.map((each) => each.package)])];
-    const charts = names.filter((name) => "chart" in ((pinOf(name) ?? listedAs(name)[0])?.source ?? {}));
+    const charts = names.filter((name) => "chart" in ((pinOf(name) ?? this.listed(name)[0])?.source ?? {}));
     const entries = (charts.length < names.length ? charts : []).map(async (name): Promise<[string, Property[]]> => {
       const [request, pin] = [this.requestFor(name), pinOf(name)];
       const version = wanted.find((each) => each.package === name)?.range;

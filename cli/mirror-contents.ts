@@ -10,7 +10,7 @@ import { parseReference } from "../provider/oci/reference.js";
 import type { LockedPackages } from "../provider/plan/lock.js";
 import type { Invocation } from "./command.js";
 import { aboutImage, imagesOfPin, isSkipped, pinsIn } from "./lock-images.js";
-import { openCatalogs, pullOptionsOf } from "./sources.js";
+import { openCatalogs, pullOptionsOf, registryOf, requestFor } from "./sources.js";
 import { requireSigned, signerOf } from "./verify.js";
 
 /** The images that the lock itself names. */
@@ -34,14 +34,9 @@ function sourceWarning({ name, source }: Pin): string | undefined {
 async function wantedBy(packages: LockedPackages, invocation: Invocation): Promise<WantedImage[]> {
   const { sources, flags, warn } = invocation;
   const catalogs = sources.length > 0 ? await openCatalogs(invocation, Object.keys(packages)) : [];
-  const { registry, ...pulling } = pullOptionsOf(invocation);
-  const verify = signerOf(invocation, "bundles");
+  const options = { registry: registryOf(invocation), verify: signerOf(invocation, "bundles") };
   const ofPins = await mapReportingAll(pinsIn(packages), async ({ name, pin }) => {
-    const named = await imagesOfPin(
-      pin,
-      { ...pulling, package: name, options: { registry, verify }, catalogs },
-      invocation,
-    );
+    const named = await imagesOfPin(pin, requestFor(name, options, catalogs, invocation), invocation);
     const problem = sourceWarning(pin);
     if (problem) warn("source-not-mirrored", problem);
     const unpinned = named.filter((image) => !Object.hasOwn(pin.images ?? {}, image));

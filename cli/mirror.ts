@@ -9,7 +9,7 @@ import { RegistryTarget, tagCollisions } from "../provider/mirror/registry-targe
 import { sizeText } from "../provider/oci/limits.js";
 import { canonicalHost, isImageReference, parseReference } from "../provider/oci/reference.js";
 import type { Answer, Invocation } from "./command.js";
-import { UsageError, VERIFY_FLAGS, type Flags } from "./flags.js";
+import { checkUsage, VERIFY_FLAGS, type Flags } from "./flags.js";
 import { lockPathOf, readLock } from "./lock-file.js";
 import { contentsOfFolder, contentsOfLock } from "./mirror-contents.js";
 import { Code, literal, wrapped } from "./snippet.js";
@@ -29,26 +29,24 @@ function isPrefix(prefix: string): boolean {
   return isImageReference(image) && parseReference(image).registry === canonicalHost(prefix.replace(/\/.*/, ""));
 }
 
-function usageProblems({ words, flags, sources }: Invocation, prefix: string | undefined, parallel: number): string[] {
-  const problems: [boolean, string][] = [
+function checkFlags({ words, flags, sources }: Invocation, prefix: string | undefined, parallel: number): void {
+  const ofFolder = (isGiven: unknown, fix: string): [unknown, string] => [
+    flags["from-dir"] !== undefined && isGiven,
+    `--from-dir copies what the folder holds. ${fix} the run that writes it.`,
+  ];
+  checkUsage([
     [words.length > 0, "mirror takes no package: it copies all of the lock."],
     [(prefix === undefined) === (flags["to-dir"] === undefined), "Give one of --to <prefix> and --to-dir <folder>."],
     [
       prefix !== undefined && !isPrefix(prefix),
       "--to takes a registry with an optional path, such as mirror.example.com/olm, and no scheme, login or tag. For a folder, use --to-dir.",
     ],
-    [
-      flags["from-dir"] !== undefined && flags["add-image"] !== undefined,
-      "--from-dir copies what the folder holds. Give --add-image to the run that writes it.",
-    ],
-    [
-      flags["from-dir"] !== undefined && flags["no-signatures"] === true,
-      "--from-dir copies what the folder holds. Give --no-signatures to the run that writes it.",
-    ],
-    [
-      flags["from-dir"] !== undefined && VERIFY_FLAGS.some((name) => flags[name] !== undefined),
-      "--from-dir copies what the folder holds. Demand signatures of the run that writes it.",
-    ],
+    ofFolder(flags["add-image"], "Give --add-image to"),
+    ofFolder(flags["no-signatures"], "Give --no-signatures to"),
+    ofFolder(
+      VERIFY_FLAGS.some((name) => flags[name] !== undefined),
+      "Demand signatures of",
+    ),
     [
       flags.verify?.includes("catalog") === true && sources.length === 0,
       "--verify catalog needs a catalog. Name it with --catalog.",
@@ -61,8 +59,7 @@ function usageProblems({ words, flags, sources }: Invocation, prefix: string | u
       !(flags["add-image"] ?? []).every(isImageReference),
       "--add-image takes an image, such as quay.io/example/operand:v1.",
     ],
-  ];
-  return problems.flatMap(([applies, problem]) => (applies ? [problem] : []));
+  ]);
 }
 
 function settingsFor(artifacts: readonly Artifact[], prefix: string, flags: Flags): Settings {
@@ -85,8 +82,7 @@ function settingsText({ registry, imageMirrors }: Settings, { lock = "olm.lock.j
 export async function mirror(invocation: Invocation): Promise<Answer> {
   const { flags, progress } = invocation;
   const [prefix, parallel] = [flags.to?.replace(/\/+$/, ""), Number(flags.parallel ?? PARALLEL.usual)];
-  const problems = usageProblems(invocation, prefix, parallel);
-  if (problems.length > 0) throw new UsageError(problems);
+  checkFlags(invocation, prefix, parallel);
   const { "from-dir": fromDir, "to-dir": toDir = "" } = flags;
   const packages = fromDir && !flags.lock ? {} : readLock(lockPathOf(invocation));
   const artifacts = await (fromDir

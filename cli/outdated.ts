@@ -9,7 +9,7 @@ import { Exit, type Answer, type Invocation } from "./command.js";
 import { lockPathOf, readLock, requireLocked } from "./lock-file.js";
 import { resolveUpdate } from "./lock-update.js";
 import { LockedBundles } from "./locked-bundles.js";
-import { columns, oneLine } from "./text.js";
+import { table } from "./text.js";
 
 interface Row {
   readonly installed: string;
@@ -44,9 +44,9 @@ function newerChannels(
 function tableOf(rows: readonly (readonly [string, Row])[]): string {
   const cells = rows.map(([name, { installed, wanted, latest, channel, range, newerChannels: newer = {} }]) => {
     const others = Object.entries(newer).map(([other, head]) => `${other} (${head})`);
-    return [name, installed, wanted, latest, channel, range, someOf(others, 3)].map((cell) => oneLine(cell ?? ""));
+    return [name, installed, wanted, latest, channel, range, someOf(others, 3)];
   });
-  return columns([["PACKAGE", "INSTALLED", "WANTED", "LATEST", "CHANNEL", "RANGE", "NEWER CHANNELS"], ...cells]).join(
+  return table([["PACKAGE", "INSTALLED", "WANTED", "LATEST", "CHANNEL", "RANGE", "NEWER CHANNELS"], ...cells]).join(
     "\n",
   );
 }
@@ -70,19 +70,8 @@ export async function outdated(invocation: Invocation): Promise<Answer> {
       const [installed, wanted] = [versionText(bundle), versionText(hops.at(-1) ?? bundle)];
       const newer = newerChannels(member, installed, bundles.catalogs);
       if (hops.length === 0 && (latestVersion ?? bundle.version) === bundle.version && !newer) return [];
-      return [
-        [
-          name,
-          {
-            installed,
-            wanted,
-            latest: latestVersion,
-            channel,
-            range: locked?.range,
-            ...(newer && { newerChannels: newer }),
-          },
-        ],
-      ];
+      const row = { installed, wanted, latest: latestVersion, channel, range: locked?.range, newerChannels: newer };
+      return [[name, row]];
     })
     .sort(([a], [b]) => compareText(a, b));
   if (rows.length === 0) return { data: {}, text: () => "" };

@@ -3,7 +3,7 @@ import { countOf } from "../provider/common/plural.js";
 import type { PermissionRow } from "../provider/review/model.js";
 import { permissionText } from "../provider/review/permissions.js";
 import { graphLines, type Graph } from "./graph.js";
-import { columns, indented, oneLine } from "./text.js";
+import { indented, oneLine, table } from "./text.js";
 
 /** What only the bundle itself tells. */
 export interface BundleFacts {
@@ -36,10 +36,6 @@ export interface Overview extends Partial<BundleFacts> {
   readonly dependencies: readonly string[];
   readonly graph: Graph;
   readonly snippet: string;
-}
-
-function table(rows: readonly (readonly string[])[]): string[] {
-  return columns(rows.map((row) => row.map((cell) => oneLine(cell))));
 }
 
 function list(items: readonly string[] | undefined): string[] | undefined {

@@ -8,10 +8,10 @@ import { parseUserRange } from "../provider/resolve/index.js";
 import { LOOKUP_ADVICE } from "./advice.js";
 import type { Invocation } from "./command.js";
 import { configOf } from "./config.js";
-import { BUNDLE_FLAGS, UsageError, type Flags } from "./flags.js";
+import { BUNDLE_FLAGS, checkUsage, type Flags } from "./flags.js";
 import { imageOrFolder } from "./locations.js";
 import { readLock, requireLocked } from "./lock-file.js";
-import { namesCatalog, openCatalogs, registryOf } from "./sources.js";
+import { namesCatalog, openCatalogs, registryOf, requestFor } from "./sources.js";
 
 export function rangeProblems(version: string | undefined): readonly string[] {
   try {
@@ -22,7 +22,7 @@ export function rangeProblems(version: string | undefined): readonly string[] {
   }
 }
 
-function usageProblems({ words, flags, sources }: Invocation, several: boolean): string[] {
+function checkFlags({ words, flags, sources }: Invocation, several: boolean): void {
   const { lock, channel, version, namespace } = flags;
   const [bundle, other] = BUNDLE_FLAGS.filter((name) => flags[name]);
   const rules: [broken: unknown, problem: string][] = [
@@ -38,11 +38,10 @@ function usageProblems({ words, flags, sources }: Invocation, several: boolean):
     [words.length > 1 && !several, `Name only one package, not ${words.join(", ")}.`],
     [words.length > 1 && several && (channel ?? version), "--channel and --version apply to one package only."],
   ];
-  return [
-    ...rules.filter(([broken]) => broken).map(([, problem]) => problem),
+  checkUsage(rules, [
     ...(namespace === undefined ? [] : dnsLabel(namespace, "--namespace")),
     ...rangeProblems(version),
-  ];
+  ]);
 }
 
 function bundleOf({ bundle, chart, manifests, version = "0.0.0" }: Flags): ExtensionOptions["bundle"] {
@@ -57,14 +56,14 @@ async function lockedRequests(
   path: string,
   given: ExtensionOptions,
 ): Promise<ExtensionRequest[]> {
-  const { words, progress: onProgress, registries: session } = invocation;
+  const { words } = invocation;
   const packages = readLock(path);
   const names = words.length > 0 ? [...new Set(words)] : Object.keys(packages);
   requireLocked(packages, names, path);
   if (names.length === 0) throw new OlmError(`${path} locks no package.`);
   const catalogs = namesCatalog(invocation) ? await openCatalogs(invocation, names) : [];
   const options = { ...given, lock: lockText(packages), registry: registryOf(invocation) };
-  return names.map((name) => ({ package: name, options, catalogs, onProgress, session, advice: LOOKUP_ADVICE }));
+  return names.map((name) => ({ ...requestFor(name, options, catalogs, invocation), advice: LOOKUP_ADVICE }));
 }
 
 /** What the command line asks for: one request for each package that it names, or for its bundle. */
@@ -72,9 +71,8 @@ export async function requestsOf(
   invocation: Invocation,
   { several = false, ...more }: ExtensionOptions & { readonly several?: boolean } = {},
 ): Promise<[ExtensionRequest, ...ExtensionRequest[]]> {
-  const problems = usageProblems(invocation, several);
-  if (problems.length > 0) throw new UsageError(problems);
-  const { words, flags, progress: onProgress, registries: session } = invocation;
+  checkFlags(invocation, several);
+  const { words, flags } = invocation;
   const options = {
     ...more,
     config: configOf(flags.config, invocation.warn),
@@ -85,21 +83,10 @@ export async function requestsOf(
   if (flags.lock) return (await lockedRequests(invocation, flags.lock, options)) as [ExtensionRequest];
   const bundle = bundleOf(flags);
   if (bundle) {
-    const request = {
-      options: { ...options, bundle, registry: registryOf(invocation) },
-      catalogs: [],
-      onProgress,
-      session,
-    };
-    return [{ ...request, package: (await fetchBundle({ ...request, package: "manifests" }, bundle)).bundle.package }];
+    const request = requestFor("manifests", { ...options, bundle, registry: registryOf(invocation) }, [], invocation);
+    return [{ ...request, package: (await fetchBundle(request, bundle)).bundle.package }];
   }
   const catalogs = await openCatalogs(invocation, words);
-  return [...new Set(words)].map((name): ExtensionRequest => ({
-    package: name,
-    options,
-    catalogs,
-    onProgress,
-    session,
-    advice: LOOKUP_ADVICE,
-  })) as [ExtensionRequest];
+  const requests = [...new Set(words)].map((name) => requestFor(name, options, catalogs, invocation));
+  return requests.map((request): ExtensionRequest => ({ ...request, advice: LOOKUP_ADVICE })) as [ExtensionRequest];
 }

@@ -5,7 +5,7 @@ import { graphOf } from "../provider/resolve/graph.js";
 import { channelOrder, versionText } from "../provider/resolve/index.js";
 import { Exit, type Answer, type Invocation } from "./command.js";
 import { openCatalogs, type ReadCatalog } from "./sources.js";
-import { columns, oneLine } from "./text.js";
+import { oneLine, table } from "./text.js";
 
 interface Hit extends PackageSummary {
   readonly catalog: string;
@@ -32,11 +32,14 @@ function hitOf(summary: PackageSummary, { spec, index }: ReadCatalog): Hit {
 }
 
 function tableOf(hits: readonly Hit[], withCatalog: boolean): string {
-  const rows = hits.map(({ name, version = "", defaultChannel = "", catalog, broken, description, displayName }) => [
-    ...[name, version, defaultChannel, ...(withCatalog ? [catalog] : [])].map((cell) => oneLine(cell)),
+  const rows = hits.map(({ name, version, defaultChannel, catalog, broken, description, displayName }) => [
+    name,
+    version,
+    defaultChannel,
+    ...(withCatalog ? [catalog] : []),
     oneLine(broken === undefined ? description || displayName || "" : `Broken: ${broken}`, 70),
   ]);
-  return columns([["NAME", "VERSION", "CHANNEL", ...(withCatalog ? ["CATALOG"] : []), "DESCRIPTION"], ...rows]).join(
+  return table([["NAME", "VERSION", "CHANNEL", ...(withCatalog ? ["CATALOG"] : []), "DESCRIPTION"], ...rows]).join(
     "\n",
   );
 }

@@ -5,6 +5,8 @@ import { allFinished } from "../provider/common/async.js";
 import { OlmError, UnavailableError } from "../provider/common/errors.js";
 import type { RegistryOptions } from "../provider/oci/options.js";
 import type { PullOptions } from "../provider/oci/session.js";
+import type { ExtensionOptions } from "../provider/plan/options.js";
+import type { ExtensionRequest } from "../provider/plan/request.js";
 import type { Invocation } from "./command.js";
 import { pairsOf } from "./flags.js";
 import { locationOf, nameOf } from "./locations.js";
@@ -69,4 +71,13 @@ export async function openCatalogs(invocation: Invocation, packages: readonly st
     return opened;
   });
   return allFinished(opening);
+}
+
+export function requestFor(
+  name: string,
+  options: ExtensionOptions,
+  catalogs: readonly OpenedCatalog[],
+  { progress, registries }: Invocation,
+): ExtensionRequest {
+  return { package: name, options, catalogs, onProgress: progress, session: registries };
 }

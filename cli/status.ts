@@ -17,7 +17,7 @@ import { clusterOf, notInstalled } from "./cluster.js";
 import { Exit, type Answer, type Invocation } from "./command.js";
 import { UsageError } from "./flags.js";
 import { namesCatalog, openCatalogs } from "./sources.js";
-import { columns, indented, oneLine } from "./text.js";
+import { indented, oneLine, table } from "./text.js";
 
 interface Row {
   readonly package: string;
@@ -114,13 +114,13 @@ function textOf(rows: readonly Row[], withUpdates: boolean): string {
   if (rows.length === 0) return "Nothing is installed.";
   const cells = rows.map(
     ({ package: name, version = "-", phase = "Damaged", stack = "-", health, resources, drift, update, failed }) => [
-      ...[name, version, phase, stack, health].map((cell) => oneLine(cell)),
+      ...[name, version, phase, stack, health],
       resources ? (resources.total > 0 ? `${resources.ready}/${resources.total}` : "-") : "unknown",
       drift ? String(Object.keys(drift).length || "none") : "unknown",
-      oneLine(update === undefined ? "unknown" : (update ?? (failed ? `${failed} failed` : "none"))),
+      update === undefined ? "unknown" : (update ?? (failed ? `${failed} failed` : "none")),
     ],
   );
-  const table = [["PACKAGE", "VERSION", "PHASE", "STACK", "HEALTH", "READY", "DRIFT", "UPDATE"], ...cells];
+  const all = [["PACKAGE", "VERSION", "PHASE", "STACK", "HEALTH", "READY", "DRIFT", "UPDATE"], ...cells];
   const details = rows.flatMap(({ package: name, problems, resources, drift = {}, edits }) => {
     const drifted = driftLines(drift, edits).map((line) => `${line}.`);
     const lines = [
@@ -132,7 +132,7 @@ function textOf(rows: readonly Row[], withUpdates: boolean): string {
     ].map((line) => oneLine(line));
     return lines.length > 0 ? `${oneLine(name)}:\n${indented(lines)}` : [];
   });
-  return [columns(withUpdates ? table : table.map((row) => row.slice(0, -1))).join("\n"), ...details].join("\n\n");
+  return [table(withUpdates ? all : all.map((row) => row.slice(0, -1))).join("\n"), ...details].join("\n\n");
 }
 
 /** What can't be told doesn't pass. After a rollback the earlier version runs, whole. */

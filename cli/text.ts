@@ -16,6 +16,11 @@ export function columns(rows: readonly (readonly string[])[]): string[] {
   );
 }
 
+/** Columns of text that may come from a catalog or a cluster. */
+export function table(rows: readonly (readonly (string | undefined)[])[]): string[] {
+  return columns(rows.map((row) => row.map((cell) => oneLine(cell ?? ""))));
+}
+
 export function indented(lines: readonly string[]): string {
   return lines.map((line) => line && `  ${line}`).join("\n");
 }

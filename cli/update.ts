@@ -7,12 +7,11 @@ import { pathTo, pinOf } from "../provider/model/history.js";
 import { compareVersions, versionText } from "../provider/model/versions.js";
 import { fetchListed } from "../provider/plan/catalog-release.js";
 import type { LockedPackage, LockedPackages } from "../provider/plan/lock.js";
-import { usablePackage } from "../provider/resolve/candidate.js";
 import { satisfiesRequest, type InstalledPackage, type ResolvedPackage } from "../provider/resolve/index.js";
 import type { Answer, Invocation } from "./command.js";
-import { UsageError } from "./flags.js";
+import { checkUsage } from "./flags.js";
 import { changeLine, changesBetween } from "./lock-changes.js";
-import { lockPathOf, readLock, requireLocked, writeLock } from "./lock-file.js";
+import { entryIn, lockPathOf, readLock, requireLocked, writeLock } from "./lock-file.js";
 import { verifyLock, withPinnedImages } from "./lock-images.js";
 import { checkRemoval, liesBehind, resolveUpdate, type Wanted } from "./lock-update.js";
 import { LockedBundles } from "./locked-bundles.js";
@@ -32,13 +31,8 @@ function namedBy({ words, flags }: Invocation): Wanted[] {
     ...(range === "" ? [`Write a range after ${name}@, or leave the @ out.`] : []),
     ...(range && !ANY_VERSION.includes(range) ? rangeProblems(range) : []),
   ]);
-  if (flags.channel && named.length !== 1) problems.push("--channel applies to one package. Name exactly one.");
-  if (problems.length > 0) throw new UsageError(problems);
+  checkUsage([[flags.channel && named.length !== 1, "--channel applies to one package. Name exactly one."]], problems);
   return named;
-}
-
-function entryIn(packages: LockedPackages, name: string): LockedPackage | undefined {
-  return Object.hasOwn(packages, name) ? packages[name] : undefined;
 }
 
 function without(packages: LockedPackages, names: readonly string[], path: string): LockedPackages {
@@ -50,9 +44,8 @@ function without(packages: LockedPackages, names: readonly string[], path: strin
 async function wantedOf(named: Wanted, locked: LockedPackage | undefined, bundles: LockedBundles): Promise<Wanted> {
   const given = named.range ?? locked?.range;
   const wanted = { ...named, range: ANY_VERSION.includes(given ?? "") ? undefined : given };
-  const available = bundles.catalogs.flatMap((catalog) => usablePackage(catalog, named.package)?.bundles ?? []);
   const { range } = wanted;
-  if (range === undefined || !locked || !liesBehind(range, locked, available)) return wanted;
+  if (range === undefined || !locked || !liesBehind(range, locked, bundles.listed(named.package))) return wanted;
   const pin = locked.bundles.findLast((each) => satisfiesRequest(each, range));
   const back = pin && (await bundles.describe(named.package, pin, named.channel ?? locked.channel));
   return { ...wanted, isDowngrade: true, back };

@@ -25,24 +25,25 @@ export function withLeaves(render: readonly Templated[], change: (leaf: unknown)
   return render.map(({ id, object }) => ({ id, object: mapLeaves(object, change) }));
 }
 
-/** The leaves of a render that another has otherwise. */
-export function differingLeaves(render: readonly Templated[], other: readonly Templated[]): Scalar[] {
+/** The leaves of a render that another has otherwise, or those of them that `counts` accepts. */
+export function differingLeaves(
+  render: readonly Templated[],
+  other: readonly Templated[],
+  counts: (leaf: unknown, otherLeaf: unknown) => boolean = () => true,
+): Scalar[] {
   const [others, leaves] = [byId(other), [] as Scalar[]];
-  for (const { id, object } of render) whereDifferent(object, others.get(id), (leaf) => leaves.push(leaf as Scalar));
+  for (const { id, object } of render)
+    whereDifferent(object, others.get(id), (leaf, otherLeaf) => counts(leaf, otherLeaf) && leaves.push(leaf as Scalar));
   return leaves;
 }
 
 /** The leaves with placeholders whose fixed parts another render has otherwise. */
-export function differingBesidePlaceholders(masked: readonly Templated[], other: readonly Templated[]): string[] {
-  const [others, leaves] = [byId(other), [] as string[]];
-  for (const { id, object } of masked) {
-    const counterpart = others.get(id);
-    whereDifferent(object, counterpart && withDecodedData(counterpart), (leaf, otherLeaf) => {
-      const parts = typeof leaf === "string" ? aroundPlaceholders(leaf) : [];
-      if (parts.length > 1 && !parts.every((part) => String(otherLeaf).includes(part))) leaves.push(leaf as string);
-    });
-  }
-  return leaves;
+export function differingBesidePlaceholders(masked: readonly Templated[], other: readonly Templated[]): Scalar[] {
+  const decoded = other.map(({ id, object }) => ({ id, object: withDecodedData(object) }));
+  return differingLeaves(masked, decoded, (leaf, otherLeaf) => {
+    const parts = typeof leaf === "string" ? aroundPlaceholders(leaf) : [];
+    return parts.length > 1 && !parts.every((part) => String(otherLeaf).includes(part));
+  });
 }
 
 const PEM = /-----BEGIN [^]*?-----END [^\n-]*-----/g;

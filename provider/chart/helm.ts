@@ -1,5 +1,5 @@
-import pLimit from "p-limit";
 import { manifestsIn } from "../bundle/content.js";
+import { queueOf } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
 import { printableJson } from "../common/printable.js";
 import { runProgram } from "../common/subprocess.js";
@@ -12,7 +12,7 @@ import { join } from "node:path";
 
 const TIMEOUT = 120_000;
 /** A process takes about 100 MB, and a program may declare a hundred charts at once. */
-const inTurn = pLimit(4 * availableParallelism());
+const inTurn = queueOf(4 * availableParallelism());
 const HOW_TO_GET = "A chart needs helm 3.17 or later on PATH: see https://helm.sh/docs/intro/install/.";
 
 export interface TemplateRequest {

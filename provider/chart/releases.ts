@@ -1,6 +1,7 @@
 // Helm keeps each revision of a release in a Secret or a ConfigMap, as base64 of gzipped JSON.
-import { gunzipSync } from "node:zlib";
+import { gunzipSync, gzipSync } from "node:zlib";
 import { dig, isObject, objectsAt, parseJson, textAt, type JsonObject } from "../common/json.js";
+import { parseYamlDocuments } from "../common/yaml.js";
 import type { KubeObject } from "../k8s/objects.js";
 import { Cluster } from "../kube/cluster.js";
 import { CHART_LIMITS } from "./files.js";
@@ -24,14 +25,27 @@ export interface DeployedRelease {
   readonly shipsCrds: boolean;
 }
 
-export function contentOfRevision(revision: KubeObject): JsonObject {
+function contentOfRevision(revision: KubeObject): JsonObject {
   const stored = textAt(revision, "data", "release") ?? "";
   const packed = revision.kind === "Secret" ? Buffer.from(stored, "base64").toString() : stored;
   const json = gunzipSync(Buffer.from(packed, "base64"), { maxOutputLength: CHART_LIMITS.totalBytes });
   return parseJson(json.toString()) as JsonObject;
 }
 
-function releaseIn(revision: KubeObject): DeployedRelease {
+/** The patch after which `helm uninstall` and `helm rollback` succeed and touch nothing. Unset where that holds already. */
+export function emptyingPatch(revision: KubeObject): JsonObject | undefined {
+  const { manifest, hooks, ...rest } = contentOfRevision(revision);
+  if (!manifest && !hooks) return undefined;
+  const packed = gzipSync(JSON.stringify(rest)).toString("base64");
+  return { data: { release: revision.kind === "Secret" ? btoa(packed) : packed } };
+}
+
+export function objectsOfRelease({ id, manifest }: DeployedRelease): KubeObject[] {
+  const documents = parseYamlDocuments(manifest, `Helm release ${id}`);
+  return documents.filter((each) => textAt(each, "apiVersion") && textAt(each, "metadata", "name")) as KubeObject[];
+}
+
+export function releaseIn(revision: KubeObject): DeployedRelease {
   const { name, version, config, chart, manifest } = contentOfRevision(revision);
   const [namespace, defaults] = [revision.metadata.namespace ?? "", dig(chart, "values")];
   // A revision lacks the files of its subcharts, so only their names can tell.

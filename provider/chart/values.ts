@@ -1,3 +1,4 @@
+// Helm would follow a schema's `$ref` to a URL or a file, so it is told to skip validation, and ajv does it here.
 import { explain } from "../bundle/config/check.js";
 import { messageOf } from "../common/errors.js";
 import { dig, isObject, type JsonObject } from "../common/json.js";
@@ -5,7 +6,6 @@ import { hasUnknowns, UNKNOWN } from "../common/unknown.js";
 import { blocker, warning, type Finding } from "../model/findings.js";
 import { documentIn, subchartsOf, type Chart, type ChartFolder, type Dependency } from "./chart.js";
 import type { ChartFiles } from "./files.js";
-// Helm would follow a schema's `$ref` to a URL or a file, so it is told to skip validation, and ajv does it here.
 import type { ErrorObject } from "ajv";
 import { distance } from "fastest-levenshtein";
 

@@ -1,4 +1,5 @@
 import { documentIn, type Chart } from "../chart/chart.js";
+import type { Templated } from "../chart/helm.js";
 import { keyOf, type KubeObject } from "../k8s/objects.js";
 import { Secrets } from "../k8s/secrets.js";
 import type { Declared, Hook, HookEvent } from "../model/change.js";
@@ -54,10 +55,10 @@ async function render(chart: Chart, request: RenderRequest): Promise<RenderResul
   const { objects: templated = [], generated, secretLeaves, findings } = rendered;
   if (hasErrors(findings)) return refused(findings);
   const given = templated.map(({ object }) => object);
-  const early = new Set(given.filter(hookOf).map(({ kind, metadata }) => `${kind} ${metadata.name}`));
   // Helm creates what is in crds/ before any hook.
-  for (const { id, object } of templated)
-    if (/\/crds\//.test(id) && !id.includes("/templates/")) early.add(`${object.kind} ${object.metadata.name}`);
+  const isEarly = ({ id, object }: Templated): unknown =>
+    hookOf(object) ?? (id.includes("/crds/") && !id.includes("/templates/"));
+  const early = new Set(templated.filter(isEarly).map(({ object }) => `${object.kind} ${object.metadata.name}`));
   const roleOf = (object: KubeObject): Pick<Declared, "hook" | "early"> => {
     const hook = hookOf(object);
     return hook ? { hook } : early.has(`${object.kind} ${object.metadata.name}`) ? { early: true } : {};

@@ -65,15 +65,18 @@ export interface Loaded {
   readonly image?: string;
 }
 
-/** The objects on no cluster. A chart's CRDs and images depend on its values, and one that can't be rendered tells of none. */
-export async function renderToList(bundle: Installable, config?: unknown): Promise<RenderResult> {
-  const namespace = bundle.defaultNamespace;
-  const rendered = await bundle.render({ namespace, config: config ?? bundle.defaultConfig(namespace) });
-  if (!bundle.registryV1 || config !== undefined) refuseOn(rendered.findings);
-  return rendered;
+/** The objects on no cluster, with its default config unless another is given. */
+export function renderDefault(
+  bundle: Installable,
+  namespace = bundle.defaultNamespace,
+  config?: unknown,
+): Promise<RenderResult> {
+  return bundle.render({ namespace, config: config ?? bundle.defaultConfig(namespace) });
 }
 
-/** The objects with its default config, on no cluster. */
-export function renderDefault(bundle: Installable, namespace = bundle.defaultNamespace): Promise<RenderResult> {
-  return bundle.render({ namespace, config: bundle.defaultConfig(namespace) });
+/** A chart's CRDs and images depend on its values, and one that can't be rendered tells of none. */
+export async function renderToList(bundle: Installable, config?: unknown): Promise<RenderResult> {
+  const rendered = await renderDefault(bundle, undefined, config);
+  if (!bundle.registryV1 || config !== undefined) refuseOn(rendered.findings);
+  return rendered;
 }

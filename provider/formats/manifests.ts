@@ -11,7 +11,7 @@ import type { ManifestsSource } from "../model/properties.js";
 import { isUrl } from "../model/sources.js";
 import { parseVersion } from "../model/versions.js";
 import type { PullOptions } from "../oci/session.js";
-import type { Installable, RenderRequest, RenderResult } from "./installable.js";
+import type { Installable, RenderRequest } from "./installable.js";
 import { readManifestFiles } from "./manifest-files.js";
 import { plainPackage, refused, withOptions } from "./plain-objects.js";
 
@@ -64,9 +64,8 @@ function namespaceOf(objects: readonly KubeObject[]): string {
 }
 
 function refusals({ objects }: Manifests, { config, releaseName, namespace }: RenderRequest): Finding[] {
-  const own = objects.find((object) => isDeployment(object))?.metadata.namespace;
-  const isElsewhere =
-    own && !objects.some((object) => isDeployment(object) && (object.metadata.namespace || namespace) === namespace);
+  const places = objects.filter(isDeployment).map(({ metadata }) => metadata.namespace || namespace);
+  const isElsewhere = places.length > 0 && !places.includes(namespace);
   const rules: [broken: unknown, problem: string][] = [
     [
       config !== undefined && config !== null && !(isObject(config) && Object.keys(config).length === 0),
@@ -75,15 +74,10 @@ function refusals({ objects }: Manifests, { config, releaseName, namespace }: Re
     [releaseName, "releaseName is only for a chart. Remove it."],
     [
       isElsewhere,
-      `The manifests put the operator in the namespace ${own}, not ${namespace}. Set namespace: "${own}", or move them with Kustomize.`,
+      `The manifests put the operator in the namespace ${places[0]}, not ${namespace}. Set namespace: "${places[0]}", or move them with Kustomize.`,
     ],
   ];
   return rules.flatMap(([broken, problem]) => (broken ? blocker("options-invalid", problem) : []));
-}
-
-function render(manifests: Manifests, request: RenderRequest): RenderResult {
-  const findings = refusals(manifests, request);
-  return findings.length > 0 ? refused(findings) : withOptions(cloneJson(manifests.objects), manifests, request);
 }
 
 function fromManifests(manifests: Manifests): Installable {
@@ -93,7 +87,12 @@ function fromManifests(manifests: Manifests): Installable {
     digest: sha256(canonicalJson(manifests)),
     defaultNamespace: namespaceOf(objects),
     configSchema: () => undefined,
-    render: (request) => Promise.resolve(render(manifests, request)),
+    render(request) {
+      const findings = refusals(manifests, request);
+      return Promise.resolve(
+        findings.length > 0 ? refused(findings) : withOptions(cloneJson(objects), manifests, request),
+      );
+    },
   };
 }
 

@@ -11,8 +11,12 @@ import type { Property } from "../model/properties.js";
 import { withoutRepeatedKeys } from "../model/repeated-keys.js";
 import type { Installable, RenderRequest } from "./installable.js";
 
-/** Whatever else a manifest's metadata holds is the API server's. */
-function placed(object: KubeObject, all: readonly KubeObject[], { namespace, facts }: RenderRequest): KubeObject {
+/** In its namespace, where its kind has one. Whatever else a manifest's metadata holds is the API server's. */
+export function inPlace(
+  object: KubeObject,
+  all: readonly KubeObject[],
+  { namespace, facts }: Pick<RenderRequest, "namespace" | "facts">,
+): KubeObject {
   const { name, labels, annotations, finalizers, ownerReferences } = object.metadata;
   const scope = isNamespaced(object, all, facts?.discovery) ? object.metadata.namespace || namespace : undefined;
   const { status: _status, ...body } = object;
@@ -45,7 +49,7 @@ export function withOptions(
     return merged.objects;
   };
   const namespace = { apiVersion: "v1", kind: "Namespace", metadata: { name: options.namespace } };
-  const all = hasErrors(findings) ? [] : [namespace, ...given].map((object) => tidied(placed(object, given, options)));
+  const all = hasErrors(findings) ? [] : [namespace, ...given].map((object) => tidied(inPlace(object, given, options)));
   const own = withUniqueKeys([...new Map(all.map((object) => [keyOf(object), object])).values()]);
   addPullSecrets(own, context);
   const patched = applyPatches(own, context).map((object) => (own.includes(object) ? object : tidied(object)));

@@ -2,12 +2,11 @@ import type { RenderOptions } from "../bundle/model.js";
 import { isObject } from "../common/json.js";
 import { hasUnknowns, withoutUnknowns } from "../common/unknown.js";
 import type { RenderResult } from "../formats/installable.js";
-import { apiPropertiesOf } from "../formats/plain-objects.js";
+import { apiPropertiesOf, inPlace } from "../formats/plain-objects.js";
 import { isNamespace } from "../k8s/kinds.js";
 import { mergePatch } from "../k8s/merge.js";
 import { describe, gvkText, isCrd, keyOf, type KubeObject } from "../k8s/objects.js";
 import type { Secrets } from "../k8s/secrets.js";
-import { isNamespaced } from "../kube/discovery.js";
 import type { Declared, Hop } from "../model/change.js";
 import { blocker, errorsOf, note, warning, type Finding } from "../model/findings.js";
 import { withApis } from "../model/properties.js";
@@ -146,14 +145,7 @@ function addPrerequisites(
   const placed: KubeObject[] = [];
   const { objects, findings } = withoutRepeatedKeys(prerequisites.map(({ object }) => object));
   const refusals = prerequisites.flatMap(({ createOnly, waitFor }, index) => {
-    const given = objects[index] as KubeObject;
-    const { status: _status, ...body } = given;
-    const { name, labels, annotations, ownerReferences, finalizers } = given.metadata;
-    const scope = isNamespaced(given, crds, facts?.discovery) ? (given.metadata.namespace ?? namespace) : undefined;
-    const object: KubeObject = {
-      ...body,
-      metadata: { name, namespace: scope, labels, annotations, ownerReferences, finalizers },
-    };
+    const object = inPlace(objects[index] as KubeObject, crds, { namespace, facts });
     const key = keyOf(object);
     placed.push(object);
     const shipped = declared.get(key);

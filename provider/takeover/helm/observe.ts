@@ -1,3 +1,4 @@
+import { emptyingPatch, objectsOfRelease, releaseIn } from "../../chart/releases.js";
 import { isWorkload, routesToPods } from "../../k8s/kinds.js";
 import { keyOf, refOf, type KubeObject } from "../../k8s/objects.js";
 import type { Deployment } from "../../k8s/types.js";
@@ -5,7 +6,7 @@ import type { Cluster } from "../../kube/cluster.js";
 import type { Change, Hop } from "../../model/change.js";
 import { foreignOwner, ownersOf } from "../../model/marks.js";
 import { runsImageOf } from "../operator-images.js";
-import { emptyingPatch, helmReleaseOf, objectsOf, type HelmRelease } from "./release.js";
+import { helmReleaseOf, type HelmRelease } from "./release.js";
 
 /** The `namespace/name` of the release that `adopt` names. */
 export function namedRelease({ adopt, hops }: Change): string | undefined {
@@ -31,14 +32,12 @@ export async function findHelmRelease(cluster: Cluster, id: string, hop: Hop): P
     cluster.list({ apiVersion: "v1", kind, namespace, labelSelector: `owner=helm,name=${name}` });
   const secrets = await stored("Secret");
   const revisions = (secrets.length > 0 ? secrets : await stored("ConfigMap")).filter(emptyingPatch);
-  const candidates = revisions.flatMap(objectsOf).filter((object) => isWorkload(object) || routesToPods(object));
-  const refs = new Map(
-    candidates
-      .map((object) =>
-        isWorkload(object) ? { namespace, ...refOf(object) } : { ...refOf(object), namespace: undefined },
-      )
-      .map((ref) => [keyOf(ref), ref]),
-  );
+  const listed = revisions.map(releaseIn).flatMap(objectsOfRelease);
+  const candidates = [
+    ...listed.filter(isWorkload).map((object) => ({ namespace, ...refOf(object) })),
+    ...listed.filter(routesToPods).map((object) => ({ ...refOf(object), namespace: undefined })),
+  ];
+  const refs = new Map(candidates.map((ref) => [keyOf(ref), ref]));
   for (const { object } of hop.objects) refs.delete(keyOf(object));
   const live = (await Promise.all([...refs.values()].map((ref) => cluster.get(ref)))).flatMap((each) => each ?? []);
   return { id, revisions, leftovers: live.filter((each) => helmReleaseOf(each) === id && ownersOf(each).length === 0) };

@@ -1,3 +1,4 @@
+import { emptyingPatch } from "../../chart/releases.js";
 import { holdsVolumes, isWorkload, routesToPods, rulesFor } from "../../k8s/kinds.js";
 import { describe, refOf, type KubeObject } from "../../k8s/objects.js";
 import { adoptedBy, refuse, type Action } from "../../model/action.js";
@@ -7,7 +8,7 @@ import { seen, valueOf, type Observed } from "../../model/live.js";
 import { need } from "../../steps/needs.js";
 import type { ChangeState, Step } from "../../steps/step.js";
 import { findHelmRelease, namedRelease } from "./observe.js";
-import { emptyingPatch, helmReleaseOf, type HelmRelease } from "./release.js";
+import { helmReleaseOf, type HelmRelease } from "./release.js";
 
 /** Helm's record goes last: it is how a later run would find what a killed one left. */
 function retirementOrder({ leftovers, revisions }: HelmRelease): KubeObject[] {

@@ -8,7 +8,7 @@ const release = (rest: object) => ({
 });
 
 test("a release is imported if it has CRDs or is named, unless it has been taken over", () => {
-  const crd = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition";
+  const crd = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: { name: a }";
   const all = [
     { chart: "a" },
     { chart: "b", shipsCrds: true },
