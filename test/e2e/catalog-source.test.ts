@@ -8,7 +8,7 @@ import { describeSource, packageBlobs, readyIndex, useScratch } from "../support
 import { useSandbox, waitFor } from "../support/sandbox.js";
 
 const sandbox = useSandbox();
-const { folder } = useScratch();
+useScratch();
 const namespace = "default";
 const contextFor = (kubeconfig = sandbox.kubeconfig) => ({ cluster: connectCluster({ kubeconfig }) });
 

@@ -10,7 +10,6 @@ const scenario = (name) => new Scenario(sandbox, name);
 
 const BUSY = "example.com/busy";
 const byAnnotation = { upgradeReadiness: { podAnnotation: BUSY, timeoutSeconds: 1 } };
-const declaring = (signals) => ({ annotations: { "pulumi-olm.dev/upgrade-readiness": JSON.stringify(signals) } });
 const upgradeable = (status, message = "") => [{ type: "Upgradeable", status, reason: "Test", message }];
 const conditionOf = (operator: Scenario, name: string) =>
   operator.ref("OperatorCondition", name, "operators.coreos.com/v2");

@@ -15,7 +15,6 @@ const bundle = (name: string, options: BundleOptions = {}) => ({
   directory: writeBundle(sandbox.tempFolder(name), { package: name, ...options }),
 });
 const namespace = (name: string) => sandbox.get({ apiVersion: "v1", kind: "Namespace", name });
-const BUNDLED = { from: "bundle" };
 const FINALIZER = "example.com/cleanup";
 const uidOf = async (target) => (await sandbox.get(target))?.metadata.uid;
 const hold = (target, finalizers: string[] | null = [FINALIZER]) => sandbox.patch(target, { metadata: { finalizers } });

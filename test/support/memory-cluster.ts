@@ -23,10 +23,10 @@ export function useMemoryCluster() {
   const own = clientOf("test");
   const get = (target): Promise<any> => own.get(refOf(target));
 
+  const pathTo = async (target) => pathOf((await own.resourceOf(target))!, { namespace: "default", ...refOf(target) });
+
   async function apply(object): Promise<any> {
-    const ref = { ...refOf(object), namespace: object.metadata.namespace ?? "default" };
-    const path = pathOf((await own.resourceOf(object))!, ref);
-    const query = { fieldManager: "test", force: "true" };
+    const [path, query] = [await pathTo(object), { fieldManager: "test", force: "true" }];
     return own.send({ method: "PATCH", contentType: "application/apply-patch+yaml", path, query, body: object });
   }
 
@@ -37,7 +37,7 @@ export function useMemoryCluster() {
     apply,
     list: (query): Promise<any[]> => own.list(query),
     patch: (target, patch: object, subresource?): Promise<any> => own.patch(refOf(target), patch, subresource),
-    delete: async (target) => void (await own.deleteObject(await get(target))),
+    delete: async (target) => void (await own.send({ method: "DELETE", path: await pathTo(target), body: {} })),
     createNamespace: async (name: string) =>
       void (await apply({ apiVersion: "v1", kind: "Namespace", metadata: { name } })),
   };
