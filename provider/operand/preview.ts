@@ -1,8 +1,9 @@
 import { problemsOf } from "../common/errors.js";
 import { didYouMean } from "../common/suggest.js";
+import { describe } from "../k8s/objects.js";
 import { Secrets } from "../k8s/secrets.js";
 import { crdFor } from "../k8s/types.js";
-import { warning, type Finding } from "../model/findings.js";
+import { blocker, warning, type Finding } from "../model/findings.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import { operandContext, probeOperand, type OperandHome, type Probe } from "./context.js";
 import { operandRefusal } from "./decide.js";
@@ -77,6 +78,13 @@ export async function previewOperand(
   // An existing operand has been told of its example.
   const warnings = planned.findings.filter(({ code }) => !probe?.live || code !== "operand-example-trimmed");
   const findings = [...warnings, ...invalidOperand([...certain, ...clusterProblems(options, probe, run)])];
+  if (!home.plan && home.record?.phase === "Removing" && !probe?.live)
+    findings.push(
+      blocker(
+        "operand-invalid",
+        `${describe(object)} isn't created, as stack ${home.record.owner} is removing ${home.package}. Install that again first.`,
+      ),
+    );
   if (probe?.unserved && !hasSchema)
     findings.push(
       warning(

@@ -180,7 +180,13 @@ export function removalGuard(cluster: Cluster, isDeclared: (name: string) => boo
       const objections = await Promise.all(abandoned.map((record) => operandObjections(cluster, record)));
       const free = abandoned.filter((_, at) => objections[at]?.length === 0);
       const refused = refusedRemovals(free, { records, olm: await readOlm(cluster) });
-      return free.filter((record) => !refused.has(record));
+      const unneeded = free.filter((record) => !refused.has(record));
+      // Once the stack's last Claim has left its state, no run would come back for these.
+      const isLast = records.every(
+        (record) => record.owner !== stack || record.abandoned || !(record.installed ?? record.reliesOn),
+      );
+      if (isLast && unneeded.length === 0) throw new OlmError([...objections.flat(), ...[...refused.values()].flat()]);
+      return unneeded;
     },
   };
 }

@@ -96,9 +96,12 @@ class Judge {
     if (object.metadata.name.startsWith("users-"))
       return gvkOf(object).group === GROUP && this.policies().includes("delete") ? undefined : "it is the user's";
     if (isCrd(object)) return this.policies().some((policy) => policy !== "keep") ? undefined : "CRDs are to be kept";
-    // An install needs no `adopt` for what the removal of an unfinished adoption has kept for it.
-    const { db } = this.run.declared;
-    const mayAdopt = db?.adopt ?? (db && this.run.before.filter((each) => uidOf(each) === uidOf(object)).some(isKept));
+    // An install needs no `adopt` to go on with an unfinished adoption, even one that a removal has given up.
+    const [{ db }, found] = [this.run.declared, this.run.before.filter((each) => uidOf(each) === uidOf(object))];
+    const isUnderway = recordIn(this.run.before, "db")?.inventory.some(
+      (entry) => entry.adopted && keyOf(entry) === keyOf(object),
+    );
+    const mayAdopt = db?.adopt ?? (db && (isUnderway === true || found.some(isKept)));
     if (isUnadopted(this.run.before, object) && !mayAdopt) return "no adoption of it has ended";
     if (object.kind === "Deployment") return this.forOperator(object.metadata.name as PackageName);
     const holdsData = ["PersistentVolumeClaim", "Database"].includes(object.kind) || usersData(object) !== undefined;

@@ -237,6 +237,26 @@ const REGRESSIONS: Record<string, History> = {
     ],
     ending: "tear down",
   },
+  "a stack's last removal fails where it would strand an extension that waited for it": {
+    opening: "db and app in one stack",
+    steps: [
+      {
+        do: "destroy",
+        stack,
+        oldestFirst: true,
+        meanwhile: { edit: "add an operand", at: "write to a record", nth: 4 },
+      },
+    ],
+    ending: "tear down",
+  },
+  "another stack creates no operand in a CRD that is being deleted": {
+    opening: "db and an operand",
+    steps: [
+      { do: "up", stack, edits: ["crdsOnRemove: delete"] },
+      { do: "destroy", stack, meanwhile: { edit: "add an operand", at: "write to a CRD", nth: 2 } },
+    ],
+    ending: "none",
+  },
 };
 
 for (const [title, history] of Object.entries(REGRESSIONS))
