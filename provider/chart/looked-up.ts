@@ -3,7 +3,14 @@
 import { isDeepStrictEqual } from "node:util";
 import { withEncodedData } from "../k8s/apply-quirks.js";
 import { keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
-import { generatedIn, placeholdersIn, withDecodedData, withGenerated, type Scalar } from "../model/generated.js";
+import {
+  generatedIn,
+  placeholderFor,
+  placeholdersIn,
+  withDecodedData,
+  withGenerated,
+  type Scalar,
+} from "../model/generated.js";
 import { Annotation, withAnnotations } from "../model/marks.js";
 import { byId, differingLeaves, LONG_ENOUGH, whereDifferent } from "./differences.js";
 import { TemplateError } from "./helm.js";
@@ -11,14 +18,23 @@ import { Lookups } from "./lookups.js";
 import { maskedRender, type ChartRender } from "./masked.js";
 import { Renderer } from "./renderer.js";
 
-/** `seeing` with the placeholders that only `blind` has. Their values are those that the chart has looked up. */
+/**
+ * `seeing` with the placeholders of `blind`, whose values are those that the chart has looked up. Its own stay only where
+ * `blind` has none, and are numbered after those.
+ */
 function withBlindPlaceholders(seeing: ChartRender, blind: ChartRender): ChartRender {
   const templates = byId(blind.objects);
   const values = seeing.generated.map(({ value }) => value);
   const generated = [...blind.generated];
-  const objects = seeing.objects.map(({ id, object: masked }) => {
-    const [template, object] = [templates.get(id), withGenerated(masked, values)];
-    if (!template || placeholdersIn(template).length === 0) return { id, object };
+  const renumbered: string[] = [];
+  const withOwnPlaceholders = (object: KubeObject, masked: KubeObject): KubeObject =>
+    whereDifferent(withDecodedData(object), masked, (leaf, other) => {
+      const own = placeholdersIn(leaf).length > 0 ? [] : placeholdersIn(other);
+      for (const index of own) renumbered[index] ??= placeholderFor(generated.push({ ...seeing.generated[index] }) - 1);
+      return own.length > 0 ? withGenerated(other, renumbered) : leaf;
+    });
+  const withBlind = (object: KubeObject, template: KubeObject | undefined): KubeObject => {
+    if (!template || placeholdersIn(template).length === 0) return object;
     const found = new Map(generatedIn(template, withEncodedData(object)));
     for (const [index, value] of found) generated[index] = { ...generated[index], value };
     // A value that the chart has looked up stays, even if it has another shape than a new one would.
@@ -27,10 +43,14 @@ function withBlindPlaceholders(seeing: ChartRender, blind: ChartRender): ChartRe
       return indices.length > 0 && (leaf === "" || indices.every((index) => found.has(index))) ? other : leaf;
     });
     const hashed = template.metadata.annotations?.[Annotation.hashed];
-    return { id, object: hashed ? withAnnotations(merged, { [Annotation.hashed]: hashed }) : merged };
+    return hashed ? withAnnotations(merged, { [Annotation.hashed]: hashed }) : merged;
+  };
+  const objects = seeing.objects.map(({ id, object: masked }) => {
+    if (placeholdersIn(masked).length === 0) return { id, object: withBlind(masked, templates.get(id)) };
+    return { id, object: withOwnPlaceholders(withBlind(withGenerated(masked, values), templates.get(id)), masked) };
   });
   const secretLeaves = [
-    ...seeing.secretLeaves,
+    ...withGenerated(seeing.secretLeaves, renumbered),
     ...blind.secretLeaves.filter((leaf) => placeholdersIn(leaf).length > 0),
   ];
   return { objects, generated, secretLeaves };

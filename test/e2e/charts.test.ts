@@ -205,6 +205,26 @@ stringData:
     assert.notDeepEqual(await podsIn(sandbox, "due"), pods);
   });
 
+  test("keeps what it generates only once a lookup finds something, beside what it always generates", async () => {
+    const app = new Charted(sandbox, "sighted");
+    app.chart("1.0.0", {
+      "templates/secret.yaml": `apiVersion: v1
+kind: Secret
+metadata: { name: sighted }
+stringData:
+  always: {{ randAlpha 12 }}
+  {{ if lookup "v1" "Namespace" "" "default" }}found: {{ randAlpha 12 }}{{ end }}
+`,
+    });
+    const applied = async (replicas: number) => {
+      await app.apply({ config: { replicas } });
+      return (await sandbox.get(app.ref("Secret"))).data;
+    };
+    const first = await applied(1);
+    assert.match(decoded(first.found), /^[a-z]{12}$/i);
+    assert.deepEqual(await applied(2), first);
+  });
+
   test("runs its hooks in Helm's order, and fails with a hook's log", async () => {
     const app = new Charted(sandbox, "hooked");
     const ran = app.watchHooks();
