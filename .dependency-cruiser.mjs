@@ -10,13 +10,12 @@ const layers = [
     "formats",
     "catalog",
     "resolve",
-    "manifests",
     "mirror",
     "record",
     "references",
   ],
   ...["decide", "observe", "apply", "steps", "takeover", "rollout", "checks", "transaction"],
-  ...["plan", "operand", "review", "resources"],
+  ...["plan", "manifests", "operand", "review", "resources"],
 ];
 
 /** These reach neither a cluster nor a registry. */

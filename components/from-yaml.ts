@@ -5,8 +5,8 @@ import { anything, fields, inTurn, mapOf, objectOr, oneOf, rule, text, type Shap
 import { didYouMean } from "../provider/common/suggest.js";
 import { readManifestFiles } from "../provider/formats/manifest-files.js";
 import type { ObjectRef } from "../provider/k8s/objects.js";
-import { readManifests, type Declarations } from "../provider/manifests/index.js";
-import { defined, type Placement, type Placer } from "../provider/manifests/model.js";
+import { readManifests } from "../provider/manifests/index.js";
+import { defined, type Declarations, type Placement, type Placer } from "../provider/manifests/model.js";
 import { blocker, hasErrors, invalidOptions, type Finding } from "../provider/model/findings.js";
 import { errorText } from "../provider/model/print-findings.js";
 import { lockText } from "../provider/plan/lock.js";

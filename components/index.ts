@@ -26,7 +26,8 @@ export {
   type PermissionExceptions,
 } from "../provider/review/policy/ready.js";
 export type { PodSecurityLevel } from "../provider/review/policy/pod-security.js";
-export type { Policy, Review, ReviewedHop, ReviewedPod } from "../provider/review/policy/review.js";
+export type { ReviewedPod } from "../provider/review/policy/pods.js";
+export type { Policy, Review, ReviewedHop } from "../provider/review/policy/review.js";
 export type {
   CrdChange,
   ExtensionReport,

@@ -5,7 +5,7 @@ import type { Declarations, ExtensionDeclaration } from "../provider/manifests/m
 import { groupOptions, liveGroup, type OperatorGroup } from "../provider/manifests/olm-v0.js";
 import { listIfServed } from "../provider/observe/olm.js";
 import { saysWhatToWatch } from "../provider/plan/joins.js";
-import { withDefaults, type GivenMember, type ProgramOptions } from "./member-options.js";
+import { withDefaults, type ProgramOptions } from "./member-options.js";
 import type { Target } from "./target.js";
 
 async function groupIn(namespace: string, at: string, { cluster, connection }: Target): Promise<OperatorGroup> {
@@ -28,8 +28,8 @@ export async function withClusterGroups(
 ): Promise<Declarations> {
   const grouped = async (extension: ExtensionDeclaration): Promise<ExtensionDeclaration> => {
     const { package: name, options, lacksGroupAt, lacksNamespaceAt } = extension;
-    const [files, own] = [options as GivenMember, extensions[name] ?? {}];
-    const { namespace, version } = withDefaults(defaults, files, own);
+    const own = extensions[name] ?? {};
+    const { namespace, version } = withDefaults(defaults, options, own);
     if (version === UNKNOWN && namespace === undefined) return extension;
     if (lacksNamespaceAt && namespace === undefined)
       throw new OlmError(

@@ -54,13 +54,13 @@ function unconfinedDependencies(selections: readonly Selection[]): Finding[] {
 
 /** The program's defaults, then the files, then the program's options for each package. */
 export function layersOf(declarations: Declarations, { defaults, extensions }: ProgramOptions): Layers {
-  const files = new Map(declarations.extensions.map(({ package: name, options }) => [name, options as GivenMember]));
+  const files = new Map(declarations.extensions.map(({ package: name, options }) => [name, options]));
   const problems = [...files].flatMap(([name, options]) => memberShape(options, `In the manifests, ${name}`));
   if (problems.length > 0) throw new OlmError(problems);
   const members = new Map(
     [...files].map(([name, options]) => [name, joined(defaults, options, extensions[name] ?? {})]),
   );
-  const dependency = withDefaults(dependencyDefaults(declarations.extensions) as GivenMember, defaults ?? {});
+  const dependency = withDefaults(dependencyDefaults(declarations.extensions), defaults ?? {});
   const inUse = [...members.values()].flatMap(namespacesOf);
   const unplaced = Object.keys(declarations.namespaces ?? {})
     .filter((name) => !inUse.includes(name))

@@ -187,8 +187,11 @@ function decideFate(context: RemovalContext, entry: InventoryEntry, observed: Ob
   const because = reasonToKeep(context, entry, live, observed);
   if (because !== undefined) {
     const told = isCrd(live)
-      ? warning("crd-no-longer-shipped", `The new version no longer ships CRD ${ref.name}. It is kept, as ${because}.`)
-      : warning("object-kept", `${describe(ref)} is no longer declared. It is kept, as ${because}.`);
+      ? warning(
+          "crd-no-longer-shipped",
+          `The new version no longer ships CRD ${ref.name}. pulumi-olm keeps it, as ${because}.`,
+        )
+      : warning("object-kept", `${describe(ref)} is no longer declared. pulumi-olm keeps it, as ${because}.`);
     // One code silences both the preview's warning and the update's.
     const code = isCrd(live) && reason === "prune" ? "crd-no-longer-shipped" : "object-kept";
     const isAlwaysKept = isCrd(live) && context.crds === "keep";

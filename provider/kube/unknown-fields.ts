@@ -54,5 +54,5 @@ export async function droppingUnknownFields<T>(
 }
 
 export function droppedFieldWarning(object: KubeObject, path: string): string {
-  return `${describe(object)} has the field ${path}, which its API doesn't have. It is left out.`;
+  return `${describe(object)} has the field ${path}, which its API doesn't have. pulumi-olm leaves the field out.`;
 }

@@ -1,5 +1,5 @@
 import type { ManifestText } from "../common/text.js";
-import { blocker, hasErrors, type Finding } from "../model/findings.js";
+import { blocker, distinctFindings, hasErrors, type Finding } from "../model/findings.js";
 import { CatalogIndex } from "./catalogs.js";
 import { ofKind, readDocuments, type Manifest, type OtherObject } from "./documents.js";
 import { mergeInstalls, type Install } from "./installs.js";
@@ -17,8 +17,6 @@ import { readOdlm } from "./odlm.js";
 import { readOperatorGroups, readSubscription } from "./olm-v0.js";
 import { readClusterExtension } from "./olm-v1.js";
 import { placeOthers } from "./other-objects.js";
-
-export type { Declarations, GivenCatalogs } from "./model.js";
 
 /** Tells of the objects and labels that had an effect under OLM and have none here. */
 function reportLeftovers(manifests: readonly Manifest[], installs: readonly Install[]): void {
@@ -67,13 +65,11 @@ export function readManifests(
   const findings: Finding[] = [];
   const others: OtherObject[] = [];
   const manifests = readDocuments(texts, findings, others);
-  if (manifests.length === 0 && !hasErrors(findings)) {
-    // Going on would uninstall whatever the files held before, say after an export that failed.
-    const elsewhere = texts.length > 1 ? ", here or in the other files" : "";
-    findings.push(
-      blocker("manifest-invalid", `${texts[0]?.name ?? "yaml"}:1:1: there is no OLM or ODLM object${elsewhere}.`),
-    );
-  }
+  const fail = (fault: string): number =>
+    findings.push(blocker("manifest-invalid", `${texts[0]?.name ?? "yaml"}:1:1: ${fault}`));
+  // Going on would uninstall whatever the files held before, say after an export that failed.
+  if (manifests.length === 0 && !hasErrors(findings))
+    fail(`there is no OLM or ODLM object${texts.length > 1 ? ", here or in the other files" : ""}.`);
   const catalogs = new CatalogIndex(manifests, given);
   const groups = readOperatorGroups(manifests);
   const olm = [
@@ -86,21 +82,13 @@ export function readManifests(
   const spare = spareNamespaces(manifests, namespaces, installs);
   // After an error, an object may only seem unused.
   const isSound = !hasErrors(findings);
-  const placed = isSound ? placeOthers([...spare, ...others], installs, placer) : undefined;
+  const placed = placeOthers(isSound ? [...spare, ...others] : [], installs, placer);
   if (isSound) reportLeftovers(manifests, installs);
   for (const { name } of spare) namespaces.delete(name);
-  const extensions = mergeInstalls(installs, (name) =>
-    [placed?.prerequisites, odlm.prerequisites].flatMap((byPackage) => byPackage?.get(name) ?? []),
-  );
-  const operands = [...odlm.operands, ...(placed?.operands ?? [])];
+  const extensions = mergeInstalls(installs, [...placed.prerequisites, ...odlm.prerequisites]);
+  const operands = [...odlm.operands, ...placed.operands];
   for (const [name, same] of Map.groupBy(operands, (operand) => operand.name))
-    if (same.length > 1)
-      findings.push(
-        blocker(
-          "manifest-invalid",
-          `${texts[0]?.name}:1:1: two objects would be the operand "${name}". Rename one, or skip it in otherObjects.`,
-        ),
-      );
+    if (same.length > 1) fail(`two objects would be the operand "${name}". Rename one, or skip it in otherObjects.`);
   const marked = [...namespaces].filter(([, metadata]) => unlessEmpty(metadata));
   return defined({
     catalogs: catalogs.declarations,
@@ -108,6 +96,6 @@ export function readManifests(
     operands,
     namespaces: unlessEmpty(Object.fromEntries(marked)),
     // A field may be read, and so report, more than once.
-    findings: [...new Map(findings.map((finding) => [finding.message, finding])).values()],
+    findings: distinctFindings(findings),
   });
 }

@@ -1,4 +1,5 @@
-import { canonicalJson, type JsonObject } from "../common/json.js";
+import { canonicalJson, dig, type JsonObject } from "../common/json.js";
+import type { Prerequisite } from "../plan/options.js";
 import type { Field } from "./field.js";
 import {
   defined,
@@ -18,7 +19,7 @@ export interface Install extends ExtensionDeclaration {
 /** One extension for each package, which is all that a cluster can hold. */
 export function mergeInstalls(
   installs: readonly Install[],
-  prerequisitesOf: (packageName: string) => PrerequisiteDeclaration[],
+  prerequisites: readonly PrerequisiteDeclaration[],
 ): ExtensionDeclaration[] {
   const byPackage = new Map<string, Install>();
   for (const install of installs) {
@@ -30,6 +31,8 @@ export function mergeInstalls(
       );
     }
   }
+  const prerequisitesOf = (name: string): Prerequisite[] =>
+    prerequisites.flatMap(({ package: owner, ...prerequisite }) => (owner === name ? prerequisite : []));
   return [...byPackage.values()].map(({ name: _name, at: _at, ...extension }) => ({
     ...extension,
     options: defined({ ...extension.options, prerequisites: unlessEmpty(prerequisitesOf(extension.package)) }),
@@ -42,8 +45,10 @@ export function dependencyDefaults(extensions: readonly ExtensionDeclaration[]):
     const values = extensions.map(({ options }) => read(options));
     return values.every((value) => canonicalJson(value) === canonicalJson(values[0])) ? values[0] : undefined;
   };
-  const watched = (config: JsonObject = {}): JsonObject | undefined =>
-    unlessEmpty(defined({ watchNamespace: config.watchNamespace, watchNamespaces: config.watchNamespaces }));
+  const watched = (config: unknown): JsonObject | undefined =>
+    unlessEmpty(
+      defined({ watchNamespace: dig(config, "watchNamespace"), watchNamespaces: dig(config, "watchNamespaces") }),
+    );
   return defined({
     ...shared(({ namespace, config, installAs }) => ({ namespace, config: watched(config), installAs })),
     updatePolicy: shared(({ updatePolicy }) => updatePolicy),

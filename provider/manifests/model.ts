@@ -1,7 +1,9 @@
 import type { JsonObject } from "../common/json.js";
-import type { ObjectRef } from "../k8s/objects.js";
+import type { Metadata, ObjectRef } from "../k8s/objects.js";
 import type { Finding } from "../model/findings.js";
-import type { ForceName } from "../model/findings-table.js";
+import type { ExtensionOptions, Prerequisite } from "../plan/options.js";
+
+export type { ExtensionOptions };
 
 /** ODLM never uninstalls what has this label. */
 export const KEEP_LABEL = "operator.ibm.com/opreq-do-not-uninstall";
@@ -16,10 +18,7 @@ export interface Placement {
 
 export type Placer = (object: ObjectRef) => Placement | "skip" | undefined;
 
-export interface NamespaceMetadata {
-  readonly labels?: Record<string, string>;
-  readonly annotations?: Record<string, string>;
-}
+export type NamespaceMetadata = Pick<Metadata, "labels" | "annotations">;
 
 /** The catalogs that the program supplies. Each replaces the source of its name. */
 export interface GivenCatalogs {
@@ -31,25 +30,6 @@ export interface GivenCatalogs {
 export interface CatalogDeclaration {
   readonly name: string;
   readonly options: ({ readonly image: string } | { readonly grpc: string }) & { readonly priority?: number };
-}
-
-export interface PrerequisiteDeclaration {
-  readonly object: JsonObject & { readonly kind: string };
-  readonly createOnly?: boolean;
-  readonly fromOdlm?: boolean;
-}
-
-export interface ExtensionOptions {
-  readonly namespace?: string;
-  readonly channel?: string;
-  readonly version?: string;
-  readonly startingVersion?: string;
-  readonly updatePolicy?: "manual" | "automatic";
-  readonly config?: JsonObject;
-  readonly force?: ForceName[];
-  readonly installAs?: string;
-  readonly timeoutSeconds?: number;
-  readonly prerequisites?: PrerequisiteDeclaration[];
 }
 
 export interface ExtensionDeclaration {
@@ -65,12 +45,21 @@ export interface ExtensionDeclaration {
   readonly isKept?: boolean;
 }
 
+export interface PrerequisiteDeclaration extends Prerequisite {
+  readonly package: string;
+}
+
 export interface OperandDeclaration {
   readonly name: string;
   readonly package: string;
   /** Where the files don't say whose it is: whichever of these packages ships its CRD takes it from `package`. */
   readonly rivals?: readonly string[];
   readonly options: { readonly object: JsonObject & { readonly kind: string }; readonly fromExample?: boolean };
+}
+
+export interface ObjectDeclarations {
+  readonly prerequisites: PrerequisiteDeclaration[];
+  readonly operands: OperandDeclaration[];
 }
 
 /** What a set of manifests asks for. With any error among the findings, the rest is not fit to use. */

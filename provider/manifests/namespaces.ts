@@ -1,7 +1,7 @@
 import { dig } from "../common/json.js";
 import { ofKind, type Manifest } from "./documents.js";
 import type { Field } from "./field.js";
-import { defined, unlessEmpty, type NamespaceMetadata } from "./model.js";
+import { defined, unlessEmpty, type ExtensionOptions, type NamespaceMetadata } from "./model.js";
 
 /** What Kubernetes, kubectl and OLM write by themselves, and an export therefore holds. */
 const GENERATED =
@@ -17,7 +17,7 @@ export function writtenMarks(root: Field, part: "labels" | "annotations"): [stri
 }
 
 /** Those that an extension watches; none for all. Options that are Inputs name none. */
-export function watchedBy(options: { readonly config?: unknown }): string[] {
+export function watchedBy(options: ExtensionOptions): string[] {
   return [dig(options.config, "watchNamespace"), dig(options.config, "watchNamespaces")]
     .flat()
     .filter((name) => typeof name === "string")
@@ -25,7 +25,7 @@ export function watchedBy(options: { readonly config?: unknown }): string[] {
 }
 
 /** Those that an extension creates where they are missing: its own, and those that it watches. */
-export function namespacesOf(options: { readonly namespace?: unknown; readonly config?: unknown }): string[] {
+export function namespacesOf(options: ExtensionOptions): string[] {
   return [...new Set([...(typeof options.namespace === "string" ? [options.namespace] : []), ...watchedBy(options)])];
 }
 

@@ -1,5 +1,5 @@
 import { isObject, type JsonObject } from "../common/json.js";
-import { groupKindOf } from "../k8s/objects.js";
+import { groupKindOf, type KubeObject } from "../k8s/objects.js";
 import type { Field } from "./field.js";
 import { defined, KEEP_LABEL, unlessEmpty, type OperandDeclaration, type PrerequisiteDeclaration } from "./model.js";
 import { templatedData } from "./odlm-values.js";
@@ -20,7 +20,7 @@ export interface Prerequisite extends PrerequisiteDeclaration {
   readonly name: string;
 }
 
-function readResource(resource: Field, configNamespace: string | undefined): Prerequisite {
+function readResource(resource: Field, packageName: string, configNamespace: string | undefined): Prerequisite {
   resource.only(
     "apiVersion",
     "kind",
@@ -68,8 +68,9 @@ function readResource(resource: Field, configNamespace: string | undefined): Pre
   });
   return defined({
     at: resource,
+    package: packageName,
     name: `${groupKind} ${namespace ? `${namespace}/` : ""}${name}`,
-    object: { ...older, ...data, apiVersion, kind, metadata },
+    object: { ...older, ...data, apiVersion, kind, metadata } as KubeObject,
     createOnly: resource.get("force").flag() === false || undefined,
     fromOdlm: true,
   });
@@ -88,7 +89,7 @@ export function readService(
     prerequisites: service
       .get("resources")
       .items()
-      .map((resource) => readResource(resource, namespace)),
+      .map((resource) => readResource(resource, packageName, namespace)),
     operands: service
       .get("spec")
       .entries()

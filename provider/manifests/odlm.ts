@@ -4,17 +4,10 @@ import type { CatalogIndex } from "./catalogs.js";
 import { ofKind, type Manifest } from "./documents.js";
 import type { Field } from "./field.js";
 import type { Install } from "./installs.js";
-import type { OperandDeclaration, PrerequisiteDeclaration } from "./model.js";
+import type { ObjectDeclarations } from "./model.js";
 import { readService, type Prerequisite } from "./odlm-config.js";
 import { readRegistries } from "./odlm-registry.js";
 import { gapsAt, groupOptions, type OperatorGroups } from "./olm-v0.js";
-
-export interface OdlmDeclarations {
-  readonly installs: Install[];
-  /** By package. */
-  readonly prerequisites: Map<string, PrerequisiteDeclaration[]>;
-  readonly operands: OperandDeclaration[];
-}
 
 /** Each name once. The same name with other content is an error. */
 function distinct<T extends { readonly name: string; readonly at: Field }>(items: readonly T[]): Omit<T, "at">[] {
@@ -34,10 +27,10 @@ export function readOdlm(
   others: readonly Install[],
   groups: OperatorGroups,
   catalogs: CatalogIndex,
-): OdlmDeclarations {
+): ObjectDeclarations & { installs: Install[] } {
   const { operators, operands } = readRegistries(manifests, groups, catalogs);
   const installs = operators.flatMap(({ install }) => install ?? []);
-  const prerequisites = new Map<string, Prerequisite[]>();
+  const prerequisites: Prerequisite[] = [];
 
   function packageOf(config: Manifest, at: Field, name: string): string | undefined {
     // ODLM pairs a config with the registry of the same name.
@@ -68,14 +61,8 @@ export function readOdlm(
     );
     const group = groups.get(config.namespace);
     const options = groupOptions({ namespace: config.namespace }, group ?? { targets: [] });
-    installs.push({
-      name,
-      at,
-      package: name,
-      catalogs: catalogs.all(at),
-      options,
-      ...gapsAt(at, config.namespace, group),
-    });
+    const gaps = gapsAt(at, config.namespace, group);
+    installs.push({ name, at, package: name, catalogs: catalogs.all(at), options, ...gaps });
     return name;
   }
 
@@ -86,15 +73,12 @@ export function readOdlm(
       const packageName = name === undefined ? undefined : packageOf(config, at, name);
       if (packageName === undefined) continue;
       const declared = readService(service, packageName, config.namespace);
-      prerequisites.set(packageName, [...(prerequisites.get(packageName) ?? []), ...declared.prerequisites]);
+      prerequisites.push(...declared.prerequisites);
       operands.push(...declared.operands);
     }
   }
-  return {
-    installs,
-    prerequisites: new Map(
-      [...prerequisites].map(([name, list]) => [name, distinct(list).map(({ name, ...declaration }) => declaration)]),
-    ),
-    operands: distinct(operands),
-  };
+  // Several packages may share a prerequisite.
+  const byPackage = [...Map.groupBy(prerequisites, (each) => each.package).values()];
+  const shared = byPackage.flatMap(distinct).map(({ name: _name, ...prerequisite }) => prerequisite);
+  return { installs, prerequisites: shared, operands: distinct(operands) };
 }

@@ -79,7 +79,7 @@ export function liveGroup(found: readonly KubeObject[], namespace: string, at: s
 export function groupOptions(options: ExtensionOptions, group: OperatorGroup): ExtensionOptions {
   const targets = [...new Set(group.targets)];
   const watch = targets.length > 1 ? { watchNamespaces: targets } : { watchNamespace: targets[0] };
-  const config = unlessEmpty(defined({ ...watch, ...options.config }));
+  const config = unlessEmpty(defined({ ...watch, ...(options.config as object) }));
   return defined({ ...options, config, installAs: group.serviceAccount });
 }
 

@@ -3,18 +3,12 @@ import { didYouMean } from "../common/suggest.js";
 import { describe, gvkOf, isBuiltIn, isCrd, keyOf, refOf, type KubeObject } from "../k8s/objects.js";
 import type { OtherObject } from "./documents.js";
 import type { Install } from "./installs.js";
-import { defined, unlessEmpty, type OperandDeclaration, type Placer, type PrerequisiteDeclaration } from "./model.js";
+import { defined, unlessEmpty, type ObjectDeclarations, type Placer } from "./model.js";
 import { namespacesOf, watchedBy, writtenMarks } from "./namespaces.js";
 
 /** The API groups of what pods need in order to start: configuration, identity, storage and network. */
 const PREREQUISITE_GROUPS =
   /^(|policy|(rbac\.authorization|networking|scheduling|storage|node|apiextensions)\.k8s\.io|security\.openshift\.io)$/;
-
-export interface PlacedObjects {
-  /** By package. */
-  readonly prerequisites: Map<string, PrerequisiteDeclaration[]>;
-  readonly operands: OperandDeclaration[];
-}
 
 /** Without what an export adds. The last applied configuration would repeat a Secret's data in plain text. */
 function objectOf({ root, apiVersion, kind, content }: OtherObject): KubeObject {
@@ -65,8 +59,8 @@ export function placeOthers(
   others: readonly OtherObject[],
   installs: readonly Install[],
   placer: Placer,
-): PlacedObjects {
-  const placed: PlacedObjects = { prerequisites: new Map(), operands: [] };
+): ObjectDeclarations {
+  const placed: ObjectDeclarations = { prerequisites: [], operands: [] };
   const packages = [...new Set(installs.map((install) => install.package))];
   const seen = new Map<string, { object: KubeObject; location: string }>();
   const wanted = others.flatMap((other) => {
@@ -107,8 +101,7 @@ export function placeOthers(
       continue;
     }
     const owners = [...new Set(near.map((install) => install.package))];
-    for (const owner of owners)
-      placed.prerequisites.set(owner, [...(placed.prerequisites.get(owner) ?? []), { object }]);
+    placed.prerequisites.push(...owners.map((owner) => ({ package: owner, object })));
     root.report("info", "manifest-object-placed", `${describe(object)} is a prerequisite of ${owners.join(", ")}.`);
   }
   return placed;

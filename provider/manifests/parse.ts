@@ -15,28 +15,19 @@ export function parseFields({ name, text: saved, built }: ManifestText, findings
     return `${name}:${line}:${column}`;
   };
 
+  const fail = (message: string): number => findings.push(blocker("manifest-invalid", message));
   let source: YamlSource;
   try {
     source = parseYamlSource(text, name, budget);
   } catch (error) {
     if (!(error instanceof OlmError)) throw error;
-    const message =
-      error instanceof YamlError ? `${locate(error.mark?.position ?? 0)}: ${error.reason}` : error.message;
-    findings.push(blocker("manifest-invalid", message));
+    fail(error instanceof YamlError ? `${locate(error.mark?.position ?? 0)}: ${error.reason}` : error.message);
     return [];
   }
   // A failed export leaves an empty file, and going on would uninstall what it held. One of comments alone is meant.
-  if (text.trim() === "")
-    findings.push(
-      blocker("manifest-invalid", `${name}:1:1: the file is empty. Restore it, or delete it if that is meant.`),
-    );
+  if (text.trim() === "") fail(`${name}:1:1: the file is empty. Restore it, or delete it if that is meant.`);
   for (const { offset } of source.repeatedKeys)
-    findings.push(
-      blocker(
-        "manifest-invalid",
-        `${locate(offset)}: this key is repeated. Add the "---" that is missing, or keep one.`,
-      ),
-    );
+    fail(`${locate(offset)}: this key is repeated. Add the "---" that is missing, or keep one.`);
   if (source.repeatedKeys.length > 0) return [];
 
   const placeOf = (node: SourceNode | undefined, offset: number): Place => ({

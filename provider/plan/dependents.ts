@@ -2,15 +2,14 @@ import { messageOf, OlmError, problemsOf } from "../common/errors.js";
 import { someOf } from "../common/plural.js";
 import { describe, isCrd } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
-import { hasCode, ignoring } from "../kube/errors.js";
+import { hasCode } from "../kube/errors.js";
 import type { Hop } from "../model/change.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import type { ExtensionRecord, RemovalGuard } from "../model/record.js";
 import { objectsOfCrds } from "../observe/contents.js";
-import { olmInstallations } from "../observe/olm.js";
 import { readRecords } from "../record/store.js";
 import { unmetWithout } from "../resolve/index.js";
-import type { ClusterFacts } from "./facts.js";
+import { installedByOlm, type ClusterFacts } from "./facts.js";
 import { installedIn, withTheirApis } from "./selection-context.js";
 
 function adviceFor({ package: name, owner }: ExtensionRecord, dependent: ExtensionRecord): string {
@@ -123,10 +122,6 @@ export async function operandObjections(
   }
 }
 
-async function readOlm(cluster: Cluster): Promise<ClusterFacts["olm"]> {
-  return (await olmInstallations(cluster).catch(ignoring(403))) ?? [];
-}
-
 /**
  * Throws where something that is known to stay needs the extension. Otherwise gives the extensions of its own stack that
  * need it and that the program doesn't declare: Pulumi may or may not be about to delete those.
@@ -139,7 +134,7 @@ export async function guardRemoval(
 ): Promise<string[]> {
   const [all, olm, ofOperands] = await Promise.all([
     known.records ?? readRecords(cluster).then(({ records }) => records),
-    readOlm(cluster),
+    installedByOlm(cluster),
     operandObjections(cluster, leaving),
   ]);
   const others = all.filter((record) => record.package !== leaving.package);
@@ -179,7 +174,7 @@ export function removalGuard(cluster: Cluster, isDeclared: (name: string) => boo
       if (abandoned.length === 0) return [];
       const objections = await Promise.all(abandoned.map((record) => operandObjections(cluster, record)));
       const free = abandoned.filter((_, at) => objections[at]?.length === 0);
-      const refused = refusedRemovals(free, { records, olm: await readOlm(cluster) });
+      const refused = refusedRemovals(free, { records, olm: await installedByOlm(cluster) });
       const unneeded = free.filter((record) => !refused.has(record));
       // Once the stack's last Claim has left its state, no run would come back for these.
       const isLast = records.every(

@@ -27,6 +27,10 @@ function unreadable(error: unknown): never {
   );
 }
 
+export async function installedByOlm(cluster: Cluster): Promise<readonly OlmInstallation[]> {
+  return (await olmInstallations(cluster).catch(ignoring(403))) ?? [];
+}
+
 export async function readFacts(cluster: Cluster, { forUpdate = false } = {}): Promise<ClusterFacts> {
   const [id, kubeVersion, discovery, records, mayKeepRecords] = await Promise.all([
     cluster.id(),
@@ -35,11 +39,8 @@ export async function readFacts(cluster: Cluster, { forUpdate = false } = {}): P
     readRecords(cluster).catch(unreadable),
     forUpdate ? mayKeepRecord(cluster).catch(() => undefined) : undefined,
   ]);
-  const [olm, openShift] = await Promise.all([
-    olmInstallations(cluster).catch(ignoring(403)),
-    readOpenShift(cluster, discovery),
-  ]);
-  return { cluster, ...id, kubeVersion, discovery, ...records, olm: olm ?? [], openShift, mayKeepRecords };
+  const [olm, openShift] = await Promise.all([installedByOlm(cluster), readOpenShift(cluster, discovery)]);
+  return { cluster, ...id, kubeVersion, discovery, ...records, olm, openShift, mayKeepRecords };
 }
 
 export function recordIn(facts: ClusterFacts | undefined, name: string): ExtensionRecord | undefined {

@@ -142,7 +142,10 @@ export function refresh<T extends State>(
           `${error.message} To leave its resources as they are, set PULUMI_K8S_SKIP_UPDATE_UNREACHABLE=true.`,
         );
       reporter.warn(
-        warning("cluster-unreachable", `It isn't refreshed, as skipUpdateUnreachable is set. ${error.message}`),
+        warning(
+          "cluster-unreachable",
+          `The refresh skips this resource, as skipUpdateUnreachable is set. ${error.message}`,
+        ),
       );
       return { id, props: state };
     }

@@ -9,7 +9,7 @@ import { findingsOf, type Action } from "../model/action.js";
 import { adoptedFrom, type Hop } from "../model/change.js";
 import { blocker, blockersOf, distinctFindings, hasErrors, type Finding } from "../model/findings.js";
 import { withoutVersions } from "../model/lineage.js";
-import { entryFor, type ExtensionRecord } from "../model/record.js";
+import { entryFor, type ExtensionRecord, type Release } from "../model/record.js";
 import { compareVersions, versionText } from "../model/versions.js";
 import { accountsOf, grantsOf } from "../plan/permissions.js";
 import type { Plan } from "../plan/plan.js";
@@ -67,7 +67,7 @@ export function objectsToCompare({ inventory }: ExtensionRecord): ObjectRef[] {
   return inventory.filter((entry) => isCrd(entry) || isRbac(entry) || isDeployment(entry));
 }
 
-export function messagesOf(findings: readonly Finding[], codes: readonly string[] = []): Messages {
+function messagesOf(findings: readonly Finding[], codes: readonly string[] = []): Messages {
   const { read = [], unread = [] } = Object.groupBy(
     findings.filter(({ severity }) => severity === "warning"),
     (finding) => (isAcknowledged(finding, codes) ? "read" : "unread"),
@@ -158,6 +158,11 @@ function withOwnGrantsCalm({ certificates }: Hop, { gained, lost }: Changes["per
   return { gained: [...others, ...calm.map((row) => ({ ...row, risks: [] }))], lost };
 }
 
+/** The installed one, and then each that the update applies. */
+function releasesOf({ plan, record }: Previewed): Release[] {
+  return [record?.installed ?? [], plan?.change.hops.map(({ release }) => release) ?? []].flat();
+}
+
 function changesOf(previewed: Previewed, live: LiveObjects): Changes {
   const { plan, record, secrets } = previewed;
   const hops = plan?.change.hops ?? [];
@@ -178,8 +183,9 @@ function changesOf(previewed: Previewed, live: LiveObjects): Changes {
   const declared = hops.map((hop) => hop.objects.map(({ object }) => object));
   const isUnread = ({ findings }: Action): boolean =>
     findings?.some(({ code }) => code === "object-unreadable") === true;
-  const releases = [record?.installed ?? [], hops.map(({ release }) => release)].flat();
-  const unversioned = withoutVersions(releases.flatMap((release) => [versionText(release), release.version]));
+  const unversioned = withoutVersions(
+    releasesOf(previewed).flatMap((release) => [versionText(release), release.version]),
+  );
   const histories = withPredecessors(historiesOf(actions, declared), unversioned);
   const privileges = privilegeChanges(histories, secrets);
   const images = imageChanges(previewed, last, live);
@@ -232,8 +238,9 @@ export function extensionReport(name: string, previewed: Previewed, live: LiveOb
   const { plan, record, findings, secrets, tentative, blocked = false } = previewed;
   const action = actionOf(previewed);
   const changes = action === "none" || action === "unknown" ? NO_CHANGES : changesOf(previewed, live);
-  const releases = [record?.installed ?? [], plan?.change.hops.map(({ release }) => release) ?? []].flat();
-  const versions = [...new Set([(plan && adoptedFrom(plan.change)) ?? [], releases.map(versionText)].flat())];
+  const versions = [
+    ...new Set([(plan && adoptedFrom(plan.change)) ?? [], releasesOf(previewed).map(versionText)].flat()),
+  ];
   // `versions` already gives the upgrade path.
   const notes = findings
     .filter(({ severity, code }) => severity === "info" && code !== "upgrade-path")

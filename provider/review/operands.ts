@@ -44,8 +44,8 @@ export function changedPaths(wanted: unknown, live: unknown, owned: unknown, pat
 
 function takeoverOf(live: KubeObject, stack: string): string {
   const owner = annotationOf(live, Annotation.operandStack);
-  if (owner === undefined) return "It exists, and is adopted.";
-  return owner === stack ? "This stack has it under another resource name." : `It belongs to stack ${owner}.`;
+  if (owner === undefined) return "The object exists, and this stack adopts it.";
+  return owner === stack ? "This stack has it under another resource name." : `Stack ${owner} has the object now.`;
 }
 
 /** Nothing for an Operand that Pulumi leaves as it is. Only paths are told, as an old value may be an old secret. */
@@ -90,7 +90,7 @@ export function leavingOperands(
         return {
           ...report,
           action: "unknown",
-          note: `It is deleted unless Operand "${candidate.name}" stands for it.`,
+          note: `The update deletes it, unless Operand "${candidate.name}" stands for it.`,
         };
       if (annotationOf(live, Annotation.operandRetained))
         return { ...report, action: "keep", note: "Its Operand had retainOnDelete." };

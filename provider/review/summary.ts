@@ -26,6 +26,11 @@ function listed(label: string, texts: readonly string[], most?: number): string[
   return texts.length === 0 ? [] : [`**${label}:** ${names(texts, most)}`];
 }
 
+/** A topic of one line, for what the extensions have. */
+function listing(label: string, pick: (extension: ExtensionReport) => readonly string[], most?: number): Topic {
+  return ({ extensions }) => listed(label, extensions.flatMap(pick), most);
+}
+
 function operandsTo(action: OperandReport["action"], { operands }: Report): string[] {
   return operands.filter((operand) => operand.action === action).map(({ object }) => object);
 }
@@ -101,59 +106,27 @@ const takeovers: Topic = (report) => [
 
 const mediumRisks: Topic = (report) => abilityLines("New access", gained("medium", report), 2);
 
-const recreated: Topic = ({ extensions }) =>
-  listed(
-    "Deletes and recreates",
-    extensions.flatMap(({ objects }) => objects.recreated),
-  );
+const recreated = listing("Deletes and recreates", ({ objects }) => objects.recreated);
 
-const removedFields: Topic = ({ extensions }) =>
-  listed(
-    "Removes from CRDs",
-    extensions
-      .flatMap(({ crds }) => crds)
-      .flatMap(({ name: crd, fields }) =>
-        fields.filter(({ change }) => change === "removed").map(({ version, path }) => `${crd} ${version} ${path}`),
-      ),
-  );
+const removedFields = listing("Removes from CRDs", ({ crds }) =>
+  crds.flatMap(({ name: crd, fields }) =>
+    fields.filter(({ change }) => change === "removed").map(({ version, path }) => `${crd} ${version} ${path}`),
+  ),
+);
 
-function moves(action: ReportedAction, { extensions }: Report): string[] {
+function moves(label: string, wanted: ReportedAction, most?: number): Topic {
   // With many hops, the target would be cut off.
-  const way = (all: readonly string[]): readonly string[] =>
-    all.length > 4 ? all.toSpliced(1, all.length - 2, "…") : all;
-  return extensions
-    .filter((each) => each.action === action)
-    .map((each) => `${each.package} ${way(each.versions).join(" → ")}`);
+  const way = (all: readonly string[]): string => (all.length > 4 ? [all[0], "…", all.at(-1)] : all).join(" → ");
+  return listing(label, (each) => (each.action === wanted ? [`${each.package} ${way(each.versions)}`] : []), most);
 }
 
-const downgrades: Topic = (report) => listed("Downgrades", moves("downgrade", report), ALL);
+function waiversOf({ package: key, waivers }: ExtensionReport): string[] {
+  return [...new Set(waivers.map(({ check, code: found }) => `${key}: ${check} (${found})`))];
+}
 
-const upgrades: Topic = (report) => listed("Upgrades", moves("upgrade", report), ALL);
-
-const otherMoves: Topic = (report) => [
-  ...listed("Installs", moves("install", report)),
-  ...listed("Updates, at the same version", moves("update", report)),
-];
-
-const waivers: Topic = ({ extensions }) =>
-  listed(
-    "Waived by force",
-    [
-      ...new Set(
-        extensions.flatMap((each) =>
-          each.waivers.map(({ check, code: found }) => `${each.package}: ${check} (${found})`),
-        ),
-      ),
-    ],
-    ALL,
-  );
-
-const rewrites: Topic = ({ extensions }) =>
-  listed(
-    "Rewrites stored objects",
-    extensions.flatMap((each) => each.rewrites).map(({ crd, count }) => `${count ?? "all"} of ${crd}`),
-    ALL,
-  );
+function rewritesOf({ rewrites }: ExtensionReport): string[] {
+  return rewrites.map(({ crd, count }) => `${count ?? "all"} of ${crd}`);
+}
 
 /** Nearly every upgrade of a chart changes these, so they are left to the extension's section. */
 const ROUTINE = /metadata\.(annotations\..*checksum|labels\.(app\.kubernetes\.io\/version|helm\.sh\/chart)$)/;
@@ -180,13 +153,14 @@ const kept: Topic = (report) =>
     ...report.extensions.flatMap(({ objects }) => objects.kept.map(({ object }) => object)),
   ]);
 
-const available: Topic = ({ extensions }) =>
-  listed(
-    "Available, and not taken",
-    extensions.flatMap((each) => (each.available === undefined ? [] : `${each.package} ${each.available}`)),
-  );
+const available = listing("Available, and not taken", (each) =>
+  each.available ? [`${each.package} ${each.available}`] : [],
+);
 
-const unchanged: Topic = (report) => [...kept(report), ...available(report)];
+/** Topics that share one turn. */
+function both(first: Topic, second: Topic): Topic {
+  return (report) => [...first(report), ...second(report)];
+}
 
 const warnings: Topic = ({ extensions, resources }) => {
   const all = [...extensions, ...resources];
@@ -199,18 +173,28 @@ const warnings: Topic = ({ extensions, resources }) => {
 };
 
 /** The riskiest first. Spare lines go to the grave topics before the others. */
-const GRAVE = [blocked, deletedOperands, deletedData, removals, waivers, rewrites, highRisks, riskyPermissions, doubts];
+const GRAVE = [
+  blocked,
+  deletedOperands,
+  deletedData,
+  removals,
+  listing("Waived by force", waiversOf, ALL),
+  listing("Rewrites stored objects", rewritesOf, ALL),
+  highRisks,
+  riskyPermissions,
+  doubts,
+];
 const OTHERS = [
   takeovers,
   mediumRisks,
   recreated,
   removedFields,
-  downgrades,
-  upgrades,
+  moves("Downgrades", "downgrade", ALL),
+  moves("Upgrades", "upgrade", ALL),
   workloads,
-  otherMoves,
+  both(moves("Installs", "install"), moves("Updates, at the same version", "update")),
   otherOperands,
-  unchanged,
+  both(kept, available),
   warnings,
 ];
 

@@ -54,7 +54,7 @@ test("skipUpdateUnreachable leaves a silent cluster's resources as they are, unt
 
   assert.match(await stack.fails.refresh(), /set PULUMI_K8S_SKIP_UPDATE_UNREACHABLE=true/);
   stack.env.PULUMI_K8S_SKIP_UPDATE_UNREACHABLE = "true";
-  assert.match(await stack.ok.refresh(), /isn't refreshed/);
+  assert.match(await stack.ok.refresh(), /refresh skips this resource/);
   await stack.write(programAt("1.1.0", `new olm.Operand("second", { extension, object: { kind: "Widget" } });`));
   const refusal = await stack.fails.up();
   assert.match(refusal, /it is new, and skipUpdateUnreachable/);

@@ -34,7 +34,7 @@ function whyUnusable(bundle: Bundle, objects: readonly KubeObject[]): Finding[] 
     return [
       warning(
         "bundle-custom-resource-skipped",
-        `${ships}, a custom resource that only shares its kind's name with one that bundles may hold. It is left out. If you want it, declare it as an Operand.`,
+        `${ships}, a custom resource that only shares its kind's name with one that bundles may hold. pulumi-olm leaves it out. If you want it, declare it as an Operand.`,
       ),
     ];
   return [

@@ -73,7 +73,7 @@ const undeclaredConversion: Rule = ({ bundle }, objects) => {
   return [
     warning(
       "conversion-webhook-undeclared",
-      `${titleOf(bundle)} ships a conversion webhook that its CSV doesn't declare, in the CRD ${namesOf(stray)}. It is left as shipped, as OLM leaves it, so converting between versions may fail. To turn it off, add to patches: ${patches.join(", ")}`,
+      `${titleOf(bundle)} ships a conversion webhook that its CSV doesn't declare, in the CRD ${namesOf(stray)}. pulumi-olm leaves it as shipped, as OLM does, so converting between versions may fail. To turn it off, add to patches: ${patches.join(", ")}`,
     ),
   ];
 };

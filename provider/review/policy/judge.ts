@@ -1,6 +1,6 @@
 import { messageOf } from "../../common/errors.js";
 import { UNKNOWN } from "../../common/unknown.js";
-import { blocker, warning, type Finding } from "../../model/findings.js";
+import { blocker, distinctFindings, warning, type Finding } from "../../model/findings.js";
 import type { Policy, Review } from "./review.js";
 
 function findingFor(name: string, reason: string, isIncomplete: boolean): Finding {
@@ -32,5 +32,5 @@ export async function judge(
       failed(`threw: ${messageOf(error)}`);
     }
   }
-  return [...new Map(findings.map((finding) => [finding.message, finding])).values()];
+  return distinctFindings(findings);
 }

@@ -1,6 +1,6 @@
 import { dig, isObject } from "../../common/json.js";
 import { containerFields, fieldsAt, fieldText, type Field } from "./fields.js";
-import type { ReviewedPod } from "./review.js";
+import type { ReviewedPod } from "./pods.js";
 
 // The Pod Security Standards of Kubernetes 1.35, as k8s.io/pod-security-admission checks them by default.
 

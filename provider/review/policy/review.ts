@@ -8,8 +8,6 @@ import type { ExtensionReport, ObjectChanges, PermissionRow } from "../model.js"
 import { permissionRows } from "../permissions.js";
 import { imagesNamedIn, podsIn, type ReviewedPod } from "./pods.js";
 
-export type { ReviewedPod };
-
 /** One version that the update applies. */
 export interface ReviewedHop {
   readonly version: string;
@@ -60,10 +58,11 @@ function reviewedHop(release: Pick<ReviewedHop, "version" | "digest">, objects: 
   };
 }
 
-/** Makes a fresh copy of an extension's review, as plain JSON. An operand is added to the last hop. */
-export type Reviews = (operand?: KubeObject) => Review;
-
-export function reviewsOf({ change, record }: Plan, { objects, ...report }: ExtensionReport): Reviews {
+/** Gives a function that makes a fresh copy of the review, as plain JSON, with any operand added to the last hop. */
+export function reviewsOf(
+  { change, record }: Plan,
+  { objects, ...report }: ExtensionReport,
+): (operand?: KubeObject) => Review {
   const installed = record?.installed && { version: versionText(record.installed), digest: record.installed.digest };
   const hops = change.hops.map(({ release, objects }) =>
     reviewedHop(

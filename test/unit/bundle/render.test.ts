@@ -192,7 +192,7 @@ test("shipped objects are placed and tidied, once each", () => {
     [{ a: "Yg==" }],
   );
   assert.deepEqual(all("ClusterRole"), [object(RBAC, "ClusterRole", "x", { aggregationRule: {} })]);
-  assert.match(warnings, /Secret sample .*left out.*\n.*ConfigMap ops\/x twice/);
+  assert.match(warnings, /Secret sample .*leaves it out.*\n.*ConfigMap ops\/x twice/);
 });
 
 test("a number stays a number where Kubernetes wants one", () => {

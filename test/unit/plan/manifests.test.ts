@@ -2,13 +2,17 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { Secrets } from "../../../provider/k8s/secrets.js";
 import { lockOf, lockText } from "../../../provider/plan/lock.js";
 import { EXTENSION_OPTIONS, shapesOf, type ExtensionOptions } from "../../../provider/plan/options.js";
+import { planExtension } from "../../../provider/plan/plan.js";
 import { renderAlone, selectAlone } from "../../../provider/plan/standalone.js";
+import { VIEW_KEYS } from "../../../provider/plan/view.js";
 import { crd, writePackages } from "../../support/bundles.js";
 import { useScratch } from "../../support/catalog-servers-suite.js";
 import { serve } from "../../support/registry.js";
 import { terminalWith } from "../cli/terminal.js";
+import { planOf } from "./planning.js";
 
 const { folder, emptyCache } = useScratch();
 
@@ -102,4 +106,15 @@ test("render, types and images take --manifests", async () => {
   assert.match((await run("types", ...flags)).stdout, /Widget/);
   assert.equal((await run("images", ...flags)).stdout.trim(), "example.com/app:1");
   assert.match((await run("render", ...flags, "--chart", "a")).stderr, /Give either --chart or --manifests/);
+});
+
+test("the diff names the format, and a bundle keeps its key", async () => {
+  const selection = await selectAlone(requestOf({ bundle: { manifests: fileOf(json(deployment)), version: "1.0.0" } }));
+  const plan = await planExtension(selection, { owner: "o/p/s", startedAt: "", secrets: new Secrets(), preview: true });
+  const formatsOf = ({ view }) => ["bundle", "chart", "manifests"].filter((key) => key in view.inputs);
+  assert.deepEqual([plan, await planOf({})].map(formatsOf), [["manifests"], ["bundle"]]);
+  assert.deepEqual(
+    Object.keys(plan.view!.inputs).filter((key) => !VIEW_KEYS.includes(key)),
+    [],
+  );
 });

@@ -50,7 +50,7 @@ test("what an Operand of the program does", () => {
     [{ step: "create" }, /^create $/],
     [{ step: "update", action: ofStack("o/p/s") }, /^update $/],
     [{ step: "update", action: { ...over(widget()), do: "create" } }, /^create $/],
-    [{ step: "create", action: over(widget()) }, /^takeover .*adopted/],
+    [{ step: "create", action: over(widget()) }, /^takeover .*adopts it/],
     [{ step: "create", action: ofStack("o/p/s") }, /^takeover .*another resource name/],
     [{ step: "create", action: ofStack("o/p/other") }, /^takeover .*stack o\/p\/other/],
   ];
