@@ -33,7 +33,7 @@ export class Driver {
   private readonly reporter: Reporter = {
     progress: () => undefined,
     conceal: () => undefined,
-    warn: ({ message }) => this.warnings.push(message),
+    warn: (...all) => this.warnings.push(...all.map(({ message }) => message)),
   };
 
   /** `cluster` may be a kubeconfig's path. */

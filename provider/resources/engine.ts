@@ -60,8 +60,8 @@ export class EngineReporter implements Reporter {
     printFindings(findings, (severity, text) => this.log(severity, text), this);
   }
 
-  warn(warning: Finding): void {
-    this.show(warning);
+  warn(...warnings: Finding[]): void {
+    this.show(...warnings);
   }
 
   conceal(value: string): void {

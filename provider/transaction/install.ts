@@ -32,7 +32,7 @@ async function takeHops(run: Run, change: Change): Promise<void> {
     "update",
     observed,
   );
-  for (const finding of findings) if (finding.severity === "warning") reporter.warn(finding);
+  reporter.warn(...findings.filter(({ severity }) => severity === "warning"));
   refuseOn(findings);
   await runScript(
     survey.steps.map(({ step }) => step),

@@ -52,7 +52,7 @@ test("what an Operand of the program does", () => {
     [{ step: "update", action: { ...over(widget()), do: "create" } }, /^create $/],
     [{ step: "create", action: over(widget()) }, /^takeover .*adopts it/],
     [{ step: "create", action: ofStack("o/p/s") }, /^takeover .*another resource name/],
-    [{ step: "create", action: ofStack("o/p/other") }, /^takeover .*stack o\/p\/other/],
+    [{ step: "create", action: ofStack("o/p/other") }, /^takeover Stack o\/p\/other has/],
   ];
   for (const [more, expected] of cases)
     assert.match(
