@@ -4,11 +4,11 @@ import { gvkAt } from "../provider/bundle/properties.js";
 import { compareText, dig, objectsAt, textAt, textsAt } from "../provider/common/json.js";
 import { CSV_KIND, describe, gvkText, type KubeObject } from "../provider/k8s/objects.js";
 import { Field, type Place } from "../provider/manifests/field.js";
-import type { ExtensionOptions } from "../provider/manifests/model.js";
 import { subscriptionOptions } from "../provider/manifests/olm-v0.js";
 import type { Finding } from "../provider/model/findings.js";
 import { isPaused } from "../provider/model/olm.js";
 import type { Property } from "../provider/model/properties.js";
+import type { ExtensionOptions } from "../provider/plan/options.js";
 
 /** An operator as OLM's objects on a cluster describe it. */
 export interface OlmOperator {

@@ -1,8 +1,9 @@
 import type { CatalogIndex } from "../provider/catalog/model.js";
 import type { CatalogSpec } from "../provider/catalog/source.js";
 import { OlmError } from "../provider/common/errors.js";
-import { defined, type ExtensionOptions } from "../provider/manifests/model.js";
+import { defined } from "../provider/manifests/model.js";
 import { versionText } from "../provider/model/versions.js";
+import type { ExtensionOptions } from "../provider/plan/options.js";
 import { channelFor, holds, lookUp } from "../provider/resolve/candidate.js";
 import type { OlmOperator } from "./import-operators.js";
 

@@ -1,4 +1,3 @@
-import type * as pulumi from "@pulumi/pulumi";
 import { UNKNOWN } from "../provider/common/unknown.js";
 import { blockersFrom, hasErrors, warning, withoutSecrets, type Finding } from "../provider/model/findings.js";
 import type { PlanContext } from "../provider/plan/context.js";

@@ -1,13 +1,7 @@
 import { canonicalJson, dig, type JsonObject } from "../common/json.js";
-import type { Prerequisite } from "../plan/options.js";
+import type { ExtensionOptions, Prerequisite } from "../plan/options.js";
 import type { Field } from "./field.js";
-import {
-  defined,
-  unlessEmpty,
-  type ExtensionDeclaration,
-  type ExtensionOptions,
-  type PrerequisiteDeclaration,
-} from "./model.js";
+import { defined, unlessEmpty, type ExtensionDeclaration, type PrerequisiteDeclaration } from "./model.js";
 
 /** One manifest's wish for a package. */
 export interface Install extends ExtensionDeclaration {

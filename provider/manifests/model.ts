@@ -3,8 +3,6 @@ import type { Metadata, ObjectRef } from "../k8s/objects.js";
 import type { Finding } from "../model/findings.js";
 import type { ExtensionOptions, Prerequisite } from "../plan/options.js";
 
-export type { ExtensionOptions };
-
 /** ODLM never uninstalls what has this label. */
 export const KEEP_LABEL = "operator.ibm.com/opreq-do-not-uninstall";
 

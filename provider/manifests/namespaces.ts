@@ -1,7 +1,8 @@
 import { dig } from "../common/json.js";
+import type { ExtensionOptions } from "../plan/options.js";
 import { ofKind, type Manifest } from "./documents.js";
 import type { Field } from "./field.js";
-import { defined, unlessEmpty, type ExtensionOptions, type NamespaceMetadata } from "./model.js";
+import { defined, unlessEmpty, type NamespaceMetadata } from "./model.js";
 
 /** What Kubernetes, kubectl and OLM write by themselves, and an export therefore holds. */
 const GENERATED =

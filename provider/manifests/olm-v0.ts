@@ -1,11 +1,12 @@
 import { OlmError } from "../common/errors.js";
 import { dig, textAt, textsAt, type JsonObject } from "../common/json.js";
 import type { KubeObject } from "../k8s/objects.js";
+import type { ExtensionOptions } from "../plan/options.js";
 import type { CatalogIndex } from "./catalogs.js";
 import { ofKind, type Manifest } from "./documents.js";
 import type { Field } from "./field.js";
 import type { Install } from "./installs.js";
-import { defined, KEEP_LABEL, unlessEmpty, type ExtensionOptions } from "./model.js";
+import { defined, KEEP_LABEL, unlessEmpty } from "./model.js";
 
 /** Where OLM and OpenShift keep an OperatorGroup for all namespaces. */
 const GLOBAL_NAMESPACES = ["operators", "openshift-operators"];

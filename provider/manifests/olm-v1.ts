@@ -1,9 +1,10 @@
 import type { ForceName } from "../model/findings-table.js";
+import type { ExtensionOptions } from "../plan/options.js";
 import type { CatalogIndex } from "./catalogs.js";
 import type { Manifest } from "./documents.js";
 import type { Field } from "./field.js";
 import type { Install } from "./installs.js";
-import { defined, unlessEmpty, type ExtensionOptions } from "./model.js";
+import { defined, unlessEmpty } from "./model.js";
 
 function waivers(catalog: Field, install: Field): ForceName[] {
   const edges = catalog.get("upgradeConstraintPolicy").choice("CatalogProvided", "SelfCertified");

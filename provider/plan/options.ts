@@ -85,6 +85,10 @@ export function sourceShape(others: Readonly<Record<string, Shape>>): Shape {
 
 const bundleShape = sourceShape({ image: text, directory: text }) as Shape<Exclude<BundleSource, { cached: string }>>;
 const nameShape = dnsLabel as Shape<string>;
+const postRenderShape = functions as Shape<OneOrMore<PostRender>>;
+const signersShape = verifyShape as Shape<OneOrMore<VerifyOptions>>;
+const signalsShape = readinessShape as Shape<ReadinessSignals>;
+const codesShape = acknowledgeShape as Shape<readonly string[]>;
 
 export const waitForShape = objectOr(expectationShape({ failWhen: expectationShape() }), text);
 
@@ -176,11 +180,11 @@ export const BUNDLE_OPTIONS = {
   config: { shape: anything, joins: mergeConfig, isDiff: true, takesPlaceholders: true },
   certificates: { shape: oneOf(["self-signed", "cert-manager", "openshift"]), joins: replace, ...shapesObjects },
   patches: { shape: listOf(patchShape), joins: append, ...shapesObjects, takesPlaceholders: true },
-  postRender: { shape: functions as Shape<OneOrMore<PostRender>>, joins: addUp, decides: "objects", isDemand: true },
+  postRender: { shape: postRenderShape, joins: addUp, decides: "objects", isDemand: true },
   imagePullSecrets: { shape: listOf(text), joins: append, ...shapesObjects, isName: true },
   imageMirrors: { shape: mapOf(text), joins: mergeKeys, ...shapesObjects },
   registry: { shape: registryShape, joins: mergeRegistry, decides: "bundle" },
-  verify: { shape: verifyShape as Shape<OneOrMore<VerifyOptions>>, joins: addUp, decides: "bundle", isDemand: true },
+  verify: { shape: signersShape, joins: addUp, decides: "bundle", isDemand: true },
 } satisfies Record<string, OptionRules>;
 
 export const EXTENSION_OPTIONS = {
@@ -190,7 +194,7 @@ export const EXTENSION_OPTIONS = {
   updatePolicy: { shape: oneOf(["manual", "automatic"]), joins: replace },
   upgradeThrough: { shape: oneOf(["minors", "majors"]), joins: replace, decides: "bundle" },
   prerequisites: { shape: listOf(prerequisiteShape), joins: appendObjects, ...shapesObjects, takesPlaceholders: true },
-  upgradeReadiness: { shape: readinessShape as Shape<ReadinessSignals>, joins: mergeKeys },
+  upgradeReadiness: { shape: signalsShape, joins: mergeKeys },
   provided: { shape: listOf(text), joins: append, isName: true },
   force: { shape: forceShape, joins: joinWaivers, isDiff: true },
   adopt: { shape: adoptShape, joins: replace },
@@ -199,7 +203,7 @@ export const EXTENSION_OPTIONS = {
   crdsOnRemove: { shape: oneOf(["deleteIfUnused", "keep", "delete"]), joins: replace, isDiff: true },
   installAs: { shape: accountShape, joins: replace, isDiff: true, isName: true },
   allowedKinds: { shape: listOf(text), joins: narrowKinds, isDemand: true },
-  acknowledge: { shape: acknowledgeShape as Shape<readonly string[]>, joins: append },
+  acknowledge: { shape: codesShape, joins: append },
   timeoutSeconds: { shape: seconds, joins: replace },
   stableSeconds: { shape: secondsOrZero, joins: replace },
   graceSeconds: { shape: seconds, joins: replace },
