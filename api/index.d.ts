@@ -450,7 +450,10 @@ export declare type DeepInput<T> = pulumi.Input<T extends readonly (infer Item)[
 } : T>;
 
 /** The options that a set's members and dependencies can share. */
-export declare type DefaultArgs = Omit<ExtensionArgs, "package" | "catalogs" | "bundle" | "lock" | "version" | "startingVersion" | "channel"> & Pick<MemberArgs, "inheritPatches">;
+export declare type DefaultArgs = Omit<ExtensionArgs, PackageOption> & Pick<MemberArgs, "inheritPatches">;
+
+/** The options that a member of a set can add to, but can't drop. */
+export declare type DemandOption = "allowedKinds" | "policy" | "postRender" | "verify";
 
 /** With `fromExample`, the example supplies what `object` leaves out of `T`. */
 export declare interface ExampleOperandArgs<T> extends Omit<OperandArgs, "object"> {
@@ -1161,15 +1164,7 @@ export declare interface Manifests extends pulumi.ComponentResource {
  *
  * `null` in place of a whole option drops its default, unless that is a demand.
  */
-export declare interface MemberArgs extends Pick<ExtensionArgs, "verify" | "policy" | "allowedKinds" | "postRender">, Removable<Omit<ExtensionArgs, "package" | "verify" | "policy" | "allowedKinds" | "postRender" | "imageMirrors" | "registry" | "upgradeReadiness">> {
-    /** As for an `Extension`. */
-    readonly imageMirrors?: DeepInput<Record<string, string | null>> | null;
-    /** As for an `Extension`. */
-    readonly registry?: DeepInput<Removable<{
-        [Key in keyof RegistryOptions]: Key extends "credentials" | "mirrors" ? Removable<RegistryOptions[Key]> : RegistryOptions[Key];
-    }>> | null;
-    /** As for an `Extension`. */
-    readonly upgradeReadiness?: DeepInput<Removable<ReadinessSignals>> | null;
+export declare interface MemberArgs extends Pick<ExtensionArgs, DemandOption>, MergedArgs, Removable<Omit<ExtensionArgs, "package" | DemandOption | keyof MergedArgs>> {
     /**
      * `false`: the member's own patches replace those of `defaults`, in place of following them.
      * @defaultValue `true`
@@ -1179,6 +1174,15 @@ export declare interface MemberArgs extends Pick<ExtensionArgs, "verify" | "poli
 
 /** The resource options that one member of a set can have. Its parent and its cluster are the set's. */
 export declare type MemberResourceOptions = Pick<pulumi.ComponentResourceOptions, "aliases" | "deletedWith" | "dependsOn" | "protect" | "retainOnDelete" | "transformations" | "transforms">;
+
+/** The options that are as for an `Extension`, but that `null` may stand inside them too. */
+export declare interface MergedArgs {
+    readonly imageMirrors?: DeepInput<Record<string, string | null>> | null;
+    readonly registry?: DeepInput<Removable<{
+        [Key in keyof RegistryOptions]: Key extends "credentials" | "mirrors" ? Removable<RegistryOptions[Key]> : RegistryOptions[Key];
+    }>> | null;
+    readonly upgradeReadiness?: DeepInput<Removable<ReadinessSignals>> | null;
+}
 
 export declare interface Messages {
     /** Every error, warning and note, with its code. */
@@ -1425,6 +1429,9 @@ export declare interface OwnerReference {
     uid: string;
     controller?: boolean;
 }
+
+/** The options that are about one package, so that a set's `defaults` can't have them. */
+export declare type PackageOption = "bundle" | "catalogs" | "channel" | "lock" | "package" | "releaseName" | "startingVersion" | "version";
 
 /**
  * A change to rendered objects.
