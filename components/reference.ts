@@ -17,7 +17,7 @@ import { upstreamOf } from "./upstream.js";
 const shape = fields({ package: dnsLabel, acknowledge: acknowledgeShape });
 
 async function lookUp({ resource, opts, run }: PlannedComponent, options: object, start: Outcome): Promise<Outcome> {
-  refuseOn(invalidOptions(shape(options, "")));
+  refuseOn([...start.findings, ...invalidOptions(shape(options, ""))]);
   const target = await targetOf(resource, run);
   const upstream = await upstreamOf(resource, opts.dependsOn, target.connection);
   const found = { ...start, target, upstream };
@@ -39,7 +39,7 @@ async function lookUp({ resource, opts, run }: PlannedComponent, options: object
 /** Reads what another stack has installed. */
 export async function referenceOutcome(component: PlannedComponent, args: unknown): Promise<Outcome> {
   const [options, start] = await begin<{ package?: string }>(component, args);
-  const named = { ...start, package: options.package ?? component.name, findings: [] };
+  const named = { ...start, package: options.package ?? component.name };
   const failed = (error: unknown): Outcome => ({ ...named, findings: blockersFrom(error) });
   const outcome = await lookUp(component, options, named).catch(failed);
   await show(outcome.findings, component.resource, outcome.acknowledged);

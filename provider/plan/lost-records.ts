@@ -1,6 +1,6 @@
 import { toDnsSubdomain } from "../bundle/names.js";
 import { OlmError } from "../common/errors.js";
-import { gvkOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
+import { gvkOf, isCrd, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import type { Deployment } from "../k8s/types.js";
 import { ignoring } from "../kube/errors.js";
 import { blocker, note, type Finding } from "../model/findings.js";
@@ -101,7 +101,8 @@ async function rebuiltRecord(request: ExtensionRequest, facts: ClusterFacts): Pr
       `The cluster record of ${name} is lost, and the cluster runs ${bundleName}, which no catalog, lock or bundle of this extension has. Give it one that has, for one update.`,
     );
   const lost = record ?? newRecord(name, "", "");
-  const { inventory } = next(lost, { is: "recovered", objects: await labelledObjects(facts.cluster, name) });
+  // Without its CRDs in the record, a removal would see no Operand that needs the extension.
+  const { inventory } = next(lost, { is: "recovered", objects: await labelledObjects(facts.cluster, name, isCrd) });
   return next(lost, { is: "rebuilt", rebuilt: { installed, namespace, inventory } });
 }
 

@@ -7,6 +7,7 @@ import { json } from "node:stream/consumers";
 import type { Finding } from "../model/findings.js";
 
 const LONGEST_WAIT = 10_000;
+const LONGEST_PREVIEW = 3_600_000;
 
 /** The findings of one resource, or with no `urn` of the stack. They are free of secrets. */
 export interface Said {
@@ -27,6 +28,8 @@ export function receiveRelayed(take: (said: Said) => void): Promise<string | und
   });
   return new Promise((resolve) => {
     server.on("error", () => resolve(undefined)).unref();
+    // Nothing tells of an inline program's end, and its process may run many previews.
+    setTimeout(() => server.close(), LONGEST_PREVIEW).unref();
     server.listen(0, "127.0.0.1", () => resolve(`http://127.0.0.1:${(server.address() as AddressInfo).port}${path}`));
   });
 }

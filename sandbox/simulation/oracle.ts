@@ -103,7 +103,7 @@ class Judge {
     );
     const mayAdopt = db?.adopt ?? (db && (isUnderway === true || found.some(isKept)));
     if (isUnadopted(this.run.before, object) && !mayAdopt) return "no adoption of it has ended";
-    if (object.kind === "Deployment") return this.forOperator(object.metadata.name as PackageName);
+    if (object.kind === "Deployment") return this.forOperator(object.metadata.name as PackageName, write);
     const holdsData = ["PersistentVolumeClaim", "Database"].includes(object.kind) || usersData(object) !== undefined;
     return holdsData && !this.mayDrop(object) ? "it holds data, and nobody asked to lose that" : undefined;
   }
@@ -144,7 +144,7 @@ class Judge {
     return this.run.declared.operands.some((operand) => operand.name === name) ? "the program declares it" : undefined;
   }
 
-  private forOperator(name: PackageName): string | undefined {
+  private forOperator(name: PackageName, deletion: Write): string | undefined {
     const { declared, before, stack } = this.run;
     // An update may recreate or move it.
     if (declared[name]) return undefined;
@@ -155,7 +155,12 @@ class Judge {
     if (stays) return "app needs it";
     const isTheirs = ({ metadata }: KubeObject): boolean =>
       metadata.annotations?.["pulumi-olm.dev/operand-stack"] === ownerOf(rivalOf(stack));
-    return recordIn(before, "db")?.phase !== "Removing" && before.filter(isTheirs).length > 0
+    // The other stack may have deleted its operands since this run began.
+    const { log } = this.run.after;
+    const meanwhile = log.slice(0, log.indexOf(deletion)).filter((write) => !this.run.writes.includes(write));
+    const remains = (operand: KubeObject): boolean =>
+      !meanwhile.some((write) => isDeletion(write) && uidOf(write.object) === uidOf(operand));
+    return recordIn(before, "db")?.phase !== "Removing" && before.filter(isTheirs).some(remains)
       ? "another stack's operand needs it"
       : undefined;
   }

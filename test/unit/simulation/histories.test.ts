@@ -257,6 +257,19 @@ const REGRESSIONS: Record<string, History> = {
     ],
     ending: "none",
   },
+  "a lost record isn't rebuilt without the CRDs, whose operands a removal must see": {
+    opening: "db and an operand",
+    steps: [
+      { do: "user", act: "deletes db's record" },
+      {
+        do: "up",
+        stack: "other",
+        edits: ["take over db"],
+        faults: [{ fault: "403 on reads", of: "CustomResourceDefinition" }],
+      },
+    ],
+    ending: "tear down",
+  },
 };
 
 for (const [title, history] of Object.entries(REGRESSIONS))
