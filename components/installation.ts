@@ -12,7 +12,7 @@ import { ProgramRun } from "./program-run.js";
 function handoffOf({ urn, secrets, acknowledged, blocked, facts }: Outcome, run: ProgramRun): Handoff {
   return {
     urn,
-    relayTo: run.report?.relayTo,
+    relayTo: run.report?.findingsTo,
     secrets: secrets.list(),
     acknowledged,
     blocked: blocked ? "it is blocked by the errors that are listed with its Extension or ExtensionSet" : undefined,

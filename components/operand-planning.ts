@@ -124,7 +124,8 @@ export async function prepare(declaring: Declaring, args: OperandArgs): Promise<
     secrets: secrets.list(),
     acknowledged,
     owner: run.owner,
-    relayTo: run.report?.relayTo,
+    relayTo: run.report?.findingsTo,
+    stepTo: run.report?.relayTo,
     blocked,
     retained,
     preview: run.preview,
@@ -151,7 +152,7 @@ export async function prepare(declaring: Declaring, args: OperandArgs): Promise<
   return {
     inputs,
     needsMarks: !live || hasMarks || retained,
-    examined: { ...examined, object, declared: declarationOf(urn, options), client: home?.target.cluster, secrets },
+    examined: { ...examined, declared: declarationOf(urn, options), client: home?.target.cluster, secrets },
     dependencies: home ? [extension, ...dependencies] : dependencies,
     home,
     ref,

@@ -99,17 +99,12 @@ export class Operand<T = unknown> extends pulumi.ComponentResource {
     const readers = new Map<string, DynamicResource>();
     const declaring = { operand: this, opts, readsSecrets: () => readers.size > 0 };
     const prepared = prepare(declaring, args as OperandArgs);
-    const compared = currentRun().report?.addOperand(
-      name,
-      () => resource,
-      prepared.then(({ examined }) => examined),
-    );
     const inputs = inputsFrom(
-      Promise.all([prepared, compared]).then(([all]) => all.inputs),
+      prepared.then((all) => all.inputs),
       ["identity", "object", "settings"],
       ["secrets", "connection", "handoff"],
     );
-    const resource: DynamicResource = new DynamicResource(
+    const resource = new DynamicResource(
       "Operand",
       name,
       { ...inputs, status: undefined, ref: undefined, revision: undefined, token: undefined, retained: undefined },
@@ -120,6 +115,7 @@ export class Operand<T = unknown> extends pulumi.ComponentResource {
         dependsOn: prepared.then(({ dependencies }) => dependencies),
       },
     );
+    void currentRun().report?.addOperand(name, resource, prepared);
     this.status = statusOf(resource, declaring, prepared);
     this.ref = currentRun().mocked
       ? resource.whenDone(prepared.then(({ ref }) => ref as ObjectRef))

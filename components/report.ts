@@ -4,6 +4,7 @@ import { cached } from "../provider/common/cached.js";
 import { messageOf } from "../provider/common/errors.js";
 import { compareText } from "../provider/common/json.js";
 import { UNKNOWN } from "../provider/common/unknown.js";
+import { ownedElsewhere } from "../provider/decide/stacks.js";
 import { isCrd, type KubeObject, type ObjectRef } from "../provider/k8s/objects.js";
 import { Secrets } from "../provider/k8s/secrets.js";
 import type { Cluster } from "../provider/kube/cluster.js";
@@ -23,19 +24,24 @@ import {
 } from "../provider/review/extension.js";
 import { REPORT_FORMAT, type ExtensionReport, type OperandReport, type Report } from "../provider/review/model.js";
 import { leavingOperands, operandReport, type PreviewedOperand } from "../provider/review/operands.js";
-import { receiveRelayed, type Said } from "../provider/review/relay.js";
+import { receiveRelayed, type OperandStep, type Said } from "../provider/review/relay.js";
 import { plannedRemoval } from "../provider/rollout/preview.js";
 import { clusterKey, type DeclaredExtensions } from "./declared-extensions.js";
 import { urnOf, type DynamicResource } from "./dynamic.js";
+import { partsOf } from "./inputs.js";
 import { log } from "./log.js";
 import type { Outcome } from "./outcome.js";
 import { writeReport } from "./report-file.js";
-import { operandAfterUpdate, operandBeforeUpdate, previewedOperand, type ExaminedOperand } from "./report-operand.js";
+import { withStep, type ExaminedOperand } from "./report-operand.js";
+
+const WRITE_DELAY = 100;
 
 interface Entry {
   readonly name: string;
   readonly urn?: string;
   readonly planned?: ExtensionReport;
+  /** The other stack that its record names, where it doesn't take the extension over. */
+  readonly heldBy?: string;
 }
 
 export async function liveObjects(
@@ -54,15 +60,18 @@ export async function liveObjects(
 
 /** Keeps the file that `PULUMI_OLM_REPORT` names up to date, as a failing preview may end the program at any moment. */
 export class PreviewReport {
-  /** Where the provider sends its findings. Unset in an update, whose failures may quote a secret of the cluster. */
+  /** Where the provider sends what only it knows. */
   relayTo?: string;
   private readonly extensions = new Map<pulumi.Resource, Entry>();
   private readonly said: Said[] = [];
   private readonly removed = new Map<ExtensionRecord, [LiveObjects, Action[], string[]]>();
   private readonly operands = new Map<symbol, [PreviewedOperand, OperandReport[]]>();
+  /** By URN. */
+  private readonly stepTakers = new Map<string | undefined, (step: OperandStep) => Promise<void>>();
   /** By cluster. */
   private readonly listings = new Map<string, Promise<void>>();
   private readonly listed = new Map<string, StackOperands & { readonly customKinds: readonly string[] }>();
+  private pendingWrite?: NodeJS.Timeout;
   private failed = false;
   private unwritable = false;
 
@@ -72,7 +81,14 @@ export class PreviewReport {
     private readonly declaredExtensions: DeclaredExtensions,
   ) {
     this.write();
-    if (pulumi.runtime.isDryRun()) void receiveRelayed((said) => this.add(said)).then((url) => (this.relayTo = url));
+    const take = async (said: Said): Promise<void> =>
+      said.operand ? this.stepTakers.get(said.urn)?.(said.operand) : this.add(said);
+    void receiveRelayed(take).then((url) => (this.relayTo = url));
+  }
+
+  /** Unset in an update, whose failures may quote a secret of the cluster. */
+  get findingsTo(): string | undefined {
+    return pulumi.runtime.isDryRun() ? this.relayTo : undefined;
   }
 
   expect(resource: pulumi.Resource, name: string): void {
@@ -88,7 +104,9 @@ export class PreviewReport {
       liveObjects(facts, plan?.work ? record : undefined),
       facts && this.listOperands(facts.cluster, facts),
     ]);
-    this.extensions.set(resource, { name, urn, planned: extensionReport(name, outcome, live) });
+    const planned = extensionReport(name, outcome, live);
+    const heldBy = record?.owner === this.stack || planned.takeover ? undefined : record?.owner;
+    this.extensions.set(resource, { name, urn, planned, heldBy });
     await this.readRemovals();
   }
 
@@ -99,34 +117,31 @@ export class PreviewReport {
     await this.readRemovals();
   }
 
-  /**
-   * Call as the Operand is constructed: until more is known, it may stand for any object. An update must not write it
-   * before the result settles.
-   */
-  addOperand(name: string, resource: () => DynamicResource, examining: Promise<ExaminedOperand>): Promise<unknown> {
+  /** Call as the Operand is constructed: until more is known, it may stand for any object. */
+  async addOperand(
+    name: string,
+    resource: DynamicResource,
+    preparing: Promise<{ examined: ExaminedOperand }>,
+  ): Promise<void> {
     const key = Symbol(name);
     const note = (operand: PreviewedOperand): PreviewedOperand => {
       this.operands.set(key, [operand, operandReport(operand, this.stack)]);
+      // One write for many, or the work would grow with the square of their number.
+      this.pendingWrite ??= setTimeout(() => this.write(), WRITE_DELAY);
       return operand;
     };
-    note({ name, declared: { urn: "", kind: UNKNOWN }, secrets: new Secrets() });
-    const isPreview = pulumi.runtime.isDryRun();
-    const compared = examining.then(async (examined) => {
-      const { declared, object, secrets } = examined;
-      return note(isPreview ? { name, declared, object, secrets } : await operandBeforeUpdate(name, examined));
-    });
-    void compared
-      .then(async (operand) =>
-        note(
-          await (isPreview
-            ? previewedOperand(name, await examining, resource())
-            : operandAfterUpdate(operand, resource())),
-        ),
-      )
+    let known = note({ name, declared: { urn: "", kind: UNKNOWN }, secrets: new Secrets() });
+    try {
+      const { examined } = await preparing;
+      const { declared, secrets, cluster } = examined;
+      known = note({ name, declared, secrets, cluster: cluster && clusterKey(cluster) });
+      this.stepTakers.set(declared.urn, async (step) => void (known = note(await withStep(known, examined, step))));
+      // No provider hears of an operand that --target leaves out.
+      const id = await partsOf(resource.id).promise(false);
+      if (typeof id === "string") note({ ...known, key: id, step: known.step ?? (this.relayTo ? "same" : undefined) });
+    } catch {
       // Pulumi reports the failure, and the operand stays as far as it is known.
-      .catch(() => undefined)
-      .then(() => this.write());
-    return compared.catch(() => undefined);
+    }
   }
 
   /** For all but the findings of an extension's outcome. */
@@ -181,16 +196,25 @@ export class PreviewReport {
   private current(): Report {
     const entries = [...this.extensions.values()];
     const said = Map.groupBy(this.said, ({ urn }) => urn);
-    const reports = entries.flatMap(({ planned, urn }) =>
-      planned ? withSaid(planned, said.get(urn), this.stack) : [],
-    );
+    // Another stack's name may be an old one of this stack, until the provider refuses a Claim, which ends the run.
+    const isRefused = ({ urn }: Entry): boolean =>
+      (said.get(urn) ?? []).some(({ findings }) => findings.some(({ code }) => code === "package-of-other-stack"));
+    const rivals = entries.filter(isRefused).map(({ heldBy }) => heldBy);
+    const reports = entries.flatMap((entry) => {
+      const { planned, urn, heldBy } = entry;
+      if (!planned) return [];
+      const isHeld = heldBy !== undefined && rivals.includes(heldBy) && !isRefused(entry);
+      const findings = isHeld ? [blocker("package-of-other-stack", ownedElsewhere(planned.package, heldBy))] : [];
+      return withSaid(planned, [...(said.get(urn) ?? []), { findings }], this.stack);
+    });
     const unplanned = entries.filter((entry) => !entry.planned).map(({ name }) => name);
     const resources = [...said]
       .filter(([urn]) => urn === undefined || !entries.some((entry) => entry.urn === urn))
       .map(([, all]) => resourceReport(all, this.stack))
       .sort((a, b) => compareText(a.name, b.name));
     // A program that crashed may not have come to all of its extensions and operands.
-    const crashed = this.failed && [...reports, ...resources].every(({ blockers }) => blockers.length === 0);
+    const isBlocked = [...reports, ...resources].some(({ blockers }) => blockers.length > 0);
+    const crashed = this.failed && !isBlocked;
     const removals = (crashed ? [] : this.declaredExtensions.removals()).flatMap(({ record, ofDependents, isLast }) => {
       const [live, actions = [], ofOperands = []] = this.removed.get(record) ?? [];
       return live
@@ -200,6 +224,13 @@ export class PreviewReport {
     const [declared, listed] = [[...this.operands.values()], [...this.listed]];
     const previewed = declared.map(([operand]) => operand);
     const leaving = crashed ? [] : listed.flatMap(([key, { objects }]) => leavingOperands(key, objects, previewed));
+    // Errors end a preview before Pulumi comes to every Operand. Those that it missed are listed once, by their names.
+    const refused = resources.flatMap(({ type, name, blockers }) =>
+      type === "Operand" && blockers.length > 0 ? name : [],
+    );
+    const operands = [...declared.flatMap(([, report]) => report), ...leaving].filter(
+      ({ action, name }) => action !== "unknown" || (name === undefined ? !isBlocked : !refused.includes(name)),
+    );
     const ofAll = (field: "unlisted" | "customKinds"): string[] => [
       ...new Set(listed.flatMap(([, each]) => each[field])),
     ];
@@ -210,15 +241,15 @@ export class PreviewReport {
       unplanned,
       clusters: listed.length,
       extensions: [...reports, ...removals].sort((a, b) => compareText(a.package, b.package)),
-      operands: [...declared.flatMap(([, report]) => report), ...leaving].sort((a, b) =>
-        compareText(a.object, b.object),
-      ),
+      operands: operands.sort((a, b) => compareText(a.object, b.object)),
       unlisted: { kinds: ofAll("unlisted"), customKinds: ofAll("customKinds") },
       resources,
     };
   }
 
   private write(): void {
+    clearTimeout(this.pendingWrite);
+    this.pendingWrite = undefined;
     if (this.unwritable) return;
     const report = this.current();
     try {

@@ -132,7 +132,7 @@ function defaultsFor(options: OperandOptions, context: OperandContext, earlier?:
   };
 }
 
-function operandObject(
+export function operandObject(
   { object }: OperandOptions,
   { kind, apiVersion, namespace, example }: OperandDefaults,
 ): KubeObject {

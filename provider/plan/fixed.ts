@@ -1,7 +1,7 @@
 // The routes to a bundle that `bundle`, `lock` or the cluster's history names, so that the resolver doesn't choose it.
 import { allFinished } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
-import { warning, type Finding } from "../model/findings.js";
+import { forcedWarning, type Finding } from "../model/findings.js";
 import type { BundleSource } from "../model/properties.js";
 import type { ExtensionRecord, FormerPin, Pin } from "../model/record.js";
 import { formerPins } from "../model/runs.js";
@@ -34,7 +34,7 @@ function formerHopsTo(record: ExtensionRecord, target: Versioned): FormerPin[] {
 function forcedJump({ options }: ExtensionRequest, version: string, problem: string, otherFix: string): Finding {
   if (!waivedFor(options.force, version).includes("upgradeEdges"))
     throw new OlmError(`${problem} ${otherFix}, or set ${forceLine("upgradeEdges", version)}.`);
-  return warning("upgrade-edge-missing", `Waived by force "upgradeEdges": ${problem}`);
+  return forcedWarning("upgrade-edge-missing", `Waived by force "upgradeEdges": ${problem}`);
 }
 
 /** A version that has run on this cluster may come back. Any other lower one must be forced. */

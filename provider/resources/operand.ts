@@ -14,18 +14,33 @@ import { checkOperand, isAnotherObject, needsMarks, referencesChanged } from "..
 import { declarationOf, type OperandDefaults } from "../operand/plan.js";
 import { concealedIn } from "../operand/stored.js";
 import { refreshOperand, updateOperand } from "../operand/update.js";
+import { relay, type OperandStep } from "../review/relay.js";
 import { PartialFailure, refusal, reporting, splitHandoff, stateFor } from "./calls.js";
 import { hasMovedCluster, plannedCluster, refresh } from "./connection.js";
 import { EngineReporter } from "./engine.js";
 import type { OperandHandoff } from "./protocol.js";
 import { removeOperand } from "./removal.js";
-import type { Session } from "./session.js";
+import type { CheckedOperand, Session } from "./session.js";
 import { isOnClusterOf, type Inputs, type OperandState } from "./state.js";
 
-function check(session: Session, olds: Inputs, given: Inputs, handoff: OperandHandoff, reporter: Reporter): Inputs {
+async function tellStep({ urn, stepTo }: OperandHandoff, operand: OperandStep): Promise<void> {
+  if (stepTo) await relay(stepTo, { urn, findings: [], operand });
+}
+
+async function check(
+  session: Session,
+  olds: Inputs,
+  given: Inputs,
+  handoff: OperandHandoff,
+  reporter: Reporter,
+): Promise<Inputs> {
   const { options, context } = handoff;
   if (handoff.blocked) throw new Refusal([blocker("resource-blocked", handoff.blocked)]);
-  if (!options || !context) return { ...olds, ...given, identity: olds.identity ?? UNKNOWN, object: UNKNOWN };
+  const step = olds.connection === undefined ? "create" : "update";
+  if (!options || !context) {
+    await tellStep(handoff, { step });
+    return { ...olds, ...given, identity: olds.identity ?? UNKNOWN, object: UNKNOWN };
+  }
   const { object, defaults, findings } = checkOperand({ ...handoff, options, context }, session.schemas, {
     defaults: typeof olds.defaults === "string" ? (parseJson(olds.defaults) as OperandDefaults) : undefined,
     identity: olds.identity,
@@ -47,8 +62,37 @@ function check(session: Session, olds: Inputs, given: Inputs, handoff: OperandHa
   }
   const inputsChanged = canonicalJson(olds) !== canonicalJson(inputs);
   if (inputs.identity !== UNKNOWN)
-    session.operands.keep(inputs, { handoff, object, declared: declarationOf(handoff.urn, options), inputsChanged });
+    session.operands.keep(inputs, {
+      handoff,
+      object,
+      defaults,
+      declared: declarationOf(handoff.urn, options),
+      inputsChanged,
+    });
+  // For any other, `diff` has the last word.
+  if (step === "create" || inputs.identity === UNKNOWN) await tellStep(handoff, { step, defaults });
   return inputs;
+}
+
+async function diff(
+  session: Session,
+  state: OperandState,
+  inputs: Inputs,
+  checked: CheckedOperand,
+  reporter: EngineReporter,
+): Promise<dynamic.DiffResult> {
+  const { handoff, object, inputsChanged } = checked;
+  const moved = isAnotherObject(state, object);
+  const isFound = annotationOf(handoff.probe?.live, Annotation.operandToken) === state.token;
+  if (hasMovedCluster(session, state, inputs, handoff, isFound) || moved)
+    return { changes: true, replaces: [moved ? "identity" : "connection"] };
+  checked.token = state.token;
+  const connect = (): Cluster => session.connect(inputs);
+  const lost = await needsMarks(connect, handoff, object, state, (finding) => reporter.show(finding));
+  if (inputsChanged) return {};
+  if (lost || state.drift || (handoff.cluster && !isOnClusterOf(state, handoff))) return { changes: true };
+  const isStale = inputs.connection !== UNKNOWN && (await referencesChanged(connect, handoff, object, state));
+  return isStale ? { changes: true } : {};
 }
 
 function update(session: Session, inputs: Inputs, earlier?: OperandState): Promise<OperandState> {
@@ -73,31 +117,24 @@ export function operandProvider(session: Session): dynamic.ResourceProvider<Inpu
   return {
     check(olds, news) {
       const { inputs, handoff } = splitHandoff<OperandHandoff>(news);
-      return reporting(session, handoff, (reporter) => {
-        try {
-          return { inputs: check(session, olds, inputs, handoff, reporter) };
-        } catch (error) {
-          return refusal(inputs, blockersFrom(error, "operand-invalid"), handoff);
-        }
-      });
+      return reporting(session, handoff, (reporter) =>
+        check(session, olds, inputs, handoff, reporter).then(
+          (checked) => ({ inputs: checked }),
+          (error: unknown) => refusal(inputs, blockersFrom(error, "operand-invalid"), handoff),
+        ),
+      );
     },
 
     diff(_id, state, inputs) {
       const checked = session.operands.peek(inputs);
       if (!checked) return Promise.resolve(state.drift ? { changes: true } : {});
-      const { handoff, object, inputsChanged } = checked;
-      return reporting(session, handoff, async (reporter): Promise<dynamic.DiffResult> => {
-        const moved = isAnotherObject(state, object);
-        const isFound = annotationOf(handoff.probe?.live, Annotation.operandToken) === state.token;
-        if (hasMovedCluster(session, state, inputs, handoff, isFound) || moved)
-          return { changes: true, replaces: [moved ? "identity" : "connection"] };
-        checked.token = state.token;
-        const connect = (): Cluster => session.connect(inputs);
-        const lost = await needsMarks(connect, handoff, object, state, (finding) => reporter.show(finding));
-        if (inputsChanged) return {};
-        if (lost || state.drift || (handoff.cluster && !isOnClusterOf(state, handoff))) return { changes: true };
-        const isStale = inputs.connection !== UNKNOWN && (await referencesChanged(connect, handoff, object, state));
-        return isStale ? { changes: true } : {};
+      const { handoff, defaults, inputsChanged } = checked;
+      return reporting(session, handoff, async (reporter) => {
+        const result = await diff(session, state, inputs, checked, reporter);
+        // Pulumi checks a replacement again, as a new resource.
+        if (!result.replaces)
+          await tellStep(handoff, { step: result.changes || inputsChanged ? "update" : "same", defaults });
+        return result;
       });
     },
 

@@ -63,4 +63,7 @@ export interface InstallationHandoff extends Handoff {
   readonly wouldKeep?: string;
 }
 
-export interface OperandHandoff extends Handoff, OperandRequest {}
+export interface OperandHandoff extends Handoff, OperandRequest {
+  /** With a report, in an update too: the URL at which the program takes the operand's step. */
+  readonly stepTo?: string;
+}

@@ -6,6 +6,7 @@ import type { Cluster } from "../kube/cluster.js";
 import type { Connection } from "../kube/kubeconfig.js";
 import type { Declaration, DeclaredOperand } from "../model/program.js";
 import { MetadataCache } from "../observe/metadata-cache.js";
+import type { OperandDefaults } from "../operand/plan.js";
 import { OperandSchemas } from "../operand/schemas.js";
 import type { Host } from "./host.js";
 import type { ClaimHandoff, InstallationHandoff, OperandHandoff } from "./protocol.js";
@@ -59,6 +60,7 @@ export interface CheckedInstallation {
 export interface CheckedOperand {
   readonly handoff: OperandHandoff;
   readonly object: KubeObject;
+  readonly defaults: OperandDefaults;
   readonly declared: DeclaredOperand;
   readonly inputsChanged: boolean;
   token?: string;

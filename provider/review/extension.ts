@@ -252,6 +252,7 @@ export function extensionReport(name: string, previewed: Previewed, live: LiveOb
     blocked,
     tentative,
     namespace: plan?.namespace ?? record?.namespace,
+    movedFrom: plan && record?.installed && record.namespace !== plan.namespace ? record.namespace : undefined,
     versions,
     ...changes,
     waivers: findings.flatMap(({ forced, code }) => (forced && action !== "none" ? { check: forced, code } : [])),
@@ -274,9 +275,9 @@ function findingsIn(said: readonly Said[]): [Finding[], string[]] {
 }
 
 /** An extension's report, with the findings that came after its plan. Some tell of what only Pulumi's state shows. */
-export function withSaid(report: ExtensionReport, said: readonly Said[] | undefined, stack: string): ExtensionReport {
-  if (!said) return report;
+export function withSaid(report: ExtensionReport, said: readonly Said[], stack: string): ExtensionReport {
   const [late, acknowledged] = findingsIn(said);
+  if (late.length === 0) return report;
   const has = (code: Finding["code"]): boolean => late.some((finding) => finding.code === code);
   const isRenamed = has("taken-over-in-place") && report.action !== "install";
   const codes = [...acknowledged, ...report.acknowledged.map(({ code }) => code)];

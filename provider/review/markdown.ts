@@ -205,9 +205,9 @@ function scopeText({ clusters, unlisted: { kinds } }: Report, limit: number): st
 }
 
 function countsOf({ extensions, operands, resources, failed, unplanned, clusters }: Report): string {
-  const blocked =
-    extensions.filter((extension) => extension.blocked).length +
-    resources.filter(({ blockers }) => blockers.length > 0).length;
+  const refused = resources.filter(({ blockers }) => blockers.length > 0);
+  const blockedOperands = refused.filter(({ type }) => type === "Operand").length;
+  const blocked = extensions.filter((extension) => extension.blocked).length + refused.length - blockedOperands;
   const counts = Object.entries(VERBS).flatMap(([action, verb]) => {
     const count = extensions.filter((extension) => !extension.blocked && extension.action === action).length;
     if (count === 0) return [];
@@ -220,11 +220,12 @@ function countsOf({ extensions, operands, resources, failed, unplanned, clusters
       ? []
       : `${count} ${kind === "unknown" ? VERBS.unknown : `to ${kind.replace("takeover", "take over")}`}`;
   });
+  if (blockedOperands > 0) ofOperands.unshift(`**${blockedOperands} blocked**`);
   const lead = [
     parts.length > 0 ? `Operators: ${parts.join(", ")}.` : clusters === 0 ? NOTHING_PLANNED : "No operators.",
     ...(ofOperands.length > 0 ? [`Operands, the objects that operators look after: ${ofOperands.join(", ")}.`] : []),
   ].join(" ");
-  const isPartial = unplanned.length > 0 || (failed && blocked === 0);
+  const isPartial = unplanned.length > 0 || (failed && blocked + blockedOperands === 0);
   return isPartial ? `${lead} **The preview didn't finish, so this report may be incomplete. See its log.**` : lead;
 }
 

@@ -126,6 +126,8 @@ export interface ExtensionReport extends Messages {
   /** The cluster or an option isn't known yet. */
   readonly tentative: boolean;
   readonly namespace?: string;
+  /** The namespace that it leaves. */
+  readonly movedFrom?: string;
   /** The installed version, if any, and then each one that the update would apply. */
   readonly versions: readonly string[];
   readonly permissions: { readonly gained: readonly PermissionRow[]; readonly lost: readonly PermissionRow[] };

@@ -9,6 +9,7 @@ import type { DeclaredOperand } from "../model/program.js";
 import type { OperandReport } from "./model.js";
 import { historiesOf, privilegeChanges } from "./privileges.js";
 import { redacted } from "./redact.js";
+import type { OperandStep } from "./relay.js";
 
 /** An Operand of the program, and as much as is known yet of what Pulumi will do with it. */
 export interface PreviewedOperand {
@@ -16,21 +17,19 @@ export interface PreviewedOperand {
   readonly declared: DeclaredOperand;
   /** Tells clusters apart. Unset where it isn't known. */
   readonly cluster?: string;
-  /** Unset until Pulumi has previewed it, which a failure may prevent. A replacement is a `create`. */
-  readonly step?: "create" | "update" | "same";
+  /** Unset until Pulumi has previewed it, which a failure may prevent. */
+  readonly step?: OperandStep["step"];
   /** The key of the object that it stands for. For one in Pulumi's state, its first defaults are in there. */
   readonly key?: string;
   /** What the provider would decide. Unset where the object or the cluster isn't known. */
   readonly action?: Action;
-  /** The object as it is declared, with the defaults of a new one. */
+  /** The object as it is declared, with its first defaults. Unset until its step is known. */
   readonly object?: KubeObject;
-  /** It was created from an example that only Pulumi's state has, so `object` may differ where nothing changes. */
-  readonly hasFirstExample?: boolean;
   readonly secrets: Secrets;
 }
 
 /** The paths at which `live` differs from `wanted`, or has an `owned` field that `wanted` lacks. */
-export function changedPaths(wanted: unknown, live: unknown, owned: unknown, path: string): string[] {
+function changedPaths(wanted: unknown, live: unknown, owned: unknown, path: string): string[] {
   if (path.includes("pulumi-olm.dev/") || (wanted === undefined && owned === undefined)) return [];
   // Item by item, as the API server fills in defaults there.
   if (Array.isArray(wanted) && Array.isArray(live) && wanted.length === live.length)
@@ -50,7 +49,7 @@ function takeoverOf(live: KubeObject, stack: string): string {
 
 /** Nothing for an Operand that Pulumi leaves as it is. Only paths are told, as an old value may be an old secret. */
 export function operandReport(operand: PreviewedOperand, stack: string): OperandReport[] {
-  const { name, step, action, object, hasFirstExample, secrets } = operand;
+  const { name, step, action, object, secrets } = operand;
   if (step === "same") return [];
   const label = object ? describe(object) : `Operand "${name}"`;
   const live = action && action.do !== "create" && "live" in action ? action.live : undefined;
@@ -60,11 +59,8 @@ export function operandReport(operand: PreviewedOperand, stack: string): Operand
     name,
     object: label,
     action: !step ? "unknown" : isNew ? "create" : isTaken ? "takeover" : "update",
-    fields:
-      live && action && isApply(action) && !hasFirstExample
-        ? changedPaths(action.object, live, ownedPart(live), "")
-        : [],
-    privileges: privilegeChanges(historiesOf(action ? [action] : [], [object && step ? [object] : []]), secrets),
+    fields: live && action && isApply(action) ? changedPaths(action.object, live, ownedPart(live), "") : [],
+    privileges: privilegeChanges(historiesOf(action ? [action] : [], [object ? [object] : []]), secrets),
     note: !step ? "Pulumi hasn't previewed it." : isTaken ? takeoverOf(live, stack) : undefined,
   };
   return [redacted(report, secrets)];

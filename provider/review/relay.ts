@@ -1,10 +1,11 @@
-// Only the provider sees Pulumi's state, so it raises some findings of a preview, while the program writes the report.
+// The program writes the report, but only the provider sees Pulumi's state: some findings, and what becomes of an operand.
 // Pulumi kills the program as soon as a check fails, so the provider sends them over loopback and waits for the answer.
 import { randomUUID } from "node:crypto";
 import { createServer, request } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import type { Finding } from "../model/findings.js";
+import type { OperandDefaults } from "../operand/plan.js";
 
 const LONGEST_WAIT = 10_000;
 const LONGEST_PREVIEW = 3_600_000;
@@ -14,10 +15,18 @@ export interface Said {
   readonly urn?: string;
   readonly findings: readonly Finding[];
   readonly acknowledged?: readonly string[];
+  readonly operand?: OperandStep;
+}
+
+/** What Pulumi will do with an operand. A replacement is a `create`. */
+export interface OperandStep {
+  readonly step: "create" | "update" | "same";
+  /** Its first ones. Unset while its kind isn't known. */
+  readonly defaults?: OperandDefaults;
 }
 
 /** Gives the URL to relay to, which nobody can guess. It doesn't keep the process alive. */
-export function receiveRelayed(take: (said: Said) => void): Promise<string | undefined> {
+export function receiveRelayed(take: (said: Said) => Promise<void>): Promise<string | undefined> {
   const path = `/${randomUUID()}`;
   const server = createServer((message, answer) => {
     const end = (): void => void answer.end();

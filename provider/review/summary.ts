@@ -142,6 +142,16 @@ const workloads: Topic = ({ extensions }) =>
       return lines.length > 0 ? `**Changes** ${name(object)}: ${names(lines)}` : [];
     });
 
+const namespaceMoves = listing("Moves to another namespace", ({ package: key, movedFrom, namespace }) =>
+  movedFrom === undefined ? [] : [`${key} ${movedFrom} → ${namespace}`],
+);
+
+const AILMENTS = ["operator-unhealthy", "operator-scaled-to-zero", "object-missing", "object-edited"];
+
+const ailing = listing("Unhealthy or edited on the cluster", ({ package: key, warningCodes }) =>
+  AILMENTS.filter((each) => warningCodes.includes(each)).map((each) => `${key} (${each})`),
+);
+
 const otherOperands: Topic = (report) => [
   ...listed("Changes operands", operandsTo("update", report)),
   ...listed("Creates operands", operandsTo("create", report)),
@@ -185,17 +195,17 @@ const GRAVE = [
   doubts,
 ];
 const OTHERS = [
-  takeovers,
+  both(takeovers, namespaceMoves),
   mediumRisks,
   recreated,
-  removedFields,
   moves("Downgrades", "downgrade", ALL),
   moves("Upgrades", "upgrade", ALL),
   workloads,
+  removedFields,
   both(moves("Installs", "install"), moves("Updates, at the same version", "update")),
   otherOperands,
   both(kept, available),
-  warnings,
+  both(ailing, warnings),
 ];
 
 /** Markdown lines. Every topic that has anything to say gets one, so that no flood of one risk hides another. */

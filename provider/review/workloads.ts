@@ -63,7 +63,8 @@ function changedFields(before: KubeObject, after: KubeObject, context: WorkloadC
     // The update keeps a value that a chart has generated.
     if (old !== undefined && placeholdersIn(next).some((index) => next === placeholderFor(index))) return [];
     // What somebody else has set may be a secret of theirs.
-    const isQuotable = mayQuote(before) && (owned?.[path] !== undefined || typeof old === "number");
+    const isQuotable =
+      path === "spec.replicas" || (mayQuote(before) && (owned?.[path] !== undefined || typeof old === "number"));
     if (!isQuotable || secrets.areIn([old, next]))
       return [{ path, removed: had.length > 0 ? [NOT_SHOWN] : [], added: linesOf(secrets.mask(next)) }];
     const [removed, added] = [had.filter((line) => !has.includes(line)), has.filter((line) => !had.includes(line))];
