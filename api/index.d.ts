@@ -827,6 +827,8 @@ export declare interface ExtensionReport extends Messages {
     /** The cluster or an option isn't known yet. */
     readonly tentative: boolean;
     readonly namespace?: string;
+    /** The namespace that it leaves. */
+    readonly movedFrom?: string;
     /** The installed version, if any, and then each one that the update would apply. */
     readonly versions: readonly string[];
     readonly permissions: {

@@ -179,6 +179,7 @@ test("the report", async (t) => {
     );
     await stack.fails.preview();
     const text = readFileSync(file, "utf8");
+    assert.match(text, /^Operators: \*\*2 blocked\*\*.* look after: \*\*2 blocked\*\*\./m);
     assert.match(text, /### `rock` \(`Operand`\)\s+\*\*Blockers[^#]*integer/);
     assert.match(text, /### `typo` \(`Operand`\)\s+\*\*Blockers[^#]*Did you mean "Rock"/);
     assert.match(text, /### `my-name`: blocked[^#]*There is no package[^#]*unless you set `package`/);
@@ -362,6 +363,7 @@ test("a report to approve from", async (t) => {
       "[high] Deployment agent/worker mounts a host path, read-only",
     ]);
     assert.ok(["Relic.old.example", "Secret"].every((kind) => json.unlisted.kinds.includes(kind)));
+    assert.equal(json.extensions[1].movedFrom, "backup");
     assert.ok(json.extensions[1].objects.maybePruned.includes("Namespace backup"));
   });
 
@@ -383,10 +385,13 @@ test("a report to approve from", async (t) => {
     assert.deepEqual(json.extensions[0].takeover, { by: "takeOverFrom", from: `organization/${stack.project}/test` });
 
     // Only the provider can tell that this is no renamed stack.
-    await guest.write(programOf(`${reference} new olm.Extension("backup", { catalogs });`));
+    await guest.write(programOf(`for (const name of ["backup", "schemas"]) new olm.Extension(name, { catalogs });`));
     await guest.fails.preview();
-    const [refused] = JSON.parse(readFileSync(join(guest.folder, guest.env.PULUMI_OLM_REPORT!), "utf8")).extensions;
-    assert.deepEqual([refused.blocked, refused.findings.at(-1).code], [true, "package-of-other-stack"]);
+    const { extensions } = JSON.parse(readFileSync(join(guest.folder, guest.env.PULUMI_OLM_REPORT!), "utf8"));
+    assert.deepEqual(
+      extensions.map(({ blocked, findings }) => blocked && findings.at(-1).code),
+      ["package-of-other-stack", "package-of-other-stack"],
+    );
   });
 
   await t.test("up --target changes the extension that it names, and nothing else", async () => {
@@ -399,6 +404,13 @@ test("a report to approve from", async (t) => {
       "example.com/backup:v1.1.0",
     );
     assert.equal((await deployment("agent", "worker")).spec.template.spec.volumes[0].hostPath.path, `/${SECRET}`);
+  });
+
+  await t.test("an update's report also knows an operand by its first defaults", async () => {
+    await stack.write(upgraded({ backup: 'version: "1.1.0", namespace: "vault"', path: '"/etc"' }));
+    await stack.ok.up();
+    const json = JSON.parse(readFileSync(join(stack.folder, "report.json"), "utf8"));
+    assert.deepEqual(fatesIn(json), ["update Deployment agent/worker", "keep Relic agent/archive"]);
   });
 
   await t.test("tells of the removal of a cluster's last extensions, as does the workflow without it", async () => {

@@ -107,7 +107,12 @@ test("a lock that doesn't know the way takes it from a catalog, or must be force
     cluster.one("app", [], { lock }),
     /knows no upgrade path[^]*`pulumi-olm update`[^]*upgradeEdges/,
   );
-  assert.deepEqual(hops(await cluster.one("app", [], { lock, force: ["upgradeEdges"] })), ["1.2.0"]);
+  const forced = await cluster.one("app", [], { lock, force: ["upgradeEdges"] });
+  assert.deepEqual(hops(forced), ["1.2.0"]);
+  assert.deepEqual(
+    forced.findings.flatMap((finding) => finding.forced ?? []),
+    ["upgradeEdges"],
+  );
 });
 
 test("a lock refuses another version, package or content", async () => {

@@ -184,6 +184,29 @@ test("the summary names every upgrade, waiver and rewrite, and warnings of one k
   assert.match(text, /\[crd-schema-stricter\] 2 times:\n- A\.\n- B\.\n/);
 });
 
+test("the summary names a move to another namespace, and an operator that doesn't run as declared", () => {
+  const findings = [warning("operator-scaled-to-zero", "It does nothing.")];
+  const report = extensionReport(
+    "db",
+    { package: "db", findings, secrets: new Secrets(), tentative: false },
+    NOTHING_LIVE,
+  );
+  assert.deepEqual(
+    markdown([{ ...report, namespace: "new", movedFrom: "old" }])
+      .split("\n")
+      .slice(4, 6),
+    [
+      "- **Moves to another namespace:** `db old → new`",
+      "- **Unhealthy or edited on the cluster:** `db (operator-scaled-to-zero)`",
+    ],
+  );
+});
+
+test("replicas are shown even where the workload has held a secret", () => {
+  const [before, after] = [2, 0].map((replicas) => deployment({}, {}, { replicas }));
+  assert.deepEqual(changes(before, after, { mayQuote: () => false }), ["! spec.replicas: 2 → 0"]);
+});
+
 test("what we grant to a webhook's server is listed, and no headline", async () => {
   const plan = await planOf({}, { webhooks: [{}] });
   const previewed = { package: "widgets", plan, findings: [], secrets: new Secrets(), tentative: false };
