@@ -84,7 +84,7 @@ describe("real bundles", { skip: corpusSkip }, () => {
   test("quirks read as they should", () => {
     assert.match(messages("gitlab-operator-kubernetes/2.2.3"), /has no deployments/);
     assert.match(messages("registry-operator"), /conversion webhook that its CSV doesn't declare/);
-    assert.match(messages("ack-iam-controller"), /Role example \(iam.services.k8s.aws\/v1alpha1\).*left out/);
+    assert.match(messages("ack-iam-controller"), /Role example \(iam.services.k8s.aws\/v1alpha1\).*leaves it out/);
     assert.ok(
       ofKind("cert-utils-operator", "RoleBinding").some(
         ({ subjects }) => subjects[0].namespace === "openshift-monitoring",
