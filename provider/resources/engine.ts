@@ -40,6 +40,7 @@ export class EngineReporter implements Reporter {
   /** Those of this call, for the report. */
   readonly findings: Finding[] = [];
   private readonly shown = new Map<string, number>();
+  private readonly held: Finding[] = [];
   private sent: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -55,13 +56,15 @@ export class EngineReporter implements Reporter {
     this.log("info", printable(this.secrets.redact(text)), true);
   }
 
-  show(...findings: Finding[]): void {
+  show(...more: Finding[]): void {
+    const findings = [...this.held.splice(0), ...more];
     this.findings.push(...findings);
     printFindings(findings, (severity, text) => this.log(severity, text), this);
   }
 
+  /** They wait for the end of the call, so that those of one code are one message. */
   warn(...warnings: Finding[]): void {
-    this.show(...warnings);
+    this.held.push(...warnings);
   }
 
   conceal(value: string): void {
@@ -70,6 +73,7 @@ export class EngineReporter implements Reporter {
 
   /** The engine may stop the provider as soon as a call returns. */
   async flush(): Promise<void> {
+    this.show();
     await this.sent;
   }
 
