@@ -84,7 +84,7 @@ export const DETAILS = {
     "`update --pin-images` does for a lock file what `pinImages` does, and also pins the bundles'",
     "`relatedImages`. Later runs pin each new bundle without the flag, but don't remember `--skip-image`. A",
     "locked digest never moves: to look a package's tags up again, run `update widgets --remove widgets`, which",
-    "also drops its hops. `update` doesn't know your patches. For the images that these add, mirror the `lock`",
+    "also drops its hops and its channel. `update` doesn't know your patches. For the images that these add, mirror the `lock`",
     "output of a stack with `pinImages`, or use `--add-image`.",
   ],
   outdated: [
@@ -93,7 +93,7 @@ export const DETAILS = {
     "object with a key for each package.",
     "",
     "It exits with 4 only where `wanted` differs. What a range, a dependent or the channel holds back is listed,",
-    "and leaves the exit status at 0.",
+    "and leaves the exit status at 0. A package that no catalog lists is an error.",
   ],
   mirror: [
     "It needs no cluster, and a catalog only for a bundle that came inline with one. It pushes with Docker's or",

@@ -99,15 +99,9 @@ export const BUNDLE_FLAGS = ["bundle", "chart", "manifests"] as const;
 
 export const VERIFY_FLAGS = ["verify", "verify-key", "verify-issuer", "verify-subject", "trusted-root"] as const;
 
-export const SHARED_FLAGS = [
-  ...SOURCE_FLAGS,
-  "registry-mirror",
-  "mirror-set",
-  "insecure-host",
-  "ca",
-  "json",
-  "help",
-] as const;
+export const REGISTRY_FLAGS = ["registry-mirror", "mirror-set", "insecure-host", "ca"] as const;
+
+export const SHARED_FLAGS = [...SOURCE_FLAGS, ...REGISTRY_FLAGS, "json", "help"] as const;
 
 function placeholderOf({ value, choices }: Flag): string | undefined {
   return value ?? choices?.join("|");

@@ -4,6 +4,7 @@ import { formerPins } from "../provider/model/runs.js";
 import { versionText } from "../provider/model/versions.js";
 import { lockBackTo, lockOf, lockText, type LockedPackage } from "../provider/plan/lock.js";
 import { readRecords } from "../provider/record/store.js";
+import { commandLine } from "./advice.js";
 import { clusterOf, notInstalled } from "./cluster.js";
 import type { Answer, Invocation } from "./command.js";
 import { UsageError } from "./flags.js";
@@ -45,11 +46,12 @@ function lockTo(record: ExtensionRecord, version: string): LockedPackage {
 export async function history(invocation: Invocation): Promise<Answer> {
   const { words, flags, warn } = invocation;
   const [name] = words;
-  if (name === undefined || words.length > 1) throw new UsageError('Name one package. "pulumi-olm status" lists them.');
+  if (name === undefined || words.length > 1)
+    throw new UsageError(`Name one package. \`${commandLine(invocation, "status")}\` lists them.`);
   const all = await readRecords(clusterOf(invocation));
   const record = all.records.find((each) => each.package === name);
   const damage = all.damaged?.get(name);
-  if (!record) throw damage ? new OlmError(damage) : notInstalled(name, all);
+  if (!record) throw damage ? new OlmError(damage) : notInstalled(name, all, invocation);
   if (flags.lock === undefined) {
     const [runs, versions] = [runsOf(record), versionsOf(record)];
     const table = runs.length > 0 ? tableOf(runs) : "No runs are recorded.";

@@ -14,7 +14,6 @@ import {
   type ResolvedPackage,
   type Versioned,
 } from "../provider/resolve/index.js";
-import { LOCK_ADVICE } from "./advice.js";
 
 /** A package that the command line names. */
 export interface Wanted {
@@ -41,6 +40,7 @@ export interface UpdateInput {
   readonly provided: readonly string[];
   /** By package. */
   readonly chartApis?: ReadonlyMap<string, readonly Property[]>;
+  readonly advice: Policy["advice"];
   readonly upgradeThrough?: Policy["upgradeThrough"];
 }
 
@@ -97,7 +97,7 @@ export function resolveUpdate(input: UpdateInput): Resolution {
     upgradeThrough,
     provided,
     forces: () => false,
-    advice: LOCK_ADVICE,
+    advice: input.advice,
   };
   const asked: readonly Wanted[] = wanted ?? everything;
   const requests = asked.map(({ package: name, range, channel, back, isDowngrade }): PackageRequest => {

@@ -13,6 +13,7 @@ import { withTheirApis } from "../provider/plan/selection-context.js";
 import { selectAlone } from "../provider/plan/standalone.js";
 import { usablePackage } from "../provider/resolve/candidate.js";
 import type { InstalledPackage, RankedCatalog } from "../provider/resolve/index.js";
+import { commandLine } from "./advice.js";
 import type { Invocation } from "./command.js";
 import { UsageError } from "./flags.js";
 import { entryIn, NO_CATALOG } from "./lock-file.js";
@@ -84,7 +85,10 @@ export class LockedBundles {
   current(packages: LockedPackages): Promise<Current[]> {
     const all = Object.entries(packages).map(async ([name, locked]): Promise<Current> => {
       const target = locked.bundles.at(-1);
-      if (!target) throw new OlmError(`The lock lists no bundle of ${name}. Take it out with update --remove ${name}.`);
+      if (!target)
+        throw new OlmError(
+          `The lock lists no bundle of ${name}. Take it out with \`${commandLine(this.invocation, "update", "--remove", name)}\`.`,
+        );
       return { locked, bundle: await this.describe(name, target, locked.channel) };
     });
     return allFinished(all);

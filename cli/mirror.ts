@@ -8,6 +8,7 @@ import { absentIn, isSignature, nameOf, type Artifact } from "../provider/mirror
 import { RegistryTarget, tagCollisions } from "../provider/mirror/registry-target.js";
 import { sizeText } from "../provider/oci/limits.js";
 import { canonicalHost, isImageReference, parseReference } from "../provider/oci/reference.js";
+import { commandLine } from "./advice.js";
 import type { Answer, Invocation } from "./command.js";
 import { checkUsage, VERIFY_FLAGS, type Flags } from "./flags.js";
 import { lockPathOf, readLock } from "./lock-file.js";
@@ -116,8 +117,7 @@ export async function mirror(invocation: Invocation): Promise<Answer> {
       `Copied ${sizeText(sizes.copiedBytes)} of their ${sizeText(sizes.totalBytes)}.`,
   );
   const settings = prefix ? settingsFor(artifacts, prefix, flags) : undefined;
-  const skips = (flags["skip-image"] ?? []).map((image) => ` --skip-image ${image}`).join("");
-  const next = `On the far side, run: pulumi-olm mirror --lock ${flags.lock ?? "<file>"} --from-dir ${toDir} --to <prefix>${skips}`;
+  const next = `On the far side, run: ${commandLine(invocation, "mirror", "--from-dir", toDir, "--to", "<prefix>")}`;
   return {
     data: { images, signatures, ...sizes, settings },
     text: () => printable(settings ? settingsText(settings, flags) : next),

@@ -1,10 +1,12 @@
 import { compareText } from "../provider/common/json.js";
 import { someOf } from "../provider/common/plural.js";
+import { blocker } from "../provider/model/findings.js";
 import { compareVersions } from "../provider/model/versions.js";
 import { usablePackage } from "../provider/resolve/candidate.js";
 import { channelOrder } from "../provider/resolve/graph.js";
 import { versionText } from "../provider/resolve/index.js";
 import type { RankedCatalog, ResolvedPackage } from "../provider/resolve/model.js";
+import { lockAdvice } from "./advice.js";
 import { Exit, type Answer, type Invocation } from "./command.js";
 import { lockPathOf, readLock, requireLocked } from "./lock-file.js";
 import { resolveUpdate } from "./lock-update.js";
@@ -59,8 +61,15 @@ export async function outdated(invocation: Invocation): Promise<Answer> {
   const bundles = await LockedBundles.open(invocation, Object.keys(packages));
   const current = await bundles.current(packages);
   const chartApis = await bundles.chartApis(packages);
-  const { members } = resolveUpdate({ current, catalogs: bundles.catalogs, provided: bundles.provided(), chartApis });
-  const shown = members.filter((member) => words.length === 0 || words.includes(member.package));
+  const { members } = resolveUpdate({
+    current,
+    catalogs: bundles.catalogs,
+    provided: bundles.provided(),
+    chartApis,
+    advice: lockAdvice(invocation),
+  });
+  const isAsked = (name: string): boolean => words.length === 0 || words.includes(name);
+  const shown = members.filter((member) => isAsked(member.package));
   invocation.show(shown.flatMap(({ findings }) => findings).filter(({ severity }) => severity !== "info"));
   const rows = shown
     .flatMap((member): [string, Row][] => {
@@ -74,7 +83,14 @@ export async function outdated(invocation: Invocation): Promise<Answer> {
       return [[name, row]];
     })
     .sort(([a], [b]) => compareText(a, b));
-  if (rows.length === 0) return { data: {}, text: () => "" };
+  // No catalog ever lists plain manifests.
+  const unlisted = current
+    .filter(({ locked }) => !locked.bundles.some(({ source }) => "manifests" in source))
+    .map(({ bundle }) => bundle.package)
+    .filter((name) => isAsked(name) && bundles.listed(name).length === 0);
+  const problem = `No catalog lists ${unlisted.join(", ")}, so this can't tell what is outdated. Add the missing catalog, or name only the other packages.`;
+  if (unlisted.length > 0) invocation.show([blocker("operation-failed", problem)]);
   const wouldMove = rows.some(([, { installed, wanted }]) => installed !== wanted);
-  return { data: Object.fromEntries(rows), text: () => tableOf(rows), status: wouldMove ? Exit.found : Exit.ok };
+  const status = unlisted.length > 0 ? Exit.failed : wouldMove ? Exit.found : Exit.ok;
+  return { data: Object.fromEntries(rows), text: () => (rows.length > 0 ? tableOf(rows) : ""), status };
 }

@@ -5,7 +5,7 @@ import { lockText } from "../provider/plan/lock.js";
 import type { ExtensionOptions } from "../provider/plan/options.js";
 import type { ExtensionRequest } from "../provider/plan/request.js";
 import { parseUserRange } from "../provider/resolve/index.js";
-import { LOOKUP_ADVICE } from "./advice.js";
+import { commandLine, lookupAdvice } from "./advice.js";
 import type { Invocation } from "./command.js";
 import { configOf } from "./config.js";
 import { BUNDLE_FLAGS, checkUsage, type Flags } from "./flags.js";
@@ -22,12 +22,16 @@ export function rangeProblems(version: string | undefined): readonly string[] {
   }
 }
 
-function checkFlags({ words, flags, sources }: Invocation, several: boolean): void {
+function checkFlags(invocation: Invocation, several: boolean): void {
+  const { words, flags, sources } = invocation;
   const { lock, channel, version, namespace } = flags;
   const [bundle, other] = BUNDLE_FLAGS.filter((name) => flags[name]);
   const rules: [broken: unknown, problem: string][] = [
     [lock && (bundle ?? channel ?? version), `--lock takes no --${bundle ?? "bundle"}, --channel or --version.`],
-    [!bundle && !(lock && several) && words.length === 0, 'Name a package. "pulumi-olm search" lists them.'],
+    [
+      !bundle && !(lock && several) && words.length === 0,
+      `Name a package. \`${commandLine(invocation, "search")}\` lists them.`,
+    ],
     [other, `Give either --${bundle} or --${other}.`],
     [bundle && words.length > 0, `Give either a package or --${bundle}.`],
     [bundle && (channel ?? sources.length > 0), `--${bundle} takes no catalog or channel.`],
@@ -63,7 +67,10 @@ async function lockedRequests(
   if (names.length === 0) throw new OlmError(`${path} locks no package.`);
   const catalogs = namesCatalog(invocation) ? await openCatalogs(invocation, names) : [];
   const options = { ...given, lock: lockText(packages), registry: registryOf(invocation) };
-  return names.map((name) => ({ ...requestFor(name, options, catalogs, invocation), advice: LOOKUP_ADVICE }));
+  return names.map((name) => ({
+    ...requestFor(name, options, catalogs, invocation),
+    advice: lookupAdvice(invocation),
+  }));
 }
 
 /** What the command line asks for: one request for each package that it names, or for its bundle. */
@@ -88,5 +95,7 @@ export async function requestsOf(
   }
   const catalogs = await openCatalogs(invocation, words);
   const requests = [...new Set(words)].map((name) => requestFor(name, options, catalogs, invocation));
-  return requests.map((request): ExtensionRequest => ({ ...request, advice: LOOKUP_ADVICE })) as [ExtensionRequest];
+  return requests.map((request): ExtensionRequest => ({ ...request, advice: lookupAdvice(invocation) })) as [
+    ExtensionRequest,
+  ];
 }

@@ -23,7 +23,7 @@ import {
 } from "../provider/resolve/index.js";
 import { noSingleHead } from "../provider/resolve/request-problems.js";
 import { permissionRows } from "../provider/review/permissions.js";
-import { LOOKUP_ADVICE } from "./advice.js";
+import { lookupAdvice } from "./advice.js";
 import { Exit, type Answer, type Invocation } from "./command.js";
 import { UsageError } from "./flags.js";
 import { graphLines, graphOf, mermaidOf } from "./graph.js";
@@ -41,7 +41,8 @@ interface Choice {
 }
 
 /** As an install would choose, but from the catalogs alone: they say much even where the bundle can't be pulled. */
-function choose({ package: name, options, catalogs: opened }: ExtensionRequest, { warn }: Invocation): Choice {
+function choose({ package: name, options, catalogs: opened }: ExtensionRequest, invocation: Invocation): Choice {
+  const { warn } = invocation;
   const catalogs = usable(opened);
   const [member] = resolve({
     requests: [
@@ -52,7 +53,7 @@ function choose({ package: name, options, catalogs: opened }: ExtensionRequest, 
         catalogs,
         updatePolicy: "manual",
         provided: [],
-        advice: LOOKUP_ADVICE,
+        advice: lookupAdvice(invocation),
         forces: (check) => check === "dependencies",
       },
     ],

@@ -13,6 +13,7 @@ import { olmInstallations, type OlmInstallation } from "../provider/observe/olm.
 import { usable } from "../provider/plan/catalog-states.js";
 import { readRecords } from "../provider/record/store.js";
 import { resolve, versionText, type RankedCatalog } from "../provider/resolve/index.js";
+import { commandLine } from "./advice.js";
 import { clusterOf, notInstalled } from "./cluster.js";
 import { Exit, type Answer, type Invocation } from "./command.js";
 import { UsageError } from "./flags.js";
@@ -70,6 +71,7 @@ async function rowOf(
   catalogs: readonly RankedCatalog[],
   installations: readonly OlmInstallation[],
   metadata: MetadataCache,
+  invocation: Invocation,
 ): Promise<Row> {
   const { installed, namespace, phase, owner, set } = record;
   const problems: string[] = [];
@@ -88,7 +90,10 @@ async function rowOf(
   const lastRun = record.runs?.at(-1);
   const hasFailed = lastRun?.result === "RolledBack" || lastRun?.result === "Failed";
   const failed = hasFailed && lastRun.to !== installed?.version ? lastRun.to : undefined;
-  if (failed) problems.push(`The last update, to ${failed}, failed. See \`pulumi-olm history ${record.package}\`.`);
+  if (failed)
+    problems.push(
+      `The last update, to ${failed}, failed. See \`${commandLine(invocation, "history", record.package)}\`.`,
+    );
   const isOlms = olm !== undefined && installed !== undefined;
   if (isOlms) problems.push(`OLM has taken it back, through ${olm.object}.`);
   const isBroken = isOlms || (record.awaited !== undefined && Boolean(resources?.unready.length));
@@ -150,7 +155,7 @@ export async function status(invocation: Invocation): Promise<Answer> {
   const all = await readRecords(cluster);
   const records = all.records.filter((record) => isShown(record.package));
   const damaged = [...(all.damaged ?? [])].filter(([name]) => isShown(name));
-  if (wanted !== undefined && records.length + damaged.length === 0) throw notInstalled(wanted, all);
+  if (wanted !== undefined && records.length + damaged.length === 0) throw notInstalled(wanted, all, invocation);
 
   const names = records.map((record) => record.package);
   const hasCatalog = namesCatalog(invocation);
@@ -161,7 +166,9 @@ export async function status(invocation: Invocation): Promise<Answer> {
   const olm = (await olmInstallations(cluster).catch(ignoring(403))) ?? [];
   const metadata = new MetadataCache(cluster);
   const rows = [
-    ...(await Promise.all(records.map((record) => rowOf(cluster, record, usable(opened ?? []), olm, metadata)))),
+    ...(await Promise.all(
+      records.map((record) => rowOf(cluster, record, usable(opened ?? []), olm, metadata, invocation)),
+    )),
     ...damaged.map(([name, problem]): Row => ({ package: name, health: "unknown", problems: [problem] })),
   ].sort((a, b) => compareText(a.package, b.package));
   const exit =

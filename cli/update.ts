@@ -8,6 +8,7 @@ import { compareVersions, versionText } from "../provider/model/versions.js";
 import { fetchListed } from "../provider/plan/catalog-release.js";
 import type { LockedPackage, LockedPackages } from "../provider/plan/lock.js";
 import { satisfiesRequest, type InstalledPackage, type ResolvedPackage } from "../provider/resolve/index.js";
+import { commandLine, lockAdvice } from "./advice.js";
 import type { Answer, Invocation } from "./command.js";
 import { checkUsage } from "./flags.js";
 import { changeLine, changesBetween } from "./lock-changes.js";
@@ -84,11 +85,15 @@ async function describedIn(packages: LockedPackages, bundles: LockedBundles): Pr
   return (await bundles.current(packages)).map(({ bundle }) => bundle);
 }
 
-function heldBack({ package: name, latestVersion }: ResolvedPackage, locked: LockedPackage | undefined): Finding[] {
+function heldBack(
+  { package: name, latestVersion }: ResolvedPackage,
+  locked: LockedPackage | undefined,
+  invocation: Invocation,
+): Finding[] {
   const [range, target] = [locked?.range, locked?.bundles.at(-1)];
   if (range === undefined || !target || latestVersion === undefined) return [];
   if (compareVersions(latestVersion, target) <= 0 || satisfiesRequest({ version: latestVersion }, range)) return [];
-  const text = `${name} is locked at ${versionText(target)}, as its range ${range} leaves out ${latestVersion}. To take that, run \`pulumi-olm update ${name}@latest\`, or give another range.`;
+  const text = `${name} is locked at ${versionText(target)}, as its range ${range} leaves out ${latestVersion}. To take that, run \`${commandLine(invocation, "update", `${name}@latest`)}\`, or give another range.`;
   return [note("upgrade-available", text)];
 }
 
@@ -110,6 +115,7 @@ export async function update(invocation: Invocation): Promise<Answer> {
     catalogs: bundles.catalogs,
     provided: bundles.provided(),
     chartApis: await bundles.chartApis(kept, wanted),
+    advice: lockAdvice(invocation),
     upgradeThrough: flags["upgrade-through"],
   });
   const wantedFor = (name: string): Wanted | undefined => wanted.find((each) => each.package === name);
@@ -135,9 +141,9 @@ export async function update(invocation: Invocation): Promise<Answer> {
   invocation.show(
     affected.flatMap(({ findings }) => findings).filter(({ severity, forced }) => severity !== "info" && !forced),
   );
-  invocation.show(affected.flatMap((member) => heldBack(member, entryIn(after, member.package))));
+  invocation.show(affected.flatMap((member) => heldBack(member, entryIn(after, member.package), invocation)));
   for (const name of unneeded) {
-    const text = `Nothing in ${path} needs ${name} any more. It stays in case a program lists it: --remove takes it out.`;
+    const text = `Nothing in ${path} needs ${name} any more. It stays in case a program lists it: \`${commandLine(invocation, "update", "--remove", name)}\` takes it out.`;
     invocation.show([note("lock-has-unused-packages", text)]);
   }
   const changes = changesBetween(before, after);

@@ -4,15 +4,21 @@ import { listOf, quoted } from "./words.js";
 
 interface Subject {
   readonly package: string;
-  readonly version: string;
+  readonly version?: string;
+  readonly channel?: string;
 }
 
 /** How the reader of a message can act on it. Each gives a clause that starts with a verb. */
 export interface Advice {
-  readonly channel: (names: readonly string[]) => string;
+  readonly channel: (names: readonly string[], request: Omit<Subject, "channel">) => string;
   readonly provided: (names: readonly string[]) => string;
   /** Unset where the reader can't waive that check. */
-  readonly force: (check: Extract<ForceName, "dependencies" | "upgradeEdges">, bundle: Subject) => string | undefined;
+  readonly force: (
+    check: Extract<ForceName, "dependencies" | "upgradeEdges">,
+    bundle: Subject & { readonly version: string },
+  ) => string | undefined;
+  /** The command that lists the packages of the reader's catalogs. */
+  readonly search: string;
 }
 
 export const PROGRAM_ADVICE: Advice = {
@@ -23,6 +29,7 @@ export const PROGRAM_ADVICE: Advice = {
   provided: (names) => `set provided: [${quoted(names).join(", ")}]`,
   force: (check, bundle) =>
     `set ${forceLine(check, bundle.version)}${check === "dependencies" ? ` on ${bundle.package}` : ""}`,
+  search: "`pulumi-olm search`",
 };
 
 export function adviceFor(asker: { readonly advice?: Advice } | undefined): Advice {

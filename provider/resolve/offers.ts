@@ -139,7 +139,7 @@ export class Moves {
   private explainNoPath(installed: InstalledPackage, bundle: CatalogBundle): string {
     const { pkg, channel } = this.place;
     const reachable = graphOf(pkg, channel).order.filter(({ name }) => this.safePaths().has(name));
-    const force = adviceFor(this.policy).force("upgradeEdges", bundle);
+    const force = adviceFor(this.policy).force("upgradeEdges", { ...bundle, channel: channel.name });
     const move = `from ${labelOf(installed)} to ${versionText(bundle)}`;
     return [
       this.advances(bundle)

@@ -16,14 +16,15 @@ export class UnknownPackageError extends OlmError {}
 
 const NEAR_VERSIONS = 6;
 
-export function unknownPackage({ package: name, catalogs }: PackageRequest): OlmError {
+export function unknownPackage(request: PackageRequest): OlmError {
+  const { package: name, catalogs } = request;
   if (catalogs.length === 0) return new OlmError(`The request for ${name} can't be resolved: no catalog is available.`);
   const hint = didYouMean(
     name,
     catalogs.flatMap(({ index }) => index.packageNames()),
   );
   return new UnknownPackageError(
-    `There is no package "${name}" in ${named("catalog", catalogs)}.${hint || " `pulumi-olm search` lists packages."}`,
+    `There is no package "${name}" in ${named("catalog", catalogs)}.${hint || ` ${adviceFor(request).search} lists packages.`}`,
   );
 }
 
@@ -32,7 +33,7 @@ export function unknownChannel(catalog: RankedCatalog, pkg: CatalogPackage, requ
   const names = pkg.channels.map(({ name }) => name);
   return (
     `${pkg.name} has no channel "${wanted}" in catalog "${catalog.name}".${didYouMean(wanted, names)} ` +
-    sentence(adviceFor(request).channel(names))
+    sentence(adviceFor(request).channel(names, request))
   );
 }
 
@@ -43,7 +44,7 @@ export function channelGone(request: PackageRequest, installed: InstalledPackage
   const { channel } = installed;
   if (!names || channel === undefined || names.includes(channel) || (request.channel ?? channel) !== channel) return [];
   const outcome = place ? `It follows the default channel "${place.channel.name}" now` : "It gets no upgrades";
-  const text = `Channel "${channel}" of ${installed.package} is gone from catalog "${catalog?.name}". ${outcome}. To choose one that exists, ${adviceFor(request).channel(names)}.`;
+  const text = `Channel "${channel}" of ${installed.package} is gone from catalog "${catalog?.name}". ${outcome}. To choose one that exists, ${adviceFor(request).channel(names, request)}.`;
   return [warning("channel-removed", text)];
 }
 
@@ -58,7 +59,7 @@ export function unknownVersion({ catalog, pkg, channel }: Place, request: Packag
     `in channel "${channel.name}" of catalog "${catalog.name}".`,
     ...elsewhere
       .slice(0, 1)
-      .map(({ name }) => `It is in ${named("channel", elsewhere)}: ${adviceFor(request).channel([name])}.`),
+      .map(({ name }) => `It is in ${named("channel", elsewhere)}: ${adviceFor(request).channel([name], request)}.`),
     `Nearest in "${channel.name}": ${listOf(nearestVersions(bundles, version))}.`,
     ...(prerelease
       ? [

@@ -12,6 +12,8 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { commandLine } from "../../../cli/advice.js";
+import { parseFlags, SHARED_FLAGS } from "../../../cli/flags.js";
 import { crd, writePackages, type BundleOptions } from "../../support/bundles.js";
 import { serve } from "../../support/registry.js";
 import { folder, terminalWith } from "./terminal.js";
@@ -224,21 +226,46 @@ test("a lock is never moved by a catalog that nobody named", async (t) => {
 });
 
 test("update gives advice that it can follow itself", async () => {
-  const { update, cli, publish, paths } = project([{}, { package: "app", dependencies: needs("db", "1.0.0") }]);
+  const { update, cli, publish, paths, catalog } = project([
+    {},
+    { package: "app", dependencies: needs("db", "1.0.0") },
+  ]);
   await update("widgets");
   publish([{ version: "2.0.0", channels: ["next"], defaultChannel: "stable" }]);
   const advice = async (...args: string[]) => (await cli("update", ...args)).stderr;
-  assert.match(await advice("widgets@2"), /for that package with --channel next\./);
-  assert.match(
-    await advice("widgets@2", "--channel", "next"),
-    /run `pulumi-olm update widgets@2\.0\.0 --remove widgets`/,
-  );
-  await update("widgets@2.0.0", "--remove", "widgets", "--channel", "next");
+  // It has no default catalog, so each command must bring all that it needs.
+  const follow = (stderr: string) => {
+    const words = /`pulumi-olm (.*?)`/.exec(stderr)![1]!.split(" ");
+    return terminalWith("")(...words.map((word) => word.replace(/^'|'$/g, "")));
+  };
+  const toChannel = await follow(await advice("widgets@>=2", "--catalog", catalog));
+  assert.match(toChannel.stderr, /run `pulumi-olm update widgets@2\.0\.0 --channel next --remove widgets --lock /);
+  assert.equal((await follow(toChannel.stderr)).status, 0);
+  publish([{ version: "2.1.0", replaces: "2.0.0", channels: ["next"], defaultChannel: "stable" }]);
+  assert.equal((await follow(await advice("--catalog", catalog))).status, 0);
+  assert.match((await follow(await advice("unheard-of", "--catalog", catalog))).stdout, /widgets/);
   const missing = await advice("app");
   assert.match(missing, /give --provided db\./);
   assert.doesNotMatch(missing, /force|dependsOn/);
   await update("app", "--provided", "db");
-  assert.deepEqual(paths(), ["app 1.0.0", "widgets 2.0.0"]);
+  assert.deepEqual(paths(), ["app 1.0.0", "widgets 2.0.0 2.1.0"]);
+});
+
+test("a suggested command keeps the order of catalogs, and no login", () => {
+  const args = ["--url", "https://me:pw@a.test/all", "-c", "my catalog", "--context", "prod", "--json"];
+  const given = parseFlags(args, [...SHARED_FLAGS, "context"]);
+  assert.equal(commandLine(given, "search"), "pulumi-olm search --url <url> --catalog 'my catalog'");
+  assert.equal(commandLine(given, "history", "db"), "pulumi-olm history db --context prod");
+});
+
+test("outdated fails where no catalog lists a package that it is asked about", async () => {
+  const { update, cli, root } = project([{}, { package: "db" }]);
+  await update("widgets", "db");
+  const other = writePackages(join(root, "other"), [{ package: "db" }]);
+  const { status, stderr } = await cli("outdated", "--catalog", other);
+  assert.equal(status, 1);
+  assert.match(stderr, /No catalog lists widgets, so/);
+  assert.equal((await cli("outdated", "db", "--catalog", other)).status, 0);
 });
 
 test("a channel that is gone is named, with those that exist", async () => {
@@ -247,7 +274,7 @@ test("a channel that is gone is named, with those that exist", async () => {
   rmSync(join(catalog, "widgets"), { recursive: true });
   publish(line("widgets", ["1.0.0", "1.1.0"], () => ({ channels: ["fast", "stable"], defaultChannel: "stable" })));
   const gone =
-    /Channel "old" of widgets is gone .* default channel "stable" .* --channel fast or --channel stable\. \[channel-removed\]/;
+    /Channel "old" of widgets is gone .* default channel "stable" .* update widgets --channel fast --lock .*, or the same with --channel stable\. \[channel-removed\]/;
   assert.match((await cli("outdated")).stderr, gone);
   assert.match((await update()).stderr, gone);
   assert.doesNotMatch((await update()).stderr, /gone/);

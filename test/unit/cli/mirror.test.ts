@@ -193,7 +193,7 @@ test("a layout carries it all with the source gone, and must hold what the lock 
   const { source, to, ok, fails, cli, tool, assertComplete } = await setUp(t, "--pin-images");
   const [layout, partial] = [scratch("layout"), scratch("partial")];
   const { stdout } = await ok("mirror", "--to-dir", partial, "--skip-image", `${source.host}/acme/bundle`);
-  assert.match(stdout, /^On the far side, run: .* --to <prefix> --skip-image \S+acme\/bundle$/m);
+  assert.match(stdout, /^On the far side, run: .* --to <prefix> --lock \S+ --skip-image \S+acme\/bundle$/m);
   await ok("mirror", "--to-dir", layout);
   writeFileSync(blobIn(layout, tool.config.digest), "damaged");
   assert.equal((await ok("mirror", "--to-dir", layout, "--json")).json().copiedBytes, tool.config.size);
