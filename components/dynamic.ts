@@ -23,6 +23,7 @@ export interface ChildOptions {
   readonly inherited: pulumi.ComponentResourceOptions;
   readonly dependsOn?: Promise<readonly (pulumi.Resource | undefined)[]>;
   readonly secretOutputs?: string[];
+  readonly hideDiffs?: string[];
 }
 
 /** The options that a component passes down. Never `provider`: a dynamic resource has one of its own. */
@@ -57,7 +58,7 @@ export class DynamicResource extends pulumi.CustomResource {
         typeOf(kind),
         name,
         { ...props, __provider: stubFor(kind) },
-        { ...childOptions(options), additionalSecretOutputs: options.secretOutputs },
+        { ...childOptions(options), additionalSecretOutputs: options.secretOutputs, hideDiffs: options.hideDiffs },
       );
     } finally {
       Error.stackTraceLimit = stackTraceLimit;

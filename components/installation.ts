@@ -41,6 +41,7 @@ function installationInputs(outcome: Outcome, run: ProgramRun): Record<string, u
     ...handoffOf(outcome, run),
     change: run.preview ? undefined : plan?.change,
     work: plan?.work,
+    repair: plan?.repair,
     isFirstInstall: plan && outcome.facts && !plan.record?.installed && !plan.record?.inventory.length,
     token: record?.installation?.token,
     held: !plan?.view,
@@ -97,7 +98,13 @@ export function registerInstallation(
     "Installation",
     name,
     { ...inputs, inventory: undefined, conditions: undefined },
-    { parent: resource, inherited: opts, dependsOn: upstream.then((others) => [claim, ...others]) },
+    {
+      parent: resource,
+      inherited: opts,
+      dependsOn: upstream.then((others) => [claim, ...others]),
+      // A refresh that finds drift prints every output, changed or not.
+      hideDiffs: ["inventory", "conditions"],
+    },
   );
   return { claim, installation };
 }

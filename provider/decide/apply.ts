@@ -193,6 +193,7 @@ function decideOwned(context: HopContext, desired: Desired, observed: Observed, 
     ? sparingOthers(change.package, form, staying, entry && { ...entry, trusts }, observed)
     : form;
   const pullSecrets = pullSecretsOf(object);
+  const secret = declared.secret || placeholdersIn(podOf(desired.object)?.spec).length > 0 || undefined;
   const tracksFields = !declared.prerequisite?.createOnly;
   return decideWrite(change.package, marked(content), observed, {
     declared,
@@ -200,7 +201,8 @@ function decideOwned(context: HopContext, desired: Desired, observed: Observed, 
     ...(isCrd(object) && change.waived.includes("crdSafety") && { forced: true }),
     entry: {
       ...facts,
-      secret: declared.secret || placeholdersIn(podOf(desired.object)?.spec).length > 0 || undefined,
+      secret,
+      plainNames: secret && hop.plainNames,
       generated: generatedKeys.length > 0 || undefined,
       digest,
       template,

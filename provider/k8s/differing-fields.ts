@@ -1,4 +1,5 @@
-import { dig, isObject } from "../common/json.js";
+import { isDeepStrictEqual } from "node:util";
+import { dig, isObject, textAt } from "../common/json.js";
 import { UNKNOWN } from "../common/unknown.js";
 import { withEncodedData } from "./apply-quirks.js";
 import type { KubeObject } from "./objects.js";
@@ -13,8 +14,17 @@ function differences(declared: unknown, live: unknown, path: string): string[] {
     return Object.entries(declared).flatMap(([key, item]) => differences(item, dig(live, key), `${path}.${key}`));
   if (Array.isArray(declared)) {
     const items: unknown[] = Array.isArray(live) ? live : [];
-    if (items.length !== declared.length) return [path];
-    return declared.flatMap((item, at) => differences(item, items[at], `${path}[${at}]`));
+    const names = declared.map((item) => textAt(item, "name"));
+    if (names.includes(undefined) || names.includes(UNKNOWN) || new Set(names).size < names.length)
+      return items.length === declared.length
+        ? declared.flatMap((item, at) => differences(item, items[at], `${path}[${at}]`))
+        : [path];
+    const found = items.map((item) => textAt(item, "name"));
+    const paths = names.flatMap((name, at) => {
+      const [item, itemPath] = [items[found.indexOf(name)], `${path}[${name}]`];
+      return item === undefined ? itemPath : differences(declared[at], item, itemPath);
+    });
+    return paths.length > 0 || isDeepStrictEqual(names, found) ? paths : [path];
   }
   // The API server leaves an empty value out, though not a key's.
   if (live === undefined) return declared || (declared !== null && /^\.(binaryD|d)ata\./.test(path)) ? [path] : [];

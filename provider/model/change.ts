@@ -90,6 +90,8 @@ export interface Declared {
 /** One version on the way, rendered. */
 export interface Hop {
   readonly release: Release;
+  /** No list item of its objects, such as a variable, has a secret in its name. */
+  readonly plainNames?: boolean;
   /** An upgrade edge leads here from the version before. */
   readonly byEdge: boolean;
   readonly namespace: string;

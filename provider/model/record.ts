@@ -70,6 +70,8 @@ export interface InventoryEntry extends ObjectStatus {
   readonly pullSecrets?: readonly string[];
   /** It was applied with a secret in it, so a report doesn't quote its live values. */
   readonly secret?: boolean;
+  /** With `secret`: none of its list items has a secret in its name. */
+  readonly plainNames?: boolean;
   /** We inject its CA bundle. */
   readonly trusts?: boolean;
   /** A Secret or ConfigMap with values that no render would give again. */

@@ -1,9 +1,9 @@
 // A preview finds missing objects with one metadata list per kind, shared by the extensions of a run, and asks by name
 // for whatever a list lacks. So a list that is forbidden or cut short costs requests, and never makes an object
 // missing. For edits, the record keeps only a digest of each object's managed-field set.
-import { isObject, parseQuietly } from "../common/json.js";
+import { dig, isObject, parseQuietly, textAt } from "../common/json.js";
 import { someOf } from "../common/plural.js";
-import { missingFields } from "../k8s/differing-fields.js";
+import { differingFields } from "../k8s/differing-fields.js";
 import { isWorkload } from "../k8s/kinds.js";
 import { FIELD_MANAGER, isOurApply, pullSecretsOf } from "../k8s/managed-fields.js";
 import { describe, keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
@@ -61,8 +61,8 @@ export async function editsIn(
   const found = inventory
     .filter((entry) => drift[describe(entry)] === "edited")
     .map(async (entry) => {
-      const live = await cluster.get(entry, { metadataOnly: true });
-      const edits = live ? editsOf(live, { holdsSecret: entry.secret }) : [];
+      const live = await cluster.get(entry, { metadataOnly: !isWorkload(entry) });
+      const edits = live ? editsOf(live, entry) : [];
       return [describe(entry), live && edits.length === 0 ? [REMOVAL] : edits] as const;
     });
   return Object.fromEntries(await Promise.all(found));
@@ -77,32 +77,39 @@ export function driftLines(
   );
 }
 
-/** The paths of a FieldsV1 tree. The key of a list's item may be a secret, so it is named only on request. */
-function pathsIn(tree: unknown, path: string, namesItems: boolean): string[] {
+type Secrecy = Pick<InventoryEntry, "secret" | "plainNames">;
+
+/** The paths of a FieldsV1 tree. The key of a list's item may be a secret. */
+function pathsIn(tree: unknown, path: string, secrecy: Secrecy): string[] {
   const inner = Object.entries(isObject(tree) ? tree : {}).filter(([name]) => name !== ".");
   if (inner.length === 0) return [path.slice(1)];
   return inner.flatMap(([name, fields]) => {
-    if (name.startsWith("f:")) return pathsIn(fields, `${path}.${name.slice(2)}`, namesItems);
+    if (name.startsWith("f:")) return pathsIn(fields, `${path}.${name.slice(2)}`, secrecy);
     const key = parseQuietly(name.slice(2));
-    const label = namesItems ? (isObject(key) ? Object.values(key) : [key]).map(String).join(" ") : "*";
-    return pathsIn(fields, `${path}[${label}]`, namesItems);
+    const safe = (secrecy.plainNames ? textAt(key, "name") : undefined) ?? "*";
+    const label = secrecy.secret ? safe : (isObject(key) ? Object.values(key) : [key]).map(String).join(" ");
+    return pathsIn(fields, `${path}[${label}]`, secrecy);
   });
 }
 
 /** Who has written which fields since our last apply, as `kubectl-edit wrote spec.replicas`. */
-export function editsOf({ metadata: { managedFields = [] } }: KubeObject, { holdsSecret = false } = {}): string[] {
+export function editsOf(live: KubeObject, secrecy: Secrecy = {}): string[] {
+  const { managedFields = [] } = live.metadata;
   const applied = managedFields.find(isOurApply)?.time ?? "";
-  return managedFields.flatMap(({ manager = "somebody", subresource, time, fieldsV1 }) => {
+  const edits = managedFields.flatMap(({ manager = "somebody", subresource, time, fieldsV1 }) => {
     // A write through the scale subresource has no time.
     if (manager === FIELD_MANAGER || subresource === "status" || (time !== undefined && time < applied)) return [];
-    const paths = [...new Set(pathsIn(fieldsV1, "", !holdsSecret))].filter(Boolean);
+    const paths = [...new Set(pathsIn(fieldsV1, "", secrecy))].filter(Boolean);
     return paths.length > 0 ? [`${manager} wrote ${someOf(paths, 5)}`] : [];
   });
+  // A scale to zero leaves the field without a manager.
+  const isManaged = managedFields.some(({ fieldsV1 }) => dig(fieldsV1, "f:spec", "f:replicas"));
+  return dig(live, "spec", "replicas") === 0 && !isManaged ? ["somebody wrote spec.replicas", ...edits] : edits;
 }
 
-/** An edited object for a preview, with the declared fields that it has lost. `actions` would repair it. */
+/** An edited object for a preview, with the declared fields that were changed or removed. `actions` would repair it. */
 export function describeEdited(ref: ObjectRef, actions: readonly Action[]): string {
   const { object, live } = actions.filter(isApply).find((action) => keyOf(action.ref) === keyOf(ref)) ?? {};
-  const removed = live ? missingFields(object, live) : [];
-  return removed.length > 0 ? `${describe(ref)} (which lacks ${someOf(removed, 5)})` : describe(ref);
+  const fields = object && live ? differingFields(object, live) : [];
+  return fields.length > 0 ? `${describe(ref)} (${someOf(fields, 20)})` : describe(ref);
 }

@@ -1,9 +1,11 @@
 import { mayKeepRecord } from "../checks/permissions.js";
 import { preflight } from "../checks/preflight.js";
 import { allFinished } from "../common/async.js";
+import { dig } from "../common/json.js";
 import { someOf } from "../common/plural.js";
 import { workOf } from "../decide/work.js";
 import type { Installable } from "../formats/installable.js";
+import { describe } from "../k8s/objects.js";
 import type { Action } from "../model/action.js";
 import { adoptedFrom, type Change, type Hop } from "../model/change.js";
 import { distinctFindings, errorsOf, warning, type Finding } from "../model/findings.js";
@@ -41,6 +43,8 @@ export interface Plan {
   readonly view?: View;
   /** Why the cluster must be written to, whatever Pulumi's state says. */
   readonly work?: string;
+  /** What an update would put right, with the edits that it leaves until a refresh has seen them. */
+  readonly repair?: string;
   /** What the update would do to each object. Only a preview that has work to do, and a cluster, knows them. */
   readonly actions: readonly Action[];
   readonly findings: readonly Finding[];
@@ -74,6 +78,10 @@ function hopContextOf(selection: Selection, context: PlanContext): HopContext {
   return { ...context, selection, record, namespace, options };
 }
 
+function namesIn(value: unknown): unknown[] {
+  return typeof value === "object" && value ? [dig(value, "name"), ...Object.values(value).flatMap(namesIn)] : [];
+}
+
 /** One version as it will be applied. */
 async function finishedHop(step: Stop, context: HopContext): Promise<RenderedHop> {
   const { request } = context.selection;
@@ -82,7 +90,8 @@ async function finishedHop(step: Stop, context: HopContext): Promise<RenderedHop
   const object = hookStoreOf(request.package, pinned.hop);
   const secret = pinned.hop.objects.some((each) => each.hook && each.secret);
   const objects = [...pinned.hop.objects, ...(object ? [{ object, secret }] : [])];
-  return withVerifiedImages({ ...pinned, hop: { ...pinned.hop, objects } }, request);
+  const plainNames = !objects.some((each) => each.secret && context.secrets.areIn(namesIn(each.object)));
+  return withVerifiedImages({ ...pinned, hop: { ...pinned.hop, objects, plainNames } }, request);
 }
 
 /** What the change would do to the cluster. `isFit`: its objects are as they were asked for, so that checks make sense. */
@@ -90,7 +99,7 @@ async function examine(
   change: Change,
   isFit: boolean,
   { facts, record, metadata, preview }: HopContext,
-): Promise<Pick<Plan, "work" | "actions" | "findings">> {
+): Promise<Pick<Plan, "work" | "repair" | "actions" | "findings">> {
   if (!facts) return { actions: [], findings: [] };
   const [{ cluster }, hop] = [facts, change.hops.at(-1)];
   const [health, hasChangedReference] = await Promise.all([
@@ -101,17 +110,24 @@ async function examine(
     record && health ? [...health.findings, ...(await outdatedRecord(facts, record, health.missing))] : [];
   const work = workOf(record, change, { missing: health?.missing, hasChangedReference })?.reason;
   const context = { cluster, change, record, siblings: siblingsOf(change, facts.records) };
+  const { missing = [], edited = [] } = health ?? {};
+  const drifted = [
+    ...missing.map((ref) => `${describe(ref)} was deleted`),
+    ...edited.map((ref) => `${describe(ref)} was edited`),
+  ];
+  const repair = someOf(drifted, 10) || work;
   // An update leaves preflight to the provider, which it would never reach if it may not write the record.
-  if (work && hop && isFit && (preview || !(facts.mayKeepRecords ?? (await mayKeepRecord(cluster))))) {
-    const checked = await preflight(context, preview ? "preview" : "update");
-    return { work, actions: checked.survey.actions, findings: [...findings, ...checked.findings] };
-  }
-  if (work || !preview || !hop || !health?.edited.length) return { work, actions: [], findings };
+  const isChecked = work && hop && isFit && (preview || !(facts.mayKeepRecords ?? (await mayKeepRecord(cluster))));
+  const checked = isChecked ? await preflight(context, preview ? "preview" : "update") : undefined;
+  findings.push(...(checked?.findings ?? []));
+  // Where the program has changed too, a field that differs needn't be an edit.
+  if (!preview || !hop || edited.length === 0 || workOf(record, change))
+    return { work, repair, actions: checked?.survey.actions ?? [], findings };
   // Only Pulumi's state knows whether a refresh has seen an edit, and so whether this run will undo it.
-  const { actions } = await surveyChange(context);
-  const edited = health.edited.map((ref) => describeEdited(ref, actions));
-  const text = `Somebody has edited ${someOf(edited, 5)} on the cluster. The next update of this extension undoes that, as does \`pulumi up --refresh\`.`;
-  return { actions, findings: [...findings, warning("object-edited", text)] };
+  const { actions } = checked?.survey ?? (await surveyChange(context));
+  const named = edited.map((ref) => describeEdited(ref, actions));
+  const text = `Somebody has edited ${someOf(named, 10)} on the cluster. The next update of this extension undoes that, as does \`pulumi up --refresh\`.`;
+  return { work, repair, actions, findings: [...findings, warning("object-edited", text)] };
 }
 
 function recordAfter(change: Change, record = newRecord(change.package, change.owner, "")): ExtensionRecord {

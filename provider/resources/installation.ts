@@ -3,6 +3,7 @@ import type { dynamic } from "@pulumi/pulumi";
 import type { Reporter } from "../apply/reporter.js";
 import { OlmError } from "../common/errors.js";
 import { canonicalJson } from "../common/json.js";
+import { forDiff } from "../common/printable.js";
 import { UNKNOWN } from "../common/unknown.js";
 import type { SecretValue } from "../k8s/secrets.js";
 import { blocker, note, warning } from "../model/findings.js";
@@ -87,7 +88,7 @@ function update(session: Session, id: string, inputs: Inputs, earlier?: Installa
 /** One extension's objects, changed as one transaction. */
 export function installationProvider(session: Session): dynamic.ResourceProvider<Inputs, InstallationState> {
   return {
-    async check(olds, news) {
+    async check({ repair: lastRepair, ...olds }, news) {
       const { inputs: given, handoff } = splitHandoff<InstallationHandoff>(news);
       if (handoff.blocked) return refusal(given, [blocker("resource-blocked", handoff.blocked)], handoff);
       const isSettled = handoff.cluster !== undefined && handoff.work === undefined;
@@ -95,17 +96,23 @@ export function installationProvider(session: Session): dynamic.ResourceProvider
       // A rollback brings the last update's secrets back, and its pods may print them.
       const earlier = typeof olds.secrets === "string" ? (JSON.parse(olds.secrets) as Record<string, SecretValue>) : {};
       const secrets = [...handoff.secrets, ...Object.values(earlier)];
+      const inputsChanged = canonicalJson(olds) !== canonicalJson(inputs);
+      // Where no input differs, the engine prints them all. Only `diff` knows whether a refresh has asked for the repair.
+      const repair = inputsChanged || handoff.held ? undefined : forDiff(handoff.repair);
       session.installations.keep(inputs, {
         package: String(inputs.package),
         connection: inputs.connection,
         handoff: { ...handoff, secrets },
-        inputsChanged: canonicalJson(olds) !== canonicalJson(inputs),
+        inputsChanged,
+        showsRepair: repair !== undefined,
       });
-      return { inputs };
+      // The last one stays, or its going would be a change.
+      const shown = repair && repair === lastRepair ? `${repair} (seen again)` : (repair ?? lastRepair);
+      return { inputs: shown ? { ...inputs, repair: shown } : inputs };
     },
 
     diff(_id, state, inputs) {
-      const { handoff, inputsChanged } = session.installations.peek(inputs) ?? {};
+      const { handoff, inputsChanged, showsRepair } = session.installations.peek(inputs) ?? {};
       if (!handoff) return Promise.resolve(state.drift ? { changes: true } : {});
       return reporting(session, handoff, async (reporter): Promise<dynamic.DiffResult> => {
         const replaced = replacement(session, state, inputs, handoff, handoff.token);
@@ -120,6 +127,7 @@ export function installationProvider(session: Session): dynamic.ResourceProvider
         if (work && (drift ?? !inputsChanged))
           reporter.show(note("repair-planned", `${state.package} will be repaired: ${work}.`));
         // Without `changes`, the engine compares the inputs itself and prints only what differs.
+        if (showsRepair) return work ? {} : { changes: false };
         return work && !inputsChanged ? { changes: true } : {};
       });
     },

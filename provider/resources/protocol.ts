@@ -53,6 +53,8 @@ export interface InstallationHandoff extends Handoff {
   /** Only in an update. */
   readonly change?: Change;
   readonly work?: string;
+  /** What the diff of a repair shows. */
+  readonly repair?: string;
   /** The plan has found no trace of an earlier install. */
   readonly isFirstInstall?: boolean;
   /** The token that the record holds. */

@@ -54,7 +54,9 @@ export interface CheckedInstallation {
   readonly handoff: InstallationHandoff;
   readonly package: string;
   readonly connection: string;
+  /** Apart from `repair`. */
   readonly inputsChanged: boolean;
+  readonly showsRepair: boolean;
 }
 
 export interface CheckedOperand {

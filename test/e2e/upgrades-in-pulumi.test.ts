@@ -16,12 +16,14 @@ test("a failed second hop, drift and a removal, as Pulumi shows them", async (t)
       packages,
       operators.flatMap((operator) => chainOf(operator.name, Array(count).fill({ crds: [operator.crd()] }))),
     );
-  const program = (version) => `
+  const program = (version, hasSecrets = false) => `
     const olm = require("pulumi-olm");
     const catalogs = [new olm.Catalog("hub", { packagesDirectory: ${JSON.stringify(packages)} })];
+    const { secret } = require("@pulumi/pulumi");
+    const env = (name) => (${hasSecrets} ? { deploymentConfig: { env: [{ name, value: secret("canary-value") }] } } : {});
     const upgradeReadiness = { podAnnotation: "example.com/busy" };
-    exports.manual = new olm.Extension("manual", { catalogs, stableSeconds: 0, version: "${version}", upgradeReadiness }).version;
-    exports.automatic = new olm.Extension("automatic", { catalogs, stableSeconds: 0, updatePolicy: "automatic" }).version;`;
+    exports.manual = new olm.Extension("manual", { catalogs, stableSeconds: 0, version: "${version}", upgradeReadiness, config: env("TOKEN") }).version;
+    exports.automatic = new olm.Extension("automatic", { catalogs, stableSeconds: 0, updatePolicy: "automatic", config: env(secret("CANARY_NAME")) }).version;`;
   let broken = true;
   sandbox.node.attach({
     image: /:v3\.0\.0$/,
@@ -51,6 +53,7 @@ test("a failed second hop, drift and a removal, as Pulumi shows them", async (t)
     for (const { name } of operators) assert.ok(output.includes(`${name}: 2.0.0 -> 3.0.0`), output);
     assert.match(output, /says that it is ready to be upgraded/);
     broken = false;
+    await stack.write(program(">=2.0.0", true));
     await stack.ok.up();
     assert.deepEqual(await stack.outputs(), { manual: "3.0.0", automatic: "3.0.0" });
   });
@@ -58,17 +61,30 @@ test("a failed second hop, drift and a removal, as Pulumi shows them", async (t)
   await t.test("a preview names a field that was only removed, which a refresh can't", async () => {
     const removal = JSON.stringify([{ op: "remove", path: "/spec/template/spec/containers/0/env" }]);
     await sandbox.kubectl("patch", "deployment/manual", "--type=json", `--patch=${removal}`, "--namespace=manual");
-    assert.match(await stack.ok.preview(), /manual\/manual \(which lacks spec.template.spec.containers\[0\].env\)/);
+    assert.match(await stack.ok.preview(), /manual\/manual \([^)]*containers\[manager\].env\[TOKEN\]/);
+    // An update without a refresh leaves the edit, and must not spoil the repair's diff.
+    await stack.ok.up("--expect-no-changes");
     assert.match(await stack.ok.refresh(), /manual\/manual was edited \(perhaps a field was removed/);
+    const diff = await stack.ok.preview("--diff");
+    assert.match(diff, /~ repair: .*Deployment manual\/manual was edited/);
+    assert.doesNotMatch(diff, /workloads/);
   });
 
   await t.test("refresh shows edited and deleted objects, and the next update repairs them", async () => {
-    await sandbox.kubectl("set", "image", "deployment/manual", "manager=example.com/other:1", "--namespace=manual");
-    await sandbox.delete(operators[1]!.deployment);
-    const output = await stack.ok.refresh();
-    assert.match(output, /Deployment manual\/manual was edited/);
-    assert.match(output, /Deployment automatic\/automatic was deleted/);
-    await stack.ok.up();
+    await sandbox.kubectl("set", "env", "deployment/manual", "TOKEN=other", "--namespace=manual");
+    await sandbox.kubectl("set", "env", "deployment/automatic", "CANARY_NAME=other", "--namespace=automatic");
+    await sandbox.kubectl("scale", "deployment/manual", "--replicas=0", "--namespace=manual");
+    await sandbox.kubectl("delete", "serviceaccount/automatic", "--namespace=automatic");
+    const output = await stack.ok.refresh("--diff");
+    assert.match(output, /Deployment manual\/manual was edited \(.*wrote spec.replicas.*env\[TOKEN\]/);
+    assert.match(output, /Deployment automatic\/automatic was edited \(.*env\[\*\].value/);
+    assert.match(output, /ServiceAccount automatic\/automatic was deleted/);
+    assert.doesNotMatch(output, /apiVersion/);
+    const repair = (await stack.ok.preview("--diff")) + (await stack.ok.up("--diff"));
+    assert.match(repair, /edited Deployment manual\/manual \(spec.replicas, .*env\[TOKEN\].value\)/);
+    assert.match(repair, /edited Deployment automatic\/automatic \(\S+env\[\[secret\]\].value\)/);
+    assert.doesNotMatch(output + repair, /canary|permissions/i);
+    assert.equal((await sandbox.get(manual.deployment)).spec.replicas, 1);
     for (const operator of operators) assert.equal(await operator.image(), `example.com/${operator.name}:v3.0.0`);
   });
 
@@ -83,6 +99,9 @@ test("a failed second hop, drift and a removal, as Pulumi shows them", async (t)
 
   await t.test("destroy names what it keeps", async () => {
     await sandbox.apply(manual.widget("main"));
-    assert.match(await stack.ok.destroy(), /widgets.manual.example.com is kept, as it holds Widget default\/main/);
+    await sandbox.apply({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "theirs", namespace: "manual" } });
+    const output = await stack.ok.destroy();
+    assert.match(output, /widgets.manual.example.com is kept, as it holds Widget default\/main/);
+    assert.match(output, /warning: - .* is kept, .*\n\s*- .* is kept, /);
   });
 });

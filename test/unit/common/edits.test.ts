@@ -13,5 +13,8 @@ test("drift names the fields that others have written since our apply", () => {
   ];
   const live = { apiVersion: "apps/v1", kind: "Deployment", metadata: { name: "a", managedFields } };
   assert.deepEqual(editsOf(live), ["kubectl wrote spec.replicas", "kubectl-set wrote env[TOKEN].value"]);
-  assert.equal(editsOf(live, { holdsSecret: true })[1], "kubectl-set wrote env[*].value");
+  assert.equal(editsOf(live, { secret: true })[1], "kubectl-set wrote env[*].value");
+  assert.equal(editsOf(live, { secret: true, plainNames: true })[1], "kubectl-set wrote env[TOKEN].value");
+  const stopped = { ...live, metadata: { name: "a", managedFields: managedFields.slice(0, 2) }, spec: { replicas: 0 } };
+  assert.deepEqual(editsOf(stopped), ["somebody wrote spec.replicas"]);
 });

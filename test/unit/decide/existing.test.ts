@@ -18,6 +18,9 @@ test("a prerequisite differs only in what it declares", () => {
     [storage("2Gi"), storage("1Gi"), ["spec.resources.requests.storage"]],
     [{ spec: { ports: [{ port: 1 }], off: false } }, { spec: { ports: [{ port: 1, protocol: "TCP" }] } }, []],
     [{ rules: [{ verbs: ["get"] }] }, { rules: [{ verbs: ["get", "list"] }] }, ["rules[0].verbs"]],
+    [{ env: [{ name: "A" }, { name: "B", value: "1" }] }, { env: [{ name: "B" }] }, ["env[A]", "env[B].value"]],
+    [{ env: [{ name: "A" }, { name: "B" }] }, { env: [{ name: "B" }, { name: "A" }] }, ["env"]],
+    [{ rules: [{ verbs: ["get"] }, { verbs: ["list"] }] }, { rules: [{ verbs: ["get"] }] }, ["rules"]],
     [{ metadata: { labels: { a: "b" } } }, {}, ["metadata.labels.a"]],
   ];
   for (const [declared, live, paths] of cases)
