@@ -9,6 +9,7 @@ import type { Finding } from "../model/findings.js";
 import { printFindings } from "../model/print-findings.js";
 
 const REPEAT_AFTER = 20_000;
+const WARNING_DELAY = 10_000;
 const WATCH_INTERVAL = 2000;
 
 export type EngineLog = (
@@ -62,8 +63,9 @@ export class EngineReporter implements Reporter {
     printFindings(findings, (severity, text) => this.log(severity, text), this);
   }
 
-  /** They wait for the end of the call, so that those of one code are one message. */
+  /** They wait a little for more, so that those of one code are one message. */
   warn(...warnings: Finding[]): void {
+    if (this.held.length === 0) setTimeout(() => this.show(), WARNING_DELAY).unref();
     this.held.push(...warnings);
   }
 

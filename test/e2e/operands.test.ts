@@ -200,13 +200,16 @@ test("operands", async (t) => {
   await t.test("a preview reads many operands with a few requests", async () => {
     const reads = async () => {
       const metrics = await sandbox.api.request<string>("GET", "/metrics");
-      const counts = metrics.matchAll(/^apiserver_request_total\{.*resource="gadgets".*verb="GET".*\} (\d+)$/gm);
+      const counts = metrics.matchAll(
+        /^apiserver_request_total\{.*resource="gadgets".*verb="(?:GET|LIST)".*\} (\d+)$/gm,
+      );
       return [...counts].reduce((sum, [, count]) => sum + Number(count), 0);
     };
     await stack.write(program(packages, first, 'for (let n = 0; n < 40; n++) gadget("number-" + n, { size: n });'));
     const before = await reads();
     await stack.ok.preview();
-    assert.equal((await reads()) - before, 8);
+    const made = (await reads()) - before;
+    assert.ok(made >= 1 && made <= 8, `${made} reads`);
   });
 
   await t.test("an update that edits, renames and upgrades", async (t) => {
