@@ -14,7 +14,8 @@ const SUITES = ["test/unit", "test/corpus", "test/e2e"];
 /** Runs only when asked for, as its first run builds OLM and real operators. */
 const REAL_SUITE = "test/real";
 
-const SLOWEST = /^test\/e2e\/(package|faults|released|report|round-trips|resilience|operand|safety|sets)/;
+const SLOWEST =
+  /^test\/e2e\/(package|faults|released|report|round-trips|resilience|operand|safety|sets|status|unreachable|upgrades)/;
 const MOST_FILES_AT_ONCE = 3;
 
 const isInside = (file: string, path: string): boolean => file === path || file.startsWith(`${path}/`);
@@ -39,16 +40,23 @@ function selectFiles(paths: readonly string[]): string[] {
 
 /** The long files start first, so that no core waits for one of them at the end. */
 function longestFirst(files: readonly string[]): string[] {
-  const rank = (file: string): number => (SLOWEST.test(file) ? 0 : isInside(file, "test/e2e") ? 1 : 2);
-  return files.toSorted((a, b) => rank(a) - rank(b));
+  return files.toSorted((a, b) => Number(SLOWEST.test(b)) - Number(SLOWEST.test(a)));
 }
 
-function filesAtOnce(files: readonly string[]): number {
+/** The lists of files that run side by side, each with so many of its files at once. */
+function lanesOf(files: readonly string[]): [files: readonly string[], atOnce: number][] {
   // A file of the real suite builds the programs that it needs, and two of them would do that work twice.
-  if (files.some((file) => isInside(file, REAL_SUITE))) return 1;
-  // An end-to-end file spends about half its time waiting for Kubernetes. Each has a cluster, which takes memory.
-  const perCore = files.some((file) => isInside(file, "test/e2e")) ? 2 : 1;
-  return Math.min(perCore * availableParallelism(), MOST_FILES_AT_ONCE);
+  if (files.some((file) => isInside(file, REAL_SUITE))) return [[files, 1]];
+  const { e2e = [], others = [] } = Object.groupBy(files, (file) => (isInside(file, "test/e2e") ? "e2e" : "others"));
+  if (e2e.length === 0) return [[others, Math.min(availableParallelism(), MOST_FILES_AT_ONCE)]];
+  // An end-to-end file has a cluster, which takes memory. The other files use the time that it waits for Kubernetes.
+  const ofClusters = Math.min(2 * availableParallelism(), MOST_FILES_AT_ONCE);
+  return others.length === 0
+    ? [[longestFirst(e2e), ofClusters]]
+    : [
+        [others, 1],
+        [longestFirst(e2e), ofClusters],
+      ];
 }
 
 function parse(args: string[]): { paths: string[]; patterns?: string[] } {
@@ -67,10 +75,12 @@ runTask(async (args) => {
   const sources = selectFiles(paths);
   // Once, here, so that no test waits for a build.
   if (sources.some((file) => isInside(file, "test/e2e"))) await provideTools();
-  const files = longestFirst(sources).map((file) => join(checkout, "dist", file.replace(/\.ts$/, ".js")));
+  const built = (file: string): string => join(checkout, "dist", file.replace(/\.ts$/, ".js"));
+  const lanes = lanesOf(sources).map(([files, concurrency]) =>
+    run({ files: files.map(built), concurrency, testNamePatterns: patterns }),
+  );
   let failed = false;
-  const events = run({ files, concurrency: filesAtOnce(sources), testNamePatterns: patterns });
-  events.on("test:fail", ({ todo }) => (failed ||= !todo));
-  await pipeline(events, new spec(), process.stdout, { end: false });
+  for (const events of lanes) events.on("test:fail", ({ todo }) => (failed ||= !todo));
+  for (const events of lanes) await pipeline(events, new spec(), process.stdout, { end: false });
   return failed ? 1 : 0;
 });

@@ -47,7 +47,7 @@ export class Stack {
     this.name = options.name ?? "test";
     this.language = options.language ?? "javascript";
     // Reading extra certificates slows the start of each Node process, and the sandbox has no use for them.
-    this.env = { NODE_EXTRA_CA_CERTS: undefined, NODE_OPTIONS: QUICK_START, ...options.env };
+    this.env = { NODE_EXTRA_CA_CERTS: undefined, NODE_OPTIONS: QUICK_START, GOGC: "400", ...options.env };
   }
 
   static async create(sandbox: TestSandbox, program = "", options: StackOptions = {}) {
