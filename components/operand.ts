@@ -143,16 +143,17 @@ export class Operand<T = unknown> extends pulumi.ComponentResource {
       const options = { parent: this, inherited: opts, secretOutputs: ["keys"] };
       return cached(readers, label, () => new DynamicResource("SecretReader", `${name}/${label}`, props, options));
     };
-    // Pulumi serialises its whole state for each component's outputs, which costs least while that is small.
-    if (currentRun().preview) {
-      this.registerOutputs();
-      return;
-    }
+    if (currentRun().preview) return;
     const saved = pulumi
       .all([resource.output<ObjectRef | undefined>("ref"), resource.output<boolean | undefined>("retained")])
       .apply(async ([ref, retained]) => confirm(this, await prepared, ref, retained));
     const declared = declareIfSkippedOperand(currentRun(), prepared, resource);
     this.registerOutputs(pulumi.all([saved, declared]).apply(() => ({})));
+  }
+
+  /** @internal Pulumi serialises its whole state for each component's outputs, and a preview has none to wait for. */
+  protected override registerOutputs(outputs?: pulumi.Output<pulumi.Inputs>): void {
+    if (!pulumi.runtime.isDryRun()) super.registerOutputs(outputs);
   }
 
   /**

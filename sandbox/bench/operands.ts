@@ -5,6 +5,7 @@ import { isCrd } from "../../provider/k8s/objects.js";
 import { crdFor } from "../../provider/k8s/types.js";
 import { pushCatalogOf } from "../images.js";
 import type { Sandbox } from "../index.js";
+import { costOf } from "./distant-cluster.js";
 import type { Operator } from "./operators.js";
 import { programFor } from "./ours.js";
 import { TimedStack, type Timing } from "./timed-stack.js";
@@ -16,6 +17,8 @@ export interface OperandMeasurements {
   readonly ours: Timing;
   /** As many dynamic resources that do nothing. */
   readonly idle: Timing;
+  /** The same in the stack that has the extension. */
+  readonly idleBeside: Timing;
 }
 
 /** Installs an operator, and previews so many copies of the valid example that has the largest CRD. */
@@ -37,22 +40,23 @@ export async function measureOperands(
   await stack.run("up");
   const objectAt = `{ ...${JSON.stringify(largest.example)}, metadata: { name: "number-" + n } }`;
   const loop = `for (let n = 0; n < ${count}; n++)`;
-  stack.write(
-    "index.js",
-    `${extension}\n${loop} new olm.Operand("number-" + n, { extension: extensions[0], object: ${objectAt} });`,
-  );
-  const idle = await TimedStack.create(
-    sandbox,
-    "idle",
-    `const { dynamic } = require("@pulumi/pulumi"), provider = { create: async () => ({ id: "none" }) };
-${loop} new dynamic.Resource(provider, "number-" + n, ${objectAt});`,
-  );
-  const { kind } = largest.example;
+  const idleProgram = `const { dynamic } = require("@pulumi/pulumi"), provider = { create: async () => ({ id: "none" }) };
+${loop} new dynamic.Resource(provider, "number-" + n, ${objectAt});`;
+  const previewWith = (resources: string): Promise<Timing> => {
+    stack.write("index.js", `${extension}\n${resources}`);
+    return stack.measure("firstPreview");
+  };
+  const idle = await TimedStack.create(sandbox, "idle", idleProgram);
+  // The API server works on for seconds after the operator's CRDs have come.
+  await costOf(sandbox, () => Promise.resolve());
   return {
-    kind,
+    kind: largest.example.kind,
     crdBytes: largest.crdBytes,
     count,
-    ours: await stack.measure("firstPreview"),
+    ours: await previewWith(
+      `${loop} new olm.Operand("number-" + n, { extension: extensions[0], object: ${objectAt} });`,
+    ),
     idle: await idle.measure("firstPreview"),
+    idleBeside: await previewWith(idleProgram),
   };
 }

@@ -35,10 +35,10 @@ export function scaleRows(few: Record<"up" | "preview", Timing>, many: Record<"u
   });
 }
 
-export function operandRows({ kind, crdBytes, count, ours, idle }: OperandMeasurements): Row[] {
+export function operandRows({ kind, crdBytes, count, ours, idle, idleBeside }: OperandMeasurements): Row[] {
   const row = (what: string, key: keyof Timing, text: (value: number) => string): Row => [
     `${what} of a preview with ${count} operands (${kind}, a CRD of ${megabytes(crdBytes)})`,
-    `${text(ours[key])}, against ${text(idle[key])} (${times(ours[key] / idle[key])})`,
+    `${text(ours[key])}, against ${text(idle[key])} (${times(ours[key] / idle[key])}), or ${text(idleBeside[key])} beside the extension`,
     "1.2× as many dynamic resources that do nothing",
     verdict(ours[key] <= 1.2 * idle[key]),
   ];
