@@ -152,7 +152,7 @@ export class Operand<T = unknown> extends pulumi.ComponentResource {
   }
 
   /** @internal Pulumi serialises its whole state for each component's outputs, and a preview has none to wait for. */
-  protected override registerOutputs(outputs?: pulumi.Output<pulumi.Inputs>): void {
+  protected override registerOutputs(outputs?: pulumi.Inputs): void {
     if (!pulumi.runtime.isDryRun()) super.registerOutputs(outputs);
   }
 

@@ -38,7 +38,7 @@ export function claimProvider(session: Session): dynamic.ResourceProvider<Inputs
       const reason = handoff.blocked ?? (olds.package === inputs.package ? undefined : claimRefusal(record, request));
       const code = handoff.blocked ? "resource-blocked" : "package-of-other-stack";
       if (reason) return refusal(inputs, [blocker(code, reason)], handoff);
-      session.claims.keep(inputs, { handoff, connection: inputs.connection });
+      session.claims.keep(olds, inputs, { handoff, connection: inputs.connection });
       return reporting(session, handoff, (reporter) => {
         if (olds.package === undefined && record?.owner === request.owner)
           reporter.show(

@@ -99,7 +99,7 @@ export function installationProvider(session: Session): dynamic.ResourceProvider
       const inputsChanged = canonicalJson(olds) !== canonicalJson(inputs);
       // Where no input differs, the engine prints them all. Only `diff` knows whether a refresh has asked for the repair.
       const repair = inputsChanged || handoff.held ? undefined : forDiff(handoff.repair);
-      session.installations.keep(inputs, {
+      session.installations.keep(olds, inputs, {
         package: String(inputs.package),
         connection: inputs.connection,
         handoff: { ...handoff, secrets },

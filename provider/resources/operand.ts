@@ -62,7 +62,7 @@ async function check(
   }
   const inputsChanged = canonicalJson(olds) !== canonicalJson(inputs);
   if (inputs.identity !== UNKNOWN)
-    session.operands.keep(inputs, {
+    session.operands.keep(olds, inputs, {
       handoff,
       object,
       defaults,

@@ -56,8 +56,9 @@ export async function deleteExtension(
 ): Promise<void> {
   const { package: name, token } = state;
   const successor = session.successorOf(state, name);
+  const isReplaced = successor && [session.claims, session.installations].some((each) => each.hadAlready(state, name));
   // Other creates come before the deletes, so another resource that has given no token was skipped after its check.
-  const skipped = successor?.token === undefined && successor?.handoff.urn !== state.messagesTo;
+  const skipped = successor?.token === undefined && !isReplaced;
   await fromState(session, state, async (reporter) => {
     const declared = successor ? [{ urn: successor.handoff.urn, package: name }] : session.skipped();
     const refusal = skipped && extensionRemovalRefusal(name, declared);
@@ -84,7 +85,11 @@ export async function removeOperand(session: Session, state: OperandState, repor
   const others = session.operands.all().filter(({ handoff }) => isOnClusterOf(state, handoff));
   const twin = others.find(({ object }) => keyOf(object) === keyOf(ref));
   // The resource itself is being replaced, and will take the object over.
-  if (twin?.token === token || (twin?.handoff.urn === urn && twin.token === undefined)) return;
+  if (
+    twin?.token === token ||
+    (twin?.handoff.urn === urn && twin.token === undefined && session.operands.hadAlready(state, keyOf(ref)))
+  )
+    return;
   // Other creates come before the deletes, so one that has given no token has failed or was skipped.
   const successor = twin?.token === undefined ? undefined : twin;
   const cluster = await reach(session, state, reporter);

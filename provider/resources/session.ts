@@ -9,17 +9,25 @@ import { MetadataCache } from "../observe/metadata-cache.js";
 import type { OperandDefaults } from "../operand/plan.js";
 import { OperandSchemas } from "../operand/schemas.js";
 import type { Host } from "./host.js";
-import type { ClaimHandoff, InstallationHandoff, OperandHandoff } from "./protocol.js";
+import type { ClaimHandoff, Handoff, InstallationHandoff, OperandHandoff } from "./protocol.js";
 import { isOnClusterOf, type Inputs, type State } from "./state.js";
 
 /** Holds what `check` learns until the same resource's `diff`, `create` or `update`. */
-class Checked<T> {
+class Checked<T extends { readonly handoff: Handoff }> {
   private readonly kept = new Map<string, T>();
+  private readonly existing = new Set<string>();
 
   constructor(private readonly identityInput: string) {}
 
-  keep(inputs: Inputs, value: T): void {
+  keep(olds: Inputs, inputs: Inputs, value: T): void {
+    if (olds[this.identityInput] === inputs[this.identityInput])
+      this.existing.add(`${value.handoff.urn} ${String(olds[this.identityInput])}`);
     this.kept.set(this.keyOf(inputs), value);
+  }
+
+  /** Whether the resource at this URN stood for the same before the run. A delete left pending there has another. */
+  hadAlready({ messagesTo: urn }: State, identity: string): boolean {
+    return this.existing.has(`${urn} ${identity}`);
   }
 
   all(): T[] {

@@ -207,17 +207,22 @@ const REGRESSIONS: Record<string, History> = {
     ],
     ending: "tear down",
   },
-  "a pending delete spares the object that a skipped Operand of the same name now declares": {
-    opening: "db run by hand",
-    steps: [
-      { do: "up", stack, edits: ["adopt db"] },
-      { do: "up", stack, edits: ["add an operand"] },
-      { do: "up", stack, edits: ["move db's namespace", "rename the operands"] },
-      { do: "up", stack, edits: ["give the operands other objects", "add an operand"] },
-      { do: "up", stack, edits: ["rename the operands"], breaks: "image", continueOnError: "and skip dependents" },
-    ],
-    ending: "none",
-  },
+  ...Object.fromEntries(
+    (["and skip dependents", "and check dependents"] as const).map((continueOnError) => [
+      `a pending delete waits for a skipped Operand of its name that declares its object (${continueOnError})`,
+      {
+        opening: "db run by hand",
+        steps: [
+          { do: "up", stack, edits: ["adopt db"] },
+          { do: "up", stack, edits: ["add an operand"] },
+          { do: "up", stack, edits: ["move db's namespace", "rename the operands"] },
+          { do: "up", stack, edits: ["give the operands other objects", "add an operand"] },
+          { do: "up", stack, edits: ["rename the operands"], breaks: "image", continueOnError },
+        ],
+        ending: "tear down",
+      },
+    ]),
+  ),
   "a Job runs again after a rollback that couldn't record what it deleted": {
     opening: "db and an operand",
     steps: [
