@@ -74,7 +74,8 @@ function dataIn(entry: InventoryEntry, live: KubeObject): string | undefined {
   const { holds } = rulesFor(live);
   if (holdsOthersKeys(live)) return "something else has written to it";
   // A prerequisite without a digest of its fields is `createOnly`, so the program may no longer have its content.
-  const irreplaceable = entry.prerequisite && (holds === "unknown" || (holds === "keys" && entry.fields === undefined));
+  const isCreateOnly = entry.fields === undefined && !entry.declaredWhole;
+  const irreplaceable = entry.prerequisite && (holds === "unknown" || (holds === "keys" && isCreateOnly));
   return holdsVolumes(live) || irreplaceable ? "it may hold data" : undefined;
 }
 

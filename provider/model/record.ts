@@ -80,6 +80,8 @@ export interface InventoryEntry extends ObjectStatus {
   readonly hook?: boolean;
   /** It belongs to no healthy version yet. */
   readonly fresh?: boolean;
+  /** With `fresh`, as `fields` isn't recorded yet: it is a prerequisite that the program declares whole, not `createOnly`. */
+  readonly declaredWhole?: boolean;
   /** It was there before us and the install hasn't succeeded yet, so a removal only lets go of it. */
   readonly adopted?: boolean;
   /** Taken over from OLM, so what others have written to it may be older than our install. */

@@ -107,6 +107,7 @@ function hopStarted(record: ExtensionRecord, change: Change, hop: Hop, idle = fa
       state: "Pending",
       fresh: true,
       ...(prerequisite && { prerequisite: true }),
+      ...(prerequisite && !prerequisite.createOnly && { declaredWhole: true }),
       ...(hook && { hook: true }),
     }));
   const { crdsOnRemove, ignoreDependents: _waiver, ...account } = change.removal;
@@ -143,7 +144,7 @@ function hopSucceeded(before: ExtensionRecord, { change, hop, renewAt, retired =
     watchedNamespaces: hop.watchedNamespaces,
     images: hop.images,
     renewAt,
-    inventory: record.inventory.map(({ fresh: _fresh, ...entry }) =>
+    inventory: record.inventory.map(({ fresh: _fresh, declaredWhole: _whole, ...entry }) =>
       wanted.has(keyOf(entry)) ? { ...entry, adopted: undefined, recovered: undefined } : { ...entry, state: "Stale" },
     ),
     conditions: readyCondition(true, "Installed", `${hop.release.name} is running`),

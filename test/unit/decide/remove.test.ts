@@ -48,6 +48,12 @@ const cases: [string, any, any, string][] = [
   ["a namesake that isn't ours", object("Secret"), {}, "leave"],
   ["an object that lost its label, but not its UID", object("Secret"), { entry: { uid: "Secret-x" } }, "delete"],
   ["an object with another owner", ownedBy(secret, "pkg", "other"), {}, "release"],
+  [
+    "a whole prerequisite of a killed install, beside custom resources",
+    secret,
+    { entry: { ...prerequisite, declaredWhole: true }, recorded: inUse },
+    "delete",
+  ],
   ["an object whose adoption never succeeded", secret, { entry: { adopted: true } }, "release"],
   ["data found after the record was lost", claim, { entry: { recovered: true } }, "release"],
   [
