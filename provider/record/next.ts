@@ -173,12 +173,17 @@ function updateSucceeded(record: ExtensionRecord, change: Change, token: string)
   };
 }
 
+/** A takeover that fails hands the extension back to this Claim, even where its Installation is lost or never succeeded. */
+function holderOf({ claim, owner, installation }: ExtensionRecord): ExtensionRecord["installation"] {
+  return installation ?? { token: "", claim, owner };
+}
+
 /** The only way in which a record changes. */
 export function next(record: ExtensionRecord, event: RecordEvent): ExtensionRecord {
   switch (event.is) {
     case "claimed": {
       const { owner, claim } = event;
-      const { installation: held } = record;
+      const held = record.installed ? holderOf(record) : record.installation;
       // In a record that a removal has rebuilt, the Installation stands in for its stack's Claim.
       const isSame = held && (held.claim === claim || (held.claim === held.token && held.owner === owner));
       // An abandoned extension's Installation is gone, so nothing can be handed back to it.
@@ -198,9 +203,7 @@ export function next(record: ExtensionRecord, event: RecordEvent): ExtensionReco
         );
     case "rebuilt": {
       if (record.installed && !hasLostItsBundle(record)) return record;
-      // The Installation's token is lost too, but a takeover that fails must have a Claim to hand the extension back to.
-      const { claim, owner, installation = { token: "", claim, owner } } = record;
-      return { ...record, ...event.rebuilt, installation };
+      return { ...record, ...event.rebuilt, installation: holderOf(record) };
     }
     case "restored":
       return event.record;

@@ -275,6 +275,20 @@ const REGRESSIONS: Record<string, History> = {
     ],
     ending: "tear down",
   },
+  "a takeover that fails hands back an extension whose first update failed after its hop": {
+    opening: "db run by hand",
+    steps: [
+      { do: "up", stack, edits: ["adopt db"], faults: [{ fault: "kill after a write", at: "write", nth: 19 }] },
+      {
+        do: "up",
+        stack,
+        edits: ["upgrade db", "upgrade db"],
+        faults: [{ fault: "refused write", at: "write to a CRD", nth: 2 }],
+      },
+      { do: "up", stack: "other", edits: ["take over db"], breaks: "image" },
+    ],
+    ending: "tear down",
+  },
 };
 
 for (const [title, history] of Object.entries(REGRESSIONS))
