@@ -1,6 +1,6 @@
 import type { dynamic } from "@pulumi/pulumi";
 import { messageOf, OlmError } from "../common/errors.js";
-import { isObject, parseJson } from "../common/json.js";
+import { isObject, parseJson, parseQuietly, type JsonObject } from "../common/json.js";
 import { plain } from "../common/plain.js";
 import { UNKNOWN } from "../common/unknown.js";
 import { Secrets } from "../k8s/secrets.js";
@@ -106,6 +106,12 @@ export async function refusal(
   const secrets = new Secrets(handoff.secrets);
   await tellReport(handoff, errors, secrets);
   return { inputs, failures: [{ property: "", reason: errorText(errors, { secrets }) }] };
+}
+
+/** The same for a `check` that comes before the resource's own. A Catalog has no handoff. */
+export function refusalOf(olds: JsonObject, { handoff }: JsonObject, error: Finding): Promise<dynamic.CheckResult> {
+  const given = typeof handoff === "string" ? parseQuietly(handoff) : undefined;
+  return refusal(olds as Inputs, [error], { urn: "", secrets: [], ...(isObject(given) && given) });
 }
 
 /** A failure outside any call that `reporting` runs. */

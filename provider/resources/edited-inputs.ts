@@ -2,7 +2,8 @@ import type { dynamic } from "@pulumi/pulumi";
 import { cached } from "../common/cached.js";
 import { canonicalJson, isObject, sha256, type JsonObject } from "../common/json.js";
 import { hasUnknowns } from "../common/unknown.js";
-import { engineError } from "./calls.js";
+import { blocker } from "../model/findings.js";
+import { engineError, refusalOf } from "./calls.js";
 import { INPUT_DIGESTS, type ResourceKind } from "./protocol.js";
 
 // Our resources' inputs only show a plan that travels apart from them, so an edit to them would change nothing.
@@ -86,7 +87,7 @@ export function refusingEdits(kind: ResourceKind, provider: dynamic.ResourceProv
         typeof sent === "string" ? editedInputs(JSON.parse(sent) as InputDigests, inputDigests(inputs)) : [];
       if (edited.length > 0) {
         const reason = editRefusal(kind, "A transform or ignoreChanges", edited);
-        return { inputs: olds, failures: [{ property: "", reason }] };
+        return refusalOf(olds, inputs, blocker("operation-failed", reason));
       }
       const result = (await provider.check?.(olds, inputs)) ?? { inputs };
       const [digests, identity] = [inputDigests(result.inputs as JsonObject), identityOf(result.inputs as JsonObject)];

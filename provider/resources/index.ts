@@ -8,7 +8,8 @@
 // cluster, and reads a step from what is unknown: a create has no id, and an update no outputs.
 import type { dynamic } from "@pulumi/pulumi";
 import type { JsonObject } from "../common/json.js";
-import { engineError } from "./calls.js";
+import { blocker } from "../model/findings.js";
+import { engineError, refusalOf } from "./calls.js";
 import { claimProvider } from "./claim.js";
 import { declarationProvider } from "./declarations.js";
 import { refusingEdits } from "./edited-inputs.js";
@@ -55,7 +56,7 @@ export function providerFor(kind: ResourceKind, format: number): unknown {
     // A preview or an update runs the program's stub, so only the old inputs tell who wrote the state.
     async check(olds: JsonObject, inputs: JsonObject): Promise<dynamic.CheckResult> {
       const stored = formatOf(olds.__provider);
-      if (stored > STATE_FORMAT) return { inputs, failures: [{ property: "", reason: tooNew(kind, stored) }] };
+      if (stored > STATE_FORMAT) return refusalOf(olds, inputs, blocker("operation-failed", tooNew(kind, stored)));
       return (await provider.check?.(olds, inputs)) ?? { inputs };
     },
   };

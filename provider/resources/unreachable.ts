@@ -1,6 +1,7 @@
 import type { dynamic } from "@pulumi/pulumi";
 import { canonicalJson, parseQuietly, textAt, type JsonObject } from "../common/json.js";
-import { printable } from "../common/printable.js";
+import { blocker } from "../model/findings.js";
+import { refusalOf } from "./calls.js";
 
 /** What the program gives as `connection` under `skipUpdateUnreachable`. It is never stored. */
 export function unreachableConnection(reason: string): string {
@@ -17,7 +18,7 @@ export function skippingUnreachable(provider: dynamic.ResourceProvider): dynamic
       if (reason === undefined) return (await provider.check?.(olds, inputs)) ?? { inputs };
       if (olds.connection === undefined) {
         const refusal = `it is new, and skipUpdateUnreachable can only leave existing resources as they are. ${reason}`;
-        return { inputs, failures: [{ property: "", reason: printable(refusal) }] };
+        return refusalOf(olds, inputs, blocker("operation-failed", refusal));
       }
       skipped.add(canonicalJson(olds));
       return { inputs: olds };
