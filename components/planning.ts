@@ -38,7 +38,7 @@ async function planned(component: PlannedComponent, outcome: Outcome): Promise<O
   const facts = outcome.facts ?? (await factsFor(target, run));
   const record = recordIn(facts, outcome.package);
   if (!selection) return { ...outcome, facts, record };
-  const more = { facts, metadata: facts && run.metadataOf(facts), protected: isProtected(resource) };
+  const more = { facts, metadata: facts && run.metadataOf(facts.cluster), protected: isProtected(resource) };
   const plan = await planExtension(selection, { ...contextOf(component, outcome), ...more });
   const conflicts = facts ? run.declarations.conflictsOf(clusterKey(facts) || target.connection, name, plan) : [];
   const result = { ...outcome, facts, record, plan, findings: [...outcome.findings, ...plan.findings, ...conflicts] };

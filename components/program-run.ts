@@ -8,7 +8,7 @@ import { printable } from "../provider/common/printable.js";
 import { Secrets } from "../provider/k8s/secrets.js";
 import { clusterPool, type Cluster } from "../provider/kube/cluster.js";
 import { note, warning, type Finding } from "../provider/model/findings.js";
-import { MetadataCache } from "../provider/observe/metadata-cache.js";
+import { metadataPool } from "../provider/observe/metadata-cache.js";
 import { RegistrySession } from "../provider/oci/session.js";
 import { OperandReads } from "../provider/operand/reads.js";
 import { OperandSchemas } from "../provider/operand/schemas.js";
@@ -45,6 +45,7 @@ export class ProgramRun {
   readonly startedAt = new Date().toISOString();
   readonly preview = pulumi.runtime.isDryRun();
   readonly clusterFor = clusterPool();
+  readonly metadataOf = metadataPool();
   readonly registries = new RegistrySession();
   readonly declarations = new Declarations();
   readonly operandSchemas = new OperandSchemas();
@@ -52,7 +53,6 @@ export class ProgramRun {
   readonly report: PreviewReport | undefined;
   private readonly factReaders = new Map<Cluster, () => Promise<ClusterFacts>>();
   private readonly outages = new Map<Cluster, Promise<string | undefined>>();
-  private readonly metadataCaches = new Map<Cluster, MetadataCache>();
   private readonly operandReads = new Map<Cluster, OperandReads>();
   private readonly planning = new Set<Promise<unknown>>();
   private readonly unreported = new Set<Promise<unknown>>();
@@ -81,10 +81,6 @@ export class ProgramRun {
     const whyDown = (error: unknown): string | undefined =>
       error instanceof UnavailableError ? error.message : undefined;
     return cached(this.outages, cluster, () => cluster.version().then(() => undefined, whyDown));
-  }
-
-  metadataOf({ cluster }: ClusterFacts): MetadataCache {
-    return cached(this.metadataCaches, cluster, () => new MetadataCache(cluster));
   }
 
   operandReadsOf(cluster: Cluster): OperandReads {

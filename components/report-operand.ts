@@ -6,7 +6,6 @@ import type { Action } from "../provider/model/action.js";
 import { valueOf } from "../provider/model/live.js";
 import { Annotation, annotationOf } from "../provider/model/marks.js";
 import type { DeclaredOperand } from "../provider/model/program.js";
-import { withoutRepeatedKeys } from "../provider/model/repeated-keys.js";
 import { observeObject } from "../provider/observe/objects.js";
 import { decideOperand } from "../provider/operand/decide.js";
 import { operandObject } from "../provider/operand/plan.js";
@@ -35,8 +34,7 @@ export async function withStep(
   examined: ExaminedOperand,
   { step, defaults }: OperandStep,
 ): Promise<PreviewedOperand> {
-  const object =
-    examined.options && defaults && withoutRepeatedKeys([operandObject(examined.options, defaults)]).objects[0];
+  const object = examined.options && defaults && operandObject(examined.options, defaults).object;
   if (!object?.metadata.name || hasUnknowns(refOf(object))) return { ...operand, step, object };
   return {
     ...operand,

@@ -40,3 +40,9 @@ export class MetadataCache {
     );
   }
 }
+
+/** One cache for each cluster, for the extensions of a run to share. */
+export function metadataPool(): (cluster: Cluster) => MetadataCache {
+  const caches = new Map<Cluster, MetadataCache>();
+  return (cluster) => cached(caches, cluster, () => new MetadataCache(cluster));
+}

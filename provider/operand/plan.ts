@@ -132,7 +132,7 @@ function defaultsFor(options: OperandOptions, context: OperandContext, earlier?:
   };
 }
 
-export function operandObject(
+function mergedObject(
   { object }: OperandOptions,
   { kind, apiVersion, namespace, example }: OperandDefaults,
 ): KubeObject {
@@ -151,6 +151,12 @@ export function operandObject(
     kind,
     metadata: { ...metadata, namespace: namespace === undefined ? undefined : (metadata.namespace ?? namespace) },
   };
+}
+
+/** The object that these options and defaults give, with a warning for each repeated list entry that it loses. */
+export function operandObject(options: OperandOptions, defaults: OperandDefaults): Omit<PlannedOperand, "defaults"> {
+  const { objects, findings } = withoutRepeatedKeys([mergedObject(options, defaults)]);
+  return { object: objects[0] as KubeObject, findings };
 }
 
 function without(paths: readonly string[], value: unknown, path = ""): unknown {
@@ -183,8 +189,7 @@ export function planOperand(
   const found = defaultsFor(options, context, earlier);
   const dropped = droppedFromExample(found, context);
   const defaults = { ...found, example: without(dropped, found.example) as KubeObject | undefined };
-  const { objects, findings } = withoutRepeatedKeys([operandObject(options, defaults)]);
-  const object = objects[0] as KubeObject;
+  const { object, findings } = operandObject(options, defaults);
   const trimmed = `${describe(object)}: the example's fields ${dropped.join(", ")} are left out, as the CRD's schema lacks them.`;
   return {
     object,

@@ -46,6 +46,7 @@ async function tellReport(
 
 function forEngine(error: unknown, reporter: EngineReporter, stub: unknown): Error {
   const errors = blockersFrom(error, "operation-failed");
+  reporter.findings.push(...errors);
   let message = errorText(errors, reporter);
   if (message.length > LONGEST_ERROR) {
     reporter.show(...errors);
@@ -71,7 +72,6 @@ export async function reporting<T>(
     const result = await call(reporter);
     return result && plain(result);
   } catch (error) {
-    reporter.findings.push(...blockersFrom(error, "operation-failed"));
     throw forEngine(error, reporter, stub);
   } finally {
     await Promise.all([reporter.flush(), tellReport(source, reporter.findings, reporter.secrets)]);

@@ -1,11 +1,10 @@
-import { cached } from "../common/cached.js";
 import { OlmError } from "../common/errors.js";
 import { canonicalJson } from "../common/json.js";
 import type { KubeObject } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import type { Connection } from "../kube/kubeconfig.js";
 import type { Declaration, DeclaredOperand } from "../model/program.js";
-import { MetadataCache } from "../observe/metadata-cache.js";
+import { metadataPool } from "../observe/metadata-cache.js";
 import type { OperandDefaults } from "../operand/plan.js";
 import { OperandSchemas } from "../operand/schemas.js";
 import type { Host } from "./host.js";
@@ -86,15 +85,10 @@ export class Session {
   readonly declarations: Declaration[] = [];
   /** By connection: why it must not be written to, once one resource has found it to reach another cluster. */
   readonly switched = new Map<string, string>();
-
-  private readonly metadataCaches = new Map<Cluster, MetadataCache>();
+  /** For a refresh. */
+  readonly metadataOf = metadataPool();
 
   constructor(readonly host: Host) {}
-
-  /** For a refresh, whose extensions share their lists. */
-  metadataOf(cluster: Cluster): MetadataCache {
-    return cached(this.metadataCaches, cluster, () => new MetadataCache(cluster));
-  }
 
   connect({ connection }: Pick<State, "connection">): Cluster {
     return this.host.clusterFor(JSON.parse(connection) as Connection);
