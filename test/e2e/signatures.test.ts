@@ -262,6 +262,8 @@ test("through Pulumi: beyond an air gap, the lock and a mirror are enough", asyn
   assert.match(await stack.fails.up(), /bare\/bundles\/theta holds no signature/);
   assert.equal(await recordOn(sandbox, "theta"), undefined);
 
+  // The failed run's program may outlive Pulumi by a moment, and its lease would keep what this run uses.
+  stack.env.PULUMI_OLM_CACHE = emptyCache();
   await stack.write(programWith(whole));
   await stack.ok.up();
   const [deployment] = await sandbox.list({ apiVersion: "apps/v1", kind: "Deployment", namespace: "theta" });

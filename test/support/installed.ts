@@ -27,6 +27,13 @@ export async function podsIn(sandbox: Pick<TestSandbox, "list">, namespace: stri
   return pods.filter(({ metadata }) => !metadata.deletionTimestamp).map(({ metadata }) => metadata.uid);
 }
 
+/** Pulumi's SDK prints this when a failure ends the run just as some component sends its outputs. */
+const MONITOR_SHUT_DOWN =
+  /unhandled exception:\n.*UNAVAILABLE: resource monitor shut down[^]*?message severity: error/g;
+
 export function assertNoStackTrace(output: string) {
-  assert.doesNotMatch(output, /^\s+at .*(:\d+:\d+\)?|<anonymous>\)?)$|unhandled exception|promise leak/im);
+  assert.doesNotMatch(
+    output.replace(MONITOR_SHUT_DOWN, ""),
+    /^\s+at .*(:\d+:\d+\)?|<anonymous>\)?)$|unhandled exception|promise leak/im,
+  );
 }
