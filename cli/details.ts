@@ -132,7 +132,7 @@ export const DETAILS = {
     "  dependencies. It needs `--catalog` or `PULUMI_OLM_CATALOG`.",
     "",
     "Each problem and each drifted object is named below the table, with the fields that others have written",
-    "(`edits`). A field that was only removed leaves no trace to name. With `--json` it prints an array. A damaged",
+    "(`edits`). Only `pulumi preview` can name a field that somebody removed. With `--json` it prints an array. A damaged",
     "record gets a row of its own and exit status 1. With `--check`, so that a job can fail on them, drift, ill",
     "health, an unfinished update and what these credentials can't tell give exit status 4.",
   ],

@@ -15,8 +15,8 @@ import { fieldsDigest, hasRecordedFields } from "../model/recorded-fields.js";
 import { MetadataCache } from "./metadata-cache.js";
 import { isAutoscaled } from "./workloads.js";
 
-/** A removal leaves no trace on the object, so only a run that has what is declared can name the field. */
-const REMOVAL = "perhaps a field was removed: `pulumi preview` would name it";
+/** A removed field is in no manager's set, and the record has only a digest of ours. So only the program can name it. */
+const REMOVAL = "somebody removed a field, and `pulumi preview` names it";
 
 export type Drift = "deleted" | "edited";
 

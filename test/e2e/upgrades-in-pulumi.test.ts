@@ -64,7 +64,10 @@ test("a failed second hop, drift and a removal, as Pulumi shows them", async (t)
     assert.match(await stack.ok.preview(), /manual\/manual \([^)]*containers\[manager\].env\[TOKEN\]/);
     // An update without a refresh leaves the edit, and must not spoil the repair's diff.
     await stack.ok.up("--expect-no-changes");
-    assert.match(await stack.ok.refresh(), /manual\/manual was edited \(perhaps a field was removed/);
+    assert.match(
+      await stack.ok.refresh(),
+      /manual\/manual was edited \(somebody removed a field, and `pulumi preview` names it/,
+    );
     const diff = await stack.ok.preview("--diff");
     assert.match(diff, /~ repair: .*Deployment manual\/manual was edited/);
     assert.doesNotMatch(diff, /workloads/);
