@@ -9,7 +9,6 @@ import { holdsOlmCa } from "../model/certificates.js";
 import type { Change } from "../model/change.js";
 import { fencingPatch, isFenced } from "../model/crd-fence.js";
 import { blocker, warning, type Finding } from "../model/findings.js";
-import type { FindingCode } from "../model/findings-table.js";
 import { seen, valueOf, type LiveState, type Observed } from "../model/live.js";
 import {
   Annotation,
@@ -135,9 +134,16 @@ function release(owner: string, live: KubeObject, keptFor?: string): PatchAction
   return { do: "release", ref: refOf(live), live, entry: null, patch: { metadata } };
 }
 
-function keep(owner: string, live: KubeObject, because: string, code: FindingCode, observed: Observed): PatchAction {
-  const text = `${describe(live)} is kept, as ${because}.`;
-  const action = { ...release(owner, live, owner), because, warning: warning(code, text) };
+function keep({ record, reason }: RemovalContext, live: KubeObject, because: string, observed: Observed): PatchAction {
+  const keeps = `pulumi-olm keeps ${describe(live)}, because ${because}.`;
+  const told =
+    reason !== "prune"
+      ? warning("object-kept", keeps)
+      : isCrd(live)
+        ? warning("crd-no-longer-shipped", `Though the new version no longer ships it, ${keeps}`)
+        : warning("object-kept", `Though it is no longer declared, ${keeps}`);
+  const findings = reason === "prune" ? [told] : [];
+  const action = { ...release(record.package, live, record.package), because, warning: told, findings };
   return isCrd(live) ? keptCrd(action, observed) : action;
 }
 
@@ -187,21 +193,9 @@ function decideFate(context: RemovalContext, entry: InventoryEntry, observed: Ob
   if (created && !created.has(keyOf(ref))) return { do: "leave", ref, live };
   const because = reasonToKeep(context, entry, live, observed);
   if (because !== undefined) {
-    const told = isCrd(live)
-      ? warning(
-          "crd-no-longer-shipped",
-          `The new version no longer ships CRD ${ref.name}. pulumi-olm keeps it, as ${because}.`,
-        )
-      : warning("object-kept", `${describe(ref)} is no longer declared. pulumi-olm keeps it, as ${because}.`);
-    // One code silences both the preview's warning and the update's.
-    const code = isCrd(live) && reason === "prune" ? "crd-no-longer-shipped" : "object-kept";
     const isAlwaysKept = isCrd(live) && context.crds === "keep";
     const unsure = !isAlwaysKept && (observed.olmOwner?.is === "unknown" || observed.contents?.is === "unknown");
-    return {
-      ...keep(record.package, live, because, code, observed),
-      unsure,
-      findings: reason === "prune" ? [told] : [],
-    };
+    return { ...keep(context, live, because, observed), unsure };
   }
   const data = reason === "prune" && record.protected ? dataIn(entry, live) : undefined;
   if (data)

@@ -111,7 +111,7 @@ describe("preflight", { concurrency: 4 }, () => {
     await operator.up("2.0.0");
     await operator.driver.destroy();
     assert.equal(await sandbox.get(operator.crd()), undefined);
-    assert.match(operator.warnings, /Namespace limited is kept, as we can't tell whether it is empty/);
+    assert.match(operator.warnings, /keeps Namespace limited, because we can't tell whether it is empty/);
   });
 
   test("with installAs, the bundle is applied with that account's rights alone", async () => {

@@ -73,7 +73,7 @@ describe("removal", { concurrency: 4 }, () => {
     await operator.driver.destroy();
     assert.match(
       operator.warnings,
-      /widgets.kept.example.com is kept, as it holds Widget default\/main. It no longer serves v2/,
+      /keeps CustomResourceDefinition widgets.kept.example.com, because it holds Widget default\/main. It no longer serves v2/,
     );
     assert.equal(await sandbox.get(unused), undefined);
     assert.equal(await uidOf(operator.widget("main")), metadata.uid);
@@ -148,11 +148,17 @@ describe("removal", { concurrency: 4 }, () => {
     await sandbox.patch(operator.ref("ConfigMap", "state"), { data: { cursor: "42" } });
     await sandbox.patch(operator.ref("Secret", "keys"), { stringData: { key: "generated" } });
     await sandbox.patch(operator.ref("ConfigMap", "plain"), { metadata: { labels: { seen: "yes" } } });
-    assert.match((await operator.preview("2.0.0")).warnings, /no longer ships CRD widgets.*holds Widget default\/main/);
+    assert.match(
+      (await operator.preview("2.0.0")).warnings,
+      /no longer ships it, pulumi-olm keeps \S+ widgets.*holds Widget default\/main/,
+    );
 
     const { inventory } = await operator.up("2.0.0", { crdsOnRemove: "delete" });
     for (const kept of ["ConfigMap dropping/state", "Secret dropping/keys"])
-      assert.ok(operator.warnings.includes(`${kept} is kept, as something else has written to it`), operator.warnings);
+      assert.ok(
+        operator.warnings.includes(`keeps ${kept}, because something else has written to it`),
+        operator.warnings,
+      );
     assert.deepEqual((await sandbox.get(operator.ref("ConfigMap", "state"))).data, { a: "1", cursor: "42" });
     assert.equal(await uidOf(widget), widget.metadata.uid);
     assert.deepEqual(await Promise.all([gadgets, operator.ref("ConfigMap", "plain")].map(uidOf)), [

@@ -290,7 +290,7 @@ test("a report to approve from", async (t) => {
   const fatesIn = ({ operands }) => operands.map(({ action, object }) => `${action} ${object}`);
   const assertOnlyUnreadWarnings = (output: string) => {
     assert.match(output, /warning: Deployment agent\/agent will be deleted and recreated.* \[object-recreated\]/);
-    assert.doesNotMatch(output, /keeps it, as|is kept, as|no operator will run/);
+    assert.doesNotMatch(output, /pulumi-olm keeps|no operator will run/);
   };
 
   await t.test("has the risks in its first screen, and the update does as it says", async () => {

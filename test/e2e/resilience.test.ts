@@ -263,7 +263,7 @@ test("a dead unrelated APIService stops no install, upgrade or removal", async (
   await driver.destroy();
   assert.match(
     driver.warnings.join(),
-    /Namespace \S+ is kept, as we can't tell whether it is empty.*dead\.example\.com/,
+    /keeps Namespace \S+, because we can't tell whether it is empty.*dead\.example\.com/,
   );
   assert.equal(await driver.record(), undefined);
 });

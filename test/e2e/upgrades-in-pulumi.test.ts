@@ -104,7 +104,10 @@ test("a failed second hop, drift and a removal, as Pulumi shows them", async (t)
     await sandbox.apply(manual.widget("main"));
     await sandbox.apply({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "theirs", namespace: "manual" } });
     const output = await stack.ok.destroy();
-    assert.match(output, /widgets.manual.example.com is kept, as it holds Widget default\/main/);
-    assert.match(output, /warning: - .* is kept, .*\n\s*- .* is kept, /);
+    assert.match(
+      output,
+      /keeps CustomResourceDefinition widgets.manual.example.com, because it holds Widget default\/main/,
+    );
+    assert.match(output, /warning: - pulumi-olm keeps .*\n\s*- pulumi-olm keeps /);
   });
 });

@@ -164,7 +164,7 @@ describe("immutable fields and moves", { concurrency: 4 }, () => {
     const failure = await operator.fails("1.0.0", { prerequisites: [{ object: claim("fast") }], force: true });
     assert.match(failure, /recreating it would lose data/);
     await operator.up("1.0.0", { prerequisites: [{ object: claim("slow") }], namespace: "claimed-2" });
-    assert.match(operator.warnings, /PersistentVolumeClaim claimed\/data is kept/);
+    assert.match(operator.warnings, /keeps PersistentVolumeClaim claimed\/data, because/);
     assert.equal(await uidOf(operator.ref("PersistentVolumeClaim", "data")), uid);
   });
 
@@ -176,7 +176,7 @@ describe("immutable fields and moves", { concurrency: 4 }, () => {
     const admitted = (widget) => waitFor("the webhook", () => sandbox.apply(widget).catch(() => undefined));
     const widget = await admitted(operator.widget("main", {}, "v1", "moved"));
     await operator.up("1.0.0", { namespace: "moved-2" });
-    assert.match(operator.warnings, /Namespace moved is kept, as it holds Widget moved\/main/);
+    assert.match(operator.warnings, /keeps Namespace moved, because it holds Widget moved\/main/);
     assert.equal(await uidOf(operator.deployment), undefined);
     assert.equal(await uidOf(widget), widget.metadata.uid);
 

@@ -72,7 +72,7 @@ test("edits under OLM are named, even to a reader, and added keys outlive the ex
   await operator.up("1.0.0", { adopt, force: ["clusterRequirements"] });
   assert.equal((await sandbox.get(configMap("settings", {}, "irons"))).data.level, "debug");
   await operator.driver.destroy();
-  assert.match(operator.warnings, /ConfigMap irons\/settings is kept, as it came from OLM/);
+  assert.match(operator.warnings, /keeps ConfigMap irons\/settings, because it came from OLM/);
   assert.deepEqual((await sandbox.get(operator.ref("ConfigMap", "settings"))).data, {
     level: "debug",
     password: "mine",
@@ -120,7 +120,7 @@ test("an operator that OLM has taken back is warned of, and its removal leaves i
   const uids = () => Promise.all(kept.map(async (ref) => (await sandbox.get(ref))?.metadata.uid));
   const before = await uids();
   await operator.driver.destroy();
-  assert.match(operator.warnings, /Deployment mops\/mops is kept, as OLM's mops\.v1\.0\.0 owns it too/);
+  assert.match(operator.warnings, /keeps Deployment mops\/mops, because OLM's mops\.v1\.0\.0 owns it too/);
   assert.deepEqual(await uids(), before);
   await waitFor("OLM to rest", async () => !(await operator.preview("1.0.0", { adopt })).errors);
   await operator.up("1.0.0", { adopt });

@@ -29,7 +29,7 @@ function decideRetirement(found: KubeObject, observed: Observed): Action {
       do: "leave",
       ref,
       because: "it may hold data",
-      warning: warning("object-kept", `Helm's ${describe(live)} is kept, as it may hold data.`),
+      warning: warning("object-kept", `pulumi-olm keeps Helm's ${describe(live)}, because it may hold data.`),
     };
   return { do: "delete", ref, live };
 }

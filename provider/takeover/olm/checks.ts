@@ -191,6 +191,11 @@ export async function checkOlmTakeover(survey: TakeoverSurvey): Promise<Finding[
         ]
       : []),
     warning("olm-takeover", `${subject} is taken over${origin ? " from OLM" : ""}, in place:${steps.join("")}`),
-    ...kept.map((each) => warning("object-kept", `OLM's ${describe(each)} isn't among our objects, and is kept.`)),
+    ...kept.map((each) =>
+      warning(
+        "object-kept",
+        `pulumi-olm leaves OLM's ${describe(each)} as it is, because the extension doesn't declare it.`,
+      ),
+    ),
   ];
 }

@@ -103,7 +103,7 @@ test("a CRD that a CSV of a live OLM owns too is kept", async () => {
   await driver.destroy();
   assert.match(
     driver.warnings.join(),
-    /widgets.example.com is kept, as OLM's ClusterServiceVersion other.v1 owns it too/,
+    /keeps CustomResourceDefinition widgets.example.com, because OLM's ClusterServiceVersion other.v1 owns it too/,
   );
 });
 

@@ -39,7 +39,7 @@ test("a namespace that holds something of somebody else's stays, with a warning"
   await host.destroy();
   assert.deepEqual(await cluster.get(theirs), theirs);
   assert.deepEqual(await podsIn(cluster, "host"), []);
-  assert.match(host.warnings.join(), /Namespace host is kept, as it holds .*theirs/);
+  assert.match(host.warnings.join(), /keeps Namespace host, because it holds .*theirs/);
 });
 
 test("a namespace that was there before stays untouched, even if it is empty", async () => {
