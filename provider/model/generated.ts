@@ -60,20 +60,39 @@ function counterpartIn(list: unknown, item: unknown, at: number): unknown {
   return name === undefined ? items[at] : (items.find((other) => textAt(other, "name") === name) ?? undefined);
 }
 
+const BETWEEN_SETTINGS = `\\s,;&?{"'`;
+const LAST_KEY = new RegExp(`[^${BETWEEN_SETTINGS}]*[a-z][^${BETWEEN_SETTINGS}]*[\\s"':=]*$`, "i");
+const LONGEST_KEY = 100;
+
+/** Finds the setting that `lead` ends in, whatever comes before it on its line, and whichever user an address names. */
+function keyPatternOf(lead: string): string | undefined {
+  const key = LAST_KEY.exec(lead.slice(-LONGEST_KEY))?.[0];
+  const parts = key?.split(/(?<=:\/\/)[^:/@]*(?=:$)/).map(escaped);
+  return parts && `(?<![^${BETWEEN_SETTINGS}])${parts.join("[^:/@\\s]*")}`;
+}
+
+function escaped(literal: string): string {
+  return literal.replace(/[^\w\s]/g, "\\$&");
+}
+
 /** What stands in `text` where a line of `template` has a placeholder, told by the words around it. */
 function valuesInText(template: string, text: string): [number, Scalar][] {
-  const escaped = (literal: string): string => literal.replace(/[^\w\s]/g, "\\$&");
   return [...template.matchAll(PLACEHOLDER)].flatMap(({ 0: all, 1: index, index: at }): [number, Scalar][] => {
-    const lead =
-      template
-        .slice(0, at)
-        .split(/\n|\[generated \d+\]/)
-        .at(-1) ?? "";
+    const before = template.slice(0, at);
+    const lead = before.split(/\n|\[generated \d+\]/).at(-1) ?? "";
     const next = /^[^\n[]?/.exec(template.slice(at + all.length))?.[0];
+    const value = `(-----BEGIN[^]*?-----END[^\\n-]*-----|${next ? `.+?(?=${escaped(next)})` : ".+"})`;
+    const after = (start: string): string[] =>
+      [...text.matchAll(new RegExp(start + value, "gm"))].map(([, found = ""]) => found);
     // Several lines may begin alike, as the items of a list do.
-    const earlier = template.slice(0, at - lead.length).split(lead || "\n").length - 1;
-    const pattern = `${lead ? escaped(lead) : "^"}(-----BEGIN[^]*?-----END[^\\n-]*-----|${next ? `.+?(?=${escaped(next)})` : ".+"})`;
-    const found = [...text.matchAll(new RegExp(pattern, "gm"))][earlier]?.[1];
+    const earlier = before.slice(0, at - lead.length).split(lead || "\n").length - 1;
+    const byKey = (): string | undefined => {
+      const key = keyPatternOf(lead);
+      if (!key) return undefined;
+      const countIn = (within: string): number => within.match(new RegExp(key, "g"))?.length ?? 0;
+      return countIn(template) === countIn(text) ? after(key)[countIn(before) - 1] : undefined;
+    };
+    const found = after(lead ? escaped(lead) : "^")[earlier] ?? byKey();
     return found === undefined ? [] : [[Number(index), found]];
   });
 }

@@ -37,3 +37,19 @@ for (const [title, render, expected] of CASES)
       live,
     );
   });
+
+const CHANGED: [title: string, wanted: string, live: string, found: string[]][] = [
+  ["the user of an address", "pg://svc:[generated 0]@db/main", "pg://app:kept@old/main", ["kept"]],
+  ["an earlier setting", "host=new password=[generated 0] ssl=on", "host=old password=kept ssl=on", ["kept"]],
+  ["an earlier field", '{"host":"new","token":"[generated 0]"}', '{"host":"old","token":"kept"}', ["kept"]],
+  ["the indentation", "auth:\n    token: [generated 0]", "auth:\n  token: kept", ["kept"]],
+  ["one of two alike", "h=1 key=[generated 0]\nh=2 key=[generated 1]", "h=3 key=one\nh=4 key=two", ["one", "two"]],
+  ["the key", "db.password=[generated 0]", "admin.password=changeme", []],
+  ["the kind of an address", "pg://app:[generated 0]@db", "redis://app:changeme@db", []],
+  ["the number of such keys", "h=1 key=[generated 0]\nh=2 key=fixed", "h=3 key=fixed", []],
+];
+
+for (const [title, wanted, live, found] of CHANGED)
+  test(`a value is ${found.length > 0 ? "kept" : "not mistaken for another"} when ${title} has changed`, () => {
+    assert.deepEqual(generatedIn(holding(wanted), holding(live)), [...found.entries()]);
+  });
