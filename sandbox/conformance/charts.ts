@@ -47,12 +47,13 @@ export function chartsIn(root: string, only: readonly string[]): ChartVersions[]
   });
 }
 
-/** Without what says who manages it. */
+/** Without what says who manages it, or the revision that a controller may not have written yet. */
 function contentOf(live: KubeObject | undefined): unknown {
   if (!live) return undefined;
   const { status: _status, metadata, ...body } = live;
   const marks = Object.entries({ ...metadata.labels, ...metadata.annotations }).filter(
-    ([key]) => !/(pulumi-olm\.dev|meta\.helm\.sh)\/|^app\.kubernetes\.io\/managed-by$/.test(key),
+    ([key]) =>
+      !/(pulumi-olm\.dev|meta\.helm\.sh)\/|^app\.kubernetes\.io\/managed-by$|^deployment\.kubernetes\.io\//.test(key),
   );
   return { ...body, uid: metadata.uid, marks: Object.fromEntries(marks) };
 }
