@@ -1,4 +1,4 @@
-import { missingFields } from "../k8s/differing-fields.js";
+import { lacksFields } from "../k8s/differing-fields.js";
 import { ownedPart } from "../k8s/managed-fields.js";
 import { describe, keyOf } from "../k8s/objects.js";
 import type { Deployment } from "../k8s/types.js";
@@ -35,7 +35,7 @@ export function restartsOf(
     }
     // Whoever edits a field takes it from our manager.
     const [wanted, owned] = [object, ownedPart(live)].map((each: Deployment) => each.spec?.template);
-    return missingFields(wanted, owned).length === 0 ? [] : [`an edit of ${describe(object)} is undone`];
+    return lacksFields(wanted, owned) ? [`an edit of ${describe(object)} is undone`] : [];
   };
   const reasons = writes
     .filter(({ declared }) => declared && hop.objects.includes(declared) && isOperatorDeployment(declared))

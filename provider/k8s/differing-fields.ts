@@ -42,15 +42,13 @@ export function differingFields(declared: KubeObject, live: KubeObject): string[
   return differences({ ...body, metadata: { labels, annotations } }, live, "").map((path) => path.slice(1));
 }
 
-/** The declared paths that `actual` lacks. Values don't compare: the API server normalises them. */
-export function missingFields(declared: unknown, actual: unknown, path = ""): string[] {
-  if (!isObject(declared) && !Array.isArray(declared)) return declared && actual === undefined ? [path.slice(1)] : [];
-  const missing = Object.entries(declared).flatMap(([key, item]) => {
-    if (!Array.isArray(declared)) return missingFields(item, dig(actual, key), `${path}.${key}`);
-    // Others may have put items in between, so any item of the same name will do.
-    const namesakes = (Array.isArray(actual) ? actual : []).filter((each) => dig(each, "name") === dig(item, "name"));
-    const gaps = namesakes.map((each) => missingFields(item, each, `${path}[${key}]`));
-    return gaps.sort((a, b) => a.length - b.length)[0] ?? [`${path}[${key}]`.slice(1)];
-  });
-  return actual === undefined && missing.length > 0 ? [path.slice(1)] : missing;
+/** Whether `actual` lacks a declared field. Values don't compare: the API server normalises them. */
+export function lacksFields(declared: unknown, actual: unknown): boolean {
+  if (isObject(declared)) return Object.entries(declared).some(([key, item]) => lacksFields(item, dig(actual, key)));
+  if (!Array.isArray(declared)) return Boolean(declared) && actual === undefined;
+  const items: unknown[] = Array.isArray(actual) ? actual : [];
+  // Others may have put items in between, so any item of the same name will do.
+  return declared.some(
+    (item) => !items.some((each) => dig(each, "name") === dig(item, "name") && !lacksFields(item, each)),
+  );
 }
