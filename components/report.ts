@@ -22,7 +22,13 @@ import {
   withSaid,
   type LiveObjects,
 } from "../provider/review/extension.js";
-import { REPORT_FORMAT, type ExtensionReport, type OperandReport, type Report } from "../provider/review/model.js";
+import {
+  REPORT_FORMAT,
+  type ExtensionReport,
+  type OperandReport,
+  type Report,
+  type ResourceReport,
+} from "../provider/review/model.js";
 import { leavingOperands, operandReport, type PreviewedOperand } from "../provider/review/operands.js";
 import { receiveRelayed, type OperandStep, type Said } from "../provider/review/relay.js";
 import { plannedRemoval } from "../provider/rollout/preview.js";
@@ -44,6 +50,12 @@ interface Entry {
   readonly heldBy?: string;
 }
 
+interface Ending {
+  readonly isBlocked: boolean;
+  /** The program may not have come to all of its extensions and operands, so none counts as leaving. */
+  readonly crashed: boolean;
+}
+
 export async function liveObjects(
   facts: ClusterFacts | undefined,
   record: ExtensionRecord | undefined,
@@ -63,7 +75,8 @@ export class PreviewReport {
   /** Where the provider sends what only it knows. */
   relayTo?: string;
   private readonly extensions = new Map<pulumi.Resource, Entry>();
-  private readonly said: Said[] = [];
+  /** By URN. */
+  private readonly said = new Map<string | undefined, Said[]>();
   private readonly removed = new Map<ExtensionRecord, [LiveObjects, Action[], string[]]>();
   private readonly operands = new Map<symbol, [PreviewedOperand, OperandReport[]]>();
   /** By URN. */
@@ -159,7 +172,7 @@ export class PreviewReport {
   }
 
   private add(said: Said): void {
-    this.said.push(said);
+    cached(this.said, said.urn, () => []).push(said);
     this.write();
   }
 
@@ -193,55 +206,72 @@ export class PreviewReport {
     this.write();
   }
 
-  private current(): Report {
+  private extensionReports(): ExtensionReport[] {
     const entries = [...this.extensions.values()];
-    const said = Map.groupBy(this.said, ({ urn }) => urn);
+    const saidOf = ({ urn }: Entry): Said[] => this.said.get(urn) ?? [];
     // Another stack's name may be an old one of this stack, until the provider refuses a Claim, which ends the run.
-    const isRefused = ({ urn }: Entry): boolean =>
-      (said.get(urn) ?? []).some(({ findings }) => findings.some(({ code }) => code === "package-of-other-stack"));
+    const isRefused = (entry: Entry): boolean =>
+      saidOf(entry).some(({ findings }) => findings.some(({ code }) => code === "package-of-other-stack"));
     const rivals = entries.filter(isRefused).map(({ heldBy }) => heldBy);
-    const reports = entries.flatMap((entry) => {
-      const { planned, urn, heldBy } = entry;
+    return entries.flatMap((entry) => {
+      const { planned, heldBy } = entry;
       if (!planned) return [];
       const isHeld = heldBy !== undefined && rivals.includes(heldBy) && !isRefused(entry);
       const findings = isHeld ? [blocker("package-of-other-stack", ownedElsewhere(planned.package, heldBy))] : [];
-      return withSaid(planned, [...(said.get(urn) ?? []), { findings }], this.stack);
+      return withSaid(planned, [...saidOf(entry), { findings }], this.stack);
     });
-    const unplanned = entries.filter((entry) => !entry.planned).map(({ name }) => name);
-    const resources = [...said]
-      .filter(([urn]) => urn === undefined || !entries.some((entry) => entry.urn === urn))
+  }
+
+  /** Of the stack, and of all that is no extension of the program. */
+  private resourceReports(): ResourceReport[] {
+    const ofExtensions = new Set([...this.extensions.values()].map(({ urn }) => urn));
+    return [...this.said]
+      .filter(([urn]) => urn === undefined || !ofExtensions.has(urn))
       .map(([, all]) => resourceReport(all, this.stack))
       .sort((a, b) => compareText(a.name, b.name));
-    // A program that crashed may not have come to all of its extensions and operands.
-    const isBlocked = [...reports, ...resources].some(({ blockers }) => blockers.length > 0);
-    const crashed = this.failed && !isBlocked;
-    const removals = (crashed ? [] : this.declaredExtensions.removals()).flatMap(({ record, ofDependents, isLast }) => {
+  }
+
+  private removalReports(): ExtensionReport[] {
+    return this.declaredExtensions.removals().flatMap(({ record, ofDependents, isLast }) => {
       const [live, actions = [], ofOperands = []] = this.removed.get(record) ?? [];
       return live
         ? { ...removalReport(record, live, [...ofDependents, ...ofOperands], actions), lastOnCluster: isLast }
         : [];
     });
-    const [declared, listed] = [[...this.operands.values()], [...this.listed]];
+  }
+
+  private operandReports(resources: readonly ResourceReport[], { isBlocked, crashed }: Ending): OperandReport[] {
+    const declared = [...this.operands.values()];
     const previewed = declared.map(([operand]) => operand);
-    const leaving = crashed ? [] : listed.flatMap(([key, { objects }]) => leavingOperands(key, objects, previewed));
+    const leaving = crashed
+      ? []
+      : [...this.listed].flatMap(([key, { objects }]) => leavingOperands(key, objects, previewed));
     // Errors end a preview before Pulumi comes to every Operand. Those that it missed are listed once, by their names.
     const refused = resources.flatMap(({ type, name, blockers }) =>
       type === "Operand" && blockers.length > 0 ? name : [],
     );
-    const operands = [...declared.flatMap(([, report]) => report), ...leaving].filter(
-      ({ action, name }) => action !== "unknown" || (name === undefined ? !isBlocked : !refused.includes(name)),
-    );
+    return [...declared.flatMap(([, report]) => report), ...leaving]
+      .filter(({ action, name }) => action !== "unknown" || (name === undefined ? !isBlocked : !refused.includes(name)))
+      .sort((a, b) => compareText(a.object, b.object));
+  }
+
+  private current(): Report {
+    const [extensions, resources] = [this.extensionReports(), this.resourceReports()];
+    const isBlocked = [...extensions, ...resources].some(({ blockers }) => blockers.length > 0);
+    const crashed = this.failed && !isBlocked;
     const ofAll = (field: "unlisted" | "customKinds"): string[] => [
-      ...new Set(listed.flatMap(([, each]) => each[field])),
+      ...new Set([...this.listed.values()].flatMap((each) => each[field])),
     ];
     return {
       format: REPORT_FORMAT,
       stack: this.stack,
       failed: this.failed,
-      unplanned,
-      clusters: listed.length,
-      extensions: [...reports, ...removals].sort((a, b) => compareText(a.package, b.package)),
-      operands: operands.sort((a, b) => compareText(a.object, b.object)),
+      unplanned: [...this.extensions.values()].filter(({ planned }) => !planned).map(({ name }) => name),
+      clusters: this.listed.size,
+      extensions: [...extensions, ...(crashed ? [] : this.removalReports())].sort((a, b) =>
+        compareText(a.package, b.package),
+      ),
+      operands: this.operandReports(resources, { isBlocked, crashed }),
       unlisted: { kinds: ofAll("unlisted"), customKinds: ofAll("customKinds") },
       resources,
     };
