@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { dig, isObject, parseJson, type JsonObject } from "../common/json.js";
+import { dig, isObject, leavesOf, parseJson, type JsonObject } from "../common/json.js";
+import { withEncodedData } from "./apply-quirks.js";
 import { splitByKeys } from "./data-keys.js";
 import { groupKindOf, type KubeObject, type ManagedFields } from "./objects.js";
 import type { ServiceAccount } from "./types.js";
@@ -80,6 +81,31 @@ export function ownedPart(live: KubeObject, fields = ownedFields(live)): KubeObj
     kind,
     metadata: { ...owned.metadata, name: metadata.name, namespace: metadata.namespace },
   };
+}
+
+/** `all` is every manager's tree. A value without fields in it is owned as a whole. */
+function isLost(declared: unknown, ours: unknown, all: unknown): boolean {
+  if (!isObject(ours)) return leavesOf(declared).some((leaf) => leaf !== null && leaf !== undefined);
+  if (!isObject(all) || Object.keys(all).length === 0) return false;
+  if (isObject(declared))
+    return Object.entries(declared).some(([name, inner]) => isLost(inner, ours[`f:${name}`], all[`f:${name}`]));
+  if (!Array.isArray(declared)) return false;
+  // An item's key may have a default in it, such as a port's protocol. Such an item is only counted.
+  return (
+    declared.length > Object.keys(ours).filter((name) => name !== ".").length ||
+    declared.some((item) => isLost(item, fieldsOfItem(item, ours)?.fields ?? {}, fieldsOfItem(item, all)?.fields))
+  );
+}
+
+/**
+ * Whether a declared field is no longer ours, as after an edit. `live` needs its metadata alone. It misses the removal
+ * of a mapping's last field, which looks like a mapping that is owned as a whole.
+ */
+export function hasLostFields(declared: KubeObject, live: KubeObject): boolean {
+  const { apiVersion: _version, kind: _kind, status: _status, metadata, ...body } = withEncodedData(declared);
+  const { labels, annotations } = metadata;
+  const all = (live.metadata.managedFields ?? []).map(({ fieldsV1 = {} }) => fieldsV1).reduce(unionOfFields, {});
+  return isLost({ ...body, metadata: { labels, annotations } }, ownedFields(live), all);
 }
 
 export function unionOfFields(a: JsonObject, b: JsonObject): JsonObject {

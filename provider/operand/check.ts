@@ -44,6 +44,13 @@ export function checkOperand(
   return refusal ? { ...checked, findings: [...checked.findings, blocker("object-not-ours", refusal)] } : checked;
 }
 
+/** What the diff of a repair shows. */
+export function repairOf({ probe, options }: OperandRequest, object: KubeObject): string | undefined {
+  if (probe?.key !== keyOf(object)) return undefined;
+  if (!probe.live) return `${describe(object)} was deleted`;
+  return probe.looksEdited && !options?.createOnly ? `${describe(object)} was edited` : undefined;
+}
+
 /** Whether it is another object than the stored one. A cluster-wide kind ignores the namespace that it is given. */
 export function isAnotherObject({ ref }: StoredOperand, object: KubeObject): boolean {
   return keyOf({ ...refOf(object), namespace: ref.namespace && object.metadata.namespace }) !== keyOf(ref);

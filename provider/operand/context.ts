@@ -1,5 +1,6 @@
 import { messageOf } from "../common/errors.js";
 import { hasUnknowns } from "../common/unknown.js";
+import { hasLostFields } from "../k8s/managed-fields.js";
 import { apiVersionOf, describe, gvkOf, isCrd, keyOf, refOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import type { Secrets } from "../k8s/secrets.js";
 import { serverWords } from "../k8s/server-words.js";
@@ -26,6 +27,8 @@ export interface OperandHome {
 export interface Probe {
   readonly key: string;
   readonly live?: KubeObject;
+  /** Only for a repair's diff. Whether there is one, a refresh decides. */
+  readonly looksEdited?: boolean;
   readonly problems: readonly string[];
   /** The schema's objections that the API server doesn't share. */
   readonly tolerated?: readonly string[];
@@ -108,9 +111,10 @@ export async function probeOperand(
   try {
     const found = await read(refOf(object));
     const live = found && { ...found, metadata: { ...found.metadata, managedFields: undefined } };
-    if (!dryRun || hasUnknowns(object) || hasReferences(object)) return { key, live, problems: [] };
+    const seen = { key, live, looksEdited: found && hasLostFields(object, found) };
+    if (!dryRun || hasUnknowns(object) || hasReferences(object)) return { ...seen, problems: [] };
     const refusal = await refusalOf(cluster, object, dryRun.secrets);
-    return { key, live, problems: refusal ? [refusal] : [] };
+    return { ...seen, problems: refusal ? [refusal] : [] };
   } catch {
     // Its conversion webhook may be down, or a preview may lack the right. The update looks again.
     return undefined;

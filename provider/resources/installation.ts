@@ -2,8 +2,6 @@ import { randomUUID } from "node:crypto";
 import type { dynamic } from "@pulumi/pulumi";
 import type { Reporter } from "../apply/reporter.js";
 import { OlmError } from "../common/errors.js";
-import { canonicalJson } from "../common/json.js";
-import { forDiff } from "../common/printable.js";
 import { UNKNOWN } from "../common/unknown.js";
 import type { SecretValue } from "../k8s/secrets.js";
 import { blocker, note, warning } from "../model/findings.js";
@@ -19,6 +17,7 @@ import { plannedCluster, refresh } from "./connection.js";
 import { refuseJump, survivorsOf } from "./lost-record.js";
 import type { InstallationHandoff } from "./protocol.js";
 import { deleteExtension } from "./removal.js";
+import { repairDiff, withRepair } from "./repair.js";
 import type { Session } from "./session.js";
 import { isOnClusterOf, type Inputs, type InstallationState } from "./state.js";
 import { inStoredLayout } from "./stored-view.js";
@@ -88,32 +87,28 @@ function update(session: Session, id: string, inputs: Inputs, earlier?: Installa
 /** One extension's objects, changed as one transaction. */
 export function installationProvider(session: Session): dynamic.ResourceProvider<Inputs, InstallationState> {
   return {
-    async check({ repair: lastRepair, ...olds }, news) {
+    async check(olds, news) {
       const { inputs: given, handoff } = splitHandoff<InstallationHandoff>(news);
       if (handoff.blocked) return refusal(given, [blocker("resource-blocked", handoff.blocked)], handoff);
       const isSettled = handoff.cluster !== undefined && handoff.work === undefined;
-      const inputs = checkedInputs(olds, isSettled ? inStoredLayout(olds, given) : given, handoff);
+      const checked = checkedInputs(olds, isSettled ? inStoredLayout(olds, given) : given, handoff);
+      const { inputs, ...changes } = withRepair(olds, checked, handoff.held ? undefined : handoff.repair);
       // A rollback brings the last update's secrets back, and its pods may print them.
       const earlier = typeof olds.secrets === "string" ? (JSON.parse(olds.secrets) as Record<string, SecretValue>) : {};
       const secrets = [...handoff.secrets, ...Object.values(earlier)];
-      const inputsChanged = canonicalJson(olds) !== canonicalJson(inputs);
-      // Where no input differs, the engine prints them all. Only `diff` knows whether a refresh has asked for the repair.
-      const repair = inputsChanged || handoff.held ? undefined : forDiff(handoff.repair);
       session.installations.keep(olds, inputs, {
         package: String(inputs.package),
         connection: inputs.connection,
         handoff: { ...handoff, secrets },
-        inputsChanged,
-        showsRepair: repair !== undefined,
+        ...changes,
       });
-      // The last one stays, or its going would be a change.
-      const shown = repair && repair === lastRepair ? `${repair} (seen again)` : (repair ?? lastRepair);
-      return { inputs: shown ? { ...inputs, repair: shown } : inputs };
+      return { inputs };
     },
 
     diff(_id, state, inputs) {
-      const { handoff, inputsChanged, showsRepair } = session.installations.peek(inputs) ?? {};
-      if (!handoff) return Promise.resolve(state.drift ? { changes: true } : {});
+      const checked = session.installations.peek(inputs);
+      if (!checked) return Promise.resolve(state.drift ? { changes: true } : {});
+      const { handoff, inputsChanged } = checked;
       return reporting(session, handoff, async (reporter): Promise<dynamic.DiffResult> => {
         const replaced = replacement(session, state, inputs, handoff, handoff.token);
         if (replaced) return replaced;
@@ -126,9 +121,7 @@ export function installationProvider(session: Session): dynamic.ResourceProvider
           (handoff.cluster && !isOnClusterOf(state, handoff) ? "its cluster has a new address" : undefined);
         if (work && (drift ?? !inputsChanged))
           reporter.show(note("repair-planned", `${state.package} will be repaired: ${work}.`));
-        // Without `changes`, the engine compares the inputs itself and prints only what differs.
-        if (showsRepair) return work ? {} : { changes: false };
-        return work && !inputsChanged ? { changes: true } : {};
+        return repairDiff(checked, Boolean(work));
       });
     },
 

@@ -10,7 +10,7 @@ import { Secrets } from "../k8s/secrets.js";
 import { Cluster } from "../kube/cluster.js";
 import { blocker, blockersFrom, Refusal, refuseOn } from "../model/findings.js";
 import { Annotation, annotationOf } from "../model/marks.js";
-import { checkOperand, isAnotherObject, needsMarks, referencesChanged } from "../operand/check.js";
+import { checkOperand, isAnotherObject, needsMarks, referencesChanged, repairOf } from "../operand/check.js";
 import { declarationOf, type OperandDefaults } from "../operand/plan.js";
 import { concealedIn } from "../operand/stored.js";
 import { refreshOperand, updateOperand } from "../operand/update.js";
@@ -20,6 +20,7 @@ import { hasMovedCluster, plannedCluster, refresh } from "./connection.js";
 import { EngineReporter } from "./engine.js";
 import type { OperandHandoff } from "./protocol.js";
 import { removeOperand } from "./removal.js";
+import { repairDiff, withRepair } from "./repair.js";
 import type { CheckedOperand, Session } from "./session.js";
 import { isOnClusterOf, type Inputs, type OperandState } from "./state.js";
 
@@ -48,26 +49,26 @@ async function check(
   for (const finding of findings) if (finding.severity === "warning") reporter.warn(finding);
   refuseOn(findings);
   const identity = keyOf(object);
-  const inputs = plain({
+  const shown = plain({
     ...given,
     identity: identity.includes(UNKNOWN) ? UNKNOWN : identity,
     object: forDiff(new Secrets(handoff.secrets).maskObject(object)),
     defaults: printableJson(canonicalJson(defaults)),
   });
+  const { inputs, ...changes } = withRepair(olds, shown, repairOf(handoff, object));
   const twin = session.operands.peek(inputs)?.handoff.urn ?? handoff.urn;
   if (twin !== handoff.urn && inputs.connection !== UNKNOWN) {
     throw new OlmError(
       `${describe(object)} is also declared by Operand "${twin.replace(/.*::/, "")}". Keep one of the two.`,
     );
   }
-  const inputsChanged = canonicalJson(olds) !== canonicalJson(inputs);
   if (inputs.identity !== UNKNOWN)
     session.operands.keep(olds, inputs, {
       handoff,
       object,
       defaults,
       declared: declarationOf(handoff.urn, options),
-      inputsChanged,
+      ...changes,
     });
   // For any other, `diff` has the last word.
   if (step === "create" || inputs.identity === UNKNOWN) await tellStep(handoff, { step, defaults });
@@ -81,18 +82,23 @@ async function diff(
   checked: CheckedOperand,
   reporter: EngineReporter,
 ): Promise<dynamic.DiffResult> {
-  const { handoff, object, inputsChanged } = checked;
+  const { handoff, object, defaults, inputsChanged } = checked;
   const moved = isAnotherObject(state, object);
   const isFound = annotationOf(handoff.probe?.live, Annotation.operandToken) === state.token;
+  // Pulumi checks a replacement again, as a new resource, which tells its step.
   if (hasMovedCluster(session, state, inputs, handoff, isFound) || moved)
     return { changes: true, replaces: [moved ? "identity" : "connection"] };
   checked.token = state.token;
   const connect = (): Cluster => session.connect(inputs);
   const lost = await needsMarks(connect, handoff, object, state, (finding) => reporter.show(finding));
-  if (inputsChanged) return {};
-  if (lost || state.drift || (handoff.cluster && !isOnClusterOf(state, handoff))) return { changes: true };
-  const isStale = inputs.connection !== UNKNOWN && (await referencesChanged(connect, handoff, object, state));
-  return isStale ? { changes: true } : {};
+  const isDue =
+    inputsChanged ||
+    lost ||
+    Boolean(state.drift) ||
+    (handoff.cluster !== undefined && !isOnClusterOf(state, handoff)) ||
+    (inputs.connection !== UNKNOWN && (await referencesChanged(connect, handoff, object, state)));
+  await tellStep(handoff, { step: isDue ? "update" : "same", defaults });
+  return repairDiff(checked, isDue);
 }
 
 function update(session: Session, inputs: Inputs, earlier?: OperandState): Promise<OperandState> {
@@ -128,14 +134,7 @@ export function operandProvider(session: Session): dynamic.ResourceProvider<Inpu
     diff(_id, state, inputs) {
       const checked = session.operands.peek(inputs);
       if (!checked) return Promise.resolve(state.drift ? { changes: true } : {});
-      const { handoff, defaults, inputsChanged } = checked;
-      return reporting(session, handoff, async (reporter) => {
-        const result = await diff(session, state, inputs, checked, reporter);
-        // Pulumi checks a replacement again, as a new resource.
-        if (!result.replaces)
-          await tellStep(handoff, { step: result.changes || inputsChanged ? "update" : "same", defaults });
-        return result;
-      });
+      return reporting(session, checked.handoff, (reporter) => diff(session, state, inputs, checked, reporter));
     },
 
     async create(inputs) {

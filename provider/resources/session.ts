@@ -9,6 +9,7 @@ import type { OperandDefaults } from "../operand/plan.js";
 import { OperandSchemas } from "../operand/schemas.js";
 import type { Host } from "./host.js";
 import type { ClaimHandoff, Handoff, InstallationHandoff, OperandHandoff } from "./protocol.js";
+import type { InputChanges } from "./repair.js";
 import { isOnClusterOf, type Inputs, type State } from "./state.js";
 
 /** Holds what `check` learns until the same resource's `diff`, `create` or `update`. */
@@ -57,21 +58,17 @@ export interface CheckedClaim {
   token?: string;
 }
 
-export interface CheckedInstallation {
+export interface CheckedInstallation extends InputChanges {
   readonly handoff: InstallationHandoff;
   readonly package: string;
   readonly connection: string;
-  /** Apart from `repair`. */
-  readonly inputsChanged: boolean;
-  readonly showsRepair: boolean;
 }
 
-export interface CheckedOperand {
+export interface CheckedOperand extends InputChanges {
   readonly handoff: OperandHandoff;
   readonly object: KubeObject;
   readonly defaults: OperandDefaults;
   readonly declared: DeclaredOperand;
-  readonly inputsChanged: boolean;
   token?: string;
 }
 

@@ -102,7 +102,9 @@ test("examples/operands", async (t) => {
 
   await t.test("up repairs the drift, and a changed Job runs again", async () => {
     await edit(stack, "index.ts", ["--bits=2048", "--bits=4096"]);
-    await stack.ok.up();
+    const diff = await stack.ok.up("--diff");
+    assert.match(diff, /\+ repair: "Ledger \S+main was edited/);
+    assert.doesNotMatch(diff, /size|settings/);
     assert.equal((await sandbox.get(main)).spec.size, 4);
     assert.deepEqual(
       seen.keygens.map(({ args }) => args),
