@@ -11,6 +11,7 @@ import type { Secrets } from "../provider/k8s/secrets.js";
 import { blocker, warning } from "../provider/model/findings.js";
 import type { RegistryOptions } from "../provider/oci/options.js";
 import { registryShape } from "../provider/plan/options.js";
+import type { Handoff } from "../provider/resources/protocol.js";
 import { catalogVerifyShape, type CatalogVerifyOptions } from "../provider/signatures/options.js";
 import { DynamicResource, inputsFrom, urnOf } from "./dynamic.js";
 import { settle, unknownValue, type DeepInput, type Settled } from "./inputs.js";
@@ -278,7 +279,11 @@ export class Catalog extends pulumi.ComponentResource {
     const settling: Promise<Given> = settle(args);
     const outcome = (this[catalogOutcome] = open(this, name, settling, opts));
     // They don't wait for the reading, so that Pulumi starts the provider meanwhile.
-    const inputs = inputsFrom(settling.then(inputsOf), ["source", "priority", "onUnavailable"], []);
+    const values = Promise.all([settling, urnOf(this)]).then(([given, urn]) => {
+      const handoff: Handoff = { urn, secrets: [], relayTo: currentRun().report?.relayTo };
+      return { ...inputsOf(given), handoff: JSON.stringify(handoff) };
+    });
+    const inputs = inputsFrom(values, ["source", "priority", "onUnavailable"], ["handoff"]);
     const resource = new DynamicResource("Catalog", name, inputs, { parent: this, inherited: opts });
     const from = <T>(pick: (opened: OpenedCatalog) => T): pulumi.Output<T> =>
       resource.whenDone(outcome.then(({ opened }) => (opened ? pick(opened) : unknownValue<T>())));

@@ -7,6 +7,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { blocker } from "../provider/model/findings.js";
 import { errorText } from "../provider/model/print-findings.js";
+import { reportError } from "../provider/resources/calls.js";
 import {
   editedInputs,
   editRefusal,
@@ -67,11 +68,11 @@ export class DynamicResource extends pulumi.CustomResource {
     // An error that is only logged leaves the preview's exit status at 0.
     if (isPreviewed && INPUT_DIGESTS in props)
       void this.remediatedInputs(kind, props).then(
-        (edited) => {
-          if (edited.length > 0)
-            throw runError(
-              errorText([blocker("operation-failed", `${name}: ${editRefusal(kind, REMEDIATION, edited)}`)]),
-            );
+        async (edited) => {
+          if (edited.length === 0) return;
+          const error = blocker("operation-failed", `${name}: ${editRefusal(kind, REMEDIATION, edited)}`);
+          await reportError(await partsOf(props.handoff as pulumi.Output<string>).promise(false), error);
+          throw runError(errorText([error]));
         },
         // A failed registration is Pulumi's to report.
         () => undefined,

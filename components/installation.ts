@@ -12,7 +12,8 @@ import { ProgramRun } from "./program-run.js";
 function handoffOf({ urn, secrets, acknowledged, blocked, facts }: Outcome, run: ProgramRun): Handoff {
   return {
     urn,
-    relayTo: run.report?.findingsTo,
+    relayTo: run.report?.relayTo,
+    preview: run.preview,
     secrets: secrets.list(),
     acknowledged,
     blocked: blocked ? "it is blocked by the errors that are listed with its Extension or ExtensionSet" : undefined,

@@ -99,11 +99,6 @@ export class PreviewReport {
     void receiveRelayed(take).then((url) => (this.relayTo = url));
   }
 
-  /** Unset in an update, whose failures may quote a secret of the cluster. */
-  get findingsTo(): string | undefined {
-    return pulumi.runtime.isDryRun() ? this.relayTo : undefined;
-  }
-
   expect(resource: pulumi.Resource, name: string): void {
     const wasComplete = [...this.extensions.values()].every(({ planned }) => planned);
     this.extensions.set(resource, { name });

@@ -4,7 +4,7 @@ import { isObject, parseJson, parseQuietly, type JsonObject } from "../common/js
 import { plain } from "../common/plain.js";
 import { UNKNOWN } from "../common/unknown.js";
 import { Secrets } from "../k8s/secrets.js";
-import { blocker, blockersFrom, withoutSecrets, type Finding } from "../model/findings.js";
+import { blocker, blockersFrom, Refusal, withoutSecrets, type Finding } from "../model/findings.js";
 import type { FindingCode } from "../model/findings-table.js";
 import { errorText } from "../model/print-findings.js";
 import { relay } from "../review/relay.js";
@@ -32,7 +32,11 @@ function printableError(message: string): Error {
   return Object.assign(new Error(message), { stack: "see the error", toString: () => "pulumi-olm" });
 }
 
-type Source = Pick<Handoff, "urn" | "secrets" | "acknowledged" | "relayTo">;
+type Source = Pick<Handoff, "urn" | "secrets" | "acknowledged" | "relayTo" | "preview">;
+
+/** A report is posted where more people read than in Pulumi's log, and only the secrets that we know can be masked. */
+const CAUSE_LEFT_OUT =
+  "The update failed here, and Pulumi's output gives the cause. The report leaves that out, as it may quote a pod's log.";
 
 async function tellReport(
   { urn, acknowledged, relayTo }: Source,
@@ -41,7 +45,7 @@ async function tellReport(
 ): Promise<void> {
   // The report has the errors that block a resource from the program itself.
   const findings = withoutSecrets(all, secrets).filter(({ code }) => code !== "resource-blocked");
-  if (relayTo && findings.length > 0) await relay(relayTo, { urn, findings, acknowledged });
+  if (relayTo && findings.length > 0) await relay(relayTo, { urn: urn || undefined, findings, acknowledged });
 }
 
 function forEngine(error: unknown, reporter: EngineReporter, stub: unknown): Error {
@@ -62,19 +66,27 @@ function forEngine(error: unknown, reporter: EngineReporter, stub: unknown): Err
 
 /** Runs one provider call, with its messages shown and its errors made fit to print. A `PartialFailure` needs `stub`. */
 export async function reporting<T>(
-  { host }: Session,
+  session: Session,
   source: Source,
   call: (reporter: EngineReporter) => T | Promise<T>,
   stub?: unknown,
 ): Promise<T> {
-  const reporter = new EngineReporter(host.log, source.urn, new Secrets(source.secrets), source.acknowledged);
+  if (source.relayTo) session.report = { relayTo: source.relayTo, preview: source.preview };
+  const reporter = new EngineReporter(session.host.log, source.urn, new Secrets(source.secrets), source.acknowledged);
+  let mayQuote = true;
   try {
     const result = await call(reporter);
     return result && plain(result);
   } catch (error) {
+    // A refusal says only what a preview would.
+    mayQuote = session.report?.preview === true || error instanceof Refusal;
     throw forEngine(error, reporter, stub);
   } finally {
-    await Promise.all([reporter.flush(), tellReport(source, reporter.findings, reporter.secrets)]);
+    await reporter.flush();
+    const findings = reporter.findings.map((each) =>
+      mayQuote || each.severity !== "error" ? each : { ...each, message: CAUSE_LEFT_OUT },
+    );
+    await tellReport({ ...source, ...session.report }, findings, reporter.secrets);
   }
 }
 
@@ -108,10 +120,20 @@ export async function refusal(
   return { inputs, failures: [{ property: "", reason: errorText(errors, { secrets }) }] };
 }
 
-/** The same for a `check` that comes before the resource's own. A Catalog has no handoff. */
-export function refusalOf(olds: JsonObject, { handoff }: JsonObject, error: Finding): Promise<dynamic.CheckResult> {
+function sourceIn(handoff: unknown): Source {
   const given = typeof handoff === "string" ? parseQuietly(handoff) : undefined;
-  return refusal(olds as Inputs, [error], { urn: "", secrets: [], ...(isObject(given) && given) });
+  return { urn: "", secrets: [], ...(isObject(given) && given) };
+}
+
+/** The same for a `check` that comes before the resource's own. */
+export function refusalOf(olds: JsonObject, { handoff }: JsonObject, error: Finding): Promise<dynamic.CheckResult> {
+  return refusal(olds as Inputs, [error], sourceIn(handoff));
+}
+
+/** Gives an error its row in the report, by the input `handoff` of its resource. */
+export function reportError(handoff: unknown, error: Finding): Promise<void> {
+  const source = sourceIn(handoff);
+  return tellReport(source, [error], new Secrets(source.secrets));
 }
 
 /** A failure outside any call that `reporting` runs. */

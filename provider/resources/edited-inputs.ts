@@ -3,7 +3,7 @@ import { cached } from "../common/cached.js";
 import { canonicalJson, isObject, sha256, type JsonObject } from "../common/json.js";
 import { hasUnknowns } from "../common/unknown.js";
 import { blocker } from "../model/findings.js";
-import { engineError, refusalOf } from "./calls.js";
+import { engineError, refusalOf, reportError } from "./calls.js";
 import { INPUT_DIGESTS, type ResourceKind } from "./protocol.js";
 
 // Our resources' inputs only show a plan that travels apart from them, so an edit to them would change nothing.
@@ -49,6 +49,11 @@ export function editRefusal(kind: ResourceKind, editor: string, keys: readonly s
 
 export const REMEDIATION = "A policy's remediation";
 
+interface CheckedInputs {
+  readonly digests: InputDigests;
+  readonly handoff: unknown;
+}
+
 /** What tells a resource from the others of its kind. */
 function identityOf(inputs: JsonObject): string | undefined {
   const name = inputs.identity ?? inputs.package;
@@ -62,22 +67,27 @@ function identityOf(inputs: JsonObject): string | undefined {
 export function refusingEdits(kind: ResourceKind, provider: dynamic.ResourceProvider): dynamic.ResourceProvider {
   if (!ADVICE[kind]) return provider;
   /** Both by identity. */
-  const checked = new Map<string | undefined, InputDigests[]>();
+  const checked = new Map<string | undefined, CheckedInputs[]>();
   /** A refresh and `--target` also ask for diffs, of inputs that were never checked. */
-  const awaitingDiff = new Map<string | undefined, InputDigests[]>();
+  const awaitingDiff = new Map<string | undefined, CheckedInputs[]>();
 
-  function requireAmong(candidates: readonly InputDigests[], inputs: JsonObject): InputDigests | undefined {
+  async function requireAmong(
+    candidates: readonly CheckedInputs[],
+    inputs: JsonObject,
+  ): Promise<CheckedInputs | undefined> {
     const now = inputDigests(inputs);
     const [nearest] = candidates
-      .map((digests) => ({ digests, edited: editedInputs(digests, now) }))
+      .map((own) => ({ own, edited: editedInputs(own.digests, now) }))
       .sort((a, b) => a.edited.length - b.edited.length);
-    if (nearest?.edited.length) throw engineError("operation-failed", editRefusal(kind, REMEDIATION, nearest.edited));
-    return nearest?.digests;
+    if (!nearest?.edited.length) return nearest?.own;
+    const error = blocker("operation-failed", editRefusal(kind, REMEDIATION, nearest.edited));
+    await reportError(nearest.own.handoff, error);
+    throw engineError(error.code, error.message);
   }
 
-  function requireChecked(inputs: JsonObject): void {
+  async function requireChecked(inputs: JsonObject): Promise<void> {
     // The edit may be to the identity itself.
-    requireAmong(checked.get(identityOf(inputs)) ?? [...checked.values()].flat(), inputs);
+    await requireAmong(checked.get(identityOf(inputs)) ?? [...checked.values()].flat(), inputs);
   }
 
   return {
@@ -90,26 +100,27 @@ export function refusingEdits(kind: ResourceKind, provider: dynamic.ResourceProv
         return refusalOf(olds, inputs, blocker("operation-failed", reason));
       }
       const result = (await provider.check?.(olds, inputs)) ?? { inputs };
-      const [digests, identity] = [inputDigests(result.inputs as JsonObject), identityOf(result.inputs as JsonObject)];
-      cached(checked, identity, () => []).push(digests);
-      if (identity && Object.keys(olds).length > 0) cached(awaitingDiff, identity, () => []).push(digests);
+      const own = { digests: inputDigests(result.inputs as JsonObject), handoff: inputs.handoff };
+      const identity = identityOf(result.inputs as JsonObject);
+      cached(checked, identity, () => []).push(own);
+      if (identity && Object.keys(olds).length > 0) cached(awaitingDiff, identity, () => []).push(own);
       return result;
     },
 
     async diff(id, state, inputs: JsonObject) {
       const candidates = awaitingDiff.get(identityOf(inputs)) ?? [];
-      const own = requireAmong(candidates, inputs);
-      if (own) candidates.splice(candidates.indexOf(own), 1);
+      const own = await requireAmong(candidates, inputs);
+      if (own && candidates.includes(own)) candidates.splice(candidates.indexOf(own), 1);
       return (await provider.diff?.(id, state, inputs)) ?? {};
     },
 
     async create(inputs: JsonObject) {
-      requireChecked(inputs);
+      await requireChecked(inputs);
       return await provider.create(inputs);
     },
 
     async update(id, state, inputs: JsonObject) {
-      requireChecked(inputs);
+      await requireChecked(inputs);
       return (await provider.update?.(id, state, inputs)) ?? {};
     },
   };

@@ -22,7 +22,10 @@ import { Session } from "./session.js";
 import { skippingUnreachable } from "./unreachable.js";
 
 /** Holds a catalog's source, so that changing it shows in a preview. */
-const catalogProvider: dynamic.ResourceProvider = { create: () => Promise.resolve({ id: "catalog", outs: {} }) };
+const catalogProvider: dynamic.ResourceProvider = {
+  check: (_olds, { handoff: _handoff, ...inputs }: JsonObject) => Promise.resolve({ inputs }),
+  create: () => Promise.resolve({ id: "catalog", outs: {} }),
+};
 
 export function providersOf(session: Session): Record<ResourceKind, unknown> {
   return {

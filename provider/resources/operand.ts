@@ -8,7 +8,7 @@ import { UNKNOWN } from "../common/unknown.js";
 import { describe, keyOf } from "../k8s/objects.js";
 import { Secrets } from "../k8s/secrets.js";
 import { Cluster } from "../kube/cluster.js";
-import { blocker, blockersFrom, Refusal, refuseOn } from "../model/findings.js";
+import { blocker, blockersFrom, note, Refusal, refuseOn } from "../model/findings.js";
 import { Annotation, annotationOf } from "../model/marks.js";
 import { checkOperand, isAnotherObject, needsMarks, referencesChanged, repairOf } from "../operand/check.js";
 import { declarationOf, type OperandDefaults } from "../operand/plan.js";
@@ -24,8 +24,8 @@ import { repairDiff, withRepair } from "./repair.js";
 import type { CheckedOperand, Session } from "./session.js";
 import { isOnClusterOf, type Inputs, type OperandState } from "./state.js";
 
-async function tellStep({ urn, stepTo }: OperandHandoff, operand: OperandStep): Promise<void> {
-  if (stepTo) await relay(stepTo, { urn, findings: [], operand });
+async function tellStep({ urn, relayTo }: OperandHandoff, operand: OperandStep): Promise<void> {
+  if (relayTo) await relay(relayTo, { urn, findings: [], operand });
 }
 
 async function check(
@@ -97,6 +97,7 @@ async function diff(
     Boolean(state.drift) ||
     (handoff.cluster !== undefined && !isOnClusterOf(state, handoff)) ||
     (inputs.connection !== UNKNOWN && (await referencesChanged(connect, handoff, object, state)));
+  if (state.drift) reporter.show(note("repair-planned", `${describe(state.ref)} was edited, and will be repaired.`));
   await tellStep(handoff, { step: isDue ? "update" : "same", defaults });
   return repairDiff(checked, isDue);
 }

@@ -36,8 +36,9 @@ export interface Handoff {
   readonly secrets: readonly SecretValue[];
   /** The codes of the warnings to leave out. */
   readonly acknowledged?: readonly string[];
-  /** In a preview with a report: the URL at which the program takes the provider's findings. */
+  /** With a report: the URL at which the program takes the provider's findings and each operand's step. */
   readonly relayTo?: string;
+  readonly preview?: boolean;
   /** Set where the program has found errors. */
   readonly blocked?: string;
   /** Unset where the cluster is unknown. */
@@ -65,7 +66,4 @@ export interface InstallationHandoff extends Handoff {
   readonly wouldKeep?: string;
 }
 
-export interface OperandHandoff extends Handoff, OperandRequest {
-  /** With a report, in an update too: the URL at which the program takes the operand's step. */
-  readonly stepTo?: string;
-}
+export interface OperandHandoff extends Handoff, OperandRequest {}

@@ -84,6 +84,8 @@ export class Session {
   readonly switched = new Map<string, string>();
   /** For a refresh. */
   readonly metadataOf = metadataPool();
+  /** From the handoffs, for the calls that get none, such as a delete. */
+  report?: Pick<Handoff, "relayTo" | "preview">;
 
   constructor(readonly host: Host) {}
 

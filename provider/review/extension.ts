@@ -283,7 +283,7 @@ export function withSaid(report: ExtensionReport, said: readonly Said[], stack: 
   const codes = [...acknowledged, ...report.acknowledged.map(({ code }) => code)];
   return {
     ...report,
-    ...messagesOf([...(report.findings as readonly Finding[]), ...late], codes),
+    ...messagesOf(distinctFindings([...(report.findings as readonly Finding[]), ...late]), codes),
     action: report.action === "none" && has("repair-planned") ? "update" : report.action,
     blocked: report.blocked || hasErrors(late),
     takeover: isRenamed ? { by: "rename", from: stack } : report.takeover,

@@ -101,7 +101,7 @@ test("secrets stay hidden through failures, updates and removal", async (t) => {
     for (const name of ["chatty", "unpullable"]) new olm.Extension(name, { catalogs, stableSeconds: 0, config, timeoutSeconds: 86400 });`;
   const cache = sandbox.tempFolder("cache");
   const stack = await Stack.create(sandbox, programWith("1.0.0", "ENV", failing), {
-    env: { ...canaries, PULUMI_OLM_CACHE: cache },
+    env: { ...canaries, PULUMI_OLM_CACHE: cache, PULUMI_OLM_REPORT: "report.json" },
   });
   const passwordInUse = async () => {
     const { spec } = await sandbox.get({
@@ -121,6 +121,19 @@ test("secrets stay hidden through failures, updates and removal", async (t) => {
       /container manager, crashed \(.*exit code 1.* left out, as it is given a secret\. Read it with `kubectl logs chatty-/,
     );
     assertNoStackTrace(installed);
+  });
+
+  await t.test("the update's report has a row for each failure, without the pod's words", () => {
+    const text = readFileSync(join(stack.folder, "report.json"), "utf8");
+    const failed = JSON.parse(text).extensions.filter(({ findings }) =>
+      findings.some(({ code }) => code === "operation-failed"),
+    );
+    assert.deepEqual(
+      failed.map(({ name }) => name),
+      ["chatty", "unpullable"],
+    );
+    assert.doesNotMatch(text, /crashed|InvalidImageName/);
+    assertHidden(text);
   });
 
   await t.test("a failed install leaves only its record", async () => {

@@ -104,6 +104,7 @@ test("examples/operands", async (t) => {
     await edit(stack, "index.ts", ["--bits=2048", "--bits=4096"]);
     const diff = await stack.ok.up("--diff");
     assert.match(diff, /\+ repair: "Ledger \S+main was edited/);
+    assert.match(diff, /main was edited, and will be repaired\. \[repair-planned\]/);
     assert.doesNotMatch(diff, /size|settings/);
     assert.equal((await sandbox.get(main)).spec.size, 4);
     assert.deepEqual(

@@ -45,6 +45,12 @@ test("an edit to the displayed inputs fails, and points at postRender", async (t
   const images = { Installation: { images: ["approved.test/edited:v1"] } };
   const refusal = (editor: string, key: string, kind: string) =>
     new RegExp(`${editor} changed \`${key}\` of this ${kind}\\..*postRender`);
+  stack.env.PULUMI_OLM_REPORT = "report.md";
+  const assertRefused = (output: string, ...edit: Parameters<typeof refusal>) => {
+    assert.match(output, refusal(...edit));
+    const report = readFileSync(join(stack.folder, "report.md"), "utf8").replace(/\s+/g, " ");
+    assert.match(report, new RegExp(`\\[operation-failed\\] [^#]*${refusal(...edit).source}`));
+  };
   const remediating = (edits: object) => {
     stack.env.EDIT = JSON.stringify(edits);
     return "--policy-pack=pack";
@@ -53,7 +59,7 @@ test("an edit to the displayed inputs fails, and points at postRender", async (t
   await t.test("a remediation, on a first install", async () => {
     for (const operation of [stack.fails.preview, stack.fails.up]) {
       const output = await operation(remediating(images));
-      assert.match(output, refusal("remediation", "images", "Installation"));
+      assertRefused(output, "remediation", "images", "Installation");
       assertNoStackTrace(output);
     }
     assert.equal(await sandbox.get(operatorOf("edited")), undefined);
@@ -70,17 +76,17 @@ test("an edit to the displayed inputs fails, and points at postRender", async (t
 
   await t.test("a remediation, of what is installed", async () => {
     const object = { Operand: { object: { spec: { size: 2 } } } };
-    assert.match(await stack.fails.preview(remediating(images)), refusal("remediation", "images", "Installation"));
-    assert.match(await stack.fails.up(remediating(object)), refusal("remediation", "object", "Operand"));
+    assertRefused(await stack.fails.preview(remediating(images)), "remediation", "images", "Installation");
+    assertRefused(await stack.fails.up(remediating(object)), "remediation", "object", "Operand");
     const source = { Catalog: { source: "elsewhere" } };
-    assert.match(await stack.fails.preview(remediating(source)), refusal("remediation", "source", "Catalog"));
+    assertRefused(await stack.fails.preview(remediating(source)), "remediation", "source", "Catalog");
   });
 
   await t.test("a transform", async () => {
     await stack.write(program(transform(images), ...resources));
-    assert.match(await stack.fails.up(), refusal("transform or ignoreChanges", "images", "Installation"));
+    assertRefused(await stack.fails.up(), "transform or ignoreChanges", "images", "Installation");
     await stack.write(program(transform({ Operand: { tags: { team: "a" } } }), ...resources));
-    assert.match(await stack.fails.preview(), refusal("transform or ignoreChanges", "tags", "Operand"));
+    assertRefused(await stack.fails.preview(), "transform or ignoreChanges", "tags", "Operand");
   });
 
   const pod = (await sandbox.get(operatorOf("edited"))).spec.template.spec;

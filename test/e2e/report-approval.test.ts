@@ -126,9 +126,8 @@ test("a report to approve from", async (t) => {
 
     assertOnlyUnreadWarnings(await stack.ok.up());
     const ofUpdate = readFileSync(join(stack.folder, "report.md"), "utf8").split("\n");
-    // Only a preview can tell a renamed resource from its predecessor.
     assert.deepEqual(
-      screen.slice(4).filter((line) => !ofUpdate.includes(line) && !line.startsWith("- **Takes over")),
+      screen.slice(4).filter((line) => !ofUpdate.includes(line)),
       [],
       ofUpdate.join("\n"),
     );

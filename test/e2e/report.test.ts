@@ -210,4 +210,14 @@ test("the report", async (t) => {
     assert.match(text, /1 unchanged\. \*\*The preview didn't finish/);
     assert.doesNotMatch(text, /remove|rock/);
   });
+
+  await t.test("has the warnings of an update's deletes, which come after the program's end", async () => {
+    const file = path("report.md");
+    await sandbox.kubectl("create", "configmap", "theirs", "--namespace=leaving");
+    await stack.write(
+      program(`${set()} new olm.Extension("widgets", { catalogs, stableSeconds: 0, version: "1.0.0" });`),
+    );
+    await stack.ok.up();
+    assert.match(readFileSync(file, "utf8"), /\[object-kept\] pulumi-olm keeps Namespace leaving, because it holds/);
+  });
 });
