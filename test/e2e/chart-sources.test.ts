@@ -165,7 +165,7 @@ test("a chart that Helm pushed and cosign signed is verified, rendered and mirro
   assert.match(await run("render", "--chart", `${url}/db:1.0.0`, "--config", '{"crds":true}', "--crds"), /widgets/);
   assert.equal((await run("images", "db")).trim(), `${source.host}/charts/db:1.0.0\nexample.com/db:1.0.0`);
   assert.match(await run("types", "db", "--config", '{"crds":true}'), /Widget/);
-  assert.match(await run("show", "db"), /helmRepository: "oci:/);
+  assert.match(await run("show", "db"), /^ *Chart\b[^]*helmRepository: "oci:/m);
   const withCrds = chartOf("0.9.0");
   withCrds.files["values.yaml"] = "crds: true";
   writeFileSync(archive, await chartArchive(withCrds));

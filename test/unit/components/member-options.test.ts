@@ -107,3 +107,9 @@ test("a resource option or a member that doesn't exist is named", () => {
   assert.match(problems.join("\n"), /resourceOptions\.both.*provider/);
   assert.match(problems.join("\n"), /resourceOptions names "maent".*Did you mean "meant"/);
 });
+
+test("a set's defaults have no releaseName, as two charts can't share one", () => {
+  const defaults = { releaseName: "shared" };
+  assert.match(defaultsShape(defaults, "defaults").join(), /Unknown option "defaults.releaseName"/);
+  assert.deepEqual(memberShape(defaults, "member"), []);
+});

@@ -7,6 +7,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { Catalog, Extension, ExtensionSet, fromYaml, Operand, render } from "../../../components/index.js";
 import { settle } from "../../../components/inputs.js";
 import { ProgramRun } from "../../../components/program-run.js";
+import { referenceOutcome } from "../../../components/reference.js";
 import { targetOf } from "../../../components/target.js";
 import { crd, writePackages } from "../../support/bundles.js";
 import { serve } from "../../support/registry.js";
@@ -87,6 +88,16 @@ test("inputs are secret leaf by leaf, and a secret name is refused", async () =>
     "imagePullSecrets[0]",
     "namespace",
   ]);
+});
+
+test("Extension.get refuses a secret name, and doesn't print it", async () => {
+  await mocking;
+  const resource = new pulumi.ComponentResource("test:index:Group", "theirs");
+  const component = { resource, name: "theirs", opts: {}, run: new ProgramRun(true) };
+  await assert.rejects(referenceOutcome(component, { package: pulumi.secret("hush") }), ({ message }) => {
+    assert.match(message, /^Extension\.get\("theirs"\) failed\. package is a secret, but names are recorded/);
+    return !message.includes("hush");
+  });
 });
 
 const shop = () => {

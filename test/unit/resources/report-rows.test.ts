@@ -13,8 +13,9 @@ import { receiveRelayed } from "../../../provider/review/relay.js";
 /** A handoff, and the rows that a report gets through it. */
 async function listening() {
   const rows: string[] = [];
-  const relayTo = await receiveRelayed(async ({ urn, findings }) => {
+  const relayTo = await receiveRelayed(({ urn, findings }) => {
     rows.push(...findings.map(({ code, message }) => `${urn} [${code}] ${message}`));
+    return Promise.resolve();
   });
   return { rows, handoff: { urn: "main", secrets: ["hunter2"], relayTo } };
 }
