@@ -36,6 +36,10 @@ export interface Templated {
 
 export class TemplateError extends OlmError {}
 
+export function unlessTemplateFails(error: unknown): undefined {
+  if (!(error instanceof TemplateError)) throw error;
+}
+
 /** `parsed` lets several renders of a chart share the objects that are alike in them, such as its CRDs. */
 function objectsIn(output: string, parsed: Map<string, KubeObject[]>): Templated[] {
   const counts = new Map<string, number>();

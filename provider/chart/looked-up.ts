@@ -13,7 +13,7 @@ import {
 } from "../model/generated.js";
 import { Annotation, withAnnotations } from "../model/marks.js";
 import { byId, differingLeaves, LONG_ENOUGH, whereDifferent } from "./differences.js";
-import { TemplateError } from "./helm.js";
+import { unlessTemplateFails } from "./helm.js";
 import { Lookups } from "./lookups.js";
 import { maskedRender, type ChartRender } from "./masked.js";
 import { Renderer } from "./renderer.js";
@@ -75,10 +75,6 @@ function leavesFromSecrets(
       placeholdersIn(leaf).length === 0 &&
       (isForeign || texts.some((text) => leaf.includes(text))),
   );
-}
-
-function unlessTemplateFails(error: unknown): undefined {
-  if (!(error instanceof TemplateError)) throw error;
 }
 
 /** `withoutCluster` is the render of a first install in which `lookup` finds nothing. */

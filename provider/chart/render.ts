@@ -3,6 +3,7 @@ import { digestOf, fingerprint } from "../common/fingerprint.js";
 import { gvkText } from "../k8s/objects.js";
 import { blocker, hasErrors, type Finding } from "../model/findings.js";
 import type { Chart } from "./chart.js";
+import { configuredKeys } from "./configured-keys.js";
 import { renderWithLookups } from "./looked-up.js";
 import { Lookups } from "./lookups.js";
 import { maskedRender, type ChartRender } from "./masked.js";
@@ -23,11 +24,17 @@ async function stored(key: string, render: ChartRender): Promise<ChartRender> {
   return render;
 }
 
+/** What the templates can learn of the cluster without `lookup`. */
+function capabilitiesOf({ templates, request: { target } }: Renderer): unknown[] {
+  const apis = target?.resources.filter((api) => templates.mayAskFor(api) || templates.mayLookUp(api)).map(gvkText);
+  return [target?.kubeVersion, apis?.sort()];
+}
+
 async function renderOrRecall(renderer: Renderer, inputs: string): Promise<ChartRender> {
   const { templates, request } = renderer;
   const { target, isUpgrade, isPreview } = request;
-  const apis = target?.resources.filter((api) => templates.mayAskFor(api) || templates.mayLookUp(api)).map(gvkText);
-  const keyOf = (...parts: unknown[]): string => digestOf([inputs, target?.kubeVersion, apis?.sort(), ...parts]);
+  const capabilities = capabilitiesOf(renderer);
+  const keyOf = (...parts: unknown[]): string => digestOf([inputs, ...capabilities, ...parts]);
   const withoutCluster = async (asUpgrade: boolean): Promise<ChartRender> =>
     (await cachedRender(keyOf(asUpgrade), isPreview)) ??
     stored(keyOf(asUpgrade), await maskedRender(renderer, renderer.as(asUpgrade)));
@@ -50,18 +57,18 @@ async function renderOrRecall(renderer: Renderer, inputs: string): Promise<Chart
 export async function renderChart(
   chart: Chart,
   request: ChartRequest,
-): Promise<Partial<ChartRender> & { readonly findings: readonly Finding[] }> {
-  const { config, releaseName, namespace, secrets } = request;
+): Promise<Partial<ChartRender> & { findings: readonly Finding[]; configured?: Record<string, string[]> }> {
+  const { config, releaseName, namespace, isUpgrade, secrets } = request;
   const given = [chart.digest, config, secrets.within(config).list(), releaseName, namespace];
   const inputs = await fingerprint(given, secrets.areIn(config) ? "render" : undefined);
   const findings = await new CachedRender<Finding[]>(`values ${inputs}`).orElse(() => checkValues(chart, config));
   if (hasErrors(findings)) return { findings };
   const renderer = new Renderer(chart, new Templates(chart.files, config), request);
   try {
-    return {
-      ...(await renderOrRecall(renderer, inputs).catch((error: unknown) => renderer.withoutSecrets(error))),
-      findings,
-    };
+    const rendered = await renderOrRecall(renderer, inputs).catch((error: unknown) => renderer.withoutSecrets(error));
+    const ofDefaults = digestOf([chart.digest, releaseName, namespace, isUpgrade, capabilitiesOf(renderer)]);
+    const configured = await configuredKeys(renderer, rendered.objects, new CachedRender(`defaults ${ofDefaults}`));
+    return { ...rendered, configured, findings };
   } catch (error) {
     if (!(error instanceof OlmError)) throw error;
     return {

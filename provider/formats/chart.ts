@@ -42,6 +42,11 @@ function withHooksJoined(objects: readonly KubeObject[]): KubeObject[] {
   });
 }
 
+/** It is the same once the object has its namespace. */
+function labelOf({ kind, metadata }: KubeObject): string {
+  return `${kind} ${metadata.name}`;
+}
+
 async function render(chart: Chart, request: RenderRequest): Promise<RenderResult> {
   const { config, namespace, from, facts, secrets = new Secrets(), isPreview = false } = request;
   const releaseName = request.releaseName ?? (from?.helm ?? request.adopted)?.releaseName ?? chart.name;
@@ -52,16 +57,17 @@ async function render(chart: Chart, request: RenderRequest): Promise<RenderResul
   const target = facts && { ...facts, resources: facts.discovery.resources };
   const { renderChart } = await import("../chart/render.js");
   const rendered = await renderChart(chart, { config, releaseName, namespace, isUpgrade, target, secrets, isPreview });
-  const { objects: templated = [], generated, secretLeaves, findings } = rendered;
+  const { objects: templated = [], generated, secretLeaves, configured, findings } = rendered;
   if (hasErrors(findings)) return refused(findings);
   const given = templated.map(({ object }) => object);
   // Helm creates what is in crds/ before any hook.
   const isEarly = ({ id, object }: Templated): unknown =>
     hookOf(object) ?? (id.includes("/crds/") && !id.includes("/templates/"));
-  const early = new Set(templated.filter(isEarly).map(({ object }) => `${object.kind} ${object.metadata.name}`));
+  const early = new Set(templated.filter(isEarly).map(({ object }) => labelOf(object)));
+  const byLabel = Map.groupBy(templated, ({ object }) => labelOf(object));
   const roleOf = (object: KubeObject): Pick<Declared, "hook" | "early"> => {
     const hook = hookOf(object);
-    return hook ? { hook } : early.has(`${object.kind} ${object.metadata.name}`) ? { early: true } : {};
+    return hook ? { hook } : early.has(labelOf(object)) ? { early: true } : {};
   };
   const result = withOptions(withHooksJoined(given), { package: chart.name, version: chart.version }, request);
   return {
@@ -72,6 +78,7 @@ async function render(chart: Chart, request: RenderRequest): Promise<RenderResul
     ),
     findings: [...findings, ...result.findings],
     roleOf,
+    configuredKeysOf: (object) => byLabel.get(labelOf(object))?.flatMap(({ id }) => configured?.[id] ?? []) ?? [],
     generated,
     secretLeaves,
     helm: { releaseName, isUpgrade },

@@ -24,6 +24,8 @@ export interface RenderRequest extends RenderOptions {
 export interface RenderResult extends Rendered {
   /** What the format says of an object, beyond its content. */
   readonly roleOf?: (object: KubeObject) => Pick<Declared, "hook" | "early">;
+  /** The keys of a Secret or ConfigMap that `config` has made. */
+  readonly configuredKeysOf?: (object: KubeObject) => readonly string[];
   /** By placeholder. */
   readonly generated?: readonly GeneratedValue[];
   /** The leaves that it has made from a secret. */

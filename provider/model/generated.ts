@@ -118,3 +118,16 @@ export function pemIn(value: Scalar | undefined): string | undefined {
   const decoded = text.startsWith("LS0tLS1CRUdJTi") ? Buffer.from(text, "base64").toString() : text;
   return decoded.includes("-----BEGIN ") ? decoded : undefined;
 }
+
+/** `template` with what `filled` has in the place of each placeholder, even where two places of one differ. */
+export function withValuesOf(template: KubeObject, filled: KubeObject): KubeObject {
+  let count = 0;
+  const apart = mapLeaves(withDecodedData(template), (leaf) =>
+    typeof leaf === "string" ? leaf.replace(PLACEHOLDER, () => placeholderFor(count++)) : leaf,
+  );
+  const found = new Map(generatedIn(apart, filled));
+  return withGenerated(
+    apart,
+    Array.from({ length: count }, (_, index) => found.get(index)),
+  );
+}

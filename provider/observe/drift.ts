@@ -3,12 +3,14 @@
 // missing. For edits, the record keeps only a digest of each object's managed-field set.
 import { dig, isObject, parseQuietly, textAt } from "../common/json.js";
 import { someOf } from "../common/plural.js";
+import { dataOf, managedKeys } from "../k8s/data-keys.js";
 import { differingFields } from "../k8s/differing-fields.js";
 import { isWorkload } from "../k8s/kinds.js";
-import { FIELD_MANAGER, isOurApply, pullSecretsOf } from "../k8s/managed-fields.js";
+import { FIELD_MANAGER, isOurApply, ownedFields, pullSecretsOf } from "../k8s/managed-fields.js";
 import { describe, keyOf, type KubeObject, type ObjectRef } from "../k8s/objects.js";
 import type { Cluster } from "../kube/cluster.js";
 import { isApply, type Action } from "../model/action.js";
+import { aroundPlaceholders, withDecodedData, withValuesOf } from "../model/generated.js";
 import { Annotation, annotationOf, isOwnedBy, otherOwners } from "../model/marks.js";
 import { lastingEntries, type ExtensionRecord, type InventoryEntry } from "../model/record.js";
 import { fieldsDigest, hasRecordedFields } from "../model/recorded-fields.js";
@@ -107,9 +109,28 @@ export function editsOf(live: KubeObject, secrecy: Secrecy = {}): string[] {
   return dig(live, "spec", "replicas") === 0 && !isManaged ? ["somebody wrote spec.replicas", ...edits] : edits;
 }
 
-/** An edited object for a preview, with the declared fields that were changed or removed. `actions` would repair it. */
-export function describeEdited(ref: ObjectRef, actions: readonly Action[]): string {
-  const { object, live } = actions.filter(isApply).find((action) => keyOf(action.ref) === keyOf(ref)) ?? {};
-  const fields = object && live ? differingFields(object, live) : [];
-  return fields.length > 0 ? `${describe(ref)} (${someOf(fields, 20)})` : describe(ref);
+/** Whether somebody has replaced a key that a chart generates as a whole. */
+function hasEditedGenerated(object: KubeObject, live: KubeObject): boolean {
+  const ours = managedKeys(ownedFields(live));
+  return Object.entries({ ...(object.data as object), ...(withDecodedData(object).stringData as object) }).some(
+    ([key, value]) => aroundPlaceholders(String(value)).join() === "," && dataOf(live).has(key) && !ours.includes(key),
+  );
+}
+
+/** A preview's words for edited objects, with the declared fields that were changed or removed. `actions` would repair them. */
+export function describeEdits(refs: readonly ObjectRef[], actions: readonly Action[]): string {
+  const writes = new Map(actions.filter(isApply).map((action) => [keyOf(action.ref), action]));
+  const edits = refs.map((ref) => {
+    const { object, live } = writes.get(keyOf(ref)) ?? {};
+    const fields = object && live ? differingFields(withValuesOf(object, live), live) : [];
+    const text = fields.length > 0 ? `${describe(ref)} (${someOf(fields, 20)})` : describe(ref);
+    return { text, isGenerated: object && live && hasEditedGenerated(object, live) };
+  });
+  const exception = edits.some(({ isGenerated }) => isGenerated)
+    ? " Only an edit to a generated value stays: the update copies it to that value's other places, and leaves any hash of it as it is."
+    : "";
+  return `Somebody has edited ${someOf(
+    edits.map(({ text }) => text),
+    10,
+  )} on the cluster. The next update of this extension undoes that, as does \`pulumi up --refresh\`.${exception}`;
 }

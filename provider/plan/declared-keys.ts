@@ -1,4 +1,5 @@
 import { matches } from "../bundle/render/patches.js";
+import type { RenderResult } from "../formats/installable.js";
 import { dataOf } from "../k8s/data-keys.js";
 import { rulesFor } from "../k8s/kinds.js";
 import { keyOf, type KubeObject } from "../k8s/objects.js";
@@ -11,7 +12,7 @@ import type { ExtensionOptions } from "./options.js";
  * @param prerequisites In their namespaces.
  */
 export function declaredKeysOf(
-  objects: readonly KubeObject[],
+  { objects, configuredKeysOf }: RenderResult,
   { patches = [] }: ExtensionOptions,
   given: readonly KubeObject[] | undefined,
   prerequisites: readonly KubeObject[],
@@ -25,7 +26,8 @@ export function declaredKeysOf(
     ];
     const before = given && dataOf(given.find(isSame) ?? { ...object, data: {}, binaryData: {}, stringData: {} });
     const postRendered = [...dataOf(object)].filter(([key, value]) => before && before.get(key) !== value);
-    return [...sources.flatMap((source) => [...dataOf(source)]), ...postRendered].map(([key]) => key);
+    const written = [...sources.flatMap((source) => [...dataOf(source)]), ...postRendered].map(([key]) => key);
+    return [...written, ...(configuredKeysOf?.(object) ?? [])];
   };
   return Object.fromEntries(
     objects.filter((object) => rulesFor(object).holds === "keys").map((object) => [keyOf(object), keysOf(object)]),

@@ -209,7 +209,7 @@ export async function renderHop(step: Stop, context: HopContext): Promise<Render
       namespace: context.namespace,
       watchedNamespaces,
       objects: [...declared.values()],
-      declaredKeys: declaredKeysOf(objects, context.options, postRendered?.given, placed),
+      declaredKeys: declaredKeysOf(rendered, context.options, postRendered?.given, placed),
       fromOdlm: placed.filter((_, at) => context.options.prerequisites?.[at]?.fromOdlm).map(keyOf),
       certificates,
       generated: rendered.generated?.length ? rendered.generated : undefined,

@@ -13,7 +13,7 @@ import { hookStoreOf } from "../model/hooks.js";
 import { entryFor, type ExtensionRecord } from "../model/record.js";
 import { siblingsOf } from "../observe/change.js";
 import { desiredOf, refersToCluster } from "../observe/desired.js";
-import { describeEdited } from "../observe/drift.js";
+import { describeEdits } from "../observe/drift.js";
 import { extensionHealth } from "../observe/health.js";
 import { newRecord, next } from "../record/next.js";
 import { surveyChange } from "../rollout/preview.js";
@@ -125,9 +125,7 @@ async function examine(
     return { work, repair, actions: checked?.survey.actions ?? [], findings };
   // Only Pulumi's state knows whether a refresh has seen an edit, and so whether this run will undo it.
   const { actions } = checked?.survey ?? (await surveyChange(context));
-  const named = edited.map((ref) => describeEdited(ref, actions));
-  const text = `Somebody has edited ${someOf(named, 10)} on the cluster. The next update of this extension undoes that, as does \`pulumi up --refresh\`.`;
-  return { work, repair, actions, findings: [...findings, warning("object-edited", text)] };
+  return { work, repair, actions, findings: [...findings, warning("object-edited", describeEdits(edited, actions))] };
 }
 
 function recordAfter(change: Change, record = newRecord(change.package, change.owner, "")): ExtensionRecord {

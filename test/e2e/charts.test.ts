@@ -143,6 +143,48 @@ stringData:
     assert.equal((await app.plan({ config: { password: "two", host: "b.example.com" } })).work, undefined);
   });
 
+  test("holds the keys that config makes, and leaves those that it only ships to whoever edits them", async () => {
+    const app = new Charted(sandbox, "edited");
+    app.chart("1.0.0", {
+      "values.yaml": { level: "info" },
+      "templates/keys.yaml": `{{ $own := randAlphaNum 20 }}
+apiVersion: v1
+kind: Secret
+metadata: { name: edited }
+stringData: { token: "{{ .Values.token }}", tls.crt: "", own: {{ $own }}, address: "{{ $own }}@db" }
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: { name: edited }
+data: { level: {{ .Values.level }}, theme: light }
+`,
+    });
+    const edit = (kind: string, patch: object) => sandbox.api.patch(app.ref(kind), patch);
+    const config = { token: "one", level: "debug" };
+    await app.apply({ config });
+    await edit("Secret", { stringData: { "tls.crt": "filled" } });
+    await edit("ConfigMap", { data: { theme: "dark" } });
+    assert.deepEqual(await app.driver.drift(), {});
+
+    await edit("Secret", { stringData: { token: "tampered" } });
+    await edit("ConfigMap", { data: { level: "tampered" } });
+    const said = await app.said({ config });
+    assert.match(said, /Secret edited\/edited \(data\.token\)/);
+    assert.match(said, /ConfigMap edited\/edited \(data\.level\)/);
+    assert.doesNotMatch(said, /generated value/);
+    await edit("Secret", { stringData: { own: "chosen" } });
+    assert.match(await app.said({ config }), /\(data\.token\).*Only an edit to a generated value stays/);
+
+    await app.apply({ config: { ...config, token: "two" } });
+    const { data, metadata } = await sandbox.get(app.ref("Secret"));
+    assert.deepEqual(
+      ["token", "tls.crt", "own", "address"].map((key) => decoded(data[key])),
+      ["two", "filled", "chosen", "chosen@db"],
+    );
+    assert.deepEqual(Object.keys(JSON.parse(metadata.annotations["pulumi-olm.dev/shipped-keys"])), ["tls.crt"]);
+    assert.deepEqual((await sandbox.get(app.ref("ConfigMap"))).data, { level: "debug", theme: "dark" });
+  });
+
   test("knows what is made of a secret that has no letter or digit, and refuses a secret as a name or a key", async () => {
     const rendered = async (text: string) => {
       const folder = new Charted(sandbox, "odd").chart("1.0.0", {
