@@ -29,6 +29,8 @@ export interface Release extends Pin {
   readonly catalog?: string;
   /** How a chart was rendered. */
   readonly helm?: { readonly releaseName: string; readonly isUpgrade: boolean };
+  /** By hook: a fingerprint of what it could do when it last ran. */
+  readonly hookAccess?: Readonly<Record<string, string>>;
   /** The upgrade-readiness signals that its author declares. */
   readonly readiness?: unknown;
 }

@@ -5,6 +5,7 @@ import type { Change, Hop } from "../model/change.js";
 import { saltFor } from "../observe/desired.js";
 import type { HopContext } from "./context.js";
 import { reliedOn } from "./dependents.js";
+import { withHookAccess } from "./hook-access.js";
 import type { RenderedHop } from "./hop.js";
 import { DEFAULT_TIMEOUT_SECONDS, requestOf, userOf, waivedFor } from "./options.js";
 import { shortDigest } from "./view.js";
@@ -24,14 +25,17 @@ function contentOf({ objects, certificates }: Hop): unknown {
   };
 }
 
+async function saltOf({ selection: { request }, options, secrets, facts }: HopContext): Promise<string | undefined> {
+  const isSecret = secrets.areIn(requestOf(options)) || secrets.derived.length > 0;
+  return isSecret ? ((await (facts && saltFor(facts.cluster, request.package))) ?? request.package) : undefined;
+}
+
 /** By these the record tells whether the options, the objects or `postRender` have changed. */
 async function fingerprintsOf(
   last: RenderedHop | undefined,
-  { selection, options, secrets, facts }: HopContext,
+  { selection: { request } }: HopContext,
+  salt: string | undefined,
 ): Promise<Pick<Change, "request" | "content" | "postRender">> {
-  const { request } = selection;
-  const isSecret = secrets.areIn(requestOf(options)) || secrets.derived.length > 0;
-  const salt = isSecret ? ((await (facts && saltFor(facts.cluster, request.package))) ?? request.package) : undefined;
   const digests = last?.postRendered?.digests;
   const [ofOptions, content, given, result] = await Promise.all([
     fingerprint(requestOf(request.options), salt),
@@ -47,13 +51,14 @@ export async function changeOf(rendered: readonly RenderedHop[], context: HopCon
   const { selection, options, facts } = context;
   const { request, rebuilt, running } = selection;
   const hops = rendered.map(({ hop }) => hop);
-  return {
+  const salt = await saltOf(context);
+  const change: Change = {
     package: request.package,
     owner: context.owner,
     startedAt: context.startedAt,
     from: context.record?.installed?.digest,
     hops,
-    ...(await fingerprintsOf(rendered.at(-1), context)),
+    ...(await fingerprintsOf(rendered.at(-1), context, salt)),
     set: context.set,
     dependency: context.set === undefined ? undefined : selection.reasons.length > 0,
     reliesOn: reliedOn(request.package, hops, options.provided ?? [], facts?.records ?? []),
@@ -83,4 +88,5 @@ export async function changeOf(rendered: readonly RenderedHop[], context: HopCon
       ]),
     ],
   };
+  return withHookAccess(change, context.record, context.secrets, salt);
 }

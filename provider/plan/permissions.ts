@@ -33,6 +33,15 @@ function subjectsOf(binding: KubeObject, own: readonly string[]): (string | unde
   return subjects.length > 0 ? [...new Set(subjects)] : ["nobody"];
 }
 
+/** Unset where the role isn't among the objects, and for what is no binding. */
+export function roleBoundBy(binding: KubeObject, objects: readonly KubeObject[]): KubeObject | undefined {
+  const { roleRef, metadata } = binding as Partial<Binding> & KubeObject;
+  return objects.find(
+    ({ kind, metadata: { name, namespace = metadata.namespace } }) =>
+      kind === roleRef?.kind && name === roleRef.name && namespace === metadata.namespace,
+  );
+}
+
 /** What a set of objects grants: through its bindings, and through aggregation beyond its own APIs. */
 export function grantsOf(objects: readonly KubeObject[], own = accountsOf(objects)): Grant[] {
   const rbac = objects.filter(isRbac);
@@ -42,12 +51,7 @@ export function grantsOf(objects: readonly KubeObject[], own = accountsOf(object
       const { namespace } = binding.metadata;
       const scope = namespace ? `namespace ${namespace}` : "cluster";
       const { kind, name } = (binding as Binding).roleRef;
-      const role = rbac.find(
-        (object) =>
-          object.kind === kind &&
-          object.metadata.name === name &&
-          (object.metadata.namespace ?? namespace) === namespace,
-      );
+      const role = roleBoundBy(binding, rbac);
       const permissions: Permission[] =
         !role || role.aggregationRule ? [{ verb: "everything in it", resource: kind, name }] : permissionsOf(role);
       // Every operator may update its own OperatorCondition, whose name changes with each version.

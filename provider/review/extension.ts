@@ -5,13 +5,14 @@ import { describe, isCrd, isDeployment, isRbac, keyOf, type KubeObject, type Obj
 import { Secrets } from "../k8s/secrets.js";
 import type { Binding, Role } from "../k8s/types.js";
 import { isAcknowledged } from "../model/acknowledge.js";
-import { findingsOf, type Action } from "../model/action.js";
+import { findingsOf, isApply, type Action } from "../model/action.js";
 import { adoptedFrom, type Hop } from "../model/change.js";
 import { blocker, blockersOf, distinctFindings, hasErrors, type Finding } from "../model/findings.js";
 import { withoutVersions } from "../model/lineage.js";
 import { entryFor, type ExtensionRecord, type Release } from "../model/record.js";
 import { compareVersions, versionText } from "../model/versions.js";
-import { accountsOf, grantsOf } from "../plan/permissions.js";
+import { hookKey } from "../plan/hook-access.js";
+import { accountsOf, grantsOf, type Grant } from "../plan/permissions.js";
 import type { Plan } from "../plan/plan.js";
 import type { CrdChange, ExtensionReport, Messages, PermissionRow, ReportedAction, ResourceReport } from "./model.js";
 import { objectChanges } from "./objects.js";
@@ -163,6 +164,22 @@ function releasesOf({ plan, record }: Previewed): Release[] {
   return [record?.installed ?? [], plan?.change.hops.map(({ release }) => release) ?? []].flat();
 }
 
+/** Tells the hooks that bring no news: they don't run, or can do just what they could when they last ran. */
+function quietHooks(
+  hops: readonly Hop[],
+  record: ExtensionRecord | undefined,
+): (object: KubeObject | ObjectRef) => boolean {
+  const all = hops.flatMap((hop) =>
+    hop.objects.map(({ object, hook }) => {
+      const key = hook && hookKey(object, hop);
+      const isQuiet = key !== undefined && hop.release.hookAccess?.[key] === record?.installed?.hookAccess?.[key];
+      return { object, isQuiet };
+    }),
+  );
+  const byKey = Map.groupBy(all, ({ object }) => keyOf(object));
+  return (object) => byKey.get(keyOf(object))?.every(({ isQuiet }) => isQuiet) === true;
+}
+
 function changesOf(previewed: Previewed, live: LiveObjects): Changes {
   const { plan, record, secrets } = previewed;
   const hops = plan?.change.hops ?? [];
@@ -177,8 +194,13 @@ function changesOf(previewed: Previewed, live: LiveObjects): Changes {
   const [before, after] = [live.objects.map(masked), objectsOf(last)];
   const [rolesHidden, crdsHidden] = [live.unreadable.some(isRbac), live.unreadable.some(isCrd)];
   const own = accountsOf([...(record?.inventory ?? []), ...before, ...hops.flatMap(objectsOf)]);
+  const isQuiet = quietHooks(hops, record);
+  // A quiet hook counts as the cluster has it. One that is gone grants nothing, though another binding may need its role.
+  const asApplied = (object: KubeObject): KubeObject | [] =>
+    isQuiet(object) ? (before.find((each) => keyOf(each) === keyOf(object)) ?? (object.roleRef ? [] : object)) : object;
+  const grantsAfter = (hop: Hop): Grant[] => grantsOf(objectsOf(hop).flatMap(asApplied), own);
   const held = rolesHidden ? [] : grantsOf([...before, ...(crdsHidden ? after.filter(isCrd) : [])], own);
-  const onTheWay = hops.slice(0, -1).flatMap((hop) => grantsOf(objectsOf(hop), own));
+  const onTheWay = hops.slice(0, -1).flatMap(grantsAfter);
   const actions = plan?.actions ?? [];
   const declared = hops.map((hop) => hop.objects.map(({ object }) => object));
   const isUnread = ({ findings }: Action): boolean =>
@@ -187,9 +209,12 @@ function changesOf(previewed: Previewed, live: LiveObjects): Changes {
     releasesOf(previewed).flatMap((release) => [versionText(release), release.version]),
   );
   const histories = withPredecessors(historiesOf(actions, declared), unversioned);
-  const privileges = privilegeChanges(histories, secrets);
+  const privileges = privilegeChanges(
+    histories.filter(({ onTheWay }) => !onTheWay?.length || !onTheWay.every(isQuiet)),
+    secrets,
+  );
   const images = imageChanges(previewed, last, live);
-  const permissions = withOwnGrantsCalm(last, permissionChanges(held, grantsOf(after, own), onTheWay));
+  const permissions = withOwnGrantsCalm(last, permissionChanges(held, grantsAfter(last), onTheWay));
   const uncompared = [...new Set(actions.filter(isUnread).map(({ ref }) => describe(ref)))].filter((name) =>
     privileges.gained.some(({ object }) => object === name),
   );
@@ -207,8 +232,12 @@ function changesOf(previewed: Previewed, live: LiveObjects): Changes {
     // Without a cluster nothing is decided, and all of it would be new.
     objects:
       actions.length > 0
-        ? objectChanges(actions, undefined, unversioned)
-        : { ...NO_CHANGES.objects, added: record ? [] : after.map(describe) },
+        ? objectChanges(
+            actions.filter((action) => !(isApply(action) && isQuiet(action.ref))),
+            undefined,
+            unversioned,
+          )
+        : { ...NO_CHANGES.objects, added: record ? [] : after.filter((object) => !isQuiet(object)).map(describe) },
     notes: [
       ...uncompared.map((name) => `${name} can't be read, so all that it can do shows as gained.`),
       ...(rolesHidden ? ["The installed roles and bindings can't be read, so every permission shows as gained."] : []),
