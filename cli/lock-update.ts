@@ -22,6 +22,8 @@ export interface Wanted {
   readonly channel?: string;
   /** A lock can't tell which versions a cluster has run, so each cluster judges a downgrade for itself. */
   readonly isDowngrade?: boolean;
+  /** Whether a version needs no edge from the locked one, which is excluded, as an earlier one leads there. */
+  readonly leadsAround?: (version: string) => boolean;
   /** An earlier bundle on the lock's path, to return to. */
   readonly back?: InstalledPackage;
 }
@@ -100,9 +102,10 @@ export function resolveUpdate(input: UpdateInput): Resolution {
     advice: input.advice,
   };
   const asked: readonly Wanted[] = wanted ?? everything;
-  const requests = asked.map(({ package: name, range, channel, back, isDowngrade }): PackageRequest => {
+  const requests = asked.map(({ package: name, range, channel, back, isDowngrade, leadsAround }): PackageRequest => {
     const own = current.find(({ bundle }) => bundle.package === name)?.bundle.provided ?? provided;
-    const forces: Policy["forces"] = (check) => isDowngrade === true && check === "upgradeEdges";
+    const forces: Policy["forces"] = (check, version) =>
+      check === "upgradeEdges" && (isDowngrade ?? leadsAround?.(version) ?? false);
     return {
       ...policy,
       forces,

@@ -6,12 +6,13 @@ import { note, type Finding } from "../provider/model/findings.js";
 import { pathTo, pinOf } from "../provider/model/history.js";
 import { compareVersions, versionText } from "../provider/model/versions.js";
 import { fetchListed } from "../provider/plan/catalog-release.js";
-import type { LockedPackage, LockedPackages } from "../provider/plan/lock.js";
+import { skippedBy, skipping, type LockedPackage, type LockedPackages } from "../provider/plan/lock.js";
 import { satisfiesRequest, type InstalledPackage, type ResolvedPackage } from "../provider/resolve/index.js";
 import { commandLine, lockAdvice } from "./advice.js";
 import type { Answer, Invocation } from "./command.js";
 import { checkUsage } from "./flags.js";
 import { changeLine, changesBetween } from "./lock-changes.js";
+import { Exclusions } from "./lock-exclusions.js";
 import { entryIn, lockPathOf, readLock, requireLocked, writeLock } from "./lock-file.js";
 import { verifyLock, withPinnedImages } from "./lock-images.js";
 import { checkRemoval, liesBehind, resolveUpdate, type Wanted } from "./lock-update.js";
@@ -42,11 +43,20 @@ function without(packages: LockedPackages, names: readonly string[], path: strin
 }
 
 /** A package keeps the range that the lock remembers, unless it is given another. */
-async function wantedOf(named: Wanted, locked: LockedPackage | undefined, bundles: LockedBundles): Promise<Wanted> {
+async function wantedOf(
+  named: Wanted,
+  locked: LockedPackage | undefined,
+  bundles: LockedBundles,
+  invocation: Invocation,
+): Promise<Wanted> {
   const given = named.range ?? locked?.range;
   const wanted = { ...named, range: ANY_VERSION.includes(given ?? "") ? undefined : given };
   const { range } = wanted;
-  if (range === undefined || !locked || !liesBehind(range, locked, bundles.listed(named.package))) return wanted;
+  if (range === undefined || !locked) return wanted;
+  if (!liesBehind(range, locked, bundles.listed(named.package))) {
+    const exclusions = new Exclusions(named.package, range, bundles, invocation);
+    return { ...wanted, leadsAround: (version) => exclusions.leadsAround(locked, version) };
+  }
   const pin = locked.bundles.findLast((each) => satisfiesRequest(each, range));
   const back = pin && (await bundles.describe(named.package, pin, named.channel ?? locked.channel));
   return { ...wanted, isDowngrade: true, back };
@@ -70,13 +80,15 @@ async function nextEntry(
   if (path.length > 0) {
     const hops = await allFinished(path.map((hop) => fetchListed(request, hop, { catalog, channel })));
     const pins = hops.map(({ release }) => pinOf(release));
-    if (!member.jumps || !entry) return { ...settings, bundles: [...before, ...pins] };
+    if (!member.jumps || !entry || wanted?.leadsAround?.(entry.version))
+      return { ...settings, bundles: [...before, ...pins] };
     return { ...settings, bundles: [...pathTo(before, entry), ...pins], backFrom: target?.name };
   }
   // An image stays pinned when its tag moves, while a folder is meant to be edited.
   if (entry && "directory" in entry.source && target && "directory" in target.source) {
     const { release } = await fetchListed(request, entry, { catalog, channel });
-    if (release.digest !== target.digest) return { ...locked, ...settings, bundles: before.with(-1, pinOf(release)) };
+    const pin = skippedBy(target).reduce(skipping, pinOf(release));
+    if (pin.digest !== target.digest) return { ...locked, ...settings, bundles: before.with(-1, pin) };
   }
   return { ...locked, ...settings, bundles: before };
 }
@@ -107,7 +119,9 @@ export async function update(invocation: Invocation): Promise<Answer> {
   const before = existsSync(path) ? readLock(path) : {};
   const kept = without(before, removed, path);
   const bundles = await LockedBundles.open(invocation, [...Object.keys(before), ...named.map((each) => each.package)]);
-  const wanted = await allFinished(named.map((each) => wantedOf(each, entryIn(kept, each.package), bundles)));
+  const wanted = await allFinished(
+    named.map((each) => wantedOf(each, entryIn(kept, each.package), bundles, invocation)),
+  );
   const isEverything = named.length === 0 && removed.length === 0;
   const { members, unneeded } = resolveUpdate({
     current: await bundles.current(kept),
@@ -122,7 +136,10 @@ export async function update(invocation: Invocation): Promise<Answer> {
   const affected = members.filter((member) => isEverything || member.path.length > 0 || wantedFor(member.package));
   const entries = affected.map(async (member) => {
     const name = member.package;
-    return [name, await nextEntry(member, entryIn(kept, name), wantedFor(name), bundles)] as const;
+    const locked = entryIn(kept, name);
+    const next = await nextEntry(member, locked, wantedFor(name), bundles);
+    const exclusions = new Exclusions(name, next.range, bundles, invocation);
+    return [name, await exclusions.applyTo(next, locked?.bundles ?? [])] as const;
   });
   const moved = { ...kept, ...Object.fromEntries(await allFinished(entries)) };
   const after = await withPinnedImages(moved, before, (name) => bundles.requestFor(name), invocation);

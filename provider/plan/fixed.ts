@@ -9,10 +9,10 @@ import { isPlain } from "../model/sources.js";
 import { compareVersions, versionText, type Versioned } from "../model/versions.js";
 import { forceLine } from "../model/waivers.js";
 import { channelFor, holds, usablePackage } from "../resolve/candidate.js";
-import { ALL_CHANNELS, satisfiesRequest } from "../resolve/index.js";
+import { ALL_CHANNELS, exclusionsIn, satisfiesRequest } from "../resolve/index.js";
 import { fetchBundle, fetchPinned, releaseOf } from "./bundles.js";
 import { usable } from "./catalog-states.js";
-import { parseLock, type LockedPackage } from "./lock.js";
+import { parseLock, skippedBy, type LockedPackage } from "./lock.js";
 import { waivedFor } from "./options.js";
 import type { ExtensionRequest } from "./request.js";
 import type { Route, Stop } from "./selection.js";
@@ -130,18 +130,19 @@ export async function lockRoute(
   record: ExtensionRecord | undefined,
   viaCatalogs: (version: string) => Promise<readonly Stop[] | undefined>,
 ): Promise<Route> {
-  const { bundles, target, channel } = lockedPackage(request);
+  const { bundles, target, channel, range } = lockedPackage(request);
   const along = (pins: readonly Pin[], byEdge = true): Promise<Stop[]> =>
     allFinished(pins.map((pin) => stepTo(request, pin, channel, byEdge)));
   const installed = record?.installed;
   if (!installed || installed.name === target.name) return { steps: await along([target], false), findings: [] };
   const position = bundles.findLastIndex(({ name }) => name === installed.name);
-  if (position >= 0) return { steps: await along(bundles.slice(position + 1)), findings: [] };
+  const next = position >= 0 ? position + 1 : bundles.findIndex((pin) => skippedBy(pin).includes(installed.name));
+  if (next >= 0) return { steps: await along(bundles.slice(next)), findings: [] };
 
   const isLower = compareVersions(target, installed) < 0;
   const ahead = isLower ? [target] : bundles.filter((pin) => compareVersions(pin, installed) >= 0);
   for (const [at, pin] of isLower && hasRun(record, target) ? [] : ahead.entries()) {
-    const steps = await viaCatalogs(versionText(pin));
+    const steps = await viaCatalogs([versionText(pin), ...exclusionsIn(range)].join(", "));
     if (steps) return { steps: [...steps.slice(0, -1), ...(await along(ahead.slice(at)))], findings: [] };
   }
   if (isLower) return { findings: checkDowngrade(request, record, target), steps: await along([target], false) };

@@ -8,6 +8,7 @@ import { pathTo, pinOf, type History } from "../model/history.js";
 import type { FormerPin, Pin } from "../model/record.js";
 import { isPlain } from "../model/sources.js";
 import { isDigest, isImageReference } from "../oci/reference.js";
+import { isExcluded } from "../resolve/index.js";
 import { sourceShape } from "./options.js";
 import type { ExtensionRequest } from "./request.js";
 
@@ -16,7 +17,7 @@ const LOCK_FORMAT = 3;
 
 export interface LockedPackage {
   readonly channel?: string;
-  /** The versions that `pulumi-olm update` may move it to. It needs format 2, and plays no part in an install. */
+  /** The versions that `pulumi-olm update` may move it to. It needs format 2. An install heeds only its `!=` terms, where a catalog leads it to the path. */
   readonly range?: string;
   /** The last is the one to install. A cluster at one of the others takes the hops that follow it. */
   readonly bundles: readonly Pin[];
@@ -81,6 +82,19 @@ export function parseLock(given: unknown): LockedPackages {
   return lock.packages as LockedPackages;
 }
 
+/** OLM's own property for an edge. As a pin's added property it fits every format, and reaches a stack's `lock` output. */
+const SKIPS = "olm.skips";
+
+/** The bundles that are off the lock's path, and from which a cluster may go straight to this one. */
+export function skippedBy({ addedProperties = [] }: Pin): string[] {
+  return addedProperties.filter(({ type }) => type === SKIPS).map(({ value }) => String(value));
+}
+
+export function skipping(pin: Pin, name: string): Pin {
+  if (skippedBy(pin).includes(name)) return pin;
+  return { ...pin, addedProperties: [...(pin.addedProperties ?? []), { type: SKIPS, value: name }] };
+}
+
 export function hasPinnedImages(packages: LockedPackages): boolean {
   return Object.values(packages).some(({ bundles }) => bundles.some(({ images }) => images !== undefined));
 }
@@ -115,10 +129,17 @@ export function givenLocks(requests: readonly (ExtensionRequest | undefined)[]):
   return Object.fromEntries([...locks].flatMap((lock) => Object.entries(parseLock(lock))));
 }
 
+/** A stack that has run an excluded version must not lead others through it, so it passes on the way that it was given. */
+function withRange(locked: LockedPackage, { range, bundles: given }: LockedPackage): LockedPackage {
+  const target = locked.bundles.at(-1);
+  const passesExcluded = locked.bundles.slice(0, -1).some((pin) => isExcluded(pin, range));
+  return { ...locked, range, ...(target && passesExcluded && { bundles: [...pathTo(given, target), target] }) };
+}
+
 /** An output keeps the ranges of the lock that was given, or its promotion would let `update` take what they exclude. */
 export function withRanges(packages: LockedPackages, given: LockedPackages = {}): LockedPackages {
   return Object.fromEntries(
-    Object.entries(packages).map(([name, locked]) => [name, { ...locked, range: given[name]?.range }]),
+    Object.entries(packages).map(([name, locked]) => [name, withRange(locked, given[name] ?? { bundles: [] })]),
   );
 }
 

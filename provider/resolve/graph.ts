@@ -38,6 +38,15 @@ export function graphOf(pkg: CatalogPackage, channel: Channel): ChannelGraph {
   return graphs(pkg)(channel);
 }
 
+/** Whether any channel has an edge from one bundle to the other. */
+export function hasEdge(pkg: CatalogPackage, from: Origin, to: string): boolean {
+  return pkg.channels.some((channel) => {
+    const graph = graphOf(pkg, channel);
+    const target = graph.bundle(to);
+    return target && graph.edge(from, target);
+  });
+}
+
 interface Node {
   readonly entry: ChannelEntry;
   readonly bundle: CatalogBundle;
@@ -126,7 +135,7 @@ export class ChannelGraph {
     return paths;
   }
 
-  private edge(from: Origin, to: CatalogBundle): EdgeKind | undefined {
+  edge(from: Origin, to: CatalogBundle): EdgeKind | undefined {
     const { entry, skipRange } = this.nodes.get(to.name) ?? {};
     if (!entry || from.name === to.name) return undefined;
     if (this.isByVersion) return this.isAhead(to, from) ? (namedEdge(entry, from.name) ?? "skipRange") : undefined;

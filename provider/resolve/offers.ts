@@ -6,7 +6,8 @@ import { adviceFor } from "./advice.js";
 import { channelOf, type Candidate, type Place } from "./candidate.js";
 import { graphOf } from "./graph.js";
 import { lazy } from "./memo.js";
-import type { InstalledPackage, Policy, ResolutionInput } from "./model.js";
+import type { InstalledPackage, PackageRequest, Policy, ResolutionInput } from "./model.js";
+import { isExcluded } from "./user-range.js";
 import { listOf } from "./words.js";
 
 export type ClusterFacts = Pick<ResolutionInput, "kubeVersion" | "minKubeVersions">;
@@ -14,7 +15,7 @@ export type ClusterFacts = Pick<ResolutionInput, "kubeVersion" | "minKubeVersion
 /** A bundle that fits the request, but can't be had. */
 export interface Refusal {
   readonly bundle: CatalogBundle;
-  readonly cause: "kubernetes" | "edges" | "withdrawn";
+  readonly cause: "kubernetes" | "edges" | "excluded" | "withdrawn";
   /** Says why the bundle is refused, and what the user can do about it. */
   readonly explain: () => string;
 }
@@ -26,12 +27,13 @@ export interface Offer {
 
 /** Judges the moves into one channel: from the installed bundle, or from nothing. */
 export class Moves {
-  private readonly safePaths = lazy(() => this.paths((bundle) => !this.tooNew(bundle)));
-  private readonly allPaths = lazy(() => this.paths(() => true));
+  private readonly safePaths = lazy(() => this.paths((bundle) => !this.tooNew(bundle) && !this.excludes(bundle)));
+  private readonly allPaths = lazy(() => this.paths((bundle) => !this.excludes(bundle)));
+  private readonly pathsDespiteRange = lazy(() => this.paths(() => true));
 
   constructor(
     private readonly place: Place,
-    private readonly policy: Policy,
+    private readonly policy: Policy & Pick<PackageRequest, "version">,
     private readonly cluster: ClusterFacts,
     private readonly installed?: InstalledPackage,
   ) {}
@@ -69,7 +71,8 @@ export class Moves {
     const anyPath = (): readonly CatalogBundle[] | undefined => this.allPaths().get(bundle.name);
     const path = this.safePaths().get(bundle.name) ?? (anyKubernetes ? anyPath() : undefined);
     if (path) return this.candidate(bundle, [...this.stopsBefore(installed, bundle), ...path]);
-    if (this.hasRun(bundle)) return { ...this.candidate(bundle, this.formerPath(installed, bundle)), jumps: true };
+    const former = this.hasRun(bundle) ? this.formerPath(installed, bundle) : undefined;
+    if (former && !former.some((hop) => this.excludes(hop))) return { ...this.candidate(bundle, former), jumps: true };
     if (policy.forces("upgradeEdges", bundle.version)) {
       const how = this.advances(bundle) ? "goes straight" : "is downgraded";
       const jump = `${labelOf(installed)} ${how} to ${versionText(bundle)}, with no upgrade edge, as forced.`;
@@ -80,6 +83,9 @@ export class Moves {
     }
     const hop = anyPath()?.find((each) => this.tooNew(each));
     if (hop) return this.refuseForKubernetes(bundle, hop);
+    const excluded = (former ?? this.pathsDespiteRange().get(bundle.name))?.find((each) => this.excludes(each));
+    if (excluded)
+      return { bundle, cause: "excluded", explain: () => this.explainExcluded(installed, bundle, excluded) };
     return { bundle, cause: "edges", explain: lazy(() => this.explainNoPath(installed, bundle)) };
   }
 
@@ -90,7 +96,9 @@ export class Moves {
     const seriesOf = ({ version }: Versioned): string =>
       version.split(".", upgradeThrough === "minors" ? 2 : 1).join(".");
     const graph = graphOf(this.place.pkg, this.place.channel);
-    const between = graph.offered.filter((each) => graph.isAhead(each, installed) && graph.isAhead(target, each));
+    const between = graph.offered.filter(
+      (each) => graph.isAhead(each, installed) && graph.isAhead(target, each) && !this.excludes(each),
+    );
     const lasts = new Map(between.toReversed().map((each) => [seriesOf(each), each]));
     for (const end of [installed, target]) lasts.delete(seriesOf(end));
     return [...lasts.values()];
@@ -134,6 +142,18 @@ export class Moves {
       `${this.needs(hop)}. Upgrade the cluster, or accept the risk with ` +
       `${forceLine("clusterRequirements", bundle.version)}.`;
     return { bundle, cause: "kubernetes", explain };
+  }
+
+  private explainExcluded(installed: InstalledPackage, bundle: CatalogBundle, hop: CatalogBundle): string {
+    const force = adviceFor(this.policy).force("upgradeEdges", { ...bundle, channel: this.place.channel.name });
+    return (
+      `Every upgrade path from ${labelOf(installed)} to ${versionText(bundle)} leads through an excluded version, such as ${versionText(hop)}. ` +
+      `Stay at ${versionText(installed)} until a release skips it, or take it out of the range.${force ? ` To jump over it, ${force}.` : ""}`
+    );
+  }
+
+  private excludes(bundle: CatalogBundle): boolean {
+    return isExcluded(bundle, this.policy.version);
   }
 
   private explainNoPath(installed: InstalledPackage, bundle: CatalogBundle): string {

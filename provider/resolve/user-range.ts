@@ -23,6 +23,7 @@ const NUMBERS = String.raw`(?:\d+|[xX*])(?:\.(?:\d+|[xX*])){0,2}`;
 const IDENTIFIERS = String.raw`[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*`;
 const VERSION = String.raw`v?${NUMBERS}(?:-${IDENTIFIERS})?(?:\+${IDENTIFIERS})?`;
 const HYPHEN_RANGE = new RegExp(String.raw`(?<=^|[\s,|])(${VERSION})\s+-\s+(${VERSION})`, "g");
+const EXCLUSION = new RegExp(String.raw`!=\s*${VERSION}`, "g");
 const TERM = new RegExp(
   String.raw`^(!=|>=|=>|<=|=<|~>|[=<>~^]|)v?(${NUMBERS})(-${IDENTIFIERS})?(?:\+(${IDENTIFIERS}))?$`,
 );
@@ -40,7 +41,7 @@ export function parseUserRange(text: string): UserRange {
         .map((word) => parseTerm(word) ?? refuse(text)),
     );
 
-  const [only, ...others] = groups.flat();
+  const [only, ...others] = groups.flat().filter(({ operator }) => operator !== "!=");
   const exact = others.length === 0 && only?.given === 3 && ["", "="].includes(only.operator);
   return {
     exact,
@@ -60,6 +61,18 @@ export function parseUserRange(text: string): UserRange {
 
 export function satisfiesRequest(bundle: Versioned, range: string): boolean {
   return parseUserRange(range).test(bundle);
+}
+
+/** The `!=` terms of a range. Any other term limits only where an upgrade ends, while these bar a hop too. */
+export function exclusionsIn(range = ""): string[] {
+  return (range.match(EXCLUSION) ?? []).map((term) => term.replace(/\s/g, ""));
+}
+
+export function isExcluded(bundle: Versioned, range: string | undefined): boolean {
+  const version = parseVersion(bundle.version);
+  return exclusionsIn(range)
+    .map(parseTerm)
+    .some((term) => term && version && !holds(term, version));
 }
 
 function refuse(text: string): never {

@@ -29,6 +29,11 @@ async function recover(run: Run, { change, hop, journal, before }: Attempt, erro
     }
   }
   if (before.fromOlm) outcome += ` ${unfinishedTakeover(before)}`;
+  const target = change.hops.at(-1)?.release ?? hop.release;
+  if (target.name !== hop.release.name) {
+    const term = `!=${hop.release.version}`;
+    outcome += `\n${hop.release.version} is only a hop on the way to ${target.version}. If it is at fault, go around it: add ${term} to \`version\`, or to a lock's range, as with \`pulumi-olm update '${change.package}@${term}'\`.`;
+  }
   const message = `${installed ? "Updating" : "Installing"} ${change.package} ${installed ? "to " : ""}${hop.release.version} failed`;
   // Only this fixed text goes in the record: the cause may quote a pod's log.
   run.locked.note({ is: "hop-failed", hop, message, clean });

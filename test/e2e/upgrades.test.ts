@@ -273,3 +273,20 @@ describe("drift", { concurrency: 4 }, () => {
     assert.deepEqual((await sandbox.get(hook)).webhooks, webhooks);
   });
 });
+
+test("a hop that fails on the way says how to go around it, and that works", async () => {
+  const operator = scenario("detour").publish(
+    {},
+    {},
+    BROKEN,
+    { replaces: "2.0.0", version: "2.5.0" },
+    { replaces: "3.0.0", skips: ["detour.v2.5.0"] },
+  );
+  const options = { graceSeconds: 0, timeoutSeconds: 2 };
+  await operator.up("2.0.0");
+  assert.doesNotMatch(await operator.fails("3.0.0", options), /only a hop/);
+  const failure = await operator.fails("5.0.0", options);
+  assert.match(failure, /3\.0\.0 is only a hop on the way to 5\.0\.0.* add !=3\.0\.0 to .*update 'detour@!=3\.0\.0'/);
+  await operator.up("5.0.0, !=3.0.0");
+  assert.match(await operator.image(), /5\.0\.0/);
+});

@@ -14,7 +14,10 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { commandLine } from "../../../cli/advice.js";
 import { parseFlags, SHARED_FLAGS } from "../../../cli/flags.js";
+import type { Pin } from "../../../provider/model/record.js";
+import { skippedBy } from "../../../provider/plan/lock.js";
 import { crd, writePackages, type BundleOptions } from "../../support/bundles.js";
+import { startChartRepository } from "../../support/chart-repository.js";
 import { serve } from "../../support/registry.js";
 import { folder, terminalWith } from "./terminal.js";
 
@@ -122,6 +125,80 @@ test("a range behind the lock's whole path is a downgrade too, for each cluster 
   assert.match(stdout, /^downgrade widgets 2\.0\.0 -> 1\.0\.0/);
   assert.doesNotMatch(stderr, /forced/);
   assert.deepEqual(paths(), ["widgets 1.0.0"]);
+});
+
+const AROUND: Record<string, { fix: BundleOptions[]; path: string }> = {
+  "a fix that skips it": { fix: [{ version: "1.2.1", replaces: "1.2.0", skipRange: "<1.2.1" }], path: "1.2.1" },
+  "a detour": {
+    fix: [
+      { version: "1.1.5", replaces: "1.1.0" },
+      { version: "1.2.1", replaces: "1.2.0", skips: ["widgets.v1.1.5"] },
+    ],
+    path: "1.1.5 1.2.1",
+  },
+};
+
+for (const [way, { fix, path }] of Object.entries(AROUND))
+  for (const lockedAt of ["1.2.0", "1.2.1"])
+    test(`an excluded version leaves the path of a lock at ${lockedAt}, by ${way}`, async () => {
+      const { update, publish, paths, lock, text } = project(line("widgets", ["1.1.0"]));
+      await update("widgets");
+      publish(line("widgets", ["1.1.0", "1.2.0"]));
+      await update();
+      publish(fix);
+      if (lockedAt === "1.2.1") await update();
+      assert.match((await update("widgets@!=1.2.0")).stderr, /leaves out 1\.2\.0, and is now 1\.1\.0 -> /);
+      assert.deepEqual(paths(), [`widgets 1.1.0 ${path}`]);
+      const { bundles, backFrom } = lock().packages.widgets;
+      const marked = bundles.filter((pin: Pin) => skippedBy(pin).includes("widgets.v1.2.0"));
+      assert.deepEqual([marked.map(({ version }: Pin) => version), backFrom, lock().format], [["1.2.1"], undefined, 2]);
+      const written = text();
+      await update();
+      assert.equal(text(), written);
+    });
+
+test("an excluded chart leaves the path, and the stop of its minor version goes to the release before it", async (t) => {
+  const charts = (...versions: string[]) => versions.map((version) => ({ name: "shop", version }));
+  const repository = await startChartRepository(charts("1.1.0"));
+  t.after(repository.stop);
+  const { update, paths } = project([{}]);
+  const move = (word: string) => update(word, "--helm-repository", repository.url, "--upgrade-through", "minors");
+  await move("shop");
+  await repository.publish(charts("1.1.0", "1.2.0"));
+  await move("shop");
+  await repository.publish(charts("1.1.0", "1.2.0", "1.2.1"));
+  await move("shop@!=1.2.0");
+  assert.deepEqual(paths(), ["shop 1.1.0 1.2.1"]);
+  await repository.publish(charts("1.1.0", "1.2.0", "1.2.1", "1.3.0", "1.3.1", "1.4.0"));
+  await move("shop");
+  await move("shop@!=1.3.1");
+  assert.deepEqual(paths(), ["shop 1.1.0 1.2.1 1.3.0 1.4.0"]);
+});
+
+test("a version that its publisher withdrew is left by the edges of the one before", async () => {
+  const { update, publish, paths, catalog } = project(line("widgets", ["1.1.0"]));
+  await update("widgets");
+  publish(line("widgets", ["1.1.0", "1.2.0"]));
+  await update();
+  rmSync(join(catalog, "widgets"), { recursive: true });
+  publish(line("widgets", ["1.1.0", "1.2.1"]));
+  assert.match((await update("widgets@!=1.2.0")).stderr, /No upgrade edge leads from widgets 1\.2\.0 to the lock's/);
+  assert.deepEqual(paths(), ["widgets 1.1.0 1.2.1"]);
+});
+
+test("with no way around an excluded version, update says so, and never adds it as a hop", async () => {
+  const { update, cli, publish, paths } = project(line("widgets", ["1.1.0"]));
+  await update("widgets");
+  publish(line("widgets", ["1.1.0", "1.2.0", "1.2.1"]));
+  await update();
+  const { status, stderr } = await cli("update", "widgets@!=1.2.0");
+  assert.match(stderr, /no upgrade path from widgets 1\.1\.0 to 1\.2\.1 around .* update widgets@1\.1\.0 /);
+  assert.deepEqual([status, paths()], [1, ["widgets 1.1.0 1.2.0 1.2.1"]]);
+  await update("widgets@1.1.0");
+  assert.match((await update("widgets@!=1.2.0")).stderr, /leads through an excluded version, such as 1\.2\.0/);
+  assert.deepEqual(paths(), ["widgets 1.1.0"]);
+  await update("widgets@>=1.2.1");
+  assert.deepEqual(paths(), ["widgets 1.1.0 1.2.0 1.2.1"], "only != bars a hop");
 });
 
 test("a dependency is held by its dependents, stays when unneeded, and leaves on request", async () => {

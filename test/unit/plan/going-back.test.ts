@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
-import { parseLock } from "../../../provider/plan/lock.js";
+import type { Pin } from "../../../provider/model/record.js";
+import { lockText, parseLock, setLocks, skipping } from "../../../provider/plan/lock.js";
 import type { ExtensionOptions } from "../../../provider/plan/options.js";
 import { catalogOf, down, FakeCluster, hops, needs, outline } from "./selecting.js";
 
@@ -45,6 +46,21 @@ test("a lock keeps the hops that were taken with the bundle option", async () =>
   const dev = new FakeCluster();
   for (const version of ["1.0.0", "1.1.0", "1.2.0"]) await dev.install(dev.one("app", [], bundle(version)));
   assert.deepEqual(hops(await (await through("1.0.0")).one("app", [], { lock: dev.locks.lock })), ["1.1.0", "1.2.0"]);
+});
+
+test("no cluster is led through an excluded version, and one that runs it goes on without a catalog", async () => {
+  const [first, , last] = parseLock(await lockAt("1.0.0", "1.2.0")).app!.bundles;
+  const locked = (...bundles: Pin[]) => lockText({ app: { range: "!=1.1.0", bundles } });
+  const lock = locked(first!, skipping(last!, "app.v1.1.0"));
+  const [ran, spared] = [await through("1.0.0", "1.1.0"), await through("1.0.0")];
+  assert.deepEqual(hops(await spared.one("app", [], { lock })), ["1.2.0"]);
+  assert.deepEqual((await ran.install(ran.one("app", [], { lock }))).map(hops), [["1.2.0"]]);
+  const promoted = setLocks(Object.fromEntries(ran.records), parseLock(lock)).lock;
+  assert.deepEqual(hops(await spared.one("app", [], { lock: promoted })), ["1.2.0"]);
+  assert.deepEqual(hops(await (await through("1.1.0")).one("app", [], { lock: promoted })), ["1.2.0"]);
+
+  await assert.rejects(spared.one("app", [hub], { lock: locked(last!) }), /knows no upgrade path/);
+  await assert.rejects(spared.one("app", [hub], { version: "1.2.0, !=1.1.0" }), /through an excluded version/);
 });
 
 const WAYS: Record<string, (version: string) => ExtensionOptions | Promise<ExtensionOptions>> = {
