@@ -148,8 +148,10 @@ function mayQuote(record: ExtensionRecord | undefined, live: KubeObject): boolea
 /** We let every server read its own certificate and have the API server check its callers, which is no risk to headline. */
 function withOwnGrantsCalm({ certificates }: Hop, { gained, lost }: Changes["permissions"]): Changes["permissions"] {
   const own = ["ClusterRole (system:auth-delegator)", "Role (extension-apiserver-authentication-reader)"];
+  // A server whose Deployment names no account runs as `default`.
+  const subjects = [undefined, ...certificates.map(({ namespace }) => `ServiceAccount ${namespace}/default`)];
   const isOwn = ({ scope, target, verbs, subject }: PermissionRow): boolean =>
-    subject === undefined &&
+    subjects.includes(subject) &&
     (own.includes(target) ||
       (verbs.join() === "get" &&
         certificates.some(

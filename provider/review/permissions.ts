@@ -34,8 +34,13 @@ const RISKS: readonly (readonly [Risk, (grant: Grant) => boolean])[] = [
   ["wildcard", ({ verb, group, resource, url }) => [verb, group, resource, url].some((part) => part?.includes("*"))],
 ];
 
-function weight({ risks }: PermissionRow): number {
-  return RISKS.reduce((sum, [risk]) => 2 * sum + Number(risks.includes(risk)), 0);
+const EVERYTHING = ["ClusterRole (cluster-admin)", "*/*"];
+
+/** The higher, the worse. What reaches the whole cluster outweighs anything within one namespace. */
+export function weight({ scope, target, risks }: PermissionRow): number {
+  const isGrave = scope === "cluster" && risks.some((risk) => risk !== "wildcard");
+  const marks = [isGrave && EVERYTHING.includes(target), isGrave, ...RISKS.map(([risk]) => risks.includes(risk))];
+  return marks.reduce((sum, mark) => 2 * sum + Number(mark), 0);
 }
 
 /** One row for each scope, target and subject, the risky ones first. */

@@ -13,6 +13,11 @@ const WRITABLE_HOST_PATH = "mounts a host path, writable";
 const ROOT = "runs as root";
 const DEFAULT_CAPABILITIES = "keeps the default capabilities";
 const NO_SECCOMP = "turns seccomp off";
+const ACCOUNT = "runs as the service account";
+const READS_SECRET = "reads a Secret";
+
+/** Nearly every operator has these, so they are news only in one that didn't have them. */
+export const USUAL_ABILITIES = [ACCOUNT, READS_SECRET];
 
 function hostPaths(spec: unknown): Ability[] {
   const mounts = uncheckedContainersOf(spec).flatMap((container) => objectsAt(container, "volumeMounts"));
@@ -62,8 +67,8 @@ function ofPod(spec: JsonObject): Ability[] {
     ...when(spec.hostIPC, { risk: "high", does: "shares the host's IPC" }),
     ...forEach(sysctls, { risk: "high", does: "sets a sysctl" }),
     ...when(isPartlyUnknown(spec), { risk: "high", does: "has volumes or security settings that aren't known yet" }),
-    { risk: "medium", does: "runs as the service account", value: account },
-    ...forEach(secretsRead(spec), { risk: "medium", does: "reads a Secret" }),
+    { risk: "medium", does: ACCOUNT, value: account },
+    ...forEach(secretsRead(spec), { risk: "medium", does: READS_SECRET }),
     ...forEach(claims, { risk: "medium", does: "mounts a volume claim" }),
     ...forEach(audiences, { risk: "medium", does: "gets a token for the audience" }),
     ...when(spec.shareProcessNamespace, { risk: "medium", does: "lets its containers see each other's processes" }),

@@ -1,7 +1,8 @@
 import { someOf } from "../common/plural.js";
 import { code } from "./inert.js";
 import type { ExtensionReport, Level, OperandReport, PrivilegeRow, Report, ReportedAction } from "./model.js";
-import { permissionText } from "./permissions.js";
+import { permissionText, weight } from "./permissions.js";
+import { USUAL_ABILITIES } from "./pod-abilities.js";
 import { workloadFieldLines } from "./workloads.js";
 
 /** With the heading and the counts above them, these fill one screen. */
@@ -35,8 +36,8 @@ function operandsTo(action: OperandReport["action"], { operands }: Report): stri
   return operands.filter((operand) => operand.action === action).map(({ object }) => object);
 }
 
-function gained(risk: Level, { extensions, operands }: Report): PrivilegeRow[] {
-  return [...extensions, ...operands].flatMap(({ privileges }) => privileges.gained).filter((row) => row.risk === risk);
+function gained(risk: Level, owners: readonly (ExtensionReport | OperandReport)[]): PrivilegeRow[] {
+  return owners.flatMap(({ privileges }) => privileges.gained).filter((row) => row.risk === risk);
 }
 
 function abilityText({ ability, values, temporary }: PrivilegeRow): string {
@@ -73,13 +74,20 @@ const deletedData: Topic = ({ extensions }) =>
 
 const removals: Topic = ({ extensions }) => extensions.filter(({ action }) => action === "remove").map(removalText);
 
-const highRisks: Topic = (report) => abilityLines("New high-risk access", gained("high", report), 2);
+const highRisks: Topic = ({ extensions, operands }) =>
+  abilityLines("New high-risk access", gained("high", [...extensions, ...operands]), 2);
+
+function worstGain({ permissions }: ExtensionReport): number {
+  return permissions.gained.reduce((worst, row) => Math.max(worst, weight(row)), 0);
+}
 
 const riskyPermissions: Topic = ({ extensions }) =>
-  extensions.flatMap(({ package: key, permissions }) => {
-    const risky = permissions.gained.filter(({ risks }) => risks.length > 0).map(permissionText);
-    return risky.length === 0 ? [] : `**New risky permissions** for ${name(key)}: ${names(risky, 1)}`;
-  });
+  extensions
+    .toSorted((a, b) => worstGain(b) - worstGain(a))
+    .flatMap(({ package: key, permissions }) => {
+      const risky = permissions.gained.filter(({ risks }) => risks.length > 0).map(permissionText);
+      return risky.length === 0 ? [] : `**New risky permissions** for ${name(key)}: ${names(risky, 1)}`;
+    });
 
 const doubts: Topic = (report) => [
   ...listed("Can't tell whether operands are deleted, of the kinds", report.unlisted.customKinds),
@@ -104,7 +112,17 @@ const takeovers: Topic = (report) => [
   ]),
 ];
 
-const mediumRisks: Topic = (report) => abilityLines("New access", gained("medium", report), 2);
+/** All that a new operator or operand can do is new, so they share one line, for what isn't usual. */
+const mediumRisks: Topic = ({ extensions, operands }) => {
+  const { fresh = [], running = [] } = Object.groupBy([...extensions, ...operands], ({ action }) =>
+    action === "install" || action === "create" ? "fresh" : "running",
+  );
+  const unusual = gained("medium", fresh).filter(({ ability }) => !USUAL_ABILITIES.includes(ability));
+  return [
+    ...abilityLines("New access", gained("medium", running), 2),
+    ...listed("Installs with other access, listed below", [...new Set(unusual.map(({ object }) => object))]),
+  ];
+};
 
 const recreated = listing("Deletes and recreates", ({ objects }) => objects.recreated);
 

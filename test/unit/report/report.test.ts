@@ -227,3 +227,37 @@ test("what was applied with a secret isn't quoted from the cluster", () => {
     [["cluster: pods (hunter22): get (to nobody)"], ["cluster: pods ([secret]): get (to nobody)"]],
   );
 });
+
+const summaryOf = (text: string) => text.split("\n").filter((line) => line.startsWith("- **"));
+
+test("the worst grant of all leads the summary", () => {
+  const granting = (name: string, ...grants: ReturnType<typeof grant>[]) =>
+    extension({ package: name, permissions: { gained: permissionRows(grants), lost: [] } });
+  const local = grant("*", "*", { group: "*", scope: "namespace a" });
+  const admin = grant("everything in it", "ClusterRole", { group: undefined, name: "cluster-admin" });
+  const all = [
+    granting("a", local),
+    granting("b", local, grant("get", "secrets")),
+    granting("c", local, grant("*", "clusterroles", RBAC), admin),
+  ];
+  assert.deepEqual(summaryOf(markdown(all)).slice(0, 3), [
+    "- **New risky permissions** for `c`: `[escalation] cluster: ClusterRole (cluster-admin): everything in it` and 2 more",
+    "- **New risky permissions** for `b`: `[secrets] cluster: secrets: get` and 1 more",
+    "- **New risky permissions** for `a`: `[escalation, secrets, wildcard] namespace a: */*: *`",
+  ]);
+});
+
+test("an install's lesser access takes one line of the summary, and an upgrade's is spelled out", () => {
+  const gained = [
+    ["Deployment a", "runs as the service account"],
+    ["Deployment a", "reads a Secret"],
+    ["ValidatingWebhookConfiguration b", "may refuse requests"],
+    ["StatefulSet c", "mounts a volume claim"],
+  ].map(([object, ability]) => ({ object, ability, values: [], risk: "medium" as const }));
+  const access = (action: ExtensionReport["action"]) =>
+    summaryOf(markdown([extension({ action, privileges: { gained, lost: [] } })])).slice(0, -1);
+  assert.deepEqual(access("install"), [
+    "- **Installs with other access, listed below:** `ValidatingWebhookConfiguration b`, `StatefulSet c`",
+  ]);
+  assert.equal(access("upgrade")[0], "- **New access:** `Deployment a` runs as the service account; reads a Secret");
+});

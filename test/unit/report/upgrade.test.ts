@@ -14,6 +14,7 @@ import { markdownOf } from "../../../provider/review/markdown.js";
 import { objectChanges } from "../../../provider/review/objects.js";
 import { privilegeChanges, withPredecessors } from "../../../provider/review/privileges.js";
 import { workloadChanges, workloadFieldLines } from "../../../provider/review/workloads.js";
+import { deploymentOf } from "../../support/scenario.js";
 import { planOf } from "../plan/planning.js";
 
 const NOTHING_LIVE = { objects: [], unreadable: [] };
@@ -208,11 +209,15 @@ test("replicas are shown even where the workload has held a secret", () => {
 });
 
 test("what we grant to a webhook's server is listed, and no headline", async () => {
-  const plan = await planOf({}, { webhooks: [{}] });
-  const previewed = { package: "widgets", plan, findings: [], secrets: new Secrets(), tentative: false };
-  const text = markdown([extensionReport("widgets", previewed, NOTHING_LIVE)]);
-  assert.doesNotMatch(text, /New risky permissions/);
-  assert.match(text, /^\+ cluster: ClusterRole \(system:auth-delegator\)/m);
+  const asDefault = (csv) => delete deploymentOf(csv).template.spec.serviceAccountName;
+  for (const edit of [undefined, asDefault]) {
+    const plan = await planOf({}, { webhooks: [{}], edit });
+    const previewed = { package: "widgets", plan, findings: [], secrets: new Secrets(), tentative: false };
+    const text = markdown([extensionReport("widgets", previewed, NOTHING_LIVE)]);
+    assert.doesNotMatch(text, /New risky permissions/);
+    const [line] = /^\+ cluster: ClusterRole \(system:auth-delegator\).*/m.exec(text) ?? [""];
+    assert.ok(line.endsWith(edit ? "(to ServiceAccount widgets/default)" : "everything in it"), text);
+  }
 });
 
 test("a chart's checksums and version labels are listed, and no headline", () => {
