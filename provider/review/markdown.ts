@@ -207,7 +207,7 @@ function scopeText({ clusters, unlisted: { kinds } }: Report, limit: number): st
 function countsOf({ extensions, operands, resources, failed, unplanned, clusters }: Report): string {
   const refused = resources.filter(({ blockers }) => blockers.length > 0);
   const blockedOperands = refused.filter(({ type }) => type === "Operand").length;
-  const blocked = extensions.filter((extension) => extension.blocked).length + refused.length - blockedOperands;
+  const blocked = extensions.filter((extension) => extension.blocked).length;
   const counts = Object.entries(VERBS).flatMap(([action, verb]) => {
     const count = extensions.filter((extension) => !extension.blocked && extension.action === action).length;
     if (count === 0) return [];
@@ -225,7 +225,7 @@ function countsOf({ extensions, operands, resources, failed, unplanned, clusters
     parts.length > 0 ? `Operators: ${parts.join(", ")}.` : clusters === 0 ? NOTHING_PLANNED : "No operators.",
     ...(ofOperands.length > 0 ? [`Operands, the objects that operators look after: ${ofOperands.join(", ")}.`] : []),
   ].join(" ");
-  const isPartial = unplanned.length > 0 || (failed && blocked + blockedOperands === 0);
+  const isPartial = unplanned.length > 0 || (failed && blocked + refused.length === 0);
   return isPartial ? `${lead} **The preview didn't finish, so this report may be incomplete. See its log.**` : lead;
 }
 

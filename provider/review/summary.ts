@@ -8,6 +8,7 @@ import { workloadFieldLines } from "./workloads.js";
 /** With the heading and the counts above them, these fill one screen. */
 export const MOST_LINES = 20;
 const LONGEST_NAME = 120;
+const LONGEST_CAUSE = 200;
 /** For what the summary names in full. Only a comment's size limits it. */
 const ALL = 100;
 
@@ -58,11 +59,29 @@ function removalText({ package: key, lastOnCluster, retained }: ExtensionReport)
   return `**Removes the operator** ${name(key)}${last}${retained ? ", unless its retainOnDelete or deletedWith spares it" : ""}`;
 }
 
-const blocked: Topic = ({ extensions, resources }) =>
-  listed("Blocked", [
-    ...resources.filter(({ blockers }) => blockers.length > 0).map((resource) => resource.name),
-    ...extensions.filter((extension) => extension.blocked).map((extension) => extension.package),
-  ]);
+/** A line for each cause. An error of a set or a catalog is told of that, and not of each extension that it stops. */
+const blocked: Topic = ({ extensions, resources }) => {
+  const ofResources = resources.flatMap(({ blockers }) => blockers);
+  const causes = [
+    ...resources.map((resource) => ({ who: resource.name, why: resource.blockers[0] })),
+    ...extensions.map(({ package: who, blockers }) => ({
+      who,
+      why: blockers.find((each) => !ofResources.includes(each)),
+    })),
+  ];
+  const lines = [...Map.groupBy(causes, ({ why }) => why)].flatMap(([why, same]) => {
+    const sentence = why?.split(/(?<=\.)\s/)[0];
+    return sentence ? `**Blocked:** ${names(same.map(({ who }) => who))}: ${code(sentence, LONGEST_CAUSE)}` : [];
+  });
+  const unexplained = extensions.filter((extension) => extension.blocked && extension.blockers.length === 0);
+  return [
+    ...lines,
+    ...listed(
+      "Blocked",
+      unexplained.map((extension) => extension.package),
+    ),
+  ];
+};
 
 const deletedOperands: Topic = (report) =>
   operandsTo("delete", report).map((object) => `**Deletes the operand** ${name(object)}`);

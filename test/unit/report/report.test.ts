@@ -167,8 +167,12 @@ test("a long report is cut to fit a comment, blockers and risks last of all", ()
   assert.match(all, /300 to install[^]*The rest doesn't fit/);
 });
 
-test("an error of a set is shown once, and an unfinished preview says so", () => {
-  const member = extension({ action: "unknown", blocked: true, blockers: ["No such channel."] });
+test("an error of a set is shown once and named in the summary, and an unfinished preview says so", () => {
+  const member = extension({
+    action: "unknown",
+    blocked: true,
+    blockers: ["No such channel of db 1.0.\nPick another."],
+  });
   const resources = [
     {
       type: "ExtensionSet",
@@ -181,7 +185,14 @@ test("an error of a set is shown once, and an unfinished preview says so", () =>
     },
   ];
   const text = markdown([member, member], { resources, failed: true });
-  assert.equal(text.match(/No such channel/g)?.length, 1);
+  assert.equal(text.match(/Pick another/g)?.length, 1);
+  const own = extension({ package: "old", blocked: true, blockers: ["It is too old. Upgrade it.", "It is odd."] });
+  assert.deepEqual(markdown([member, member, own], { resources }).split("\n").slice(2, 6), [
+    "Operators: **3 blocked**.",
+    "",
+    "- **Blocked:** `all`: `No such channel of db 1.0.`",
+    "- **Blocked:** `old`: `It is too old.`",
+  ]);
   assert.doesNotMatch(text, /didn't finish/);
   assert.match(markdown([extension()], { failed: true }), /didn't finish/);
   assert.match(markdown([], { unplanned: ["widgets"] }), /didn't finish/);
