@@ -143,6 +143,16 @@ const mediumRisks: Topic = ({ extensions, operands }) => {
   ];
 };
 
+/** What runs or serves an API. A Job that goes has run already. */
+const NOTABLE_KIND =
+  /^(Deployment|StatefulSet|DaemonSet|ReplicaSet|CronJob|Pod|CustomResourceDefinition|APIService|\w+WebhookConfiguration) /;
+
+const pruned = listing("Prunes", ({ action, objects }) =>
+  action === "remove"
+    ? []
+    : objects.pruned.filter((each) => NOTABLE_KIND.test(each) && !objects.prunedWithData.includes(each)),
+);
+
 const recreated = listing("Deletes and recreates", ({ objects }) => objects.recreated);
 
 const removedFields = listing("Removes from CRDs", ({ crds }) =>
@@ -234,7 +244,7 @@ const GRAVE = [
 const OTHERS = [
   both(takeovers, namespaceMoves),
   mediumRisks,
-  recreated,
+  both(pruned, recreated),
   moves("Downgrades", "downgrade", ALL),
   moves("Upgrades", "upgrade", ALL),
   workloads,

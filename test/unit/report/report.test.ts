@@ -272,3 +272,13 @@ test("an install's lesser access takes one line of the summary, and an upgrade's
   ]);
   assert.equal(access("upgrade")[0], "- **New access:** `Deployment a` runs as the service account; reads a Secret");
 });
+
+test("the summary names the workloads and APIs that an upgrade prunes, once", () => {
+  const pruned = ["ClusterRole r", "Deployment a/hooks", "Job a/once", "StatefulSet a/db", "APIService v1.a"];
+  const objects = { ...extension().objects, pruned, prunedWithData: ["StatefulSet a/db"] };
+  assert.deepEqual(summaryOf(markdown([extension({ action: "upgrade", objects })])).slice(0, 2), [
+    "- **Deletes with its data** `StatefulSet a/db`",
+    "- **Prunes:** `Deployment a/hooks`, `APIService v1.a`",
+  ]);
+  assert.doesNotMatch(markdown([extension({ action: "remove", objects })]), /Prunes/);
+});
