@@ -1,7 +1,7 @@
 import { canonicalJson, objectsAt, sha256, type JsonObject } from "../common/json.js";
 import { forDiff } from "../common/printable.js";
 import { hasUnknowns, UNKNOWN } from "../common/unknown.js";
-import { isWorkload } from "../k8s/kinds.js";
+import { isWorkload, routesToPods } from "../k8s/kinds.js";
 import { describe, groupKindOf, isCrd, isRbac, type KubeObject } from "../k8s/objects.js";
 import type { Secrets } from "../k8s/secrets.js";
 import type { Change, Declared, Hop } from "../model/change.js";
@@ -11,7 +11,7 @@ import { compareVersions, versionText } from "../model/versions.js";
 import { grantsOf, permissionMap } from "./permissions.js";
 import { reviewedFields } from "./reviewed-fields.js";
 
-/** Above this, an object shows as a digest. */
+/** Above this, an object shows as a digest, unless it is a workload or routes requests to one. */
 const SMALL_OBJECT = 2000;
 const SHORT_ANNOTATION = 200;
 
@@ -77,14 +77,20 @@ function prerequisiteSummary(masked: KubeObject, { prerequisite }: Declared): st
 function summary(masked: KubeObject, { generated }: Declared, unversioned: Unversioned): string | JsonObject {
   if (generated) return "self-signed certificate, made at apply";
   if (hasUnknowns(masked)) return UNKNOWN;
-  const fields = reviewedFields(masked, unversioned);
+  const fields = Object.fromEntries(
+    Object.entries(reviewedFields(masked, unversioned)).filter(
+      ([path]) => !(routesToPods(masked) && path.endsWith(".caBundle")),
+    ),
+  );
   for (const [path, value] of Object.entries(fields))
     if (path.includes("metadata.annotations.") && String(value).length > SHORT_ANNOTATION)
       fields[path] = `digest ${shortDigest(String(value))}`;
   const text = canonicalJson(fields);
   // Permissions show RBAC better than its objects do, and a bundle's Secret needn't be in a pull request.
   const opaque = isRbac(masked) || groupKindOf(masked) === "Secret";
-  return !opaque && (text.length <= SMALL_OBJECT || isWorkload(masked)) ? fields : `digest ${shortDigest(text)}`;
+  return !opaque && (text.length <= SMALL_OBJECT || isWorkload(masked) || routesToPods(masked))
+    ? fields
+    : `digest ${shortDigest(text)}`;
 }
 
 function section(entries: readonly (readonly [string, unknown])[]): JsonObject | undefined {

@@ -141,6 +141,27 @@ test("an upgrade that changes one image changes only that image among the object
   assert.match(differing(was, is).join(), /^containers\[\w+\]\.image$/);
 });
 
+test("the diff has the fields of a large webhook configuration, without its CA bundle", async () => {
+  const shownWith = async (version: string): Promise<any> => {
+    const webhooks = [..."abcdefghi"].map((name) => ({
+      name: `${name}.example.com`,
+      admissionReviewVersions: [version],
+      clientConfig: { service: { name: "hooks", namespace: "widgets", path: `/${name}` }, caBundle: btoa(version) },
+      rules: [{ apiGroups: ["example.com"], apiVersions: ["v1"], operations: ["CREATE"], resources: [name] }],
+    }));
+    const kind = "ValidatingWebhookConfiguration";
+    const object = { apiVersion: "admissionregistration.k8s.io/v1", kind, metadata: { name: "w" }, webhooks };
+    const postRender = [(objects) => [...objects, object]];
+    return (await planOf({ postRender })).view?.inputs.objects?.[`${kind} w`];
+  };
+  const [old, next] = await Promise.all([shownWith("v1beta1"), shownWith("v1")]);
+  assert.deepEqual(
+    editedInputs(inputDigests(old), inputDigests(next)),
+    [..."abcdefghi"].map((name) => `webhooks[${name}.example.com].admissionReviewVersions`),
+  );
+  assert.deepEqual(next["webhooks[a.example.com].admissionReviewVersions"], ["v1"]);
+});
+
 test("a settled extension keeps the layout that an earlier release stored", () => {
   const olds: any = {
     bundle: "a",
