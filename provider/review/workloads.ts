@@ -16,6 +16,8 @@ const NOT_SHOWN = "(not shown)";
 const DEFAULTS =
   /(\.fieldRef\.apiVersion=v1|\.divisor=0|\.protocol=TCP|\.defaultMode=420|[sS]trategy\.type=RollingUpdate|\.max(Surge|Unavailable)=25%)$/;
 
+const QUANTITY = /\.(resources\.(limits|requests)\.[^\]]*|sizeLimit|divisor)$/;
+
 /** What is likeliest to hurt comes first. */
 const ORDER = [/^spec\.replicas$/, /\.resources\./, /^(?!.*metadata\.)/, /./];
 
@@ -42,9 +44,15 @@ function isOnlySpelling(path: string, old: unknown, next: unknown): boolean {
     return isObject(next)
       ? !path.endsWith("Dir")
       : !path.endsWith("]") && (next === "" || next === false || (next === 0 && path.endsWith("DelaySeconds")));
+  return QUANTITY.test(path) && amountOf(linesOf(old).join()) === amountOf(linesOf(next).join());
+}
+
+/** Whether a value's place and form rule out a password or a token. A variable or an argument may hold anything. */
+function isPlainValue(path: string, value: unknown): boolean {
+  if (typeof value !== "string") return typeof value === "number";
+  if (QUANTITY.test(path)) return !Number.isNaN(amountOf(value));
   return (
-    /\.(resources\..*|sizeLimit|divisor)$/.test(path) &&
-    amountOf(linesOf(old).join()) === amountOf(linesOf(next).join())
+    /metadata\.labels\..*version$/i.test(path) && /^v?(<version>|\d+(\.\d+){1,2}(-(alpha|beta|rc)\.?\d*)?)$/.test(value)
   );
 }
 
@@ -62,14 +70,18 @@ function changedFields(before: KubeObject, after: KubeObject, context: WorkloadC
     if (canonicalJson(had) === canonicalJson(has) || isOnlySpelling(path, old, next)) return [];
     // The update keeps a value that a chart has generated.
     if (old !== undefined && placeholdersIn(next).some((index) => next === placeholderFor(index))) return [];
-    // What somebody else has set may be a secret of theirs.
-    const isQuotable =
-      path === "spec.replicas" || (mayQuote(before) && (owned?.[path] !== undefined || typeof old === "number"));
-    if (!isQuotable || secrets.areIn([old, next]))
-      return [{ path, removed: had.length > 0 ? [NOT_SHOWN] : [], added: linesOf(secrets.mask(next)) }];
     const [removed, added] = [had.filter((line) => !has.includes(line)), has.filter((line) => !had.includes(line))];
     const isReordered = removed.length + added.length === 0;
-    return [isReordered ? { path, removed: [had.join(" ")], added: [has.join(" ")] } : { path, removed, added }];
+    // What somebody else has set may be a secret of theirs.
+    const isQuotable = isPlainValue(path, old) || (mayQuote(before) && owned?.[path] !== undefined);
+    if (isQuotable && !secrets.areIn([old, next]))
+      return [isReordered ? { path, removed: [had.join(" ")], added: [has.join(" ")] } : { path, removed, added }];
+    // A secret may span the lines of a text, which is therefore masked whole.
+    const parts = Array.isArray(next) || secrets.areIn(next) ? [next].flat() : linesOf(next);
+    const isNew = (part: unknown): boolean =>
+      isReordered || linesOf(part).some((line) => !had.includes(withoutTags(line)));
+    const shown = parts.filter(isNew).flatMap((part) => linesOf(secrets.mask(part)));
+    return [{ path, removed: isReordered || removed.length > 0 ? [NOT_SHOWN] : [], added: shown }];
   });
 }
 

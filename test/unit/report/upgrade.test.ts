@@ -224,9 +224,46 @@ test("the summary names a move to another namespace, and an operator that doesn'
   );
 });
 
-test("replicas are shown even where the workload has held a secret", () => {
-  const [before, after] = [2, 0].map((replicas) => deployment({}, {}, { replicas }));
-  assert.deepEqual(changes(before, after, { mayQuote: () => false }), ["! spec.replicas: 2 → 0"]);
+test("a workload that has held a secret still shows what can't be one, and no line that stays", () => {
+  const labelled = (labels: object) => ({ ...deployment(), metadata: { name: "op", labels } });
+  const args = (...all: string[]) => deployment({ args: all });
+  const main = "containers[main]";
+  const cases: [object, object, ...string[]][] = [
+    [deployment({}, {}, { replicas: 2 }), deployment({}, {}, { replicas: 0 }), "! spec.replicas: 2 → 0"],
+    [deployment(limit("256Mi")), deployment(limit("16Mi")), `! ${main}.resources.limits.memory: 256Mi → 16Mi`],
+    [
+      deployment(limit("256Mi")),
+      deployment(limit("77Mi")),
+      `! ${main}.resources.limits.memory: (not shown) → [secret]`,
+    ],
+    [labelled({ version: "1.18.0" }), labelled({ version: "1.18.1" }), "! metadata.labels.version: 1.18.0 → 1.18.1"],
+    [labelled({ version: "hunter22" }), labelled({ version: "2.0" }), "! metadata.labels.version: (not shown) → 2.0"],
+    [labelled({ key: "12.34" }), labelled({ key: "2.0" }), "! metadata.labels.key: (not shown) → 2.0"],
+    [deployment(env({ PIN: "1234" })), deployment(env({ PIN: "1" })), `! ${main}.env[PIN]: (not shown) → 1`],
+    [
+      args("--key=old", "--level=debug"),
+      args("--key=canary", "--level=debug"),
+      `! ${main}.args: (not shown) → [secret]`,
+    ],
+    [args("--key=canary", "--a"), args("--key=canary", "--b"), `! ${main}.args: (not shown) → --b`],
+    [args("--key=canary"), args("--key=canary", "--b"), `+ ${main}.args: --b`],
+    [
+      args("--key=canary", "--b"),
+      args("--b", "--key=canary"),
+      `- ${main}.args: (not shown)`,
+      `+ ${main}.args: --b`,
+      `+ ${main}.args: [secret]`,
+    ],
+    [deployment(env({ A: "x\ny" })), deployment(env({ A: "x\nz" })), `! ${main}.env[A]: (not shown) → z`],
+    [
+      deployment(env({ A: "two\nold" })),
+      deployment(env({ A: "two\nlines" })),
+      `! ${main}.env[A]: (not shown) → [secret]`,
+    ],
+  ];
+  const secrets = new Secrets(["canary", "77Mi", "two\nlines"]);
+  for (const [before, after, ...expected] of cases)
+    assert.deepEqual(changes(before, after, { mayQuote: () => false, secrets }), expected);
 });
 
 test("what we grant to a webhook's server is listed, and no headline", async () => {
