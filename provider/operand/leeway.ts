@@ -69,9 +69,12 @@ export async function toleratedProblems(
   ]);
   if (!live || !accepted) return [];
   // The server's answer says nothing of a rule that only the coming version of the CRD has. That rule spares what the
-  // write leaves as it is, but for a missing field and a list's keys.
+  // write leaves as it is, but for a missing field and a list's keys. A version that is no longer served spares nothing.
   const stored = probe.live && (await home.cluster.get(refOf(object)).catch(() => undefined));
   const isUnchanged = ({ path, message }: SchemaProblem): boolean =>
-    message !== MISSING && !message.startsWith("has the same") && sameAt(path, accepted, stored);
+    path !== "apiVersion" &&
+    message !== MISSING &&
+    !message.startsWith("has the same") &&
+    sameAt(path, accepted, stored);
   return [...objections([live]), ...problems.filter(isUnchanged)].map(textOf);
 }
