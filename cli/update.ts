@@ -7,6 +7,8 @@ import { pathTo, pinOf } from "../provider/model/history.js";
 import { compareVersions, versionText } from "../provider/model/versions.js";
 import { fetchListed } from "../provider/plan/catalog-release.js";
 import { skippedBy, skipping, type LockedPackage, type LockedPackages } from "../provider/plan/lock.js";
+import { channelFor, usablePackage } from "../provider/resolve/candidate.js";
+import { channelOrder } from "../provider/resolve/graph.js";
 import { satisfiesRequest, type InstalledPackage, type ResolvedPackage } from "../provider/resolve/index.js";
 import { commandLine, lockAdvice } from "./advice.js";
 import type { Answer, Invocation } from "./command.js";
@@ -42,6 +44,27 @@ function without(packages: LockedPackages, names: readonly string[], path: strin
   return Object.fromEntries(Object.entries(packages).filter(([name]) => !names.includes(name)));
 }
 
+/** Whoever names a channel wants its versions, so the advice is to drop the range and not to choose another channel. */
+function checkStoredRange(
+  { package: name, channel }: Wanted,
+  range: string,
+  { catalogs }: LockedBundles,
+  invocation: Invocation,
+): void {
+  if (channel === undefined) return;
+  const offered = catalogs.flatMap((catalog) => {
+    const pkg = usablePackage(catalog, name);
+    const found = pkg && channelFor(pkg, channel);
+    return found ? channelOrder(pkg, found) : [];
+  });
+  const [head] = offered;
+  if (!head || offered.some((bundle) => satisfiesRequest(bundle, range))) return;
+  const command = commandLine(invocation, "update", `${name}@latest`, "--channel", channel);
+  throw new OlmError(
+    `The lock's range for ${name}, ${range}, excludes every version of channel "${channel}", whose head is ${versionText(head)}. Run \`${command}\`, or give another range.`,
+  );
+}
+
 /** A package keeps the range that the lock remembers, unless it is given another. */
 async function wantedOf(
   named: Wanted,
@@ -53,6 +76,7 @@ async function wantedOf(
   const wanted = { ...named, range: ANY_VERSION.includes(given ?? "") ? undefined : given };
   const { range } = wanted;
   if (range === undefined || !locked) return wanted;
+  if (named.range === undefined) checkStoredRange(wanted, range, bundles, invocation);
   if (!liesBehind(range, locked, bundles.listed(named.package))) {
     const exclusions = new Exclusions(named.package, range, bundles, invocation);
     return { ...wanted, leadsAround: (version) => exclusions.leadsAround(locked, version) };

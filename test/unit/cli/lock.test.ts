@@ -328,6 +328,20 @@ test("update gives advice that it can follow itself", async () => {
   assert.deepEqual(paths(), ["app 1.0.0", "widgets 2.0.0 2.1.0"]);
 });
 
+test("a stored range that excludes a whole channel is named as the cause", async () => {
+  const { update, cli, publish, paths } = project([{}]);
+  await update("widgets@<2");
+  publish([{ version: "2.0.0", skipRange: "<2.0.0", channels: ["next"], defaultChannel: "stable" }]);
+  const { status, stderr } = await cli("update", "widgets", "--channel", "next");
+  assert.equal(status, 1);
+  assert.match(
+    stderr,
+    /range for widgets, <2, excludes every version of channel "next".* update widgets@latest --channel next /,
+  );
+  await update("widgets@latest", "--channel", "next");
+  assert.deepEqual(paths(), ["widgets 1.0.0 2.0.0"]);
+});
+
 test("a suggested command keeps the order of catalogs, and no login", () => {
   const args = ["--url", "https://me:pw@a.test/all", "-c", "my catalog", "--context", "prod", "--json"];
   const given = parseFlags(args, [...SHARED_FLAGS, "context"]);
