@@ -7,8 +7,8 @@ export const DETAILS = {
   show: [
     "It prints the channels, one channel's versions and upgrade graph, and one version's APIs, dependencies,",
     "install modes, images, permissions (the risky ones first) and config keys. If the bundle can't be pulled, it",
-    "prints what the catalog knows, and exits with 1 or 3. With `--lock` it describes the locked version, which a",
-    "catalog that you name must list.",
+    "prints what the catalog knows, and exits with 1 or 3. With `--lock` it describes the locked version, and needs",
+    "a catalog only for channels and the graph.",
     "",
     "In Mermaid a `skipRange` is one node; with `--json` it is an edge from each version in it. A channel with",
     "several heads, or none, is drawn with a warning.",

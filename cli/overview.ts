@@ -19,36 +19,43 @@ export interface BundleFacts {
   readonly configSchema: JsonObject;
 }
 
-/** What `show --json` prints. */
-export interface Overview extends Partial<BundleFacts> {
-  readonly package: string;
+/** What only a catalog tells. */
+export interface CatalogFacts {
   readonly description?: string;
   readonly catalog: string;
-  readonly channel: string;
+  readonly defaultChannel: string;
+  readonly channels: readonly { name: string; versions: readonly string[]; deprecation?: string }[];
+  readonly graph: Graph;
+  readonly snippet: string;
+}
+
+/** What `show --json` prints. */
+export interface Overview extends Partial<BundleFacts>, Partial<CatalogFacts> {
+  readonly package: string;
+  readonly channel?: string;
   readonly version: string;
   readonly bundle: string;
   readonly bundleImage?: string;
   readonly isChart?: true;
   readonly minKubeVersion?: string;
-  readonly defaultChannel: string;
-  readonly channels: readonly { name: string; versions: readonly string[]; deprecation?: string }[];
   readonly provides: readonly string[];
   readonly dependencies: readonly string[];
-  readonly graph: Graph;
-  readonly snippet: string;
 }
 
 function list(items: readonly string[] | undefined): string[] | undefined {
   return items && (items.length > 0 ? items.map((item) => oneLine(item)) : ["none"]);
 }
 
-function channelLines({ channels, defaultChannel }: Overview): string[] {
-  return table(
-    channels.map(({ name, versions, deprecation }) => [
-      `${name}${name === defaultChannel ? " (default)" : ""}${deprecation === undefined ? "" : " (deprecated)"}`,
-      versions[0] ?? "",
-      countOf(versions.length, "version"),
-    ]),
+function channelLines({ channels, defaultChannel }: Overview): string[] | undefined {
+  return (
+    channels &&
+    table(
+      channels.map(({ name, versions, deprecation }) => [
+        `${name}${name === defaultChannel ? " (default)" : ""}${deprecation === undefined ? "" : " (deprecated)"}`,
+        versions[0] ?? "",
+        countOf(versions.length, "version"),
+      ]),
+    )
   );
 }
 
@@ -79,14 +86,17 @@ export function overviewText(overview: Overview): string {
   const sections: [string, readonly string[] | undefined][] = [
     [`${overview.package} ${overview.version}`, heading.filter(Boolean)],
     ["Channels", channelLines(overview)],
-    [`Versions and upgrade graph of ${overview.channel}, nearest to its head first`, graphLines(overview.graph)],
+    [
+      `Versions and upgrade graph of ${overview.channel}, nearest to its head first`,
+      overview.graph && graphLines(overview.graph),
+    ],
     ["Provides", list(overview.provides)],
     ["Dependencies", list(overview.dependencies)],
     ["Images", list(overview.images)],
     ["Related images", overview.relatedImages?.length ? list(overview.relatedImages) : undefined],
     ["Permissions", list(overview.permissions?.map(permissionText))],
     ["Config (--schema prints the whole schema)", configLines(overview)],
-    ["To install it", overview.snippet.split("\n")],
+    ["To install it", overview.snippet?.split("\n")],
   ];
   return sections.flatMap(([title, lines]) => (lines ? `${oneLine(title)}\n${indented(lines)}` : [])).join("\n\n");
 }

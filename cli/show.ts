@@ -7,8 +7,8 @@ import { gvkText } from "../provider/k8s/objects.js";
 import { errorsOf, warning } from "../provider/model/findings.js";
 import { imageOf } from "../provider/model/sources.js";
 import { fetchBundle, fetchPinned } from "../provider/plan/bundles.js";
-import { usable } from "../provider/plan/catalog-states.js";
-import { lockedPackage } from "../provider/plan/fixed.js";
+import { listedBundles, usable } from "../provider/plan/catalog-states.js";
+import { lockedPackage, stepTo } from "../provider/plan/fixed.js";
 import { grantsOf } from "../provider/plan/permissions.js";
 import type { ExtensionRequest } from "../provider/plan/request.js";
 import { byPriority, channelFor, type Place } from "../provider/resolve/candidate.js";
@@ -28,7 +28,7 @@ import { Exit, type Answer, type Invocation } from "./command.js";
 import { UsageError } from "./flags.js";
 import { graphLines, graphOf, mermaidOf } from "./graph.js";
 import { NO_CATALOG } from "./lock-file.js";
-import { overviewText, type BundleFacts, type Overview } from "./overview.js";
+import { overviewText, type BundleFacts, type CatalogFacts, type Overview } from "./overview.js";
 import { requestsOf } from "./requests.js";
 import { snippetOf } from "./snippet.js";
 import { jsonText } from "./text.js";
@@ -107,51 +107,73 @@ async function factsOf(bundle: Installable, { flags, show }: Invocation): Promis
   };
 }
 
-async function overviewOf(
+function catalogFactsOf(
   request: ExtensionRequest,
-  choice: Choice,
-  bundle: Installable | undefined,
-  invocation: Invocation,
-): Promise<Overview> {
-  const { catalog, pkg, channel, entry } = choice;
-  const facts = bundle && (await factsOf(bundle, invocation));
-  const version = versionText(entry);
-  const dependencies = describeRequirements(entry.properties);
+  { catalog, pkg, channel, entry }: Choice,
+  facts: BundleFacts | undefined,
+  { flags }: Invocation,
+): CatalogFacts {
   const options = {
     channel: channel.name,
-    version,
-    namespace: facts?.namespace ?? invocation.flags.namespace,
+    version: versionText(entry),
+    namespace: facts?.namespace ?? flags.namespace,
     config: facts?.config,
   };
   const specs = request.catalogs.map(({ spec }) => spec);
+  const hasDependencies = describeRequirements(entry.properties).length > 0;
   return {
-    package: pkg.name,
     description: pkg.description,
     catalog,
-    channel: channel.name,
-    version,
-    bundle: entry.name,
-    bundleImage: imageOf(entry.source),
-    isChart: "chart" in entry.source || undefined,
-    minKubeVersion: bundle?.minKubeVersion ?? entry.minKubeVersion,
     defaultChannel: pkg.defaultChannel,
     channels: pkg.channels.map((each) => ({
       name: each.name,
       versions: channelOrder(pkg, each).map(versionText),
       deprecation: each.deprecation,
     })),
-    provides: providedApis(entry.properties).map(gvkText).sort(),
-    dependencies,
-    ...facts,
-    graph: graphOf(pkg, channel, invocation.flags.json),
-    snippet: snippetOf(specs, pkg.name, options, {
-      hasDependencies: dependencies.length > 0,
-      caFile: invocation.flags.ca,
-    }),
+    graph: graphOf(pkg, channel, flags.json),
+    snippet: snippetOf(specs, pkg.name, options, { hasDependencies, caFile: flags.ca }),
   };
 }
 
-/** A lock stands for its version and channel, as all that is shown besides the bundle comes from a catalog. */
+/** `entry` is a catalog's, or a lock's. */
+function overviewOf(
+  entry: Pick<CatalogBundle, "package" | "name" | "version" | "release" | "source" | "properties" | "minKubeVersion">,
+  channel: string | undefined,
+  bundle: Installable | undefined,
+  facts: BundleFacts | undefined,
+): Overview {
+  return {
+    package: entry.package,
+    channel,
+    version: versionText(entry),
+    bundle: entry.name,
+    bundleImage: imageOf(entry.source),
+    isChart: "chart" in entry.source || undefined,
+    minKubeVersion: bundle?.minKubeVersion ?? entry.minKubeVersion,
+    provides: providedApis(entry.properties).map(gvkText).sort(),
+    dependencies: describeRequirements(entry.properties),
+    ...facts,
+  };
+}
+
+function answerOf(overview: Overview, { flags }: Invocation, status: number = Exit.ok): Answer {
+  if (flags.schema) return { data: overview.configSchema, text: () => jsonText(overview.configSchema) };
+  return { data: overview, text: () => overviewText(overview), status };
+}
+
+function isListed(request: ExtensionRequest): boolean {
+  const { target } = lockedPackage(request);
+  return listedBundles(request).some(({ name }) => name === target.name);
+}
+
+async function showLocked(request: ExtensionRequest, invocation: Invocation): Promise<Answer> {
+  const { target, channel } = lockedPackage(request);
+  const { release, bundle } = await stepTo(request, target);
+  const entry = { ...release, package: request.package };
+  return answerOf(overviewOf(entry, channel, bundle, await factsOf(bundle, invocation)), invocation);
+}
+
+/** To a catalog, a lock stands for its version and channel. */
 function atLockedVersion(request: ExtensionRequest): ExtensionRequest {
   if (request.options.lock === undefined) return request;
   if (request.catalogs.length === 0) throw new UsageError(NO_CATALOG);
@@ -162,7 +184,9 @@ function atLockedVersion(request: ExtensionRequest): ExtensionRequest {
 export async function show(invocation: Invocation): Promise<Answer> {
   const { flags, warn } = invocation;
   if (flags.graph && flags.schema) throw new UsageError("Give either --graph or --schema.");
-  const request = atLockedVersion((await requestsOf(invocation))[0]);
+  const [asked] = await requestsOf(invocation);
+  if (flags.lock && !flags.graph && !isListed(asked)) return showLocked(asked, invocation);
+  const request = atLockedVersion(asked);
   if (flags.graph) {
     const { pkg, channel } = headlessChannel(request, invocation) ?? choose(request, invocation);
     const graph = graphOf(pkg, channel, flags.json);
@@ -183,7 +207,7 @@ export async function show(invocation: Invocation): Promise<Answer> {
     );
     status = error instanceof UnavailableError ? Exit.unavailable : Exit.failed;
   }
-  const overview = await overviewOf(request, choice, bundle, invocation);
-  if (flags.schema) return { data: overview.configSchema, text: () => jsonText(overview.configSchema) };
-  return { data: overview, text: () => overviewText(overview), status };
+  const facts = bundle && (await factsOf(bundle, invocation));
+  const overview = overviewOf(choice.entry, choice.channel.name, bundle, facts);
+  return answerOf({ ...overview, ...catalogFactsOf(request, choice, facts, invocation) }, invocation, status);
 }

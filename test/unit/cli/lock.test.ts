@@ -371,7 +371,7 @@ test("a channel that is gone is named, with those that exist", async () => {
   assert.doesNotMatch((await update()).stderr, /gone/);
 });
 
-test("types, render, images and show take the locked version, and only show needs a catalog", async () => {
+test("types, render, images and show take the locked version, with no catalog", async () => {
   const { update, cli, publish, file } = project([
     ...app("1.0.0"),
     { package: "db", crds: [crd()] },
@@ -385,7 +385,16 @@ test("types, render, images and show take the locked version, and only show need
   assert.equal(await alone("images", "app"), "example.com/app:v1.0.0\nexample.com/db:v1.0.0\n");
   assert.equal(await alone("images"), "example.com/app:v1.0.0\nexample.com/db:v1.0.0\nexample.com/other:v1.0.0\n");
   assert.equal((await cli("show", "app", "--json")).json().version, "1.0.0");
-  assert.match((await terminalWith("")("show", "app", "--lock", file)).stderr, /Name the lock's catalogs/);
+  const { catalog, defaultChannel, channels, graph, snippet, ...ofBundle } = (
+    await cli("show", "app", "--json")
+  ).json();
+  assert.ok(catalog && defaultChannel && channels && graph && snippet);
+  assert.deepEqual(JSON.parse(await alone("show", "app", "--json")), ofBundle);
+  assert.match(await alone("show", "app"), /^app 1\.0\.0\n +Channel: +stable\n[^]*Dependencies\n +db /);
+  assert.match(
+    (await terminalWith("")("show", "app", "--graph", "text", "--lock", file)).stderr,
+    /Name the lock's catalogs/,
+  );
   assert.match((await cli("render", "ap")).stderr, /has no ap\. Did you mean "app"/);
   assert.equal((await cli("render", "app", "--version", "2")).status, 2);
 });
