@@ -136,6 +136,8 @@ export const DETAILS = {
     "(`edits`). Only `pulumi preview` can name a field that somebody removed. With `--json` it prints an array. A damaged",
     "record gets a row of its own and exit status 1. With `--check`, so that a job can fail on them, drift, ill",
     "health, an unfinished update and what these credentials can't tell give exit status 4.",
+    "",
+    "It names what kubectl wrote to an Operand (`operandEdits`), but only `pulumi refresh` finds an Operand's drift or deletion.",
   ],
   history: [
     "It lists the last 20 runs that updated the extension, newest first, and the versions that",

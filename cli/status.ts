@@ -1,12 +1,14 @@
 import { messageOf, UnavailableError } from "../provider/common/errors.js";
 import { compareText } from "../provider/common/json.js";
 import { someOf } from "../provider/common/plural.js";
-import { isCrd } from "../provider/k8s/objects.js";
+import { describe, isCrd, type KubeObject } from "../provider/k8s/objects.js";
 import type { Cluster } from "../provider/kube/cluster.js";
 import { ignoring } from "../provider/kube/errors.js";
+import { Annotation, annotationOf } from "../provider/model/marks.js";
+import { isOperand } from "../provider/model/operand-mark.js";
 import type { ExtensionRecord } from "../provider/model/record.js";
-import { reportingResources, unreadyText } from "../provider/observe/custom-resources.js";
-import { driftLines, driftOf, editsIn, type Drift } from "../provider/observe/drift.js";
+import { reportingAmong, servedResources, unreadyText } from "../provider/observe/custom-resources.js";
+import { driftLines, driftOf, editsIn, editsOf, type Drift } from "../provider/observe/drift.js";
 import { extensionHealth, type ExtensionHealth } from "../provider/observe/health.js";
 import { MetadataCache } from "../provider/observe/metadata-cache.js";
 import { olmInstallations, type OlmInstallation } from "../provider/observe/olm.js";
@@ -37,6 +39,8 @@ interface Row {
   readonly drift?: Readonly<Record<string, Drift>>;
   /** By edited object: who has written which fields. */
   readonly edits?: Readonly<Record<string, readonly string[]>>;
+  /** By Operand: what kubectl has written since the last update. */
+  readonly operandEdits?: Readonly<Record<string, readonly string[]>>;
   /** Where the catalog's upgrade edges lead, `null` for nowhere. Unset where no catalog says. */
   readonly update?: string | null;
   readonly problems: readonly string[];
@@ -55,14 +59,31 @@ function updateFor({ package: name, installed }: ExtensionRecord, catalogs: read
   return target ? versionText(target) : null;
 }
 
-async function resourcesOf(cluster: Cluster, record: ExtensionRecord): Promise<Row["resources"]> {
+async function resourcesOf(cluster: Cluster, record: ExtensionRecord): Promise<KubeObject[]> {
   const lists = record.inventory.filter(isCrd).map(async (entry) => {
     const crd = await cluster.get(entry);
-    return crd ? reportingResources(cluster, crd) : [];
+    return crd ? servedResources(cluster, crd) : [];
   });
-  const all = (await Promise.all(lists)).flat();
+  return (await Promise.all(lists)).flat();
+}
+
+function readinessOf(objects: readonly KubeObject[], record: ExtensionRecord): Row["resources"] {
+  const all = reportingAmong(objects);
   const unready = all.filter(({ health }) => health.state !== "current").map((each) => unreadyText(each, record));
   return { ready: all.length - unready.length, total: all.length, unready };
+}
+
+/**
+ * Operators write to operands too, so only kubectl's writes are named. They don't count as drift, as only Pulumi's
+ * state knows which fields are declared, and whether the operand is `createOnly`.
+ */
+function operandEditsIn(objects: readonly KubeObject[]): Row["operandEdits"] {
+  const edited = objects.filter(isOperand).flatMap((object) => {
+    const secret = !annotationOf(object, Annotation.operandPlain);
+    const edits = editsOf(object, { secret }).filter((edit) => edit.startsWith("kubectl"));
+    return edits.length > 0 ? [[describe(object), edits] as const] : [];
+  });
+  return Object.fromEntries(edited);
 }
 
 async function rowOf(
@@ -79,12 +100,13 @@ async function rowOf(
     Promise.resolve()
       .then(read)
       .catch((error: unknown) => void problems.push(`Its ${what} can't be told: ${messageOf(error)}`));
-  const [health, drift, update, resources] = await Promise.all([
+  const [health, drift, update, objects] = await Promise.all([
     installed && attempt("health", () => extensionHealth(cluster, record, metadata)),
     attempt("drift", () => driftOf(cluster, record, metadata)),
     attempt("update", () => updateFor(record, catalogs)),
     attempt("custom resources' readiness", () => resourcesOf(cluster, record)),
   ]);
+  const resources = objects && readinessOf(objects, record);
   const edits = drift && (await attempt("edits", () => editsIn(cluster, record, drift)));
   const olm = installations.find((each) => each.package === record.package);
   const lastRun = record.runs?.at(-1);
@@ -109,6 +131,7 @@ async function rowOf(
     resources,
     drift,
     edits,
+    operandEdits: objects && operandEditsIn(objects),
     update: failed !== undefined && update === failed ? null : update,
     failed,
     problems: [...(health?.findings ?? []).map(({ message }) => message), ...problems],
@@ -126,13 +149,18 @@ function textOf(rows: readonly Row[], withUpdates: boolean): string {
     ],
   );
   const all = [["PACKAGE", "VERSION", "PHASE", "STACK", "HEALTH", "READY", "DRIFT", "UPDATE"], ...cells];
-  const details = rows.flatMap(({ package: name, problems, resources, drift = {}, edits }) => {
+  const details = rows.flatMap(({ package: name, problems, resources, drift = {}, edits, operandEdits = {} }) => {
     const drifted = driftLines(drift, edits).map((line) => `${line}.`);
+    const byHand = Object.entries(operandEdits).map(
+      ([object, writes]) =>
+        `${object}, an Operand, was edited (${writes.join("; ")}). \`pulumi refresh\` tells whether that is drift.`,
+    );
     const lines = [
       ...new Set([
         ...problems,
         ...(resources?.unready.length ? someOf(resources.unready, 10, "\n").split("\n") : []),
         ...drifted,
+        ...byHand,
       ]),
     ].map((line) => oneLine(line));
     return lines.length > 0 ? `${oneLine(name)}:\n${indented(lines)}` : [];

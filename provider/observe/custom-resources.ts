@@ -13,13 +13,20 @@ export interface Reporting {
   readonly health: Health;
 }
 
-/** The objects of a live CRD that report readiness. One that is being deleted no longer has to. */
-export async function reportingResources(cluster: Cluster, crd: KubeObject): Promise<Reporting[]> {
-  const objects = servedVersions(crd).length > 0 ? await customResourcesOf(cluster, crd) : [];
+export async function servedResources(cluster: Cluster, crd: KubeObject): Promise<KubeObject[]> {
+  return servedVersions(crd).length > 0 ? customResourcesOf(cluster, crd) : [];
+}
+
+/** The objects that report readiness. One that is being deleted no longer has to. */
+export function reportingAmong(objects: readonly KubeObject[]): Reporting[] {
   return objects.flatMap((object) => {
     const health = object.metadata.deletionTimestamp ? undefined : reportedHealth(object);
     return health ? { object, health } : [];
   });
+}
+
+export async function reportingResources(cluster: Cluster, crd: KubeObject): Promise<Reporting[]> {
+  return reportingAmong(await servedResources(cluster, crd));
 }
 
 /** `Widget default/a: Ready is False (…)`. Its operator's words are left out where they may repeat a secret. */

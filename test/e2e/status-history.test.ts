@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { RECORD_TYPE } from "../../provider/record/crd.js";
-import { writePackages } from "../support/bundles.js";
+import { crd, writePackages } from "../support/bundles.js";
 import { program } from "../support/installed.js";
 import { useSandbox } from "../support/sandbox.js";
 import { BROKEN, chainOf } from "../support/scenario.js";
@@ -14,7 +14,7 @@ test("status and history tell what runs did, and history's locks go back several
   const packages = writePackages(sandbox.tempFolder(), [
     ...chainOf("solo", [{}, {}, {}, BROKEN]),
     ...chainOf("app", [{}, {}, {}]),
-    { package: "other" },
+    { package: "other", crds: [crd()] },
   ]);
   const write = (solo: object, app: object, set = {}) =>
     stack.write(
@@ -23,6 +23,7 @@ test("status and history tell what runs did, and history's locks go back several
         const set = new olm.ExtensionSet("set", { catalogs, defaults, ...${JSON.stringify(set)},
           extensions: { app: ${JSON.stringify(app)}, other: {} } });
         const solo = new olm.Extension("solo", { catalogs, ...defaults, ...${JSON.stringify(solo)} });
+        new olm.Operand("w", { extension: set.extensions.other, object: { kind: "Widget", metadata: { name: "w" }, spec: { size: 1 } } });
         exports.versions = { solo: solo.version, set: set.versions };`),
     );
   const cli = (...args: string[]) =>
@@ -68,7 +69,13 @@ test("status and history tell what runs did, and history's locks go back several
 
   await t.test("status shows health, drift and updates beside a damaged record", async () => {
     const deployment = { apiVersion: "apps/v1", kind: "Deployment", name: "other", namespace: "default" };
-    assert.equal((await cli("status", "--check")).code, 0);
+    const widget = { apiVersion: "example.com/v1", kind: "Widget", metadata: { name: "w", namespace: "default" } };
+    await sandbox.apply({ ...widget, spec: { colour: "red" } }, "its-operator");
+    assert.deepEqual((await json("status", "other"))[0].operandEdits, {});
+    await sandbox.apply({ ...widget, spec: { size: 2 } }, "kubectl");
+    const byHand = await cli("status", "--check");
+    assert.match(byHand.stdout, /Widget default\/w, an Operand, was edited \(kubectl wrote spec\.size\)\./);
+    assert.equal(byHand.code, 0);
     await sandbox.patch(deployment, { spec: { replicas: 0 } });
     const checked = await cli("status", "--check");
     assert.equal(checked.code, 4);
