@@ -50,7 +50,7 @@ jobs:
         shell: bash
         run: |
           (umask 077 && printf '%s\n' "$KUBECONFIG_TEXT" > "$KUBECONFIG")
-          pulumi preview --stack "$STACK" --diff --color never | tee "$RUNNER_TEMP/preview.log"
+          pulumi preview --stack "$STACK" --diff --suppress-outputs --color never | tee "$RUNNER_TEMP/preview.log"
 
       # A program that has dropped pulumi-olm, or a cluster's provider, can't report what leaves with it.
       - name: Add what Pulumi deletes

@@ -214,7 +214,7 @@ test("a report to approve from", async (t) => {
 
   await t.test("tells of the removal of a cluster's last extensions, as does the workflow without it", async () => {
     await stack.write(`require("pulumi-olm");`);
-    const { output, text } = await preview(stack, "last.md", "--diff");
+    const { output, text } = await preview(stack, "last.md", "--diff", "--suppress-outputs");
     assert.match(text, /Operators: \*\*1 blocked\*\*, 2 to remove\. .*: 6 to delete, 1 to keep\./);
     assert.match(text, /agent can't be removed while it looks after Operands of stack/);
     assert.match(text, /\*\*Removes the operator\*\* `agent`, this stack's last one on its cluster/);
