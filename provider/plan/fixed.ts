@@ -1,7 +1,7 @@
 // The routes to a bundle that `bundle`, `lock` or the cluster's history names, so that the resolver doesn't choose it.
 import { allFinished } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
-import { forcedWarning, type Finding } from "../model/findings.js";
+import { forcedWarning, note, type Finding } from "../model/findings.js";
 import type { BundleSource } from "../model/properties.js";
 import type { ExtensionRecord, FormerPin, Pin } from "../model/record.js";
 import { formerPins } from "../model/runs.js";
@@ -9,6 +9,7 @@ import { isPlain } from "../model/sources.js";
 import { compareVersions, versionText, type Versioned } from "../model/versions.js";
 import { forceLine } from "../model/waivers.js";
 import { channelFor, holds, usablePackage } from "../resolve/candidate.js";
+import { hasEdge } from "../resolve/graph.js";
 import { ALL_CHANNELS, exclusionsIn, satisfiesRequest } from "../resolve/index.js";
 import { fetchBundle, fetchPinned, releaseOf } from "./bundles.js";
 import { usable } from "./catalog-states.js";
@@ -121,6 +122,19 @@ export async function formerRoute(request: ExtensionRequest, record?: ExtensionR
   return { steps: [{ ...step, release: { ...step.release, catalog: installed.catalog } }], findings: [] };
 }
 
+/** A lock doesn't say which of its hops were forced, but a catalog that lists a hop can tell that no edge leads to it. */
+function jumpsIn(request: ExtensionRequest, path: readonly Pin[]): Finding[] {
+  const packages = usable(request.catalogs).flatMap((catalog) => usablePackage(catalog, request.package) ?? []);
+  const jumps = path.flatMap((from, at) => {
+    const to = path[at + 1];
+    const listing = packages.filter(({ bundles }) => bundles.some(({ name }) => name === to?.name));
+    if (!to || listing.length === 0 || listing.some((pkg) => hasEdge(pkg, from, to.name))) return [];
+    return `from ${versionText(from)} to ${versionText(to)}`;
+  });
+  const text = `The lock takes ${request.package} ${jumps.join(" and ")}, where the catalogs have no upgrade edge. The stack that wrote it may have forced that.`;
+  return jumps.length > 0 ? [note("upgrade-edge-missing", text)] : [];
+}
+
 /**
  * A cluster on the lock's path takes the hops that remain. Any other joins that path as early as it can.
  * `viaCatalogs` gives the steps to a version, where the catalogs' edges lead there.
@@ -137,13 +151,20 @@ export async function lockRoute(
   if (!installed || installed.name === target.name) return { steps: await along([target], false), findings: [] };
   const position = bundles.findLastIndex(({ name }) => name === installed.name);
   const next = position >= 0 ? position + 1 : bundles.findIndex((pin) => skippedBy(pin).includes(installed.name));
-  if (next >= 0) return { steps: await along(bundles.slice(next)), findings: [] };
+  if (next >= 0) {
+    const remaining = bundles.slice(next);
+    return { steps: await along(remaining), findings: jumpsIn(request, [installed, ...remaining]) };
+  }
 
   const isLower = compareVersions(target, installed) < 0;
   const ahead = isLower ? [target] : bundles.filter((pin) => compareVersions(pin, installed) >= 0);
   for (const [at, pin] of isLower && hasRun(record, target) ? [] : ahead.entries()) {
     const steps = await viaCatalogs([versionText(pin), ...exclusionsIn(range)].join(", "));
-    if (steps) return { steps: [...steps.slice(0, -1), ...(await along(ahead.slice(at)))], findings: [] };
+    if (steps)
+      return {
+        steps: [...steps.slice(0, -1), ...(await along(ahead.slice(at)))],
+        findings: jumpsIn(request, ahead.slice(at)),
+      };
   }
   if (isLower) return { findings: checkDowngrade(request, record, target), steps: await along([target], false) };
   const [first = target] = ahead;

@@ -4,12 +4,12 @@ import { test } from "node:test";
 import type { Pin } from "../../../provider/model/record.js";
 import { lockText, parseLock, setLocks, skipping } from "../../../provider/plan/lock.js";
 import type { ExtensionOptions } from "../../../provider/plan/options.js";
-import { catalogOf, down, FakeCluster, hops, needs, outline } from "./selecting.js";
+import { catalogOf, down, FakeCluster, hops, needs, outline, said } from "./selecting.js";
 
 const versions = (...all: string[]) => all.map((version) => ({ package: "app", version }));
 const hub = catalogOf(versions("0.9.0", "1.0.0", "1.1.0", "1.2.0"));
 /** No edge leads to its one version. */
-const island = catalogOf(versions("2.0.0"));
+const island = catalogOf(versions("2.0.0"), "island");
 const force = { checks: ["upgradeEdges"], forVersion: "2.0.0" } as const;
 const bundle = (version: string) => ({ bundle: { directory: join(hub.folder, "app", version) } });
 
@@ -40,6 +40,17 @@ test("a lock keeps its hops past a forced jump, and every cluster takes them", a
     behind.one("app", [], { lock }),
     /from the installed app 0\.9\.0 to 1\.0\.0.*forVersion: "2\.0\.0"/,
   );
+});
+
+test("a lock's forced hop is noted where a catalog can tell", async () => {
+  const lock = await lockAt("1.0.0", "1.2.0", "2.0.0");
+  for (const cluster of [await through("1.0.0"), await through("0.9.0")])
+    assert.match(
+      said(await cluster.one("app", [hub, island], { lock })),
+      /^The lock takes app from 1\.2\.0 to 2\.0\.0, where the catalogs have no upgrade edge/,
+    );
+  for (const catalogs of [[], [hub]])
+    assert.equal(said(await (await through("1.0.0")).one("app", catalogs, { lock })), "");
 });
 
 test("a lock keeps the hops that were taken with the bundle option", async () => {
