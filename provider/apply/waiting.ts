@@ -13,6 +13,8 @@ export interface Waiting {
   readonly signal?: AbortSignal;
   /** What the cluster says of such an object may quote the secret. */
   readonly holdsSecret?: HoldsSecret;
+  /** A failure is rolled back, which removes the pods that the update has started. */
+  readonly rollsBack?: boolean;
   readonly grace?: Grace;
   /** Reading a CRD is costly, and they settle in about the order of their writes, so only a few are polled at a time. */
   readonly crdWaits?: Queue;

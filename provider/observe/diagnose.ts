@@ -119,14 +119,22 @@ function howToRead({ pod, logOf }: Trouble): string {
  * from inside a pod that may know a secret is left out.
  */
 export async function explain(
-  { cluster, holdsSecret }: { readonly cluster: Cluster; readonly holdsSecret?: HoldsSecret },
+  {
+    cluster,
+    holdsSecret,
+    rollsBack,
+  }: { readonly cluster: Cluster; readonly holdsSecret?: HoldsSecret; readonly rollsBack?: boolean },
   workload: KubeObject,
   trouble: Trouble,
 ): Promise<string> {
   const { pod, lastWords, logOf } = trouble;
   const reach = await secretInReach(cluster, workload, pod, holdsSecret);
-  if (reach && (logOf ?? lastWords))
-    return `${trouble.text} Its output may hold a secret and is left out, as ${reach}. Read it with \`${howToRead(trouble)}\`. An extension's pods stay for that with rollback: false.`;
+  if (reach && (logOf ?? lastWords)) {
+    const advice = rollsBack
+      ? "To read it, set rollback: false and run `pulumi up` again. The pod then stays, and the error gives the command."
+      : `Read it with \`${howToRead(trouble)}\`.`;
+    return `${trouble.text} Its output may hold a secret and is left out, as ${reach}. ${advice}`;
+  }
   const text = lastWords ? `${trouble.text} ${lastWords}` : trouble.text;
   const log = await lastLogLines(cluster, trouble);
   if (log) return `${text} Its last log lines:\n${log.replace(/^/gm, "  | ")}`;

@@ -1,7 +1,7 @@
 import { isObject } from "../common/json.js";
 import type { Inputs } from "./state.js";
 
-/** The inputs whose layout has changed since 0.3.0, which showed each object as JSON text under its own name. */
+/** The inputs whose layout has changed since 0.2.0, which showed each object as JSON text under its own name. */
 const RELAID = ["crds", "workloads", "objects"];
 
 function hasJsonText(section: unknown): boolean {

@@ -60,7 +60,7 @@ export function begin({ cluster, change }: ChangeState, hop: Hop): Step {
         grace: new Grace(change.graceSeconds, objects),
         applied: [],
         justRead: new Map(justRead),
-        execution: run.execution(),
+        execution: { ...run.execution(), rollsBack: change.rollback },
         certificates: [],
         resumes: before.underway !== undefined,
       };

@@ -101,14 +101,22 @@ test("a crashed pod's log is quoted only where it has no secret within reach", {
       /as it reads Secret mounting\/login/,
     ],
     ["reading", { permissions: reading("secrets") }, /as it may read Secrets\. Read it with `kubectl logs reading-/],
+    [
+      "undone",
+      { permissions: reading("secrets") },
+      /Secrets\. To read it, set rollback: false and run `pulumi up` again/,
+    ],
     ["serving", { permissions: reading("configmaps") }, /as it may read ConfigMap default\/operand/],
   ];
   await Promise.all(
     cases.map(([name, bundle, expected]) =>
       t.test(name, async () => {
         sandbox.node.attach({ image: `example.com/${name}`, start: () => Promise.reject(new Error("canary")) });
-        const message = await new Scenario(sandbox, name).publish(bundle).fails("1.0.0");
+        const message = await new Scenario(sandbox, name)
+          .publish(bundle)
+          .fails("1.0.0", { rollback: name !== "reading" });
         assert.match(message, expected);
+        assert.equal(message.includes("kubectl logs"), name === "reading");
         assert.equal(message.includes("canary"), name === "open");
       }),
     ),

@@ -118,7 +118,7 @@ test("secrets stay hidden through failures, updates and removal", async (t) => {
     assert.match(installed, /container manager, can't pull example\.com\/unpullable:invalid: InvalidImageName/);
     assert.match(
       installed,
-      /container manager, crashed \(.*exit code 1.* left out, as it is given a secret\. Read it with `kubectl logs chatty-/,
+      /container manager, crashed \(.*exit code 1.* left out, as it is given a secret\. To read it, set rollback: false and run/,
     );
     assertNoStackTrace(installed);
   });
