@@ -3,7 +3,7 @@ import { digestOf, fingerprint } from "../common/fingerprint.js";
 import { gvkText } from "../k8s/objects.js";
 import { blocker, hasErrors, type Finding } from "../model/findings.js";
 import type { Chart } from "./chart.js";
-import { configuredKeys } from "./configured-keys.js";
+import { configuredKeys, type Digests } from "./configured-keys.js";
 import { renderWithLookups } from "./looked-up.js";
 import { Lookups } from "./lookups.js";
 import { maskedRender, type ChartRender } from "./masked.js";
@@ -66,8 +66,8 @@ export async function renderChart(
   const renderer = new Renderer(chart, new Templates(chart.files, config), request);
   try {
     const rendered = await renderOrRecall(renderer, inputs).catch((error: unknown) => renderer.withoutSecrets(error));
-    const ofDefaults = digestOf([chart.digest, releaseName, namespace, isUpgrade, capabilitiesOf(renderer)]);
-    const configured = await configuredKeys(renderer, rendered.objects, new CachedRender(`defaults ${ofDefaults}`));
+    const varied = new CachedRender<Digests[]>(`varied ${digestOf([inputs, isUpgrade, capabilitiesOf(renderer)])}`);
+    const configured = await configuredKeys(renderer, rendered, varied);
     return { ...rendered, configured, findings };
   } catch (error) {
     if (!(error instanceof OlmError)) throw error;

@@ -36,6 +36,10 @@ export function unhashed(request: TemplateRequest): TemplateRequest {
   return withFunction(withFunction(request, "bcrypt", "printf `$2a$%x`"), "htpasswd", "printf `%s:$2a$%x`");
 }
 
+export function withoutValues(request: TemplateRequest): TemplateRequest {
+  return { ...request, values: {} };
+}
+
 export function scrambling(isChosen: (leaf: unknown) => boolean): Variation {
   return (request) => ({
     ...request,

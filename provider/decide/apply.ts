@@ -18,7 +18,7 @@ import {
   type IssuedCertificate,
 } from "../model/certificates.js";
 import { inputsUsedBy, isOperatorDeployment, type Declared, type Desired, type Hop } from "../model/change.js";
-import { note, warning, type Finding } from "../model/findings.js";
+import { blocker, note, warning, type Finding } from "../model/findings.js";
 import { generatedIn, placeholdersIn } from "../model/generated.js";
 import { valueOf, type Observed } from "../model/live.js";
 import {
@@ -36,7 +36,7 @@ import { hasRecordedFields } from "../model/recorded-fields.js";
 import { withSettled, type SettledValues } from "./generated.js";
 import { sparingOthers } from "./others-fields.js";
 import { differingLabels, ownershipOf, type DecisionContext } from "./ownership.js";
-import { sparingEditedKeys } from "./shipped-keys.js";
+import { sparingEditedKeys, type SparedKeys } from "./shipped-keys.js";
 import { isExempting } from "./webhook-exemption.js";
 import { decideWrite } from "./write.js";
 
@@ -135,22 +135,25 @@ function join(owner: string, live: KubeObject, facts: Partial<InventoryEntry>): 
   return { ...joined, do: "join", patch: { metadata: { labels: { [OWNER_PREFIX + owner]: "true" } } } };
 }
 
-/** Nobody can merge a user's edit of a configuration file with the bundle's. A Secret's value is simply the user's. */
+/** Nobody can merge an edit of a configuration file with the bundle's. A Secret's value may be its only copy, and stays. */
 function editClash(
   { change, record, hop }: HopContext,
   { digest }: Desired,
   live: KubeObject,
-  keys: readonly string[],
-): Action | undefined {
+  { changed, unnoted }: SparedKeys,
+): Finding | undefined {
   const isUpgrade = record?.installed ? record.installed.digest !== hop.release.digest : change.running?.differs;
   const isShippedAlike = !isUpgrade || annotationOf(live, Annotation.digest) === digest;
-  if (keys.length === 0 || live.kind !== "ConfigMap" || isShippedAlike) return undefined;
-  const changes = shippedKeysOf(live) ? "changes" : "may change";
-  return refuse(
-    live,
-    "edit-conflict",
-    `${describe(live)} was edited on the cluster, and ${change.package} ${hop.release.version} ${changes} the same keys: ${keys.join(", ")}. Set the value that you want in patches. To take the new version's, delete the key from the ConfigMap.`,
-  );
+  const keys = [...changed, ...(isShippedAlike ? [] : unnoted)].join(", ");
+  if (!keys) return undefined;
+  const release = `${change.package} ${hop.release.version}`;
+  const clash = shippedKeysOf(live)
+    ? `${describe(live)} was edited on the cluster, and ${release} changes the same keys: ${keys}.`
+    : `${describe(live)} may have been edited on the cluster, as ${release} has other values for its keys: ${keys}.`;
+  const fix = `Set the value that you want in patches. To take the new one, delete the key from the ${live.kind}.`;
+  return live.kind === "ConfigMap"
+    ? blocker("edit-conflict", `${clash} ${fix}`)
+    : warning("object-edited", `${clash} The update keeps the cluster's values. ${fix}`);
 }
 
 function decideOwned(context: HopContext, desired: Desired, observed: Observed, adopted?: boolean): Action {
@@ -186,8 +189,8 @@ function decideOwned(context: HopContext, desired: Desired, observed: Observed, 
   );
   if (staying && !context.resumes && sparesAlike && isUpToDate(change.package, desired, object, staying, entry))
     return { do: "leave", ref: refOf(staying), live: staying, entry: facts };
-  const clash = staying && spared && editClash(context, desired, staying, spared.changed);
-  if (clash) return clash;
+  const clash = staying && spared && editClash(context, desired, staying, spared);
+  if (staying && clash?.severity === "error") return refuse(staying, clash.code, clash.message);
   const form = staying && isCrd(object) ? crdToApply(context, hop, object, staying) : (spared?.object ?? object);
   const content = staying
     ? sparingOthers(change.package, form, staying, entry && { ...entry, trusts }, observed)
@@ -195,7 +198,7 @@ function decideOwned(context: HopContext, desired: Desired, observed: Observed, 
   const pullSecrets = pullSecretsOf(object);
   const secret = declared.secret || placeholdersIn(podOf(desired.object)?.spec).length > 0 || undefined;
   const tracksFields = !declared.prerequisite?.createOnly;
-  return decideWrite(change.package, marked(content), observed, {
+  const write = decideWrite(change.package, marked(content), observed, {
     declared,
     tracksFields,
     ...(isCrd(object) && change.waived.includes("crdSafety") && { forced: true }),
@@ -209,6 +212,7 @@ function decideOwned(context: HopContext, desired: Desired, observed: Observed, 
       pullSecrets: tracksFields && pullSecrets.length > 0 ? pullSecrets : undefined,
     },
   });
+  return clash ? { ...write, findings: [clash, ...findingsOf([write])] } : write;
 }
 
 /** What an install, an upgrade, a repair or an adoption does with one object that the hop declares. */

@@ -23,9 +23,10 @@ function editedKeys(shipped: ReadonlyMap<string, unknown>, live: KubeObject): st
 export interface SparedKeys {
   /** What to apply: it notes the shipped values, and leaves out the keys that others have edited. */
   readonly object: KubeObject;
-  readonly edited: readonly string[];
-  /** The edited keys that the bundle now ships with another value than before, or whose earlier value isn't known. */
+  /** The edited keys that the bundle now ships with another value than before. */
   readonly changed: readonly string[];
+  /** The edited keys whose earlier value isn't known. */
+  readonly unnoted: readonly string[];
 }
 
 /** `declared` are the keys that the program itself sets, which are always applied. */
@@ -35,15 +36,15 @@ export function sparingEditedKeys(
   declared: readonly string[] = [],
 ): SparedKeys {
   const shipped = dataOf(withoutKeys(object, declared));
-  if (shipped.size === 0) return { object, edited: [], changed: [] };
+  if (shipped.size === 0) return { object, changed: [], unnoted: [] };
   const digests = new Map([...shipped].map(([key, value]) => [key, shortDigest(value)]));
   const [edited, noted] = live ? [editedKeys(shipped, live), shippedKeysOf(live)] : [[]];
   return {
     object: withAnnotations(withoutKeys(object, edited), {
       [Annotation.shippedKeys]: canonicalJson(Object.fromEntries(digests)),
     }),
-    edited,
-    changed: edited.filter((key) => noted?.get(key) !== digests.get(key)),
+    changed: edited.filter((key) => noted?.has(key) && noted.get(key) !== digests.get(key)),
+    unnoted: edited.filter((key) => !noted?.has(key)),
   };
 }
 

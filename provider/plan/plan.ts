@@ -120,12 +120,13 @@ async function examine(
   const isChecked = work && hop && isFit && (preview || !(facts.mayKeepRecords ?? (await mayKeepRecord(cluster))));
   const checked = isChecked ? await preflight(context, preview ? "preview" : "update") : undefined;
   findings.push(...(checked?.findings ?? []));
-  // Where the program has changed too, a field that differs needn't be an edit.
-  if (!preview || !hop || edited.length === 0 || workOf(record, change))
+  if (!preview || !hop || edited.length === 0)
     return { work, repair, actions: checked?.survey.actions ?? [], findings };
   // Only Pulumi's state knows whether a refresh has seen an edit, and so whether this run will undo it.
   const { actions } = checked?.survey ?? (await surveyChange(context));
-  return { work, repair, actions, findings: [...findings, warning("object-edited", describeEdits(edited, actions))] };
+  // Where the program has changed too, a field that differs needn't be an edit.
+  const text = describeEdits(edited, workOf(record, change) ? [] : actions);
+  return { work, repair, actions, findings: [...findings, warning("object-edited", text)] };
 }
 
 function recordAfter(change: Change, record = newRecord(change.package, change.owner, "")): ExtensionRecord {

@@ -146,12 +146,12 @@ stringData:
   test("holds the keys that config makes, and leaves those that it only ships to whoever edits them", async () => {
     const app = new Charted(sandbox, "edited");
     app.chart("1.0.0", {
-      "values.yaml": { level: "info" },
+      "values.yaml": { level: "debug" },
       "templates/keys.yaml": `{{ $own := randAlphaNum 20 }}
 apiVersion: v1
 kind: Secret
 metadata: { name: edited }
-stringData: { token: "{{ .Values.token }}", tls.crt: "", own: {{ $own }}, address: "{{ $own }}@db" }
+stringData: { token: {{ required "a token" .Values.token }}, tls.crt: placeholder, own: {{ $own }}, address: "{{ $own }}@db" }
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -175,6 +175,7 @@ data: { level: {{ .Values.level }}, theme: light }
     await edit("Secret", { stringData: { own: "chosen" } });
     assert.match(await app.said({ config }), /\(data\.token\).*Only an edit to a generated value stays/);
 
+    assert.match(await app.said({ config: { ...config, token: "two" } }), /object-edited: .*Secret edited\/edited\b/);
     await app.apply({ config: { ...config, token: "two" } });
     const { data, metadata } = await sandbox.get(app.ref("Secret"));
     assert.deepEqual(

@@ -36,3 +36,13 @@ test("an edit of a bundle's key is forced back where the program declares the ke
   await cluster.patch(settings, { data: { stores: "[b]" } });
   assert.deepEqual(await operator.driver.drift(), { "ConfigMap declared/settings": "edited" });
 });
+
+test("a Secret's edited key stays, with a warning where the new version changes it", async () => {
+  const { operator, contents } = await filledIn("rotated", shipping("", "[]", "warn"), shipping("new", "[]", "warn"));
+  const said = /Secret rotated\/login was edited .* 3\.0\.0 changes the same keys: token\. The update keeps/;
+  await operator.up("2.0.0");
+  assert.doesNotMatch(operator.driver.warnings.join(), /Secret/);
+  await operator.up("3.0.0");
+  assert.match(operator.driver.warnings.join(), said);
+  assert.equal((await contents())[0], "filled");
+});
