@@ -94,7 +94,8 @@ export const DETAILS = {
     "object with a key for each package.",
     "",
     "It exits with 4 only where `wanted` differs. What a range, a dependent or the channel holds back is listed,",
-    "and leaves the exit status at 0. A package that no catalog lists is an error.",
+    "and leaves the exit status at 0. A package that no catalog lists is an error, unless it came from the",
+    "`bundle` option: that needs no catalog, and `update` leaves it as it is.",
   ],
   mirror: [
     "It needs no cluster, and a catalog only for a bundle that came inline with one. It pushes with Docker's or",

@@ -32,6 +32,8 @@ export interface Wanted {
 export interface Current {
   readonly locked: LockedPackage;
   readonly bundle: InstalledPackage;
+  /** It came from no catalog, so it stays as it is. */
+  readonly isStandalone: boolean;
 }
 
 export interface UpdateInput {
@@ -63,9 +65,9 @@ export function liesBehind(range: string, { bundles }: LockedPackage, available:
 }
 
 /** A package with a range was asked for by name. Another is a dependency while something needs it. */
-function isDependency({ locked, bundle }: Current, all: readonly Current[]): boolean {
+function isDependency({ locked, bundle, isStandalone }: Current, all: readonly Current[]): boolean {
   // No catalog lists a chart's APIs, so only a request brings them to the resolver.
-  if (locked.bundles.slice(-1).some(({ source }) => isPlain(source))) return false;
+  if (isStandalone || locked.bundles.slice(-1).some(({ source }) => isPlain(source))) return false;
   return locked.range === undefined && all.some((other) => unmetWithout(bundle, other.bundle, []).length > 0);
 }
 
@@ -103,21 +105,22 @@ export function resolveUpdate(input: UpdateInput): Resolution {
   };
   const asked: readonly Wanted[] = wanted ?? everything;
   const requests = asked.map(({ package: name, range, channel, back, isDowngrade, leadsAround }): PackageRequest => {
-    const own = current.find(({ bundle }) => bundle.package === name)?.bundle.provided ?? provided;
+    const own = current.find(({ bundle }) => bundle.package === name);
     const forces: Policy["forces"] = (check, version) =>
       check === "upgradeEdges" && (isDowngrade ?? leadsAround?.(version) ?? false);
     return {
       ...policy,
       forces,
-      provided: own,
+      provided: own?.bundle.provided ?? provided,
       package: name,
       version: range,
       channel,
-      fixed: back,
+      fixed: own?.isStandalone ? own.bundle : back,
       apis: chartApis?.get(name),
     };
   });
   const dependencies = current.filter((each) => !roots.includes(each)).map(({ bundle }) => bundle.package);
+  const standalone = current.filter((each) => each.isStandalone).map(({ bundle }) => bundle.package);
   const unneeded: string[] = [];
   // What stays in the lock must still fit in, so it is held while the rest is resolved again.
   for (;;) {
@@ -134,7 +137,8 @@ export function resolveUpdate(input: UpdateInput): Resolution {
       dependencyPolicy: { ...policy, updatePolicy: wanted ? "manual" : "automatic" },
     });
     const dropped = movable.filter((name) => !members.some((member) => member.package === name));
-    if (dropped.length === 0) return { members, unneeded };
+    if (dropped.length === 0)
+      return { members: members.filter((member) => !standalone.includes(member.package)), unneeded };
     unneeded.push(...dropped);
   }
 }

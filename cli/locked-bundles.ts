@@ -4,10 +4,11 @@ import { allFinished } from "../provider/common/async.js";
 import { OlmError } from "../provider/common/errors.js";
 import type { Property } from "../provider/model/properties.js";
 import type { Pin } from "../provider/model/record.js";
+import { isLocal, isPlain } from "../provider/model/sources.js";
 import { fetchPinned } from "../provider/plan/bundles.js";
 import { usable } from "../provider/plan/catalog-states.js";
 import { apisOfChart } from "../provider/plan/chart-apis.js";
-import type { LockedPackages } from "../provider/plan/lock.js";
+import type { LockedPackage, LockedPackages } from "../provider/plan/lock.js";
 import type { ExtensionRequest } from "../provider/plan/request.js";
 import { withTheirApis } from "../provider/plan/selection-context.js";
 import { selectAlone } from "../provider/plan/standalone.js";
@@ -32,10 +33,27 @@ export class LockedBundles {
     this.catalogs = usable(opened);
   }
 
-  static async open(invocation: Invocation, packages: readonly string[]): Promise<LockedBundles> {
+  /** `named` are the packages that the command line asks a catalog for. */
+  static async open(
+    invocation: Invocation,
+    packages: LockedPackages,
+    named: readonly string[] = [],
+  ): Promise<LockedBundles> {
+    if (namesCatalog(invocation))
+      return new LockedBundles(await openCatalogs(invocation, [...Object.keys(packages), ...named]), invocation);
+    const alone = new LockedBundles([], invocation);
     // A lock doesn't name its catalogs, and the public one may have another's package of the same name.
-    if (!namesCatalog(invocation)) throw new UsageError(NO_CATALOG);
-    return new LockedBundles(await openCatalogs(invocation, packages), invocation);
+    if (named.length > 0 || !Object.entries(packages).every(([name, locked]) => alone.isStandalone(name, locked)))
+      throw new UsageError(NO_CATALOG);
+    return alone;
+  }
+
+  /** Whether it came from the `bundle` option, which leaves it no channel, and no catalog can stand in for that. */
+  isStandalone(name: string, { channel, bundles }: LockedPackage): boolean {
+    const source = bundles.at(-1)?.source;
+    if (!source) return false;
+    if ("manifests" in source || ("chart" in source && isLocal(source))) return true;
+    return channel === undefined && !this.listed(name).some((bundle) => isPlain(bundle.source) === isPlain(source));
   }
 
   /** A package's bundles in all the catalogs. */
@@ -55,7 +73,7 @@ export class LockedBundles {
 
   /** The bundle is pulled only where no catalog lists it. */
   async describe(name: string, pin: Pin, channel: string | undefined): Promise<InstalledPackage> {
-    const listed = this.listed(name).find((bundle) => bundle.name === pin.name);
+    const listed = this.listed(name).find((bundle) => bundle.name === pin.name && !("manifests" in pin.source));
     const properties = listed?.properties ?? [
       ...(await fetchPinned(this.requestFor(name), pin)).properties,
       ...(pin.addedProperties ?? []),
@@ -89,7 +107,8 @@ export class LockedBundles {
         throw new OlmError(
           `The lock lists no bundle of ${name}. Take it out with \`${commandLine(this.invocation, "update", "--remove", name)}\`.`,
         );
-      return { locked, bundle: await this.describe(name, target, locked.channel) };
+      const bundle = await this.describe(name, target, locked.channel);
+      return { locked, bundle, isStandalone: this.isStandalone(name, locked) };
     });
     return allFinished(all);
   }

@@ -58,7 +58,7 @@ export async function outdated(invocation: Invocation): Promise<Answer> {
   const path = lockPathOf(invocation);
   const packages = readLock(path);
   requireLocked(packages, words, path);
-  const bundles = await LockedBundles.open(invocation, Object.keys(packages));
+  const bundles = await LockedBundles.open(invocation, packages);
   const current = await bundles.current(packages);
   const chartApis = await bundles.chartApis(packages);
   const { members } = resolveUpdate({
@@ -83,9 +83,8 @@ export async function outdated(invocation: Invocation): Promise<Answer> {
       return [[name, row]];
     })
     .sort(([a], [b]) => compareText(a, b));
-  // No catalog ever lists plain manifests.
   const unlisted = current
-    .filter(({ locked }) => !locked.bundles.some(({ source }) => "manifests" in source))
+    .filter(({ isStandalone }) => !isStandalone)
     .map(({ bundle }) => bundle.package)
     .filter((name) => isAsked(name) && bundles.listed(name).length === 0);
   const problem = `No catalog lists ${unlisted.join(", ")}, so this can't tell what is outdated. Add the missing catalog, or name only the other packages.`;

@@ -72,6 +72,12 @@ async function wantedOf(
   bundles: LockedBundles,
   invocation: Invocation,
 ): Promise<Wanted> {
+  if (locked && (named.range ?? named.channel) && bundles.isStandalone(named.package, locked)) {
+    const afresh = commandLine(invocation, "update", named.package, "--remove", named.package);
+    throw new OlmError(
+      `The lock has ${named.package} from a program's \`bundle\` option, so it takes no range or channel. Change that option and take the stack's lock output. To take it from a catalog instead, run \`${afresh}\`.`,
+    );
+  }
   const given = named.range ?? locked?.range;
   const wanted = { ...named, range: ANY_VERSION.includes(given ?? "") ? undefined : given };
   const { range } = wanted;
@@ -142,7 +148,12 @@ export async function update(invocation: Invocation): Promise<Answer> {
     throw new OlmError(`There is no file ${path}. To create it, name the packages that it should lock.`);
   const before = existsSync(path) ? readLock(path) : {};
   const kept = without(before, removed, path);
-  const bundles = await LockedBundles.open(invocation, [...Object.keys(before), ...named.map((each) => each.package)]);
+  const sought = named.filter((each) => each.range ?? each.channel ?? !entryIn(kept, each.package));
+  const bundles = await LockedBundles.open(
+    invocation,
+    kept,
+    sought.map((each) => each.package),
+  );
   const wanted = await allFinished(
     named.map((each) => wantedOf(each, entryIn(kept, each.package), bundles, invocation)),
   );

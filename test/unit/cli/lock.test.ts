@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import {
   chmodSync,
   lstatSync,
+  mkdirSync,
   mkdtempSync,
   readdirSync,
   readFileSync,
@@ -14,8 +15,11 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { commandLine } from "../../../cli/advice.js";
 import { parseFlags, SHARED_FLAGS } from "../../../cli/flags.js";
+import { pinOf } from "../../../provider/model/history.js";
+import type { BundleSource } from "../../../provider/model/properties.js";
 import type { Pin } from "../../../provider/model/record.js";
-import { skippedBy } from "../../../provider/plan/lock.js";
+import { fetchBundle, releaseOf } from "../../../provider/plan/bundles.js";
+import { lockText, skippedBy } from "../../../provider/plan/lock.js";
 import { crd, writePackages, type BundleOptions } from "../../support/bundles.js";
 import { startChartRepository } from "../../support/chart-repository.js";
 import { serve } from "../../support/registry.js";
@@ -300,6 +304,44 @@ test("a lock is never moved by a catalog that nobody named", async (t) => {
   const { status, stderr } = await terminalWith("")("outdated", "--lock", file, "--registry-mirror", `quay.io=${host}`);
   assert.equal(status, 2);
   assert.match(stderr, /Name the lock's catalogs with --catalog/);
+});
+
+test("what came from the bundle option needs no catalog, and stays as it is beside any", async () => {
+  const { root, file, catalog, update, cli, publish, paths, text } = project([{ package: "db" }]);
+  const manifests = join(root, "install.yaml");
+  writeFileSync(manifests, JSON.stringify({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "aa" } }));
+  const own = writePackages(join(root, "own"), [{ package: "bb" }]);
+  const chart = join(root, "chart");
+  mkdirSync(chart);
+  writeFileSync(join(chart, "Chart.yaml"), "{ apiVersion: v2, name: cc, version: 1.0.0 }");
+  const entryOf = async (name: string, source: BundleSource) => {
+    const loaded = await fetchBundle({ package: name, options: {}, catalogs: [] }, source);
+    return { [name]: { bundles: [pinOf(releaseOf(loaded, source))] } };
+  };
+  const outcome = async (terminal: typeof cli, ...args: string[]) => {
+    const { status, stdout, stderr } = await terminal(...args, "--lock", file);
+    return [status, stdout, stderr.replace(/.* stays as it is\.\n/, "")];
+  };
+  const aa = await entryOf("aa", { manifests, version: "1.0.0" });
+  const bb = await entryOf("bb", { directory: join(own, "bb", "1.0.0") });
+  publish([...line("aa", ["1.0.0", "2.0.0"]), ...line("cc", ["1.0.0", "2.0.0"])]);
+  for (const packages of [await entryOf("cc", { chart }), { ...aa, ...bb }]) {
+    writeFileSync(file, lockText(packages));
+    for (const terminal of [terminalWith(""), terminalWith(catalog)])
+      for (const args of [["outdated"], ["update"], ["update", ...Object.keys(packages)]])
+        assert.deepEqual(await outcome(terminal, ...args), [0, "", ""], args.join(" "));
+    assert.equal(text(), lockText(packages));
+  }
+  const alone = (...args: string[]) => terminalWith("")(...args, "--lock", file);
+  assert.match((await alone("show", "aa")).stdout, /^aa 1\.0\.0/);
+  assert.equal(
+    (await alone("update", "--pin-images", "--skip-image", "example.com")).stdout,
+    "update aa 1.0.0\nupdate bb 1.0.0\n",
+  );
+  assert.match((await alone("update", "db")).stderr, /Name the lock's catalogs/);
+  assert.match((await cli("update", "aa@2")).stderr, /takes no range or channel.* update aa --remove aa /);
+  await update("aa", "--remove", "aa", "--skip-image", "example.com");
+  assert.deepEqual(paths(), ["aa 2.0.0", "bb 1.0.0"]);
 });
 
 test("update gives advice that it can follow itself", async () => {
