@@ -19,12 +19,11 @@ export function withImage(source: BundleSource, image: string): BundleSource {
   return "chart" in source ? { chart: OCI + image } : { image };
 }
 
-/** The source with each of its paths on this machine changed. */
-export function withPaths(source: BundleSource, change: (path: string) => string): BundleSource {
-  const changed = (place: string): string => (isUrl(place) ? place : change(place));
+/** The source with each of its paths and URLs changed. */
+export function withPlaces(source: BundleSource, change: (place: string) => string): BundleSource {
   if ("directory" in source) return { directory: change(source.directory) };
-  if ("chart" in source) return { chart: changed(source.chart) };
-  return "manifests" in source ? { ...source, manifests: [source.manifests].flat().map(changed) } : source;
+  if ("chart" in source) return { chart: change(source.chart) };
+  return "manifests" in source ? { ...source, manifests: [source.manifests].flat().map(change) } : source;
 }
 
 /** Its paths, URLs or reference. */
@@ -40,4 +39,15 @@ export function isLocal(source: BundleSource): boolean {
 /** A chart or manifests. They have no upgrade edges, and only their objects tell which APIs they provide. */
 export function isPlain(source: BundleSource): boolean {
   return "chart" in source || "manifests" in source;
+}
+
+/** The query parameters by which Git hosts and object stores choose a file. Any other may be a credential. */
+export const STORABLE_PARAMETERS = ["alt", "api-version", "at", "inline", "path", "raw", "ref", "ref_type", "version"];
+
+/** A path or URL, less the query parameters that locks and records may not hold. */
+export function storablePlace(place: string): string {
+  const url = isUrl(place) ? URL.parse(place) : null;
+  const others = [...(url?.searchParams.keys() ?? [])].filter((name) => !STORABLE_PARAMETERS.includes(name));
+  for (const name of others) url?.searchParams.delete(name);
+  return url && others.length > 0 ? url.href : place;
 }

@@ -4,7 +4,7 @@ import type { Installable, Loaded } from "../formats/installable.js";
 import { cachedContent, loadSource } from "../formats/load.js";
 import type { BundleSource } from "../model/properties.js";
 import type { Pin, Release } from "../model/record.js";
-import { imageOf, placesOf, withImage, withPaths } from "../model/sources.js";
+import { imageOf, isUrl, placesOf, storablePlace, withImage, withPlaces } from "../model/sources.js";
 import type { RegistryOptions } from "../oci/options.js";
 import type { PullOptions } from "../oci/session.js";
 import { SignatureError, type VerifyOptions } from "../signatures/options.js";
@@ -96,6 +96,8 @@ export async function fetchPinned(request: ExtensionRequest, pin: Pin, catalog?:
 
 export function releaseOf({ bundle, image }: Loaded, source: BundleSource, origin: Partial<Release> = {}): Release {
   const inProject = (path: string): string => relative(process.cwd(), resolve(path)).replaceAll(sep, "/") || ".";
+  // A repository's index may sign its addresses. Such a pin is fetched through the catalog, which signs anew.
+  const stored = (place: string): string => (isUrl(place) ? storablePlace(place) : inProject(place));
   const { name, version, release, digest, properties, upgradeReadiness } = bundle;
   return {
     name,
@@ -104,7 +106,7 @@ export function releaseOf({ bundle, image }: Loaded, source: BundleSource, origi
     properties,
     ...origin,
     digest,
-    source: image ? withImage(source, image) : withPaths(source, inProject),
+    source: image ? withImage(source, image) : withPlaces(source, stored),
     readiness: upgradeReadiness,
   };
 }

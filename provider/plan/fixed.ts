@@ -5,7 +5,7 @@ import { forcedWarning, note, type Finding } from "../model/findings.js";
 import type { BundleSource } from "../model/properties.js";
 import type { ExtensionRecord, FormerPin, Pin } from "../model/record.js";
 import { formerPins } from "../model/runs.js";
-import { isPlain } from "../model/sources.js";
+import { isPlain, placesOf, STORABLE_PARAMETERS, storablePlace } from "../model/sources.js";
 import { compareVersions, versionText, type Versioned } from "../model/versions.js";
 import { forceLine } from "../model/waivers.js";
 import { channelFor, holds, usablePackage } from "../resolve/candidate.js";
@@ -59,11 +59,22 @@ function checkVersion(
   }
 }
 
+/** A pin would have to leave such a query out, and no other machine could then fetch it. */
+function checkQueries(source: BundleSource): void {
+  const place = placesOf(source).find((each) => storablePlace(each) !== each);
+  if (place === undefined) return;
+  const { host, pathname } = new URL(place);
+  throw new OlmError(
+    `The query of ${host}${pathname} may hold a credential, and locks would store it. Move a token to registry.credentials["${host}"], or download the file into the project. A query may only have ${STORABLE_PARAMETERS.join(", ")}.`,
+  );
+}
+
 export async function bundleRoute(
   request: ExtensionRequest,
   source: BundleSource,
   record?: ExtensionRecord,
 ): Promise<Route> {
+  checkQueries(source);
   const loaded = await fetchBundle(request, source);
   if (loaded.bundle.package !== request.package) {
     throw new OlmError(

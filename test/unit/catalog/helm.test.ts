@@ -154,6 +154,21 @@ test("an index's addresses, digests and deprecations", async (t) => {
   await assert.rejects(selected(url), /is not a Helm repository's index/);
 });
 
+test("an index's signed address goes into no pin, which the catalog then serves", async (t) => {
+  const signed = "app-1.0.0.tgz?ref=main&sig=canary";
+  const { url, files } = await repositoryOf(t, [{ name: "app", version: "1.0.0", entry: { urls: [signed] } }]);
+  files.set(`/charts/${signed}`, files.get("/charts/app-1.0.0.tgz")!);
+  const { target } = await selected(url);
+  assert.match(Object.values(target.source).join(), /app-1\.0\.0\.tgz\?ref=main#sha256:\w+$/);
+  const path = join(folder(), "lock.json");
+  await terminalWith(folder())("update", "app", "--helm-repository", url, "--lock", path);
+  const lock = readFileSync(path, "utf8");
+  emptyCache();
+  const locked = await selected(url, { lock });
+  assert.equal(locked.steps[0]?.bundle.digest, target.digest);
+  assert.doesNotMatch(lock + JSON.stringify(locked.target), /canary/);
+});
+
 test("a login comes from the address, the options or helm repo add, and goes to no other host and into no pin", async (t) => {
   const open = await repositoryOf(t, versionsOf("2.0.0"));
   const elsewhere = { name: "app", version: "2.0.0", entry: { urls: [`${open.url}/app-2.0.0.tgz`] } };

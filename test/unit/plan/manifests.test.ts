@@ -99,6 +99,20 @@ test("a lock pins their content, however it is laid out", async () => {
   assert.equal(readFileSync(path, "utf8"), lock);
 });
 
+test("a URL's query may choose the file, and one that may hold a credential is refused", async (t) => {
+  const asked: unknown[] = [];
+  const server = await serve(({ url }, response) => (asked.push(url), response.end(json(map("remote")))));
+  t.after(server.stop);
+  const url = `http://${server.host}/install.yaml`;
+  for (const query of ["token=canary", "ref=v1&X-Amz-Signature=canary", "canary"])
+    for (const bundle of [{ manifests: `${url}?${query}`, version: "1.0.0" }, { chart: `${url}?${query}` }])
+      await assert.rejects(selectAlone(requestOf({ bundle })), /^(?!.*canary).*Move a token to registry\.credentials/s);
+  const { target } = await selectAlone(requestOf({ bundle: { manifests: `${url}?ref=a/b&raw`, version: "1.0.0" } }));
+  emptyCache();
+  await renderAlone(requestOf({ lock: lockText({ app: lockOf({ installed: target }) }) }));
+  assert.deepEqual(asked, ["/install.yaml?ref=a/b&raw", "/install.yaml?ref=a/b&raw"]);
+});
+
 test("render, types and images take --manifests", async () => {
   const flags = [crd(), deployment].flatMap((object) => ["--manifests", fileOf(json(object))]);
   const run = terminalWith(folder());
