@@ -40,10 +40,17 @@ function withoutLists(document: unknown): unknown[] {
   return isList ? (document.items as unknown[]).flatMap(withoutLists) : [document];
 }
 
+/** Going on would remove what it used to hold. */
+function holdsNothing(name: string): OlmError {
+  return new OlmError(`${name} holds no object. Restore it, or remove it if that is meant.`);
+}
+
 function objectsIn({ name, text }: ManifestText, budget: Budget): KubeObject[] {
-  // A failed download leaves an empty file, and going on would remove what it held.
-  if (text.trim() === "") throw new OlmError(`${name} is empty. Restore it, or remove it if that is meant.`);
-  const documents = parseYamlDocuments(text, name, budget).flatMap(withoutLists);
+  const written = parseYamlDocuments(text, name, budget);
+  const documents = written.flatMap(withoutLists);
+  // Helm writes a file of comments for a template that is switched off. A failed download or export leaves no comment.
+  const isSwitchedOff = written.length === 0 && /^\s*#/m.test(text);
+  if (documents.length === 0 && !isSwitchedOff) throw holdsNothing(name);
   const problems = documents.flatMap((document, index) => {
     const missing = ["apiVersion", "kind", "metadata.name"].filter((path) => !textAt(document, ...path.split(".")));
     return missing.length > 0
@@ -111,11 +118,14 @@ export async function loadManifests(source: ManifestsSource, name: string, optio
   const version = source.version.replace(/^v/, "");
   if (!parseVersion(version)) throw new OlmError(`The manifests' version must be one such as "1.2.3".`);
   const places = [source.manifests].flat();
-  const texts = (await allFinished(places.map((place) => textsIn(place, options)))).flat();
+  if (places.length === 0) throw new OlmError("manifests is empty. Name the files that install the operator.");
   const budget = new Budget();
-  const objects = texts.flatMap((text) => objectsIn(text, budget));
-  if (objects.length === 0)
-    throw new OlmError("The manifests hold no object. Name the files that install the operator.");
+  const objectsAt = async (place: string): Promise<KubeObject[]> => {
+    const found = (await textsIn(place, options)).flatMap((text) => objectsIn(text, budget));
+    if (found.length === 0) throw holdsNothing(place);
+    return found;
+  };
+  const objects = (await allFinished(places.map(objectsAt))).flat();
   const manifests = { package: name, version, objects };
   const installable = fromManifests(manifests);
   await cacheEntry(installable.digest).orElse(() => manifests);

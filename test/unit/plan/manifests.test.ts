@@ -60,8 +60,6 @@ test("bad input gets one clear error", async () => {
     [good, { version: "2.0.0" }, /conflicts with version/],
     [good, { verify: { keys: ["key"] } }, /can't be signed/],
     [good, { bundle: { manifests: good, version: "latest" } }, /version must be one such as/],
-    [fileOf(""), {}, /install\.yaml is empty/],
-    [fileOf("# Nothing"), {}, /hold no object/],
     [fileOf("replicas: 2"), {}, /object 1 has no apiVersion, kind, metadata\.name/],
     [fileOf("a: ["), {}, /install\.yaml, line \d: not valid YAML/],
     [join(folder(), "none.yaml"), {}, /Can't read .*none\.yaml/],
@@ -73,6 +71,28 @@ test("bad input gets one clear error", async () => {
     shapesOf(EXTENSION_OPTIONS).bundle({ chart: "a", version: "1" }, "bundle").join(),
     /Unknown option "bundle.version"/,
   );
+});
+
+test("each source must hold an object, and only a folder may have a file of comments", async (t) => {
+  const server = await serve((_request, response) => response.end("# Nothing"));
+  t.after(server.stop);
+  const [good, comments, list] = [json(deployment), "---\n# Source: a.yaml\n", json({ kind: "List", items: [] })];
+  const sources = [
+    ...["", comments, list].map(fileOf),
+    ...["", "---", list].map((text) => folder({ "a.yaml": json(map("a")), "b.yaml": text })),
+    folder({ "a.yaml": comments }),
+    `http://${server.host}/install.yaml`,
+  ];
+  for (const source of sources)
+    await assert.rejects(
+      rendered([fileOf(good), source]),
+      ({ message }) => message.startsWith(source) && /holds no object/.test(message),
+    );
+  await assert.rejects(rendered([]), /manifests is empty/);
+  assert.deepEqual(await rendered(folder({ "a.yaml": comments, "b.yaml": good })), [
+    "Namespace system",
+    "Deployment system app",
+  ]);
 });
 
 test("a lock pins their content, however it is laid out", async () => {
