@@ -11,8 +11,9 @@ import type { ManifestsSource } from "../model/properties.js";
 import { isUrl } from "../model/sources.js";
 import { parseVersion } from "../model/versions.js";
 import type { PullOptions } from "../oci/session.js";
-import type { Installable, RenderRequest } from "./installable.js";
+import type { Installable, RenderRequest, RenderResult } from "./installable.js";
 import { readManifestFiles } from "./manifest-files.js";
+import { repointReferences } from "./placed-references.js";
 import { plainPackage, refused, withOptions } from "./plain-objects.js";
 
 /** Locks and records hold its digest, so it is a stored format. */
@@ -87,6 +88,14 @@ function refusals({ objects }: Manifests, { config, releaseName, namespace }: Re
   return rules.flatMap(([broken, problem]) => (broken ? blocker("options-invalid", problem) : []));
 }
 
+function render(manifests: Manifests, request: RenderRequest): RenderResult {
+  const findings = refusals(manifests, request);
+  if (findings.length > 0) return refused(findings);
+  const objects = cloneJson(manifests.objects);
+  repointReferences(objects, request.namespace);
+  return withOptions(objects, manifests, request);
+}
+
 function fromManifests(manifests: Manifests): Installable {
   const { package: name, version, objects } = manifests;
   return {
@@ -94,12 +103,7 @@ function fromManifests(manifests: Manifests): Installable {
     digest: sha256(canonicalJson(manifests)),
     defaultNamespace: namespaceOf(objects),
     configSchema: () => undefined,
-    render(request) {
-      const findings = refusals(manifests, request);
-      return Promise.resolve(
-        findings.length > 0 ? refused(findings) : withOptions(cloneJson(objects), manifests, request),
-      );
-    },
+    render: (request) => Promise.resolve(render(manifests, request)),
   };
 }
 

@@ -27,6 +27,17 @@ const deployment = {
 const requestOf = (options: ExtensionOptions) => ({ package: "app", options, catalogs: [] });
 const fileOf = (text: string) => join(folder({ "install.yaml": text }), "install.yaml");
 
+const object = (apiVersion: string, kind: string, metadata: object, more = {}) => ({
+  apiVersion,
+  kind,
+  metadata,
+  ...more,
+});
+const bundleOf = (...objects: object[]) => ({
+  manifests: fileOf(json({ kind: "List", items: objects })),
+  version: "1.0.0",
+});
+
 async function rendered(manifests: string | string[], more: ExtensionOptions = {}) {
   const { objects } = await renderAlone(requestOf({ bundle: { manifests, version: "v1.0.0" }, ...more }));
   return objects.map(({ kind, metadata }) => [kind, metadata.namespace, metadata.name].filter(Boolean).join(" "));
@@ -50,6 +61,58 @@ test("files, folders, lists, Kustomize folders and URLs are read, and placed whe
   ]);
   assert.deepEqual(await rendered(kustomized), ["Namespace default", "ConfigMap default in"]);
   assert.deepEqual(await rendered(kustomized, { namespace: "mine" }), ["Namespace mine", "ConfigMap mine in"]);
+});
+
+test("references follow the accounts and Services that are placed, and no others", async () => {
+  const subjects = [
+    ["ServiceAccount", "app", "default", "mine"],
+    ["ServiceAccount", "app", undefined, "mine"],
+    ["ServiceAccount", "default", "default", "mine"],
+    ["ServiceAccount", "app", "monitoring", "monitoring"],
+    ["ServiceAccount", "fixed", "default", "default"],
+    ["ServiceAccount", "foreign", "default", "default"],
+    ["User", "app", undefined, undefined],
+  ];
+  const service = (name: string) => ({ service: { name, namespace: "system" } });
+  const bundle = bundleOf(
+    { ...deployment, metadata: { name: "app" } },
+    ...[{ name: "app" }, { name: "fixed" }, { name: "fixed", namespace: "default" }].map((metadata) =>
+      object("v1", "ServiceAccount", metadata),
+    ),
+    object("v1", "Service", { name: "app" }),
+    object(
+      "rbac.authorization.k8s.io/v1",
+      "ClusterRoleBinding",
+      { name: "app" },
+      { subjects: subjects.map(([kind, name, namespace]) => ({ kind, name, namespace })) },
+    ),
+    object(
+      "admissionregistration.k8s.io/v1",
+      "MutatingWebhookConfiguration",
+      { name: "app" },
+      { webhooks: ["app", "foreign"].map((name) => ({ name, clientConfig: service(name) })) },
+    ),
+    object("apiregistration.k8s.io/v1", "APIService", { name: "v1.example.com" }, { spec: service("app") }),
+    {
+      ...crd(),
+      spec: { ...crd().spec, conversion: { strategy: "Webhook", webhook: { clientConfig: service("app") } } },
+    },
+  );
+  const { objects } = await renderAlone(requestOf({ bundle, namespace: "mine" }));
+  const [binding, webhooks, api, converted]: any[] = objects.slice(-4);
+  assert.deepEqual(
+    binding.subjects.map(({ namespace }) => namespace),
+    subjects.map((row) => row[3]),
+  );
+  const clients = [
+    ...webhooks.webhooks.map(({ clientConfig }) => clientConfig),
+    api.spec,
+    converted.spec.conversion.webhook.clientConfig,
+  ];
+  assert.deepEqual(
+    clients.map((client) => client.service.namespace),
+    ["mine", "system", "mine", "mine"],
+  );
 });
 
 test("bad input gets one clear error", async () => {
