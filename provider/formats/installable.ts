@@ -21,9 +21,11 @@ export interface RenderRequest extends RenderOptions {
   readonly isPreview?: boolean;
 }
 
+export type ObjectRole = Pick<Declared, "hook" | "early">;
+
 export interface RenderResult extends Rendered {
   /** What the format says of an object, beyond its content. */
-  readonly roleOf?: (object: KubeObject) => Pick<Declared, "hook" | "early">;
+  readonly roleOf?: (object: KubeObject) => ObjectRole;
   /** The keys of a Secret or ConfigMap that `config` has made. */
   readonly configuredKeysOf?: (object: KubeObject) => readonly string[];
   /** By placeholder. */

@@ -5,13 +5,14 @@ import { canonicalJson, cloneJson, isObject, sha256, textAt } from "../common/js
 import { Budget, INPUT_LIMITS } from "../common/limits.js";
 import { decodeText, type ManifestText } from "../common/text.js";
 import { parseYamlDocuments } from "../common/yaml.js";
-import { isDeployment, type KubeObject } from "../k8s/objects.js";
+import { isCrd, isDeployment, type KubeObject } from "../k8s/objects.js";
 import { blocker, type Finding } from "../model/findings.js";
 import type { ManifestsSource } from "../model/properties.js";
 import { isUrl } from "../model/sources.js";
 import { parseVersion } from "../model/versions.js";
 import type { PullOptions } from "../oci/session.js";
-import type { Installable, RenderRequest, RenderResult } from "./installable.js";
+import { hookOf, withHooksJoined } from "./helm-hooks.js";
+import type { Installable, ObjectRole, RenderRequest, RenderResult } from "./installable.js";
 import { readManifestFiles } from "./manifest-files.js";
 import { repointReferences } from "./placed-references.js";
 import { plainPackage, refused, withOptions } from "./plain-objects.js";
@@ -88,12 +89,19 @@ function refusals({ objects }: Manifests, { config, releaseName, namespace }: Re
   return rules.flatMap(([broken, problem]) => (broken ? blocker("options-invalid", problem) : []));
 }
 
+/** The output of `helm template` has hooks, and no longer tells which CRDs were in crds/. */
+function roleOf(object: KubeObject): ObjectRole {
+  const hook = hookOf(object);
+  if (hook) return { hook };
+  return isCrd(object) ? { early: true } : {};
+}
+
 function render(manifests: Manifests, request: RenderRequest): RenderResult {
   const findings = refusals(manifests, request);
   if (findings.length > 0) return refused(findings);
-  const objects = cloneJson(manifests.objects);
+  const objects = withHooksJoined(cloneJson(manifests.objects));
   repointReferences(objects, request.namespace);
-  return withOptions(objects, manifests, request);
+  return { ...withOptions(objects, manifests, request), roleOf };
 }
 
 function fromManifests(manifests: Manifests): Installable {

@@ -113,6 +113,22 @@ test("update lets a chart meet a bundle's need, and nothing lists a chart's imag
   assert.match(stderr, /db\.v1\.0\.0 comes from a repository over HTTP/);
 });
 
+test("a CRD that is marked for Helm 2 counts in crds/, and not among the templates", async (t) => {
+  useEnv(t, { PATH: sandbox.env.PATH });
+  const marked = (name: string) => {
+    const { metadata, ...rest } = crdOf(name);
+    return json({ ...rest, metadata: { ...metadata, annotations: { "helm.sh/hook": "crd-install" } } }, undefined, 1);
+  };
+  const chart = join(folder, "old.tgz");
+  const files = { "crds/a.yaml": marked("kept"), "templates/b.yaml": marked("skipped") };
+  writeFileSync(chart, await chartArchive({ name: "old", version: "1.0.0", files }));
+  const { objects } = await renderAlone({ package: "old", options: { bundle: { chart } }, catalogs: [] });
+  assert.deepEqual(
+    objects.map(({ metadata }) => metadata.name),
+    ["old", crdOf("kept").metadata.name],
+  );
+});
+
 test("manifests are installed, rolled back, upgraded, pruned and removed", async () => {
   const stack = await Stack.create(sandbox);
   const declare = async (version: string, image: string, ...more: object[]) => {
@@ -123,10 +139,15 @@ test("manifests are installed, rolled back, upgraded, pruned and removed", async
     const args = { bundle: { manifests: "install.yaml", version }, stableSeconds: 0, timeoutSeconds: 60 };
     await stack.write(program(`new olm.Extension("queue", ${json(args)});`));
   };
-  await declare("1.0.0", "example.com/queue:1", configMap("old"));
+  const hook = {
+    ...configMap("at-delete"),
+    metadata: { name: "at-delete", annotations: { "helm.sh/hook": "pre-delete" } },
+  };
+  await declare("1.0.0", "example.com/queue:1", configMap("old"), hook);
   await stack.ok.up();
   await stack.ok.preview("--expect-no-changes");
   const old = await sandbox.get(coreObject("ConfigMap", "old", "default"));
+  assert.equal(await sandbox.get(coreObject("ConfigMap", "at-delete", "default")), undefined);
 
   await declare("2.0.0", BROKEN.image);
   assert.match(await stack.fails.up(), /rolled back/i);

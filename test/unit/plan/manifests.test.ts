@@ -38,6 +38,11 @@ const bundleOf = (...objects: object[]) => ({
   version: "1.0.0",
 });
 
+async function planned(bundle: ExtensionOptions["bundle"]) {
+  const selection = await selectAlone(requestOf({ bundle }));
+  return planExtension(selection, { owner: "o/p/s", startedAt: "", secrets: new Secrets(), preview: true });
+}
+
 async function rendered(manifests: string | string[], more: ExtensionOptions = {}) {
   const { objects } = await renderAlone(requestOf({ bundle: { manifests, version: "v1.0.0" }, ...more }));
   return objects.map(({ kind, metadata }) => [kind, metadata.namespace, metadata.name].filter(Boolean).join(" "));
@@ -112,6 +117,27 @@ test("references follow the accounts and Services that are placed, and no others
   assert.deepEqual(
     clients.map((client) => client.service.namespace),
     ["mine", "system", "mine", "mine"],
+  );
+});
+
+test("what helm template marks as a hook is one, and a test never runs", async () => {
+  const marked = (hook: string, name: string) => ({ name, annotations: { "helm.sh/hook": hook } });
+  const job = (hook: string, name: string) => object("batch/v1", "Job", marked(hook, name), { spec: deployment.spec });
+  const { change } = await planned(
+    bundleOf(
+      deployment,
+      { ...crd(), metadata: marked("crd-install", crd().metadata.name) },
+      job("pre-delete", "scale-down"),
+      job("pre-install", "migrate"),
+      job("pre-upgrade", "migrate"),
+      object("v1", "Pod", marked("test", "probe"), deployment.spec.template),
+    ),
+  );
+  assert.deepEqual(
+    change!.hops[0]!.objects.flatMap(({ object: { kind }, hook, early }) =>
+      kind === "Secret" ? [] : `${kind} ${hook?.events.join() ?? (early ? "early" : "-")}`,
+    ),
+    ["Namespace -", "Deployment -", "CustomResourceDefinition early", "Job pre-delete", "Job pre-install,pre-upgrade"],
   );
 });
 
@@ -206,8 +232,7 @@ test("render, types and images take --manifests", async () => {
 });
 
 test("the diff names the format, and a bundle keeps its key", async () => {
-  const selection = await selectAlone(requestOf({ bundle: { manifests: fileOf(json(deployment)), version: "1.0.0" } }));
-  const plan = await planExtension(selection, { owner: "o/p/s", startedAt: "", secrets: new Secrets(), preview: true });
+  const plan = await planned(bundleOf(deployment));
   const formatsOf = ({ view }) => ["bundle", "chart", "manifests"].filter((key) => key in view.inputs);
   assert.deepEqual([plan, await planOf({})].map(formatsOf), [["manifests"], ["bundle"]]);
   assert.deepEqual(
