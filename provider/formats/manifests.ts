@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { CachedRender } from "../chart/render-cache.js";
 import { allFinished } from "../common/async.js";
 import { OlmError } from "../common/errors.js";
@@ -5,23 +6,31 @@ import { canonicalJson, cloneJson, isObject, sha256, textAt } from "../common/js
 import { Budget, INPUT_LIMITS } from "../common/limits.js";
 import { decodeText, type ManifestText } from "../common/text.js";
 import { parseYamlDocuments } from "../common/yaml.js";
-import { isCrd, isDeployment, type KubeObject } from "../k8s/objects.js";
+import { describe, isCrd, isDeployment, keyOf, type KubeObject } from "../k8s/objects.js";
 import { blocker, type Finding } from "../model/findings.js";
 import type { ManifestsSource } from "../model/properties.js";
-import { isUrl } from "../model/sources.js";
+import { isUrl, storablePlace } from "../model/sources.js";
 import { parseVersion } from "../model/versions.js";
 import type { PullOptions } from "../oci/session.js";
 import { hookOf, withHooksJoined } from "./helm-hooks.js";
 import type { Installable, ObjectRole, RenderRequest, RenderResult } from "./installable.js";
 import { readManifestFiles } from "./manifest-files.js";
 import { repointReferences } from "./placed-references.js";
-import { plainPackage, refused, withOptions } from "./plain-objects.js";
+import { inPlace, plainPackage, refused, withOptions } from "./plain-objects.js";
 
-/** Locks and records hold its digest, so it is a stored format. */
 interface Manifests {
   readonly package: string;
   readonly version: string;
+  readonly files: readonly ManifestFile[];
+}
+
+interface ManifestFile {
+  readonly name: string;
   readonly objects: readonly KubeObject[];
+}
+
+function objectsOf({ files }: Manifests): KubeObject[] {
+  return files.flatMap(({ objects }) => objects);
 }
 
 async function textsIn(place: string, options: PullOptions): Promise<ManifestText[]> {
@@ -31,8 +40,7 @@ async function textsIn(place: string, options: PullOptions): Promise<ManifestTex
     return texts;
   }
   const { download, storableUrl } = await import("../oci/download.js");
-  const url = storableUrl(place);
-  const name = url.origin + url.pathname;
+  const [url, name] = [storableUrl(place), storablePlace(place)];
   const { bytes = Buffer.alloc(0) } = await download(url, { ...options, limit: INPUT_LIMITS.fileBytes });
   return [{ name, text: decodeText(bytes, name) }];
 }
@@ -72,7 +80,22 @@ function namespaceOf(objects: readonly KubeObject[]): string {
   return workloads[0]?.metadata.namespace || "default";
 }
 
-function refusals({ objects }: Manifests, { config, releaseName, namespace }: RenderRequest): Finding[] {
+/** Within a file the last copy counts, as its publisher saw with kubectl. Between files, only their names would decide. */
+function rivalCopies(manifests: Manifests, request: RenderRequest): Finding[] {
+  const all = objectsOf(manifests);
+  const copies = manifests.files.flatMap(({ name, objects }) => {
+    const placed = objects.filter((object) => !hookOf(object)).map((object) => inPlace(object, all, request));
+    return [...new Map(placed.map((object) => [keyOf(object), { name, object }])).values()];
+  });
+  return [...Map.groupBy(copies, ({ object }) => keyOf(object)).values()].flatMap(([first, ...others]) => {
+    const rival = others.find(({ object }) => !isDeepStrictEqual(object, first?.object));
+    if (!first || !rival) return [];
+    const text = `${first.name} and ${rival.name} define ${describe(first.object)} differently. Keep one, and change it with patches.`;
+    return blocker("manifest-invalid", text);
+  });
+}
+
+function refusals(objects: readonly KubeObject[], { config, releaseName, namespace }: RenderRequest): Finding[] {
   const places = objects.filter(isDeployment).map(({ metadata }) => metadata.namespace || namespace);
   const isElsewhere = places.length > 0 && !places.includes(namespace);
   const rules: [broken: unknown, problem: string][] = [
@@ -97,18 +120,21 @@ function roleOf(object: KubeObject): ObjectRole {
 }
 
 function render(manifests: Manifests, request: RenderRequest): RenderResult {
-  const findings = refusals(manifests, request);
+  const given = objectsOf(manifests);
+  const findings = [...refusals(given, request), ...rivalCopies(manifests, request)];
   if (findings.length > 0) return refused(findings);
-  const objects = withHooksJoined(cloneJson(manifests.objects));
+  const objects = withHooksJoined(cloneJson(given));
   repointReferences(objects, request.namespace);
   return { ...withOptions(objects, manifests, request), roleOf };
 }
 
 function fromManifests(manifests: Manifests): Installable {
-  const { package: name, version, objects } = manifests;
+  const { package: name, version } = manifests;
+  const objects = objectsOf(manifests);
   return {
     ...plainPackage(name, version, objects),
-    digest: sha256(canonicalJson(manifests)),
+    // Locks and records hold this digest, so what it covers is a stored format.
+    digest: sha256(canonicalJson({ package: name, version, objects })),
     defaultNamespace: namespaceOf(objects),
     configSchema: () => undefined,
     render: (request) => Promise.resolve(render(manifests, request)),
@@ -117,7 +143,7 @@ function fromManifests(manifests: Manifests): Installable {
 
 /** Manifests may hold Secrets, so the cache keeps them encrypted, for whoever knows their digest. */
 function cacheEntry(digest: string): CachedRender<Manifests> {
-  return new CachedRender(`manifests ${digest}`);
+  return new CachedRender(`manifest files ${digest}`);
 }
 
 export async function cachedManifests(digest: string): Promise<Installable | undefined> {
@@ -132,13 +158,15 @@ export async function loadManifests(source: ManifestsSource, name: string, optio
   const places = [source.manifests].flat();
   if (places.length === 0) throw new OlmError("manifests is empty. Name the files that install the operator.");
   const budget = new Budget();
-  const objectsAt = async (place: string): Promise<KubeObject[]> => {
-    const found = (await textsIn(place, options)).flatMap((text) => objectsIn(text, budget));
-    if (found.length === 0) throw holdsNothing(place);
-    return found;
+  const filesAt = async (place: string): Promise<ManifestFile[]> => {
+    const files = (await textsIn(place, options)).map((text) => ({
+      name: text.name,
+      objects: objectsIn(text, budget),
+    }));
+    if (files.every(({ objects }) => objects.length === 0)) throw holdsNothing(place);
+    return files;
   };
-  const objects = (await allFinished(places.map(objectsAt))).flat();
-  const manifests = { package: name, version, objects };
+  const manifests = { package: name, version, files: (await allFinished(places.map(filesAt))).flat() };
   const installable = fromManifests(manifests);
   await cacheEntry(installable.digest).orElse(() => manifests);
   return installable;

@@ -184,6 +184,24 @@ test("each source must hold an object, and only a folder may have a file of comm
   ]);
 });
 
+test("two files may repeat an object, but not differ on it", async () => {
+  const placed = (size: string, namespace: string) =>
+    json({ ...map("a", { size }), metadata: { name: "a", namespace } });
+  const first = fileOf(`${json(map("a", { size: "0" }))}\n---\n${json(map("a", { size: "1" }))}`);
+  assert.deepEqual(await rendered([first, fileOf(placed("1", "default"))]), [
+    "Namespace default",
+    "ConfigMap default a",
+  ]);
+  const second = fileOf(placed("2", "default"));
+  await assert.rejects(rendered([first, second]), ({ message }) =>
+    message.includes(`${first} and ${second} define ConfigMap default/a differently`),
+  );
+  assert.deepEqual((await rendered([first, second], { namespace: "mine" })).slice(1), [
+    "ConfigMap mine a",
+    "ConfigMap default a",
+  ]);
+});
+
 test("a lock pins their content, however it is laid out", async () => {
   const manifests = fileOf(json(map("a", { size: "1" })));
   const { target } = await selectAlone(requestOf({ bundle: { manifests, version: "1.0.0" } }));
