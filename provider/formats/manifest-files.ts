@@ -7,6 +7,7 @@ import { INPUT_LIMITS } from "../common/limits.js";
 import { decodeText, readTextFile, type ManifestText } from "../common/text.js";
 import { withoutByteOrderMarks } from "../common/yaml.js";
 import { parseYamlSource } from "../common/yaml-source.js";
+import { isUrl } from "../model/sources.js";
 
 const KUSTOMIZATION_NAMES = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 const BUILDERS = [
@@ -100,7 +101,7 @@ export function readManifestFiles(
     try {
       return work();
     } catch (error) {
-      const unreadable = `Can't read ${path} from ${process.cwd()}: ${messageOf(error)}. Name files or folders, not patterns or URLs.`;
+      const unreadable = `Can't read ${path} from ${process.cwd()}: ${messageOf(error)}. Name files or folders, not ${isUrl(path) ? "URLs" : "patterns"}.`;
       problems.push(...(error instanceof OlmError ? problemsOf(error) : [unreadable]));
       return [];
     }

@@ -8,7 +8,7 @@ import { decodeText, type ManifestText } from "../common/text.js";
 import { parseYamlDocuments } from "../common/yaml.js";
 import { rulesFor } from "../k8s/kinds.js";
 import { describe, isCrd, isDeployment, keyOf, type KubeObject } from "../k8s/objects.js";
-import { blocker, type Finding } from "../model/findings.js";
+import { blocker, Refusal, type Finding } from "../model/findings.js";
 import type { ManifestsSource } from "../model/properties.js";
 import { isUrl, storablePlace } from "../model/sources.js";
 import { parseVersion } from "../model/versions.js";
@@ -34,16 +34,29 @@ function objectsOf({ files }: Manifests): KubeObject[] {
   return files.flatMap(({ objects }) => objects);
 }
 
+function invalid(problems: readonly string[]): Refusal {
+  return new Refusal(problems.map((problem) => blocker("manifest-invalid", problem)));
+}
+
+/** Gives the faults that a reader finds in a file their code. */
+function reading<T>(read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof OlmError ? invalid(error.problems) : error;
+  }
+}
+
 async function textsIn(place: string, options: PullOptions): Promise<ManifestText[]> {
   if (!isUrl(place)) {
     const { texts, problems } = readManifestFiles([place], []);
-    if (problems.length > 0) throw new OlmError(problems);
+    if (problems.length > 0) throw invalid(problems);
     return texts;
   }
   const { download, storableUrl } = await import("../oci/download.js");
   const [url, name] = [storableUrl(place), storablePlace(place)];
   const { bytes = Buffer.alloc(0) } = await download(url, { ...options, limit: INPUT_LIMITS.fileBytes });
-  return [{ name, text: decodeText(bytes, name) }];
+  return [{ name, text: reading(() => decodeText(bytes, name)) }];
 }
 
 function withoutLists(document: unknown): unknown[] {
@@ -53,11 +66,11 @@ function withoutLists(document: unknown): unknown[] {
 
 /** Going on would remove what it used to hold. */
 function holdsNothing(name: string): OlmError {
-  return new OlmError(`${name} holds no object. Restore it, or remove it if that is meant.`);
+  return invalid([`${name} holds no object. Restore it, or remove it if that is meant.`]);
 }
 
 function objectsIn({ name, text }: ManifestText, budget: Budget): KubeObject[] {
-  const written = parseYamlDocuments(text, name, budget);
+  const written = reading(() => parseYamlDocuments(text, name, budget));
   const documents = written.flatMap(withoutLists);
   // Helm writes a file of comments for a template that is switched off. A failed download or export leaves no comment.
   const isSwitchedOff = written.length === 0 && /^\s*#/m.test(text);
@@ -68,7 +81,7 @@ function objectsIn({ name, text }: ManifestText, budget: Budget): KubeObject[] {
       ? `${name}: object ${index + 1} has no ${missing.join(", ")}. Add that, or leave the file out if it is no manifest.`
       : [];
   });
-  if (problems.length > 0) throw new OlmError(problems);
+  if (problems.length > 0) throw invalid(problems);
   return documents as KubeObject[];
 }
 

@@ -109,7 +109,8 @@ async function renderExplained(step: Stop, context: HopContext): Promise<Renderi
     return led([warning("preview-tentative-config", text)], await render(step, context, { ...options, ...known }));
   }
   const isPostRenderAtFault = problems.some(({ code }) => code === "post-render-invalid");
-  if (!installed || installed.digest === step.release.digest || isPostRenderAtFault) return rendered;
+  // Edited files keep their version, so there is no other to stay with.
+  if (!installed || compareVersions(installed, step.release) === 0 || isPostRenderAtFault) return rendered;
   const plain = { ...options, config: step.bundle.defaultConfig(namespace), postRender: undefined };
   const isConfigAtFault = errorsOf((await render(step, context, plain)).findings).length < problems.length;
   const [cause, fix] = isConfigAtFault

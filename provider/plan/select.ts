@@ -1,7 +1,7 @@
 import { withPackages } from "../catalog/chart-registry.js";
 import { allFinished } from "../common/async.js";
 import { messageOf, OlmError, problemsOf, UnavailableError } from "../common/errors.js";
-import { warning } from "../model/findings.js";
+import { blockersFrom, Refusal, warning } from "../model/findings.js";
 import { withApis, type Property } from "../model/properties.js";
 import type { Release } from "../model/record.js";
 import { isLocal } from "../model/sources.js";
@@ -71,6 +71,8 @@ class Selector {
   async select(): Promise<Selection[]> {
     const routing = this.requests.map(async (request) => [request.package, await this.fixedRoute(request)] as const);
     const failures = (await Promise.allSettled(routing)).filter((outcome) => outcome.status === "rejected");
+    if (failures.some(({ reason }) => reason instanceof Refusal))
+      throw new Refusal(failures.flatMap(({ reason }) => blockersFrom(reason)));
     if (failures.length > 0) throw new OlmError(failures.flatMap(({ reason }) => problemsOf(reason)));
     this.routes = new Map(await Promise.all(routing));
     const charts = this.charts();

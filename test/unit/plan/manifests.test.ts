@@ -5,6 +5,7 @@ import { test } from "node:test";
 import { describe } from "../../../provider/k8s/objects.js";
 import { Secrets } from "../../../provider/k8s/secrets.js";
 import { inputsUsedBy } from "../../../provider/model/change.js";
+import { blockersFrom } from "../../../provider/model/findings.js";
 import { lockOf, lockText } from "../../../provider/plan/lock.js";
 import { EXTENSION_OPTIONS, shapesOf, type ExtensionOptions } from "../../../provider/plan/options.js";
 import { planExtension } from "../../../provider/plan/plan.js";
@@ -136,7 +137,7 @@ test("what helm template marks as a hook is one, and a test never runs", async (
     ),
   );
   assert.deepEqual(
-    change!.hops[0]!.objects.flatMap(({ object: { kind }, hook, early }) =>
+    change.hops[0]!.objects.flatMap(({ object: { kind }, hook, early }) =>
       kind === "Secret" ? [] : `${kind} ${hook?.events.join() ?? (early ? "early" : "-")}`,
     ),
     ["Namespace -", "Deployment -", "CustomResourceDefinition early", "Job pre-delete", "Job pre-install,pre-upgrade"],
@@ -150,7 +151,7 @@ test("a change to the Secrets and ConfigMaps that a Deployment reads restarts it
   const others = ["Secret", "ServiceAccount"].map((kind) => object("v1", kind, { name: "read" }));
   const { change } = await planned(bundleOf(reader, map("read"), map("unread"), ...others));
   assert.deepEqual(
-    inputsUsedBy(reader, change!.hops[0]!).map(({ object }) => describe(object)),
+    inputsUsedBy(reader, change.hops[0]!).map(({ object }) => describe(object)),
     ["ConfigMap system/read", "Secret system/read"],
   );
 });
@@ -163,12 +164,20 @@ test("bad input gets one clear error", async () => {
     [good, { version: "2.0.0" }, /conflicts with version/],
     [good, { verify: { keys: ["key"] } }, /can't be signed/],
     [good, { bundle: { manifests: good, version: "latest" } }, /version must be one such as/],
-    [fileOf("replicas: 2"), {}, /object 1 has no apiVersion, kind, metadata\.name/],
-    [fileOf("a: ["), {}, /install\.yaml, line \d: not valid YAML/],
-    [join(folder(), "none.yaml"), {}, /Can't read .*none\.yaml/],
     ["ftp://127.0.0.1/install.yaml", {}, /Give a valid https/],
   ];
   for (const [manifests, options, message] of cases) await assert.rejects(rendered(manifests, options), message);
+  const faultyFiles: [string, RegExp][] = [
+    [fileOf(""), /holds no object/],
+    [fileOf("replicas: 2"), /object 1 has no apiVersion, kind, metadata\.name/],
+    [fileOf("a: ["), /install\.yaml, line \d: not valid YAML/],
+    [join(folder(), "none.yaml"), /Can't read .*none\.yaml.* not patterns\.$/],
+  ];
+  for (const [path, message] of faultyFiles) {
+    const [finding] = await rendered(path).then(() => [], blockersFrom);
+    assert.equal(finding?.code, "manifest-invalid");
+    assert.match(finding.message, message);
+  }
   assert.deepEqual(shapesOf(EXTENSION_OPTIONS).bundle({ manifests: ["a"] }, "bundle"), ["bundle.version is required."]);
   assert.match(
     shapesOf(EXTENSION_OPTIONS).bundle({ chart: "a", version: "1" }, "bundle").join(),

@@ -24,6 +24,16 @@ test("an object of an optional API is skipped, and appears once the API does", a
   assert.ok(await cluster.get({ ...monitor, metadata: { name: "metrics", namespace: "watched" } }));
 });
 
+test("a fault in edited files of the installed version isn't told as a blocked upgrade", async () => {
+  const edited = driver("edited");
+  await edited.up(bundle({ package: "edited" }));
+  const faulty = {
+    ...bundle({ package: "edited", installModes: ["AllNamespaces"] }),
+    config: { watchNamespace: "edited" },
+  };
+  assert.match(said(await edited.preview(faulty)), /^(?!.*stay with).*error: .*watchNamespace/s);
+});
+
 test("config that a hop on the way refuses blocks the whole upgrade", async () => {
   const packagesDirectory = writePackages(cluster.tempFolder(), [
     { package: "picky" },
