@@ -11,6 +11,7 @@ const CARRIED = {
     ...REGISTRY_FLAGS,
     "provided",
     "upgrade-through",
+    "config",
     "pin-images",
     "skip-image",
     ...VERIFY_FLAGS,
@@ -20,8 +21,9 @@ const CARRIED = {
   history: ["kubeconfig", "context"],
 } satisfies Record<string, (FlagName | "sources")[]>;
 
-/** A URL's login and query may be credentials. */
+/** A URL's login and query may be credentials, and so may the JSON of `--config`. */
 function shellWord(word: string): string {
+  if (/^([\w.-]+=)?\s*\{\s*"/.test(word)) return word.replace(/\s*\{.*/s, "<json>");
   if (/:\/\/([^/]*@|.*\?)/.test(word)) return "<url>";
   return /^([\w@%+=:,./-]+|<\w+>)$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

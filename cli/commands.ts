@@ -80,7 +80,17 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
     {
       usage: "update [package[@range]...]",
       summary: "Create or move the file of --lock, with dependencies and upgrade hops",
-      flags: ["lock", "channel", "remove", "provided", "upgrade-through", "pin-images", "skip-image", ...VERIFY_FLAGS],
+      flags: [
+        "lock",
+        "channel",
+        "remove",
+        "provided",
+        "upgrade-through",
+        "config",
+        "pin-images",
+        "skip-image",
+        ...VERIFY_FLAGS,
+      ],
       examples: [
         "update grafana-operator@5.x --lock olm.lock.json --catalog quay.io/operatorhubio/catalog:latest",
         "update --lock olm.lock.json --catalog quay.io/operatorhubio/catalog:latest",
@@ -94,7 +104,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
     {
       usage: "outdated [package...]",
       summary: "List what is behind in the file of --lock, and exit with 4 if update would move anything",
-      flags: ["lock", "provided"],
+      flags: ["lock", "provided", "config"],
       examples: ["outdated --lock olm.lock.json --catalog quay.io/operatorhubio/catalog:latest"],
       details: DETAILS.outdated,
       load: async () => (await import("./outdated.js")).outdated,
@@ -110,6 +120,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
         "to",
         "to-dir",
         "from-dir",
+        "config",
         "add-image",
         "skip-image",
         "no-signatures",

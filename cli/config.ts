@@ -16,9 +16,7 @@ function requireJson(text: string): void {
   }
 }
 
-/** The value of `--config`. */
-export function configOf(given: string | undefined, warn: Invocation["warn"]): unknown {
-  if (given === undefined) return undefined;
+function configOf(given: string, warn: Invocation["warn"]): unknown {
   const file = given.startsWith("@") ? given.slice(1) : undefined;
   const name = file ?? "--config";
   if (file === undefined) requireJson(given);
@@ -41,4 +39,20 @@ export function configOf(given: string | undefined, warn: Invocation["warn"]): u
       `${file} ${config === undefined ? "is empty" : "holds no object"}. Write it like {"watchNamespace":"apps"}, with # for comments.`,
     );
   return config;
+}
+
+/** The values of `--config`, by package. One that names no package is for the only one of `packages`. */
+export function configsOf({ flags, warn }: Invocation, packages: readonly string[]): Map<string, unknown> {
+  const known = [...new Set(packages)];
+  const configs = new Map<string, unknown>();
+  for (const given of flags.config ?? []) {
+    const [, name = known.length === 1 ? known[0] : undefined, value = given] = /^([\w.-]+)=(.*)$/s.exec(given) ?? [];
+    if (name === undefined)
+      throw new UsageError("Say which package each --config is for, as in --config widgets=@values.yaml.");
+    if (!known.includes(name))
+      throw new UsageError(`--config is for ${name}, but the packages are ${known.join(", ")}.`);
+    if (configs.has(name)) throw new UsageError(`--config is given twice for ${name}. Keep one.`);
+    configs.set(name, configOf(value, warn));
+  }
+  return configs;
 }

@@ -21,7 +21,11 @@ export const FLAGS = {
   },
   manifests: { value: "path|url", multiple: true, help: "The same, for plain manifests. --version says their version" },
   namespace: { value: "name", short: "n", help: "The operator's namespace (default: the bundle's suggestion)" },
-  config: { value: "json", help: "The config option, or @file to read it as JSON or YAML" },
+  config: {
+    value: "[package=]json",
+    multiple: true,
+    help: "A package's config option, or @file to read it as JSON or YAML",
+  },
   certificates: { choices: ["self-signed", "cert-manager", "openshift"], help: "Who issues webhook certificates" },
   "image-mirror": { value: "from=to", multiple: true, help: "Rewrite a prefix of the pods' images" },
   "image-pull-secret": { value: "name", multiple: true, help: "A Secret for pulling the pods' images" },

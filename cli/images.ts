@@ -1,7 +1,8 @@
 import { referencedImages } from "../provider/bundle/referenced-images.js";
 import { compareText } from "../provider/common/json.js";
-import { renderToList } from "../provider/formats/installable.js";
+import { renderDefault, renderToList } from "../provider/formats/installable.js";
 import { imageOf } from "../provider/model/sources.js";
+import { parseReference } from "../provider/oci/reference.js";
 import { usable } from "../provider/plan/catalog-states.js";
 import type { ExtensionRequest } from "../provider/plan/request.js";
 import { select } from "../provider/plan/select.js";
@@ -10,10 +11,10 @@ import { selectSet } from "../provider/plan/set.js";
 import { lockedImages } from "../provider/plan/standalone.js";
 import { MissingDependencyError } from "../provider/resolve/index.js";
 import type { Answer, Invocation } from "./command.js";
-import { isListable } from "./lock-images.js";
+import { isListable, standsForRender } from "./lock-images.js";
 import { requestsOf } from "./requests.js";
 
-type Role = "catalog" | "bundle" | "operator" | "related" | "referenced";
+type Role = "catalog" | "bundle" | "operator" | "related" | "referenced" | "locked";
 
 interface Use {
   readonly image: string;
@@ -30,7 +31,9 @@ async function usesOf({ request, steps, target }: Selection, warn: Invocation["w
   // As the lock or the catalog spells it, since that is what an install asks the mirror for.
   const source = request.options.lock === undefined ? (entry?.source ?? request.options.bundle) : target.source;
   const own = [(source && imageOf(source)) ?? []].flat();
-  const { objects, images: pods } = await renderToList(bundle, request.options.config);
+  const { config, lock } = request.options;
+  const isLocked = lock !== undefined && standsForRender(target, request);
+  const { objects, images: pods } = await (isLocked ? renderDefault(bundle) : renderToList(bundle, config));
   const related = [...bundle.relatedImages, ...(entry?.relatedImages ?? [])].filter(
     (image) => !own.includes(image) && !(entry && imageOf(entry.source) === image) && !pods.includes(image),
   );
@@ -43,11 +46,15 @@ async function usesOf({ request, steps, target }: Selection, warn: Invocation["w
     );
   else if (bundle.relatedImages.length === 0 && related.length === 0)
     warn("images-incomplete", `${target.name} lists no relatedImages. ${advice}`);
+  const onlyLocked = Object.entries(target.images ?? {})
+    .filter(([image]) => ![pods, related, unlisted].some((listed) => listed.includes(image)))
+    .map(([image, digest]) => `${parseReference(image).name}@${digest}`);
   const byRole: [Role, readonly string[]][] = [
     ["bundle", own],
     ["operator", pods],
     ["related", related],
     ["referenced", unlisted],
+    ["locked", onlyLocked],
   ];
   const pinned = lockedImages(objects, target, request.options);
   return byRole.flatMap(([role, all]) =>

@@ -16,6 +16,7 @@ import { usablePackage } from "../provider/resolve/candidate.js";
 import type { InstalledPackage, RankedCatalog } from "../provider/resolve/index.js";
 import { commandLine } from "./advice.js";
 import type { Invocation } from "./command.js";
+import { configsOf } from "./config.js";
 import { UsageError } from "./flags.js";
 import { entryIn, NO_CATALOG } from "./lock-file.js";
 import type { Current, Wanted } from "./lock-update.js";
@@ -28,6 +29,7 @@ export class LockedBundles {
 
   private constructor(
     private readonly opened: readonly OpenedCatalog[],
+    private readonly configs: ReadonlyMap<string, unknown>,
     private readonly invocation: Invocation,
   ) {
     this.catalogs = usable(opened);
@@ -39,9 +41,10 @@ export class LockedBundles {
     packages: LockedPackages,
     named: readonly string[] = [],
   ): Promise<LockedBundles> {
-    if (namesCatalog(invocation))
-      return new LockedBundles(await openCatalogs(invocation, [...Object.keys(packages), ...named]), invocation);
-    const alone = new LockedBundles([], invocation);
+    const names = [...Object.keys(packages), ...named];
+    const configs = configsOf(invocation, names);
+    if (namesCatalog(invocation)) return new LockedBundles(await openCatalogs(invocation, names), configs, invocation);
+    const alone = new LockedBundles([], configs, invocation);
     // A lock doesn't name its catalogs, and the public one may have another's package of the same name.
     if (named.length > 0 || !Object.entries(packages).every(([name, locked]) => alone.isStandalone(name, locked)))
       throw new UsageError(NO_CATALOG);
@@ -67,7 +70,11 @@ export class LockedBundles {
   }
 
   requestFor(name: string, pin?: Pin): ExtensionRequest {
-    const options = { provided: this.provided(pin), verify: signerOf(this.invocation, "bundles") };
+    const options = {
+      config: this.configs.get(name),
+      provided: this.provided(pin),
+      verify: signerOf(this.invocation, "bundles"),
+    };
     return requestFor(name, options, this.opened, this.invocation);
   }
 
@@ -82,7 +89,7 @@ export class LockedBundles {
   }
 
   /**
-   * The APIs that the charts among these packages provide with their default values. Only a bundle can need one, so
+   * The APIs that the charts among these packages provide with `--config`, or else their default values. Only a bundle can need one, so
    * nothing is rendered where all are charts.
    */
   async chartApis(packages: LockedPackages, wanted: readonly Wanted[] = []): Promise<Map<string, Property[]>> {

@@ -9,6 +9,7 @@ import { imageOf, isLocal, isPlain, placesOf } from "../provider/model/sources.j
 import { parseReference } from "../provider/oci/reference.js";
 import type { LockedPackages } from "../provider/plan/lock.js";
 import type { Invocation } from "./command.js";
+import { configsOf } from "./config.js";
 import { aboutImage, imagesOfPin, isSkipped, pinsIn } from "./lock-images.js";
 import { openCatalogs, pullOptionsOf, registryOf, requestFor } from "./sources.js";
 import { requireSigned, signerOf } from "./verify.js";
@@ -33,10 +34,13 @@ function sourceWarning({ name, source }: Pin): string | undefined {
 
 async function wantedBy(packages: LockedPackages, invocation: Invocation): Promise<WantedImage[]> {
   const { sources, flags, warn } = invocation;
+  const configs = configsOf(invocation, Object.keys(packages));
   const catalogs = sources.length > 0 ? await openCatalogs(invocation, Object.keys(packages)) : [];
   const options = { registry: registryOf(invocation), verify: signerOf(invocation, "bundles") };
-  const ofPins = await mapReportingAll(pinsIn(packages), async ({ name, pin }) => {
-    const named = await imagesOfPin(pin, requestFor(name, options, catalogs, invocation), invocation);
+  const ofPins = await mapReportingAll(pinsIn(packages), async (hop) => {
+    const { name, pin } = hop;
+    const request = requestFor(name, { ...options, config: configs.get(name) }, catalogs, invocation);
+    const named = await imagesOfPin(hop, request, invocation);
     const problem = sourceWarning(pin);
     if (problem) warn("source-not-mirrored", problem);
     const unpinned = named.filter((image) => !Object.hasOwn(pin.images ?? {}, image));

@@ -42,6 +42,7 @@ function checkFlags({ words, flags, sources }: Invocation, prefix: string | unde
       prefix !== undefined && !isPrefix(prefix),
       "--to takes a registry with an optional path, such as mirror.example.com/olm, and no scheme, login or tag. For a folder, use --to-dir.",
     ],
+    ofFolder(flags.config, "Give --config to"),
     ofFolder(flags["add-image"], "Give --add-image to"),
     ofFolder(flags["no-signatures"], "Give --no-signatures to"),
     ofFolder(

@@ -7,7 +7,7 @@ import type { ExtensionRequest } from "../provider/plan/request.js";
 import { parseUserRange } from "../provider/resolve/index.js";
 import { commandLine, lookupAdvice } from "./advice.js";
 import type { Invocation } from "./command.js";
-import { configOf } from "./config.js";
+import { configsOf } from "./config.js";
 import { BUNDLE_FLAGS, checkUsage, type Flags } from "./flags.js";
 import { imageOrFolder } from "./locations.js";
 import { readLock, requireLocked } from "./lock-file.js";
@@ -35,10 +35,6 @@ function checkFlags(invocation: Invocation, several: boolean): void {
     [other, `Give either --${bundle} or --${other}.`],
     [bundle && words.length > 0, `Give either a package or --${bundle}.`],
     [bundle && (channel ?? sources.length > 0), `--${bundle} takes no catalog or channel.`],
-    [
-      (words.length > 1 || (lock && words.length === 0)) && several && flags.config,
-      "--config applies to one package only.",
-    ],
     [words.length > 1 && !several, `Name only one package, not ${words.join(", ")}.`],
     [words.length > 1 && several && (channel ?? version), "--channel and --version apply to one package only."],
   ];
@@ -65,10 +61,11 @@ async function lockedRequests(
   const names = words.length > 0 ? [...new Set(words)] : Object.keys(packages);
   requireLocked(packages, names, path);
   if (names.length === 0) throw new OlmError(`${path} locks no package.`);
+  const configs = configsOf(invocation, names);
   const catalogs = namesCatalog(invocation) ? await openCatalogs(invocation, names) : [];
   const options = { ...given, lock: lockText(packages), registry: registryOf(invocation) };
   return names.map((name) => ({
-    ...requestFor(name, options, catalogs, invocation),
+    ...requestFor(name, { ...options, config: configs.get(name) }, catalogs, invocation),
     advice: lookupAdvice(invocation),
   }));
 }
@@ -82,7 +79,6 @@ export async function requestsOf(
   const { words, flags } = invocation;
   const options = {
     ...more,
-    config: configOf(flags.config, invocation.warn),
     channel: flags.channel,
     version: flags.version,
     namespace: flags.namespace,
@@ -91,10 +87,16 @@ export async function requestsOf(
   const bundle = bundleOf(flags);
   if (bundle) {
     const request = requestFor("manifests", { ...options, bundle, registry: registryOf(invocation) }, [], invocation);
-    return [{ ...request, package: (await fetchBundle(request, bundle)).bundle.package }];
+    const name = (await fetchBundle(request, bundle)).bundle.package;
+    return [
+      { ...request, package: name, options: { ...request.options, config: configsOf(invocation, [name]).get(name) } },
+    ];
   }
+  const configs = configsOf(invocation, words);
   const catalogs = await openCatalogs(invocation, words);
-  const requests = [...new Set(words)].map((name) => requestFor(name, options, catalogs, invocation));
+  const requests = [...new Set(words)].map((name) =>
+    requestFor(name, { ...options, config: configs.get(name) }, catalogs, invocation),
+  );
   return requests.map((request): ExtensionRequest => ({ ...request, advice: lookupAdvice(invocation) })) as [
     ExtensionRequest,
   ];

@@ -74,7 +74,7 @@ async function pinningOf(used: HopImage, { release, bundle }: Stop, context: Hop
   const isSecret = holdsSecret(original, context);
   const written = parseReference(image).digest;
   // The lock lists a digest that the program brought in, so that `mirror` knows of that image.
-  if (written) return { digest: written, isKept: !isSecret && !(await neededImages(bundle)).includes(original) };
+  if (written) return { digest: written, isKept: !isSecret && !(await neededImages(bundle)).images.includes(original) };
   if (isSecret) {
     const message = `The image ${original} is secret, so a lock can't keep its digest. Write it with a digest.`;
     return { finding: blocker("image-unresolved", message) };
@@ -84,7 +84,7 @@ async function pinningOf(used: HopImage, { release, bundle }: Stop, context: Hop
   const known = digestIn(locked, original) ?? digestIn(running, original);
   if (known) return { digest: known, isKept: true };
   if (locked) {
-    const gap = `lock has no digest for ${original}, so each stack would get whatever its tag names that day. Write it with a digest, or use a lock that has it.`;
+    const gap = `lock has no digest for ${original}, so each stack would get whatever its tag names that day. If \`config\` brings it in, save that as values.yaml, and add \`--config ${request.package}=@values.yaml\` to \`pulumi-olm update\`. Otherwise write it with a digest, or take the lock output of a stack that has \`pinImages\` and no \`lock\`.`;
     return { finding: blocker("image-unresolved", gap) };
   }
   try {

@@ -111,8 +111,11 @@ test("update lets a chart meet a bundle's need, and nothing lists a chart's imag
   }
   const images = await run("images", "needy");
   assert.deepEqual([images.status, /Set cluster/.test(images.stderr)], [1, true]);
-  const { stderr } = await run("mirror", ...lock, "--to-dir", join(folder, "carried"), "--skip-image", "example.com");
-  assert.match(stderr, /The images of needy\.v1\.0\.0 are left out/);
+  const mirror = ["mirror", ...lock, "--to-dir", join(folder, "carried"), "--skip-image", "example.com"];
+  const refused = await run(...mirror);
+  assert.deepEqual([refused.status, /--config needy=@values\.yaml.*Set cluster/s.test(refused.stderr)], [1, true]);
+  const { status, stderr } = await run(...mirror, "--config", 'needy={"cluster":"# any"}');
+  assert.equal(status, 0, stderr);
   assert.match(stderr, /db\.v1\.0\.0 comes from a repository over HTTP/);
 });
 

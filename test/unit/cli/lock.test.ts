@@ -391,6 +391,11 @@ test("a suggested command keeps the order of catalogs, and no login", () => {
   assert.equal(commandLine(given, "history", "db"), "pulumi-olm history db --context prod");
 });
 
+test("a suggested command keeps --config, but none of its values", () => {
+  const given = parseFlags(["--config", "a=@a.yaml", "--config", 'b={"token":"hunter2"}'], ["config"]);
+  assert.equal(commandLine(given, "update"), "pulumi-olm update --config a=@a.yaml --config b=<json>");
+});
+
 test("outdated fails where no catalog lists a package that it is asked about", async () => {
   const { update, cli, root } = project([{}, { package: "db" }]);
   await update("widgets", "db");

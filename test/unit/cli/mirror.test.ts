@@ -125,6 +125,29 @@ test("render and images show the digests of a pinned lock, as an install would r
   );
 });
 
+test("what config or a stack's patches add to a lock is listed, and reaches the next version until it is skipped", async (t) => {
+  const { ok, lock, push, operators, operand } = await setUp(t, "--pin-images");
+  const [sidecar, extra] = [await push("sidecar:1"), await push("extra:1")];
+  const old = readJson(lock);
+  old.packages.widgets.bundles.pop();
+  old.packages.widgets.bundles[0].images[sidecar.image] = sidecar.digest;
+  const updated = async (...flags: string[]) => {
+    writeFileSync(lock, JSON.stringify(old));
+    await ok("update", ...flags);
+    return readJson(lock).packages.widgets.bundles[1].images;
+  };
+  const own = { [operators[1].image]: operators[1].digest, [operand.image]: operand.digest };
+  assert.deepEqual(await updated(), { ...own, [sidecar.image]: sidecar.digest });
+  const config = JSON.stringify({ deploymentConfig: { env: [{ name: "RELATED_IMAGE_EXTRA", value: extra.pinned }] } });
+  const listed = (await ok("images", "--json", "--config", config)).json();
+  const rolesOf = ({ pinned }) => listed.find(({ image }) => image === pinned)?.roles;
+  assert.deepEqual([rolesOf(sidecar), rolesOf(extra)], [["locked"], ["referenced"]]);
+  assert.deepEqual(await updated("--config", config, "--skip-image", sidecar.image), {
+    ...own,
+    [extra.pinned]: extra.digest,
+  });
+});
+
 test("update leaves an older hop unpinned, as a stack that pinned later has it, until it is asked", async (t) => {
   const { ok, lock } = await setUp(t, "--pin-images");
   const [whole, mixed] = [readJson(lock), readJson(lock)];

@@ -67,6 +67,9 @@ test("wrong usage exits with 2, says why, and prints nothing to stdout", async (
     [["render", "widgets", "--bundle", packages], /either a package or --bundle/],
     [["render", "widgets", "--config", "{a:1}"], /not JSON/],
     [["render", "widgets", "-n", "No_Good"], /--namespace/],
+    [["images", "a", "b", "--config", "{}"], /Say which package each --config is for/],
+    [["images", "a", "b", "--config", "c={}"], /--config is for c, but the packages are a, b/],
+    [["render", "a", "--config", "{}", "--config", "a={}"], /given twice for a/],
     [["images", "a", "b", "--version", "1"], /one package only/],
   ];
   for (const [args, message] of cases) {
