@@ -21,7 +21,7 @@ export interface RenderRequest extends RenderOptions {
   readonly isPreview?: boolean;
 }
 
-export type ObjectRole = Pick<Declared, "hook" | "early" | "restartsReaders">;
+export type ObjectRole = Pick<Declared, "hook" | "early">;
 
 export interface RenderResult extends Rendered {
   /** What the format says of an object, beyond its content. */

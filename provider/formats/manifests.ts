@@ -6,7 +6,6 @@ import { canonicalJson, cloneJson, isObject, sha256, textAt } from "../common/js
 import { Budget, INPUT_LIMITS } from "../common/limits.js";
 import { decodeText, type ManifestText } from "../common/text.js";
 import { parseYamlDocuments } from "../common/yaml.js";
-import { rulesFor } from "../k8s/kinds.js";
 import { describe, isCrd, isDeployment, keyOf, type KubeObject } from "../k8s/objects.js";
 import { blocker, Refusal, type Finding } from "../model/findings.js";
 import type { ManifestsSource } from "../model/properties.js";
@@ -126,12 +125,11 @@ function refusals(objects: readonly KubeObject[], { config, releaseName, namespa
   return rules.flatMap(([broken, problem]) => (broken ? blocker("options-invalid", problem) : []));
 }
 
+/** The output of `helm template` has hooks, and no longer tells which CRDs were in crds/. */
 function roleOf(object: KubeObject): ObjectRole {
   const hook = hookOf(object);
   if (hook) return { hook };
-  // The output of `helm template` no longer tells which CRDs were in crds/, and so came before the hooks.
-  if (isCrd(object)) return { early: true };
-  return rulesFor(object).holds === "keys" ? { restartsReaders: true } : {};
+  return isCrd(object) ? { early: true } : {};
 }
 
 function render(manifests: Manifests, request: RenderRequest): RenderResult {

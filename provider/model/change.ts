@@ -85,8 +85,6 @@ export interface Declared {
   readonly hook?: Hook;
   /** It is applied before any hook. */
   readonly early?: boolean;
-  /** A change to it restarts the pods that read it. A bundle's or a chart's author sees to that for its own objects. */
-  readonly restartsReaders?: boolean;
 }
 
 /** One version on the way, rendered. */
@@ -202,12 +200,12 @@ export function adoptedFrom({ running }: Change): string | undefined {
   return running?.differs ? (running.version ?? "unknown") : undefined;
 }
 
-/** The objects whose change must restart a Deployment's pods. */
+/** The prerequisites and certificates whose change must restart a Deployment's pods. */
 export function inputsUsedBy(deployment: KubeObject, hop: Hop): Declared[] {
   const inputs = new Set(inputsOf(deployment).map(({ ref }) => keyOf(ref)));
   return hop.objects.filter(
-    ({ object, prerequisite, extended, generated, restartsReaders }) =>
-      (prerequisite ?? extended ?? generated ?? restartsReaders) && inputs.has(keyOf(object)),
+    ({ object, prerequisite, extended, generated }) =>
+      (prerequisite ?? extended ?? generated) && inputs.has(keyOf(object)),
   );
 }
 

@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { lockOf, lockText } from "../../provider/plan/lock.js";
-import { renderAlone, selectAlone } from "../../provider/plan/standalone.js";
+import { selectAlone } from "../../provider/plan/standalone.js";
 import { crd, writePackages } from "../support/bundles.js";
 import { needsApi } from "../support/catalogs.js";
 import { chartArchive, startChartRepository } from "../support/chart-repository.js";
@@ -22,8 +22,7 @@ const json = JSON.stringify;
 
 function deployment(name: string, image: string) {
   const labels = { app: name };
-  const envFrom = [{ configMapRef: { name: "old", optional: true } }];
-  const template = { metadata: { labels }, spec: { containers: [{ name: "main", image, envFrom }] } };
+  const template = { metadata: { labels }, spec: { containers: [{ name: "main", image }] } };
   return {
     apiVersion: "apps/v1",
     kind: "Deployment",
@@ -43,12 +42,10 @@ const chartOf = (version: string, metadata = {}) => ({
   },
 });
 
-async function templateOf(name: string) {
+async function imageOf(name: string) {
   const live = await sandbox.get({ apiVersion: "apps/v1", kind: "Deployment", name, namespace: "default" });
-  return live.spec.template;
+  return live.spec.template.spec.containers[0].image;
 }
-
-const imageOf = async (name: string) => (await templateOf(name)).spec.containers[0].image;
 
 test("a chart from a repository meets a bundle's need, upgrades through each minor, and goes back by lock", async (t) => {
   const charts = [
@@ -151,10 +148,6 @@ test("manifests are installed, rolled back, upgraded, pruned and removed", async
   };
   await declare("1.0.0", "example.com/queue:1", configMap("old"), hook);
   await stack.ok.up();
-  const before = await templateOf("queue");
-  await declare("1.0.0", "example.com/queue:1", { ...configMap("old"), data: { level: "debug" } }, hook);
-  await stack.ok.up();
-  assert.notDeepEqual((await templateOf("queue")).metadata, before.metadata);
   await stack.ok.preview("--expect-no-changes");
   const old = await sandbox.get(coreObject("ConfigMap", "old", "default"));
   assert.equal(await sandbox.get(coreObject("ConfigMap", "at-delete", "default")), undefined);

@@ -2,9 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { describe } from "../../../provider/k8s/objects.js";
 import { Secrets } from "../../../provider/k8s/secrets.js";
-import { inputsUsedBy } from "../../../provider/model/change.js";
 import { blockersFrom } from "../../../provider/model/findings.js";
 import { lockOf, lockText } from "../../../provider/plan/lock.js";
 import { EXTENSION_OPTIONS, shapesOf, type ExtensionOptions } from "../../../provider/plan/options.js";
@@ -141,18 +139,6 @@ test("what helm template marks as a hook is one, and a test never runs", async (
       kind === "Secret" ? [] : `${kind} ${hook?.events.join() ?? (early ? "early" : "-")}`,
     ),
     ["Namespace -", "Deployment -", "CustomResourceDefinition early", "Job pre-delete", "Job pre-install,pre-upgrade"],
-  );
-});
-
-test("a change to the Secrets and ConfigMaps that a Deployment reads restarts it", async () => {
-  const envFrom = [{ secretRef: { name: "read" } }, { configMapRef: { name: "read" } }];
-  const spec = { serviceAccountName: "read", containers: [{ name: "main", image: "example.com/app:1", envFrom }] };
-  const reader = { ...deployment, spec: { template: { spec } } };
-  const others = ["Secret", "ServiceAccount"].map((kind) => object("v1", kind, { name: "read" }));
-  const { change } = await planned(bundleOf(reader, map("read"), map("unread"), ...others));
-  assert.deepEqual(
-    inputsUsedBy(reader, change.hops[0]!).map(({ object }) => describe(object)),
-    ["ConfigMap system/read", "Secret system/read"],
   );
 });
 
