@@ -1,13 +1,14 @@
 // An edit to a key that a chart ships stays. One that the values have made is the program's, and is always applied.
 import { allFinished } from "../common/async.js";
 import { digestOf } from "../common/fingerprint.js";
+import { leavesOf } from "../common/json.js";
 import { dataOf } from "../k8s/data-keys.js";
 import { rulesFor } from "../k8s/kinds.js";
 import { unlessTemplateFails, type Templated } from "./helm.js";
 import type { ChartRender } from "./masked.js";
 import type { CachedRender } from "./render-cache.js";
 import type { Renderer } from "./renderer.js";
-import { scrambling, withoutValues } from "./variations.js";
+import { scrambling, withFlagsFlipped, withoutValues } from "./variations.js";
 
 /** By `Templated.id`, and then by key. */
 export type Digests = Record<string, Record<string, string>>;
@@ -34,9 +35,10 @@ export async function configuredKeys(
 ): Promise<Record<string, string[]>> {
   const { config, isUpgrade, target } = renderer.request;
   const own = target && Object.keys(config ?? {}).length > 0 ? digestsOf(objects) : {};
+  const hasFlags = leavesOf(config).some((leaf) => typeof leaf === "boolean");
   const renders = (): Promise<Digests[]> =>
     allFinished(
-      [withoutValues, scrambling(() => true)].map(async (variation) =>
+      [withoutValues, scrambling(() => true), ...(hasFlags ? [withFlagsFlipped] : [])].map(async (variation) =>
         digestsOf((await renderer.as(isUpgrade)(variation).catch(unlessTemplateFails)) ?? []),
       ),
     );

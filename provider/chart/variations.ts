@@ -40,6 +40,10 @@ export function withoutValues(request: TemplateRequest): TemplateRequest {
   return { ...request, values: {} };
 }
 
+export function withFlagsFlipped(request: TemplateRequest): TemplateRequest {
+  return { ...request, values: mapLeaves(request.values, (leaf) => (typeof leaf === "boolean" ? !leaf : leaf)) };
+}
+
 export function scrambling(isChosen: (leaf: unknown) => boolean): Variation {
   return (request) => ({
     ...request,

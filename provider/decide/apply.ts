@@ -181,8 +181,11 @@ function decideOwned(context: HopContext, desired: Desired, observed: Observed, 
   const generatedKeys = Object.entries(desired.object.stringData ?? desired.object.data ?? {}).flatMap(
     ([key, value]) => (placeholdersIn(value).length > 0 ? key : []),
   );
+  const replacesRelease = adopted === true && hop.release.helm !== undefined;
   const spared =
-    declaredKeys && !trusts ? sparingEditedKeys(object, staying, [...declaredKeys, ...generatedKeys]) : undefined;
+    declaredKeys && !trusts
+      ? sparingEditedKeys(object, staying, [...declaredKeys, ...generatedKeys], replacesRelease)
+      : undefined;
   // The program may have declared a key with the very value that the bundle ships.
   const sparesAlike = [undefined, annotationOf(spared?.object, Annotation.shippedKeys)].includes(
     annotationOf(staying, Annotation.shippedKeys),

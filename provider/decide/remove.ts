@@ -44,8 +44,8 @@ export function wavesOf(entries: readonly InventoryEntry[], live: LiveState): In
     isWorkload,
     // Before the roles that feed them, or Kubernetes may recreate one as it updates its rules.
     (entry) => valueOf(live.get(keyOf(entry))?.live)?.aggregationRule !== undefined,
-    (entry) => !isNamespace(entry) && !rulesFor(entry).namedBy,
-    // After whatever of ours uses them.
+    (entry) => !isNamespace(entry) && !rulesFor(entry).namedBy && !entry.generated,
+    // After whatever of ours uses them, or may need their generated values.
     (entry) => !isNamespace(entry),
     isNamespace,
   ];
@@ -57,7 +57,9 @@ export function wavesOf(entries: readonly InventoryEntry[], live: LiveState): In
 function occupants(holder: KubeObject, contents: readonly KubeObject[], deleted: ReadonlySet<string>): KubeObject[] {
   return contents.filter(({ metadata: { uid = "", deletionTimestamp, ownerReferences = [] } }) => {
     const follows =
-      isNamespace(holder) && ownerReferences.length > 0 && ownerReferences.every((owner) => deleted.has(owner.uid));
+      (isNamespace(holder) || rulesFor(holder).holds === "keys") &&
+      ownerReferences.length > 0 &&
+      ownerReferences.every((owner) => deleted.has(owner.uid));
     return !deletionTimestamp && !deleted.has(uid) && !follows;
   });
 }
@@ -78,11 +80,24 @@ function dataIn(entry: InventoryEntry, live: KubeObject): string | undefined {
   return holdsVolumes(live) || irreplaceable ? "it may hold data" : undefined;
 }
 
+/** A database's password exists nowhere else, and a new one wouldn't open its volume. A certificate can be issued again. */
+function volumesNeeding(
+  live: KubeObject,
+  claims: Observed["claims"],
+  deleted: ReadonlySet<string>,
+): string | undefined {
+  if (!claims || live.type === "kubernetes.io/tls") return undefined;
+  const lead = "its chart has generated its values";
+  if (claims.is === "unknown") return `${lead}, and we can't tell whether a volume needs them: ${claims.why}`;
+  const staying = occupants(live, valueOf(claims) ?? [], deleted);
+  return staying.length > 0 ? `${lead}, and the data in ${someOf(staying.map(describe), 3)} may need them` : undefined;
+}
+
 function reasonToKeep(
   context: RemovalContext,
   entry: InventoryEntry,
   live: KubeObject,
-  { contents, olmOwner }: Observed,
+  { contents, claims, olmOwner }: Observed,
 ): string | undefined {
   const { holds, namedBy } = rulesFor(live);
   const { leavesBehind } = context.record;
@@ -118,6 +133,8 @@ function reasonToKeep(
   }
   if (entry.generated && leavesBehind)
     return "its chart has generated its values, and the custom resources that stay may need those";
+  const needed = volumesNeeding(live, claims, context.deleted);
+  if (needed) return needed;
   const data = dataIn(entry, live);
   if (data && leavesBehind) return `${data}, and the custom resources that stay may need that`;
   // A prerequisite that leaves the list was asked to go. Whatever else an update drops, nobody has asked to lose.
@@ -135,7 +152,8 @@ function release(owner: string, live: KubeObject, keptFor?: string): PatchAction
 }
 
 function keep({ record, reason }: RemovalContext, live: KubeObject, because: string, observed: Observed): PatchAction {
-  const keeps = `pulumi-olm keeps ${describe(live)}, because ${because}.`;
+  const outlook = isWorkload(live) ? " It runs until you delete it." : "";
+  const keeps = `pulumi-olm keeps ${describe(live)}, because ${because}.${outlook}`;
   const told =
     reason !== "prune"
       ? warning("object-kept", keeps)
@@ -194,7 +212,8 @@ function decideFate(context: RemovalContext, entry: InventoryEntry, observed: Ob
   const because = reasonToKeep(context, entry, live, observed);
   if (because !== undefined) {
     const isAlwaysKept = isCrd(live) && context.crds === "keep";
-    const unsure = !isAlwaysKept && (observed.olmOwner?.is === "unknown" || observed.contents?.is === "unknown");
+    const unsure =
+      !isAlwaysKept && [observed.olmOwner, observed.contents, observed.claims].some((read) => read?.is === "unknown");
     return { ...keep(context, live, because, observed), unsure };
   }
   const data = reason === "prune" && record.protected ? dataIn(entry, live) : undefined;

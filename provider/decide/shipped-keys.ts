@@ -3,7 +3,7 @@ import { digestOf } from "../common/fingerprint.js";
 import { canonicalJson } from "../common/json.js";
 import { hasUnknowns } from "../common/unknown.js";
 import { dataOf, managedKeys, withoutKeys } from "../k8s/data-keys.js";
-import { ownedFields } from "../k8s/managed-fields.js";
+import { HELM_MANAGERS, ownedFields } from "../k8s/managed-fields.js";
 import type { KubeObject } from "../k8s/objects.js";
 import { Annotation, shippedKeysOf, withAnnotations } from "../model/marks.js";
 
@@ -29,16 +29,26 @@ export interface SparedKeys {
   readonly unnoted: readonly string[];
 }
 
+/** The keys that only Helm has written. They come from a release's values, which `config` replaces. */
+function keysOfHelm(live: KubeObject): string[] {
+  const others = (live.metadata.managedFields ?? [])
+    .filter(({ manager = "" }) => !HELM_MANAGERS.test(manager))
+    .flatMap(({ fieldsV1 }) => managedKeys(fieldsV1));
+  return [...dataOf(live).keys()].filter((key) => !others.includes(key));
+}
+
 /** `declared` are the keys that the program itself sets, which are always applied. */
 export function sparingEditedKeys(
   object: KubeObject,
   live: KubeObject | undefined,
-  declared: readonly string[] = [],
+  declared: readonly string[],
+  replacesRelease: boolean,
 ): SparedKeys {
   const shipped = dataOf(withoutKeys(object, declared));
   if (shipped.size === 0) return { object, changed: [], unnoted: [] };
   const digests = new Map([...shipped].map(([key, value]) => [key, shortDigest(value)]));
-  const [edited, noted] = live ? [editedKeys(shipped, live), shippedKeysOf(live)] : [[]];
+  const [noted, helms] = [live && shippedKeysOf(live), live && replacesRelease ? keysOfHelm(live) : []];
+  const edited = live ? editedKeys(shipped, live).filter((key) => !helms.includes(key)) : [];
   return {
     object: withAnnotations(withoutKeys(object, edited), {
       [Annotation.shippedKeys]: canonicalJson(Object.fromEntries(digests)),

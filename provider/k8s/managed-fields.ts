@@ -119,6 +119,8 @@ export function unionOfFields(a: JsonObject, b: JsonObject): JsonObject {
 
 const INSTALLERS =
   /^(kubectl(-client-side-apply|-create|-last-applied)?|helm|before-first-apply|pulumi(-resource)?-kubernetes(-\w+)?|(kustomize|helm|argocd(-application)?)-controller)$/;
+/** Helm's command, and the programs that have Helm built in. */
+export const HELM_MANAGERS = /^(helm(-controller)?|pulumi(-resource)?-kubernetes(-\w+)?)$/;
 const OLM_MANAGERS = ["olm", "olm.install", "catalog"];
 
 /**

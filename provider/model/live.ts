@@ -20,6 +20,8 @@ export interface Observed {
   readonly live: Seen<KubeObject>;
   /** Before a removal: what a CRD or a namespace holds, what uses a class, or the Secret that was issued for a Certificate. */
   readonly contents?: Seen<readonly KubeObject[]>;
+  /** Before the removal of generated values: the volume claims in their namespace. */
+  readonly claims?: Seen<readonly KubeObject[]>;
   /** Before a CRD's removal: the ClusterServiceVersion of a live OLM that owns it too. */
   readonly olmOwner?: Seen<string>;
   /** A HorizontalPodAutoscaler sets its replicas. */

@@ -61,7 +61,7 @@ export async function observeChange(context: Omit<ChangeContext, "siblings">): P
   const leaving = await observeAll([...dropped.values()], async (ref) => ({
     ...declared.get(keyOf(ref)),
     // The version that would mend a broken API must not be held up by an object that it drops.
-    ...(await observeForRemoval(ref).catch((error: unknown) => ({
+    ...(await observeForRemoval(entryFor(record, ref) ?? ref).catch((error: unknown) => ({
       live: { is: "unknown", why: messageOf(error) } as const,
     }))),
   }));

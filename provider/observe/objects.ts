@@ -8,6 +8,7 @@ import type { Cluster } from "../kube/cluster.js";
 import { hasCode } from "../kube/errors.js";
 import { orUnreadable, seen, valueOf, type LiveState, type Observed, type Seen } from "../model/live.js";
 import { annotationOf } from "../model/marks.js";
+import type { InventoryEntry } from "../model/record.js";
 import { customResourcesOf, namespaceContents } from "./contents.js";
 import { olmInstallations } from "./olm.js";
 import { isAutoscaled } from "./workloads.js";
@@ -60,7 +61,9 @@ function contentsOf(cluster: Cluster, live: KubeObject): Promise<KubeObject[]> |
 }
 
 /** Observes objects before their removal. What a live OLM has is read once for all of them. */
-export function removalObserver(cluster: Cluster): (ref: ObjectRef, presumed?: Seen<KubeObject>) => Promise<Observed> {
+export function removalObserver(
+  cluster: Cluster,
+): (ref: ObjectRef & Pick<InventoryEntry, "generated">, presumed?: Seen<KubeObject>) => Promise<Observed> {
   const olm = once(() => olmInstallations(cluster));
   const olmOwnerOf = async (crd: string): Promise<string | undefined> =>
     (await olm()).find(({ ownedCrds }) => ownedCrds.includes(crd))?.object;
@@ -69,8 +72,10 @@ export function removalObserver(cluster: Cluster): (ref: ObjectRef, presumed?: S
     const object = valueOf(live);
     if (!object || object.metadata.deletionTimestamp) return { live };
     const olmOwner = isCrd(ref) ? await orUnreadable(olmOwnerOf(ref.name)) : undefined;
+    const ofClaims = { apiVersion: "v1", kind: "PersistentVolumeClaim", namespace: ref.namespace, metadataOnly: true };
+    const claims = ref.generated ? await orUnreadable(cluster.list(ofClaims)) : undefined;
     const contents = contentsOf(cluster, object);
-    return { live, olmOwner, contents: contents && (await orUnreadable(contents)) };
+    return { live, olmOwner, claims, contents: contents && (await orUnreadable(contents)) };
   };
 }
 

@@ -1,7 +1,7 @@
 import { removeEntries, type RemovalOptions } from "../apply/remove.js";
 import { decideRemovals } from "../decide/remove.js";
 import { isCrd, type KubeObject } from "../k8s/objects.js";
-import type { InventoryEntry } from "../model/record.js";
+import { entryFor, type InventoryEntry } from "../model/record.js";
 import { migrationNeeds, need, resourceOfCrd } from "./needs.js";
 import type { Step } from "./step.js";
 
@@ -18,13 +18,16 @@ export function remove(
       for (const action of decideRemovals({ ...options, record }, entries, live, options.leavingOperands))
         projection.take(action);
     },
-    needs({ actions, on }) {
+    needs({ survey, actions, on }) {
       const refs = actions.map(({ ref }) => ref);
       const written = actions.filter((action) => action.do !== "leave");
       return {
         caller: [
           ...refs.flatMap((ref) => on(["get"], ref)),
           ...refs.filter(isCrd).flatMap((crd) => need(["list"], resourceOfCrd(crd))),
+          ...refs
+            .filter((ref) => [survey.record, survey.after.record].some((record) => entryFor(record, ref)?.generated))
+            .flatMap(({ namespace }) => need(["list"], { group: "", resource: "persistentvolumeclaims", namespace })),
         ],
         writer: written.flatMap(({ ref, migration }) => [
           ...on(["patch", "delete"], ref),

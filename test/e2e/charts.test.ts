@@ -146,7 +146,7 @@ stringData:
   test("holds the keys that config makes, and leaves those that it only ships to whoever edits them", async () => {
     const app = new Charted(sandbox, "edited");
     app.chart("1.0.0", {
-      "values.yaml": { level: "debug" },
+      "values.yaml": { level: "debug", auth: true },
       "templates/keys.yaml": `{{ $own := randAlphaNum 20 }}
 apiVersion: v1
 kind: Secret
@@ -156,21 +156,21 @@ stringData: { token: {{ required "a token" .Values.token }}, tls.crt: placeholde
 apiVersion: v1
 kind: ConfigMap
 metadata: { name: edited }
-data: { level: {{ .Values.level }}, theme: light }
+data: { level: {{ .Values.level }}, auth: "{{ .Values.auth }}", theme: light }
 `,
     });
     const edit = (kind: string, patch: object) => sandbox.api.patch(app.ref(kind), patch);
-    const config = { token: "one", level: "debug" };
+    const config = { token: "one", level: "debug", auth: true };
     await app.apply({ config });
     await edit("Secret", { stringData: { "tls.crt": "filled" } });
     await edit("ConfigMap", { data: { theme: "dark" } });
     assert.deepEqual(await app.driver.drift(), {});
 
     await edit("Secret", { stringData: { token: "tampered" } });
-    await edit("ConfigMap", { data: { level: "tampered" } });
+    await edit("ConfigMap", { data: { level: "tampered", auth: "false" } });
     const said = await app.said({ config });
     assert.match(said, /Secret edited\/edited \(data\.token\)/);
-    assert.match(said, /ConfigMap edited\/edited \(data\.level\)/);
+    assert.match(said, /ConfigMap edited\/edited \(data\.level, data\.auth\)/);
     assert.doesNotMatch(said, /generated value/);
     await edit("Secret", { stringData: { own: "chosen" } });
     assert.match(await app.said({ config }), /\(data\.token\).*Only an edit to a generated value stays/);
@@ -183,7 +183,7 @@ data: { level: {{ .Values.level }}, theme: light }
       ["two", "filled", "chosen", "chosen@db"],
     );
     assert.deepEqual(Object.keys(JSON.parse(metadata.annotations["pulumi-olm.dev/shipped-keys"])), ["tls.crt"]);
-    assert.deepEqual((await sandbox.get(app.ref("ConfigMap"))).data, { level: "debug", theme: "dark" });
+    assert.deepEqual((await sandbox.get(app.ref("ConfigMap"))).data, { level: "debug", auth: "true", theme: "dark" });
   });
 
   test("knows what is made of a secret that has no letter or digit, and refuses a secret as a name or a key", async () => {
@@ -379,6 +379,50 @@ stringData:
     app.chart("2.0.0", files);
     await app.apply({ config });
     assert.deepEqual([(await state())[1], ran()], [before[1], ["setup"]]);
+  });
+
+  test("replaces what a release's values wrote when it takes that over, and keeps what others wrote", async () => {
+    const app = new Charted(sandbox, "revalued");
+    const keys = `{ level: {{ .Values.level }}, ca: placeholder }`;
+    const chart = app.chart("1.0.0", {
+      "values.yaml": { level: "info" },
+      "templates/secret.yaml": `apiVersion: v1\nkind: Secret\nmetadata: { name: revalued }\nstringData: ${keys}`,
+      "templates/map.yaml": `apiVersion: v1\nkind: ConfigMap\nmetadata: { name: revalued }\ndata: ${keys}`,
+    });
+    const args = ["install", "revalued", chart, "--namespace=revalued", "--create-namespace", "--set=level=debug"];
+    assert.equal((await sandbox.run("helm", args)).code, 0);
+    await sandbox.patch(app.ref("Secret"), { stringData: { ca: "filled" } });
+    await app.apply({ adopt: true });
+    assert.deepEqual((await sandbox.get(app.ref("Secret"))).data, { level: btoa("info"), ca: btoa("filled") });
+    assert.deepEqual((await sandbox.get(app.ref("ConfigMap"))).data, { level: "info", ca: "placeholder" });
+  });
+
+  test("keeps a generated password while a volume stays, and gives it back", async () => {
+    const app = new Charted(sandbox, "stored");
+    app.chart("1.0.0", {
+      "templates/db.yaml": `{{ if not .Values.off }}
+apiVersion: v1
+kind: Secret
+metadata: { name: db }
+stringData: { password: {{ randAlphaNum 20 }} }
+{{ end }}`,
+    });
+    const password = async () => (await sandbox.get(app.ref("Secret", "db")))?.data.password;
+    await app.apply();
+    await app.apply({ config: { off: true } });
+    assert.equal(await password(), undefined);
+
+    await app.apply();
+    const first = await password();
+    const spec = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
+    const metadata = { name: "data-db-0", namespace: "stored" };
+    await sandbox.apply({ apiVersion: "v1", kind: "PersistentVolumeClaim", metadata, spec });
+    assert.match(await app.said({ config: { off: true } }), /keeps Secret stored\/db, .* stored\/data-db-0 may need/);
+    await app.apply({ config: { off: true } });
+    await app.apply();
+    await app.driver.destroy();
+    assert.ok(first);
+    assert.equal(await password(), first);
   });
 
   test("that is faulty gets one error, and reaches out to nothing", async (t) => {

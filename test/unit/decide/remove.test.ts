@@ -17,7 +17,7 @@ import {
   widgets,
 } from "./objects.js";
 
-function decide(live, { entry = {}, contents, moved = false, recorded = {}, ...context }: any = {}): any {
+function decide(live, { entry = {}, contents, claims, moved = false, recorded = {}, ...context }: any = {}): any {
   const listed = entryOf(live, { state: "Stale", fields: "f", ...entry });
   const twin = moved ? [{ ...listed, namespace: "other", state: "Ready" }] : [];
   const defaults = {
@@ -26,7 +26,7 @@ function decide(live, { entry = {}, contents, moved = false, recorded = {}, ...c
     crds: "deleteIfUnused",
     deleted: new Set(),
   };
-  return decideRemoval({ ...defaults, ...context }, listed, { live: present(live), contents });
+  return decideRemoval({ ...defaults, ...context }, listed, { live: present(live), contents, claims });
 }
 
 const [secret, claim] = [ours(object("Secret")), ours(object("PersistentVolumeClaim"))];
@@ -45,6 +45,20 @@ const ofJob = { ownerReferences: [{ apiVersion: "batch/v1", kind: "Job", control
 
 const cases: [string, any, any, string][] = [
   ["an object of ours", secret, {}, "delete"],
+  ["a generated password beside a claim", secret, { ...prune, claims: present([claim]) }, "release"],
+  ["a generated password where claims can't be listed", secret, { claims: unknown }, "release"],
+  [
+    "a generated password beside a claim that goes too",
+    secret,
+    { claims: present([claim]), deleted: new Set([claim.metadata.uid]) },
+    "delete",
+  ],
+  [
+    "a generated certificate beside a claim",
+    { ...secret, type: "kubernetes.io/tls" },
+    { claims: present([claim]) },
+    "delete",
+  ],
   ["a namesake that isn't ours", object("Secret"), {}, "leave"],
   ["an object that lost its label, but not its UID", object("Secret"), { entry: { uid: "Secret-x" } }, "delete"],
   ["an object with another owner", ownedBy(secret, "pkg", "other"), {}, "release"],
