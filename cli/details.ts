@@ -76,7 +76,7 @@ export const DETAILS = {
     "  range moves it on.",
     "- A range that lies behind the locked version is a downgrade: to the last version on the path that is in it,",
     "  or else to the catalog's. A cluster that has run that version takes it, and any other needs `force`.",
-    "- `'widgets@!=1.2.0'` also takes that version off the path, which then follows the catalog's edges around it.",
+    "- `'widgets@!=1.2.0'` adds to the stored range, and the path goes around that version: for a chart, by another patch.",
     "- A dependency that you gave a range moves only when it is named, or when no package is. One that",
     "  nothing needs any more stays, with a note, since a program may list it. A set installs it only then.",
     "- A bundle from a folder is named by its path from where the command runs, so run it in the Pulumi",

@@ -6,12 +6,12 @@ import { note, warning } from "../provider/model/findings.js";
 import { pinOf } from "../provider/model/history.js";
 import type { Pin } from "../provider/model/record.js";
 import { isPlain } from "../provider/model/sources.js";
-import { versionText } from "../provider/model/versions.js";
+import { compareVersions, versionText } from "../provider/model/versions.js";
 import { fetchListed } from "../provider/plan/catalog-release.js";
 import { skippedBy, skipping, type LockedPackage } from "../provider/plan/lock.js";
 import { byPriority, usablePackage, type Candidate } from "../provider/resolve/candidate.js";
 import { hasEdge } from "../provider/resolve/graph.js";
-import { isExcluded } from "../provider/resolve/index.js";
+import { isExcluded, satisfiesRequest } from "../provider/resolve/index.js";
 import { Moves } from "../provider/resolve/offers.js";
 import { commandLine, lockAdvice } from "./advice.js";
 import type { Invocation } from "./command.js";
@@ -32,12 +32,24 @@ export class Exclusions {
     return this.bundles.listed(this.name).some((to) => to.version === version && this.way(from, to.name));
   }
 
+  /** For an excluded chart: the highest release of its minor version that may take its place between two pins. */
+  standInFor(pin: Pin, from: Pin, to?: Pin): CatalogBundle | undefined {
+    if (!("chart" in pin.source) || !isExcluded(pin, this.range)) return undefined;
+    const minor = `${pin.version.split(".", 2).join(".")}.x`;
+    return this.bundles
+      .listed(this.name)
+      .filter((each) => satisfiesRequest(each, minor) && !isExcluded(each, this.range))
+      .filter((each) => compareVersions(each, from) > 0 && (!to || compareVersions(each, to) < 0))
+      .sort(compareVersions)
+      .at(-1);
+  }
+
   /** `before` is the path that was locked, each of whose hops a cluster could take. */
   async applyTo(entry: LockedPackage, before: readonly Pin[]): Promise<LockedPackage> {
     const excluded = entry.bundles.slice(0, -1).filter((pin) => isExcluded(pin, this.range));
     if (excluded.length === 0) return entry;
     const path: Pin[] = [];
-    const ahead = entry.bundles.filter((pin) => !excluded.includes(pin));
+    const ahead = await this.withStandIns(entry, excluded);
     for (let next = ahead[0]; next; next = ahead[0]) {
       const from = path.at(-1);
       const hasGap = from && entry.bundles[entry.bundles.indexOf(next) - 1] !== from;
@@ -53,6 +65,26 @@ export class Exclusions {
       ...entry,
       bundles: [...dropped, ...skipped].reduce((pins, off) => this.joinedBy(off, pins, before), path),
     };
+  }
+
+  /** A lock doesn't remember `--upgrade-through`, so a minor version that had a stop keeps one. */
+  private async withStandIns({ bundles, channel }: LockedPackage, excluded: readonly Pin[]): Promise<Pin[]> {
+    const pins: Pin[] = [];
+    for (const [at, pin] of bundles.entries()) {
+      const [from, to] = [pins.at(-1), bundles.slice(at).find((each) => !excluded.includes(each))];
+      if (to === pin) pins.push(pin);
+      else if (from) {
+        const standIn = this.standInFor(pin, from, to);
+        const way = standIn && this.way(from, standIn.name);
+        if (way) pins.push(...(await this.pinsOf(way.path.slice(-1), way, from, channel)));
+      }
+    }
+    return pins;
+  }
+
+  private pinsOf(hops: readonly CatalogBundle[], way: Candidate, from: Pin, channel?: string): Promise<Pin[]> {
+    const [request, place] = [this.bundles.requestFor(this.name, from), { catalog: way.bundle.catalog, channel }];
+    return allFinished(hops.map(async (hop) => pinOf((await fetchListed(request, hop, place)).release)));
   }
 
   /** The catalogs' way over versions that aren't excluded. A lock may have changed channels, so any will do. */
@@ -80,12 +112,8 @@ export class Exclusions {
     const { name, invocation } = this;
     for (const to of ahead) {
       const way = this.way(from, to.name);
-      if (!way && !isPlain(to.source)) continue;
-      const request = this.bundles.requestFor(name, from);
-      const hops = (way?.path.slice(0, -1) ?? []).map(async (hop) =>
-        pinOf((await fetchListed(request, hop, { catalog: way?.bundle.catalog, channel })).release),
-      );
-      return [...(await allFinished(hops)), to];
+      if (way) return [...(await this.pinsOf(way.path.slice(0, -1), way, from, channel)), to];
+      if (isPlain(to.source)) return [to];
     }
     const [start, version] = [versionText(from), versionText(ahead.at(-1) ?? from)];
     const force = lockAdvice(invocation).force("upgradeEdges", { package: name, version, channel });

@@ -9,7 +9,12 @@ import { fetchListed } from "../provider/plan/catalog-release.js";
 import { skippedBy, skipping, type LockedPackage, type LockedPackages } from "../provider/plan/lock.js";
 import { channelFor, usablePackage } from "../provider/resolve/candidate.js";
 import { channelOrder } from "../provider/resolve/graph.js";
-import { satisfiesRequest, type InstalledPackage, type ResolvedPackage } from "../provider/resolve/index.js";
+import {
+  rangeAfter,
+  satisfiesRequest,
+  type InstalledPackage,
+  type ResolvedPackage,
+} from "../provider/resolve/index.js";
 import { commandLine, lockAdvice } from "./advice.js";
 import type { Answer, Invocation } from "./command.js";
 import { checkUsage } from "./flags.js";
@@ -65,7 +70,7 @@ function checkStoredRange(
   );
 }
 
-/** A package keeps the range that the lock remembers, unless it is given another. */
+/** A package keeps the range that the lock remembers, unless it is given another. Exclusions add to it. */
 async function wantedOf(
   named: Wanted,
   locked: LockedPackage | undefined,
@@ -78,16 +83,19 @@ async function wantedOf(
       `The lock has ${named.package} from a program's \`bundle\` option, so it takes no range or channel. Change that option and take the stack's lock output. To take it from a catalog instead, run \`${afresh}\`.`,
     );
   }
-  const given = named.range ?? locked?.range;
+  const given = named.range === undefined ? locked?.range : rangeAfter(locked?.range, named.range);
   const wanted = { ...named, range: ANY_VERSION.includes(given ?? "") ? undefined : given };
   const { range } = wanted;
   if (range === undefined || !locked) return wanted;
   if (named.range === undefined) checkStoredRange(wanted, range, bundles, invocation);
-  if (!liesBehind(range, locked, bundles.listed(named.package))) {
-    const exclusions = new Exclusions(named.package, range, bundles, invocation);
+  const exclusions = new Exclusions(named.package, range, bundles, invocation);
+  if (!liesBehind(range, locked, bundles.listed(named.package)))
     return { ...wanted, leadsAround: (version) => exclusions.leadsAround(locked, version) };
-  }
   const pin = locked.bundles.findLast((each) => satisfiesRequest(each, range));
+  const target = locked.bundles.at(-1);
+  const standIn = pin && target && exclusions.standInFor(target, pin);
+  // It is the highest version in the range, which the resolver takes.
+  if (standIn && satisfiesRequest(standIn, range)) return { ...wanted, isDowngrade: true };
   const back = pin && (await bundles.describe(named.package, pin, named.channel ?? locked.channel));
   return { ...wanted, isDowngrade: true, back };
 }

@@ -68,6 +68,14 @@ export function exclusionsIn(range = ""): string[] {
   return (range.match(EXCLUSION) ?? []).map((term) => term.replace(/\s/g, ""));
 }
 
+/** Where `given` has only `!=` terms, they join each `||` group of `stored`. Any other range replaces it. */
+export function rangeAfter(stored: string | undefined, given: string): string {
+  if (stored === undefined || /[^\s,]/.test(given.replace(EXCLUSION, ""))) return given;
+  const joined = (group: string): string =>
+    [group.trim(), ...exclusionsIn(given).filter((term) => !exclusionsIn(group).includes(term))].join(", ");
+  return stored.split("||").map(joined).join(" || ");
+}
+
 export function isExcluded(bundle: Versioned, range: string | undefined): boolean {
   const version = parseVersion(bundle.version);
   return exclusionsIn(range)

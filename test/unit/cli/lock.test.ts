@@ -179,6 +179,28 @@ test("an excluded chart leaves the path, and the stop of its minor version goes 
   assert.deepEqual(paths(), ["shop 1.1.0 1.2.1 1.3.0 1.4.0"]);
 });
 
+test("exclusions add to the stored range, and an excluded chart gives way to another patch without a flag", async (t) => {
+  const versions = ["1.0.0", "1.1.0", "1.1.1", "1.2.0", "1.3.0", "1.3.1", "2.0.0"];
+  const repository = await startChartRepository(versions.map((version) => ({ name: "pipe", version })));
+  t.after(repository.stop);
+  const { update, paths, lock } = project([{}]);
+  const move = async (range: string, ...flags: string[]) => {
+    await update(`pipe@${range}`, "--helm-repository", repository.url, ...flags);
+    return [lock().packages.pipe.range, ...paths()];
+  };
+  await move("1.0.0");
+  assert.deepEqual(await move("^1", "--upgrade-through", "minors"), ["^1", "pipe 1.0.0 1.1.1 1.2.0 1.3.1"]);
+  assert.deepEqual(await move("!=1.1.1"), ["^1, !=1.1.1", "pipe 1.0.0 1.1.0 1.2.0 1.3.1"]);
+  assert.deepEqual(await move("!=1.3.1"), ["^1, !=1.1.1, !=1.3.1", "pipe 1.0.0 1.1.0 1.2.0 1.3.0"]);
+  assert.deepEqual(await move("!=1.2.0"), ["^1, !=1.1.1, !=1.3.1, !=1.2.0", "pipe 1.0.0 1.1.0 1.3.0"]);
+  assert.deepEqual(await move("~1.1 || ~1.3.0, != 1.3.1"), ["~1.1 || ~1.3.0, != 1.3.1", "pipe 1.0.0 1.1.0 1.3.0"]);
+  assert.deepEqual(await move("!=1.3.1 !=1.1.1"), [
+    "~1.1, !=1.3.1, !=1.1.1 || ~1.3.0, != 1.3.1, !=1.1.1",
+    "pipe 1.0.0 1.1.0 1.3.0",
+  ]);
+  assert.deepEqual(await move("latest"), [undefined, "pipe 1.0.0 1.1.0 1.3.0 2.0.0"]);
+});
+
 test("a version that its publisher withdrew is left by the edges of the one before", async () => {
   const { update, publish, paths, catalog } = project(line("widgets", ["1.1.0"]));
   await update("widgets");
@@ -199,7 +221,7 @@ test("with no way around an excluded version, update says so, and never adds it 
   assert.match(stderr, /no upgrade path from widgets 1\.1\.0 to 1\.2\.1 around .* update widgets@1\.1\.0 /);
   assert.deepEqual([status, paths()], [1, ["widgets 1.1.0 1.2.0 1.2.1"]]);
   await update("widgets@1.1.0");
-  assert.match((await update("widgets@!=1.2.0")).stderr, /leads through an excluded version, such as 1\.2\.0/);
+  assert.match((await update("widgets@^1, !=1.2.0")).stderr, /leads through an excluded version, such as 1\.2\.0/);
   assert.deepEqual(paths(), ["widgets 1.1.0"]);
   await update("widgets@>=1.2.1");
   assert.deepEqual(paths(), ["widgets 1.1.0 1.2.0 1.2.1"], "only != bars a hop");
