@@ -14,6 +14,7 @@ import { compareVersions, versionText } from "../model/versions.js";
 import { hookKey } from "../plan/hook-access.js";
 import { accountsOf, grantsOf, type Grant } from "../plan/permissions.js";
 import type { Plan } from "../plan/plan.js";
+import { hooksOfRemoval } from "./hooks.js";
 import type { CrdChange, ExtensionReport, Messages, PermissionRow, ReportedAction, ResourceReport } from "./model.js";
 import { objectChanges } from "./objects.js";
 import { permissionChanges } from "./permissions.js";
@@ -42,7 +43,7 @@ export interface LiveObjects {
 
 type Changes = Pick<
   ExtensionReport,
-  "permissions" | "privileges" | "crds" | "images" | "workloads" | "objects" | "notes"
+  "permissions" | "privileges" | "crds" | "images" | "workloads" | "objects" | "hooks" | "notes"
 >;
 
 const NO_CHANGES: Changes = {
@@ -52,6 +53,7 @@ const NO_CHANGES: Changes = {
   workloads: [],
   privileges: { gained: [], lost: [] },
   objects: objectChanges([]),
+  hooks: [],
   notes: [],
 };
 
@@ -240,6 +242,7 @@ function changesOf(previewed: Previewed, live: LiveObjects): Changes {
             unversioned,
           )
         : { ...NO_CHANGES.objects, added: record ? [] : after.filter((object) => !isQuiet(object)).map(describe) },
+    hooks: [],
     notes: [
       ...uncompared.map((name) => `${name} can't be read, so all that it can do shows as gained.`),
       ...(rolesHidden ? ["The installed roles and bindings can't be read, so every permission shows as gained."] : []),
@@ -355,6 +358,7 @@ export function removalReport(
     ),
     images: { added: [], removed: record.images ?? [] },
     objects: objectChanges(actions, policy),
+    hooks: hooksOfRemoval(record, actions),
     waivers: [],
     rewrites: [],
     retained: record.removal?.retained,

@@ -152,6 +152,8 @@ function extensionText(extension: ExtensionReport, saidAbove: readonly string[],
     ...section("Images", "diff", signed(images.added, images.removed), limit),
     ...section("CRD fields removed", "diff", fieldLines(extension.crds, "removed", "-"), limit),
     ...folded(`CRD fields changed or added: ${otherFields.length}`, otherFields, limit),
+    // Those of an update have a note.
+    ...section("Delete hooks that run", "text", action === "remove" ? extension.hooks : [], limit),
     ...section("Deleted with their data", "diff", signed([], objects.prunedWithData), limit),
     ...section("Deleted and recreated", "text", objects.recreated, limit),
     ...section("Taken over", "text", objects.adopted, limit),

@@ -136,6 +136,8 @@ export interface ExtensionReport extends Messages {
   readonly workloads: readonly WorkloadChange[];
   readonly privileges: Privileges;
   readonly objects: ObjectChanges;
+  /** A chart's hooks that run pods, in their order. */
+  readonly hooks: readonly string[];
   /** The checks that `force` waives and that would have stopped the update, each with its finding's code. */
   readonly waivers: readonly { readonly check: string; readonly code: string }[];
   /** The CRDs whose stored objects are rewritten in another version. `count` is unset where they can't be listed. */

@@ -1,5 +1,6 @@
-import { holdsVolumes } from "../k8s/kinds.js";
-import { describe, isCrd, keyOf } from "../k8s/objects.js";
+import { holdsVolumes, isWorkload } from "../k8s/kinds.js";
+import { describe, isCrd, keyOf, type KubeObject } from "../k8s/objects.js";
+import type { StatefulSet } from "../k8s/types.js";
 import { isDeletion, type Action } from "../model/action.js";
 import { lineageOf } from "../model/lineage.js";
 import type { CrdPolicy } from "../model/record.js";
@@ -13,6 +14,12 @@ function isUnsure(action: Action): boolean {
 function reasonKept(action: Action): string | undefined {
   if (action.do === "release") return action.unsure ? undefined : (action.because ?? "another extension owns it too");
   return action.do === "leave" ? action.because : undefined;
+}
+
+/** The claims that a workload made from its templates outlive it, unless it says otherwise. */
+function takesVolumes(live: KubeObject): boolean {
+  const policy = (live as StatefulSet).spec?.persistentVolumeClaimRetentionPolicy;
+  return holdsVolumes(live) && (!isWorkload(live) || policy?.whenDeleted === "Delete");
 }
 
 /** What becomes of each object, by its first and last action. `crds` is the policy that its deletes follow. */
@@ -30,11 +37,11 @@ export function objectChanges(
   });
   const those = (test: (each: (typeof all)[number]) => boolean): string[] => all.filter(test).map(({ name }) => name);
   const takesData = (action: Action): boolean =>
-    isDeletion(action) && (holdsVolumes(action.live) || (isCrd(action.ref) && crds === "delete"));
+    isDeletion(action) && (takesVolumes(action.live) || (isCrd(action.ref) && crds === "delete"));
   const added = all.filter(({ isAdded, last }) => isAdded && !isDeletion(last));
   const pruned = all.filter(({ first, last }) => first.do !== "create" && isDeletion(last));
   const predecessors = Map.groupBy(
-    pruned.filter(({ own }) => !own.some(takesData)),
+    pruned.filter(({ own }) => !own.some((each) => takesData(each) || (isDeletion(each) && holdsVolumes(each.live)))),
     ({ first }) => lineageOf(first.ref, unversioned),
   );
   const renamed = added.flatMap(({ name, first }) => {

@@ -247,7 +247,10 @@ const OTHERS = [
   both(pruned, recreated),
   moves("Downgrades", "downgrade", ALL),
   moves("Upgrades", "upgrade", ALL),
-  workloads,
+  both(
+    listing("Runs hooks", ({ hooks }) => hooks),
+    workloads,
+  ),
   removedFields,
   both(moves("Installs", "install"), moves("Updates, at the same version", "update")),
   otherOperands,

@@ -66,6 +66,10 @@ test("what an Operand of the program does", () => {
 test("what becomes of an extension's object", () => {
   const crd = { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", metadata: { name: "c" } };
   const claim = { apiVersion: "v1", kind: "PersistentVolumeClaim", metadata: { name: "c" } };
+  const db = (persistentVolumeClaimRetentionPolicy?: object) => ({
+    ...{ apiVersion: "apps/v1", kind: "StatefulSet", metadata: { name: "db" } },
+    spec: { volumeClaimTemplates: [{}], persistentVolumeClaimRetentionPolicy },
+  });
   const listsOf = (live, steps: (string | object)[], crds?) => {
     const actions = steps.map((step): any => ({
       ref: refOf(live),
@@ -86,6 +90,9 @@ test("what becomes of an extension's object", () => {
     [crd, [{ do: "release", because: "it holds one" }], "kept"],
     [crd, [{ do: "release", because: "it can't be read", unsure: true }], "maybePruned"],
     [claim, ["delete"], "pruned", "prunedWithData"],
+    [db(), ["delete"], "pruned"],
+    [db({ whenDeleted: "Retain", whenScaled: "Delete" }), ["delete"], "pruned"],
+    [db({ whenDeleted: "Delete" }), ["delete"], "pruned", "prunedWithData"],
   ];
   for (const [live, steps, ...expected] of cases)
     assert.deepEqual(listsOf(live, steps), expected, JSON.stringify(steps));

@@ -3,6 +3,7 @@ import { test } from "node:test";
 import { refOf } from "../../../provider/k8s/objects.js";
 import { Secrets } from "../../../provider/k8s/secrets.js";
 import { blocker, note } from "../../../provider/model/findings.js";
+import { hookStoreOf } from "../../../provider/model/hooks.js";
 import { extensionReport, removalReport } from "../../../provider/review/extension.js";
 import { markdownOf, MAX_BYTES } from "../../../provider/review/markdown.js";
 import { LEVELS, type ExtensionReport, type Report } from "../../../provider/review/model.js";
@@ -281,4 +282,26 @@ test("the summary names the workloads and APIs that an upgrade prunes, once", ()
     "- **Prunes:** `Deployment a/hooks`, `APIService v1.a`",
   ]);
   assert.doesNotMatch(markdown([extension({ action: "remove", objects })]), /Prunes/);
+});
+
+test("a removal names the delete hooks that it will run", () => {
+  const hook = (kind: string, name: string, event: string) => ({
+    object: { apiVersion: kind === "Job" ? "batch/v1" : "v1", kind, metadata: { name, namespace: "a" } },
+    hook: { events: [event] },
+  });
+  const objects = [
+    hook("Job", "last", "post-delete"),
+    hook("Job", "bye", "pre-delete"),
+    hook("Secret", "s", "pre-delete"),
+  ];
+  const store: any = hookStoreOf("shop", { namespace: "a", objects } as any);
+  const live = { ...store, data: { "hooks.json": btoa(store.stringData["hooks.json"]) } };
+  const removal = (more = {}, ...others: any[]) => {
+    const record: any = { package: "shop", namespace: "a", installed: { version: "1.0.0" }, inventory: [], ...more };
+    const actions = [...others, { do: "delete", ref: refOf(live), live }];
+    return removalReport(record, { objects: [], unreadable: [] }, [], actions);
+  };
+  assert.equal(summaryOf(markdown([removal()]))[1], "- **Runs hooks:** `Job a/bye`, `Job a/last`");
+  assert.deepEqual(removal({ hooksRun: "pre-delete" }).hooks, ["Job a/last"]);
+  assert.deepEqual(removal({}, { do: "leave", ref: { apiVersion: "v1", kind: "A" }, leavesObjects: true }).hooks, []);
 });
