@@ -46,7 +46,7 @@ export async function policyFindings(name: string, outcome: Planned, preview: bo
   if (listed.length === 0 || findings.some(({ code }) => UNRENDERED.includes(code))) return [];
   const [previewed, live] = await Promise.all([
     preview ? outcome : asPreviewed(outcome),
-    liveObjects(facts, plan.work ? record : undefined),
+    liveObjects(facts, plan.work ? record : undefined, plan.actions),
   ]);
   const blocked = hasErrors(previewed.findings);
   const reviews = reviewsOf(plan, extensionReport(name, { ...previewed, blocked }, live));

@@ -59,10 +59,11 @@ interface Ending {
 export async function liveObjects(
   facts: ClusterFacts | undefined,
   record: ExtensionRecord | undefined,
+  actions?: readonly Action[],
 ): Promise<LiveObjects> {
   const objects: KubeObject[] = [];
   const unreadable: ObjectRef[] = [];
-  const reads = (record ? objectsToCompare(record) : []).map(async (ref) => {
+  const reads = (record ? objectsToCompare(record, actions) : []).map(async (ref) => {
     const live = await facts?.cluster.get(ref).catch(() => void unreadable.push(ref));
     if (live) objects.push(live);
   });
@@ -109,7 +110,7 @@ export class PreviewReport {
     const { urn, facts, plan, record } = outcome;
     const name = pulumi.resourceName(resource);
     const [live] = await Promise.all([
-      liveObjects(facts, plan?.work ? record : undefined),
+      liveObjects(facts, plan?.work ? record : undefined, plan?.actions),
       facts && this.listOperands(facts.cluster, facts),
     ]);
     const planned = extensionReport(name, outcome, live);

@@ -7,6 +7,7 @@ import { Secrets } from "../k8s/secrets.js";
 import { blocker, blockersFrom, Refusal, withoutSecrets, type Finding } from "../model/findings.js";
 import type { FindingCode } from "../model/findings-table.js";
 import { errorText } from "../model/print-findings.js";
+import { CAUSE_LEFT_OUT } from "../review/failure.js";
 import { relay } from "../review/relay.js";
 import { EngineReporter } from "./engine.js";
 import type { Handoff } from "./protocol.js";
@@ -33,10 +34,6 @@ function printableError(message: string): Error {
 }
 
 type Source = Pick<Handoff, "urn" | "secrets" | "acknowledged" | "relayTo" | "preview">;
-
-/** A report is posted where more people read than in Pulumi's log, and only the secrets that we know can be masked. */
-const CAUSE_LEFT_OUT =
-  "The update failed here, and Pulumi's output gives the cause. The report leaves that out, as it may quote a pod's log.";
 
 async function tellReport(
   { urn, acknowledged, relayTo }: Source,

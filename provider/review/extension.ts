@@ -9,16 +9,24 @@ import { findingsOf, isApply, type Action } from "../model/action.js";
 import { adoptedFrom, type Hop } from "../model/change.js";
 import { blocker, blockersOf, distinctFindings, hasErrors, type Finding } from "../model/findings.js";
 import { withoutVersions } from "../model/lineage.js";
-import { entryFor, type ExtensionRecord, type Release } from "../model/record.js";
+import { entryFor, lastingEntries, type ExtensionRecord, type Release } from "../model/record.js";
 import { compareVersions, versionText } from "../model/versions.js";
 import { hookKey } from "../plan/hook-access.js";
 import { accountsOf, grantsOf, type Grant } from "../plan/permissions.js";
 import type { Plan } from "../plan/plan.js";
-import { hooksOfRemoval } from "./hooks.js";
-import type { CrdChange, ExtensionReport, Messages, PermissionRow, ReportedAction, ResourceReport } from "./model.js";
+import { hooksOfRemoval, hooksOfUpdate } from "./hooks.js";
+import type {
+  CrdChange,
+  ExtensionReport,
+  Messages,
+  PermissionRow,
+  Privileges,
+  ReportedAction,
+  ResourceReport,
+} from "./model.js";
 import { objectChanges } from "./objects.js";
 import { permissionChanges } from "./permissions.js";
-import { historiesOf, privilegeChanges, withPredecessors } from "./privileges.js";
+import { historiesOf, privilegeChanges, refusedKeys, withPredecessors } from "./privileges.js";
 import { redacted } from "./redact.js";
 import type { Said } from "./relay.js";
 import { workloadChanges } from "./workloads.js";
@@ -66,8 +74,10 @@ function actionOf({ plan, record, tentative }: Previewed): ReportedAction {
 }
 
 /** The live objects that a report on a change or a removal needs. */
-export function objectsToCompare({ inventory }: ExtensionRecord): ObjectRef[] {
-  return inventory.filter((entry) => isCrd(entry) || isRbac(entry) || isDeployment(entry));
+export function objectsToCompare({ inventory }: ExtensionRecord, actions: readonly Action[] = []): ObjectRef[] {
+  // Any other action has its live object with it.
+  const refused = refusedKeys(actions);
+  return inventory.filter((entry) => isCrd(entry) || isRbac(entry) || isDeployment(entry) || refused.has(keyOf(entry)));
 }
 
 function messagesOf(findings: readonly Finding[], codes: readonly string[] = []): Messages {
@@ -129,7 +139,7 @@ function imageChanges(
   const told = live.unreadable.some(isDeployment)
     ? []
     : secrets.mask(referencedImages(objects.map(({ object }) => object).filter(isDeployment)));
-  const toldBefore = referencedImages(live.objects);
+  const toldBefore = referencedImages(live.objects.filter(isDeployment));
   const [before, after] = [
     [...(record?.images ?? []), ...secrets.mask(toldBefore)],
     [...images, ...told],
@@ -184,6 +194,19 @@ function quietHooks(
   return (object) => byKey.get(keyOf(object))?.every(({ isQuiet }) => isQuiet) === true;
 }
 
+/** Nothing tells what an object could do before it went missing. */
+function withRestoredMarked(
+  { gained, lost }: Privileges,
+  actions: readonly Action[],
+  record?: ExtensionRecord,
+): Privileges {
+  const installed = new Set((record ? lastingEntries(record) : []).map(keyOf));
+  const missing = [...Map.groupBy(actions, ({ ref }) => keyOf(ref))].flatMap(([key, [first]]) =>
+    first?.do === "create" && installed.has(key) ? describe(first.ref) : [],
+  );
+  return { gained: gained.map((row) => (missing.includes(row.object) ? { ...row, restored: true } : row)), lost };
+}
+
 function changesOf(previewed: Previewed, live: LiveObjects): Changes {
   const { plan, record, secrets } = previewed;
   const hops = plan?.change.hops ?? [];
@@ -212,7 +235,7 @@ function changesOf(previewed: Previewed, live: LiveObjects): Changes {
   const unversioned = withoutVersions(
     releasesOf(previewed).flatMap((release) => [versionText(release), release.version]),
   );
-  const histories = withPredecessors(historiesOf(actions, declared), unversioned);
+  const histories = withPredecessors(historiesOf(actions, declared, live.objects), unversioned);
   const privileges = privilegeChanges(
     histories.filter(({ onTheWay }) => !onTheWay?.length || !onTheWay.every(isQuiet)),
     secrets,
@@ -224,7 +247,7 @@ function changesOf(previewed: Previewed, live: LiveObjects): Changes {
   );
   return {
     permissions: withoutOldSecrets(record, live, permissions),
-    privileges,
+    privileges: withRestoredMarked(privileges, actions, record),
     crds: crdChanges(record, before, after),
     images,
     workloads: workloadChanges(histories, {
@@ -242,7 +265,7 @@ function changesOf(previewed: Previewed, live: LiveObjects): Changes {
             unversioned,
           )
         : { ...NO_CHANGES.objects, added: record ? [] : after.filter((object) => !isQuiet(object)).map(describe) },
-    hooks: [],
+    hooks: hooksOfUpdate(actions),
     notes: [
       ...uncompared.map((name) => `${name} can't be read, so all that it can do shows as gained.`),
       ...(rolesHidden ? ["The installed roles and bindings can't be read, so every permission shows as gained."] : []),

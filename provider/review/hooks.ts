@@ -1,6 +1,6 @@
 import { isWorkload } from "../k8s/kinds.js";
 import { describe, keyOf } from "../k8s/objects.js";
-import type { Action } from "../model/action.js";
+import { isApply, type Action } from "../model/action.js";
 import { hooksFor, hooksStoredIn, hookStoreRef } from "../model/hooks.js";
 import type { ExtensionRecord } from "../model/record.js";
 
@@ -20,4 +20,10 @@ export function hooksOfRemoval(record: ExtensionRecord, actions: readonly Action
         .map(describe),
     ),
   ];
+}
+
+/** The hooks that an update runs, in any of its hops. */
+export function hooksOfUpdate(actions: readonly Action[]): string[] {
+  const runs = actions.filter(isApply).filter(({ declared, object }) => declared?.hook && isWorkload(object));
+  return [...new Set(runs.map(({ ref }) => describe(ref)))];
 }

@@ -1,5 +1,6 @@
 import { countOf } from "../common/plural.js";
 import type { FieldChange } from "../crd/differences.js";
+import { hasFailed } from "./failure.js";
 import { block, code } from "./inert.js";
 import type {
   CrdChange,
@@ -88,7 +89,7 @@ function messageSections(messages: Messages, notes: readonly string[], limit: nu
   const { blockers, warnings, warningCodes, acknowledged } = messages;
   const coded = byCode(warnings.map((message, index) => ({ code: warningCodes[index] ?? "", message })));
   return [
-    ...section("Blockers", "text", prose(withCodes(blockers, messages)), limit),
+    ...section(hasFailed(messages) ? "Errors" : "Blockers", "text", prose(withCodes(blockers, messages)), limit),
     ...section("Warnings", "text", prose(coded), limit),
     ...folded(`Acknowledged warnings: ${acknowledged.length}`, prose(byCode(acknowledged)), limit, "text"),
     ...section("Notes", "text", prose(withCodes(notes, messages)), limit),
@@ -122,13 +123,22 @@ function fieldLines(crds: readonly CrdChange[], kind: FieldChange["change"], sig
   );
 }
 
+function stopOf(messages: Messages): string {
+  return hasFailed(messages) ? "failed" : "blocked";
+}
+
+function stopCounts(stopped: readonly Messages[]): string[] {
+  return [...Map.groupBy(stopped, stopOf)].map(([stop, same]) => `**${same.length} ${stop}**`);
+}
+
 function labelOf({ name, package: packageName }: ExtensionReport): string {
   return code(packageName) + (name === undefined || name === packageName ? "" : ` (${code(name)})`);
 }
 
 function extensionText(extension: ExtensionReport, saidAbove: readonly string[], limit: number): string {
   const { action, blocked, tentative, versions, namespace, permissions, images, objects } = extension;
-  const verb = !blocked ? VERBS[action] : ["unknown", "none"].includes(action) ? "blocked" : `${action} blocked`;
+  const stop = stopOf(extension);
+  const verb = !blocked ? VERBS[action] : ["unknown", "none"].includes(action) ? stop : `${action} ${stop}`;
   const facts = [
     versions.map((version) => code(version)).join(" → "),
     namespace && `in namespace ${code(namespace)}`,
@@ -208,26 +218,25 @@ function scopeText({ clusters, unlisted: { kinds } }: Report, limit: number): st
 
 function countsOf({ extensions, operands, resources, failed, unplanned, clusters }: Report): string {
   const refused = resources.filter(({ blockers }) => blockers.length > 0);
-  const blockedOperands = refused.filter(({ type }) => type === "Operand").length;
-  const blocked = extensions.filter((extension) => extension.blocked).length;
+  const blocked = extensions.filter((extension) => extension.blocked);
   const counts = Object.entries(VERBS).flatMap(([action, verb]) => {
     const count = extensions.filter((extension) => !extension.blocked && extension.action === action).length;
     if (count === 0) return [];
     return action === "none" ? `${count} unchanged` : action === "unknown" ? `${count} ${verb}` : `${count} to ${verb}`;
   });
-  const parts = [...(blocked > 0 ? [`**${blocked} blocked**`] : []), ...counts];
+  const parts = [...stopCounts(blocked), ...counts];
   const ofOperands = Object.keys(OPERAND_SIGNS).flatMap((kind) => {
     const count = operands.filter(({ action }) => action === kind).length;
     return count === 0
       ? []
       : `${count} ${kind === "unknown" ? VERBS.unknown : `to ${kind.replace("takeover", "take over")}`}`;
   });
-  if (blockedOperands > 0) ofOperands.unshift(`**${blockedOperands} blocked**`);
+  ofOperands.unshift(...stopCounts(refused.filter(({ type }) => type === "Operand")));
   const lead = [
     parts.length > 0 ? `Operators: ${parts.join(", ")}.` : clusters === 0 ? NOTHING_PLANNED : "No operators.",
     ...(ofOperands.length > 0 ? [`Operands, the objects that operators look after: ${ofOperands.join(", ")}.`] : []),
   ].join(" ");
-  const isPartial = unplanned.length > 0 || (failed && blocked + refused.length === 0);
+  const isPartial = unplanned.length > 0 || (failed && blocked.length + refused.length === 0);
   return isPartial ? `${lead} **The preview didn't finish, so this report may be incomplete. See its log.**` : lead;
 }
 

@@ -58,6 +58,8 @@ export interface PrivilegeRow {
   readonly risk: Level;
   /** Only a version on the way to the target has it. */
   readonly temporary?: boolean;
+  /** Its object has gone missing and is put back, so it may have had this before. */
+  readonly restored?: boolean;
 }
 
 export interface Privileges {

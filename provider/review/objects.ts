@@ -54,10 +54,13 @@ export function objectChanges(
     pruned: pruned.map(({ name }) => name).filter((name) => !renamed.some(({ from }) => from === name)),
     prunedWithData: those(({ first, own }) => first.do !== "create" && own.some(takesData)),
     maybePruned: those(({ last }) => isUnsure(last)),
-    // One that a version on the way drops, and a later one brings back, is deleted in between.
+    // One that a version on the way drops, and a later one brings back, is deleted in between. A hook is made anew for each run.
     recreated: those(
       ({ first, own, last }) =>
-        first.do !== "create" && !isDeletion(last) && own.some((each) => each.do === "recreate" || isDeletion(each)),
+        first.do !== "create" &&
+        !isDeletion(last) &&
+        !last.entry?.hook &&
+        own.some((each) => each.do === "recreate" || isDeletion(each)),
     ),
     adopted: those(({ first }) => first.findings?.some(({ code }) => code === "object-adopted") === true),
     kept: all.flatMap(({ name, last }) => {

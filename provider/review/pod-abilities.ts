@@ -67,7 +67,7 @@ function ofPod(spec: JsonObject): Ability[] {
     ...when(spec.hostIPC, { risk: "high", does: "shares the host's IPC" }),
     ...forEach(sysctls, { risk: "high", does: "sets a sysctl" }),
     ...when(isPartlyUnknown(spec), { risk: "high", does: "has volumes or security settings that aren't known yet" }),
-    { risk: "medium", does: ACCOUNT, value: account },
+    { risk: "medium", does: ACCOUNT, value: account, ...(account === "default" && { byDefault: true }) },
     ...forEach(secretsRead(spec), { risk: "medium", does: READS_SECRET }),
     ...forEach(claims, { risk: "medium", does: "mounts a volume claim" }),
     ...forEach(audiences, { risk: "medium", does: "gets a token for the audience" }),

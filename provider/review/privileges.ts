@@ -74,8 +74,19 @@ export function privilegeChanges(histories: readonly ObjectHistory[], secrets: S
   return { gained: sorted("gained"), lost: sorted("lost") };
 }
 
-/** `declared` is what each hop has. It stands in where nothing is decided, as for an object that can't be read. */
-export function historiesOf(actions: readonly Action[], declared: readonly (readonly KubeObject[])[]): ObjectHistory[] {
+export function refusedKeys(actions: readonly Action[]): Set<string> {
+  return new Set(actions.filter((action) => action.do === "refuse").map(({ ref }) => keyOf(ref)));
+}
+
+/**
+ * `declared` is what each hop has. It stands in where nothing is decided, as for an object that can't be read. One that
+ * is refused is compared with its form in `live`.
+ */
+export function historiesOf(
+  actions: readonly Action[],
+  declared: readonly (readonly KubeObject[])[],
+  live: readonly KubeObject[] = [],
+): ObjectHistory[] {
   const byKey = Map.groupBy(
     actions.filter((action) => action.do !== "refuse"),
     ({ ref }) => keyOf(ref),
@@ -89,13 +100,15 @@ export function historiesOf(actions: readonly Action[], declared: readonly (read
     const onTheWay = writes.filter(isApply).map(({ object }) => object);
     return [{ before, owned, onTheWay, after: isApply(last) ? last.object : undefined }];
   });
+  const refused = refusedKeys(actions);
   const undecided = [...Map.groupBy(declared.flat(), keyOf)].filter(([key]) => !byKey.has(key));
   return [
     ...decided,
-    ...undecided.map(([, forms]) => ({
-      onTheWay: forms,
-      after: forms.find((form) => declared.at(-1)?.includes(form)),
-    })),
+    ...undecided.map(([key, forms]) => {
+      const before = refused.has(key) ? live.find((object) => keyOf(object) === key) : undefined;
+      const after = forms.find((form) => declared.at(-1)?.includes(form));
+      return { before, owned: before && ownedPart(before), onTheWay: forms, after };
+    }),
   ];
 }
 
@@ -116,8 +129,12 @@ export function withPredecessors(
   });
 }
 
-export function privilegeText({ object, part, ability, values, risk, temporary }: PrivilegeRow): string {
-  const marks = [risk, ...(temporary ? ["only during the upgrade"] : [])].join(", ");
+export function privilegeText({ object, part, ability, values, risk, temporary, restored }: PrivilegeRow): string {
+  const marks = [
+    risk,
+    ...(temporary ? ["only during the upgrade"] : []),
+    ...(restored ? ["was missing, so maybe not new"] : []),
+  ].join(", ");
   const detail = values.length > 0 ? `: ${values.join(", ")}` : "";
   return `[${marks}] ${object}${part === undefined ? "" : ` (${part})`} ${ability}${detail}`;
 }

@@ -1,4 +1,5 @@
 import { someOf } from "../common/plural.js";
+import { hasFailed } from "./failure.js";
 import { code } from "./inert.js";
 import type { ExtensionReport, Level, OperandReport, PrivilegeRow, Report, ReportedAction } from "./model.js";
 import { permissionText, weight } from "./permissions.js";
@@ -59,8 +60,34 @@ function removalText({ package: key, lastOnCluster, retained }: ExtensionReport)
   return `**Removes the operator** ${name(key)}${last}${retained ? ", unless its retainOnDelete or deletedWith spares it" : ""}`;
 }
 
+function withoutFailed(report: Report): Report {
+  const failedOperands = report.resources.filter((each) => each.type === "Operand" && hasFailed(each));
+  return {
+    ...report,
+    extensions: report.extensions.filter((each) => !hasFailed(each)),
+    resources: report.resources.filter((each) => !hasFailed(each)),
+    operands: report.operands.filter((operand) => !failedOperands.some((each) => each.name === operand.name)),
+  };
+}
+
+const failed: Topic = ({ extensions, resources }) =>
+  listed(
+    "Failed, for a cause that Pulumi's output gives",
+    [
+      ...extensions.filter(hasFailed).map((each) => `${each.package} ${way(each.versions)}`),
+      ...resources.filter(hasFailed).map((each) => each.name),
+    ],
+    ALL,
+  );
+
+/** With many hops, the target would be cut off. */
+function way(versions: readonly string[]): string {
+  return (versions.length > 4 ? [versions[0], "…", versions.at(-1)] : versions).join(" → ");
+}
+
 /** A line for each cause. An error of a set or a catalog is told of that, and not of each extension that it stops. */
-const blocked: Topic = ({ extensions, resources }) => {
+const blocked: Topic = (report) => {
+  const { extensions, resources } = withoutFailed(report);
   const ofResources = resources.flatMap(({ blockers }) => blockers);
   const causes = [
     ...resources.map((resource) => ({ who: resource.name, why: resource.blockers[0] })),
@@ -137,8 +164,11 @@ const mediumRisks: Topic = ({ extensions, operands }) => {
     action === "install" || action === "create" ? "fresh" : "running",
   );
   const unusual = gained("medium", fresh).filter(({ ability }) => !USUAL_ABILITIES.includes(ability));
+  const news = gained("medium", running).filter(
+    ({ restored, ability }) => !restored || !USUAL_ABILITIES.includes(ability),
+  );
   return [
-    ...abilityLines("New access", gained("medium", running), 2),
+    ...abilityLines("New access", news, 2),
     ...listed("Installs with other access, listed below", [...new Set(unusual.map(({ object }) => object))]),
   ];
 };
@@ -162,8 +192,6 @@ const removedFields = listing("Removes from CRDs", ({ crds }) =>
 );
 
 function moves(label: string, wanted: ReportedAction, most?: number): Topic {
-  // With many hops, the target would be cut off.
-  const way = (all: readonly string[]): string => (all.length > 4 ? [all[0], "…", all.at(-1)] : all).join(" → ");
   return listing(label, (each) => (each.action === wanted ? [`${each.package} ${way(each.versions)}`] : []), most);
 }
 
@@ -231,7 +259,7 @@ const warnings: Topic = ({ extensions, resources }) => {
 
 /** The riskiest first. Spare lines go to the grave topics before the others. */
 const GRAVE = [
-  blocked,
+  both(failed, blocked),
   deletedOperands,
   deletedData,
   removals,
@@ -255,12 +283,17 @@ const OTHERS = [
   both(moves("Installs", "install"), moves("Updates, at the same version", "update")),
   otherOperands,
   both(kept, available),
-  both(ailing, warnings),
 ];
 
 /** Markdown lines. Every topic that has anything to say gets one, so that no flood of one risk hides another. */
 export function summaryLines(report: Report): string[] {
-  const topics = [...GRAVE, ...OTHERS].map((topic) => topic(report));
+  // A failed update didn't end as planned, though some of the grave things may have happened on its way.
+  const asPlanned = withoutFailed(report);
+  const topics = [
+    ...GRAVE.map((topic) => topic(report)),
+    ...OTHERS.map((topic) => topic(asPlanned)),
+    both(ailing, warnings)(report),
+  ];
   const turnOf = (topic: number, line: number): number =>
     line === 0 ? 0 : line + (topic < GRAVE.length ? 0 : MOST_LINES);
   const chosen = topics

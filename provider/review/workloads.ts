@@ -14,7 +14,7 @@ const NOT_SHOWN = "(not shown)";
 
 /** The API server fills these in within what we own as a whole, so their going is no change. */
 const DEFAULTS =
-  /(\.fieldRef\.apiVersion=v1|\.divisor=0|\.protocol=TCP|\.defaultMode=420|[sS]trategy\.type=RollingUpdate|\.max(Surge|Unavailable)=25%)$/;
+  /(\.fieldRef\.apiVersion=v1|\.divisor=0|\.protocol=TCP|\.defaultMode=420|[sS]trategy\.type=RollingUpdate|\.max(Surge|Unavailable)=25%|\.volumeClaimTemplates\[[^\]]*\]\.(apiVersion=v1|kind=PersistentVolumeClaim|spec\.volumeMode=Filesystem|status\.phase=Pending))$/;
 
 const QUANTITY = /\.(resources\.(limits|requests)\.[^\]]*|sizeLimit|divisor)$/;
 

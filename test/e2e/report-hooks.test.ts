@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Secrets } from "../../provider/k8s/secrets.js";
-import { extensionReport, objectsToCompare } from "../../provider/review/extension.js";
+import { extensionReport, objectsToCompare, removalReport } from "../../provider/review/extension.js";
 import { permissionText } from "../../provider/review/permissions.js";
+import { plannedRemoval } from "../../provider/rollout/preview.js";
 import { Charted, hookJob } from "../support/charts.js";
 import { useSandbox } from "../support/sandbox.js";
 
@@ -73,4 +74,9 @@ test("a report has a hook only where it runs with other access than it last had"
   assert.deepEqual(await news(), { ...none, grants: ["pods: delete", "services: delete"] });
   publish("3.0.0", { pod: { hostPID: true } });
   assert.deepEqual((await news()).pods, ["Job hooked/pods", "Job hooked/services"]);
+
+  const { record } = await app.plan();
+  assert.ok(record);
+  const removal = await plannedRemoval(app.driver.cluster, record);
+  assert.deepEqual(removalReport(record, { objects: [], unreadable: [] }, [], removal).hooks, ["Job hooked/services"]);
 });

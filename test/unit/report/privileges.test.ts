@@ -104,7 +104,6 @@ test("what a pod or a webhook gains and loses", () => {
       undefined,
       { ...plain, ...other },
       "+[high] mounts a host path, writable: /var",
-      "+[medium] runs as the service account: default",
     ]),
     [
       webhook({
@@ -173,12 +172,7 @@ test("every hop counts, and an object that can't be read counts as new", () => {
     // An apply leaves a field that somebody else set.
     [[write("update", onHost, plain)], [[plain]]],
     [[{ do: "leave", ref }], [[onHost]]],
-    [
-      [{ do: "refuse", ref }],
-      [[onHost]],
-      "+[high] sees the host's processes",
-      "+[medium] runs as the service account: default",
-    ],
+    [[{ do: "refuse", ref }], [[onHost]], "+[high] sees the host's processes"],
   ];
   for (const [actions, hops, ...expected] of cases) assert.deepEqual(told(historiesOf(actions, hops)), expected);
 });

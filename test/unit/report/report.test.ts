@@ -5,6 +5,7 @@ import { Secrets } from "../../../provider/k8s/secrets.js";
 import { blocker, note } from "../../../provider/model/findings.js";
 import { hookStoreOf } from "../../../provider/model/hooks.js";
 import { extensionReport, removalReport } from "../../../provider/review/extension.js";
+import { CAUSE_LEFT_OUT } from "../../../provider/review/failure.js";
 import { markdownOf, MAX_BYTES } from "../../../provider/review/markdown.js";
 import { LEVELS, type ExtensionReport, type Report } from "../../../provider/review/model.js";
 import { permissionChanges, permissionRows, permissionText } from "../../../provider/review/permissions.js";
@@ -304,4 +305,13 @@ test("a removal names the delete hooks that it will run", () => {
   assert.equal(summaryOf(markdown([removal()]))[1], "- **Runs hooks:** `Job a/bye`, `Job a/last`");
   assert.deepEqual(removal({ hooksRun: "pre-delete" }).hooks, ["Job a/last"]);
   assert.deepEqual(removal({}, { do: "leave", ref: { apiVersion: "v1", kind: "A" }, leavesObjects: true }).hooks, []);
+});
+
+test("an update that failed is called so, and isn't listed as done", () => {
+  const objects = { ...extension().objects, pruned: ["Deployment a/old"] };
+  const stopped = { blocked: true, blockers: [CAUSE_LEFT_OUT] };
+  const text = markdown([extension({ action: "upgrade", versions: ["1.0.0", "1.1.0"], objects, ...stopped })]);
+  assert.deepEqual(summaryOf(text), ["- **Failed, for a cause that Pulumi's output gives:** `widgets 1.0.0 → 1.1.0`"]);
+  assert.match(text, /Operators: \*\*1 failed\*\*\.[^]*`widgets`: upgrade failed/);
+  assert.doesNotMatch(text, /block/i);
 });

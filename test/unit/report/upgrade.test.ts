@@ -9,7 +9,7 @@ import { lineageOf, withoutVersions } from "../../../provider/model/lineage.js";
 import { withWaivers } from "../../../provider/model/waivers.js";
 import { editedInputs, inputDigests } from "../../../provider/resources/edited-inputs.js";
 import { inStoredLayout } from "../../../provider/resources/stored-view.js";
-import { extensionReport } from "../../../provider/review/extension.js";
+import { extensionReport, objectsToCompare } from "../../../provider/review/extension.js";
 import { markdownOf } from "../../../provider/review/markdown.js";
 import { objectChanges } from "../../../provider/review/objects.js";
 import { privilegeChanges, withPredecessors } from "../../../provider/review/privileges.js";
@@ -84,6 +84,13 @@ test("the API server's defaults and spellings are no change", () => {
   const live = deployment({ ...limit("1Gi"), ...field({ apiVersion: "v1" }) }, { securityContext: {} }, { strategy });
   const declared = deployment({ ...limit("1024Mi"), ...field() }, { hostNetwork: false }, { strategy: {} });
   assert.deepEqual(changes(live, declared), []);
+
+  const claiming = (claim: object) =>
+    deployment({}, {}, { volumeClaimTemplates: [{ metadata: { name: "data" }, ...claim }] });
+  const filled = (volumeMode: string) =>
+    claiming({ apiVersion: "v1", kind: "PersistentVolumeClaim", spec: { volumeMode }, status: { phase: "Pending" } });
+  assert.deepEqual(changes(filled("Filesystem"), claiming({})), []);
+  assert.deepEqual(changes(filled("Block"), claiming({})), ["- spec.volumeClaimTemplates[0].spec.volumeMode: Block"]);
 });
 
 test("a value that is or may be a secret isn't quoted", () => {
@@ -289,4 +296,55 @@ test("a chart's checksums and version labels are listed, and no headline", () =>
   assert.doesNotMatch(changing(...routine), /\*\*Changes/);
   assert.match(changing(...routine), /^! .*checksum\/config: 1 → 2$/m);
   assert.match(changing(...routine, "spec.replicas"), /\*\*Changes\*\* `Deployment db\/db`: `spec.replicas: 1 → 2`$/m);
+});
+
+test("the summary names the hooks that run, and only access that is news", async () => {
+  const base = await planOf({});
+  const summary = (declared: any, action: object, live?: any) => {
+    const ref = refOf(declared.object);
+    const hops = base.change.hops.map((hop) => ({
+      ...hop,
+      objects: [declared],
+      release: { ...hop.release, hookAccess },
+    }));
+    const installed = { ...hops[0]?.release, version: "0.9.0", hookAccess: {} };
+    const record: any = {
+      installed,
+      namespace: base.namespace,
+      inventory: [{ ...ref, state: "Ready", hook: !!declared.hook }],
+    };
+    const actions: any = [{ ref, declared, object: declared.object, entry: { hook: !!declared.hook }, ...action }];
+    const plan = { ...base, actions, change: { ...base.change, hops } };
+    const previewed = { package: "db", plan, record, findings: [], secrets: new Secrets(), tentative: false };
+    const objects = live ? objectsToCompare(record, actions).map(() => applied(live)) : [];
+    return markdown([extensionReport("db", previewed, { objects, unreadable: [] })])
+      .split("\n")
+      .filter((line) => /^- \*\*(New|Runs|Deletes)/.test(line));
+  };
+  const job = (pod = {}) => ({
+    object: { ...deployment({}, { serviceAccountName: undefined, ...pod }), apiVersion: "batch/v1", kind: "Job" },
+    hook: { events: ["pre-upgrade"] },
+  });
+  const hookAccess = { [lineageOf(job().object, unversioned)]: "new" };
+  const runs = "- **Runs hooks:** `Job ns/op`";
+  assert.deepEqual(summary(job(), { do: "create" }), [runs]);
+  assert.deepEqual(summary(job(), { do: "recreate", live: job().object }), [runs]);
+  assert.deepEqual(summary(job({ serviceAccountName: "admin" }), { do: "create" }), [
+    "- **New access:** `Job ns/op` runs as the service account: `admin`",
+    runs,
+  ]);
+
+  const db = (pod = {}) => ({
+    ...deployment({ envFrom: [{ secretRef: { name: "auth" } }] }, pod),
+    kind: "StatefulSet",
+  });
+  const refused = { do: "refuse", findings: [] };
+  assert.deepEqual(summary({ object: db() }, refused, db()), []);
+  assert.deepEqual(summary({ object: db({ serviceAccountName: "admin" }) }, refused, db()), [
+    "- **New access:** `StatefulSet ns/op` runs as the service account: `admin`",
+  ]);
+  assert.deepEqual(summary({ object: db() }, { do: "create" }), [], "it went missing");
+  assert.deepEqual(summary({ object: db({ hostPID: true }) }, { do: "create" }), [
+    "- **New high-risk access:** `StatefulSet ns/op` sees the host's processes",
+  ]);
 });
