@@ -1,6 +1,7 @@
 // Helm doesn't record where a chart came from, or which of its values are secret.
 import { objectsOfRelease, type DeployedRelease } from "../provider/chart/releases.js";
 import { isObject, textAt } from "../provider/common/json.js";
+import { countOf } from "../provider/common/plural.js";
 import { isCrd } from "../provider/k8s/objects.js";
 import { withDecodedData } from "../provider/model/generated.js";
 import { Code, literal, wrapped } from "./snippet.js";
@@ -22,6 +23,17 @@ export function releasesToImport(releases: readonly DeployedRelease[], names: re
       ? names.includes(each.chart) || names.includes(each.name)
       : each.shipsCrds || objectsOfRelease(each).some(isCrd);
   });
+}
+
+/** What a bare `import` says of the releases that it passes over. One that is taken over already has no manifest. */
+export function skippedReleases(releases: readonly DeployedRelease[]): string | undefined {
+  const imported = releasesToImport(releases, []);
+  const skipped = releases.filter((each) => each.manifest !== "" && !imported.includes(each));
+  const [first] = skipped;
+  return (
+    first &&
+    `Skipped ${countOf(skipped.length, "Helm release")} without CRDs. To get one, name it, as in \`pulumi-olm import ${first.name}\`.`
+  );
 }
 
 /** The values, with a read of the stack's config in place of each that may be secret, and those keys. */

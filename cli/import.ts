@@ -13,7 +13,7 @@ import { Exit, type Answer, type Invocation } from "./command.js";
 import { olmOperatorsIn, type OlmOperator } from "./import-operators.js";
 import { planImport, type ImportCatalog } from "./import-plan.js";
 import { programFor, remarksOn } from "./import-program.js";
-import { releasesToImport } from "./import-releases.js";
+import { releasesToImport, skippedReleases } from "./import-releases.js";
 import { openCatalogs, registryOf } from "./sources.js";
 
 const V1ALPHA1 = "operators.coreos.com/v1alpha1";
@@ -105,6 +105,8 @@ export async function importCluster(invocation: Invocation): Promise<Answer> {
     );
   const operators = olmOperatorsIn(objects);
   const releases = firstOfEachChart(releasesToImport(deployed ?? [], words), warn);
+  const skipped = words.length === 0 && skippedReleases(deployed ?? []);
+  if (skipped) warn("import-incomplete", skipped);
   if (operators.length + releases.length === 0)
     throw new OlmError(`OLM runs no operator on the cluster at ${(await cluster.id()).server}, and neither does Helm.`);
   const names = [

@@ -18,7 +18,12 @@ function retirementOf({ id, revisions, leftovers }: HelmRelease, hop: Hop, isNam
   const others = leftovers.filter((each) => isWorkload(each) && !runsImageOf(ours, each));
   // The release may be an umbrella that also runs the user's own programs.
   if (others.length > 0 && !isNamed) {
-    const text = `Helm release ${id} also runs ${others.map(describe).join(", ")}, which the bundle doesn't replace. To have that deleted, set adopt: { helmRelease: "${id}" }. To keep it, first move it to a release of its own.`;
+    const { kept, gone } = Object.groupBy(others, (each) => (holdsVolumes(each) ? "kept" : "gone"));
+    const fates = [
+      ...(gone ? [`delete ${gone.map(describe).join(", ")}`] : []),
+      ...(kept ? [`leave ${kept.map(describe).join(", ")} running without a release, as it may hold data`] : []),
+    ];
+    const text = `Helm release ${id} also runs ${others.map(describe).join(", ")}, which the bundle doesn't replace. If you set adopt: { helmRelease: "${id}" }, we ${fates.join(", and ")}. To keep that with Helm, first move it to a release of its own.`;
     return [blocker("former-owner-holds-on", text)];
   }
   const deleted = leftovers.filter((each) => !holdsVolumes(each)).map(describe);

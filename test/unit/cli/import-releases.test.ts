@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { releaseParagraph, releasesToImport } from "../../../cli/import-releases.js";
+import { releaseParagraph, releasesToImport, skippedReleases } from "../../../cli/import-releases.js";
 
 const release = (rest: object) => ({
   ...{ id: "ops/old", name: "old", namespace: "ops", revision: 1, chart: "app", version: "1.0.0" },
@@ -17,6 +17,10 @@ test("a release is imported if it has CRDs or is named, unless it has been taken
   ].map(release);
   const charts = (...names: string[]) => releasesToImport(all, names).map(({ chart }) => chart);
   assert.deepEqual([charts(), charts("a", "d")], [["b", "c"], ["a"]]);
+  assert.deepEqual(
+    [skippedReleases(all), skippedReleases(all.slice(1))],
+    ["Skipped 1 Helm release without CRDs. To get one, name it, as in `pulumi-olm import old`.", undefined],
+  );
 });
 
 test("a value that may be secret is left to the stack's config", () => {
