@@ -843,6 +843,8 @@ export declare interface ExtensionReport extends Messages {
     readonly workloads: readonly WorkloadChange[];
     readonly privileges: Privileges;
     readonly objects: ObjectChanges;
+    /** A chart's hooks that run pods, in their order. */
+    readonly hooks: readonly string[];
     /** The checks that `force` waives and that would have stopped the update, each with its finding's code. */
     readonly waivers: readonly {
         readonly check: string;
@@ -1587,6 +1589,8 @@ export declare interface PrivilegeRow {
     readonly risk: Level;
     /** Only a version on the way to the target has it. */
     readonly temporary?: boolean;
+    /** Its object has gone missing and is put back, so it may have had this before. */
+    readonly restored?: boolean;
 }
 
 export declare interface Privileges {
