@@ -14,8 +14,9 @@ const SUITES = ["test/unit", "test/corpus", "test/e2e"];
 /** Runs only when asked for, as its first run builds OLM and real operators. */
 const REAL_SUITE = "test/real";
 
-const SLOWEST =
-  /^test\/e2e\/(package|faults|released|report|round-trips|resilience|operand|safety|sets|status|unreachable|upgrades)/;
+/** These mostly wait for Kubernetes, which leaves the cores to the unit tests that run beside them. */
+const WAITING = /^test\/e2e\/(air-gap|chart-faults|clusters|migration|resilience|round-trips|safety|unreachable)/;
+const SLOWEST = /^test\/e2e\/(examples|faults|operand|package|released|report|sets|status|upgrades)/;
 const MOST_FILES_AT_ONCE = 3;
 
 const isInside = (file: string, path: string): boolean => file === path || file.startsWith(`${path}/`);
@@ -38,9 +39,10 @@ function selectFiles(paths: readonly string[]): string[] {
   return wanted.length === 0 ? all : all.filter((file) => wanted.some((path) => isInside(file, path)));
 }
 
-/** The long files start first, so that no core waits for one of them at the end. */
-function longestFirst(files: readonly string[]): string[] {
-  return files.toSorted((a, b) => Number(SLOWEST.test(b)) - Number(SLOWEST.test(a)));
+/** The long files start early, so that no core waits for one of them at the end. */
+function inStartOrder(files: readonly string[]): string[] {
+  const rank = (file: string): number => [WAITING, SLOWEST, /./].findIndex((group) => group.test(file));
+  return files.toSorted((a, b) => rank(a) - rank(b));
 }
 
 /** The lists of files that run side by side, each with so many of its files at once. */
@@ -52,10 +54,10 @@ function lanesOf(files: readonly string[]): [files: readonly string[], atOnce: n
   // An end-to-end file has a cluster, which takes memory. The other files use the time that it waits for Kubernetes.
   const ofClusters = Math.min(2 * availableParallelism(), MOST_FILES_AT_ONCE);
   return others.length === 0
-    ? [[longestFirst(e2e), ofClusters]]
+    ? [[inStartOrder(e2e), ofClusters]]
     : [
         [others, 1],
-        [longestFirst(e2e), ofClusters],
+        [inStartOrder(e2e), ofClusters],
       ];
 }
 

@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { lockOf, lockText } from "../../provider/plan/lock.js";
-import { selectAlone } from "../../provider/plan/standalone.js";
+import { renderAlone, selectAlone } from "../../provider/plan/standalone.js";
 import { crd, writePackages } from "../support/bundles.js";
 import { needsApi } from "../support/catalogs.js";
 import { chartArchive, startChartRepository } from "../support/chart-repository.js";

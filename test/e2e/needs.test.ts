@@ -53,7 +53,7 @@ test("an upgrade prunes a PriorityClass unless somebody else's workload names it
   await sandbox.apply({ ...operatorOf("theirs"), spec: { replicas: 0, selector: { matchLabels: labels }, template } });
   const kept = await readAll(sandbox, used);
   const { warnings } = await operator.preview("2.0.0");
-  assert.match(warnings, /PriorityClass used .* used by Deployment default\/theirs/);
+  assert.match(warnings, /PriorityClass used, .* used by Deployment default\/theirs/);
   assert.doesNotMatch(warnings, /PriorityClass own/);
   await operator.up("2.0.0");
   await assertKept(sandbox, kept);

@@ -114,7 +114,10 @@ describe("upgrade readiness", { concurrency: 4 }, () => {
     await sandbox.delete(operator.deployment);
     await operator.up("1.0.0", byAnnotation);
     await scaleToZero(operator);
-    assert.match((await operator.preview("2.0.0")).warnings, /^Deployment stopped\/stopped is scaled to zero.*$/);
+    assert.match(
+      (await operator.preview("2.0.0")).warnings,
+      /^Deployment stopped\/stopped is scaled to zero.*\nSomebody has edited .*$/,
+    );
     await operator.up("2.0.0");
   });
 
