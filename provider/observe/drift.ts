@@ -129,8 +129,6 @@ export function describeEdits(refs: readonly ObjectRef[], actions: readonly Acti
   const exception = edits.some(({ isGenerated }) => isGenerated)
     ? " Only an edit to a generated value stays: the update copies it to that value's other places, and leaves any hash of it as it is."
     : "";
-  return `Somebody has edited ${someOf(
-    edits.map(({ text }) => text),
-    10,
-  )} on the cluster. The next update of this extension undoes that, as does \`pulumi up --refresh\`.${exception}`;
+  const named = edits.map(({ text }) => text);
+  return `Somebody has edited ${someOf(named, 10)} on the cluster. The next update of this extension undoes that, as does \`pulumi up --refresh\`.${exception}`;
 }
