@@ -186,6 +186,7 @@ export const FINDINGS = {
   "report-unwritable": error("The report can't be written. Set `PULUMI_OLM_REPORT` to a writable file."),
   "required-api-missing": waivable("clusterRequirements", "An API that the bundle needs is missing. Install it first, or put what brings it in `dependsOn`."),
   "resource-blocked": error("The resource, or its extension, has errors of its own that are listed above. Mend those."),
+  "resources-awaited": note("The update waits until custom resources that were ready are ready again. `operandHealth: false` turns that off."),
   "rollout-paused": error("A Deployment's rollout is paused, so its pods can't be replaced. Resume it."),
   "source-not-mirrored": warning("A locked package is no image. Carry it over yourself."),
   "taken-over-in-place": note("A renamed or replaced resource takes over the stack's own extension. Nothing is removed."),

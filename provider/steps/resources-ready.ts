@@ -10,7 +10,8 @@ import { crdRef, isCrd, refOf, type KubeObject, type ObjectRef } from "../k8s/ob
 import { hasCode, isWebhookDown } from "../kube/errors.js";
 import type { Action } from "../model/action.js";
 import { objectsIn, type Change, type Hop } from "../model/change.js";
-import { valueOf } from "../model/live.js";
+import { note } from "../model/findings.js";
+import { liveIn, valueOf } from "../model/live.js";
 import type { ExtensionRecord } from "../model/record.js";
 import { compareVersions } from "../model/versions.js";
 import { reportingResources, unreadyText, type Reporting } from "../observe/custom-resources.js";
@@ -116,6 +117,18 @@ async function waitForResources(run: Run, { operandHealth, removal }: Change): P
 export function awaitResources({ change }: ChangeState, hop: Hop): Step {
   return {
     name: "custom resources",
+    findings(survey, isPreview) {
+      const crds = crdsOf(hop).filter((ref) => liveIn(survey, ref));
+      const waits = survey.record?.awaited ?? replacesOperator(change, hop, survey.record, survey.actions);
+      if (!isPreview || !waits || change.operandHealth === false || crds.length === 0 || hop !== change.hops.at(-1))
+        return [];
+      const names = someOf(
+        crds.map(({ name }) => name),
+        3,
+      );
+      const text = `After each hop, the update waits until the objects of ${names} that were ready before it are ready again.`;
+      return [note("resources-awaited", text)];
+    },
     needs: () => ({ caller: crdsOf(hop).flatMap((crd) => need(["list"], resourceOfCrd(crd))) }),
     run: ({ run }) => waitForResources(run, change),
   };

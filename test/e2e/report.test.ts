@@ -140,7 +140,7 @@ test("the report", async (t) => {
     assert.ok(![...objects.added, ...objects.pruned].includes("Deployment widgets/widgets"));
     assert.match(warnings.join("\n"), /read-only/);
     assert.doesNotMatch(warnings.join("\n"), /Left for the update/);
-    assert.deepEqual(notes, []);
+    assert.match(notes.join("\n"), /^After each hop, the update waits until the objects of widgets\.example\.com.*$/);
     assert.ok(extensions[2].permissions.lost.map(permissionText).includes("cluster: pods: delete"));
     assert.deepEqual(extensions[0].images.added, ["[secret]"]);
     assert.ok(!text.includes(SECRET));

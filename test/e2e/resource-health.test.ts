@@ -38,6 +38,7 @@ describe("a green update", { concurrency: 4 }, () => {
       image: /breaking:v2/,
       start: async () => void (await report(good, "False", "schema 7 is unknown")),
     });
+    assert.match((await operator.preview("3.0.0")).notes, /waits until the objects of widgets\.breaking/);
 
     const failure = await operator.fails("3.0.0", { timeoutSeconds: 8 });
     assert.match(
