@@ -9,6 +9,7 @@ import { withEncodedData } from "../../provider/k8s/apply-quirks.js";
 import { isNamespace } from "../../provider/k8s/kinds.js";
 import { describe, type KubeObject } from "../../provider/k8s/objects.js";
 import { inputsOf } from "../../provider/k8s/pod-inputs.js";
+import type { Pod } from "../../provider/k8s/types.js";
 import { connectCluster } from "../../provider/kube/cluster.js";
 import { hookStoreRef } from "../../provider/model/hooks.js";
 import { annotationOf } from "../../provider/model/marks.js";
@@ -66,6 +67,8 @@ export function supplyInputs({ api }: Sandbox): () => void {
         const [live, { name, namespace, uid = "" }] = [await api.get(input.ref), pod.metadata];
         const owners = live?.metadata.ownerReferences ?? [];
         if (live && (owners[0]?.kind !== "Pod" || owners.some((owner) => owner.uid === uid))) continue;
+        // A running pod has read it already, and Helm may be between deleting a hook's Secret and creating it.
+        if (!live && (pod as Pod).status?.phase === "Running") continue;
         const secret = withEncodedData(placeholderFor(input));
         const ownerReferences = [{ apiVersion: "v1", kind: "Pod", name, uid }];
         await api.apply({ ...secret, metadata: { ...secret.metadata, namespace, ownerReferences } }, name);
