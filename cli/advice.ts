@@ -1,21 +1,11 @@
 import type { Advice } from "../provider/resolve/advice.js";
 import { listOf } from "../provider/resolve/words.js";
-import { REGISTRY_FLAGS, VERIFY_FLAGS, type Arguments, type FlagName } from "./flags.js";
+import { REGISTRY_FLAGS, UPDATE_FLAGS, type Arguments, type FlagName } from "./flags.js";
 
 /** The flags that say what a command works on, and how. `sources` are those that name catalogs. */
 const CARRIED = {
   search: ["sources", ...REGISTRY_FLAGS],
-  update: [
-    "lock",
-    "sources",
-    ...REGISTRY_FLAGS,
-    "provided",
-    "upgrade-through",
-    "config",
-    "pin-images",
-    "skip-image",
-    ...VERIFY_FLAGS,
-  ],
+  update: ["lock", "sources", ...REGISTRY_FLAGS, ...UPDATE_FLAGS],
   mirror: ["lock", "skip-image"],
   status: ["kubeconfig", "context"],
   history: ["kubeconfig", "context"],

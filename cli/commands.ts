@@ -1,6 +1,6 @@
 import type { Command } from "./command.js";
 import { DETAILS } from "./details.js";
-import { BUNDLE_FLAGS, flagHelp, SHARED_FLAGS, VERIFY_FLAGS } from "./flags.js";
+import { BUNDLE_FLAGS, flagHelp, SHARED_FLAGS, UPDATE_FLAGS, VERIFY_FLAGS } from "./flags.js";
 import { DEFAULT_CATALOG } from "./sources.js";
 import { columns, indented } from "./text.js";
 
@@ -80,17 +80,7 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>([
     {
       usage: "update [package[@range]...]",
       summary: "Create or move the file of --lock, with dependencies and upgrade hops",
-      flags: [
-        "lock",
-        "channel",
-        "remove",
-        "provided",
-        "upgrade-through",
-        "config",
-        "pin-images",
-        "skip-image",
-        ...VERIFY_FLAGS,
-      ],
+      flags: ["lock", "channel", "remove", ...UPDATE_FLAGS],
       examples: [
         "update grafana-operator@5.x --lock olm.lock.json --catalog quay.io/operatorhubio/catalog:latest",
         "update --lock olm.lock.json --catalog quay.io/operatorhubio/catalog:latest",

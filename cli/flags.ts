@@ -103,6 +103,16 @@ export const BUNDLE_FLAGS = ["bundle", "chart", "manifests"] as const;
 
 export const VERIFY_FLAGS = ["verify", "verify-key", "verify-issuer", "verify-subject", "trusted-root"] as const;
 
+/** They say how `update` resolves and pins, so a command that we suggest repeats them. */
+export const UPDATE_FLAGS = [
+  "provided",
+  "upgrade-through",
+  "config",
+  "pin-images",
+  "skip-image",
+  ...VERIFY_FLAGS,
+] as const;
+
 export const REGISTRY_FLAGS = ["registry-mirror", "mirror-set", "insecure-host", "ca"] as const;
 
 export const SHARED_FLAGS = [...SOURCE_FLAGS, ...REGISTRY_FLAGS, "json", "help"] as const;

@@ -3,6 +3,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pushChart } from "../support/chart-repository.js";
+import { deployment } from "../support/charts.js";
 import { program } from "../support/installed.js";
 import { useEnv } from "../support/network.js";
 import { startRegistry } from "../support/registry.js";
@@ -12,17 +13,6 @@ import { folder, terminalWith } from "../unit/cli/terminal.js";
 
 const sandbox = useSandbox();
 const json = JSON.stringify;
-
-function deployment(name: string, image: string) {
-  const labels = { app: name };
-  const template = { metadata: { labels }, spec: { containers: [{ name: "main", image }] } };
-  return {
-    apiVersion: "apps/v1",
-    kind: "Deployment",
-    metadata: { name },
-    spec: { selector: { matchLabels: labels }, template },
-  };
-}
 
 test("the weekly update pins the images that each chart's values add, and the lock keeps no value", async (t) => {
   const registry = await startRegistry();

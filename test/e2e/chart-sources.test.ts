@@ -7,6 +7,7 @@ import { renderAlone, selectAlone } from "../../provider/plan/standalone.js";
 import { crd, writePackages } from "../support/bundles.js";
 import { needsApi } from "../support/catalogs.js";
 import { chartArchive, startChartRepository } from "../support/chart-repository.js";
+import { deployment } from "../support/charts.js";
 import { startCosign } from "../support/cosign.js";
 import { startCraneRegistry } from "../support/crane-registry.js";
 import { packagesOn, program } from "../support/installed.js";
@@ -19,17 +20,6 @@ import { folder, terminalWith } from "../unit/cli/terminal.js";
 
 const sandbox = useSandbox();
 const json = JSON.stringify;
-
-function deployment(name: string, image: string) {
-  const labels = { app: name };
-  const template = { metadata: { labels }, spec: { containers: [{ name: "main", image }] } };
-  return {
-    apiVersion: "apps/v1",
-    kind: "Deployment",
-    metadata: { name },
-    spec: { selector: { matchLabels: labels }, template },
-  };
-}
 
 const chartOf = (version: string, metadata = {}) => ({
   name: "db",

@@ -31,6 +31,17 @@ spec:
           envFrom: [{ secretRef: { name: {{ .Release.Name }}, optional: true } }]
 `;
 
+export function deployment(name: string, image: string) {
+  const labels = { app: name };
+  const template = { metadata: { labels }, spec: { containers: [{ name: "main", image }] } };
+  return {
+    apiVersion: "apps/v1",
+    kind: "Deployment",
+    metadata: { name },
+    spec: { selector: { matchLabels: labels }, template },
+  };
+}
+
 /** A password, and a certificate whose CA is in a second object. */
 export const generatedValues = (host = "service", days = 365) => `{{ $ca := genCA "ca" ${days} }}
 {{ $cert := genSignedCert "${host}" nil (list "${host}") ${days} $ca }}
